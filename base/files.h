@@ -1,0 +1,29 @@
+/* Small files and paths. */
+#pragma once
+
+#include "base/basics.h"
+
+/* Formats a path, which lives to the end of the enclosing block. Too long a path comes out empty. */
+#define PATH(...) path_format((char[PATH_MAX]){0}, __VA_ARGS__)
+const char *path_format(char *buffer, const char *format, ...) PRINTF(2, 3);
+
+/* Whether `path` is `directory` or lies below it, by the letter. */
+bool path_is_within(const char *path, const char *directory);
+
+/* Reads a whole file and terminates it. -EFBIG past `limit_bytes`. */
+int file_read(const char *path, size_t limit_bytes, char **ret, size_t *ret_size);
+
+/* Reads a sysfs or proc attribute, trimmed. On failure the buffer is empty. */
+int file_read_text(const char *path, char *buffer, size_t size);
+
+/* The number that an attribute holds, or `fallback` if it is missing or holds something else. */
+uint64_t file_read_number(const char *path, uint64_t fallback);
+
+/* Replaces a file in one step. Returns 1 if it did, 0 if the content was there already. */
+int file_replace(const char *path, const char *content, mode_t mode);
+
+/* As `mkdir -p`. Directories that it makes get exactly `mode`. */
+int directory_make(const char *path, mode_t mode);
+
+/* Writes everything, through signals and partial writes. */
+int write_all(int fd, const void *data, size_t size);

@@ -1,0 +1,49 @@
+/* A typed array on the heap. All zeros is the empty list. */
+#pragma once
+
+#include "base/basics.h"
+
+#define LIST(Type) \
+    struct { \
+        __typeof__(Type) *items; \
+        size_t n; \
+    }
+
+#define FOR_EACH(item, list) \
+    for (__auto_type item = (list).items; (item) && (item) < (list).items + (list).n; (item)++)
+
+/* Appends a zeroed item and returns it, or NULL without memory. Earlier items may move. */
+#define LIST_APPEND(list) \
+    ({ \
+        __typeof__(list) *list_ = &(list); \
+        void *grown_ = reallocarray(list_->items, list_->n + 1, sizeof *list_->items); \
+        if (grown_) \
+            list_->items = grown_; \
+        (__typeof__(list_->items))(grown_ ? memset(&list_->items[list_->n++], 0, sizeof *list_->items) : NULL); \
+    })
+
+typedef LIST(char *) StringList;
+
+static inline int string_list_add(StringList *list, const char *text) {
+    char *copy = strdup(text), **slot = copy ? LIST_APPEND(*list) : NULL;
+    if (!slot) {
+        free(copy);
+        return -ENOMEM;
+    }
+    *slot = copy;
+    return 0;
+}
+
+static inline bool string_list_has(const StringList *list, const char *text) {
+    FOR_EACH(item, *list)
+        if (streq(*item, text))
+            return true;
+    return false;
+}
+
+static inline void string_list_clear(StringList *list) {
+    FOR_EACH(item, *list)
+        free(*item);
+    free(list->items);
+    *list = (StringList){0};
+}

@@ -1,0 +1,2 @@
+add_executable(simulate simulate.c)
+target_link_libraries(simulate sim)

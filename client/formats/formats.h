@@ -1,0 +1,23 @@
+/* The forms in which a recommendation is printed. The same result gives the same bytes. */
+#pragma once
+
+#include <stdio.h>
+
+#include "proto/results.h"
+
+typedef struct Format {
+    const char *name;
+    Engine engine; /* Set if it may draw on that engine's results alone. */
+    bool is_json;
+    bool shows_warnings;
+    int (*print)(FILE *out, const Recommendation *recommendation);
+} Format;
+
+extern const Format text_format, json_format, deepspeed_format;
+
+/* The parts of the text format. `cost` may be NULL. */
+void text_print_summary(FILE *out, const Recommendation *recommendation, const Cost *cost);
+void text_print_section(FILE *out, const Recommendation *recommendation);
+
+/* `"aio": {...}`, with each line indented. */
+void deepspeed_print_section(FILE *out, Setting aio, const char *indent);

@@ -1,0 +1,14 @@
+/* The Recommendation object of the Varlink interface. */
+#include "proto/json.h"
+#include "client/formats/formats.h"
+
+static int print(FILE *out, const Recommendation *recommendation) {
+    AUTO_JSON json_object *object = schema_encode(&Recommendation_schema, recommendation);
+    const char *text = object ? json_pretty(object) : NULL;
+    if (!text)
+        return -ENOMEM;
+    fprintf(out, "%s\n", text);
+    return 0;
+}
+
+const Format json_format = {.name = "json", .is_json = true, .shows_warnings = true, .print = print};

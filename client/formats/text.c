@@ -1,0 +1,76 @@
+/* A recommendation for a person. */
+#include "client/formats/formats.h"
+#include "client/tunectl.h"
+
+static void print_rate(FILE *out, const char *label, const Rate *rate, const Rate *together) {
+    if (rate->bytes_per_second == 0)
+        return;
+    fprintf(out, "%-10s%s  (95%% interval: %s to %s)", label, RATE_TEXT(rate->bytes_per_second), RATE_TEXT(rate->low), RATE_TEXT(rate->high));
+    if (rate->slowest_rank)
+        fprintf(out, "; slowest rank %s", RATE_TEXT(rate->slowest_rank));
+    if (together->bytes_per_second)
+        fprintf(out, "; all directories %s", RATE_TEXT(together->bytes_per_second));
+    fputc('\n', out);
+}
+
+static void print_gain(FILE *out, const Recommendation *recommendation) {
+    Ratio gain = recommendation->gain_over_default;
+    if (setting_equal(recommendation->aio, DEEPSPEED_DEFAULTS))
+        fputs("Gain      none: this is DeepSpeed's default setting\n", out);
+    else if (gain.ratio > 0)
+        fprintf(out, "Gain      %.2fx DeepSpeed's defaults  (95%% interval: %.2fx to %.2fx)%s\n", gain.ratio, gain.low, gain.high,
+                gain.low <= 1 && gain.high >= 1 ? ", so it may be no faster" : "");
+}
+
+static void print_sustained(FILE *out, const Sustained *sustained) {
+    if (sustained->cliff_bytes)
+        fprintf(out, "Cliff     %ss fell from %s (burst) to %s (sustained) after %s\n", direction_names[sustained->direction],
+                RATE_TEXT(sustained->burst_bytes_per_second), RATE_TEXT(sustained->sustained_bytes_per_second), SIZE_TEXT(sustained->cliff_bytes));
+    else if (sustained->direction)
+        fprintf(out, "Cliff     none: %ss held %s for %s\n", direction_names[sustained->direction],
+                RATE_TEXT(sustained->sustained_bytes_per_second), SIZE_TEXT(sustained->total_bytes));
+}
+
+void text_print_summary(FILE *out, const Recommendation *recommendation, const Cost *cost) {
+    const Device *device = &recommendation->device;
+    char facts[512] = "";
+    TEXT_APPEND(facts, "%s (%s", device->name, device->model);
+    if (device->layout[0])
+        TEXT_APPEND(facts, ", %s", device->layout);
+    if (device->size_bytes)
+        TEXT_APPEND(facts, ", %s", SIZE_TEXT(device->size_bytes));
+    TEXT_APPEND(facts, ", %s)", device->filesystem);
+    fprintf(out, "Device    %s\n", PRINTABLE(facts));
+    fprintf(out, "Workload  %s\n", WORKLOAD_TEXT(&recommendation->workload));
+    fprintf(out, "Setting   %s\n", SETTING_TEXT(recommendation->aio));
+    print_rate(out, "Read", &recommendation->read, &recommendation->together.read);
+    print_rate(out, "Write", &recommendation->write, &recommendation->together.write);
+    print_gain(out, recommendation);
+    print_sustained(out, &recommendation->sustained);
+
+    fprintf(out, "Run       %ju, %s %s", (uintmax_t)recommendation->run, source_names[recommendation->source], TIME_TEXT(recommendation->measured_at));
+    if (cost)
+        fprintf(out, ": %u trials in %s, %s written", cost->trials, DURATION_TEXT(cost->duration_usec), SIZE_TEXT(cost->written_bytes));
+    fputc('\n', out);
+    FOR_EACH(reason, recommendation->stale_reasons)
+        fprintf(out, "Stale     %s\n", PRINTABLE(*reason));
+    FOR_EACH(warning, recommendation->warnings)
+        fprintf(out, "Warning   %s: %s\n", PRINTABLE(warning->code), PRINTABLE(warning->message));
+}
+
+void text_print_section(FILE *out, const Recommendation *recommendation) {
+    if (recommendation->workload.engine != ENGINE_LIBAIO) {
+        fputs("\nDeepSpeed uses libaio, so this result is not for its config.\n", out);
+        return;
+    }
+    fputs("\nPaste this at the top level of DeepSpeed's config:\n\n", out);
+    deepspeed_print_section(out, recommendation->aio, "  ");
+}
+
+static int print(FILE *out, const Recommendation *recommendation) {
+    text_print_summary(out, recommendation, NULL);
+    text_print_section(out, recommendation);
+    return 0;
+}
+
+const Format text_format = {.name = "text", .shows_warnings = true, .print = print};

@@ -1,0 +1,99 @@
+#include "client/follow.h"
+#include "client/verbs/mounts.h"
+
+#define POLL_USEC (250 * MSEC)
+
+static const Option options[] = {
+    {"timeout", "TIME", "wait this long for mounts that are late (30s)"},
+    {0},
+};
+
+static Mount *find_mount(const MountsReply *reply, const char *name) {
+    FOR_EACH(mount, reply->mounts)
+        if (streq(mount->name, name))
+            return mount;
+    return NULL;
+}
+
+/* Waits until no configured mount is missing, or the time is up. Jobs for the rest start meanwhile,
+ * but are asked for only once: a failed one must not be queued again and again. */
+static int wait_for_mounts(Command *command, uint64_t deadline_usec, MountsReply *queued, Error *error) {
+    for (;;) {
+        SCOPED(MountsReply) now = {0};
+        bool missing = false, arrived = false;
+        FOR_EACH(mount, queued->mounts)
+            missing |= mount->state == MOUNT_MISSING;
+        if (!missing || now_usec() >= deadline_usec)
+            return 0;
+        usleep((useconds_t)MIN(POLL_USEC, less_by(deadline_usec, now_usec())));
+        int r = CALL(&command->link, "ListMounts", Nothing, NULL, MountsReply, &now, error);
+        FOR_EACH(mount, queued->mounts) {
+            const Mount *present = find_mount(&now, mount->name);
+            arrived |= mount->state == MOUNT_MISSING && present && present->state != MOUNT_MISSING;
+        }
+        if (r == 0 && arrived) {
+            MountsReply_clear(queued);
+            r = CALL(&command->link, "Autotune", Nothing, NULL, MountsReply, queued, error);
+        }
+        if (r < 0)
+            return r;
+    }
+}
+
+/* Puts the outcome of the mount's job in place of what it had. */
+static int wait_for_job(Command *command, Mount *mount, Error *error) {
+    SCOPED(Job) job = {0};
+    SCOPED(RunsReply) found = {0};
+    int r = follow_job(command, mount->job, &job, error);
+    if (r < 0)
+        return r;
+    mount->job = 0;
+    if (collect_runs(command, &job, &found.runs, error) < 0 || found.runs.n == 0) {
+        free(mount->message);
+        return (mount->message = strdup(error->message)) ? 0 : fail_memory(error);
+    }
+    Recommendation_clear(&mount->recommendation);
+    mount->recommendation = found.runs.items[0].recommendation;
+    found.runs.items[0].recommendation = (Recommendation){0};
+    mount->state = MOUNT_TUNED;
+    return 0;
+}
+
+static int run(Command *command, Error *error) {
+    uint64_t timeout_usec = 30 * SEC, start_usec = now_usec();
+    SCOPED(MountsReply) reply = {0};
+    int r = option_duration(&command->arguments, "timeout", 0, DAY, &timeout_usec, error);
+    if (r == 0)
+        r = CALL(&command->link, "Autotune", Nothing, NULL, MountsReply, &reply, error);
+    if (r == 0)
+        r = wait_for_mounts(command, start_usec + timeout_usec, &reply, error);
+    for (size_t i = 0; r == 0 && i < reply.mounts.n; i++) {
+        Mount *mount = &reply.mounts.items[i];
+        if (mount->state == MOUNT_TUNED || mount->state == MOUNT_MISSING)
+            mount->job = 0;
+        else
+            r = wait_for_job(command, mount, error);
+    }
+    if (r < 0 || (r = print_mounts(command, &reply, error)) < 0)
+        return r;
+
+    if (reply.mounts.n == 0)
+        notice("no mount is configured; add a [mount NAME] section to /etc/aiotune/aiotune.conf");
+    FOR_EACH(mount, reply.mounts) {
+        if (mount->state == MOUNT_TUNED)
+            continue;
+        notice("%s (%s) is %s: %s", mount->name, mount->path, mount_state_names[mount->state], mount->message ? mount->message : "no reason is known");
+        r = EXIT_FAILED;
+    }
+    return r;
+}
+
+const Verb autotune_verb = {
+    .name = "autotune",
+    .summary = "Wait until every configured mount has a fresh answer",
+    .details = "A fresh result is reused with no I/O, a new drive of a known model is checked briefly, and\n"
+               "anything else is swept once it is idle. It exits 1 if any mount is left without an answer.",
+    .example = "tunectl autotune --timeout 1min",
+    .options = {options},
+    .run = run,
+};

@@ -1,0 +1,23 @@
+#include "client/tunectl.h"
+
+static int run(Command *command, Error *error) {
+    JobParameter parameter = {0};
+    SCOPED(JobReply) reply = {0};
+    int r = operand_id(&command->arguments, "job", &parameter.job, error);
+    if (r == 0)
+        r = CALL(&command->link, "CancelJob", JobParameter, &parameter, JobReply, &reply, error);
+    if (r < 0 || command->json)
+        return r < 0 ? r : print_json(command, &Job_schema, &reply.job, error);
+    printf(reply.job.state == JOB_CANCELLED ? "Job %ju is %s.\n" : "Job %ju had already ended: %s.\n", (uintmax_t)reply.job.id, job_state_names[reply.job.state]);
+    return EXIT_DONE;
+}
+
+const Verb cancel_verb = {
+    .name = "cancel",
+    .operands = "JOB",
+    .summary = "Cancel a queued or running job",
+    .example = "tunectl cancel 12",
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,25 @@
+#include "client/paths.h"
+#include "client/tunectl.h"
+
+static int run(Command *command, Error *error) {
+    char path[PATH_MAX];
+    SCOPED(MountReply) reply = {0};
+    int r = resolve_directory(command->arguments.operands.items[0], "register", path, error);
+    if (r == 0)
+        r = CALL(&command->link, "Register", PathParameter, &(PathParameter){path}, MountReply, &reply, error);
+    if (r < 0 || command->json)
+        return r < 0 ? r : print_json(command, &Mount_schema, &reply.mount, error);
+    printf("Registered %s, on %s, as %s.\n", PRINTABLE(reply.mount.path), PRINTABLE(reply.mount.device.name), PRINTABLE(reply.mount.name));
+    return EXIT_DONE;
+}
+
+const Verb register_verb = {
+    .name = "register",
+    .operands = "DIR",
+    .summary = "Have the daemon keep track of a directory",
+    .details = "sweep does this by itself. Every user of the host can see registered paths.",
+    .example = "tunectl register /mnt/nvme",
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run,
+};

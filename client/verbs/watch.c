@@ -1,0 +1,25 @@
+#include "client/follow.h"
+
+static int run(Command *command, Error *error) {
+    SCOPED(Job) job = {0};
+    SCOPED(RunsReply) found = {0};
+    uint64_t id = 0;
+    follow_catch_interrupt();
+    int r = operand_id(&command->arguments, "job", &id, error);
+    if (r == 0)
+        r = follow_job(command, id, &job, error);
+    if (r == 0)
+        r = collect_runs(command, &job, &found.runs, error);
+    return r < 0 ? r : print_runs(command, &found.runs, false, error);
+}
+
+const Verb watch_verb = {
+    .name = "watch",
+    .operands = "JOB",
+    .summary = "Follow a job, and print its result",
+    .details = "Ctrl-C leaves the job running.",
+    .example = "tunectl watch 12",
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,67 @@
+#include "daemon/device/mounts.h"
+
+#include "base/files.h"
+
+DEFINE_CLEANUP(struct libmnt_iter *, mnt_free_iter)
+
+static int skip_bad_line(MountTable *table, const char *file, int line) {
+    (void)table, (void)file, (void)line;
+    return 1;
+}
+
+MountTable *mounts_read(const char *path) {
+    AUTO_MOUNTS MountTable *table = mnt_new_table();
+    if (!table || mnt_table_set_parser_errcb(table, skip_bad_line) < 0 || mnt_table_parse_file(table, path) < 0)
+        return NULL;
+    return TAKE(table);
+}
+
+/* The entry with the highest positive rank. Of equals the last wins, since it lies on top. */
+static MountEntry *find_best(MountTable *table, size_t (*rank)(MountEntry *, const void *), const void *key) {
+    CLEANUP(mnt_free_iterp) struct libmnt_iter *iterator = mnt_new_iter(MNT_ITER_FORWARD);
+    MountEntry *best = NULL, *entry;
+    size_t highest = 1;
+    while (table && iterator && mnt_table_next_fs(table, iterator, &entry) == 0) {
+        size_t value = mnt_fs_get_target(entry) && mnt_fs_get_fstype(entry) ? rank(entry, key) : 0;
+        if (value >= highest) {
+            highest = value;
+            best = entry;
+        }
+    }
+    return best;
+}
+
+static size_t rank_covering(MountEntry *entry, const void *path) {
+    const char *target = mnt_fs_get_target(entry);
+    return path_is_within(path, target) ? strlen(target) : 0;
+}
+
+static size_t rank_id(MountEntry *entry, const void *id) {
+    return mnt_fs_get_id(entry) == *(const int *)id;
+}
+
+static size_t rank_number(MountEntry *entry, const void *number) {
+    return mnt_fs_get_devno(entry) == *(const dev_t *)number;
+}
+
+MountEntry *mounts_covering(MountTable *table, const char *path) {
+    return find_best(table, rank_covering, path);
+}
+
+MountEntry *mounts_by_id(MountTable *table, int id) {
+    return find_best(table, rank_id, &id);
+}
+
+MountEntry *mounts_by_number(MountTable *table, dev_t number) {
+    return find_best(table, rank_number, &number);
+}
+
+MountEntry *mounts_backing(MountTable *table, MountEntry *mount) {
+    char *upper;
+    size_t length;
+    if (!streq(mnt_fs_get_fstype(mount), "overlay") || mnt_fs_get_option(mount, "upperdir", &upper, &length) != 0 || !upper)
+        return mount;
+    /* In a container the upper layer is a path on the host, which here leads back to an overlay. */
+    MountEntry *backing = mounts_covering(table, PATH("%.*s", (int)length, upper));
+    return backing && !streq(mnt_fs_get_fstype(backing), "overlay") ? backing : mount;
+}

@@ -1,0 +1,26 @@
+/* The mount table. Everything here goes by the letter of paths, and touches no mount. */
+#pragma once
+
+#include <libmount.h>
+
+#include "base/basics.h"
+
+typedef struct libmnt_table MountTable;
+typedef struct libmnt_fs MountEntry;
+
+#define MOUNTINFO "/proc/self/mountinfo"
+
+DEFINE_CLEANUP(MountTable *, mnt_unref_table)
+#define AUTO_MOUNTS CLEANUP(mnt_unref_tablep)
+
+/* Reads mountinfo or fstab. NULL on failure, which the functions below take as an empty table. */
+MountTable *mounts_read(const char *path);
+
+/* The mount that a canonical path lies on. */
+MountEntry *mounts_covering(MountTable *table, const char *path);
+
+MountEntry *mounts_by_id(MountTable *table, int id);
+MountEntry *mounts_by_number(MountTable *table, dev_t number);
+
+/* The mount that takes the writes: an overlay's upper layer if it can be seen from here. */
+MountEntry *mounts_backing(MountTable *table, MountEntry *mount);

@@ -1,0 +1,137 @@
+#include "daemon/device/site.h"
+
+#include <fcntl.h>
+#include <linux/btrfs.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "daemon/device/drive.h"
+
+/* The first version of XFS's geometry, which every kernel answers. Its header is not in libc's set. */
+typedef struct XfsGeometry {
+    uint64_t before[8];
+    unsigned char uuid[16];
+    uint32_t after[7];
+} XfsGeometry;
+#define XFS_GET_GEOMETRY _IOR('X', 100, XfsGeometry)
+
+/* clang-format off */
+static DEFINE_SCHEMA(Counters, FIELD(Counters, names, AS_TEXT));
+
+DEFINE_SCHEMA(Site,
+    FIELD(Site, path, AS_STRING),
+    FIELD(Site, mount_point, AS_STRING),
+    FIELD(Site, awaited_mount, AS_STRING, OPTIONAL),
+    FIELD(Site, device_number, AS_INT),
+    FIELD(Site, on_root, AS_BOOL),
+    FIELD(Site, device, OF(Device)),
+    FIELD(Site, counters, OF(Counters)),
+    FIELD(Site, free_bytes, AS_INT),
+    FIELD(Site, total_bytes, AS_INT));
+/* clang-format on */
+
+static MountEntry *find_mount(MountTable *table, int fd, const char *path) {
+    char info[512];
+    file_read_text(PATH("/proc/self/fdinfo/%d", fd), info, sizeof info);
+    const char *id = strstr(info, "mnt_id:");
+    MountEntry *mount = id ? mounts_by_id(table, (int)strtol(id + strlen("mnt_id:"), NULL, 10)) : NULL;
+    return mount ? mount : mounts_covering(table, path);
+}
+
+/* On XFS f_fsid is only the device number, and on btrfs it differs between subvolumes. */
+static int read_uuid(int directory_fd, const Site *site, bool xfs, unsigned char ret[16]) {
+    AUTO_CLOSE int fd = openat(directory_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        fd = open(site->mount_point, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    XfsGeometry geometry = {0};
+    struct btrfs_ioctl_fs_info_args info = {0};
+    if (fd < 0 || (xfs ? ioctl(fd, XFS_GET_GEOMETRY, &geometry) : ioctl(fd, BTRFS_IOC_FS_INFO, &info)) < 0)
+        return -errno;
+    memcpy(ret, xfs ? geometry.uuid : info.fsid, 16);
+    return 0;
+}
+
+/* For a device that sysfs has no lasting name for. */
+static int identify(int fd, const struct statfs *facts, MountEntry *mount, Site *site) {
+    Device *device = &site->device;
+    /* Reading a virtio disk's serial number sends it a command. */
+    if (!device->layout[0] && file_read_text(PATH("/sys/class/block/%s/serial", device->name), device->serial, sizeof device->serial) == 0 && device->serial[0]) {
+        device_set_id(device, "virtio", device->serial);
+        return 0;
+    }
+
+    unsigned char uuid[16] = {0};
+    size_t size = sizeof uuid;
+    if (facts->f_type == XFS_SUPER_MAGIC || facts->f_type == BTRFS_SUPER_MAGIC) {
+        int r = read_uuid(fd, site, facts->f_type == XFS_SUPER_MAGIC, uuid);
+        if (r < 0)
+            return r;
+    } else {
+        size = sizeof facts->f_fsid;
+        memcpy(uuid, &facts->f_fsid, size);
+        if (memcmp(uuid, uuid + size, size) == 0)
+            memcpy(uuid, &(uint64_t){text_hash(PATH("%s %s", mnt_fs_get_source(mount) ?: "", site->mount_point))}, size);
+    }
+    char text[2 * sizeof uuid + 1] = "";
+    for (size_t i = 0; i < size; i++)
+        TEXT_APPEND(text, "%02x", uuid[i]);
+    device_set_id(device, "fs", text);
+    return 0;
+}
+
+static int find_awaited_mount(Site *site) {
+    AUTO_MOUNTS MountTable *fstab = mounts_read(mnt_get_fstab_path());
+    MountEntry *entry = mounts_covering(fstab, site->path);
+    if (!entry || strlen(mnt_fs_get_target(entry)) <= strlen(site->mount_point))
+        return 0;
+    return (site->awaited_mount = strdup(mnt_fs_get_target(entry))) ? 0 : -ENOMEM;
+}
+
+int site_examine(int fd, Site *ret, Error *error) {
+    char path[PATH_MAX] = "";
+    struct stat status;
+    struct statfs facts;
+    if (readlink(PATH("/proc/self/fd/%d", fd), path, sizeof path - 1) < 0 || fstat(fd, &status) < 0 || fstatfs(fd, &facts) < 0)
+        return fail(error, errno, "%s", strerror(errno));
+    AUTO_MOUNTS MountTable *table = mounts_read(MOUNTINFO);
+    MountEntry *mount = find_mount(table, fd, path), *root = mounts_covering(table, "/");
+    if (!mount)
+        return fail(error, ENOTSUP, "it is on no mount that " MOUNTINFO " lists");
+
+    SCOPED(Site) site = {
+        .path = strdup(path),
+        .mount_point = strdup(mnt_fs_get_target(mount)),
+        .device_number = status.st_dev,
+        .on_root = root && mnt_fs_get_devno(mounts_backing(table, mount)) == mnt_fs_get_devno(mounts_backing(table, root)),
+        .free_bytes = facts.f_bavail * (uint64_t)facts.f_frsize,
+        .total_bytes = facts.f_blocks * (uint64_t)facts.f_frsize,
+    };
+    if (!site.path || !site.mount_point || find_awaited_mount(&site) < 0)
+        return fail_memory(error);
+    device_describe("/sys", table, mount, &site.device, &site.counters);
+    int r = site.device.id[0] ? 0 : identify(fd, &facts, mount, &site);
+    if (r < 0)
+        return fail(error, r, "cannot read its filesystem's id: %s", strerror(-r));
+    *ret = site;
+    site = (Site){0};
+    return 0;
+}
+
+int site_check_usable(int fd, const Site *site, Error *error) {
+    struct statfs facts;
+    if (fstatfs(fd, &facts) < 0)
+        return fail(error, errno, "%s", strerror(errno));
+    if (facts.f_type == TMPFS_MAGIC || facts.f_type == RAMFS_MAGIC || facts.f_blocks == 0)
+        return fail(error, ENOTSUP, "it is on %s, not on a drive, so there is no direct I/O to measure; choose a directory on the drive", site->device.filesystem);
+    if (facts.f_flags & ST_RDONLY)
+        return fail(error, EROFS, "its filesystem is mounted read-only, and a sweep needs scratch files");
+    if (faccessat(fd, ".", W_OK | X_OK, 0) < 0)
+        return fail(error, errno, "uid %u cannot create files there: %s; choose a directory that you can write", getuid(), strerror(errno));
+    return 0;
+}

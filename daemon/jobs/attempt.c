@@ -1,0 +1,239 @@
+/* One run of a job's worker, from its order to the storing of what it found. */
+#include "daemon/jobs/queue.h"
+#include "daemon/plan/plan.h"
+#include "proto/units.h"
+
+/* A killed worker gets this long to go before it counts as hung. */
+#define LINGER_USEC (3 * SEC)
+#define DAILY_SWEEPS 8
+/* Until the worker tells its time budget. */
+#define SET_UP_USEC (20 * SEC)
+
+struct Attempt {
+    Jobs *jobs;
+    TAILQ_ENTRY(Attempt) link;
+    Ticket *ticket; /* NULL once only the process is left. */
+    Process *process;
+    uint64_t ended_usec;
+    StringList device_ids;
+    TrialList trials;
+    uint64_t charged_bytes, written_bytes;
+};
+
+static void attempt_free(Attempt *attempt) {
+    string_list_clear(&attempt->device_ids);
+    free(attempt->trials.items);
+    free(attempt);
+}
+DEFINE_CLEANUP(Attempt *, attempt_free)
+
+/* The trials, and a refund of what was charged but not written. */
+static JobUpdate leavings(const Attempt *attempt, bool complete) {
+    JobUpdate update = {.trials = attempt->trials};
+    if (attempt->charged_bytes && complete) {
+        update.charged_device = attempt->device_ids.items[0];
+        update.charged_bytes = (int64_t)attempt->written_bytes - (int64_t)attempt->charged_bytes;
+    }
+    return update;
+}
+
+static Ticket *detach(Attempt *attempt) {
+    attempt->ticket->attempt = NULL;
+    attempt->ended_usec = now_usec();
+    return TAKE(attempt->ticket);
+}
+
+int attempt_stop(Attempt *attempt, JobState state, const char *message, Error *error) {
+    process_kill(attempt->process);
+    Ticket *ticket = detach(attempt);
+    /* Trials that it had not reported yet stay charged: a second's worth covers them. */
+    attempt->written_bytes += attempt->written_bytes / MAX(ticket->job.progress.elapsed_usec / SEC, 1);
+    int r = ticket_advance(attempt->jobs, ticket, state, message, leavings(attempt, attempt->written_bytes < attempt->charged_bytes), error);
+    if (r < 0)
+        ticket_fail(attempt->jobs, ticket, error->message, (JobUpdate){0});
+    return r;
+}
+
+static void settle(Attempt *attempt, JobState state, const char *message, JobUpdate update) {
+    Ticket *ticket = detach(attempt);
+    Error error;
+    if (state == JOB_FAILED)
+        ticket_fail(attempt->jobs, ticket, message, update);
+    else if (ticket_advance(attempt->jobs, ticket, state, message, update, &error) < 0)
+        ticket_fail(attempt->jobs, ticket, error.message, (JobUpdate){0});
+}
+
+static void on_lost(void *userdata, int code, const char *why) {
+    settle(userdata, code == -ECHILD ? JOB_QUEUED : JOB_FAILED, why, leavings(userdata, false));
+}
+
+static bool rate_is_sane(Rate rate, bool measured) {
+    return measured ? rate.bytes_per_second > 0 && rate.low <= rate.bytes_per_second && rate.bytes_per_second <= rate.high : rate.bytes_per_second == 0;
+}
+
+/* A worker runs as its caller, so it may store results for the job's devices and workload alone. */
+static bool runs_are_valid(const Ticket *ticket, const RunList *runs) {
+    const Workload *workload = &ticket->job.workload;
+    bool valid = runs->n == ticket->order.device_ids.n;
+    for (size_t i = 0; valid && i < runs->n; i++) {
+        const Recommendation *found = &runs->items[i].recommendation;
+        valid = streq(found->device.id, ticket->order.device_ids.items[i]) && schema_equal(&Workload_schema, &found->workload, workload) &&
+                found->status == STATUS_FRESH && found->source != SOURCE_IMPORTED && rate_is_sane(found->read, workload->read) &&
+                rate_is_sane(found->write, workload->write) && runs->items[i].explanation.reason;
+    }
+    return valid;
+}
+
+static void keep_trials(Attempt *attempt, const TrialList *trials) {
+    FOR_EACH(trial, *trials) {
+        attempt->written_bytes += trial->direction == DIRECTION_WRITE ? trial->bytes : 0;
+        Trial *kept = attempt->trials.n < MAX_TRIALS ? LIST_APPEND(attempt->trials) : NULL;
+        if (kept)
+            *kept = *trial;
+    }
+}
+
+static void on_report(void *userdata, Report *report) {
+    Attempt *attempt = userdata;
+    Ticket *ticket = attempt->ticket;
+    const JobsContext *context = &attempt->jobs->context;
+    keep_trials(attempt, &report->trials);
+    JobUpdate update = leavings(attempt, true);
+
+    if (!report_is_last(report)) {
+        if (!ticket->job.progress.phase)
+            process_allow(attempt->process, MIN(report->progress.remaining_usec, MAX_TIME_USEC) + context->config->limits.job_grace_usec);
+        ticket->job.progress = report->progress;
+        event_active(context->job_changed, 0, 0);
+    } else if (report->failure == FAILURE_GAVE_WAY || report->failure == FAILURE_UNLIKE) {
+        ticket->job.attempts--;
+        ticket->unlike |= report->failure == FAILURE_UNLIKE;
+        settle(attempt, JOB_QUEUED, report->message, update);
+    } else if (report->failure) {
+        settle(attempt, JOB_FAILED, report->message ? report->message : "the worker failed", update);
+    } else if (!runs_are_valid(ticket, &report->runs)) {
+        settle(attempt, JOB_FAILED, "the worker's result does not match its job", update);
+    } else {
+        update.runs = report->runs;
+        settle(attempt, JOB_DONE, NULL, update);
+    }
+}
+
+static void on_gone(void *userdata) {
+    Attempt *attempt = userdata;
+    TAILQ_REMOVE(&attempt->jobs->attempts, attempt, link);
+    schedule_soon(attempt->jobs);
+    attempt_free(attempt);
+}
+
+static int find_standing(Store *store, const Ticket *ticket, Recommendation *ret, Error *error) {
+    AnswerList answers = {0};
+    int r = store_list_answers(store, ticket->order.device_ids.items[0], &answers, error);
+    FOR_EACH(answer, answers)
+        if (schema_equal(&Workload_schema, &answer->workload, &ticket->job.workload))
+            r = store_get_recommendation(store, answer->run, ret, error);
+    free(answers.items);
+    return r;
+}
+
+static int find_known(Store *store, const Ticket *ticket, Recommendation *ret, Error *error) {
+    AUTO_MOUNTS MountTable *table = mounts_read(MOUNTINFO);
+    MountEntry *mount = mounts_covering(table, ticket->job.paths.items[0]);
+    if (!mount || ticket->unlike || ticket->job.workload.mode != MODE_SEARCH)
+        return 0;
+    Device device;
+    device_describe("/sys", table, mount, &device, &(Counters){0});
+    int r = store_find_like(store, &device, &ticket->job.workload, ret, error);
+    return r == -ENODATA ? 0 : r;
+}
+
+/* What an unattended job may write now. It is charged beforehand, so that a crash cannot hide it. */
+static int find_allowance(Jobs *jobs, const Ticket *ticket, const Recommendation *earlier, uint64_t *ret, Error *error) {
+    uint64_t sweep = MAX(DEFAULT_WRITE_BYTES * ticket->job.workload.ranks, earlier->write.bytes_per_second), charged = 0;
+    uint64_t cap = jobs->context.config->daily_write_bytes ? jobs->context.config->daily_write_bytes : DAILY_SWEEPS * sweep;
+    int r = store_charged_today(jobs->context.store, ticket->order.device_ids.items[0], &charged, error);
+    if (r < 0)
+        return r;
+    uint64_t asked = ticket->order.request.max_write_bytes, left = less_by(cap, charged);
+    if (left < MAX(MIN(asked ? asked : sweep, cap) / 2, MIN_WRITE_BYTES))
+        return fail(error, EDQUOT, "unattended jobs wrote %s to it in the last 24 hours, and the limit is %s (daily_write); tunectl sweep is not bound by that",
+                    SIZE_TEXT(charged), SIZE_TEXT(cap));
+    /* Without a figure of its own the budget grows with the device's speed, so it is capped here. */
+    *ret = MIN(left, asked ? asked : ticket->job.workload.mode == MODE_SUSTAINED ? left : 2 * sweep);
+    return 0;
+}
+
+static int start(Jobs *jobs, Ticket *ticket, Error *error) {
+    static const ProcessHandlers handlers = {on_report, on_lost, on_gone};
+    const JobsContext *context = &jobs->context;
+    SCOPED(Recommendation) standing = {0};
+    SCOPED(Recommendation) known = {0};
+    CLEANUP(attempt_freep) Attempt *attempt = calloc(1, sizeof *attempt);
+    if (!attempt)
+        return fail_memory(error);
+    FOR_EACH(id, ticket->order.device_ids)
+        if (string_list_add(&attempt->device_ids, *id) < 0)
+            return fail_memory(error);
+
+    int r = find_standing(context->store, ticket, &standing, error);
+    if (r == 0 && ticket->job.unattended && !standing.run)
+        r = find_known(context->store, ticket, &known, error);
+    if (r == 0 && ticket->job.unattended)
+        r = find_allowance(jobs, ticket, standing.run ? &standing : &known, &attempt->charged_bytes, error);
+    if (r < 0)
+        return r;
+
+    ticket->job.attempts++;
+    r = ticket_advance(jobs, ticket, JOB_RUNNING, NULL,
+                       (JobUpdate){.charged_device = ticket->job.unattended ? attempt->device_ids.items[0] : NULL,
+                                   .charged_bytes = (int64_t)attempt->charged_bytes}, error);
+    if (r < 0)
+        return r;
+
+    Order order = ticket->order;
+    order.standing = standing.aio;
+    order.known = known;
+    order.reserve_percent = (uint32_t)context->config->limits.reserve_percent;
+    order.write_cap_bytes = attempt->charged_bytes;
+    order.idle_bytes_per_second = context->config->idle_bytes_per_second;
+    uint64_t timeout_usec = MIN(order.request.time_usec ? order.request.time_usec : SET_UP_USEC, SET_UP_USEC) + context->config->limits.job_grace_usec;
+    r = process_start(context->base, &order, timeout_usec, &handlers, attempt, &attempt->process, error);
+    if (r < 0)
+        return r;
+    attempt->jobs = jobs;
+    attempt->ticket = ticket;
+    TAILQ_INSERT_TAIL(&jobs->attempts, attempt, link);
+    ticket->attempt = TAKE(attempt);
+    return 0;
+}
+
+void attempt_start(Jobs *jobs, Ticket *ticket) {
+    Error error;
+    if (start(jobs, ticket, &error) < 0)
+        ticket_fail(jobs, ticket, error.message, (JobUpdate){0});
+}
+
+uint64_t attempts_block_usec(const Jobs *jobs) {
+    uint64_t usec = 0;
+    const Attempt *attempt;
+    TAILQ_FOREACH(attempt, &jobs->attempts, link)
+        usec = MAX(usec, attempt->ticket ? UINT64_MAX : less_by(attempt->ended_usec + LINGER_USEC, now_usec()));
+    return usec;
+}
+
+bool attempts_hang_on(const Jobs *jobs, const Ticket *ticket) {
+    const Attempt *attempt;
+    TAILQ_FOREACH(attempt, &jobs->attempts, link)
+        FOR_EACH(id, attempt->device_ids)
+            if (string_list_has(&ticket->order.device_ids, *id))
+                return true;
+    return false;
+}
+
+void attempts_abandon(Jobs *jobs) {
+    for (Attempt *attempt = TAILQ_FIRST(&jobs->attempts), *next; attempt; attempt = next) {
+        next = TAILQ_NEXT(attempt, link);
+        process_abandon(attempt->process);
+        attempt_free(attempt);
+    }
+}

@@ -1,0 +1,74 @@
+#include "daemon/jobs/lookup.h"
+
+/* It lasts as long as its process, so a hung one goes on counting against its user's cap. */
+struct Lookup {
+    Lookups *lookups;
+    TAILQ_ENTRY(Lookup) link;
+    uid_t uid;
+    Process *process;
+    LookupHandler handler;
+    void *userdata;
+};
+
+static void on_lost(void *userdata, int code, const char *why) {
+    Lookup *lookup = userdata;
+    Error error;
+    lookup->handler(lookup->userdata, fail(&error, code, "%s", why), NULL, &error);
+}
+
+static void on_report(void *userdata, Report *report) {
+    Lookup *lookup = userdata;
+    if (report->site.path)
+        lookup->handler(lookup->userdata, 0, &report->site, NULL);
+    else if (report_is_last(report))
+        on_lost(lookup, report->failure == FAILURE_NO_PATH ? ENOENT : ENOTSUP, report->message ? report->message : "it failed");
+}
+
+static void on_gone(void *userdata) {
+    Lookup *lookup = userdata;
+    TAILQ_REMOVE(&lookup->lookups->all, lookup, link);
+    free(lookup);
+}
+
+int lookup_start(Lookups *lookups, Task task, const Credentials *caller, const char *path, LookupHandler handler,
+                 void *userdata, Lookup **ret, Error *error) {
+    static const ProcessHandlers handlers = {on_report, on_lost, on_gone};
+    const Limits *limits = &lookups->config->limits;
+    uint64_t running = 0;
+    Lookup *other;
+    TAILQ_FOREACH(other, &lookups->all, link)
+        running += other->uid == caller->uid;
+    if (running >= limits->lookups_per_user)
+        return fail(error, EDQUOT, "uid %u has %ju look-ups under way, which is the limit (lookups_per_user)", caller->uid, (uintmax_t)running);
+
+    AUTO_FREE Lookup *lookup = calloc(1, sizeof *lookup);
+    if (!lookup)
+        return fail_memory(error);
+    *lookup = (Lookup){.lookups = lookups, .uid = caller->uid, .handler = handler, .userdata = userdata};
+    Order order = {.task = task, .caller = *caller, .request.paths = {(char **)&path, 1}};
+    int r = process_start(lookups->base, &order, limits->lookup_timeout_usec, &handlers, lookup, &lookup->process, error);
+    if (r < 0)
+        return r;
+    TAILQ_INSERT_TAIL(&lookups->all, lookup, link);
+    *ret = TAKE(lookup);
+    return 0;
+}
+
+void lookup_cancel(Lookup *lookup) {
+    if (lookup)
+        process_kill(lookup->process);
+}
+
+void lookups_init(Lookups *lookups, struct event_base *base, const Config *config) {
+    *lookups = (Lookups){.base = base, .config = config};
+    TAILQ_INIT(&lookups->all);
+}
+
+void lookups_done(Lookups *lookups) {
+    for (Lookup *lookup = TAILQ_FIRST(&lookups->all), *next; lookup; lookup = next) {
+        next = TAILQ_NEXT(lookup, link);
+        process_abandon(lookup->process);
+        free(lookup);
+    }
+    TAILQ_INIT(&lookups->all);
+}

@@ -1,0 +1,141 @@
+#include "daemon/jobs/process.h"
+
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/files.h"
+
+#define MAX_REPORT_BYTES (16 * MIB)
+
+struct Process {
+    pid_t pid;
+    struct bufferevent *channel;
+    struct event *child, *timer;
+    const ProcessHandlers *handlers;
+    void *userdata;
+    bool silent; /* It has had its last word. */
+};
+
+void process_kill(Process *process) {
+    process->silent = true;
+    if (process->pid > 0)
+        kill(process->pid, SIGKILL);
+}
+
+void process_abandon(Process *process) {
+    if (!process)
+        return;
+    process_kill(process);
+    if (process->channel)
+        bufferevent_free(process->channel);
+    event_release(process->child);
+    event_release(process->timer);
+    free(process);
+}
+DEFINE_CLEANUP(Process *, process_abandon)
+
+static void lose(Process *process, int code, const char *why) {
+    bool silent = process->silent;
+    process_kill(process);
+    if (!silent)
+        process->handlers->lost(process->userdata, code, why);
+}
+
+static void on_input(struct bufferevent *channel, void *userdata) {
+    Process *process = userdata;
+    struct evbuffer *input = bufferevent_get_input(channel);
+    while (!process->silent) {
+        size_t length = 0;
+        AUTO_FREE char *text = evbuffer_readln(input, &length, EVBUFFER_EOL_NUL);
+        if (!text && evbuffer_get_length(input) <= MAX_REPORT_BYTES)
+            return;
+        SCOPED(Report) report = {0};
+        Error error = {"too long"};
+        if (!text || schema_from_text(&Report_schema, text, REFUSE_UNKNOWN, &report, &error) < 0) {
+            lose(process, -EBADMSG, PATH("the worker sent an invalid report (%s)", error.message));
+            return;
+        }
+        process->silent = report_is_last(&report);
+        process->handlers->report(process->userdata, &report);
+    }
+}
+
+static void on_timeout(evutil_socket_t fd, short what, void *userdata) {
+    (void)fd, (void)what;
+    lose(userdata, -ETIMEDOUT, "the drive did not answer in time, and may be hung");
+}
+
+static void on_child(evutil_socket_t number, short what, void *userdata) {
+    (void)number, (void)what;
+    Process *process = userdata;
+    int status = 0;
+    if (waitpid(process->pid, &status, WNOHANG) != process->pid)
+        return;
+    process->pid = 0;
+
+    /* The signal may overtake the last report. */
+    struct evbuffer *input = bufferevent_get_input(process->channel);
+    evbuffer_unfreeze(input, 0);
+    while (evbuffer_read(input, bufferevent_getfd(process->channel), -1) > 0)
+        continue;
+    on_input(process->channel, process);
+
+    lose(process, -ECHILD, WIFSIGNALED(status) ? PATH("the worker was killed (%s)", strsignal(WTERMSIG(status)))
+                                               : PATH("the worker exited with status %d", WEXITSTATUS(status)));
+    process->handlers->gone(process->userdata);
+    process_abandon(process);
+}
+
+/* By /proc/self/exe, so that a worker matches its daemon even after an upgrade. */
+static int spawn(int fd, pid_t *ret) {
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawnattr_init(&attributes);
+    /* In a group of its own, so that Ctrl-C on a foreground daemon reaches only the daemon. */
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    int r = posix_spawn_file_actions_adddup2(&actions, fd, STDIN_FILENO);
+    if (r == 0)
+        r = posix_spawn(ret, "/proc/self/exe", &actions, &attributes, (char *[]){(char[]){"aiotuned"}, (char[]){"--worker"}, NULL}, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return -r;
+}
+
+void process_allow(Process *process, uint64_t timeout_usec) {
+    timer_arm(process->timer, timeout_usec);
+}
+
+int process_start(struct event_base *base, const Order *order, uint64_t timeout_usec, const ProcessHandlers *handlers,
+                  void *userdata, Process **ret, Error *error) {
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+        return fail(error, errno, "cannot start a worker: %s", strerror(errno));
+    AUTO_CLOSE int ours = pair[0], theirs = pair[1];
+    evutil_make_socket_nonblocking(ours);
+
+    AUTO_FREE char *text = schema_to_text(&Order_schema, order);
+    CLEANUP(process_abandonp) Process *process = calloc(1, sizeof *process);
+    if (!text || !process || !(process->channel = bufferevent_socket_new(base, ours, BEV_OPT_CLOSE_ON_FREE)))
+        return fail_memory(error);
+    take_fd(&ours);
+    process->handlers = handlers;
+    process->userdata = userdata;
+    process->child = evsignal_new(base, SIGCHLD, on_child, process);
+    process->timer = evtimer_new(base, on_timeout, process);
+    bufferevent_setcb(process->channel, on_input, NULL, NULL, process);
+    if (!process->child || !process->timer || event_add(process->child, NULL) < 0 ||
+        bufferevent_write(process->channel, text, strlen(text) + 1) < 0 || bufferevent_enable(process->channel, EV_READ) < 0)
+        return fail_memory(error);
+
+    int r = spawn(theirs, &process->pid);
+    if (r < 0)
+        return fail(error, r, "cannot start a worker: %s", strerror(-r));
+    process_allow(process, timeout_usec);
+    *ret = TAKE(process);
+    return 0;
+}

@@ -1,0 +1,45 @@
+/* An engine moves requests to the kernel and back. One thread opens, uses and closes a queue. */
+#pragma once
+
+#include "proto/results.h"
+
+typedef struct Request {
+    Direction direction;
+    char *data;
+    uint64_t offset;
+    uint32_t size;
+} Request;
+
+/* What has completed so far. */
+typedef struct Harvest {
+    uint64_t requests, bytes;
+    int error; /* The first failure. -ENODATA stands for a short transfer. */
+} Harvest;
+
+static inline void harvest_add(Harvest *harvest, int64_t result, uint64_t size) {
+    harvest->requests++;
+    if (result == (int64_t)size)
+        harvest->bytes += size;
+    else if (harvest->error == 0)
+        harvest->error = result < 0 ? (int)result : -ENODATA;
+}
+
+typedef struct Queue Queue;
+
+typedef struct EngineOps {
+    int (*open)(int fd, uint32_t depth, Queue **ret);
+    void (*close)(Queue *queue);
+    /* Says that all further requests lie in this buffer. May be NULL. */
+    void (*pin)(Queue *queue, void *buffer, size_t size);
+    /* Adds a request to the batch. The caller keeps within the depth. */
+    void (*add)(Queue *queue, const Request *request);
+    /* Sends the batch, waits for `least` completions, and harvests those that there are. It may
+     * come back with fewer. A negative return means that the queue is beyond use. */
+    int (*exchange)(Queue *queue, uint32_t least, Harvest *harvest);
+} EngineOps;
+
+extern const EngineOps libaio_engine, io_uring_engine;
+
+static inline const EngineOps *engine_ops(Engine engine) {
+    return (const EngineOps *[]){[ENGINE_LIBAIO] = &libaio_engine, [ENGINE_IO_URING] = &io_uring_engine}[engine];
+}

@@ -1,0 +1,21 @@
+/* A scratch file: it has no name, so no crash can leave it behind. */
+#pragma once
+
+#include "base/error.h"
+
+typedef struct Scratch {
+    int fd;
+    uint32_t alignment; /* Of offsets and sizes, for direct I/O. */
+} Scratch;
+
+/* The probe writes no more than this. */
+#define SCRATCH_PROBE_BYTES (128 * KIB)
+
+/* Reserves the space, and proves that direct I/O works in both directions. */
+int scratch_open(int directory_fd, uint64_t size_bytes, Scratch *ret, Error *error);
+
+/* Fills whole 8-byte words with data that neither compresses nor repeats. */
+void scratch_make_data(char *data, size_t size, uint64_t seed);
+
+/* Changes each 4 KiB, so that a deduplicating store has not seen it before. */
+void scratch_renew_data(char *data, size_t size, uint64_t seed);

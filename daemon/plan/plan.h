@@ -1,0 +1,27 @@
+/* Fits a request to the space, memory, cores and aio events that there are. It does no I/O. */
+#pragma once
+
+#include "daemon/device/site.h"
+#include "daemon/tune/sweep.h"
+
+/* What a default sweep may write for each rank, on all but the fastest devices. */
+#define DEFAULT_WRITE_BYTES (4 * GIB)
+
+typedef struct PlanLimits {
+    uint32_t reserve_percent; /* Of a filesystem, never to be used. */
+    uint64_t write_cap_bytes; /* Whatever the request says. 0: none. */
+} PlanLimits;
+
+typedef struct Blueprint {
+    Plan plan;
+    SweepSpec spec;
+    uint32_t depths[MAX_THREADS]; /* As in RigSpec. */
+} Blueprint;
+
+void blueprint_clear(Blueprint *blueprint);
+
+/* There is a site for each of the request's paths. The error says what is short, and what to try. */
+int plan_sweep(const SweepRequest *request, const Site *sites, const Host *host, PlanLimits limits, Blueprint *ret, Error *error);
+
+/* Refuses a block size that the device cannot do. */
+int plan_check_alignment(const Space *space, uint32_t alignment, Error *error);

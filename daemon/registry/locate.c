@@ -1,0 +1,154 @@
+/* Keeps track of what each entry lies on, as mounts come and go. */
+#include <fcntl.h>
+
+#include "base/files.h"
+#include "daemon/common/log.h"
+#include "daemon/registry/registry.h"
+
+enum { LOOKUPS_AT_ONCE = 4 };
+
+/* Each look at a hung drive leaves a process stuck. */
+#define HUNG_RETRY_USEC (10 * MINUTE)
+
+static void start_lookups(Registry *registry);
+
+/* Notes the mount that the entry's path is on by the letter, and returns whether that changed. */
+static bool note_mount(Entry *entry) {
+    MountEntry *mount = mounts_covering(entry->registry->mounts, entry->site.path ? entry->site.path : entry->path);
+    int id = mount ? mnt_fs_get_id(mount) : -1;
+    dev_t number = mount ? mnt_fs_get_devno(mount) : 0;
+    bool changed = id != entry->mount_id || number != entry->mount_number;
+    entry->mount_id = id;
+    entry->mount_number = number;
+    return changed;
+}
+
+static void set_state(Entry *entry, EntryState state, const char *absence) {
+    lookup_cancel(TAKE(entry->lookup));
+    free(entry->absence);
+    entry->absence = absence ? strdup(absence) : NULL;
+    entry->state = state;
+    entry->located_usec = now_usec();
+    entry->facts.read_usec = 0;
+    note_mount(entry);
+    event_active(entry->registry->changed, 0, 0);
+}
+
+int registry_check_mounted(const Registry *registry, const Site *site, Error *error) {
+    if (site->awaited_mount)
+        return fail(error, ENOENT, "its drive is missing: fstab has a mount on %s that is not mounted, and the directory is now a plain folder on %s",
+                    site->awaited_mount, site->mount_point);
+    FOR_EACH(item, registry->entries) {
+        const char *expected = (*item)->mount_point;
+        if (expected && path_is_within(site->path, expected) && strlen(site->mount_point) < strlen(expected))
+            return fail(error, ENOENT, "its drive is missing: nothing is mounted on %s, and the directory is now a plain folder on %s; mount the drive, or run: tunectl unregister %s",
+                        expected, site->mount_point, (*item)->path);
+    }
+    return 0;
+}
+
+static int remember_mount_point(Entry *entry, const char *mount_point, Error *error) {
+    if (entry->mount_point && streq(entry->mount_point, mount_point))
+        return 0;
+    AUTO_FREE char *copy = strdup(mount_point), *owner = schema_to_text(&Credentials_schema, &entry->owner);
+    if (!copy || !owner)
+        return fail_memory(error);
+    int r = store_put_registration(entry->registry->store, &(Registration){entry->path, mount_point, entry->registered ? owner : NULL}, error);
+    if (r < 0)
+        return r;
+    free(entry->mount_point);
+    entry->mount_point = TAKE(copy);
+    return 0;
+}
+
+int entry_settle(Entry *entry, const Site *site, Error *error) {
+    Site copy;
+    if (schema_copy(&Site_schema, site, &copy) < 0)
+        return fail_memory(error);
+    Site_clear(&entry->site);
+    entry->site = copy;
+    set_state(entry, ENTRY_PRESENT, NULL);
+    start_lookups(entry->registry);
+    return remember_mount_point(entry, site->mount_point, error);
+}
+
+/* On the root filesystem, a configured path is far more likely a drive that has not come up. */
+static int check_root(const Entry *entry, const Site *site, Error *error) {
+    const MountConfig *config = entry->config;
+    if (!config || !site->on_root ||
+        (config->allow_root_filesystem ? config->allow_root_filesystem : entry->registry->config->allow_root_filesystem) == CHOICE_YES)
+        return 0;
+    return fail(error, ENOENT, "its drive is missing: the directory is on the root filesystem; if that is meant, set allow_root_filesystem = yes");
+}
+
+static void on_located(void *userdata, int result, Site *site, const Error *cause) {
+    Entry *entry = userdata;
+    Error error = result < 0 ? *cause : (Error){0};
+    entry->lookup = NULL;
+    entry->hung = result == -ETIMEDOUT;
+    if (result == 0)
+        result = registry_check_mounted(entry->registry, site, &error);
+    if (result == 0)
+        result = check_root(entry, site, &error);
+    if (result == 0 && entry_settle(entry, site, &error) < 0)
+        log_line(LOG_WARNING, "%s: %s", entry->path, error.message);
+    if (entry->state != ENTRY_PRESENT)
+        set_state(entry, ENTRY_MISSING, error.message);
+    start_lookups(entry->registry);
+}
+
+static void start_lookups(Registry *registry) {
+    size_t running = 0;
+    FOR_EACH(item, registry->entries)
+        running += (*item)->lookup != NULL;
+    FOR_EACH(item, registry->entries) {
+        Entry *entry = *item;
+        if (entry->state != ENTRY_LOCATING || entry->lookup || running >= LOOKUPS_AT_ONCE)
+            continue;
+        Error error;
+        const Credentials *owner = entry->config ? &(Credentials){0} : &entry->owner;
+        if (lookup_start(registry->lookups, TASK_LOOK_UP, owner, entry->path, on_located, entry, &entry->lookup, &error) == 0)
+            running++;
+        else
+            set_state(entry, ENTRY_MISSING, error.message);
+    }
+}
+
+void entry_locate(Entry *entry) {
+    set_state(entry, ENTRY_LOCATING, NULL);
+    start_lookups(entry->registry);
+}
+
+static bool worth_retrying(const Entry *entry, uint64_t usec) {
+    return entry->state == ENTRY_MISSING && entry->located_usec + (entry->hung ? HUNG_RETRY_USEC : 0) < usec;
+}
+
+void registry_retry_missing(Registry *registry, uint64_t usec) {
+    FOR_EACH(item, registry->entries)
+        if (worth_retrying(*item, usec))
+            entry_locate(*item);
+}
+
+static void on_mounts_changed(evutil_socket_t fd, short what, void *userdata) {
+    (void)fd, (void)what;
+    Registry *registry = userdata;
+    MountTable *mounts = mounts_read(MOUNTINFO);
+    if (!mounts)
+        return;
+    mnt_unref_table(registry->mounts);
+    registry->mounts = mounts;
+    /* A missing configured path may be a link to the new mount. */
+    FOR_EACH(item, registry->entries)
+        if (note_mount(*item) || ((*item)->config && worth_retrying(*item, now_usec())))
+            entry_locate(*item);
+}
+
+int registry_watch_mounts(Registry *registry, Error *error) {
+    registry->mountinfo_fd = open(MOUNTINFO, O_RDONLY | O_CLOEXEC);
+    registry->mounts = mounts_read(MOUNTINFO);
+    if (registry->mountinfo_fd < 0 || !registry->mounts)
+        return fail(error, EIO, "cannot read " MOUNTINFO "; is /proc mounted?");
+    /* The file is always readable, and has an edge at each change. */
+    registry->mount_watch = event_new(registry->lookups->base, registry->mountinfo_fd, EV_READ | EV_ET | EV_PERSIST, on_mounts_changed, registry);
+    return registry->mount_watch && event_add(registry->mount_watch, NULL) == 0 ? 0 : fail_memory(error);
+}

@@ -1,0 +1,58 @@
+/* What a method sees of its call.
+ *
+ * A method that has to wait returns CALL_WAIT, and is run again from the top when a look-up ends or
+ * anything changes. So it must change nothing until it has all that it needs. */
+#pragma once
+
+#include "daemon/server/connection.h"
+
+enum {
+    CALL_WAIT = -EINPROGRESS,
+    CALL_CONTINUES = 1, /* Reply if the reply is new, and wait. */
+};
+
+typedef enum Access { ACCESS_ANYONE, ACCESS_OPERATOR } Access;
+
+typedef struct Method {
+    const char *name;
+    const Schema *in, *out;
+    Access access;
+    bool streams;
+    int (*run)(Call *call, const void *in, void *out, Error *error);
+} Method;
+
+/* Each ends with a method that has no name. */
+extern const Method query_methods[], job_methods[], mount_methods[];
+
+struct Call {
+    Connection *connection;
+    Service *service;
+    const Credentials *caller;
+    const Method *method;
+    void *in;
+    bool oneway;
+    uint64_t begun_usec, last_reply_hash;
+
+    LIST(Site) sites; /* Of the look-ups so far. */
+    Lookup *lookup;
+    int lookup_result;
+    char *lookup_failure;
+};
+
+/* Looks the paths up as the caller, once for each call. With 0, call->sites has one for each. */
+int call_look_up(Call *call, Task task, char *const *paths, size_t n, Error *error);
+
+/* Root, or the daemon's own user. */
+bool call_is_from_owner(const Call *call);
+
+/* Facts that were read since then are recent enough for this call. */
+uint64_t call_not_before_usec(const Call *call);
+
+/* introspection.c: answers org.varlink.service's methods. NULL without memory. */
+json_object *introspection_reply(const char *method, json_object *parameters);
+
+/* A reply with an error of org.varlink.service. `key` may be NULL. */
+json_object *service_error(const char *name, const char *key, const char *value);
+
+/* target.c: the device that a query's path or name stands for, and its configured mount or NULL. */
+int call_find_target(Call *call, char *path, uint64_t device_number, Facts *ret, const MountConfig **ret_config, Error *error);

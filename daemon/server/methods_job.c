@@ -1,0 +1,145 @@
+/* Methods that queue, watch, cancel and hold jobs. */
+#include "daemon/device/host.h"
+#include "daemon/plan/plan.h"
+#include "daemon/server/call.h"
+
+/* Other users learn of registered paths only, and a message may name the path. */
+static void redact(const Call *call, Job *job) {
+    if (job->uid == call->caller->uid || call_is_from_owner(call))
+        return;
+    size_t kept = 0;
+    FOR_EACH(path, job->paths) {
+        if (registry_find(call->service->registry, *path))
+            job->paths.items[kept++] = *path;
+        else
+            free(*path);
+    }
+    if (kept < job->paths.n)
+        free(TAKE(job->message));
+    job->paths.n = kept;
+}
+
+static SweepRequest with_budget(SweepRequest request, Budget budget) {
+    /* Grids and sustained runs have larger defaults of their own. */
+    if (request.exhaustive || grid_size(&request.grid) > 0 || request.workload.mode == MODE_SUSTAINED)
+        return request;
+    request.time_usec = request.time_usec ? request.time_usec : budget.time_usec;
+    request.max_write_bytes = request.max_write_bytes ? request.max_write_bytes : budget.max_write_bytes;
+    return request;
+}
+
+/* Refuses at once what the worker would refuse later. */
+static int prepare(Call *call, const SweepRequest *request, Blueprint *ret, Error *error) {
+    Workload workload;
+    int r = sweep_request_workload(request, &workload, error);
+    if (r == 0)
+        r = call_look_up(call, TASK_INSPECT, request->paths.items, request->paths.n, error);
+    if (r < 0)
+        return r;
+
+    FOR_EACH(site, call->sites) {
+        r = registry_check_mounted(call->service->registry, site, error);
+        if (r < 0)
+            return fail(error, r, "cannot sweep %s: %s", site->path, error->message);
+        for (const Site *earlier = call->sites.items; earlier < site; earlier++)
+            if (streq(earlier->path, site->path))
+                return fail(error, EINVAL, "%s is named twice; for several clients in one directory, use --ranks", site->path);
+    }
+    Host host;
+    host_read("", &host);
+    r = plan_sweep(request, call->sites.items, &host, (PlanLimits){(uint32_t)call->service->config.limits.reserve_percent, 0}, ret, error);
+    return r < 0 ? fail(error, r, "cannot sweep %s: %s", request->paths.n == 1 ? call->sites.items[0].path : "these directories together", error->message) : 0;
+}
+
+static int plan(Call *call, const void *in, void *out, Error *error) {
+    SweepRequest request = with_budget(*(const SweepRequest *)in, call->service->config.budget);
+    CLEANUP(blueprint_clear) Blueprint blueprint = {0};
+    int r = prepare(call, &request, &blueprint, error);
+    ((PlanReply *)out)->plan = blueprint.plan;
+    blueprint.plan = (Plan){0};
+    return r;
+}
+
+static int sweep(Call *call, const void *in, void *out, Error *error) {
+    SweepRequest request = with_budget(*(const SweepRequest *)in, call->service->config.budget);
+    CLEANUP(blueprint_clear) Blueprint blueprint = {0};
+    int r = prepare(call, &request, &blueprint, error);
+    for (size_t i = 0; r == 0 && i < call->sites.n; i++)
+        r = registry_add(call->service->registry, call->caller, &call->sites.items[i], &(Entry *){NULL}, error);
+    const Job *job = NULL;
+    if (r == 0)
+        r = jobs_submit(call->service->jobs, call->caller, &request, call->sites.items, false, &job, error);
+    if (r < 0)
+        return r;
+    SweepReply *reply = out;
+    reply->joined = r > 0;
+    return schema_copy(&Job_schema, job, &reply->job) < 0 ? fail_memory(error) : 0;
+}
+
+static int get_job(Call *call, const void *in, void *out, Error *error) {
+    Job *job = &((JobReply *)out)->job;
+    int r = jobs_get(call->service->jobs, ((const JobParameter *)in)->job, job, error);
+    if (r == 0)
+        redact(call, job);
+    return r;
+}
+
+static int watch_job(Call *call, const void *in, void *out, Error *error) {
+    int r = get_job(call, in, out, error);
+    return r < 0 || job_has_ended(((JobReply *)out)->job.state) ? r : CALL_CONTINUES;
+}
+
+static int cancel_job(Call *call, const void *in, void *out, Error *error) {
+    SCOPED(JobReply) before = {0};
+    int r = get_job(call, in, &before, error);
+    if (r == 0 && before.job.uid != call->caller->uid && !call_is_from_owner(call))
+        r = fail(error, EPERM, "it is another user's job");
+    if (r == 0)
+        r = jobs_cancel(call->service->jobs, before.job.id, error);
+    return r < 0 ? r : get_job(call, in, out, error);
+}
+
+static int list_jobs(Call *call, const void *in, void *out, Error *error) {
+    JobsReply *reply = out;
+    int r = store_list_jobs(call->service->store, *(const Page *)in, reply, error);
+    for (size_t i = 0; r == 0 && i < reply->jobs.n; i++) {
+        Job *job = &reply->jobs.items[i];
+        /* Progress and the reason for a wait are only in memory. */
+        if (!job_has_ended(job->state)) {
+            uint64_t id = job->id;
+            Job_clear(job);
+            r = jobs_get(call->service->jobs, id, job, error);
+        }
+        redact(call, job);
+    }
+    return r;
+}
+
+static int set_hold(Call *call, const HoldParameter *hold, bool held, HoldsReply *reply, Error *error) {
+    if (!hold->name[0])
+        return fail(error, EINVAL, "a hold needs a name");
+    int r = jobs_set_hold(call->service->jobs, hold->name, held, error);
+    if (r == 0 && schema_copy(&HoldsReply_schema, &(HoldsReply){*jobs_holds(call->service->jobs)}, reply) < 0)
+        r = fail_memory(error);
+    return r;
+}
+
+static int hold(Call *call, const void *in, void *out, Error *error) {
+    return set_hold(call, in, true, out, error);
+}
+
+static int release(Call *call, const void *in, void *out, Error *error) {
+    return set_hold(call, in, false, out, error);
+}
+
+const Method job_methods[] = {
+    {"Sweep", &SweepRequest_schema, &SweepReply_schema, ACCESS_OPERATOR, .run = sweep},
+    {"PlanSweep", &SweepRequest_schema, &PlanReply_schema, .run = plan},
+    {"GetJob", &JobParameter_schema, &JobReply_schema, .run = get_job},
+    {"WatchJob", &JobParameter_schema, &JobReply_schema, .streams = true, .run = watch_job},
+    {"CancelJob", &JobParameter_schema, &JobReply_schema, ACCESS_OPERATOR, .run = cancel_job},
+    {"ListJobs", &Page_schema, &JobsReply_schema, .run = list_jobs},
+    {"Hold", &HoldParameter_schema, &HoldsReply_schema, ACCESS_OPERATOR, .run = hold},
+    {"Release", &HoldParameter_schema, &HoldsReply_schema, ACCESS_OPERATOR, .run = release},
+    {0},
+};

@@ -1,0 +1,100 @@
+/* Methods on registered and configured directories. */
+#include "daemon/server/call.h"
+
+static int describe(Call *call, Entry *entry, Mount *ret, Error *error) {
+    int r = entry_describe(entry, call_not_before_usec(call), ret, error);
+    const Job *job = jobs_find_for_path(call->service->jobs, entry->site.path ? entry->site.path : entry->path);
+    if (r == 0 && job)
+        ret->job = job->id;
+    return r;
+}
+
+static int register_path(Call *call, const void *in, void *out, Error *error) {
+    Registry *registry = call->service->registry;
+    int r = call_look_up(call, TASK_INSPECT, &((const PathParameter *)in)->path, 1, error);
+    if (r < 0)
+        return r;
+    const Site *site = call->sites.items;
+    r = registry_check_mounted(registry, site, error);
+    if (r < 0)
+        return fail(error, r, "cannot register %s: %s", site->path, error->message);
+    Entry *entry = NULL;
+    r = registry_add(registry, call->caller, site, &entry, error);
+    return r < 0 ? r : describe(call, entry, &((MountReply *)out)->mount, error);
+}
+
+static int unregister_path(Call *call, const void *in, void *out, Error *error) {
+    (void)out;
+    const char *path = ((const PathParameter *)in)->path;
+    Entry *entry = registry_find(call->service->registry, path);
+    if (!entry)
+        return fail(error, ENOENT, "%s is not registered; see tunectl mounts", path);
+    if (entry->owner.uid != call->caller->uid && !call_is_from_owner(call))
+        return fail(error, EPERM, "another user registered it");
+    return registry_remove(call->service->registry, entry, error);
+}
+
+/* A configured mount needs a fresh result for its very workload: no other stands in. */
+static int autotune_entry(Call *call, const Entry *entry, Mount *mount, Error *error) {
+    const MountConfig *config = entry->config;
+    Workload wanted = workload_from_options(&config->workload);
+    if (mount->state == MOUNT_MISSING)
+        return 0;
+    if (!schema_equal(&Workload_schema, &mount->recommendation.workload, &wanted)) {
+        Recommendation_clear(&mount->recommendation);
+        mount->state = MOUNT_UNTUNED;
+    }
+    if (mount->state == MOUNT_TUNED)
+        return 0;
+
+    Budget fallback = wanted.mode == MODE_SEARCH ? call->service->config.budget : (Budget){0};
+    SweepRequest request = {
+        .paths = {(char **)&entry->site.path, 1},
+        .workload = config->workload,
+        .time_usec = config->budget.time_usec ? config->budget.time_usec : fallback.time_usec,
+        .max_write_bytes = config->budget.max_write_bytes ? config->budget.max_write_bytes : fallback.max_write_bytes,
+    };
+    const Job *job = NULL;
+    int r = jobs_submit(call->service->jobs, &(Credentials){0}, &request, &entry->site, true, &job, error);
+    if (r >= 0)
+        mount->job = job->id;
+    return MIN(r, 0);
+}
+
+static int list(Call *call, bool autotune, MountsReply *reply, Error *error) {
+    Registry *registry = call->service->registry;
+    registry_retry_missing(registry, less_by(call->begun_usec, SEC));
+    FOR_EACH(item, registry->entries)
+        if ((*item)->state == ENTRY_LOCATING && (!autotune || (*item)->config))
+            return CALL_WAIT;
+
+    FOR_EACH(item, registry->entries) {
+        if (autotune && !(*item)->config)
+            continue;
+        Mount *mount = LIST_APPEND(reply->mounts);
+        int r = mount ? describe(call, *item, mount, error) : fail_memory(error);
+        if (r == 0 && autotune)
+            r = autotune_entry(call, *item, mount, error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+static int list_mounts(Call *call, const void *in, void *out, Error *error) {
+    (void)in;
+    return list(call, false, out, error);
+}
+
+static int autotune(Call *call, const void *in, void *out, Error *error) {
+    (void)in;
+    return list(call, true, out, error);
+}
+
+const Method mount_methods[] = {
+    {"Register", &PathParameter_schema, &MountReply_schema, ACCESS_OPERATOR, .run = register_path},
+    {"Unregister", &PathParameter_schema, &Nothing_schema, ACCESS_OPERATOR, .run = unregister_path},
+    {"ListMounts", &Nothing_schema, &MountsReply_schema, .run = list_mounts},
+    {"Autotune", &Nothing_schema, &MountsReply_schema, ACCESS_OPERATOR, .run = autotune},
+    {0},
+};

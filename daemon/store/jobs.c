@@ -1,0 +1,144 @@
+/* Jobs, their trials, and the ledger of unattended writes. */
+#include "base/text.h"
+#include "daemon/store/sql.h"
+
+static int write_job(Store *store, const Job *job, Error *error) {
+    return sql_run(store, "UPDATE jobs SET state = ?, document = ? WHERE id = ?",
+                   VALUES(STRING(job_state_names[job->state]), DOCUMENT(Job, job), NUMBER(job->id)), error);
+}
+
+int store_add_job(Store *store, Job *job, const char *order, Error *error) {
+    int r = sql_begin(store, error);
+    if (r >= 0)
+        r = sql_run(store, "INSERT INTO jobs (state, document, work_order) VALUES ('', '', ?)", VALUES(STRING(order)), error);
+    if (r >= 0) {
+        job->id = (uint64_t)sqlite3_last_insert_rowid(store->db);
+        r = write_job(store, job, error);
+    }
+    return sql_end(store, r, error);
+}
+
+static int add_trial(Store *store, uint64_t job, const Trial *t, Error *error) {
+    return sql_run(store, "INSERT INTO trials VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                   VALUES(NUMBER(job), STRING(phase_names[t->phase]), STRING(direction_names[t->direction]),
+                          NUMBER(t->aio.block_size), NUMBER(t->aio.queue_depth), NUMBER(t->aio.threads),
+                          NUMBER(t->aio.single_submit), NUMBER(t->aio.overlap_events), NUMBER(t->bytes),
+                          NUMBER(t->start_usec), NUMBER(t->duration_usec), NUMBER(t->warm_bytes), NUMBER(t->warm_usec),
+                          STRING(t->error[0] ? t->error : NULL)),
+                   error);
+}
+
+static int charge(Store *store, const JobUpdate *update, Error *error) {
+    return sql_run(store,
+                   "INSERT INTO unattended_writes VALUES (?1, ?2, ?3, max(?4, 0)) "
+                   "ON CONFLICT (job) DO UPDATE SET at = ?3, bytes = max(bytes + ?4, 0)",
+                   VALUES(NUMBER(update->job->id), STRING(update->charged_device), NUMBER(unix_time()), NUMBER(update->charged_bytes)), error);
+}
+
+int store_update_job(Store *store, const JobUpdate *update, Error *error) {
+    Job *job = update->job;
+    size_t runs_before = job->runs.n;
+    int r = sql_begin(store, error);
+    /* A run's trials are those of its job's last attempt. */
+    if (r >= 0 && update->trials.n > 0)
+        r = sql_run(store, "DELETE FROM trials WHERE job = ?", VALUES(NUMBER(job->id)), error);
+    for (size_t i = 0; r >= 0 && i < update->trials.n; i++)
+        r = add_trial(store, job->id, &update->trials.items[i], error);
+    for (size_t i = 0; r >= 0 && i < update->runs.n; i++) {
+        Run *run = &update->runs.items[i];
+        uint64_t *id = LIST_APPEND(job->runs);
+        run->job = job->id;
+        r = id ? store_add_run(store, run, error) : fail_memory(error);
+        if (r >= 0)
+            *id = run->recommendation.run;
+    }
+    if (r >= 0 && update->charged_device)
+        r = charge(store, update, error);
+    if (r >= 0)
+        r = write_job(store, job, error);
+    r = sql_end(store, r, error);
+    if (r < 0)
+        job->runs.n = runs_before;
+    return r;
+}
+
+int store_get_job(Store *store, uint64_t id, Job *ret, Error *error) {
+    int r = sql_document(store, "SELECT document FROM jobs WHERE id = ?", VALUES(NUMBER(id)), &Job_schema, ret, error);
+    return r == 0 ? fail(error, ESRCH, "there is no job %ju; see tunectl jobs", (uintmax_t)id) : MIN(r, 0);
+}
+
+static int collect_job(Row row, void *userdata, Error *error) {
+    Job *job = LIST_APPEND(((JobsReply *)userdata)->jobs);
+    return job ? row_document(row, 0, &Job_schema, job, error) : fail_memory(error);
+}
+
+int store_list_jobs(Store *store, Page page, JobsReply *ret, Error *error) {
+    size_t limit = page.limit ? page.limit : DEFAULT_PAGE;
+    int r = sql_query(store, "SELECT document FROM jobs WHERE id < ? ORDER BY id DESC LIMIT ?",
+                      VALUES(NUMBER(page.before ? page.before : INT64_MAX), NUMBER(limit + 1)), collect_job, ret, error);
+    if (r < 0) {
+        JobsReply_clear(ret);
+    } else if (ret->jobs.n > limit) {
+        Job_clear(&ret->jobs.items[--ret->jobs.n]);
+        ret->next = ret->jobs.items[limit - 1].id;
+    }
+    return MIN(r, 0);
+}
+
+typedef struct Visit {
+    int (*visit)(void *, Job *, const char *, Error *);
+    void *userdata;
+} Visit;
+
+static int visit_job(Row row, void *userdata, Error *error) {
+    const Visit *v = userdata;
+    SCOPED(Job) job = {0};
+    int r = row_document(row, 0, &Job_schema, &job, error);
+    return r < 0 ? r : v->visit(v->userdata, &job, row_text(row, 1), error);
+}
+
+int store_each_open_job(Store *store, int (*visit)(void *, Job *, const char *, Error *), void *userdata, Error *error) {
+    int r = sql_query(store, "SELECT document, work_order FROM jobs WHERE state IN ('queued', 'running') ORDER BY id",
+                      NULL, visit_job, &(Visit){visit, userdata}, error);
+    return MIN(r, 0);
+}
+
+static int collect_trial(Row row, void *list, Error *error) {
+    Trial *trial = LIST_APPEND(*(TrialList *)list);
+    if (!trial)
+        return fail_memory(error);
+    *trial = (Trial){
+        .phase = enum_from_name(phase_names, row_text(row, 0)),
+        .direction = enum_from_name(direction_names, row_text(row, 1)),
+        .aio = {(uint32_t)row_number(row, 2), (uint32_t)row_number(row, 3), (uint32_t)row_number(row, 4), row_number(row, 5), row_number(row, 6)},
+        .bytes = row_number(row, 7),
+        .start_usec = row_number(row, 8),
+        .duration_usec = row_number(row, 9),
+        .warm_bytes = row_number(row, 10),
+        .warm_usec = row_number(row, 11),
+    };
+    TEXT_SET(trial->error, row_text(row, 12));
+    return 0;
+}
+
+int store_list_trials(Store *store, uint64_t job, TrialList *ret, Error *error) {
+    TrialList trials = {0};
+    int r = sql_query(store,
+                      "SELECT phase, direction, block_size, queue_depth, threads, single_submit, overlap_events, bytes, "
+                      "start_usec, duration_usec, warm_bytes, warm_usec, error FROM trials WHERE job = ? ORDER BY id",
+                      VALUES(NUMBER(job)), collect_trial, &trials, error);
+    if (r < 0)
+        free(trials.items);
+    else
+        *ret = trials;
+    return MIN(r, 0);
+}
+
+int store_charged_today(Store *store, const char *device_id, uint64_t *ret_bytes, Error *error) {
+    int64_t bytes = 0;
+    /* Entries from the future count too: a clock that was set back must not lift the cap. */
+    int r = sql_number(store, "SELECT sum(bytes) FROM unattended_writes WHERE device = ? AND at > ?",
+                       VALUES(STRING(device_id), NUMBER(less_by(unix_time(), DAY / SEC))), &bytes, error);
+    *ret_bytes = (uint64_t)bytes;
+    return MIN(r, 0);
+}

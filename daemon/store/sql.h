@@ -1,0 +1,76 @@
+/* The store's own way to SQLite: cached statements, bound values, and errors that name the file. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "daemon/store/store.h"
+
+enum { DEFAULT_PAGE = 50 };
+
+#define RECOVER "It was left as it is: restore it from a backup, or move it aside to start afresh"
+
+typedef struct Prepared {
+    const char *text;
+    sqlite3_stmt *statement;
+} Prepared;
+
+struct Store {
+    sqlite3 *db;
+    char *path;
+    LIST(Prepared) prepared;
+};
+
+typedef struct Value {
+    enum { VALUE_END, VALUE_NUMBER, VALUE_TEXT, VALUE_DOCUMENT } kind;
+    int64_t number;
+    const void *pointer;
+    const Schema *schema;
+} Value;
+
+#define NUMBER(value) ((Value){VALUE_NUMBER, .number = (int64_t)(value)})
+#define STRING(text) ((Value){VALUE_TEXT, .pointer = (text)})
+#define DOCUMENT(Type, value) ((Value){VALUE_DOCUMENT, .pointer = (const Type *){value}, .schema = &Type##_schema})
+#define VALUES(...) ((const Value[]){__VA_ARGS__, {0}})
+
+typedef struct Row {
+    Store *store;
+    sqlite3_stmt *statement;
+} Row;
+
+typedef int (*RowVisitor)(Row row, void *userdata, Error *error);
+
+/* `text` must be a constant. Returns the number of rows. `values` and `visit` may be NULL. */
+int sql_query(Store *store, const char *text, const Value *values, RowVisitor visit, void *userdata, Error *error);
+
+static inline int sql_run(Store *store, const char *text, const Value *values, Error *error) {
+    return sql_query(store, text, values, NULL, NULL, error);
+}
+
+/* The first column of the one row. */
+int sql_number(Store *store, const char *text, const Value *values, int64_t *ret, Error *error);
+
+/* Decodes the first column of the one row. Returns 0 if there is no row. */
+int sql_document(Store *store, const char *text, const Value *values, const Schema *schema, void *ret, Error *error);
+
+static inline uint64_t row_number(Row row, int column) {
+    return (uint64_t)sqlite3_column_int64(row.statement, column);
+}
+
+/* "" for NULL. */
+const char *row_text(Row row, int column);
+int row_document(Row row, int column, const Schema *schema, void *ret, Error *error);
+
+int sql_begin(Store *store, Error *error);
+
+/* Commits if `result` is not negative, and otherwise rolls back and returns it. */
+int sql_end(Store *store, int result, Error *error);
+
+/* Turns the connection's last error into a message with the remedy. */
+int sql_fail(Store *store, Error *error);
+
+/* migrations.c: step n takes the schema from version n to n + 1. */
+extern const char *const migrations[];
+int store_migrate(Store *store, const char *const *steps, uint32_t version, Error *error);
+
+/* runs.c: adds a run, and makes it its device's answer. Inside a transaction. */
+int store_add_run(Store *store, Run *run, Error *error);

@@ -1,0 +1,77 @@
+/* Everything durable. A function that returns 0 has committed. */
+#pragma once
+
+#include "proto/messages.h"
+
+typedef struct Store Store;
+
+/* A database that is damaged, foreign or from a later release is refused, and left as it is. */
+int store_open(const char *directory, Store **ret, Error *error);
+void store_close(Store *store);
+DEFINE_CLEANUP(Store *, store_close)
+
+uint32_t store_schema_version(void);
+
+/* registrations.c */
+
+typedef struct Registration {
+    const char *path, *mount_point;
+    const char *owner; /* Credentials, as JSON. NULL: a configured mount, of which only the mount point is kept. */
+} Registration;
+
+int store_put_registration(Store *store, const Registration *registration, Error *error);
+int store_delete_registration(Store *store, const char *path, Error *error);
+int store_each_registration(Store *store, int (*visit)(void *userdata, const Registration *, Error *), void *userdata, Error *error);
+
+/* Holds of any other boot are not listed. */
+int store_set_hold(Store *store, const char *boot_id, const char *name, bool held, Error *error);
+int store_list_holds(Store *store, const char *boot_id, StringList *ret, Error *error);
+
+/* jobs.c */
+
+/* Sets the job's id. `order` is what its worker needs, as JSON. */
+int store_add_job(Store *store, Job *job, const char *order, Error *error);
+
+/* All of an update is stored, or none of it. */
+typedef struct JobUpdate {
+    Job *job; /* Gains the ids of the runs. */
+    TrialList trials;
+    RunList runs;
+    /* Bytes that an unattended job will write, or when negative, turned out not to. */
+    const char *charged_device;
+    int64_t charged_bytes;
+} JobUpdate;
+
+int store_update_job(Store *store, const JobUpdate *update, Error *error);
+
+int store_get_job(Store *store, uint64_t id, Job *ret, Error *error);
+int store_list_jobs(Store *store, Page page, JobsReply *ret, Error *error);
+int store_each_open_job(Store *store, int (*visit)(void *userdata, Job *, const char *order, Error *), void *userdata, Error *error);
+int store_list_trials(Store *store, uint64_t job, TrialList *ret, Error *error);
+
+/* What unattended jobs wrote to the device in the last 24 hours. */
+int store_charged_today(Store *store, const char *device_id, uint64_t *ret_bytes, Error *error);
+
+/* runs.c */
+
+/* A device's present result for one workload. */
+typedef struct Answer {
+    Workload workload;
+    uint64_t run;
+} Answer;
+typedef LIST(Answer) AnswerList;
+
+/* Newest first. */
+int store_list_answers(Store *store, const char *device_id, AnswerList *ret, Error *error);
+int store_get_recommendation(Store *store, uint64_t run, Recommendation *ret, Error *error);
+
+/* The latest result that was measured on another device of the same make. -ENODATA if none. */
+int store_find_like(Store *store, const Device *device, const Workload *workload, Recommendation *ret, Error *error);
+
+int store_get_run(Store *store, uint64_t id, Run *ret, Error *error);
+
+/* With no device id, of all devices. */
+int store_list_runs(Store *store, const char *device_id, Page page, RunsReply *ret, Error *error);
+
+/* -ENOENT if no device with this id was ever measured. */
+int store_get_device(Store *store, const char *id, Device *ret, Error *error);

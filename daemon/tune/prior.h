@@ -1,0 +1,17 @@
+/* What is believed of settings before any trial: neighbours perform alike. */
+#pragma once
+
+#include "proto/setting.h"
+
+enum { N_FEATURES = 6 };
+
+/* A setting's place, in units over which the speed may change a good deal. */
+typedef struct Features {
+    double at[N_FEATURES];
+    double expected; /* The log of its speed, against a typical setting's. */
+} Features;
+
+Features prior_features(Setting setting, uint64_t transfer_bytes);
+
+/* From 0 to 1. */
+double prior_correlation(const Features *a, const Features *b);

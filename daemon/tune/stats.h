@@ -1,0 +1,37 @@
+/* The textbook statistics that the sweep needs. */
+#pragma once
+
+#include <math.h>
+
+#include "proto/results.h"
+
+/* A normal belief about the log of a ratio. */
+typedef struct Estimate {
+    double mean, sd;
+} Estimate;
+
+static inline double square(double x) {
+    return x * x;
+}
+
+static inline double clamp(double x, double low, double high) {
+    return fmin(fmax(x, low), high);
+}
+
+double normal_density(double z);
+double normal_below(double z);
+
+/* The half-width of a two-sided 95% interval of Student's t, in standard errors. */
+double student_95(double degrees);
+
+/* The ratio itself, with `sds` standard deviations either side. */
+Ratio estimate_ratio(Estimate estimate, double sds);
+
+/* The mean without the top and bottom fifth, so that one stall does not decide it, with Yuen's
+ * standard error. Sorts `values`; needs two of them. */
+Estimate trimmed_mean(double *values, size_t n, double *ret_degrees);
+
+/* Inverts a symmetric, positive definite matrix in place. `scratch` is as large. -EDOM if not. */
+int matrix_invert(double *matrix, double *scratch, size_t n);
+
+double dot(const double *a, const double *b, size_t n);

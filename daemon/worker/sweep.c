@@ -1,0 +1,255 @@
+/* The sweep as a workload: joins the pure search to real scratch files. */
+#include <sys/random.h>
+
+#include "base/text.h"
+#include "daemon/device/host.h"
+#include "daemon/measure/rig.h"
+#include "daemon/measure/scratch.h"
+#include "daemon/plan/plan.h"
+#include "daemon/worker/traffic.h"
+#include "daemon/worker/worker.h"
+#include "proto/units.h"
+
+#define REPORT_EVERY_USEC (200 * MSEC)
+#define VERIFY_TIME_USEC (5 * SEC)
+#define VERIFY_WRITE_BYTES GIB /* For each rank. */
+#define VERIFY_TRANSFER_BYTES (256 * MIB)
+#define VERIFY_TOLERANCE 0.85
+#define CPU_BOUND_SHARE 0.9
+
+/* The sum of the transfers that give the rates. */
+typedef struct Sum {
+    double bytes, usec;
+} Sum;
+
+typedef struct Sweeper {
+    const Assignment *assignment;
+    const Order *order;
+    Report *report; /* Holds the trials that have not been sent yet. */
+    Host host;
+    Blueprint blueprint;
+    Rig *rig;
+    Traffic traffic[MAX_PATHS];
+    uint64_t reported_usec;
+    bool orphaned;
+
+    Sum by_client[DIRECTION_END][MAX_CLIENTS], by_site[DIRECTION_END][MAX_PATHS];
+    double rate_usec, rate_cpu_usec;
+} Sweeper;
+
+static void sweeper_free(Sweeper *sweeper) {
+    rig_free(sweeper->rig);
+    blueprint_clear(&sweeper->blueprint);
+    free(sweeper);
+}
+DEFINE_CLEANUP(Sweeper *, sweeper_free)
+
+static uint64_t bench_now(void *userdata) {
+    return now_usec() - ((Sweeper *)userdata)->assignment->start_usec;
+}
+
+static void bench_progress(void *userdata, const Progress *progress) {
+    Sweeper *sweeper = userdata;
+    Report *report = sweeper->report;
+    if (sweeper->reported_usec && now_usec() < sweeper->reported_usec + REPORT_EVERY_USEC)
+        return;
+    sweeper->reported_usec = now_usec();
+    sweeper->orphaned = worker_report(&(Report){.progress = *progress, .trials = report->trials}) < 0;
+    report->trials.n = 0;
+}
+
+static int bench_flush(void *userdata, Error *error) {
+    return rig_flush(((Sweeper *)userdata)->rig, error);
+}
+
+/* Two directories may share a drive. */
+static void count_own(Sweeper *sweeper, size_t site, Direction direction, uint64_t bytes) {
+    for (size_t i = 0; i < sweeper->assignment->n; i++)
+        if (streq(sweeper->traffic[i].counters.names, sweeper->traffic[site].counters.names))
+            sweeper->traffic[i].own[direction] += bytes;
+}
+
+static void tally(Sweeper *sweeper, const Trial *trial) {
+    uint32_t ranks = sweeper->blueprint.plan.workload.ranks;
+    uint64_t busiest_usec = 0;
+    for (uint32_t site = 0; site < sweeper->assignment->n; site++) {
+        Share all = {0};
+        for (uint32_t client = site * ranks; client < (site + 1) * ranks; client++) {
+            Share share = rig_share(sweeper->rig, client);
+            all = (Share){all.bytes + share.bytes, MAX(all.usec, share.usec), 0};
+            busiest_usec = MAX(busiest_usec, share.busiest_cpu_usec);
+            if (trial->phase == PHASE_RATE) {
+                sweeper->by_client[trial->direction][client].bytes += (double)share.bytes;
+                sweeper->by_client[trial->direction][client].usec += (double)share.usec;
+            }
+        }
+        count_own(sweeper, site, trial->direction, all.bytes);
+        if (trial->phase == PHASE_RATE) {
+            sweeper->by_site[trial->direction][site].bytes += (double)all.bytes;
+            sweeper->by_site[trial->direction][site].usec += (double)all.usec;
+        }
+    }
+    if (trial->phase == PHASE_RATE) {
+        sweeper->rate_usec += (double)trial->duration_usec;
+        sweeper->rate_cpu_usec += (double)busiest_usec;
+    }
+}
+
+static int bench_run(void *userdata, Trial *trial, uint64_t deadline_usec, Error *error) {
+    Sweeper *sweeper = userdata;
+    uint64_t start_usec = sweeper->assignment->start_usec;
+    if (sweeper->orphaned)
+        return fail(error, ECANCELED, "the daemon is gone");
+    int r = rig_run(sweeper->rig, trial, PATTERN_SEQUENTIAL, start_usec + deadline_usec, error);
+    if (r < 0)
+        return r;
+    trial->start_usec -= start_usec;
+    tally(sweeper, trial);
+    Trial *kept = LIST_APPEND(sweeper->report->trials);
+    if (!kept)
+        return fail_memory(error);
+    *kept = *trial;
+
+    if (sweeper->order->unattended && traffic_is_busy(&sweeper->traffic[0], sweeper->order->idle_bytes_per_second, now_usec())) {
+        sweeper->report->failure = FAILURE_GAVE_WAY;
+        return fail(error, EBUSY, "gave way to other I/O on the device");
+    }
+    return 0;
+}
+
+static void plan_verification(SweepSpec *spec, Setting known) {
+    spec->approach = APPROACH_VERIFY;
+    spec->standing = known;
+    spec->time_usec = MIN(spec->time_usec, VERIFY_TIME_USEC);
+    spec->transfer_bytes = MIN(spec->transfer_bytes, VERIFY_TRANSFER_BYTES);
+    spec->max_write_bytes = MIN(spec->max_write_bytes, VERIFY_WRITE_BYTES * spec->clients);
+    spec->write_usec = 0;
+}
+
+static int set_up(Sweeper *sweeper, Error *error) {
+    const Assignment *assignment = sweeper->assignment;
+    const Order *order = sweeper->order;
+    Blueprint *blueprint = &sweeper->blueprint;
+    SweepSpec *spec = &blueprint->spec;
+    host_read("", &sweeper->host);
+    int r = plan_sweep(&order->request, assignment->sites, &sweeper->host, (PlanLimits){order->reserve_percent, order->write_cap_bytes}, blueprint, error);
+    if (r < 0)
+        return r;
+    spec->standing = order->standing;
+    if (space_find(&spec->space, order->known.aio) != NOWHERE)
+        plan_verification(spec, order->known.aio);
+    /* The probes count against the budget too. */
+    spec->max_write_bytes -= spec->clients * SCRATCH_PROBE_BYTES;
+    if (getrandom(&spec->seed, sizeof spec->seed, GRND_NONBLOCK) < 0)
+        spec->seed = clock_usec(CLOCK_REALTIME);
+
+    RigSpec rig = {.engine = blueprint->plan.workload.engine, .directory_fds = assignment->fds, .n_directories = (uint32_t)assignment->n,
+                   .ranks = blueprint->plan.workload.ranks, .file_bytes = spec->transfer_bytes, .seed = ~spec->seed};
+    memcpy(rig.depths, blueprint->depths, sizeof rig.depths);
+    r = rig_open(&rig, &sweeper->rig, error);
+    if (r < 0)
+        return r;
+    for (size_t i = 0; i < assignment->n; i++)
+        traffic_start(&sweeper->traffic[i], "/sys", &assignment->sites[i].counters, now_usec());
+    return plan_check_alignment(&spec->space, rig_alignment(sweeper->rig), error);
+}
+
+/* One directory's part of the total rate. */
+static Rate rate_of_site(const Sweeper *sweeper, Rate total, Direction direction, size_t site) {
+    uint32_t ranks = sweeper->blueprint.plan.workload.ranks;
+    if (total.bytes_per_second == 0)
+        return total;
+    Sum sum = sweeper->by_site[direction][site];
+    double share = sweeper->assignment->n > 1 ? sum.bytes / sum.usec * SEC / (double)total.bytes_per_second : 1;
+    Rate rate = {(uint64_t)(share * (double)total.bytes_per_second), (uint64_t)(share * (double)total.low), (uint64_t)(share * (double)total.high), 0};
+    for (size_t client = site * ranks; ranks > 1 && client < (site + 1) * ranks; client++) {
+        sum = sweeper->by_client[direction][client];
+        uint64_t own = (uint64_t)(sum.bytes / sum.usec * SEC);
+        rate.slowest_rank = rate.slowest_rank ? MIN(rate.slowest_rank, own) : own;
+    }
+    return rate;
+}
+
+static int gather_warnings(const Sweeper *sweeper, const Outcome *outcome, size_t site, WarningList *warnings) {
+    int r = traffic_warn(&sweeper->traffic[site], sweeper->order->idle_bytes_per_second, now_usec(), warnings);
+    const WarningList *lists[] = {&sweeper->blueprint.plan.warnings, &outcome->warnings};
+    for (size_t i = 0; i < LENGTH(lists); i++)
+        for (size_t j = 0; r == 0 && j < lists[i]->n; j++)
+            r = add_warning(warnings, lists[i]->items[j].code, "%s", lists[i]->items[j].message);
+    if (r == 0 && sweeper->rate_cpu_usec > CPU_BOUND_SHARE * sweeper->rate_usec)
+        r = add_warning(warnings, "cpu_bound", "a submitting thread was busy all the time, so the rates are bound by the CPU and not by the device");
+    if (r == 0 && !rig_is_locked(sweeper->rig))
+        r = add_warning(warnings, "unlocked", "the buffers were not locked in memory, as the memlock limit is too low; raise ulimit -l");
+    if (r == 0 && rig_alignment(sweeper->rig) > KIB && sweeper->blueprint.plan.workload.engine == ENGINE_LIBAIO)
+        r = add_warning(warnings, "alignment", "this device needs I/O aligned to %s, and DeepSpeed pads tensors only to 1 KiB for each thread, so its swaps may fail with EINVAL",
+                        SIZE_TEXT(rig_alignment(sweeper->rig)));
+    return r;
+}
+
+static int add_run(Sweeper *sweeper, const Outcome *outcome, size_t site) {
+    const Assignment *assignment = sweeper->assignment;
+    bool verified = sweeper->blueprint.spec.approach == APPROACH_VERIFY;
+    Run *run = LIST_APPEND(sweeper->report->runs);
+    if (!run)
+        return -ENOMEM;
+    *run = (Run){
+        .host = sweeper->host,
+        .cost = outcome->cost,
+        .recommendation = {
+            .status = STATUS_FRESH,
+            .source = verified ? SOURCE_VERIFIED : SOURCE_MEASURED,
+            .measured_at = unix_time(),
+            .device = assignment->sites[site].device,
+            .workload = sweeper->blueprint.plan.workload,
+            .aio = outcome->aio,
+            .read = rate_of_site(sweeper, outcome->rates[DIRECTION_READ], DIRECTION_READ, site),
+            .write = rate_of_site(sweeper, outcome->rates[DIRECTION_WRITE], DIRECTION_WRITE, site),
+            .gain_over_default = verified ? sweeper->order->known.gain_over_default : outcome->gain,
+            .sustained = outcome->sustained,
+        },
+    };
+    Recommendation *recommendation = &run->recommendation;
+    TEXT_SET(recommendation->kernel, sweeper->host.kernel);
+    if (assignment->n > 1) {
+        recommendation->together = (Together){.read = outcome->rates[DIRECTION_READ], .write = outcome->rates[DIRECTION_WRITE]};
+        for (size_t i = 0; i < assignment->n; i++)
+            if (string_list_add(&recommendation->together.devices, assignment->sites[i].device.id) < 0)
+                return -ENOMEM;
+    }
+    int r = schema_copy(&Explanation_schema, &outcome->explanation, &run->explanation);
+    return r < 0 ? r : gather_warnings(sweeper, outcome, site, &recommendation->warnings);
+}
+
+/* A device that is much faster than the known one is as unlike it as one that is slower. */
+static bool rates_agree(Rate here, Rate known) {
+    double ratio = (double)here.bytes_per_second / (double)MAX(known.bytes_per_second, 1);
+    return known.bytes_per_second == 0 || (ratio >= VERIFY_TOLERANCE && ratio <= 1 / VERIFY_TOLERANCE);
+}
+
+int sweep_work(const Assignment *assignment, Report *report, Error *error) {
+    CLEANUP(sweeper_freep) Sweeper *sweeper = calloc(1, sizeof *sweeper);
+    if (!sweeper)
+        return fail_memory(error);
+    sweeper->assignment = assignment;
+    sweeper->order = assignment->order;
+    sweeper->report = report;
+
+    CLEANUP(outcome_clear) Outcome outcome = {0};
+    Bench bench = {bench_run, bench_flush, bench_now, bench_progress, sweeper};
+    int r = set_up(sweeper, error);
+    if (r == 0)
+        r = tune_sweep(&sweeper->blueprint.spec, &bench, &outcome, error);
+    if (r < 0)
+        return r;
+
+    const Recommendation *known = &sweeper->order->known;
+    if (sweeper->blueprint.spec.approach == APPROACH_VERIFY &&
+        !(rates_agree(outcome.rates[DIRECTION_READ], known->read) && rates_agree(outcome.rates[DIRECTION_WRITE], known->write))) {
+        report->failure = FAILURE_UNLIKE;
+        return fail(error, EDOM, "its rates are not those of run %ju, on a device of the same model", (uintmax_t)known->run);
+    }
+    for (size_t i = 0; i < assignment->n; i++)
+        if (add_run(sweeper, &outcome, i) < 0)
+            return fail_memory(error);
+    return 0;
+}

@@ -1,0 +1,74 @@
+#include "daemon/worker/worker.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "proto/varlink.h"
+
+int worker_report(const Report *report) {
+    AUTO_JSON json_object *message = schema_encode(&Report_schema, report);
+    return varlink_send(STDIN_FILENO, message);
+}
+
+static void assignment_done(Assignment *assignment) {
+    for (size_t i = 0; i < MAX_PATHS; i++) {
+        close_indirect(&assignment->fds[i]);
+        Site_clear(&assignment->sites[i]);
+    }
+}
+
+static int examine(Assignment *assignment, size_t i, Error *error) {
+    const Order *order = assignment->order;
+    Site *site = &assignment->sites[i];
+    int r = site_examine(assignment->fds[i], site, error);
+    if (r < 0 || order->task == TASK_LOOK_UP)
+        return r;
+    if (i < order->device_ids.n && !streq(order->device_ids.items[i], site->device.id))
+        return fail(error, ENOENT, "it is no longer on the device that the job was queued for (%s), so nothing was written", order->device_ids.items[i]);
+    return site_check_usable(assignment->fds[i], site, error);
+}
+
+static int work(const Order *order, Report *report, Error *error) {
+    CLEANUP(assignment_done) Assignment assignment = {.order = order, .start_usec = now_usec(), .n = order->request.paths.n};
+    memset(assignment.fds, -1, sizeof assignment.fds);
+    int r = identity_assume(order, assignment.fds, error);
+    /* Changing identity resets both of these. */
+    if (r == 0 && (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0))
+        r = fail(error, errno, "cannot guard the worker: %s", strerror(errno));
+    for (size_t i = 0; r == 0 && i < assignment.n; i++)
+        if ((r = examine(&assignment, i, error)) < 0 && assignment.n > 1)
+            error_format(error, "%s: %s", order->request.paths.items[i], error->message);
+    if (r < 0)
+        return r;
+
+    if (order->task == TASK_SWEEP)
+        return sweep_work(&assignment, report, error);
+    report->site = assignment.sites[0];
+    assignment.sites[0] = (Site){0};
+    return 0;
+}
+
+static int read_order(Order *ret, Error *error) {
+    CLEANUP(reader_done) Reader reader = {0};
+    AUTO_JSON json_object *message = NULL;
+    int r = reader_next(&reader, STDIN_FILENO, &message, error);
+    return r < 0 ? r : schema_decode(&Order_schema, message, REFUSE_UNKNOWN, ret, error);
+}
+
+int worker_main(void) {
+    prctl(PR_SET_NAME, "aiotuned-worker");
+    signal(SIGXFSZ, SIG_IGN);
+
+    SCOPED(Order) order = {0};
+    SCOPED(Report) report = {0};
+    Error error;
+    int r = read_order(&order, &error);
+    if (r == 0)
+        r = work(&order, &report, &error);
+    if (r < 0) {
+        if (!report.failure)
+            report.failure = r == -ENOENT ? FAILURE_NO_PATH : FAILURE_UNSUITABLE;
+        report.message = strdup(error.message);
+    }
+    return worker_report(&report) < 0;
+}

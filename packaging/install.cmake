@@ -1,0 +1,3 @@
+include(GNUInstallDirs)
+install(TARGETS tunectl DESTINATION ${CMAKE_INSTALL_BINDIR})
+install(TARGETS aiotuned DESTINATION ${CMAKE_INSTALL_SBINDIR})

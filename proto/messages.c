@@ -1,0 +1,111 @@
+#include "proto/messages.h"
+
+const char *const job_state_names[] = {"", "queued", "running", "done", "failed", "cancelled", NULL};
+const char *const mount_state_names[] = {"", "tuned", "stale", "untuned", "missing", NULL};
+
+const Schema Nothing_schema = {0, (const Field[]){{0}}};
+
+/* clang-format off */
+DEFINE_SCHEMA(Progress,
+    FIELD(Progress, phase, AS_ENUM, .names = phase_names),
+    FIELD(Progress, elapsed_usec, AS_INT),
+    FIELD(Progress, remaining_usec, AS_INT),
+    FIELD(Progress, trials, AS_INT),
+    FIELD(Progress, best, OF(Setting), OPTIONAL),
+    FIELD(Progress, best_bytes_per_second, AS_INT, OPTIONAL));
+
+DEFINE_SCHEMA(Job,
+    FIELD(Job, id, AS_INT),
+    FIELD(Job, state, AS_ENUM, .names = job_state_names),
+    FIELD(Job, uid, AS_INT),
+    FIELD(Job, unattended, AS_BOOL),
+    LIST_FIELD(Job, paths, MAX_PATHS, AS_STRING),
+    FIELD(Job, workload, OF(Workload)),
+    FIELD(Job, attempts, AS_INT),
+    FIELD(Job, created_at, AS_INT),
+    FIELD(Job, ended_at, AS_INT, OPTIONAL),
+    FIELD(Job, message, AS_STRING, OPTIONAL),
+    FIELD(Job, progress, OF(Progress), OPTIONAL),
+    LIST_FIELD(Job, runs, MAX_PATHS, AS_INT));
+
+DEFINE_SCHEMA(Mount,
+    FIELD(Mount, name, AS_TEXT),
+    FIELD(Mount, path, AS_STRING),
+    FIELD(Mount, configured, AS_BOOL),
+    FIELD(Mount, state, AS_ENUM, .names = mount_state_names),
+    FIELD(Mount, message, AS_STRING, OPTIONAL),
+    FIELD(Mount, device, OF(Device), OPTIONAL),
+    FIELD(Mount, recommendation, OF(Recommendation), OPTIONAL),
+    FIELD(Mount, job, AS_INT, OPTIONAL));
+
+DEFINE_SCHEMA(Plan,
+    FIELD(Plan, workload, OF(Workload)),
+    FIELD(Plan, time_usec, AS_INT),
+    FIELD(Plan, max_write_bytes, AS_INT),
+    FIELD(Plan, write_usec, AS_INT, OPTIONAL),
+    FIELD(Plan, transfer_bytes, AS_INT),
+    FIELD(Plan, space_bytes, AS_INT),
+    FIELD(Plan, memory_bytes, AS_INT),
+    FIELD(Plan, candidates, AS_INT),
+    LIST_FIELD(Plan, warnings, 32, OF(Warning)));
+
+DEFINE_SCHEMA(Status,
+    FIELD(Status, version, AS_TEXT),
+    FIELD(Status, pid, AS_INT),
+    FIELD(Status, uptime_usec, AS_INT),
+    FIELD(Status, state_directory, AS_STRING, OPTIONAL),
+    FIELD(Status, schema_version, AS_INT),
+    FIELD(Status, mounts, AS_INT),
+    FIELD(Status, queued_jobs, AS_INT),
+    FIELD(Status, connections, AS_INT),
+    FIELD(Status, running_job, AS_INT, OPTIONAL),
+    LIST_FIELD(Status, holds, SIZE_MAX, AS_STRING));
+
+DEFINE_SCHEMA(Query,
+    FIELD(Query, path, AS_STRING),
+    FIELD(Query, device_number, AS_INT, OPTIONAL),
+    FIELD(Query, workload, OF(WorkloadOptions), OPTIONAL));
+
+DEFINE_SCHEMA(HistoryQuery,
+    FIELD(HistoryQuery, path, AS_STRING, OPTIONAL),
+    FIELD(HistoryQuery, device_number, AS_INT, OPTIONAL),
+    FIELD(HistoryQuery, before, AS_INT, OPTIONAL, .min = 1),
+    FIELD(HistoryQuery, limit, AS_INT, OPTIONAL, .min = 1, .max = MAX_PAGE));
+
+DEFINE_SCHEMA(Page,
+    FIELD(Page, before, AS_INT, OPTIONAL, .min = 1),
+    FIELD(Page, limit, AS_INT, OPTIONAL, .min = 1, .max = MAX_PAGE));
+
+DEFINE_SCHEMA(PathParameter, FIELD(PathParameter, path, AS_STRING));
+DEFINE_SCHEMA(JobParameter, FIELD(JobParameter, job, AS_INT));
+DEFINE_SCHEMA(HoldParameter, FIELD(HoldParameter, name, AS_TEXT));
+
+DEFINE_SCHEMA(RunParameters,
+    FIELD(RunParameters, run, AS_INT),
+    FIELD(RunParameters, trials, AS_BOOL, OPTIONAL));
+
+DEFINE_SCHEMA(RecommendationReply, FIELD(RecommendationReply, recommendation, OF(Recommendation)));
+DEFINE_SCHEMA(PlanReply, FIELD(PlanReply, plan, OF(Plan)));
+DEFINE_SCHEMA(JobReply, FIELD(JobReply, job, OF(Job)));
+DEFINE_SCHEMA(MountReply, FIELD(MountReply, mount, OF(Mount)));
+DEFINE_SCHEMA(MountsReply, LIST_FIELD(MountsReply, mounts, SIZE_MAX, OF(Mount)));
+DEFINE_SCHEMA(StatusReply, FIELD(StatusReply, status, OF(Status)));
+DEFINE_SCHEMA(HoldsReply, LIST_FIELD(HoldsReply, holds, SIZE_MAX, AS_STRING));
+DEFINE_SCHEMA(Complaint, FIELD(Complaint, message, AS_STRING));
+
+DEFINE_SCHEMA(SweepReply,
+    FIELD(SweepReply, job, OF(Job)),
+    FIELD(SweepReply, joined, AS_BOOL));
+
+DEFINE_SCHEMA(JobsReply,
+    LIST_FIELD(JobsReply, jobs, MAX_PAGE, OF(Job)),
+    FIELD(JobsReply, next, AS_INT, OPTIONAL));
+
+DEFINE_SCHEMA(RunReply,
+    FIELD(RunReply, run, OF(Run)),
+    LIST_FIELD(RunReply, trials, MAX_TRIALS, OF(Trial), OPTIONAL));
+
+DEFINE_SCHEMA(RunsReply,
+    LIST_FIELD(RunsReply, runs, MAX_PAGE, OF(Run)),
+    FIELD(RunsReply, next, AS_INT, OPTIONAL));
+/* clang-format on */

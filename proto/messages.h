@@ -1,0 +1,179 @@
+/* The parameters and replies of the methods. org.aiotune.tuner.varlink documents each field. */
+#pragma once
+
+#include "proto/results.h"
+
+enum { NAME_SIZE = 128, MAX_PAGE = 1000 };
+
+typedef enum JobState { JOB_QUEUED = 1, JOB_RUNNING, JOB_DONE, JOB_FAILED, JOB_CANCELLED } JobState;
+typedef enum MountState { MOUNT_TUNED = 1, MOUNT_STALE, MOUNT_UNTUNED, MOUNT_MISSING } MountState;
+extern const char *const job_state_names[], *const mount_state_names[];
+
+static inline bool job_has_ended(JobState state) {
+    return state >= JOB_DONE;
+}
+
+typedef struct Progress {
+    Phase phase;
+    uint64_t elapsed_usec, remaining_usec;
+    uint32_t trials;
+    Setting best;
+    uint64_t best_bytes_per_second;
+} Progress;
+
+typedef struct Job {
+    uint64_t id;
+    JobState state;
+    uint32_t uid;
+    bool unattended;
+    StringList paths;
+    Workload workload;
+    uint32_t attempts;
+    uint64_t created_at, ended_at;
+    char *message;
+    Progress progress;
+    LIST(uint64_t) runs;
+} Job;
+
+typedef struct Mount {
+    char name[NAME_SIZE];
+    char *path;
+    bool configured;
+    MountState state;
+    char *message;
+    Device device;
+    Recommendation recommendation;
+    uint64_t job;
+} Mount;
+
+typedef struct Plan {
+    Workload workload;
+    uint64_t time_usec, max_write_bytes, write_usec;
+    uint64_t transfer_bytes, space_bytes, memory_bytes;
+    uint32_t candidates;
+    WarningList warnings;
+} Plan;
+
+typedef struct Status {
+    char version[32];
+    uint32_t pid;
+    uint64_t uptime_usec;
+    char *state_directory;
+    uint32_t schema_version;
+    uint32_t mounts, queued_jobs, connections;
+    uint64_t running_job;
+    StringList holds;
+} Status;
+
+typedef struct Query {
+    char *path;
+    uint64_t device_number;
+    WorkloadOptions workload;
+} Query;
+
+typedef struct HistoryQuery {
+    char *path;
+    uint64_t device_number, before;
+    uint32_t limit;
+} HistoryQuery;
+
+typedef struct Page {
+    uint64_t before;
+    uint32_t limit;
+} Page;
+
+typedef struct PathParameter {
+    char *path;
+} PathParameter;
+
+typedef struct JobParameter {
+    uint64_t job;
+} JobParameter;
+
+typedef struct RunParameters {
+    uint64_t run;
+    bool trials;
+} RunParameters;
+
+typedef struct HoldParameter {
+    char name[NAME_SIZE];
+} HoldParameter;
+
+typedef struct RecommendationReply {
+    Recommendation recommendation;
+} RecommendationReply;
+
+typedef struct SweepReply {
+    Job job;
+    bool joined;
+} SweepReply;
+
+typedef struct PlanReply {
+    Plan plan;
+} PlanReply;
+
+typedef struct JobReply {
+    Job job;
+} JobReply;
+
+typedef struct JobsReply {
+    LIST(Job) jobs;
+    uint64_t next;
+} JobsReply;
+
+typedef struct MountReply {
+    Mount mount;
+} MountReply;
+
+typedef struct MountsReply {
+    LIST(Mount) mounts;
+} MountsReply;
+
+typedef struct RunReply {
+    Run run;
+    TrialList trials;
+} RunReply;
+
+typedef struct RunsReply {
+    RunList runs;
+    uint64_t next;
+} RunsReply;
+
+typedef struct StatusReply {
+    Status status;
+} StatusReply;
+
+typedef struct HoldsReply {
+    StringList holds;
+} HoldsReply;
+
+/* The parameters of every error of our own. */
+typedef struct Complaint {
+    char *message;
+} Complaint;
+
+extern const Schema Nothing_schema;
+DECLARE_SCHEMA(Progress)
+DECLARE_SCHEMA(Job)
+DECLARE_SCHEMA(Mount)
+DECLARE_SCHEMA(Plan)
+DECLARE_SCHEMA(Status)
+DECLARE_SCHEMA(Query)
+DECLARE_SCHEMA(HistoryQuery)
+DECLARE_SCHEMA(Page)
+DECLARE_SCHEMA(PathParameter)
+DECLARE_SCHEMA(JobParameter)
+DECLARE_SCHEMA(RunParameters)
+DECLARE_SCHEMA(HoldParameter)
+DECLARE_SCHEMA(RecommendationReply)
+DECLARE_SCHEMA(SweepReply)
+DECLARE_SCHEMA(PlanReply)
+DECLARE_SCHEMA(JobReply)
+DECLARE_SCHEMA(JobsReply)
+DECLARE_SCHEMA(MountReply)
+DECLARE_SCHEMA(MountsReply)
+DECLARE_SCHEMA(RunReply)
+DECLARE_SCHEMA(RunsReply)
+DECLARE_SCHEMA(StatusReply)
+DECLARE_SCHEMA(HoldsReply)
+DECLARE_SCHEMA(Complaint)

@@ -1,0 +1,160 @@
+#include "proto/results.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/text.h"
+
+const char *const direction_names[] = {"", "read", "write", NULL};
+const char *const phase_names[] = {"", "fill", "soak", "screen", "search", "rate", "gain", NULL};
+const char *const source_names[] = {"", "measured", "imported", "verified", NULL};
+static const char *const status_names[] = {"", "fresh", "stale", NULL};
+static const char *const reason_names[] = {"", "fastest", "tie", "standing", "known", NULL};
+static const char *const ending_names[] = {"", "decided", "budget", NULL};
+static const char *const verdict_names[] = {"", "matters", "no_difference", "untested", NULL};
+
+/* clang-format off */
+DEFINE_SCHEMA(Trial,
+    FIELD(Trial, phase, AS_ENUM, .names = phase_names),
+    FIELD(Trial, direction, AS_ENUM, .names = direction_names),
+    FIELD(Trial, aio, OF(Setting)),
+    FIELD(Trial, bytes, AS_INT),
+    FIELD(Trial, start_usec, AS_INT),
+    FIELD(Trial, duration_usec, AS_INT),
+    FIELD(Trial, warm_bytes, AS_INT),
+    FIELD(Trial, warm_usec, AS_INT),
+    FIELD(Trial, error, AS_TEXT, OPTIONAL));
+
+DEFINE_SCHEMA(Rate,
+    FIELD(Rate, bytes_per_second, AS_INT, .min = 1),
+    FIELD(Rate, low, AS_INT),
+    FIELD(Rate, high, AS_INT),
+    FIELD(Rate, slowest_rank, AS_INT, OPTIONAL));
+
+DEFINE_SCHEMA(Ratio,
+    FIELD(Ratio, ratio, AS_REAL),
+    FIELD(Ratio, low, AS_REAL),
+    FIELD(Ratio, high, AS_REAL));
+
+DEFINE_SCHEMA(Warning,
+    FIELD(Warning, code, AS_TEXT),
+    FIELD(Warning, message, AS_TEXT));
+
+DEFINE_SCHEMA(Device,
+    FIELD(Device, id, AS_TEXT),
+    FIELD(Device, name, AS_TEXT),
+    FIELD(Device, model, AS_TEXT),
+    FIELD(Device, serial, AS_TEXT, OPTIONAL),
+    FIELD(Device, wwid, AS_TEXT, OPTIONAL),
+    FIELD(Device, firmware, AS_TEXT, OPTIONAL),
+    FIELD(Device, layout, AS_TEXT, OPTIONAL),
+    FIELD(Device, members, AS_TEXT, OPTIONAL),
+    FIELD(Device, filesystem, AS_TEXT, OPTIONAL),
+    FIELD(Device, queue, AS_TEXT, OPTIONAL),
+    FIELD(Device, size_bytes, AS_INT, OPTIONAL),
+    FIELD(Device, sector_size, AS_INT, OPTIONAL),
+    FIELD(Device, numa_nodes, AS_TEXT, OPTIONAL));
+
+DEFINE_SCHEMA(Host,
+    FIELD(Host, name, AS_TEXT),
+    FIELD(Host, kernel, AS_TEXT),
+    FIELD(Host, cpus, AS_INT),
+    FIELD(Host, granted_cpus, AS_INT),
+    FIELD(Host, granted_memory_bytes, AS_INT),
+    FIELD(Host, aio_max_nr, AS_INT, OPTIONAL),
+    FIELD(Host, aio_nr, AS_INT),
+    FIELD(Host, cpu_list, AS_TEXT, OPTIONAL),
+    FIELD(Host, numa_nodes, AS_TEXT, OPTIONAL));
+
+DEFINE_SCHEMA(Sustained,
+    FIELD(Sustained, direction, AS_ENUM, .names = direction_names),
+    FIELD(Sustained, burst_bytes_per_second, AS_INT),
+    FIELD(Sustained, sustained_bytes_per_second, AS_INT),
+    FIELD(Sustained, cliff_bytes, AS_INT, OPTIONAL),
+    FIELD(Sustained, cliff_usec, AS_INT, OPTIONAL),
+    FIELD(Sustained, total_bytes, AS_INT));
+
+DEFINE_SCHEMA(Together,
+    LIST_FIELD(Together, devices, MAX_PATHS, AS_STRING),
+    FIELD(Together, read, OF(Rate), OPTIONAL),
+    FIELD(Together, write, OF(Rate), OPTIONAL));
+
+DEFINE_SCHEMA(Recommendation,
+    FIELD(Recommendation, status, AS_ENUM, .names = status_names),
+    LIST_FIELD(Recommendation, stale_reasons, 32, AS_STRING),
+    FIELD(Recommendation, source, AS_ENUM, .names = source_names),
+    FIELD(Recommendation, run, AS_INT),
+    FIELD(Recommendation, measured_at, AS_INT),
+    FIELD(Recommendation, kernel, AS_TEXT),
+    FIELD(Recommendation, device, OF(Device)),
+    FIELD(Recommendation, workload, OF(Workload)),
+    FIELD(Recommendation, aio, OF(Setting)),
+    FIELD(Recommendation, read, OF(Rate), OPTIONAL),
+    FIELD(Recommendation, write, OF(Rate), OPTIONAL),
+    FIELD(Recommendation, gain_over_default, OF(Ratio), OPTIONAL),
+    FIELD(Recommendation, sustained, OF(Sustained), OPTIONAL),
+    FIELD(Recommendation, together, OF(Together), OPTIONAL),
+    LIST_FIELD(Recommendation, warnings, 32, OF(Warning)));
+
+DEFINE_SCHEMA(Leader,
+    FIELD(Leader, aio, OF(Setting)),
+    FIELD(Leader, of_best, OF(Ratio)),
+    FIELD(Leader, trials, AS_INT),
+    FIELD(Leader, tied, AS_BOOL));
+
+DEFINE_SCHEMA(Cell,
+    FIELD(Cell, block_size, AS_INT),
+    FIELD(Cell, queue_depth, AS_INT),
+    FIELD(Cell, of_best, OF(Ratio)),
+    FIELD(Cell, trials, AS_INT));
+
+DEFINE_SCHEMA(Effect,
+    FIELD(Effect, knob, AS_TEXT),
+    FIELD(Effect, verdict, AS_ENUM, .names = verdict_names),
+    FIELD(Effect, changed_to, OF(Setting), OPTIONAL),
+    FIELD(Effect, of_pick, OF(Ratio), OPTIONAL));
+
+DEFINE_SCHEMA(Explanation,
+    FIELD(Explanation, reason, AS_ENUM, .names = reason_names),
+    FIELD(Explanation, ending, AS_ENUM, .names = ending_names),
+    FIELD(Explanation, candidates, AS_INT),
+    FIELD(Explanation, tried, AS_INT),
+    LIST_FIELD(Explanation, leaders, 256, OF(Leader)),
+    LIST_FIELD(Explanation, heat_map, MAX_GRID_SETTINGS, OF(Cell)),
+    LIST_FIELD(Explanation, effects, 16, OF(Effect)));
+
+DEFINE_SCHEMA(Cost,
+    FIELD(Cost, duration_usec, AS_INT),
+    FIELD(Cost, written_bytes, AS_INT),
+    FIELD(Cost, read_bytes, AS_INT),
+    FIELD(Cost, transfer_bytes, AS_INT),
+    FIELD(Cost, trials, AS_INT));
+
+DEFINE_SCHEMA(Run,
+    FIELD(Run, job, AS_INT),
+    FIELD(Run, recommendation, OF(Recommendation)),
+    FIELD(Run, host, OF(Host)),
+    FIELD(Run, cost, OF(Cost)),
+    FIELD(Run, explanation, OF(Explanation), OPTIONAL));
+/* clang-format on */
+
+bool warned(const WarningList *list, const char *code) {
+    FOR_EACH(warning, *list)
+        if (streq(warning->code, code))
+            return true;
+    return false;
+}
+
+int add_warning(WarningList *list, const char *code, const char *format, ...) {
+    if (warned(list, code))
+        return 0;
+    Warning *warning = LIST_APPEND(*list);
+    if (!warning)
+        return -ENOMEM;
+    TEXT_SET(warning->code, code);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(warning->message, sizeof warning->message, format, arguments);
+    va_end(arguments);
+    return 0;
+}

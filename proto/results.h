@@ -1,0 +1,155 @@
+/* What a sweep finds. org.aiotune.tuner.varlink documents each field. */
+#pragma once
+
+#include "proto/workload.h"
+
+enum { MAX_TRIALS = 65536 };
+
+typedef enum Direction { DIRECTION_READ = 1, DIRECTION_WRITE, DIRECTION_END } Direction;
+#define FOR_EACH_DIRECTION(d) for (Direction d = DIRECTION_READ; (d) < DIRECTION_END; (d)++)
+
+typedef enum Phase { PHASE_FILL = 1, PHASE_SOAK, PHASE_SCREEN, PHASE_SEARCH, PHASE_RATE, PHASE_GAIN } Phase;
+typedef enum Freshness { STATUS_FRESH = 1, STATUS_STALE } Freshness;
+typedef enum Source { SOURCE_MEASURED = 1, SOURCE_IMPORTED, SOURCE_VERIFIED } Source;
+typedef enum Reason { REASON_FASTEST = 1, REASON_TIE, REASON_STANDING, REASON_KNOWN } Reason;
+typedef enum Ending { ENDING_DECIDED = 1, ENDING_BUDGET } Ending;
+typedef enum Verdict { VERDICT_MATTERS = 1, VERDICT_NO_DIFFERENCE, VERDICT_UNTESTED } Verdict;
+
+extern const char *const direction_names[], *const phase_names[], *const source_names[];
+
+typedef struct Trial {
+    Phase phase;
+    Direction direction;
+    Setting aio;
+    uint64_t bytes; /* Of all ranks. */
+    uint64_t start_usec, duration_usec;
+    uint64_t warm_bytes, warm_usec;
+    char error[64];
+} Trial;
+
+typedef struct Rate {
+    uint64_t bytes_per_second, low, high;
+    uint64_t slowest_rank;
+} Rate;
+
+typedef struct Ratio {
+    double ratio, low, high;
+} Ratio;
+
+typedef struct Warning {
+    char code[32];
+    char message[400];
+} Warning;
+
+typedef struct Device {
+    char id[192], name[64], model[128];
+    char serial[64], wwid[160], firmware[64];
+    char layout[64], members[1024];
+    char filesystem[32], queue[256];
+    uint64_t size_bytes;
+    uint32_t sector_size;
+    char numa_nodes[64];
+} Device;
+
+typedef struct Host {
+    char name[72], kernel[72];
+    uint32_t cpus, granted_cpus;
+    uint64_t granted_memory_bytes;
+    uint64_t aio_max_nr, aio_nr;
+    char cpu_list[128], numa_nodes[64];
+} Host;
+
+typedef struct Sustained {
+    Direction direction;
+    uint64_t burst_bytes_per_second, sustained_bytes_per_second;
+    uint64_t cliff_bytes, cliff_usec;
+    uint64_t total_bytes;
+} Sustained;
+
+typedef struct Together {
+    StringList devices;
+    Rate read, write;
+} Together;
+
+typedef LIST(Warning) WarningList;
+
+typedef struct Recommendation {
+    Freshness status;
+    StringList stale_reasons;
+    Source source;
+    uint64_t run, measured_at;
+    char kernel[72];
+    Device device;
+    Workload workload;
+    Setting aio;
+    Rate read, write;
+    Ratio gain_over_default;
+    Sustained sustained;
+    Together together;
+    WarningList warnings;
+} Recommendation;
+
+typedef struct Leader {
+    Setting aio;
+    Ratio of_best;
+    uint32_t trials;
+    bool tied;
+} Leader;
+
+typedef struct Cell {
+    uint32_t block_size, queue_depth;
+    Ratio of_best;
+    uint32_t trials;
+} Cell;
+
+typedef struct Effect {
+    char knob[24];
+    Verdict verdict;
+    Setting changed_to;
+    Ratio of_pick;
+} Effect;
+
+typedef struct Explanation {
+    Reason reason;
+    Ending ending;
+    uint32_t candidates, tried;
+    LIST(Leader) leaders;
+    LIST(Cell) heat_map;
+    LIST(Effect) effects;
+} Explanation;
+
+typedef struct Cost {
+    uint64_t duration_usec, written_bytes, read_bytes, transfer_bytes;
+    uint32_t trials;
+} Cost;
+
+typedef struct Run {
+    uint64_t job;
+    Recommendation recommendation;
+    Host host;
+    Cost cost;
+    Explanation explanation;
+} Run;
+
+typedef LIST(Trial) TrialList;
+typedef LIST(Run) RunList;
+
+DECLARE_SCHEMA(Trial)
+DECLARE_SCHEMA(Rate)
+DECLARE_SCHEMA(Ratio)
+DECLARE_SCHEMA(Warning)
+DECLARE_SCHEMA(Device)
+DECLARE_SCHEMA(Host)
+DECLARE_SCHEMA(Sustained)
+DECLARE_SCHEMA(Together)
+DECLARE_SCHEMA(Recommendation)
+DECLARE_SCHEMA(Leader)
+DECLARE_SCHEMA(Cell)
+DECLARE_SCHEMA(Effect)
+DECLARE_SCHEMA(Explanation)
+DECLARE_SCHEMA(Cost)
+DECLARE_SCHEMA(Run)
+
+/* Adds a warning, unless the list has one with this code. */
+int add_warning(WarningList *list, const char *code, const char *format, ...) PRINTF(3, 4);
+bool warned(const WarningList *list, const char *code);
