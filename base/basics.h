@@ -29,18 +29,18 @@
 #define AUTO_CLOSE CLEANUP(close_indirect)
 
 /* Defines `function##p` for CLEANUP(), from a destructor. */
-#define DEFINE_CLEANUP(Type, function) \
+#define DEFINE_CLEANUP(Type, function)                    \
     static inline void function##p(__typeof__(Type) *p) { \
-        if (*p) \
-            function(*p); \
+        if (*p)                                           \
+            function(*p);                                 \
     }
 
 /* Hands a pointer over to a new owner. */
-#define TAKE(pointer) \
-    ({ \
+#define TAKE(pointer)                           \
+    ({                                          \
         __typeof__(pointer) taken_ = (pointer); \
-        (pointer) = NULL; \
-        taken_; \
+        (pointer) = NULL;                       \
+        taken_;                                 \
     })
 
 static inline int take_fd(int *fd) {

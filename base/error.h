@@ -12,10 +12,10 @@ typedef struct Error {
 void error_format(Error *error, const char *format, ...) PRINTF(2, 3);
 
 /* Sets the message and yields -code. The code may have either sign, and may be `errno`. */
-#define fail(error, code, ...) \
-    ({ \
-        int code_ = (code); \
-        error_format((error), __VA_ARGS__); \
+#define fail(error, code, ...)                         \
+    ({                                                 \
+        int code_ = (code);                            \
+        error_format((error), __VA_ARGS__);            \
         code_ > 0 ? -code_ : code_ < 0 ? code_ : -EIO; \
     })
 

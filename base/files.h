@@ -3,7 +3,8 @@
 
 #include "base/basics.h"
 
-/* Formats a path, which lives to the end of the enclosing block. Too long a path comes out empty. */
+/* Formats a path, which lives to the end of the enclosing block. Too long a path comes out empty.
+ */
 #define PATH(...) path_format((char[PATH_MAX]){0}, __VA_ARGS__)
 const char *path_format(char *buffer, const char *format, ...) PRINTF(2, 3);
 

@@ -3,23 +3,25 @@
 
 #include "base/basics.h"
 
-#define LIST(Type) \
-    struct { \
+#define LIST(Type)               \
+    struct {                     \
         __typeof__(Type) *items; \
-        size_t n; \
+        size_t n;                \
     }
 
 #define FOR_EACH(item, list) \
     for (__auto_type item = (list).items; (item) && (item) < (list).items + (list).n; (item)++)
 
 /* Appends a zeroed item and returns it, or NULL without memory. Earlier items may move. */
-#define LIST_APPEND(list) \
-    ({ \
-        __typeof__(list) *list_ = &(list); \
+#define LIST_APPEND(list)                                                              \
+    ({                                                                                 \
+        __typeof__(list) *list_ = &(list);                                             \
         void *grown_ = reallocarray(list_->items, list_->n + 1, sizeof *list_->items); \
-        if (grown_) \
-            list_->items = grown_; \
-        (__typeof__(list_->items))(grown_ ? memset(&list_->items[list_->n++], 0, sizeof *list_->items) : NULL); \
+        if (grown_)                                                                    \
+            list_->items = grown_;                                                     \
+        (__typeof__(list_->items))(grown_ ? memset(&list_->items[list_->n++], 0,       \
+                                                   sizeof *list_->items)               \
+                                          : NULL);                                     \
     })
 
 typedef LIST(char *) StringList;

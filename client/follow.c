@@ -19,7 +19,8 @@ static void on_interrupt(int number) {
 
 void follow_catch_interrupt(void) {
     /* A second Ctrl-C ends the program, should the daemon not answer. */
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = (int)SA_RESETHAND}, NULL);
+    sigaction(SIGINT,
+              &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = (int)SA_RESETHAND}, NULL);
 }
 
 typedef struct Display {
@@ -29,26 +30,39 @@ typedef struct Display {
 } Display;
 
 static void describe_activity(const Job *job, char *ret, size_t size) {
-    static const char *const doing[] = {"starting", "filling the scratch file", "running until the rate settles", "running the grid",
-                                        "searching", "measuring the result", "measuring the result"};
-    Phase phase = job->progress.phase == PHASE_SOAK && job->progress.best.threads ? PHASE_SEARCH : job->progress.phase;
-    text_copy(ret, size, job->state == JOB_RUNNING ? doing[phase] : job->message ? job->message : "queued");
+    static const char *const doing[] = {"starting",
+                                        "filling the scratch file",
+                                        "running until the rate settles",
+                                        "running the grid",
+                                        "searching",
+                                        "measuring the result",
+                                        "measuring the result"};
+    Phase phase = job->progress.phase == PHASE_SOAK && job->progress.best.threads
+                      ? PHASE_SEARCH
+                      : job->progress.phase;
+    text_copy(ret, size,
+              job->state == JOB_RUNNING ? doing[phase]
+              : job->message            ? job->message
+                                        : "queued");
 }
 
 static void draw_bar(const Job *job, const char *activity) {
     const Progress *progress = &job->progress;
     char line[512] = "";
     if (progress->phase) {
-        int filled = (int)(BAR_WIDTH * progress->elapsed_usec / MAX(progress->elapsed_usec + progress->remaining_usec, 1));
+        int filled = (int)(BAR_WIDTH * progress->elapsed_usec /
+                           MAX(progress->elapsed_usec + progress->remaining_usec, 1));
         TEXT_APPEND(line, "[%.*s%*s] %s left  ", filled, "################", BAR_WIDTH - filled, "",
                     DURATION_TEXT(roundup(progress->remaining_usec + 1, SEC)));
     }
     if (progress->best.threads)
-        TEXT_APPEND(line, "best: %s at %s", SETTING_TEXT(progress->best), RATE_TEXT(progress->best_bytes_per_second));
+        TEXT_APPEND(line, "best: %s at %s", SETTING_TEXT(progress->best),
+                    RATE_TEXT(progress->best_bytes_per_second));
     else
         TEXT_APPEND(line, "%s", PRINTABLE(activity));
     struct winsize window;
-    int width = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? window.ws_col : 80;
+    int width =
+        ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? window.ws_col : 80;
     fprintf(stderr, "\r%.*s\033[K", width - 1, line);
 }
 
@@ -65,13 +79,15 @@ static void show(Display *display, const Job *job) {
     TEXT_SET(display->activity, activity);
     display->printed_usec = now_usec();
     if (progress->phase)
-        TEXT_APPEND(activity, ", up to %s left", DURATION_TEXT(roundup(progress->remaining_usec + 1, SEC)));
+        TEXT_APPEND(activity, ", up to %s left",
+                    DURATION_TEXT(roundup(progress->remaining_usec + 1, SEC)));
     if (progress->best.threads)
         TEXT_APPEND(activity, "; best so far: %s", SETTING_TEXT(progress->best));
     notice("job %ju: %s", (uintmax_t)job->id, activity);
 }
 
-/* With the signal blocked until the wait begins, none can slip in between the check and the wait. */
+/* With the signal blocked until the wait begins, none can slip in between the check and the wait.
+ */
 static int wait_for_reply(const Link *link) {
     sigset_t blocked, before;
     sigemptyset(&blocked);
@@ -83,7 +99,8 @@ static int wait_for_reply(const Link *link) {
     return interrupted ? -EINTR : 0;
 }
 
-static int watch(Link *link, uint64_t id, Display *display, uint64_t *heard_usec, Job *ret, Error *error) {
+static int watch(Link *link, uint64_t id, Display *display, uint64_t *heard_usec, Job *ret,
+                 Error *error) {
     int r = link_send(link, "WatchJob", &JobParameter_schema, &(JobParameter){id}, true, error);
     while (r >= 0 && (r = wait_for_reply(link)) == 0) {
         SCOPED(JobReply) reply = {0};
@@ -116,23 +133,30 @@ int follow_job(Command *command, uint64_t id, Job *ret, Error *error) {
             link_close(&command->link);
         if (r == -ECONNRESET && (heard_usec || !lost_usec)) {
             lost_usec = now_usec();
-            notice("lost the daemon; job %ju is safe in its queue, so waiting for it to come back", (uintmax_t)id);
+            notice("lost the daemon; job %ju is safe in its queue, so waiting for it to come back",
+                   (uintmax_t)id);
         }
-        if ((r != -ECONNRESET && r != -ECONNREFUSED) || !lost_usec || now_usec() > lost_usec + RECONNECT_USEC || interrupted)
+        if ((r != -ECONNRESET && r != -ECONNREFUSED) || !lost_usec ||
+            now_usec() > lost_usec + RECONNECT_USEC || interrupted)
             break;
         usleep(100 * MSEC);
     }
     command->interrupted = r < 0 && interrupted;
-    return command->interrupted ? fail(error, EINTR, "detached; job %ju goes on (tunectl watch %ju)", (uintmax_t)id, (uintmax_t)id) : r;
+    return command->interrupted
+               ? fail(error, EINTR, "detached; job %ju goes on (tunectl watch %ju)", (uintmax_t)id,
+                      (uintmax_t)id)
+               : r;
 }
 
 int collect_runs(Command *command, const Job *job, RunList *runs, Error *error) {
     if (job->state != JOB_DONE)
         return job->message ? fail(error, EIO, "%s", job->message)
-                            : fail(error, EIO, "job %ju %s", (uintmax_t)job->id, job->state == JOB_CANCELLED ? "was cancelled" : "failed");
+                            : fail(error, EIO, "job %ju %s", (uintmax_t)job->id,
+                                   job->state == JOB_CANCELLED ? "was cancelled" : "failed");
     FOR_EACH(id, job->runs) {
         SCOPED(RunReply) reply = {0};
-        int r = CALL(&command->link, "GetRun", RunParameters, &(RunParameters){.run = *id}, RunReply, &reply, error);
+        int r = CALL(&command->link, "GetRun", RunParameters, &(RunParameters){.run = *id},
+                     RunReply, &reply, error);
         if (r < 0)
             return r;
         Run *run = LIST_APPEND(*runs);

@@ -11,15 +11,19 @@ typedef struct Link {
 } Link;
 
 /* One of the daemon's errors comes back as its errno, with its message. `out` must be zeroed. */
-int link_call(Link *link, const char *method, const Schema *in_schema, const void *in, const Schema *out_schema, void *out, Error *error);
+int link_call(Link *link, const char *method, const Schema *in_schema, const void *in,
+              const Schema *out_schema, void *out, Error *error);
 
-#define CALL(link, method, In, in, Out, out, error) link_call((link), (method), &In##_schema, (in), &Out##_schema, (out), (error))
+#define CALL(link, method, In, in, Out, out, error) \
+    link_call((link), (method), &In##_schema, (in), &Out##_schema, (out), (error))
 
 /* The two halves of a streaming call. link_receive() returns 1 if more will follow. */
-int link_send(Link *link, const char *method, const Schema *schema, const void *in, bool more, Error *error);
+int link_send(Link *link, const char *method, const Schema *schema, const void *in, bool more,
+              Error *error);
 int link_receive(Link *link, const Schema *schema, void *out, Error *error);
 
 void link_close(Link *link);
 
-/* private.c: connects to the calling user's own daemon, starting it if need be. Returns the socket. */
+/* private.c: connects to the calling user's own daemon, starting it if need be. Returns the socket.
+ */
 int private_connect(Error *error);

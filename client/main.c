@@ -4,8 +4,9 @@
 #include "client/tunectl.h"
 
 static const Verb *const verbs[] = {
-    &sweep_verb, &recommend_verb, &show_verb,   &history_verb, &mounts_verb,   &register_verb, &unregister_verb,
-    &jobs_verb,  &watch_verb,     &cancel_verb, &status_verb,  &autotune_verb, &hold_verb,     &release_verb,
+    &sweep_verb,    &recommend_verb,  &show_verb, &history_verb, &mounts_verb,
+    &register_verb, &unregister_verb, &jobs_verb, &watch_verb,   &cancel_verb,
+    &status_verb,   &autotune_verb,   &hold_verb, &release_verb,
 };
 
 static const Option common_options[] = {
@@ -17,7 +18,8 @@ static const Option common_options[] = {
 };
 
 static void print_overview(void) {
-    puts("Usage: tunectl [OPTION...] VERB ...\nFinds and remembers the best async I/O settings for a drive.\n\nVerbs:");
+    puts("Usage: tunectl [OPTION...] VERB ...\nFinds and remembers the best async I/O settings for "
+         "a drive.\n\nVerbs:");
     for (size_t i = 0; i < LENGTH(verbs); i++)
         printf("  %-11s %s\n", verbs[i]->name, verbs[i]->summary);
     puts("\nOptions:");
@@ -27,7 +29,8 @@ static void print_overview(void) {
 }
 
 static void print_help(const Verb *verb) {
-    printf("Usage: tunectl %s [OPTION...]%s%s\n%s.\n", verb->name, verb->operands ? " " : "", verb->operands ? verb->operands : "", verb->summary);
+    printf("Usage: tunectl %s [OPTION...]%s%s\n%s.\n", verb->name, verb->operands ? " " : "",
+           verb->operands ? verb->operands : "", verb->summary);
     if (verb->details)
         printf("\n%s\n", verb->details);
     puts("\nOptions:");
@@ -45,7 +48,8 @@ static const Verb *find_verb(const char *name) {
 }
 
 static int parse(Arguments *arguments, char **words, const Verb **ret, Error *error) {
-    int r = arguments_parse(arguments, words, (const Option *[]){common_options, NULL}, true, error);
+    int r =
+        arguments_parse(arguments, words, (const Option *[]){common_options, NULL}, true, error);
     if (r < 0)
         return fail(error, r, "%s; see tunectl --help", error->message);
     if (!words[r])
@@ -53,7 +57,9 @@ static int parse(Arguments *arguments, char **words, const Verb **ret, Error *er
     const Verb *verb = find_verb(words[r]);
     if (!verb)
         return fail(error, EINVAL, "unknown verb \"%s\"; see tunectl --help", words[r]);
-    r = arguments_parse(arguments, words + r + 1, (const Option *[]){common_options, verb->options[0], verb->options[1], NULL}, false, error);
+    r = arguments_parse(
+        arguments, words + r + 1,
+        (const Option *[]){common_options, verb->options[0], verb->options[1], NULL}, false, error);
     *ret = verb;
     return r < 0 ? fail(error, r, "%s; see tunectl %s --help", error->message, verb->name) : 0;
 }
@@ -74,11 +80,14 @@ static int run(Command *command, char **words, Error *error) {
         return EXIT_DONE;
     }
     if (!verb)
-        return fail(error, EINVAL, "name a verb, as in \"tunectl sweep /mnt/nvme\"; see tunectl --help");
+        return fail(error, EINVAL,
+                    "name a verb, as in \"tunectl sweep /mnt/nvme\"; see tunectl --help");
     if (arguments->operands.n < verb->least_operands)
-        return fail(error, EINVAL, "%s needs %s, as in \"%s\"", verb->name, verb->operands, verb->example);
+        return fail(error, EINVAL, "%s needs %s, as in \"%s\"", verb->name, verb->operands,
+                    verb->example);
     if (arguments->operands.n > verb->most_operands)
-        return fail(error, EINVAL, "\"%s\" is one argument too many; see tunectl %s --help", arguments->operands.items[verb->most_operands], verb->name);
+        return fail(error, EINVAL, "\"%s\" is one argument too many; see tunectl %s --help",
+                    arguments->operands.items[verb->most_operands], verb->name);
 
     const char *named = option_text(arguments, "socket"), *inherited = getenv("AIOTUNE_SOCKET");
     command->link.socket = named ? named : inherited && inherited[0] ? inherited : NULL;

@@ -16,7 +16,8 @@ static const Option *find_option(const Option *const *tables, const char *name, 
 }
 
 /* Returns how many words it took. */
-static int parse_option(Arguments *arguments, char *const *words, const Option *const *tables, Error *error) {
+static int parse_option(Arguments *arguments, char *const *words, const Option *const *tables,
+                        Error *error) {
     const char *word = streq(words[0], "-h") ? "--help" : words[0];
     size_t length = strcspn(word, "=");
     const Option *option = word[1] == '-' ? find_option(tables, word + 2, length - 2) : NULL;
@@ -34,7 +35,8 @@ static int parse_option(Arguments *arguments, char *const *words, const Option *
     return option->value && !word[length] ? 2 : 1;
 }
 
-int arguments_parse(Arguments *arguments, char *const *words, const Option *const *tables, bool to_operand, Error *error) {
+int arguments_parse(Arguments *arguments, char *const *words, const Option *const *tables,
+                    bool to_operand, Error *error) {
     int at = 0;
     for (bool plain = false; words[at];) {
         if (!plain && streq(words[at], "--")) {
@@ -75,7 +77,8 @@ typedef struct Quantity {
     const char *expected, *least, *most;
 } Quantity;
 
-static int read_quantity(const Arguments *arguments, const char *name, Quantity quantity, uint64_t min, uint64_t max, uint64_t *ret, Error *error) {
+static int read_quantity(const Arguments *arguments, const char *name, Quantity quantity,
+                         uint64_t min, uint64_t max, uint64_t *ret, Error *error) {
     const char *text = option_text(arguments, name);
     uint64_t value = 0;
     if (!text)
@@ -86,31 +89,47 @@ static int read_quantity(const Arguments *arguments, const char *name, Quantity 
     if (r < 0 || value > max)
         return fail(error, EINVAL, "--%s: %s is more than the most, %s", name, text, quantity.most);
     if (value < min)
-        return fail(error, EINVAL, "--%s: %s is less than the least, %s", name, text, quantity.least);
+        return fail(error, EINVAL, "--%s: %s is less than the least, %s", name, text,
+                    quantity.least);
     *ret = value;
     return 0;
 }
 
-int option_size(const Arguments *arguments, const char *name, uint64_t min, uint64_t max, uint64_t *ret, Error *error) {
-    return read_quantity(arguments, name, (Quantity){parse_size, "a size such as 400M or 1.5G", SIZE_TEXT(min), SIZE_TEXT(max)}, min, max, ret, error);
+int option_size(const Arguments *arguments, const char *name, uint64_t min, uint64_t max,
+                uint64_t *ret, Error *error) {
+    return read_quantity(
+        arguments, name,
+        (Quantity){parse_size, "a size such as 400M or 1.5G", SIZE_TEXT(min), SIZE_TEXT(max)}, min,
+        max, ret, error);
 }
 
-int option_duration(const Arguments *arguments, const char *name, uint64_t min, uint64_t max, uint64_t *ret, Error *error) {
-    return read_quantity(arguments, name, (Quantity){parse_duration, "a time such as 20s or 5min", DURATION_TEXT(min), DURATION_TEXT(max)}, min, max, ret, error);
+int option_duration(const Arguments *arguments, const char *name, uint64_t min, uint64_t max,
+                    uint64_t *ret, Error *error) {
+    return read_quantity(arguments, name,
+                         (Quantity){parse_duration, "a time such as 20s or 5min",
+                                    DURATION_TEXT(min), DURATION_TEXT(max)},
+                         min, max, ret, error);
 }
 
-int option_count(const Arguments *arguments, const char *name, uint64_t min, uint64_t max, uint64_t *ret, Error *error) {
-    return read_quantity(arguments, name, (Quantity){parse_count, "a whole number", PATH("%ju", (uintmax_t)min), PATH("%ju", (uintmax_t)max)}, min, max, ret, error);
+int option_count(const Arguments *arguments, const char *name, uint64_t min, uint64_t max,
+                 uint64_t *ret, Error *error) {
+    return read_quantity(arguments, name,
+                         (Quantity){parse_count, "a whole number", PATH("%ju", (uintmax_t)min),
+                                    PATH("%ju", (uintmax_t)max)},
+                         min, max, ret, error);
 }
 
 int operand_id(const Arguments *arguments, const char *what, uint64_t *ret, Error *error) {
     const char *text = arguments->operands.items[0];
-    return parse_count(text, ret) < 0 ? fail(error, EINVAL, "\"%s\" is not the number of a %s", text, what) : 0;
+    return parse_count(text, ret) < 0
+               ? fail(error, EINVAL, "\"%s\" is not the number of a %s", text, what)
+               : 0;
 }
 
 void options_print(const Option *table) {
     for (const Option *option = table; option->name; option++)
-        printf("  --%-19s %s\n", PATH("%s %s", option->name, option->value ? option->value : ""), option->help);
+        printf("  --%-19s %s\n", PATH("%s %s", option->name, option->value ? option->value : ""),
+               option->help);
 }
 
 const Option workload_options[] = {
@@ -127,13 +146,17 @@ const Option workload_options[] = {
 };
 
 int workload_options_read(const Arguments *arguments, WorkloadOptions *ret, Error *error) {
-    bool sustained = option_text(arguments, "sustained"), together = option_text(arguments, "together");
+    bool sustained = option_text(arguments, "sustained"),
+         together = option_text(arguments, "together");
     const char *engine = option_text(arguments, "engine");
     WorkloadOptions options = {
         .engine = engine ? enum_from_name(engine_names, engine) : 0,
         .read = option_text(arguments, "no-read") ? CHOICE_NO : CHOICE_UNSAID,
         .write = option_text(arguments, "no-write") ? CHOICE_NO : CHOICE_UNSAID,
-        .mode = sustained ? MODE_SUSTAINED : together ? MODE_TOGETHER : option_text(arguments, "sweep-config") ? MODE_GRID : 0,
+        .mode = sustained                                ? MODE_SUSTAINED
+                : together                               ? MODE_TOGETHER
+                : option_text(arguments, "sweep-config") ? MODE_GRID
+                                                         : 0,
     };
     if (engine && !options.engine)
         return fail(error, EINVAL, "--engine: \"%s\" is neither libaio nor io_uring", engine);
@@ -155,7 +178,8 @@ const Option page_options[] = {
     {0},
 };
 
-int page_options_read(const Arguments *arguments, uint64_t *ret_before, uint32_t *ret_limit, Error *error) {
+int page_options_read(const Arguments *arguments, uint64_t *ret_before, uint32_t *ret_limit,
+                      Error *error) {
     uint64_t limit = 0;
     int r = option_count(arguments, "limit", 1, MAX_PAGE, &limit, error);
     *ret_limit = (uint32_t)limit;

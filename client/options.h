@@ -22,16 +22,20 @@ typedef struct Arguments {
 
 /* Options may stand anywhere before "--". With `to_operand`, stops at the first operand instead.
  * Returns how many words it took. */
-int arguments_parse(Arguments *arguments, char *const *words, const Option *const *tables, bool to_operand, Error *error);
+int arguments_parse(Arguments *arguments, char *const *words, const Option *const *tables,
+                    bool to_operand, Error *error);
 void arguments_done(Arguments *arguments);
 
 /* The last value given, "" for a flag, or NULL. */
 const char *option_text(const Arguments *arguments, const char *name);
 
 /* These leave `ret` alone if the option was not given. */
-int option_size(const Arguments *arguments, const char *name, uint64_t min, uint64_t max, uint64_t *ret, Error *error);
-int option_duration(const Arguments *arguments, const char *name, uint64_t min, uint64_t max, uint64_t *ret, Error *error);
-int option_count(const Arguments *arguments, const char *name, uint64_t min, uint64_t max, uint64_t *ret, Error *error);
+int option_size(const Arguments *arguments, const char *name, uint64_t min, uint64_t max,
+                uint64_t *ret, Error *error);
+int option_duration(const Arguments *arguments, const char *name, uint64_t min, uint64_t max,
+                    uint64_t *ret, Error *error);
+int option_count(const Arguments *arguments, const char *name, uint64_t min, uint64_t max,
+                 uint64_t *ret, Error *error);
 
 /* The number of a job or a run. */
 int operand_id(const Arguments *arguments, const char *what, uint64_t *ret, Error *error);
@@ -41,4 +45,5 @@ void options_print(const Option *table);
 /* Tables that several verbs share, and their readers. */
 extern const Option workload_options[], page_options[];
 int workload_options_read(const Arguments *arguments, WorkloadOptions *ret, Error *error);
-int page_options_read(const Arguments *arguments, uint64_t *ret_before, uint32_t *ret_limit, Error *error);
+int page_options_read(const Arguments *arguments, uint64_t *ret_before, uint32_t *ret_limit,
+                      Error *error);

@@ -23,7 +23,8 @@ int print_object(Command *command, json_object *object, Error *error) {
 
 const char *format_time(uint64_t seconds, char *buffer) {
     struct tm parts;
-    if (!localtime_r(&(time_t){(time_t)seconds}, &parts) || strftime(buffer, UNIT_TEXT_SIZE, "%Y-%m-%d %H:%M", &parts) == 0)
+    if (!localtime_r(&(time_t){(time_t)seconds}, &parts) ||
+        strftime(buffer, UNIT_TEXT_SIZE, "%Y-%m-%d %H:%M", &parts) == 0)
         text_copy(buffer, UNIT_TEXT_SIZE, "?");
     return buffer;
 }

@@ -10,11 +10,14 @@ int resolve_directory(const char *typed, const char *verb, char ret[PATH_MAX], E
     if (!realpath(typed, ret) || stat(ret, &status) < 0)
         return fail(error, ENOENT, "cannot %s %s: %s", verb, typed, strerror(errno));
     if (!S_ISDIR(status.st_mode))
-        return fail(error, ENOTDIR, "cannot %s %s: it is not a directory; name a directory on the mounted drive", verb, typed);
+        return fail(error, ENOTDIR,
+                    "cannot %s %s: it is not a directory; name a directory on the mounted drive",
+                    verb, typed);
     return 0;
 }
 
-int resolve_target(const char *typed, char ret[PATH_MAX], uint64_t *ret_device_number, Error *error) {
+int resolve_target(const char *typed, char ret[PATH_MAX], uint64_t *ret_device_number,
+                   Error *error) {
     struct stat status;
     char directory[PATH_MAX];
     *ret_device_number = 0;

@@ -21,7 +21,9 @@ static size_t count_values(json_object *values) {
 
 /* Numbers and booleans are taken quoted too, as ds_nvme_tune itself prints them. */
 static const char *value_text(json_object *values, size_t i) {
-    json_object *value = json_object_is_type(values, json_type_array) ? json_object_array_get_idx(values, i) : values;
+    json_object *value = json_object_is_type(values, json_type_array)
+                             ? json_object_array_get_idx(values, i)
+                             : values;
     const char *text = json_object_get_string(value);
     return text ? text : "null";
 }
@@ -46,14 +48,18 @@ static int add_flag(FlagList *list, bool flag) {
     return item ? 0 : -ENOMEM;
 }
 
-static int read_numbers(json_object *values, uint64_t min, uint64_t max, NumberList *list, Error *error) {
+static int read_numbers(json_object *values, uint64_t min, uint64_t max, NumberList *list,
+                        Error *error) {
     bool sizes = min > 1;
     for (size_t i = 0; i < count_values(values); i++) {
         const char *text = value_text(values, i);
         uint64_t number = 0;
         if ((sizes ? parse_size : parse_count)(text, &number) < 0 || number < min || number > max)
-            return sizes ? fail(error, EINVAL, "%.100s is not a size from %s to %s, such as \"128K\"", text, SIZE_TEXT(min), SIZE_TEXT(max))
-                         : fail(error, EINVAL, "%.100s is not a whole number from 1 to %ju", text, (uintmax_t)max);
+            return sizes
+                       ? fail(error, EINVAL, "%.100s is not a size from %s to %s, such as \"128K\"",
+                              text, SIZE_TEXT(min), SIZE_TEXT(max))
+                       : fail(error, EINVAL, "%.100s is not a whole number from 1 to %ju", text,
+                              (uintmax_t)max);
         if (add_number(list, (uint32_t)number) < 0)
             return fail_memory(error);
     }
@@ -62,7 +68,8 @@ static int read_numbers(json_object *values, uint64_t min, uint64_t max, NumberL
 
 static int read_flags(json_object *values, bool inverse, FlagList *list, Error *error) {
     if (list->n > 0)
-        return fail(error, EINVAL, "give either overlap_events or its inverse, sequential_requests");
+        return fail(error, EINVAL,
+                    "give either overlap_events or its inverse, sequential_requests");
     for (size_t i = 0; i < count_values(values); i++) {
         const char *text = value_text(values, i);
         if (strcasecmp(text, "true") != 0 && strcasecmp(text, "false") != 0)
@@ -89,7 +96,9 @@ static int read_key(SweepFile *file, const char *key, json_object *values, Error
         return read_flags(values, false, &grid->single_submit, error);
     if (streq(key, "overlap_events") || streq(key, "sequential_requests"))
         return read_flags(values, key[0] == 's', &grid->overlap_events, error);
-    return fail(error, EINVAL, "no such key; there are block_size, queue_depth, io_parallel, single_submit, overlap_events, sequential_requests and threads");
+    return fail(error, EINVAL,
+                "no such key; there are block_size, queue_depth, io_parallel, single_submit, "
+                "overlap_events, sequential_requests and threads");
 }
 
 static bool fill_defaults(Grid *grid) {
@@ -98,7 +107,8 @@ static bool fill_defaults(Grid *grid) {
            (grid->queue_depth.n || add_number(&grid->queue_depth, defaults.queue_depth) == 0) &&
            (grid->threads.n || add_number(&grid->threads, defaults.threads) == 0) &&
            (grid->single_submit.n || add_flag(&grid->single_submit, defaults.single_submit) == 0) &&
-           (grid->overlap_events.n || add_flag(&grid->overlap_events, defaults.overlap_events) == 0);
+           (grid->overlap_events.n ||
+            add_flag(&grid->overlap_events, defaults.overlap_events) == 0);
 }
 
 int sweep_file_parse(const char *text, size_t size, SweepFile *ret, Error *error) {
@@ -128,7 +138,8 @@ int sweep_file_read(const char *path, SweepFile *ret, Error *error) {
     size_t size = 0;
     int r = file_read(path, MAX_FILE_BYTES, &text, &size);
     if (r == -EFBIG)
-        return fail(error, EINVAL, "the sweep file %s is larger than the limit of %s", path, SIZE_TEXT(MAX_FILE_BYTES));
+        return fail(error, EINVAL, "the sweep file %s is larger than the limit of %s", path,
+                    SIZE_TEXT(MAX_FILE_BYTES));
     if (r < 0)
         return fail(error, EIO, "cannot read the sweep file %s: %s", path, strerror(-r));
     r = sweep_file_parse(text, size, ret, error);

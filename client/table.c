@@ -36,7 +36,8 @@ static size_t count_characters(const char *text) {
 void table_finish(Table *table, const char *indent) {
     size_t widths[MAX_COLUMNS] = {0}, padding = 0;
     for (size_t i = 0; i < table->cells.n; i++)
-        widths[i % table->columns] = MAX(widths[i % table->columns], count_characters(table->cells.items[i]));
+        widths[i % table->columns] =
+            MAX(widths[i % table->columns], count_characters(table->cells.items[i]));
     for (size_t i = 0; i < table->cells.n && !table->failed; i++) {
         const char *cell = table->cells.items[i];
         size_t column = i % table->columns;

@@ -32,8 +32,9 @@ typedef struct Verb {
     int (*run)(Command *command, Error *error);
 } Verb;
 
-extern const Verb sweep_verb, recommend_verb, register_verb, unregister_verb, mounts_verb, status_verb, jobs_verb,
-    watch_verb, cancel_verb, history_verb, show_verb, autotune_verb, hold_verb, release_verb;
+extern const Verb sweep_verb, recommend_verb, register_verb, unregister_verb, mounts_verb,
+    status_verb, jobs_verb, watch_verb, cancel_verb, history_verb, show_verb, autotune_verb,
+    hold_verb, release_verb;
 
 /* One line on stderr. */
 void notice(const char *format, ...) PRINTF(1, 2);
@@ -41,7 +42,8 @@ void notice(const char *format, ...) PRINTF(1, 2);
 /* The one document that --json promises. Takes over the object; NULL means out of memory. */
 int print_object(Command *command, json_object *object, Error *error);
 
-static inline int print_json(Command *command, const Schema *schema, const void *value, Error *error) {
+static inline int print_json(Command *command, const Schema *schema, const void *value,
+                             Error *error) {
     return print_object(command, schema_encode(schema, value), error);
 }
 

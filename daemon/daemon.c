@@ -14,7 +14,17 @@
 #define DEFAULT_PUBLISH_DIRECTORY "/run/aiotune/mounts"
 #define LOCK_WAIT_USEC SEC /* For a daemon that is on its way out. */
 
-enum { EVENT_TERM, EVENT_INT, EVENT_HUP, EVENT_ACTIVITY, EVENT_CLOSED, EVENT_ANSWERS, EVENT_IDLE, EVENT_WATCHDOG, N_EVENTS };
+enum {
+    EVENT_TERM,
+    EVENT_INT,
+    EVENT_HUP,
+    EVENT_ACTIVITY,
+    EVENT_CLOSED,
+    EVENT_ANSWERS,
+    EVENT_IDLE,
+    EVENT_WATCHDOG,
+    N_EVENTS
+};
 
 typedef struct Daemon {
     const DaemonOptions *options;
@@ -70,14 +80,16 @@ static void on_answers(evutil_socket_t fd, short what, void *userdata) {
     Daemon *daemon = userdata;
     const char *directory = daemon->service.config.publish_directory;
     if (directory || streq(daemon->options->socket, SYSTEM_SOCKET))
-        registry_publish(daemon->service.registry, directory ? directory : DEFAULT_PUBLISH_DIRECTORY);
+        registry_publish(daemon->service.registry,
+                         directory ? directory : DEFAULT_PUBLISH_DIRECTORY);
     on_activity(fd, what, userdata);
 }
 
 static void on_idle(evutil_socket_t fd, short what, void *userdata) {
     Daemon *daemon = userdata;
     const Jobs *jobs = daemon->service.jobs;
-    if (server_connections(daemon->server) == 0 && jobs_queued(jobs) == 0 && jobs_running(jobs) == 0)
+    if (server_connections(daemon->server) == 0 && jobs_queued(jobs) == 0 &&
+        jobs_running(jobs) == 0)
         on_stop(fd, what, userdata);
 }
 
@@ -92,16 +104,19 @@ static int make_events(Daemon *daemon, Error *error) {
         int signal;
         event_callback_fn callback;
     } table[N_EVENTS] = {
-        [EVENT_TERM] = {SIGTERM, on_stop}, [EVENT_INT] = {SIGINT, on_stop},   [EVENT_HUP] = {SIGHUP, on_reload},
-        [EVENT_ACTIVITY] = {0, on_activity}, [EVENT_CLOSED] = {0, on_closed}, [EVENT_ANSWERS] = {0, on_answers},
+        [EVENT_TERM] = {SIGTERM, on_stop}, [EVENT_INT] = {SIGINT, on_stop},
+        [EVENT_HUP] = {SIGHUP, on_reload}, [EVENT_ACTIVITY] = {0, on_activity},
+        [EVENT_CLOSED] = {0, on_closed},   [EVENT_ANSWERS] = {0, on_answers},
         [EVENT_IDLE] = {0, on_idle},       [EVENT_WATCHDOG] = {0, on_watchdog},
     };
     struct event_base *base = daemon->service.base = event_base_new();
     if (!base)
         return fail(error, EIO, "cannot make an event loop");
     for (size_t i = 0; i < N_EVENTS; i++) {
-        daemon->events[i] = table[i].signal ? evsignal_new(base, table[i].signal, table[i].callback, daemon)
-                                            : event_new(base, -1, i == EVENT_WATCHDOG ? EV_PERSIST : 0, table[i].callback, daemon);
+        daemon->events[i] = table[i].signal
+                                ? evsignal_new(base, table[i].signal, table[i].callback, daemon)
+                                : event_new(base, -1, i == EVENT_WATCHDOG ? EV_PERSIST : 0,
+                                            table[i].callback, daemon);
         if (!daemon->events[i] || (table[i].signal && event_add(daemon->events[i], NULL) < 0))
             return fail_memory(error);
     }
@@ -116,12 +131,16 @@ static int lock_state(Daemon *daemon, Error *error) {
     int r = directory_make(directory, 0700);
     daemon->lock_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (daemon->lock_fd < 0)
-        return fail(error, errno, "cannot use the state directory %s: %s", directory, strerror(r < 0 ? -r : errno));
-    for (uint64_t deadline = now_usec() + LOCK_WAIT_USEC; flock(daemon->lock_fd, LOCK_EX | LOCK_NB) < 0; usleep(10 * MSEC)) {
+        return fail(error, errno, "cannot use the state directory %s: %s", directory,
+                    strerror(r < 0 ? -r : errno));
+    for (uint64_t deadline = now_usec() + LOCK_WAIT_USEC;
+         flock(daemon->lock_fd, LOCK_EX | LOCK_NB) < 0; usleep(10 * MSEC)) {
         if (errno != EWOULDBLOCK)
-            return fail(error, errno, "cannot lock the state directory %s: %s", directory, strerror(errno));
+            return fail(error, errno, "cannot lock the state directory %s: %s", directory,
+                        strerror(errno));
         if (now_usec() > deadline)
-            return fail(error, EBUSY, "another aiotuned is using the state directory %s", directory);
+            return fail(error, EBUSY, "another aiotuned is using the state directory %s",
+                        directory);
     }
     return 0;
 }
@@ -130,13 +149,16 @@ static int find_socket(Daemon *daemon, Error *error) {
     char **names = NULL;
     int n = sd_listen_fds_with_names(true, &names);
     for (int i = 0; i < n; i++) {
-        if ((n == 1 || streq(names[i], "varlink")) && sd_is_socket(SD_LISTEN_FDS_START + i, AF_UNIX, SOCK_STREAM, true) > 0)
+        if ((n == 1 || streq(names[i], "varlink")) &&
+            sd_is_socket(SD_LISTEN_FDS_START + i, AF_UNIX, SOCK_STREAM, true) > 0)
             daemon->listen_fd = SD_LISTEN_FDS_START + i;
         free(names[i]);
     }
     free(names);
     if (n > 0)
-        return daemon->listen_fd >= 0 ? 0 : fail(error, EINVAL, "systemd passed no Unix stream socket named varlink");
+        return daemon->listen_fd >= 0
+                   ? 0
+                   : fail(error, EINVAL, "systemd passed no Unix stream socket named varlink");
     daemon->listen_fd = listen_on(daemon->options->socket, error);
     daemon->owns_socket = daemon->listen_fd >= 0;
     return MIN(daemon->listen_fd, 0);
@@ -159,9 +181,12 @@ static int start(Daemon *daemon, Error *error) {
 
     service->connection_closed = events[EVENT_CLOSED];
     lookups_init(&service->lookups, service->base, &service->config);
-    r = registry_new(&service->config, service->store, &service->lookups, events[EVENT_ANSWERS], &service->registry, error);
+    r = registry_new(&service->config, service->store, &service->lookups, events[EVENT_ANSWERS],
+                     &service->registry, error);
     if (r == 0)
-        r = jobs_new((JobsContext){service->base, &service->config, service->store, events[EVENT_ACTIVITY], events[EVENT_ANSWERS]}, &service->jobs, error);
+        r = jobs_new((JobsContext){service->base, &service->config, service->store,
+                                   events[EVENT_ACTIVITY], events[EVENT_ANSWERS]},
+                     &service->jobs, error);
     return r < 0 ? r : server_new(service, daemon->listen_fd, &daemon->server, error);
 }
 
@@ -184,7 +209,8 @@ static void daemon_done(Daemon *daemon) {
 }
 
 int daemon_run(const DaemonOptions *options, Error *error) {
-    CLEANUP(daemon_done) Daemon daemon = {
+    CLEANUP(daemon_done)
+    Daemon daemon = {
         .options = options,
         .service = {.state_directory = options->state_directory, .start_usec = now_usec()},
         .lock_fd = -1,
@@ -195,7 +221,8 @@ int daemon_run(const DaemonOptions *options, Error *error) {
         return r;
     log_line(LOG_INFO, "version %s is ready", AIOTUNE_VERSION);
     sd_notify(0, "READY=1");
-    r = event_base_dispatch(daemon.service.base) < 0 ? fail(error, EIO, "the event loop failed") : 0;
+    r = event_base_dispatch(daemon.service.base) < 0 ? fail(error, EIO, "the event loop failed")
+                                                     : 0;
     sd_notify(0, "STOPPING=1");
     return r;
 }

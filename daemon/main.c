@@ -7,8 +7,8 @@
 
 #include "base/files.h"
 #include "daemon/common/config.h"
-#include "daemon/daemon.h"
 #include "daemon/common/log.h"
+#include "daemon/daemon.h"
 #include "daemon/worker/worker.h"
 #include "proto/units.h"
 #include "proto/varlink.h"
@@ -30,7 +30,9 @@ static const char help[] =
 /* The daemon leaves its working directory, so as to hold no mount busy. */
 static const char *absolute(const char *path, char buffer[PATH_MAX]) {
     char directory[PATH_MAX];
-    return path[0] == '/' || !getcwd(directory, sizeof directory) ? path : path_format(buffer, "%s/%s", directory, path);
+    return path[0] == '/' || !getcwd(directory, sizeof directory)
+               ? path
+               : path_format(buffer, "%s/%s", directory, path);
 }
 
 static int check_config(const char *path, Error *error) {
@@ -50,10 +52,14 @@ static void prepare_process(void) {
 
 int main(int argc, char **argv) {
     static const struct option table[] = {
-        {"socket", required_argument, NULL, 's'}, {"state-dir", required_argument, NULL, 'd'},
-        {"config", required_argument, NULL, 'c'}, {"check-config", no_argument, NULL, 'k'},
-        {"exit-idle", required_argument, NULL, 'i'}, {"worker", no_argument, NULL, 'w'},
-        {"version", no_argument, NULL, 'v'},      {"help", no_argument, NULL, 'h'},
+        {"socket", required_argument, NULL, 's'},
+        {"state-dir", required_argument, NULL, 'd'},
+        {"config", required_argument, NULL, 'c'},
+        {"check-config", no_argument, NULL, 'k'},
+        {"exit-idle", required_argument, NULL, 'i'},
+        {"worker", no_argument, NULL, 'w'},
+        {"version", no_argument, NULL, 'v'},
+        {"help", no_argument, NULL, 'h'},
         {0},
     };
     DaemonOptions options = {SYSTEM_SOCKET, DEFAULT_STATE_DIRECTORY, DEFAULT_CONFIG, 0};
@@ -78,7 +84,8 @@ int main(int argc, char **argv) {
             wrong = argv[optind - 1];
     }
     if (wrong || optind < argc) {
-        log_line(LOG_ERR, "cannot use \"%s\" here; see aiotuned --help", wrong ? wrong : argv[optind]);
+        log_line(LOG_ERR, "cannot use \"%s\" here; see aiotuned --help",
+                 wrong ? wrong : argv[optind]);
         return 2;
     }
 

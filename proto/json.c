@@ -44,7 +44,8 @@ int json_parse(const char *text, size_t length, int max_depth, json_object **ret
     if (code == json_tokener_error_depth)
         return fail(error, ELOOP, "nested deeper than the limit of %d", max_depth);
     if (code != json_tokener_success)
-        return fail_at(error, text, json_tokener_get_parse_end(tokener), json_tokener_error_desc(code));
+        return fail_at(error, text, json_tokener_get_parse_end(tokener),
+                       json_tokener_error_desc(code));
     if (!json_object_is_type(object, json_type_object))
         return fail(error, EBADMSG, "not a JSON object");
     int r = refuse_extensions(text, error);

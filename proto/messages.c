@@ -1,6 +1,7 @@
 #include "proto/messages.h"
 
-const char *const job_state_names[] = {"", "queued", "running", "done", "failed", "cancelled", NULL};
+const char *const job_state_names[] = {"",       "queued",    "running", "done",
+                                       "failed", "cancelled", NULL};
 const char *const mount_state_names[] = {"", "tuned", "stale", "untuned", "missing", NULL};
 
 const Schema Nothing_schema = {0, (const Field[]){{0}}};

@@ -8,7 +8,14 @@ enum { MAX_TRIALS = 65536 };
 typedef enum Direction { DIRECTION_READ = 1, DIRECTION_WRITE, DIRECTION_END } Direction;
 #define FOR_EACH_DIRECTION(d) for (Direction d = DIRECTION_READ; (d) < DIRECTION_END; (d)++)
 
-typedef enum Phase { PHASE_FILL = 1, PHASE_SOAK, PHASE_SCREEN, PHASE_SEARCH, PHASE_RATE, PHASE_GAIN } Phase;
+typedef enum Phase {
+    PHASE_FILL = 1,
+    PHASE_SOAK,
+    PHASE_SCREEN,
+    PHASE_SEARCH,
+    PHASE_RATE,
+    PHASE_GAIN
+} Phase;
 typedef enum Freshness { STATUS_FRESH = 1, STATUS_STALE } Freshness;
 typedef enum Source { SOURCE_MEASURED = 1, SOURCE_IMPORTED, SOURCE_VERIFIED } Source;
 typedef enum Reason { REASON_FASTEST = 1, REASON_TIE, REASON_STANDING, REASON_KNOWN } Reason;

@@ -8,7 +8,8 @@
 
 typedef LIST(char) AnyList;
 
-#define FOR_FIELDS(field, schema) for (const Field *field = (schema)->fields; (field)->name; (field)++)
+#define FOR_FIELDS(field, schema) \
+    for (const Field *field = (schema)->fields; (field)->name; (field)++)
 
 /* A field's values: those of its list, or itself as a list of one. */
 static AnyList values_of(const Field *field, const void *parent) {
@@ -122,7 +123,9 @@ json_object *schema_encode(const Schema *schema, const void *value) {
 
 static int decode_int(const Field *field, json_object *json, void *ret) {
     /* json-c saturates, so INT64_MAX may stand for any larger number. */
-    uint64_t most = field->max ? field->max : field->size == sizeof(uint32_t) ? UINT32_MAX : INT64_MAX - 1;
+    uint64_t most = field->max                        ? field->max
+                    : field->size == sizeof(uint32_t) ? UINT32_MAX
+                                                      : INT64_MAX - 1;
     int64_t number = json_object_is_type(json, json_type_int) ? json_object_get_int64(json) : -1;
     if (number < 0 || (uint64_t)number < field->min || (uint64_t)number > most)
         return -EINVAL;
@@ -154,7 +157,8 @@ static int decode_string(const Field *field, json_object *json, void *ret) {
     return 0;
 }
 
-static int decode_value(const Field *field, json_object *json, Strictness strictness, void *ret, Error *error) {
+static int decode_value(const Field *field, json_object *json, Strictness strictness, void *ret,
+                        Error *error) {
     json_type type = json_object_get_type(json);
     switch (field->kind) {
     case AS_BOOL:
@@ -167,26 +171,32 @@ static int decode_value(const Field *field, json_object *json, Strictness strict
         return decode_int(field, json, ret);
     case AS_REAL:
         *(double *)ret = json_object_get_double(json);
-        return (type == json_type_double || type == json_type_int) && isfinite(*(double *)ret) ? 0 : -EINVAL;
+        return (type == json_type_double || type == json_type_int) && isfinite(*(double *)ret)
+                   ? 0
+                   : -EINVAL;
     case AS_OBJECT:
-        return type == json_type_object ? schema_decode(field->schema, json, strictness, ret, error) : -EINVAL;
+        return type == json_type_object ? schema_decode(field->schema, json, strictness, ret, error)
+                                        : -EINVAL;
     default:
         return decode_string(field, json, ret);
     }
 }
 
-static int decode_field(const Field *field, json_object *json, Strictness strictness, void *parent, Error *error) {
+static int decode_field(const Field *field, json_object *json, Strictness strictness, void *parent,
+                        Error *error) {
     if (!json)
         return field->optional ? 0 : -EINVAL;
     if (!field->max_items)
         return decode_value(field, json, strictness, (char *)parent + field->offset, error);
 
-    if (!json_object_is_type(json, json_type_array) || json_object_array_length(json) > field->max_items)
+    if (!json_object_is_type(json, json_type_array) ||
+        json_object_array_length(json) > field->max_items)
         return -EINVAL;
     int r = allocate_values(field, parent, json_object_array_length(json));
     AnyList values = values_of(field, parent);
     for (size_t i = 0; r == 0 && i < values.n; i++)
-        r = decode_value(field, json_object_array_get_idx(json, i), strictness, values.items + i * field->size, error);
+        r = decode_value(field, json_object_array_get_idx(json, i), strictness,
+                         values.items + i * field->size, error);
     return r;
 }
 
@@ -202,19 +212,23 @@ static const char *find_unknown(const Schema *schema, json_object *object) {
     return NULL;
 }
 
-int schema_decode(const Schema *schema, json_object *object, Strictness strictness, void *ret, Error *error) {
-    const char *unknown = object && strictness == REFUSE_UNKNOWN ? find_unknown(schema, object) : NULL;
+int schema_decode(const Schema *schema, json_object *object, Strictness strictness, void *ret,
+                  Error *error) {
+    const char *unknown =
+        object && strictness == REFUSE_UNKNOWN ? find_unknown(schema, object) : NULL;
     if (unknown)
         return fail(error, EINVAL, "%.200s", unknown);
 
     FOR_FIELDS(field, schema) {
         error->message[0] = '\0';
-        int r = decode_field(field, json_object_object_get(object, field->name), strictness, ret, error);
+        int r = decode_field(field, json_object_object_get(object, field->name), strictness, ret,
+                             error);
         if (r < 0) {
             schema_clear(schema, ret);
             if (r == -ENOMEM)
                 return fail_memory(error);
-            return fail(error, r, "%s%s%s", field->name, error->message[0] ? "." : "", error->message);
+            return fail(error, r, "%s%s%s", field->name, error->message[0] ? "." : "",
+                        error->message);
         }
     }
     return 0;
@@ -226,7 +240,8 @@ char *schema_to_text(const Schema *schema, const void *value) {
     return text ? strdup(text) : NULL;
 }
 
-int schema_from_text(const Schema *schema, const char *text, Strictness strictness, void *ret, Error *error) {
+int schema_from_text(const Schema *schema, const char *text, Strictness strictness, void *ret,
+                     Error *error) {
     AUTO_JSON json_object *object = NULL;
     int r = json_parse(text, strlen(text), JSON_DEFAULT_DEPTH, &object, error);
     return r < 0 ? r : schema_decode(schema, object, strictness, ret, error);

@@ -39,19 +39,25 @@ struct Schema {
     const Field *fields; /* Up to one without a name. */
 };
 
-#define FIELD(Type, member, ...) \
-    { .name = #member, .offset = offsetof(Type, member), .size = sizeof(((Type *)0)->member), .kind = __VA_ARGS__ }
+#define FIELD(Type, member, ...)                                                                \
+    {                                                                                           \
+        .name = #member, .offset = offsetof(Type, member), .size = sizeof(((Type *)0)->member), \
+        .kind = __VA_ARGS__                                                                     \
+    }
 
-#define LIST_FIELD(Type, member, most, ...) \
-    { .name = #member, .offset = offsetof(Type, member), .size = sizeof(*((Type *)0)->member.items), .max_items = (most), .kind = __VA_ARGS__ }
+#define LIST_FIELD(Type, member, most, ...)                                                  \
+    {                                                                                        \
+        .name = #member, .offset = offsetof(Type, member),                                   \
+        .size = sizeof(*((Type *)0)->member.items), .max_items = (most), .kind = __VA_ARGS__ \
+    }
 
 #define OF(Type) AS_OBJECT, .schema = &Type##_schema
 #define OPTIONAL .optional = true
 
-#define DECLARE_SCHEMA(Type) \
-    extern const Schema Type##_schema; \
+#define DECLARE_SCHEMA(Type)                       \
+    extern const Schema Type##_schema;             \
     static inline void Type##_clear(void *value) { \
-        schema_clear(&Type##_schema, value); \
+        schema_clear(&Type##_schema, value);       \
     }
 
 #define DEFINE_SCHEMA(Type, ...) \
@@ -68,12 +74,13 @@ struct json_object *schema_encode(const Schema *schema, const void *value);
 
 /* `ret` must be zeroed, and is left so on failure. With -EINVAL, the error's message is the bare
  * name of the field at fault, such as "workload.ranks". A NULL object is an empty one. */
-int schema_decode(const Schema *schema, struct json_object *object, Strictness strictness, void *ret,
-                  Error *error);
+int schema_decode(const Schema *schema, struct json_object *object, Strictness strictness,
+                  void *ret, Error *error);
 
 /* The same, by way of compact text. */
 char *schema_to_text(const Schema *schema, const void *value);
-int schema_from_text(const Schema *schema, const char *text, Strictness strictness, void *ret, Error *error);
+int schema_from_text(const Schema *schema, const char *text, Strictness strictness, void *ret,
+                     Error *error);
 
 int schema_copy(const Schema *schema, const void *value, void *ret);
 bool schema_equal(const Schema *schema, const void *a, const void *b);

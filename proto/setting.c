@@ -8,8 +8,9 @@
 enum { HANDLES_PER_RANK = 5 };
 
 bool setting_equal(Setting a, Setting b) {
-    return a.block_size == b.block_size && a.queue_depth == b.queue_depth && a.threads == b.threads &&
-           a.single_submit == b.single_submit && a.overlap_events == b.overlap_events;
+    return a.block_size == b.block_size && a.queue_depth == b.queue_depth &&
+           a.threads == b.threads && a.single_submit == b.single_submit &&
+           a.overlap_events == b.overlap_events;
 }
 
 uint64_t setting_window_bytes(Setting setting) {
@@ -21,8 +22,9 @@ uint64_t setting_aio_events(Setting setting, uint32_t ranks) {
 }
 
 const char *setting_format(Setting setting, char *buffer) {
-    snprintf(buffer, SETTING_TEXT_SIZE, "block %s, depth %u, %u thread%s%s%s", SIZE_TEXT(setting.block_size),
-             setting.queue_depth, setting.threads, setting.threads == 1 ? "" : "s",
-             setting.single_submit ? ", single submit" : "", setting.overlap_events ? "" : ", no overlap");
+    snprintf(buffer, SETTING_TEXT_SIZE, "block %s, depth %u, %u thread%s%s%s",
+             SIZE_TEXT(setting.block_size), setting.queue_depth, setting.threads,
+             setting.threads == 1 ? "" : "s", setting.single_submit ? ", single submit" : "",
+             setting.overlap_events ? "" : ", no overlap");
     return buffer;
 }

@@ -11,7 +11,8 @@ typedef struct Setting {
     bool overlap_events;
 } Setting;
 
-#define DEEPSPEED_DEFAULTS ((Setting){.block_size = MIB, .queue_depth = 8, .threads = 1, .overlap_events = true})
+#define DEEPSPEED_DEFAULTS \
+    ((Setting){.block_size = MIB, .queue_depth = 8, .threads = 1, .overlap_events = true})
 
 /* What a user's grid may hold. The search's own range is narrower. */
 enum { MIN_BLOCK_SIZE = 512, MAX_BLOCK_SIZE = 1 << 30, MAX_QUEUE_DEPTH = 4096, MAX_THREADS = 64 };

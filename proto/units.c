@@ -18,7 +18,8 @@ static const Unit size_units[] = {
 };
 
 static const Unit time_units[] = {
-    {{"us"}, 1}, {{"ms"}, MSEC}, {{"", "s", "sec"}, SEC}, {{"m", "min"}, MINUTE}, {{"h"}, HOUR}, {{"d"}, DAY},
+    {{"us"}, 1},   {{"ms"}, MSEC}, {{"", "s", "sec"}, SEC}, {{"m", "min"}, MINUTE},
+    {{"h"}, HOUR}, {{"d"}, DAY},
 };
 
 static uint64_t find_factor(const char *name, const Unit *units, size_t n_units) {
@@ -83,8 +84,11 @@ const char *format_duration(uint64_t usec, char *buffer) {
     static const struct {
         uint64_t from_usec, unit_usec;
         const char *name;
-    } scales[] = {{2 * DAY, DAY, "days"}, {2 * HOUR, HOUR, "h"}, {2 * MINUTE, MINUTE, "min"},
-                  {SEC, SEC, "s"}, {0, MSEC, "ms"}};
+    } scales[] = {{2 * DAY, DAY, "days"},
+                  {2 * HOUR, HOUR, "h"},
+                  {2 * MINUTE, MINUTE, "min"},
+                  {SEC, SEC, "s"},
+                  {0, MSEC, "ms"}};
     size_t i = 0;
     while (usec < scales[i].from_usec)
         i++;

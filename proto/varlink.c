@@ -10,14 +10,10 @@ static const struct {
     int code;
     const char *name;
 } errors[] = {
-    {ENOENT, TUNER_INTERFACE ".NoSuchPath"},
-    {ENODATA, TUNER_INTERFACE ".NoResult"},
-    {ESRCH, TUNER_INTERFACE ".NoSuchJob"},
-    {EIDRM, TUNER_INTERFACE ".NoSuchRun"},
-    {EINVAL, TUNER_INTERFACE ".InvalidRequest"},
-    {ENOTSUP, TUNER_INTERFACE ".Unsuitable"},
-    {EDQUOT, TUNER_INTERFACE ".LimitExceeded"},
-    {EPERM, SERVICE_INTERFACE ".PermissionDenied"},
+    {ENOENT, TUNER_INTERFACE ".NoSuchPath"},     {ENODATA, TUNER_INTERFACE ".NoResult"},
+    {ESRCH, TUNER_INTERFACE ".NoSuchJob"},       {EIDRM, TUNER_INTERFACE ".NoSuchRun"},
+    {EINVAL, TUNER_INTERFACE ".InvalidRequest"}, {ENOTSUP, TUNER_INTERFACE ".Unsuitable"},
+    {EDQUOT, TUNER_INTERFACE ".LimitExceeded"},  {EPERM, SERVICE_INTERFACE ".PermissionDenied"},
 };
 
 const char *varlink_error_name(int code) {
@@ -38,8 +34,10 @@ int varlink_read_call(json_object *message, Envelope *ret) {
     Envelope call = {0};
     json_object_object_foreach(message, key, value) {
         json_type type = json_object_get_type(value);
-        bool *flag = streq(key, "oneway") ? &call.oneway : streq(key, "more") ? &call.more
-                     : streq(key, "upgrade") ? &call.upgrade : NULL;
+        bool *flag = streq(key, "oneway")    ? &call.oneway
+                     : streq(key, "more")    ? &call.more
+                     : streq(key, "upgrade") ? &call.upgrade
+                                             : NULL;
         if (flag && (type == json_type_boolean || !value))
             *flag = json_object_get_boolean(value);
         else if (streq(key, "method") && type == json_type_string)
@@ -55,7 +53,8 @@ int varlink_read_call(json_object *message, Envelope *ret) {
     return 0;
 }
 
-static json_object *wrap(const char *key, const char *name, json_object *parameters, const char *flag) {
+static json_object *wrap(const char *key, const char *name, json_object *parameters,
+                         const char *flag) {
     AUTO_JSON json_object *message = json_object_new_object();
     if (json_add(message, "parameters", parameters) < 0 ||
         (name && json_add(message, key, json_object_new_string(name)) < 0) ||

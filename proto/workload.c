@@ -95,11 +95,13 @@ int sweep_request_workload(const SweepRequest *request, Workload *ret, Error *er
     if (!workload.read && !workload.write)
         return fail(error, EINVAL, "--no-read and --no-write together leave nothing to measure");
     if (has_grid && (grid_size(grid) == 0 || grid_size(grid) > MAX_GRID_SETTINGS))
-        return fail(error, EINVAL, "the grid has %zu settings; it must have from 1 to %d", grid_size(grid),
-                    MAX_GRID_SETTINGS);
+        return fail(error, EINVAL, "the grid has %zu settings; it must have from 1 to %d",
+                    grid_size(grid), MAX_GRID_SETTINGS);
     if (has_grid && request->exhaustive)
-        return fail(error, EINVAL, "--exhaustive and --sweep-config are two different grids; choose one");
-    if (workload.mode == MODE_SUSTAINED && (has_grid || request->exhaustive || request->paths.n > 1))
+        return fail(error, EINVAL,
+                    "--exhaustive and --sweep-config are two different grids; choose one");
+    if (workload.mode == MODE_SUSTAINED &&
+        (has_grid || request->exhaustive || request->paths.n > 1))
         return fail(error, EINVAL, "--sustained does not go with a grid or with --together");
     if (workload.mode == MODE_TOGETHER && request->paths.n < 2)
         return fail(error, EINVAL, "--together needs at least two directories");

@@ -21,4 +21,5 @@ static int print(FILE *out, const Recommendation *recommendation) {
     return 0;
 }
 
-const Format deepspeed_format = {.name = "deepspeed", .engine = ENGINE_LIBAIO, .is_json = true, .print = print};
+const Format deepspeed_format = {
+    .name = "deepspeed", .engine = ENGINE_LIBAIO, .is_json = true, .print = print};

@@ -11,4 +11,5 @@ static int print(FILE *out, const Recommendation *recommendation) {
     return 0;
 }
 
-const Format json_format = {.name = "json", .is_json = true, .shows_warnings = true, .print = print};
+const Format json_format = {
+    .name = "json", .is_json = true, .shows_warnings = true, .print = print};

@@ -5,7 +5,8 @@
 static void print_rate(FILE *out, const char *label, const Rate *rate, const Rate *together) {
     if (rate->bytes_per_second == 0)
         return;
-    fprintf(out, "%-10s%s  (95%% interval: %s to %s)", label, RATE_TEXT(rate->bytes_per_second), RATE_TEXT(rate->low), RATE_TEXT(rate->high));
+    fprintf(out, "%-10s%s  (95%% interval: %s to %s)", label, RATE_TEXT(rate->bytes_per_second),
+            RATE_TEXT(rate->low), RATE_TEXT(rate->high));
     if (rate->slowest_rank)
         fprintf(out, "; slowest rank %s", RATE_TEXT(rate->slowest_rank));
     if (together->bytes_per_second)
@@ -18,17 +19,21 @@ static void print_gain(FILE *out, const Recommendation *recommendation) {
     if (setting_equal(recommendation->aio, DEEPSPEED_DEFAULTS))
         fputs("Gain      none: this is DeepSpeed's default setting\n", out);
     else if (gain.ratio > 0)
-        fprintf(out, "Gain      %.2fx DeepSpeed's defaults  (95%% interval: %.2fx to %.2fx)%s\n", gain.ratio, gain.low, gain.high,
+        fprintf(out, "Gain      %.2fx DeepSpeed's defaults  (95%% interval: %.2fx to %.2fx)%s\n",
+                gain.ratio, gain.low, gain.high,
                 gain.low <= 1 && gain.high >= 1 ? ", so it may be no faster" : "");
 }
 
 static void print_sustained(FILE *out, const Sustained *sustained) {
     if (sustained->cliff_bytes)
-        fprintf(out, "Cliff     %ss fell from %s (burst) to %s (sustained) after %s\n", direction_names[sustained->direction],
-                RATE_TEXT(sustained->burst_bytes_per_second), RATE_TEXT(sustained->sustained_bytes_per_second), SIZE_TEXT(sustained->cliff_bytes));
+        fprintf(out, "Cliff     %ss fell from %s (burst) to %s (sustained) after %s\n",
+                direction_names[sustained->direction], RATE_TEXT(sustained->burst_bytes_per_second),
+                RATE_TEXT(sustained->sustained_bytes_per_second),
+                SIZE_TEXT(sustained->cliff_bytes));
     else if (sustained->direction)
         fprintf(out, "Cliff     none: %ss held %s for %s\n", direction_names[sustained->direction],
-                RATE_TEXT(sustained->sustained_bytes_per_second), SIZE_TEXT(sustained->total_bytes));
+                RATE_TEXT(sustained->sustained_bytes_per_second),
+                SIZE_TEXT(sustained->total_bytes));
 }
 
 void text_print_summary(FILE *out, const Recommendation *recommendation, const Cost *cost) {
@@ -48,9 +53,11 @@ void text_print_summary(FILE *out, const Recommendation *recommendation, const C
     print_gain(out, recommendation);
     print_sustained(out, &recommendation->sustained);
 
-    fprintf(out, "Run       %ju, %s %s", (uintmax_t)recommendation->run, source_names[recommendation->source], TIME_TEXT(recommendation->measured_at));
+    fprintf(out, "Run       %ju, %s %s", (uintmax_t)recommendation->run,
+            source_names[recommendation->source], TIME_TEXT(recommendation->measured_at));
     if (cost)
-        fprintf(out, ": %u trials in %s, %s written", cost->trials, DURATION_TEXT(cost->duration_usec), SIZE_TEXT(cost->written_bytes));
+        fprintf(out, ": %u trials in %s, %s written", cost->trials,
+                DURATION_TEXT(cost->duration_usec), SIZE_TEXT(cost->written_bytes));
     fputc('\n', out);
     FOR_EACH(reason, recommendation->stale_reasons)
         fprintf(out, "Stale     %s\n", PRINTABLE(*reason));

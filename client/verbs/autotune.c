@@ -17,7 +17,8 @@ static Mount *find_mount(const MountsReply *reply, const char *name) {
 
 /* Waits until no configured mount is missing, or the time is up. Jobs for the rest start meanwhile,
  * but are asked for only once: a failed one must not be queued again and again. */
-static int wait_for_mounts(Command *command, uint64_t deadline_usec, MountsReply *queued, Error *error) {
+static int wait_for_mounts(Command *command, uint64_t deadline_usec, MountsReply *queued,
+                           Error *error) {
     for (;;) {
         SCOPED(MountsReply) now = {0};
         bool missing = false, arrived = false;
@@ -82,7 +83,8 @@ static int run(Command *command, Error *error) {
     FOR_EACH(mount, reply.mounts) {
         if (mount->state == MOUNT_TUNED)
             continue;
-        notice("%s (%s) is %s: %s", mount->name, mount->path, mount_state_names[mount->state], mount->message ? mount->message : "no reason is known");
+        notice("%s (%s) is %s: %s", mount->name, mount->path, mount_state_names[mount->state],
+               mount->message ? mount->message : "no reason is known");
         r = EXIT_FAILED;
     }
     return r;
@@ -91,8 +93,10 @@ static int run(Command *command, Error *error) {
 const Verb autotune_verb = {
     .name = "autotune",
     .summary = "Wait until every configured mount has a fresh answer",
-    .details = "A fresh result is reused with no I/O, a new drive of a known model is checked briefly, and\n"
-               "anything else is swept once it is idle. It exits 1 if any mount is left without an answer.",
+    .details = "A fresh result is reused with no I/O, a new drive of a known model is checked "
+               "briefly, and\n"
+               "anything else is swept once it is idle. It exits 1 if any mount is left without an "
+               "answer.",
     .example = "tunectl autotune --timeout 1min",
     .options = {options},
     .run = run,

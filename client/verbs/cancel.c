@@ -8,7 +8,9 @@ static int run(Command *command, Error *error) {
         r = CALL(&command->link, "CancelJob", JobParameter, &parameter, JobReply, &reply, error);
     if (r < 0 || command->json)
         return r < 0 ? r : print_json(command, &Job_schema, &reply.job, error);
-    printf(reply.job.state == JOB_CANCELLED ? "Job %ju is %s.\n" : "Job %ju had already ended: %s.\n", (uintmax_t)reply.job.id, job_state_names[reply.job.state]);
+    printf(reply.job.state == JOB_CANCELLED ? "Job %ju is %s.\n"
+                                            : "Job %ju had already ended: %s.\n",
+           (uintmax_t)reply.job.id, job_state_names[reply.job.state]);
     return EXIT_DONE;
 }
 

@@ -6,8 +6,10 @@ static void add_row(Table *table, const Recommendation *found) {
     table_add(table, "%ju", (uintmax_t)found->run);
     table_add(table, "%s", TIME_TEXT(found->measured_at));
     table_add(table, "%s", found->device.name);
-    table_add(table, "%s", found->read.bytes_per_second ? RATE_TEXT(found->read.bytes_per_second) : "-");
-    table_add(table, "%s", found->write.bytes_per_second ? RATE_TEXT(found->write.bytes_per_second) : "-");
+    table_add(table, "%s",
+              found->read.bytes_per_second ? RATE_TEXT(found->read.bytes_per_second) : "-");
+    table_add(table, "%s",
+              found->write.bytes_per_second ? RATE_TEXT(found->write.bytes_per_second) : "-");
     table_add(table, "%s", SETTING_TEXT(found->aio));
     table_add(table, "%s", WORKLOAD_TEXT(&found->workload));
 }

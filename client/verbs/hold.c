@@ -2,10 +2,12 @@
 #include "client/tunectl.h"
 
 static int set_hold(Command *command, const char *method, Error *error) {
-    const char *name = command->arguments.operands.n ? command->arguments.operands.items[0] : "manual";
+    const char *name =
+        command->arguments.operands.n ? command->arguments.operands.items[0] : "manual";
     HoldParameter parameter;
     if (!name[0] || strlen(name) >= sizeof parameter.name)
-        return fail(error, EINVAL, "a hold's name must have from 1 to %zu bytes", sizeof parameter.name - 1);
+        return fail(error, EINVAL, "a hold's name must have from 1 to %zu bytes",
+                    sizeof parameter.name - 1);
     TEXT_SET(parameter.name, name);
     SCOPED(HoldsReply) reply = {0};
     int r = CALL(&command->link, method, HoldParameter, &parameter, HoldsReply, &reply, error);
@@ -30,7 +32,8 @@ const Verb hold_verb = {
     .name = "hold",
     .operands = "[NAME]",
     .summary = "Stop the running job, and run none until released",
-    .details = "The job goes back into the queue. Holds outlast a restart of the daemon, but not a reboot.\n"
+    .details = "The job goes back into the queue. Holds outlast a restart of the daemon, but not a "
+               "reboot.\n"
                "NAME is \"manual\" by default.",
     .example = "tunectl hold \"slurm-$SLURM_JOB_ID\"",
     .most_operands = 1,

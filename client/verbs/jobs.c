@@ -16,7 +16,8 @@ static void add_row(Table *table, const Job *job) {
         table_add(table, "%u", job->uid);
     table_add(table, "%s", paths[0] ? paths : "-");
     if (job->progress.phase)
-        table_add(table, "up to %s left", DURATION_TEXT(roundup(job->progress.remaining_usec + 1, SEC)));
+        table_add(table, "up to %s left",
+                  DURATION_TEXT(roundup(job->progress.remaining_usec + 1, SEC)));
     else
         table_add(table, "%s", job->message ? job->message : runs);
 }

@@ -22,13 +22,16 @@ static int choose_format(const Command *command, const Format **ret, Error *erro
         if (!streq(formats[i]->name, name ? name : command->json ? "json" : "text"))
             continue;
         *ret = formats[i];
-        return json_to_stdout && !formats[i]->is_json ? fail(error, EINVAL, "--json does not go with --format %s", name) : 0;
+        return json_to_stdout && !formats[i]->is_json
+                   ? fail(error, EINVAL, "--json does not go with --format %s", name)
+                   : 0;
     }
     return fail(error, EINVAL, "--format: \"%s\" is not one of %s", name, known);
 }
 
 /* Through a link, and keeping the mode of a file that is there. */
-static int write_output(const char *path, const Format *format, const Recommendation *recommendation, Error *error) {
+static int write_output(const char *path, const Format *format,
+                        const Recommendation *recommendation, Error *error) {
     AUTO_FREE char *text = NULL;
     size_t size;
     FILE *memory = open_memstream(&text, &size);
@@ -43,7 +46,8 @@ static int write_output(const char *path, const Format *format, const Recommenda
     bool exists = stat(path, &status) == 0;
     if (exists && !S_ISREG(status.st_mode))
         return fail(error, EIO, "cannot write %s: it is not a regular file", path);
-    r = file_replace(realpath(path, real) ? real : path, text, exists ? status.st_mode & 07777 : 0666 & ~mask);
+    r = file_replace(realpath(path, real) ? real : path, text,
+                     exists ? status.st_mode & 07777 : 0666 & ~mask);
     if (r < 0)
         return fail(error, EIO, "cannot write %s: %s", path, strerror(-r));
     notice("%s %s", path, r ? "changed" : "unchanged");
@@ -58,8 +62,10 @@ static int run(Command *command, Error *error) {
     int r = choose_format(command, &format, error);
     if (r == 0)
         r = workload_options_read(&command->arguments, &query.workload, error);
-    if (r == 0 && format->engine && query.workload.engine && query.workload.engine != format->engine)
-        r = fail(error, EINVAL, "the %s format draws on %s results alone", format->name, engine_names[format->engine]);
+    if (r == 0 && format->engine && query.workload.engine &&
+        query.workload.engine != format->engine)
+        r = fail(error, EINVAL, "the %s format draws on %s results alone", format->name,
+                 engine_names[format->engine]);
     if (r == 0)
         r = resolve_target(command->arguments.operands.items[0], path, &query.device_number, error);
     if (r < 0)
@@ -69,10 +75,12 @@ static int run(Command *command, Error *error) {
 
     SCOPED(RecommendationReply) reply = {0};
     const Recommendation *found = &reply.recommendation;
-    r = CALL(&command->link, "GetRecommendation", Query, &query, RecommendationReply, &reply, error);
+    r = CALL(&command->link, "GetRecommendation", Query, &query, RecommendationReply, &reply,
+             error);
     if (r == 0 && output)
         r = write_output(output, format, found, error);
-    if (r == 0 && (!output || command->json) && (output ? &json_format : format)->print(stdout, found) < 0)
+    if (r == 0 && (!output || command->json) &&
+        (output ? &json_format : format)->print(stdout, found) < 0)
         r = fail_memory(error);
     if (r < 0)
         return r;
@@ -88,9 +96,11 @@ const Verb recommend_verb = {
     .name = "recommend",
     .operands = "PATH|DEVICE",
     .summary = "Print the stored recommendation for a drive",
-    .details = "Name any path on the mount, the mount's name, or the device's name or id. It starts no I/O.\n"
-               "It answers for the mount's configured workload, else the default one, else the one tuned\n"
-               "last. Workload options narrow the choice to the results that match them.",
+    .details =
+        "Name any path on the mount, the mount's name, or the device's name or id. It starts no "
+        "I/O.\n"
+        "It answers for the mount's configured workload, else the default one, else the one tuned\n"
+        "last. Workload options narrow the choice to the results that match them.",
     .example = "tunectl recommend /mnt/nvme --format deepspeed",
     .least_operands = 1,
     .most_operands = 1,

@@ -6,10 +6,12 @@ static int run(Command *command, Error *error) {
     SCOPED(MountReply) reply = {0};
     int r = resolve_directory(command->arguments.operands.items[0], "register", path, error);
     if (r == 0)
-        r = CALL(&command->link, "Register", PathParameter, &(PathParameter){path}, MountReply, &reply, error);
+        r = CALL(&command->link, "Register", PathParameter, &(PathParameter){path}, MountReply,
+                 &reply, error);
     if (r < 0 || command->json)
         return r < 0 ? r : print_json(command, &Mount_schema, &reply.mount, error);
-    printf("Registered %s, on %s, as %s.\n", PRINTABLE(reply.mount.path), PRINTABLE(reply.mount.device.name), PRINTABLE(reply.mount.name));
+    printf("Registered %s, on %s, as %s.\n", PRINTABLE(reply.mount.path),
+           PRINTABLE(reply.mount.device.name), PRINTABLE(reply.mount.name));
     return EXIT_DONE;
 }
 

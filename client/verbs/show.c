@@ -12,28 +12,41 @@ static const Option options[] = {
 
 static void print_reason(const Explanation *explanation) {
     static const char *const reasons[] = {
-        [REASON_FASTEST] = "It was the fastest, and no more modest setting was shown to tie with it.",
-        [REASON_TIE] = "It ties with the fastest, within 2%, and is the most modest setting that does.",
-        [REASON_STANDING] = "It was the standing recommendation, and no rival was shown to beat it by over 2%.",
-        [REASON_KNOWN] = "It is the result of another drive of the same model, and gave the same rates here.",
+        [REASON_FASTEST] =
+            "It was the fastest, and no more modest setting was shown to tie with it.",
+        [REASON_TIE] =
+            "It ties with the fastest, within 2%, and is the most modest setting that does.",
+        [REASON_STANDING] =
+            "It was the standing recommendation, and no rival was shown to beat it by over 2%.",
+        [REASON_KNOWN] =
+            "It is the result of another drive of the same model, and gave the same rates here.",
     };
     printf("\n%s\n", reasons[explanation->reason]);
     if (explanation->reason != REASON_KNOWN)
-        printf("%u of %u settings were tried, until %s.\n", explanation->tried, explanation->candidates,
-               explanation->ending == ENDING_DECIDED ? "more trials could not change the answer" : "the search's budget was spent");
+        printf("%u of %u settings were tried, until %s.\n", explanation->tried,
+               explanation->candidates,
+               explanation->ending == ENDING_DECIDED ? "more trials could not change the answer"
+                                                     : "the search's budget was spent");
 }
 
 static void print_leaders(const Explanation *explanation, Setting pick) {
     puts("\nLeaders");
-    Table table = table_start("SETTING\tOF THE BEST\t95% INTERVAL\tTRIALS\t");
+    Table table = table_start("SETTING\tOF THE LEADER\t95% INTERVAL\tTRIALS\t");
     FOR_EACH(leader, explanation->leaders) {
         bool is_best = leader->of_best.low == leader->of_best.high;
         char notes[64] = "";
-        TEXT_APPEND(notes, "%s%s%s", is_best ? ", best" : leader->tied ? ", ties" : "", setting_equal(leader->aio, pick) ? ", recommended" : "",
+        TEXT_APPEND(notes, "%s%s%s",
+                    is_best        ? ", leader"
+                    : leader->tied ? ", ties"
+                                   : "",
+                    setting_equal(leader->aio, pick) ? ", recommended" : "",
                     setting_equal(leader->aio, DEEPSPEED_DEFAULTS) ? ", defaults" : "");
         table_add(&table, "%s", SETTING_TEXT(leader->aio));
         table_add(&table, "%5.1f%%", 100 * leader->of_best.ratio);
-        table_add(&table, "%s", is_best ? "" : PATH("%.0f%% to %.0f%%", 100 * leader->of_best.low, 100 * leader->of_best.high));
+        table_add(&table, "%s",
+                  is_best ? ""
+                          : PATH("%.0f%% to %.0f%%", 100 * leader->of_best.low,
+                                 100 * leader->of_best.high));
         table_add(&table, "%u", leader->trials);
         table_add(&table, "%s", notes[0] ? notes + 2 : "");
     }
@@ -51,18 +64,26 @@ static uint32_t next_value(const Explanation *explanation, bool depth, uint32_t 
     return next;
 }
 
-static void print_cell(const Explanation *explanation, uint32_t block, uint32_t depth, Setting pick, bool colour) {
+static void print_cell(const Explanation *explanation, uint32_t block, uint32_t depth, Setting pick,
+                       bool colour) {
     FOR_EACH(cell, explanation->heat_map) {
         if (cell->block_size != block || cell->queue_depth != depth)
             continue;
         double share = MIN(cell->of_best.ratio, cell->trials ? 9.99 : 1);
-        if (!cell->trials && cell->of_best.high > VAGUE_RATIO * cell->of_best.low && cell->of_best.high > 0.9) {
+        if (!cell->trials && cell->of_best.high > VAGUE_RATIO * cell->of_best.low &&
+            cell->of_best.high > 0.9) {
             fputs("     ? ", stdout);
             return;
         }
         if (colour)
-            printf("\033[30;48;5;%dm", share >= 0.98 ? 71 : share >= 0.93 ? 149 : share >= 0.8 ? 228 : share >= 0.5 ? 215 : 167);
-        printf("%6s%c%s", PATH("%s%.0f", cell->trials ? "" : "~", 100 * share), block == pick.block_size && depth == pick.queue_depth ? '*' : ' ', colour ? "\033[m" : "");
+            printf("\033[30;48;5;%dm", share >= 0.98   ? 71
+                                       : share >= 0.93 ? 149
+                                       : share >= 0.8  ? 228
+                                       : share >= 0.5  ? 215
+                                                       : 167);
+        printf("%6s%c%s", PATH("%s%.0f", cell->trials ? "" : "~", 100 * share),
+               block == pick.block_size && depth == pick.queue_depth ? '*' : ' ',
+               colour ? "\033[m" : "");
         return;
     }
     fputs("     . ", stdout);
@@ -70,7 +91,9 @@ static void print_cell(const Explanation *explanation, uint32_t block, uint32_t 
 
 static void print_heat_map(const Explanation *explanation, Setting pick) {
     bool colour = isatty(STDOUT_FILENO) && !getenv("NO_COLOR");
-    printf("\nBlock size against depth, in %% of the best, with %u thread%s and the recommended flags\n%10s", pick.threads, pick.threads == 1 ? "" : "s", "");
+    printf("\nBlock size against depth, in %% of the leader, with %u thread%s and the recommended "
+           "flags\n%10s",
+           pick.threads, pick.threads == 1 ? "" : "s", "");
     for (uint32_t depth = 0; (depth = next_value(explanation, true, depth));)
         printf("%6u ", depth);
     putchar('\n');
@@ -92,7 +115,10 @@ static void print_effects(const Explanation *explanation) {
         table_add(&table, "%s", effect->knob);
         table_add(&table, "%s", verdicts[effect->verdict]);
         table_add(&table, "%s", tested ? PATH("%+.1f%%", 100 * (effect->of_pick.ratio - 1)) : "");
-        table_add(&table, "%s", tested ? PATH("%+.0f%% to %+.0f%%", 100 * (effect->of_pick.low - 1), 100 * (effect->of_pick.high - 1)) : "");
+        table_add(&table, "%s",
+                  tested ? PATH("%+.0f%% to %+.0f%%", 100 * (effect->of_pick.low - 1),
+                                100 * (effect->of_pick.high - 1))
+                         : "");
         table_add(&table, "%s", tested ? SETTING_TEXT(effect->changed_to) : "");
     }
     table_finish(&table, "  ");
@@ -106,14 +132,18 @@ static void print_trials(const TrialList *trials) {
         table_add(&table, "%s", phase_names[trial->phase]);
         table_add(&table, "%s", direction_names[trial->direction]);
         table_add(&table, "%s", SIZE_TEXT(trial->bytes));
-        table_add(&table, "%s", trial->error[0] ? trial->error : RATE_TEXT((double)trial->bytes * SEC / (double)MAX(trial->duration_usec, 1)));
+        table_add(&table, "%s",
+                  trial->error[0] ? trial->error
+                                  : RATE_TEXT((double)trial->bytes * SEC /
+                                              (double)MAX(trial->duration_usec, 1)));
         table_add(&table, "%s", SETTING_TEXT(trial->aio));
     }
     table_finish(&table, "  ");
 }
 
 static int run(Command *command, Error *error) {
-    RunParameters parameters = {.trials = command->json || option_text(&command->arguments, "trials")};
+    RunParameters parameters = {.trials =
+                                    command->json || option_text(&command->arguments, "trials")};
     SCOPED(RunReply) reply = {0};
     int r = operand_id(&command->arguments, "run", &parameters.run, error);
     if (r == 0)

@@ -7,12 +7,15 @@ static int run(Command *command, Error *error) {
     if (r < 0 || command->json)
         return r < 0 ? r : print_json(command, &Status_schema, status, error);
 
-    printf("Daemon    aiotuned %s, pid %u, up %s\n", PRINTABLE(status->version), status->pid, DURATION_TEXT(round_down(status->uptime_usec, SEC)));
+    printf("Daemon    aiotuned %s, pid %u, up %s\n", PRINTABLE(status->version), status->pid,
+           DURATION_TEXT(round_down(status->uptime_usec, SEC)));
     if (status->state_directory)
-        printf("State     %s (schema version %u)\n", PRINTABLE(status->state_directory), status->schema_version);
+        printf("State     %s (schema version %u)\n", PRINTABLE(status->state_directory),
+               status->schema_version);
     printf("Mounts    %u\n", status->mounts);
     if (status->running_job)
-        printf("Jobs      job %ju running, %u queued\n", (uintmax_t)status->running_job, status->queued_jobs);
+        printf("Jobs      job %ju running, %u queued\n", (uintmax_t)status->running_job,
+               status->queued_jobs);
     else
         printf("Jobs      none running, %u queued\n", status->queued_jobs);
     FOR_EACH(name, status->holds)

@@ -31,9 +31,11 @@ static int read_request(const Arguments *arguments, Work *work, SweepRequest *re
     const char *file = option_text(arguments, "sweep-config");
     int r = workload_options_read(arguments, &ret->workload, error);
     if (r == 0)
-        r = option_duration(arguments, "time", MIN_TIME_USEC, MAX_TIME_USEC, &ret->time_usec, error);
+        r = option_duration(arguments, "time", MIN_TIME_USEC, MAX_TIME_USEC, &ret->time_usec,
+                            error);
     if (r == 0)
-        r = option_size(arguments, "max-write", MIN_WRITE_BYTES, GIB * GIB, &ret->max_write_bytes, error);
+        r = option_size(arguments, "max-write", MIN_WRITE_BYTES, GIB * GIB, &ret->max_write_bytes,
+                        error);
     if (r == 0 && file)
         r = sweep_file_read(file, &work->file, error);
     ret->exhaustive = option_text(arguments, "exhaustive");
@@ -56,7 +58,9 @@ static int gather(const Arguments *arguments, Work *work, Error *error) {
             r = fail_memory(error);
     }
 
-    NumberList ranks = request.workload.ranks || !work->file.ranks.n ? (NumberList){&request.workload.ranks, 1} : work->file.ranks;
+    NumberList ranks = request.workload.ranks || !work->file.ranks.n
+                           ? (NumberList){&request.workload.ranks, 1}
+                           : work->file.ranks;
     for (size_t i = 0; r == 0 && i < n; i += each) {
         FOR_EACH(count, ranks) {
             SweepRequest *added = LIST_APPEND(work->requests);
@@ -76,22 +80,27 @@ static void print_plan(const SweepRequest *request, const Plan *plan) {
     printf("Workload  %s\n", WORKLOAD_TEXT(&plan->workload));
     printf("Settings  %u to choose from\n", plan->candidates);
     printf("Time      at most %s\n", DURATION_TEXT(plan->time_usec));
-    printf("Space     %s of scratch files%s\n", SIZE_TEXT(plan->space_bytes), request->paths.n > 1 ? " in each directory" : "");
+    printf("Space     %s of scratch files%s\n", SIZE_TEXT(plan->space_bytes),
+           request->paths.n > 1 ? " in each directory" : "");
     printf("Memory    at most %s\n", SIZE_TEXT(plan->memory_bytes));
     printf("Writes    at most %s", SIZE_TEXT(plan->max_write_bytes));
     if (plan->write_usec)
-        printf(", or what the device writes in %s if that is more", DURATION_TEXT(plan->write_usec));
+        printf(", or what the device writes in %s if that is more",
+               DURATION_TEXT(plan->write_usec));
     putchar('\n');
     FOR_EACH(warning, plan->warnings)
         printf("Warning   %s: %s\n", PRINTABLE(warning->code), PRINTABLE(warning->message));
 }
 
 /* One object as it is, or several under `key`. */
-static int print_one_or_several(Command *command, json_object *array, const char *key, Error *error) {
+static int print_one_or_several(Command *command, json_object *array, const char *key,
+                                Error *error) {
     if (json_object_array_length(array) == 1)
         return print_object(command, json_object_get(json_object_array_get_idx(array, 0)), error);
     AUTO_JSON json_object *object = json_object_new_object();
-    return json_add(object, key, json_object_get(array)) < 0 ? fail_memory(error) : print_object(command, TAKE(object), error);
+    return json_add(object, key, json_object_get(array)) < 0
+               ? fail_memory(error)
+               : print_object(command, TAKE(object), error);
 }
 
 static int append(json_object *array, const Schema *schema, const void *value, Error *error) {
@@ -121,7 +130,9 @@ static int plan_all(Command *command, const Work *work, bool print, Error *error
 static int submit_all(Command *command, Work *work, Error *error) {
     FOR_EACH(request, work->requests) {
         SweepReply *reply = LIST_APPEND(work->submitted);
-        int r = reply ? CALL(&command->link, "Sweep", SweepRequest, request, SweepReply, reply, error) : fail_memory(error);
+        int r = reply
+                    ? CALL(&command->link, "Sweep", SweepRequest, request, SweepReply, reply, error)
+                    : fail_memory(error);
         if (r < 0)
             return r;
         if (reply->joined)
@@ -148,10 +159,12 @@ static int give_up(Command *command, const Work *work, size_t first, Error *erro
         if (submitted->joined)
             continue;
         SCOPED(JobReply) reply = {0};
-        int r = CALL(&command->link, "CancelJob", JobParameter, &(JobParameter){submitted->job.id}, JobReply, &reply, error);
+        int r = CALL(&command->link, "CancelJob", JobParameter, &(JobParameter){submitted->job.id},
+                     JobReply, &reply, error);
         if (r < 0)
             return r;
-        error_format(error, "interrupted; job %ju is %s", (uintmax_t)reply.job.id, job_state_names[reply.job.state]);
+        error_format(error, "interrupted; job %ju is %s", (uintmax_t)reply.job.id,
+                     job_state_names[reply.job.state]);
     }
     return -EINTR;
 }
@@ -178,7 +191,8 @@ static int wait_for_all(Command *command, const Work *work, Error *error) {
 
 static int run(Command *command, Error *error) {
     CLEANUP(work_done) Work work = {0};
-    bool dry = option_text(&command->arguments, "dry-run"), wait = !option_text(&command->arguments, "no-wait");
+    bool dry = option_text(&command->arguments, "dry-run"),
+         wait = !option_text(&command->arguments, "no-wait");
     int r = gather(&command->arguments, &work, error);
     /* Nothing is queued unless all of it can be. */
     if (r == 0 && (dry || work.requests.n > 1))
@@ -188,15 +202,19 @@ static int run(Command *command, Error *error) {
     if (wait)
         follow_catch_interrupt();
     r = submit_all(command, &work, error);
-    return r < 0 ? r : wait ? wait_for_all(command, &work, error) : print_submitted(command, &work, error);
+    return r < 0  ? r
+           : wait ? wait_for_all(command, &work, error)
+                  : print_submitted(command, &work, error);
 }
 
 const Verb sweep_verb = {
     .name = "sweep",
     .operands = "DIR...",
     .summary = "Measure a drive and recommend its aio settings",
-    .details = "It uses unnamed scratch files in DIR, and touches nothing else there. Sizes such as 128K and\n"
-               "1.5G are powers of 1024. Grids and --sustained have larger budgets, which --dry-run shows.\n"
+    .details = "It uses unnamed scratch files in DIR, and touches nothing else there. Sizes such "
+               "as 128K and\n"
+               "1.5G are powers of 1024. Grids and --sustained have larger budgets, which "
+               "--dry-run shows.\n"
                "Ctrl-C cancels a job that this command started.",
     .example = "tunectl sweep /mnt/nvme --ranks 8",
     .least_operands = 1,

@@ -6,7 +6,8 @@ static int run(Command *command, Error *error) {
     PathParameter parameter = {path};
     int r = resolve_target(command->arguments.operands.items[0], path, &(uint64_t){0}, error);
     if (r == 0)
-        r = CALL(&command->link, "Unregister", PathParameter, &parameter, Nothing, &(char){0}, error);
+        r = CALL(&command->link, "Unregister", PathParameter, &parameter, Nothing, &(char){0},
+                 error);
     if (r < 0 || command->json)
         return r < 0 ? r : print_json(command, &PathParameter_schema, &parameter, error);
     printf("Unregistered %s. Its device's results are kept.\n", PRINTABLE(path));

@@ -13,7 +13,16 @@
 
 enum { MAX_LINE = 2 * PATH_MAX, MAX_MOUNT_NAME = 40 };
 
-typedef enum KeyKind { KEY_COUNT, KEY_SIZE, KEY_DURATION, KEY_CHOICE, KEY_ENGINE, KEY_MODE, KEY_WORD, KEY_PATH } KeyKind;
+typedef enum KeyKind {
+    KEY_COUNT,
+    KEY_SIZE,
+    KEY_DURATION,
+    KEY_CHOICE,
+    KEY_ENGINE,
+    KEY_MODE,
+    KEY_WORD,
+    KEY_PATH
+} KeyKind;
 
 typedef struct Key {
     const char *section, *name;
@@ -67,10 +76,20 @@ static const Config defaults = {
     .max_age_usec = 180 * DAY,
     .idle_bytes_per_second = MIB,
     .idle_wait_usec = 10 * MINUTE,
-    .limits = {.request_size = MIB, .request_depth = 32, .unread_replies = 4 * MIB, .connections = 4096,
-               .connections_per_user = 1024, .queued_jobs = 1000, .queued_jobs_per_user = 100, .attempts = 3,
-               .job_grace_usec = 30 * SEC, .lookups_per_user = 32, .lookup_timeout_usec = 10 * SEC, .mounts = 1024,
-               .holds = 1024, .reserve_percent = 5},
+    .limits = {.request_size = MIB,
+               .request_depth = 32,
+               .unread_replies = 4 * MIB,
+               .connections = 4096,
+               .connections_per_user = 1024,
+               .queued_jobs = 1000,
+               .queued_jobs_per_user = 100,
+               .attempts = 3,
+               .job_grace_usec = 30 * SEC,
+               .lookups_per_user = 32,
+               .lookup_timeout_usec = 10 * SEC,
+               .mounts = 1024,
+               .holds = 1024,
+               .reserve_percent = 5},
 };
 
 typedef struct Parser {
@@ -104,9 +123,11 @@ static const char *bound_text(const Key *key, uint64_t bound, char *buffer) {
 }
 
 static int parse_number(const Key *key, const char *text, uint64_t *ret, Error *error) {
-    static const char *const expected[] = {"a whole number", "a size such as 4G", "a time such as 20s", "yes or no",
+    static const char *const expected[] = {"a whole number",     "a size such as 4G",
+                                           "a time such as 20s", "yes or no",
                                            "libaio or io_uring", "search or sustained"};
-    int (*const parsers[])(const char *, uint64_t *) = {parse_count, parse_size, parse_duration, parse_choice};
+    int (*const parsers[])(const char *, uint64_t *) = {parse_count, parse_size, parse_duration,
+                                                        parse_choice};
     int r = 0;
     if (key->kind < LENGTH(parsers))
         r = parsers[key->kind](text, ret);
@@ -117,9 +138,11 @@ static int parse_number(const Key *key, const char *text, uint64_t *ret, Error *
 
     char bound[UNIT_TEXT_SIZE];
     if (key->max && (r < 0 || *ret > key->max))
-        return fail(error, EINVAL, "%s is more than the most, %s", text, bound_text(key, key->max, bound));
+        return fail(error, EINVAL, "%s is more than the most, %s", text,
+                    bound_text(key, key->max, bound));
     if (*ret < key->min)
-        return fail(error, EINVAL, "%s is less than the least, %s", text, bound_text(key, key->min, bound));
+        return fail(error, EINVAL, "%s is less than the least, %s", text,
+                    bound_text(key, key->min, bound));
     return 0;
 }
 
@@ -144,7 +167,8 @@ static int set_value(const Key *key, const char *value, void *parent, Error *err
     tidy_value(key, text);
 
     if (key->kind == KEY_PATH && (text[0] != '/' || strlen(text) >= PATH_MAX))
-        return fail(error, EINVAL, "expected an absolute path of under %d bytes, not \"%s\"", PATH_MAX, text);
+        return fail(error, EINVAL, "expected an absolute path of under %d bytes, not \"%s\"",
+                    PATH_MAX, text);
     if (key->kind == KEY_PATH || key->kind == KEY_WORD) {
         free(*(char **)target);
         *(char **)target = TAKE(text);
@@ -163,7 +187,8 @@ static int on_key(void *userdata, const char *section, const char *name, const c
     (void)section;
     Parser *p = userdata;
     const Key *key = keys;
-    while (p->section && key < keys + LENGTH(keys) && !(streq(key->section, p->section) && strcasecmp(key->name, name) == 0))
+    while (p->section && key < keys + LENGTH(keys) &&
+           !(streq(key->section, p->section) && strcasecmp(key->name, name) == 0))
         key++;
     int r;
     if (!p->section)
@@ -171,7 +196,10 @@ static int on_key(void *userdata, const char *section, const char *name, const c
     else if (key == keys + LENGTH(keys))
         r = fail(p->error, EINVAL, "no such key in [%s]", p->section);
     else
-        r = set_value(key, value, streq(p->section, "mount") ? (void *)&p->config->mounts.items[p->mount] : p->config, p->error);
+        r = set_value(key, value,
+                      streq(p->section, "mount") ? (void *)&p->config->mounts.items[p->mount]
+                                                 : p->config,
+                      p->error);
     if (r < 0)
         p->result = fail(p->error, r, "%s:%u: %s: %s", p->file, p->line, name, p->error->message);
     return r == 0;
@@ -182,7 +210,10 @@ static int enter_mount(Parser *p, const char *name) {
     TEXT_SET(plain, name);
     text_make_name(plain);
     if (!isalnum((unsigned char)name[0]) || strlen(name) > MAX_MOUNT_NAME || !streq(plain, name))
-        return fail(p->error, EINVAL, "a mount needs a name of up to %d letters, digits, '.', '-' and '_', as in [mount scratch]", MAX_MOUNT_NAME);
+        return fail(p->error, EINVAL,
+                    "a mount needs a name of up to %d letters, digits, '.', '-' and '_', as in "
+                    "[mount scratch]",
+                    MAX_MOUNT_NAME);
 
     const MountConfig *known = config_find_mount(p->config, name);
     p->mount = known ? (size_t)(known - p->config->mounts.items) : p->config->mounts.n;
@@ -218,7 +249,8 @@ static char *next_line(char *line, int size, void *userdata) {
         return NULL;
     p->line++;
     if (length >= (size_t)size) {
-        p->result = fail(p->error, EINVAL, "%s:%u: the line is longer than %d bytes", p->file, p->line, size - 1);
+        p->result = fail(p->error, EINVAL, "%s:%u: the line is longer than %d bytes", p->file,
+                         p->line, size - 1);
         return NULL;
     }
     text_copy(line, length + 1, p->rest);
@@ -250,10 +282,14 @@ static int load_file(const char *path, Config *config, Error *error) {
     ini_max_line = MAX_LINE;
     ini_allow_multiline = ini_allow_inline_comments = false;
     ini_stop_on_first_error = true;
-    Parser parser = {.config = config, .file = path, .rest = text + (starts_with(text, "\xEF\xBB\xBF") ? 3 : 0), .error = error};
+    Parser parser = {.config = config,
+                     .file = path,
+                     .rest = text + (starts_with(text, "\xEF\xBB\xBF") ? 3 : 0),
+                     .error = error};
     r = ini_parse_stream(next_line, &parser, on_key, &parser);
     if (r != 0 && parser.result == 0)
-        return fail(error, EINVAL, "%s:%u: expected \"key = value\" or a [section]", path, parser.line);
+        return fail(error, EINVAL, "%s:%u: expected \"key = value\" or a [section]", path,
+                    parser.line);
     return parser.result;
 }
 
@@ -278,12 +314,15 @@ static int load_drop_ins(const char *path, Config *config, Error *error) {
 static int check_mounts(const Config *config, Error *error) {
     FOR_EACH(mount, config->mounts) {
         if (!mount->path)
-            return fail(error, EINVAL, "%s: path: missing from [mount %s]", mount->origin, mount->name);
+            return fail(error, EINVAL, "%s: path: missing from [mount %s]", mount->origin,
+                        mount->name);
         if (mount->workload.read == CHOICE_NO && mount->workload.write == CHOICE_NO)
-            return fail(error, EINVAL, "%s: write: [mount %s] has both read and write off", mount->origin, mount->name);
+            return fail(error, EINVAL, "%s: write: [mount %s] has both read and write off",
+                        mount->origin, mount->name);
         for (const MountConfig *other = config->mounts.items; other < mount; other++)
             if (streq(other->path, mount->path))
-                return fail(error, EINVAL, "%s: path: [mount %s] has the same one", mount->origin, other->name);
+                return fail(error, EINVAL, "%s: path: [mount %s] has the same one", mount->origin,
+                            other->name);
     }
     return 0;
 }

@@ -41,7 +41,9 @@ static void note_layer(Stack *stack, const char *disk, size_t members) {
         stack->repeats_writes |= !streq(level, "raid0") && !streq(level, "linear");
     } else {
         file_read_text(PATH("%s/dm/uuid", disk), uuid, sizeof uuid);
-        TEXT_SET(layer, starts_with(uuid, "LVM-") ? "lvm" : starts_with(uuid, "CRYPT-") ? "crypt" : "dm");
+        TEXT_SET(layer, starts_with(uuid, "LVM-")     ? "lvm"
+                        : starts_with(uuid, "CRYPT-") ? "crypt"
+                                                      : "dm");
         if (members > 1)
             TEXT_APPEND(layer, " of %zu", members);
         stack->repeats_writes |= members > 1;
@@ -70,7 +72,8 @@ static int compare_strings(const void *a, const void *b) {
 }
 
 /* Joins one text of every drive, sorted, so that the order of kernel names does not show. */
-static void join(const Device *drives, size_t n, size_t offset, bool distinct, char *to, size_t size) {
+static void join(const Device *drives, size_t n, size_t offset, bool distinct, char *to,
+                 size_t size) {
     AUTO_FREE const char **texts = calloc(n, sizeof *texts);
     if (!texts)
         return;
@@ -90,7 +93,8 @@ static void join(const Device *drives, size_t n, size_t offset, bool distinct, c
     if (strlen(to) == size - 1)
         snprintf(to + size - 20, 20, "...%016jx", (uintmax_t)hash);
 }
-#define JOIN(device, member, drives, n) join((drives), (n), offsetof(Device, member), true, (device)->member, sizeof(device)->member)
+#define JOIN(device, member, drives, n) \
+    join((drives), (n), offsetof(Device, member), true, (device)->member, sizeof(device)->member)
 
 static void describe_members(const Stack *stack, Device *device) {
     size_t n = stack->drives.n;
@@ -143,10 +147,12 @@ static bool name_source(const char *sysfs, const char *source, char ret[PATH_MAX
     const char *name = strrchr(source, '/') + 1;
     text_copy(ret, PATH_MAX, name);
     CLEANUP(globfree) glob_t names = {0};
-    if (starts_with(source, "/dev/mapper/") && glob(PATH("%s/class/block/dm-*", sysfs), 0, NULL, &names) == 0) {
+    if (starts_with(source, "/dev/mapper/") &&
+        glob(PATH("%s/class/block/dm-*", sysfs), 0, NULL, &names) == 0) {
         for (size_t i = 0; i < names.gl_pathc; i++) {
             char mapped[160];
-            if (file_read_text(PATH("%s/dm/name", names.gl_pathv[i]), mapped, sizeof mapped) == 0 && streq(mapped, name))
+            if (file_read_text(PATH("%s/dm/name", names.gl_pathv[i]), mapped, sizeof mapped) == 0 &&
+                streq(mapped, name))
                 text_copy(ret, PATH_MAX, strrchr(names.gl_pathv[i], '/') + 1);
         }
     }
@@ -154,7 +160,8 @@ static bool name_source(const char *sysfs, const char *source, char ret[PATH_MAX
 }
 
 /* Returns false for a btrfs on one drive, which is just that drive. */
-static bool describe_btrfs(const char *sysfs, const char *name, Device *device, Counters *counters) {
+static bool describe_btrfs(const char *sysfs, const char *name, Device *device,
+                           Counters *counters) {
     CLEANUP(globfree) glob_t own = {0};
     CLEANUP(globfree) glob_t all = {0};
     if (glob(PATH("%s/fs/btrfs/*/devices/%s", sysfs, name), 0, NULL, &own) != 0)
@@ -179,7 +186,8 @@ static bool describe_btrfs(const char *sysfs, const char *name, Device *device, 
     describe_members(&stack, device);
     device_set_id(device, "btrfs", strrchr(filesystem, '/') + 1);
     /* Without a device on top, mirrored writes cannot be told from someone else's. */
-    if (access(PATH("%s/allocation/data/single", filesystem), F_OK) == 0 || access(PATH("%s/allocation/data/raid0", filesystem), F_OK) == 0)
+    if (access(PATH("%s/allocation/data/single", filesystem), F_OK) == 0 ||
+        access(PATH("%s/allocation/data/raid0", filesystem), F_OK) == 0)
         name_counters(&stack, device, counters);
     return true;
 }
@@ -189,10 +197,12 @@ static bool find_mount_disk(const char *sysfs, MountEntry *mount, char ret[PATH_
     char name[PATH_MAX];
     if (major(number) != 0)
         return find_disk(PATH("%s/dev/block/%u:%u", sysfs, major(number), minor(number)), ret);
-    return name_source(sysfs, mnt_fs_get_source(mount), name) && find_disk(PATH("%s/class/block/%s", sysfs, name), ret);
+    return name_source(sysfs, mnt_fs_get_source(mount), name) &&
+           find_disk(PATH("%s/class/block/%s", sysfs, name), ret);
 }
 
-void device_describe(const char *sysfs, MountTable *table, MountEntry *mount, Device *ret, Counters *ret_counters) {
+void device_describe(const char *sysfs, MountTable *table, MountEntry *mount, Device *ret,
+                     Counters *ret_counters) {
     *ret = (Device){0};
     *ret_counters = (Counters){0};
     mount = mounts_backing(table, mount);
@@ -211,7 +221,8 @@ void device_describe(const char *sysfs, MountTable *table, MountEntry *mount, De
 }
 
 static bool find_named_disk(const char *sysfs, const char *name, char ret[PATH_MAX]) {
-    return name[0] && name[0] != '.' && !strchr(name, '/') && find_disk(PATH("%s/class/block/%s", sysfs, name), ret);
+    return name[0] && name[0] != '.' && !strchr(name, '/') &&
+           find_disk(PATH("%s/class/block/%s", sysfs, name), ret);
 }
 
 int device_describe_name(const char *sysfs, const char *name, Device *ret) {

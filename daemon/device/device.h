@@ -11,7 +11,8 @@ typedef struct Counters {
 } Counters;
 
 /* The id stays empty where only the drive or the filesystem could tell: see site_examine(). */
-void device_describe(const char *sysfs, MountTable *table, MountEntry *mount, Device *ret, Counters *ret_counters);
+void device_describe(const char *sysfs, MountTable *table, MountEntry *mount, Device *ret,
+                     Counters *ret_counters);
 
 /* For a kernel name such as "nvme0n1p2", mounted or not. -ENODEV if there is none. */
 int device_describe_name(const char *sysfs, const char *name, Device *ret);

@@ -5,13 +5,15 @@
 #include "base/files.h"
 #include "base/text.h"
 
-#define READ(array, directory, name) file_read_text(PATH("%s/%s", (directory), (name)), (array), sizeof(array))
+#define READ(array, directory, name) \
+    file_read_text(PATH("%s/%s", (directory), (name)), (array), sizeof(array))
 
 void device_set_id(Device *device, const char *prefix, const char *text) {
     if (strlen(text) <= 150)
         snprintf(device->id, sizeof device->id, "%.32s-%.150s", prefix, text);
     else
-        snprintf(device->id, sizeof device->id, "%.32s-%.120s-%016jx", prefix, text, (uintmax_t)text_hash(text));
+        snprintf(device->id, sizeof device->id, "%.32s-%.120s-%016jx", prefix, text,
+                 (uintmax_t)text_hash(text));
     text_make_name(device->id);
 }
 
@@ -21,7 +23,8 @@ static void describe_nvme(const char *directory, uint64_t namespace, Device *dev
     READ(device->serial, directory, "device/serial");
     READ(device->wwid, directory, "wwid");
     if (device->serial[0])
-        device_set_id(device, "nvme", PATH("%s-%s-n%ju", device->model, device->serial, (uintmax_t)namespace));
+        device_set_id(device, "nvme",
+                      PATH("%s-%s-n%ju", device->model, device->serial, (uintmax_t) namespace));
     else if (device->wwid[0])
         device_set_id(device, "nvme", device->wwid);
 }
@@ -43,10 +46,12 @@ static void describe_other(const char *directory, Device *device) {
 }
 
 static void describe_queue(const char *directory, Device *device) {
-    static const char *const settings[] = {"scheduler", "nr_requests", "max_sectors_kb", "nomerges", "write_cache"};
+    static const char *const settings[] = {"scheduler", "nr_requests", "max_sectors_kb", "nomerges",
+                                           "write_cache"};
     for (size_t i = 0; i < LENGTH(settings); i++) {
         char text[96];
-        if (file_read_text(PATH("%s/queue/%s", directory, settings[i]), text, sizeof text) < 0 || !text[0])
+        if (file_read_text(PATH("%s/queue/%s", directory, settings[i]), text, sizeof text) < 0 ||
+            !text[0])
             continue;
         /* Of "[none] mq-deadline", only the choice. */
         char *value = strchr(text, '[') ? strchr(text, '[') + 1 : text;
@@ -66,10 +71,13 @@ void drive_describe(const char *directory, Device *ret) {
     else
         describe_other(directory, ret);
     if (!ret->model[0])
-        TEXT_SET(ret->model, starts_with(ret->name, "vd") ? "virtio disk" : starts_with(ret->name, "loop") ? "loop device" : "unknown");
+        TEXT_SET(ret->model, starts_with(ret->name, "vd")     ? "virtio disk"
+                             : starts_with(ret->name, "loop") ? "loop device"
+                                                              : "unknown");
     describe_queue(directory, ret);
 
-    static const char *const places[] = {"device/numa_node", "device/device/numa_node", "device/../numa_node"};
+    static const char *const places[] = {"device/numa_node", "device/device/numa_node",
+                                         "device/../numa_node"};
     for (size_t i = 0; i < LENGTH(places) && !ret->numa_nodes[0]; i++) {
         uint64_t node = file_read_number(PATH("%s/%s", directory, places[i]), UINT64_MAX);
         if (node < 4096)
@@ -82,5 +90,7 @@ void drive_measure(const char *directory, Device *device) {
     uint64_t sectors = file_read_number(PATH("%s/size", directory), 0);
     uint64_t sector_size = file_read_number(PATH("%s/queue/logical_block_size", directory), 0);
     device->size_bytes = sectors < INT64_MAX / 512 ? sectors * 512 : 0;
-    device->sector_size = sector_size >= 512 && sector_size <= 64 * KIB && powerof2(sector_size) ? (uint32_t)sector_size : 0;
+    device->sector_size = sector_size >= 512 && sector_size <= 64 * KIB && powerof2(sector_size)
+                              ? (uint32_t)sector_size
+                              : 0;
 }

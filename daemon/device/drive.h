@@ -3,7 +3,8 @@
 
 #include "proto/results.h"
 
-/* Sets the id (if the kernel has a lasting one in memory), model, serial, wwid, firmware, queue and NUMA node. */
+/* Sets the id (if the kernel has a lasting one in memory), model, serial, wwid, firmware, queue and
+ * NUMA node. */
 void drive_describe(const char *directory, Device *ret);
 
 /* Sets the name, size and sector size of a whole disk or an array. */

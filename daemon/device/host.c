@@ -26,11 +26,13 @@ static uint64_t read_line_number(const char *path, const char *key) {
     return strtoull(text, NULL, 10);
 }
 
-static void limit_memory(const char *group, const char *limit_name, const char *usage_name, const char *cache_key, Host *host) {
+static void limit_memory(const char *group, const char *limit_name, const char *usage_name,
+                         const char *cache_key, Host *host) {
     uint64_t limit = file_read_number(PATH("%s/%s", group, limit_name), UINT64_MAX);
     uint64_t usage = file_read_number(PATH("%s/%s", group, usage_name), 0);
     uint64_t cache = read_line_number(PATH("%s/memory.stat", group), cache_key);
-    host->granted_memory_bytes = MIN(host->granted_memory_bytes, less_by(limit, less_by(usage, cache)));
+    host->granted_memory_bytes =
+        MIN(host->granted_memory_bytes, less_by(limit, less_by(usage, cache)));
 }
 
 static void limit_cpus(uint64_t quota, uint64_t period, Host *host) {
@@ -42,13 +44,15 @@ static void limit_cpus(uint64_t quota, uint64_t period, Host *host) {
 static void apply_group(const char *group, Host *host) {
     limit_memory(group, "memory.max", "memory.current", "inactive_file ", host);
     limit_memory(group, "memory.high", "memory.current", "inactive_file ", host);
-    limit_memory(group, "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file ", host);
+    limit_memory(group, "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file ",
+                 host);
 
     char text[64], *period;
     file_read_text(PATH("%s/cpu.max", group), text, sizeof text);
     uint64_t quota = strtoull(text, &period, 10);
     limit_cpus(quota, strtoull(period, NULL, 10), host);
-    limit_cpus(file_read_number(PATH("%s/cpu.cfs_quota_us", group), 0), file_read_number(PATH("%s/cpu.cfs_period_us", group), 0), host);
+    limit_cpus(file_read_number(PATH("%s/cpu.cfs_quota_us", group), 0),
+               file_read_number(PATH("%s/cpu.cfs_period_us", group), 0), host);
 }
 
 static void apply_groups(const char *root, Host *host) {
@@ -59,7 +63,8 @@ static void apply_groups(const char *root, Host *host) {
     for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
         strsep(&line, ":");
         const char *controllers = strsep(&line, ":");
-        if (!line || (controllers[0] && !strstr(controllers, "memory") && !strstr(controllers, "cpu")))
+        if (!line ||
+            (controllers[0] && !strstr(controllers, "memory") && !strstr(controllers, "cpu")))
             continue;
         /* Every group above ours limits us too. */
         for (char *end = line + strlen(line); end; end = strrchr(line, '/')) {
@@ -74,20 +79,26 @@ uint64_t host_aio_max_nr(const char *root) {
 }
 
 void host_read(const char *root, Host *ret) {
-    Host host = {.cpus = (uint32_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1), .aio_max_nr = host_aio_max_nr(root),
+    Host host = {.cpus = (uint32_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1),
+                 .aio_max_nr = host_aio_max_nr(root),
                  .aio_nr = file_read_number(PATH("%s/proc/sys/fs/aio-nr", root), 0)};
     struct utsname names;
     if (uname(&names) == 0) {
         TEXT_SET(host.name, names.nodename);
         TEXT_SET(host.kernel, names.release);
     }
-    read_line(PATH("%s/proc/self/status", root), "Cpus_allowed_list:", host.cpu_list, sizeof host.cpu_list);
-    read_line(PATH("%s/proc/self/status", root), "Mems_allowed_list:", host.numa_nodes, sizeof host.numa_nodes);
+    read_line(PATH("%s/proc/self/status", root), "Cpus_allowed_list:", host.cpu_list,
+              sizeof host.cpu_list);
+    read_line(PATH("%s/proc/self/status", root), "Mems_allowed_list:", host.numa_nodes,
+              sizeof host.numa_nodes);
 
     cpu_set_t allowed;
-    host.granted_cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (uint32_t)CPU_COUNT(&allowed) : host.cpus;
+    host.granted_cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                            ? (uint32_t)CPU_COUNT(&allowed)
+                            : host.cpus;
     uint64_t available = read_line_number(PATH("%s/proc/meminfo", root), "MemAvailable:") * KIB;
-    host.granted_memory_bytes = available ? available : (uint64_t)sysconf(_SC_AVPHYS_PAGES) * (uint64_t)getpagesize();
+    host.granted_memory_bytes =
+        available ? available : (uint64_t)sysconf(_SC_AVPHYS_PAGES) * (uint64_t)getpagesize();
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) == 0)
         host.granted_memory_bytes = MIN(host.granted_memory_bytes, limit.rlim_cur / 2);

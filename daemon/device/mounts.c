@@ -11,13 +11,15 @@ static int skip_bad_line(MountTable *table, const char *file, int line) {
 
 MountTable *mounts_read(const char *path) {
     AUTO_MOUNTS MountTable *table = mnt_new_table();
-    if (!table || mnt_table_set_parser_errcb(table, skip_bad_line) < 0 || mnt_table_parse_file(table, path) < 0)
+    if (!table || mnt_table_set_parser_errcb(table, skip_bad_line) < 0 ||
+        mnt_table_parse_file(table, path) < 0)
         return NULL;
     return TAKE(table);
 }
 
 /* The entry with the highest positive rank. Of equals the last wins, since it lies on top. */
-static MountEntry *find_best(MountTable *table, size_t (*rank)(MountEntry *, const void *), const void *key) {
+static MountEntry *find_best(MountTable *table, size_t (*rank)(MountEntry *, const void *),
+                             const void *key) {
     CLEANUP(mnt_free_iterp) struct libmnt_iter *iterator = mnt_new_iter(MNT_ITER_FORWARD);
     MountEntry *best = NULL, *entry;
     size_t highest = 1;
@@ -59,7 +61,8 @@ MountEntry *mounts_by_number(MountTable *table, dev_t number) {
 MountEntry *mounts_backing(MountTable *table, MountEntry *mount) {
     char *upper;
     size_t length;
-    if (!streq(mnt_fs_get_fstype(mount), "overlay") || mnt_fs_get_option(mount, "upperdir", &upper, &length) != 0 || !upper)
+    if (!streq(mnt_fs_get_fstype(mount), "overlay") ||
+        mnt_fs_get_option(mount, "upperdir", &upper, &length) != 0 || !upper)
         return mount;
     /* In a container the upper layer is a path on the host, which here leads back to an overlay. */
     MountEntry *backing = mounts_covering(table, PATH("%.*s", (int)length, upper));

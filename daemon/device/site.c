@@ -13,7 +13,8 @@
 #include "base/text.h"
 #include "daemon/device/drive.h"
 
-/* The first version of XFS's geometry, which every kernel answers. Its header is not in libc's set. */
+/* The first version of XFS's geometry, which every kernel answers. Its header is not in libc's set.
+ */
 typedef struct XfsGeometry {
     uint64_t before[8];
     unsigned char uuid[16];
@@ -40,7 +41,8 @@ static MountEntry *find_mount(MountTable *table, int fd, const char *path) {
     char info[512];
     file_read_text(PATH("/proc/self/fdinfo/%d", fd), info, sizeof info);
     const char *id = strstr(info, "mnt_id:");
-    MountEntry *mount = id ? mounts_by_id(table, (int)strtol(id + strlen("mnt_id:"), NULL, 10)) : NULL;
+    MountEntry *mount =
+        id ? mounts_by_id(table, (int)strtol(id + strlen("mnt_id:"), NULL, 10)) : NULL;
     return mount ? mount : mounts_covering(table, path);
 }
 
@@ -51,7 +53,8 @@ static int read_uuid(int directory_fd, const Site *site, bool xfs, unsigned char
         fd = open(site->mount_point, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     XfsGeometry geometry = {0};
     struct btrfs_ioctl_fs_info_args info = {0};
-    if (fd < 0 || (xfs ? ioctl(fd, XFS_GET_GEOMETRY, &geometry) : ioctl(fd, BTRFS_IOC_FS_INFO, &info)) < 0)
+    if (fd < 0 ||
+        (xfs ? ioctl(fd, XFS_GET_GEOMETRY, &geometry) : ioctl(fd, BTRFS_IOC_FS_INFO, &info)) < 0)
         return -errno;
     memcpy(ret, xfs ? geometry.uuid : info.fsid, 16);
     return 0;
@@ -61,7 +64,10 @@ static int read_uuid(int directory_fd, const Site *site, bool xfs, unsigned char
 static int identify(int fd, const struct statfs *facts, MountEntry *mount, Site *site) {
     Device *device = &site->device;
     /* Reading a virtio disk's serial number sends it a command. */
-    if (!device->layout[0] && file_read_text(PATH("/sys/class/block/%s/serial", device->name), device->serial, sizeof device->serial) == 0 && device->serial[0]) {
+    if (!device->layout[0] &&
+        file_read_text(PATH("/sys/class/block/%s/serial", device->name), device->serial,
+                       sizeof device->serial) == 0 &&
+        device->serial[0]) {
         device_set_id(device, "virtio", device->serial);
         return 0;
     }
@@ -76,7 +82,10 @@ static int identify(int fd, const struct statfs *facts, MountEntry *mount, Site 
         size = sizeof facts->f_fsid;
         memcpy(uuid, &facts->f_fsid, size);
         if (memcmp(uuid, uuid + size, size) == 0)
-            memcpy(uuid, &(uint64_t){text_hash(PATH("%s %s", mnt_fs_get_source(mount) ?: "", site->mount_point))}, size);
+            memcpy(uuid,
+                   &(uint64_t){
+                       text_hash(PATH("%s %s", mnt_fs_get_source(mount) ?: "", site->mount_point))},
+                   size);
     }
     char text[2 * sizeof uuid + 1] = "";
     for (size_t i = 0; i < size; i++)
@@ -97,7 +106,8 @@ int site_examine(int fd, Site *ret, Error *error) {
     char path[PATH_MAX] = "";
     struct stat status;
     struct statfs facts;
-    if (readlink(PATH("/proc/self/fd/%d", fd), path, sizeof path - 1) < 0 || fstat(fd, &status) < 0 || fstatfs(fd, &facts) < 0)
+    if (readlink(PATH("/proc/self/fd/%d", fd), path, sizeof path - 1) < 0 ||
+        fstat(fd, &status) < 0 || fstatfs(fd, &facts) < 0)
         return fail(error, errno, "%s", strerror(errno));
     AUTO_MOUNTS MountTable *table = mounts_read(MOUNTINFO);
     MountEntry *mount = find_mount(table, fd, path), *root = mounts_covering(table, "/");
@@ -108,7 +118,8 @@ int site_examine(int fd, Site *ret, Error *error) {
         .path = strdup(path),
         .mount_point = strdup(mnt_fs_get_target(mount)),
         .device_number = status.st_dev,
-        .on_root = root && mnt_fs_get_devno(mounts_backing(table, mount)) == mnt_fs_get_devno(mounts_backing(table, root)),
+        .on_root = root && mnt_fs_get_devno(mounts_backing(table, mount)) ==
+                               mnt_fs_get_devno(mounts_backing(table, root)),
         .free_bytes = facts.f_bavail * (uint64_t)facts.f_frsize,
         .total_bytes = facts.f_blocks * (uint64_t)facts.f_frsize,
     };
@@ -128,10 +139,16 @@ int site_check_usable(int fd, const Site *site, Error *error) {
     if (fstatfs(fd, &facts) < 0)
         return fail(error, errno, "%s", strerror(errno));
     if (facts.f_type == TMPFS_MAGIC || facts.f_type == RAMFS_MAGIC || facts.f_blocks == 0)
-        return fail(error, ENOTSUP, "it is on %s, not on a drive, so there is no direct I/O to measure; choose a directory on the drive", site->device.filesystem);
+        return fail(error, ENOTSUP,
+                    "it is on %s, not on a drive, so there is no direct I/O to measure; choose a "
+                    "directory on the drive",
+                    site->device.filesystem);
     if (facts.f_flags & ST_RDONLY)
-        return fail(error, EROFS, "its filesystem is mounted read-only, and a sweep needs scratch files");
+        return fail(error, EROFS,
+                    "its filesystem is mounted read-only, and a sweep needs scratch files");
     if (faccessat(fd, ".", W_OK | X_OK, 0) < 0)
-        return fail(error, errno, "uid %u cannot create files there: %s; choose a directory that you can write", getuid(), strerror(errno));
+        return fail(error, errno,
+                    "uid %u cannot create files there: %s; choose a directory that you can write",
+                    getuid(), strerror(errno));
     return 0;
 }

@@ -47,8 +47,11 @@ int attempt_stop(Attempt *attempt, JobState state, const char *message, Error *e
     process_kill(attempt->process);
     Ticket *ticket = detach(attempt);
     /* Trials that it had not reported yet stay charged: a second's worth covers them. */
-    attempt->written_bytes += attempt->written_bytes / MAX(ticket->job.progress.elapsed_usec / SEC, 1);
-    int r = ticket_advance(attempt->jobs, ticket, state, message, leavings(attempt, attempt->written_bytes < attempt->charged_bytes), error);
+    attempt->written_bytes +=
+        attempt->written_bytes / MAX(ticket->job.progress.elapsed_usec / SEC, 1);
+    int r =
+        ticket_advance(attempt->jobs, ticket, state, message,
+                       leavings(attempt, attempt->written_bytes < attempt->charged_bytes), error);
     if (r < 0)
         ticket_fail(attempt->jobs, ticket, error->message, (JobUpdate){0});
     return r;
@@ -68,7 +71,9 @@ static void on_lost(void *userdata, int code, const char *why) {
 }
 
 static bool rate_is_sane(Rate rate, bool measured) {
-    return measured ? rate.bytes_per_second > 0 && rate.low <= rate.bytes_per_second && rate.bytes_per_second <= rate.high : rate.bytes_per_second == 0;
+    return measured ? rate.bytes_per_second > 0 && rate.low <= rate.bytes_per_second &&
+                          rate.bytes_per_second <= rate.high
+                    : rate.bytes_per_second == 0;
 }
 
 /* A worker runs as its caller, so it may store results for the job's devices and workload alone. */
@@ -77,8 +82,10 @@ static bool runs_are_valid(const Ticket *ticket, const RunList *runs) {
     bool valid = runs->n == ticket->order.device_ids.n;
     for (size_t i = 0; valid && i < runs->n; i++) {
         const Recommendation *found = &runs->items[i].recommendation;
-        valid = streq(found->device.id, ticket->order.device_ids.items[i]) && schema_equal(&Workload_schema, &found->workload, workload) &&
-                found->status == STATUS_FRESH && found->source != SOURCE_IMPORTED && rate_is_sane(found->read, workload->read) &&
+        valid = streq(found->device.id, ticket->order.device_ids.items[i]) &&
+                schema_equal(&Workload_schema, &found->workload, workload) &&
+                found->status == STATUS_FRESH && found->source != SOURCE_IMPORTED &&
+                rate_is_sane(found->read, workload->read) &&
                 rate_is_sane(found->write, workload->write) && runs->items[i].explanation.reason;
     }
     return valid;
@@ -102,7 +109,8 @@ static void on_report(void *userdata, Report *report) {
 
     if (!report_is_last(report)) {
         if (!ticket->job.progress.phase)
-            process_allow(attempt->process, MIN(report->progress.remaining_usec, MAX_TIME_USEC) + context->config->limits.job_grace_usec);
+            process_allow(attempt->process, MIN(report->progress.remaining_usec, MAX_TIME_USEC) +
+                                                context->config->limits.job_grace_usec);
         ticket->job.progress = report->progress;
         event_active(context->job_changed, 0, 0);
     } else if (report->failure == FAILURE_GAVE_WAY || report->failure == FAILURE_UNLIKE) {
@@ -110,7 +118,8 @@ static void on_report(void *userdata, Report *report) {
         ticket->unlike |= report->failure == FAILURE_UNLIKE;
         settle(attempt, JOB_QUEUED, report->message, update);
     } else if (report->failure) {
-        settle(attempt, JOB_FAILED, report->message ? report->message : "the worker failed", update);
+        settle(attempt, JOB_FAILED, report->message ? report->message : "the worker failed",
+               update);
     } else if (!runs_are_valid(ticket, &report->runs)) {
         settle(attempt, JOB_FAILED, "the worker's result does not match its job", update);
     } else {
@@ -147,19 +156,30 @@ static int find_known(Store *store, const Ticket *ticket, Recommendation *ret, E
     return r == -ENODATA ? 0 : r;
 }
 
-/* What an unattended job may write now. It is charged beforehand, so that a crash cannot hide it. */
-static int find_allowance(Jobs *jobs, const Ticket *ticket, const Recommendation *earlier, uint64_t *ret, Error *error) {
-    uint64_t sweep = MAX(DEFAULT_WRITE_BYTES * ticket->job.workload.ranks, earlier->write.bytes_per_second), charged = 0;
-    uint64_t cap = jobs->context.config->daily_write_bytes ? jobs->context.config->daily_write_bytes : DAILY_SWEEPS * sweep;
-    int r = store_charged_today(jobs->context.store, ticket->order.device_ids.items[0], &charged, error);
+/* What an unattended job may write now. It is charged beforehand, so that a crash cannot hide it.
+ */
+static int find_allowance(Jobs *jobs, const Ticket *ticket, const Recommendation *earlier,
+                          uint64_t *ret, Error *error) {
+    uint64_t sweep = MAX(DEFAULT_WRITE_BYTES * ticket->job.workload.ranks,
+                         earlier->write.bytes_per_second),
+             charged = 0;
+    uint64_t cap = jobs->context.config->daily_write_bytes ? jobs->context.config->daily_write_bytes
+                                                           : DAILY_SWEEPS * sweep;
+    int r = store_charged_today(jobs->context.store, ticket->order.device_ids.items[0], &charged,
+                                error);
     if (r < 0)
         return r;
     uint64_t asked = ticket->order.request.max_write_bytes, left = less_by(cap, charged);
     if (left < MAX(MIN(asked ? asked : sweep, cap) / 2, MIN_WRITE_BYTES))
-        return fail(error, EDQUOT, "unattended jobs wrote %s to it in the last 24 hours, and the limit is %s (daily_write); tunectl sweep is not bound by that",
+        return fail(error, EDQUOT,
+                    "unattended jobs wrote %s to it in the last 24 hours, and the limit is %s "
+                    "(daily_write); tunectl sweep is not bound by that",
                     SIZE_TEXT(charged), SIZE_TEXT(cap));
-    /* Without a figure of its own the budget grows with the device's speed, so it is capped here. */
-    *ret = MIN(left, asked ? asked : ticket->job.workload.mode == MODE_SUSTAINED ? left : 2 * sweep);
+    /* Without a figure of its own the budget grows with the device's speed, so it is capped here.
+     */
+    *ret = MIN(left, asked                                         ? asked
+                     : ticket->job.workload.mode == MODE_SUSTAINED ? left
+                                                                   : 2 * sweep);
     return 0;
 }
 
@@ -179,14 +199,17 @@ static int start(Jobs *jobs, Ticket *ticket, Error *error) {
     if (r == 0 && ticket->job.unattended && !standing.run)
         r = find_known(context->store, ticket, &known, error);
     if (r == 0 && ticket->job.unattended)
-        r = find_allowance(jobs, ticket, standing.run ? &standing : &known, &attempt->charged_bytes, error);
+        r = find_allowance(jobs, ticket, standing.run ? &standing : &known, &attempt->charged_bytes,
+                           error);
     if (r < 0)
         return r;
 
     ticket->job.attempts++;
-    r = ticket_advance(jobs, ticket, JOB_RUNNING, NULL,
-                       (JobUpdate){.charged_device = ticket->job.unattended ? attempt->device_ids.items[0] : NULL,
-                                   .charged_bytes = (int64_t)attempt->charged_bytes}, error);
+    r = ticket_advance(
+        jobs, ticket, JOB_RUNNING, NULL,
+        (JobUpdate){.charged_device = ticket->job.unattended ? attempt->device_ids.items[0] : NULL,
+                    .charged_bytes = (int64_t)attempt->charged_bytes},
+        error);
     if (r < 0)
         return r;
 
@@ -196,8 +219,11 @@ static int start(Jobs *jobs, Ticket *ticket, Error *error) {
     order.reserve_percent = (uint32_t)context->config->limits.reserve_percent;
     order.write_cap_bytes = attempt->charged_bytes;
     order.idle_bytes_per_second = context->config->idle_bytes_per_second;
-    uint64_t timeout_usec = MIN(order.request.time_usec ? order.request.time_usec : SET_UP_USEC, SET_UP_USEC) + context->config->limits.job_grace_usec;
-    r = process_start(context->base, &order, timeout_usec, &handlers, attempt, &attempt->process, error);
+    uint64_t timeout_usec =
+        MIN(order.request.time_usec ? order.request.time_usec : SET_UP_USEC, SET_UP_USEC) +
+        context->config->limits.job_grace_usec;
+    r = process_start(context->base, &order, timeout_usec, &handlers, attempt, &attempt->process,
+                      error);
     if (r < 0)
         return r;
     attempt->jobs = jobs;
@@ -217,7 +243,8 @@ uint64_t attempts_block_usec(const Jobs *jobs) {
     uint64_t usec = 0;
     const Attempt *attempt;
     TAILQ_FOREACH(attempt, &jobs->attempts, link)
-        usec = MAX(usec, attempt->ticket ? UINT64_MAX : less_by(attempt->ended_usec + LINGER_USEC, now_usec()));
+        usec = MAX(usec, attempt->ticket ? UINT64_MAX
+                                         : less_by(attempt->ended_usec + LINGER_USEC, now_usec()));
     return usec;
 }
 

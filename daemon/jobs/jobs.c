@@ -1,7 +1,7 @@
 /* Jobs coming into the queue and leaving it, and holds. */
 #include "base/files.h"
-#include "daemon/jobs/queue.h"
 #include "daemon/common/log.h"
+#include "daemon/jobs/queue.h"
 
 static void ticket_free(Ticket *ticket) {
     Job_clear(&ticket->job);
@@ -23,14 +23,16 @@ static void announce(Jobs *jobs) {
 }
 
 void ticket_note(Jobs *jobs, Ticket *ticket, const char *message) {
-    if (message && ticket->job.message ? streq(message, ticket->job.message) : message == ticket->job.message)
+    if (message && ticket->job.message ? streq(message, ticket->job.message)
+                                       : message == ticket->job.message)
         return;
     free(ticket->job.message);
     ticket->job.message = message ? strdup(message) : NULL;
     announce(jobs);
 }
 
-int ticket_advance(Jobs *jobs, Ticket *ticket, JobState state, const char *message, JobUpdate update, Error *error) {
+int ticket_advance(Jobs *jobs, Ticket *ticket, JobState state, const char *message,
+                   JobUpdate update, Error *error) {
     SCOPED(Job) next = {0};
     if (schema_copy(&Job_schema, &ticket->job, &next) < 0)
         return fail_memory(error);
@@ -44,8 +46,9 @@ int ticket_advance(Jobs *jobs, Ticket *ticket, JobState state, const char *messa
     if (r < 0)
         return r;
 
-    log_line(state == JOB_FAILED ? LOG_WARNING : LOG_INFO, "job %ju on %s: %s%s%s", (uintmax_t)next.id, next.paths.items[0],
-             job_state_names[state], message ? ": " : "", message ? message : "");
+    log_line(state == JOB_FAILED ? LOG_WARNING : LOG_INFO, "job %ju on %s: %s%s%s",
+             (uintmax_t)next.id, next.paths.items[0], job_state_names[state], message ? ": " : "",
+             message ? message : "");
     if (job_has_ended(state)) {
         TAILQ_REMOVE(&jobs->tickets, ticket, link);
         ticket_free(ticket);
@@ -63,7 +66,10 @@ int ticket_advance(Jobs *jobs, Ticket *ticket, JobState state, const char *messa
 
 void ticket_fail(Jobs *jobs, Ticket *ticket, const char *cause, JobUpdate update) {
     Error message, error;
-    error_format(&message, "cannot sweep %s: %s", ticket->job.paths.n == 1 ? ticket->job.paths.items[0] : "these directories together", cause);
+    error_format(&message, "cannot sweep %s: %s",
+                 ticket->job.paths.n == 1 ? ticket->job.paths.items[0]
+                                          : "these directories together",
+                 cause);
     if (ticket_advance(jobs, ticket, JOB_FAILED, message.message, update, &error) == 0)
         return;
     /* Its watchers must still hear of it. The stored job is taken up again after a restart. */
@@ -73,21 +79,32 @@ void ticket_fail(Jobs *jobs, Ticket *ticket, const char *cause, JobUpdate update
     schedule_soon(jobs);
 }
 
-static int make_ticket(const Credentials *caller, const SweepRequest *request, const Site *sites, bool unattended, Ticket *ticket, Error *error) {
-    ticket->job = (Job){.state = JOB_QUEUED, .uid = caller->uid, .unattended = unattended, .created_at = unix_time()};
+static int make_ticket(const Credentials *caller, const SweepRequest *request, const Site *sites,
+                       bool unattended, Ticket *ticket, Error *error) {
+    ticket->job = (Job){.state = JOB_QUEUED,
+                        .uid = caller->uid,
+                        .unattended = unattended,
+                        .created_at = unix_time()};
     int r = sweep_request_workload(request, &ticket->job.workload, error);
     if (r < 0)
         return r;
 
     /* Spelled out in full, so that equal requests look equal. */
     const Workload *w = &ticket->job.workload;
-    Order order = {.task = TASK_SWEEP, .caller = *caller, .request = *request, .unattended = unattended};
+    Order order = {
+        .task = TASK_SWEEP, .caller = *caller, .request = *request, .unattended = unattended};
     order.request.paths = (StringList){0};
-    order.request.workload = (WorkloadOptions){w->engine, w->io_size, w->ranks, w->read ? CHOICE_YES : CHOICE_NO, w->write ? CHOICE_YES : CHOICE_NO, w->mode};
+    order.request.workload = (WorkloadOptions){w->engine,
+                                               w->io_size,
+                                               w->ranks,
+                                               w->read ? CHOICE_YES : CHOICE_NO,
+                                               w->write ? CHOICE_YES : CHOICE_NO,
+                                               w->mode};
     if (schema_copy(&Order_schema, &order, &ticket->order) < 0)
         return fail_memory(error);
     for (size_t i = 0; i < request->paths.n; i++)
-        if (string_list_add(&ticket->job.paths, sites[i].path) < 0 || string_list_add(&ticket->order.request.paths, sites[i].path) < 0 ||
+        if (string_list_add(&ticket->job.paths, sites[i].path) < 0 ||
+            string_list_add(&ticket->order.request.paths, sites[i].path) < 0 ||
             string_list_add(&ticket->order.device_ids, sites[i].device.id) < 0)
             return fail_memory(error);
     return 0;
@@ -99,10 +116,11 @@ static bool same_job(const Ticket *a, const Ticket *b) {
     return a->job.uid == b->job.uid && schema_equal(&Order_schema, &left, &right);
 }
 
-int jobs_submit(Jobs *jobs, const Credentials *caller, const SweepRequest *request, const Site *sites, bool unattended,
-                const Job **ret, Error *error) {
+int jobs_submit(Jobs *jobs, const Credentials *caller, const SweepRequest *request,
+                const Site *sites, bool unattended, const Job **ret, Error *error) {
     CLEANUP(ticket_freep) Ticket *ticket = calloc(1, sizeof *ticket);
-    int r = ticket ? make_ticket(caller, request, sites, unattended, ticket, error) : fail_memory(error);
+    int r = ticket ? make_ticket(caller, request, sites, unattended, ticket, error)
+                   : fail_memory(error);
     if (r < 0)
         return r;
 
@@ -120,9 +138,12 @@ int jobs_submit(Jobs *jobs, const Credentials *caller, const SweepRequest *reque
     }
     const Limits *limits = &jobs->context.config->limits;
     if (all >= limits->queued_jobs)
-        return fail(error, EDQUOT, "the queue holds %ju jobs, which is the limit (queued_jobs)", (uintmax_t)all);
+        return fail(error, EDQUOT, "the queue holds %ju jobs, which is the limit (queued_jobs)",
+                    (uintmax_t)all);
     if (own >= limits->queued_jobs_per_user)
-        return fail(error, EDQUOT, "uid %u has %ju jobs queued, which is the limit (queued_jobs_per_user)", caller->uid, (uintmax_t)own);
+        return fail(error, EDQUOT,
+                    "uid %u has %ju jobs queued, which is the limit (queued_jobs_per_user)",
+                    caller->uid, (uintmax_t)own);
 
     AUTO_FREE char *order = schema_to_text(&Order_schema, &ticket->order);
     r = order ? store_add_job(jobs->context.store, &ticket->job, order, error) : fail_memory(error);
@@ -139,8 +160,9 @@ int jobs_cancel(Jobs *jobs, uint64_t id, Error *error) {
     Ticket *ticket = find_ticket(jobs, id);
     if (!ticket)
         return 0;
-    return ticket->attempt ? attempt_stop(ticket->attempt, JOB_CANCELLED, NULL, error)
-                           : ticket_advance(jobs, ticket, JOB_CANCELLED, NULL, (JobUpdate){0}, error);
+    return ticket->attempt
+               ? attempt_stop(ticket->attempt, JOB_CANCELLED, NULL, error)
+               : ticket_advance(jobs, ticket, JOB_CANCELLED, NULL, (JobUpdate){0}, error);
 }
 
 int jobs_get(Jobs *jobs, uint64_t id, Job *ret, Error *error) {
@@ -189,7 +211,8 @@ int jobs_set_hold(Jobs *jobs, const char *name, bool held, Error *error) {
     if (string_list_has(&jobs->holds, name) == held)
         return 0;
     if (held && jobs->holds.n >= jobs->context.config->limits.holds)
-        return fail(error, EDQUOT, "there are %zu holds, which is the limit (holds)", jobs->holds.n);
+        return fail(error, EDQUOT, "there are %zu holds, which is the limit (holds)",
+                    jobs->holds.n);
     StringList holds = {0};
     int r = store_set_hold(jobs->context.store, jobs->boot_id, name, held, error);
     if (r == 0)
@@ -212,7 +235,8 @@ const StringList *jobs_holds(const Jobs *jobs) {
 static int take_up(void *userdata, Job *job, const char *order, Error *error) {
     Jobs *jobs = userdata;
     CLEANUP(ticket_freep) Ticket *ticket = calloc(1, sizeof *ticket);
-    int r = ticket ? schema_from_text(&Order_schema, order, IGNORE_UNKNOWN, &ticket->order, error) : fail_memory(error);
+    int r = ticket ? schema_from_text(&Order_schema, order, IGNORE_UNKNOWN, &ticket->order, error)
+                   : fail_memory(error);
     if (r < 0)
         return fail(error, EIO, "cannot take up job %ju: %s", (uintmax_t)job->id, error->message);
     ticket->job = *job;

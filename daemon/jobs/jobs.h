@@ -23,8 +23,8 @@ void jobs_free(Jobs *jobs);
 
 /* Queues a sweep of these sites, or returns 1 with the same caller's equal job that has not ended.
  * The job is borrowed until the loop next runs. */
-int jobs_submit(Jobs *jobs, const Credentials *caller, const SweepRequest *request, const Site *sites, bool unattended,
-                const Job **ret, Error *error);
+int jobs_submit(Jobs *jobs, const Credentials *caller, const SweepRequest *request,
+                const Site *sites, bool unattended, const Job **ret, Error *error);
 
 int jobs_cancel(Jobs *jobs, uint64_t id, Error *error);
 

@@ -21,7 +21,8 @@ static void on_report(void *userdata, Report *report) {
     if (report->site.path)
         lookup->handler(lookup->userdata, 0, &report->site, NULL);
     else if (report_is_last(report))
-        on_lost(lookup, report->failure == FAILURE_NO_PATH ? ENOENT : ENOTSUP, report->message ? report->message : "it failed");
+        on_lost(lookup, report->failure == FAILURE_NO_PATH ? ENOENT : ENOTSUP,
+                report->message ? report->message : "it failed");
 }
 
 static void on_gone(void *userdata) {
@@ -30,8 +31,8 @@ static void on_gone(void *userdata) {
     free(lookup);
 }
 
-int lookup_start(Lookups *lookups, Task task, const Credentials *caller, const char *path, LookupHandler handler,
-                 void *userdata, Lookup **ret, Error *error) {
+int lookup_start(Lookups *lookups, Task task, const Credentials *caller, const char *path,
+                 LookupHandler handler, void *userdata, Lookup **ret, Error *error) {
     static const ProcessHandlers handlers = {on_report, on_lost, on_gone};
     const Limits *limits = &lookups->config->limits;
     uint64_t running = 0;
@@ -39,14 +40,18 @@ int lookup_start(Lookups *lookups, Task task, const Credentials *caller, const c
     TAILQ_FOREACH(other, &lookups->all, link)
         running += other->uid == caller->uid;
     if (running >= limits->lookups_per_user)
-        return fail(error, EDQUOT, "uid %u has %ju look-ups under way, which is the limit (lookups_per_user)", caller->uid, (uintmax_t)running);
+        return fail(error, EDQUOT,
+                    "uid %u has %ju look-ups under way, which is the limit (lookups_per_user)",
+                    caller->uid, (uintmax_t)running);
 
     AUTO_FREE Lookup *lookup = calloc(1, sizeof *lookup);
     if (!lookup)
         return fail_memory(error);
-    *lookup = (Lookup){.lookups = lookups, .uid = caller->uid, .handler = handler, .userdata = userdata};
+    *lookup =
+        (Lookup){.lookups = lookups, .uid = caller->uid, .handler = handler, .userdata = userdata};
     Order order = {.task = task, .caller = *caller, .request.paths = {(char **)&path, 1}};
-    int r = process_start(lookups->base, &order, limits->lookup_timeout_usec, &handlers, lookup, &lookup->process, error);
+    int r = process_start(lookups->base, &order, limits->lookup_timeout_usec, &handlers, lookup,
+                          &lookup->process, error);
     if (r < 0)
         return r;
     TAILQ_INSERT_TAIL(&lookups->all, lookup, link);

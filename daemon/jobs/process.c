@@ -84,8 +84,9 @@ static void on_child(evutil_socket_t number, short what, void *userdata) {
         continue;
     on_input(process->channel, process);
 
-    lose(process, -ECHILD, WIFSIGNALED(status) ? PATH("the worker was killed (%s)", strsignal(WTERMSIG(status)))
-                                               : PATH("the worker exited with status %d", WEXITSTATUS(status)));
+    lose(process, -ECHILD,
+         WIFSIGNALED(status) ? PATH("the worker was killed (%s)", strsignal(WTERMSIG(status)))
+                             : PATH("the worker exited with status %d", WEXITSTATUS(status)));
     process->handlers->gone(process->userdata);
     process_abandon(process);
 }
@@ -100,7 +101,8 @@ static int spawn(int fd, pid_t *ret) {
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
     int r = posix_spawn_file_actions_adddup2(&actions, fd, STDIN_FILENO);
     if (r == 0)
-        r = posix_spawn(ret, "/proc/self/exe", &actions, &attributes, (char *[]){(char[]){"aiotuned"}, (char[]){"--worker"}, NULL}, environ);
+        r = posix_spawn(ret, "/proc/self/exe", &actions, &attributes,
+                        (char *[]){(char[]){"aiotuned"}, (char[]){"--worker"}, NULL}, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return -r;
@@ -110,8 +112,8 @@ void process_allow(Process *process, uint64_t timeout_usec) {
     timer_arm(process->timer, timeout_usec);
 }
 
-int process_start(struct event_base *base, const Order *order, uint64_t timeout_usec, const ProcessHandlers *handlers,
-                  void *userdata, Process **ret, Error *error) {
+int process_start(struct event_base *base, const Order *order, uint64_t timeout_usec,
+                  const ProcessHandlers *handlers, void *userdata, Process **ret, Error *error) {
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
         return fail(error, errno, "cannot start a worker: %s", strerror(errno));
@@ -120,7 +122,8 @@ int process_start(struct event_base *base, const Order *order, uint64_t timeout_
 
     AUTO_FREE char *text = schema_to_text(&Order_schema, order);
     CLEANUP(process_abandonp) Process *process = calloc(1, sizeof *process);
-    if (!text || !process || !(process->channel = bufferevent_socket_new(base, ours, BEV_OPT_CLOSE_ON_FREE)))
+    if (!text || !process ||
+        !(process->channel = bufferevent_socket_new(base, ours, BEV_OPT_CLOSE_ON_FREE)))
         return fail_memory(error);
     take_fd(&ours);
     process->handlers = handlers;
@@ -129,7 +132,8 @@ int process_start(struct event_base *base, const Order *order, uint64_t timeout_
     process->timer = evtimer_new(base, on_timeout, process);
     bufferevent_setcb(process->channel, on_input, NULL, NULL, process);
     if (!process->child || !process->timer || event_add(process->child, NULL) < 0 ||
-        bufferevent_write(process->channel, text, strlen(text) + 1) < 0 || bufferevent_enable(process->channel, EV_READ) < 0)
+        bufferevent_write(process->channel, text, strlen(text) + 1) < 0 ||
+        bufferevent_enable(process->channel, EV_READ) < 0)
         return fail_memory(error);
 
     int r = spawn(theirs, &process->pid);

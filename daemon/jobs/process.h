@@ -12,12 +12,13 @@ typedef struct ProcessHandlers {
     void (*report)(void *userdata, Report *report);
     /* The last report has not come and will not: -ETIMEDOUT, or -ECHILD if the worker died. */
     void (*lost)(void *userdata, int code, const char *why);
-    /* It has been reaped, and is freed after this. One stuck in the kernel gets here late, or never. */
+    /* It has been reaped, and is freed after this. One stuck in the kernel gets here late, or
+     * never. */
     void (*gone)(void *userdata);
 } ProcessHandlers;
 
-int process_start(struct event_base *base, const Order *order, uint64_t timeout_usec, const ProcessHandlers *handlers,
-                  void *userdata, Process **ret, Error *error);
+int process_start(struct event_base *base, const Order *order, uint64_t timeout_usec,
+                  const ProcessHandlers *handlers, void *userdata, Process **ret, Error *error);
 
 /* Starts the timeout afresh. */
 void process_allow(Process *process, uint64_t timeout_usec);

@@ -31,7 +31,8 @@ struct Jobs {
 /* jobs.c */
 
 /* Stores a change of state with all that goes with it. A ticket that has ended is freed. */
-int ticket_advance(Jobs *jobs, Ticket *ticket, JobState state, const char *message, JobUpdate update, Error *error);
+int ticket_advance(Jobs *jobs, Ticket *ticket, JobState state, const char *message,
+                   JobUpdate update, Error *error);
 
 /* Says why a job waits. Not stored. */
 void ticket_note(Jobs *jobs, Ticket *ticket, const char *message);
@@ -52,7 +53,8 @@ void attempt_start(Jobs *jobs, Ticket *ticket);
 /* Kills the job's worker, and puts the job in this state, unless that cannot be stored. */
 int attempt_stop(Attempt *attempt, JobState state, const char *message, Error *error);
 
-/* How long until the workers that there are stop holding up the next job: 0, or UINT64_MAX if unknown. */
+/* How long until the workers that there are stop holding up the next job: 0, or UINT64_MAX if
+ * unknown. */
 uint64_t attempts_block_usec(const Jobs *jobs);
 
 /* Whether a worker that was killed is still stuck on one of the ticket's devices. */

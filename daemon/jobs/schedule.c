@@ -33,21 +33,28 @@ static bool device_is_idle(const Config *config, Ticket *ticket) {
     if (read_device_bytes(ticket->job.paths.items[0], &bytes) < 0)
         return true;
     bool idle = ticket->sampled_usec && usec < 3 * IDLE_SAMPLE_USEC &&
-                (double)less_by(bytes, ticket->sampled_bytes) <= (double)config->idle_bytes_per_second * (double)usec / SEC;
+                (double)less_by(bytes, ticket->sampled_bytes) <=
+                    (double)config->idle_bytes_per_second * (double)usec / SEC;
     ticket->sampled_usec = idle ? 0 : now;
     ticket->sampled_bytes = bytes;
     return idle;
 }
 
-/* A job that has to wait gives up its turn. Returns true if it started, or failed in the attempt. */
+/* A job that has to wait gives up its turn. Returns true if it started, or failed in the attempt.
+ */
 static bool consider(Jobs *jobs, Ticket *ticket) {
     const Config *config = jobs->context.config;
     if (ticket->job.attempts >= config->limits.attempts) {
-        ticket_fail(jobs, ticket, PATH("it was interrupted %u times, which is the limit (attempts)", ticket->job.attempts), (JobUpdate){0});
+        ticket_fail(jobs, ticket,
+                    PATH("it was interrupted %u times, which is the limit (attempts)",
+                         ticket->job.attempts),
+                    (JobUpdate){0});
         return true;
     }
     if (attempts_hang_on(jobs, ticket)) {
-        ticket_fail(jobs, ticket, "an earlier job is still stuck on this drive, which seems to be hung", (JobUpdate){0});
+        ticket_fail(jobs, ticket,
+                    "an earlier job is still stuck on this drive, which seems to be hung",
+                    (JobUpdate){0});
         return true;
     }
     if (!ticket->job.unattended) {
@@ -58,7 +65,10 @@ static bool consider(Jobs *jobs, Ticket *ticket) {
     if (!ticket->waiting_since_usec)
         ticket->waiting_since_usec = now_usec();
     if (now_usec() - ticket->waiting_since_usec > config->idle_wait_usec + IDLE_SAMPLE_USEC) {
-        ticket_fail(jobs, ticket, PATH("the device stayed busy for %s, which is the limit (idle_wait)", DURATION_TEXT(config->idle_wait_usec)), (JobUpdate){0});
+        ticket_fail(jobs, ticket,
+                    PATH("the device stayed busy for %s, which is the limit (idle_wait)",
+                         DURATION_TEXT(config->idle_wait_usec)),
+                    (JobUpdate){0});
         return true;
     }
     if (device_is_idle(config, ticket)) {
@@ -83,7 +93,9 @@ void schedule_now(evutil_socket_t fd, short what, void *userdata) {
                 return;
             continue;
         }
-        ticket_note(jobs, ticket, jobs->holds.n ? PATH("held by %s", jobs->holds.items[0]) : "waiting for its turn");
+        ticket_note(jobs, ticket,
+                    jobs->holds.n ? PATH("held by %s", jobs->holds.items[0])
+                                  : "waiting for its turn");
         /* Only the wait for its own device counts against a job. */
         if (jobs->holds.n > 0 || ticket->job.attempts == 0)
             ticket->waiting_since_usec = 0;

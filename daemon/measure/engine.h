@@ -41,5 +41,6 @@ typedef struct EngineOps {
 extern const EngineOps libaio_engine, io_uring_engine;
 
 static inline const EngineOps *engine_ops(Engine engine) {
-    return (const EngineOps *[]){[ENGINE_LIBAIO] = &libaio_engine, [ENGINE_IO_URING] = &io_uring_engine}[engine];
+    return (const EngineOps *[]){
+        [ENGINE_LIBAIO] = &libaio_engine, [ENGINE_IO_URING] = &io_uring_engine}[engine];
 }

@@ -18,7 +18,8 @@ struct Queue {
 };
 
 static int open_queue(int fd, uint32_t depth, Queue **ret) {
-    static const unsigned setups[] = {IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN, IORING_SETUP_COOP_TASKRUN, 0};
+    static const unsigned setups[] = {IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN,
+                                      IORING_SETUP_COOP_TASKRUN, 0};
     AUTO_FREE Queue *queue = calloc(1, sizeof *queue);
     if (!queue)
         return -ENOMEM;
@@ -48,8 +49,9 @@ static void pin(Queue *queue, void *buffer, size_t size) {
 
 static void add(Queue *queue, const Request *request) {
     struct io_uring_sqe *entry = io_uring_get_sqe(&queue->ring);
-    int operation = request->direction == DIRECTION_READ ? (queue->pinned ? IORING_OP_READ_FIXED : IORING_OP_READ)
-                                                         : (queue->pinned ? IORING_OP_WRITE_FIXED : IORING_OP_WRITE);
+    int operation = request->direction == DIRECTION_READ
+                        ? (queue->pinned ? IORING_OP_READ_FIXED : IORING_OP_READ)
+                        : (queue->pinned ? IORING_OP_WRITE_FIXED : IORING_OP_WRITE);
     io_uring_prep_rw(operation, entry, queue->fd, request->data, request->size, request->offset);
     entry->flags = queue->flags;
     entry->user_data = request->size;
@@ -70,4 +72,5 @@ static int exchange(Queue *queue, uint32_t least, Harvest *harvest) {
     return 0;
 }
 
-const EngineOps io_uring_engine = {.open = open_queue, .close = close_queue, .pin = pin, .add = add, .exchange = exchange};
+const EngineOps io_uring_engine = {
+    .open = open_queue, .close = close_queue, .pin = pin, .add = add, .exchange = exchange};

@@ -28,8 +28,11 @@ static int open_queue(int fd, uint32_t depth, Queue **ret) {
     CLEANUP(close_queuep) Queue *queue = calloc(1, sizeof *queue);
     if (!queue)
         return -ENOMEM;
-    *queue = (Queue){.fd = fd, .depth = depth, .blocks = calloc(depth, sizeof(struct iocb)),
-                     .pointers = calloc(depth, sizeof(struct iocb *)), .events = calloc(depth, sizeof(struct io_event))};
+    *queue = (Queue){.fd = fd,
+                     .depth = depth,
+                     .blocks = calloc(depth, sizeof(struct iocb)),
+                     .pointers = calloc(depth, sizeof(struct iocb *)),
+                     .events = calloc(depth, sizeof(struct io_event))};
     if (!queue->blocks || !queue->pointers || !queue->events)
         return -ENOMEM;
     for (uint32_t i = 0; i < depth; i++)
@@ -85,4 +88,5 @@ static int exchange(Queue *queue, uint32_t least, Harvest *harvest) {
     return 0;
 }
 
-const EngineOps libaio_engine = {.open = open_queue, .close = close_queue, .add = add, .exchange = exchange};
+const EngineOps libaio_engine = {
+    .open = open_queue, .close = close_queue, .add = add, .exchange = exchange};

@@ -82,7 +82,9 @@ static void *lane_main(void *userdata) {
     Rig *rig = lane->rig;
     for (wait_for(&lane->go); rig->step != STEP_QUIT; wait_for(&lane->go)) {
         uint64_t cpu_before = clock_usec(CLOCK_THREAD_CPUTIME_ID);
-        lane->result = rig->step == STEP_PREPARE ? prepare(lane) : stream_run(&lane->stream, rig->engine, lane->queue);
+        lane->result = rig->step == STEP_PREPARE
+                           ? prepare(lane)
+                           : stream_run(&lane->stream, rig->engine, lane->queue);
         lane->cpu_usec = clock_usec(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
         if (atomic_fetch_sub(&rig->working, 1) == 1)
             sem_post(&rig->done);
@@ -125,15 +127,21 @@ static int take_step(Rig *rig, Step step) {
     return 0;
 }
 
-/* Gives each lane its slice. A short trial covers a random part of the slices of a whole transfer. */
+/* Gives each lane its slice. A short trial covers a random part of the slices of a whole transfer.
+ */
 static int assign_streams(Rig *rig, const Trial *trial, Pattern pattern, uint64_t deadline_usec) {
     uint64_t bytes = trial->bytes / rig->n_clients, base = rig->flushed ? 0 : rig->filled_bytes;
-    uint64_t slice = round_down((rig->flushed ? rig->filled_bytes : bytes) / rig->threads, rig->alignment);
-    uint64_t share = round_down(bytes / rig->threads, rig->alignment), block = trial->aio.block_size;
+    uint64_t slice =
+        round_down((rig->flushed ? rig->filled_bytes : bytes) / rig->threads, rig->alignment);
+    uint64_t share = round_down(bytes / rig->threads, rig->alignment),
+             block = trial->aio.block_size;
     if (slice == 0 || share == 0 || base + slice * rig->threads > rig->spec.file_bytes ||
-        trial->aio.queue_depth > rig->spec.depths[rig->threads - 1] || (pattern == PATTERN_RANDOM && slice < block))
+        trial->aio.queue_depth > rig->spec.depths[rig->threads - 1] ||
+        (pattern == PATTERN_RANDOM && slice < block))
         return -ERANGE;
-    uint64_t cursor = pattern == PATTERN_RANDOM ? 0 : random_below(&rig->random, less_by(slice, share) / block + 1) * block;
+    uint64_t cursor = pattern == PATTERN_RANDOM
+                          ? 0
+                          : random_below(&rig->random, less_by(slice, share) / block + 1) * block;
 
     rig->warm_up = (WarmUp){.window_bytes = setting_window_bytes(trial->aio) * rig->n_clients};
     for (Client *client = rig->clients; client < rig->clients + rig->n_clients; client++) {
@@ -142,9 +150,17 @@ static int assign_streams(Rig *rig, const Trial *trial, Pattern pattern, uint64_
             if (r < 0)
                 return r;
             client->lanes[t]->stream = (Stream){
-                .direction = trial->direction, .pattern = pattern, .setting = trial->aio, .buffer = client->buffer,
-                .slice_offset = base + t * slice, .slice_bytes = slice, .cursor = cursor, .bytes = share,
-                .deadline_usec = deadline_usec, .warm_up = &rig->warm_up, .random = {random_next(&rig->random)},
+                .direction = trial->direction,
+                .pattern = pattern,
+                .setting = trial->aio,
+                .buffer = client->buffer,
+                .slice_offset = base + t * slice,
+                .slice_bytes = slice,
+                .cursor = cursor,
+                .bytes = share,
+                .deadline_usec = deadline_usec,
+                .warm_up = &rig->warm_up,
+                .random = {random_next(&rig->random)},
             };
         }
     }
@@ -240,14 +256,18 @@ int rig_open(const RigSpec *spec, Rig **ret, Error *error) {
 
     while (rig->n_clients < n_clients) {
         Client *client = &rig->clients[rig->n_clients];
-        int r = scratch_open(spec->directory_fds[rig->n_clients / spec->ranks], spec->file_bytes, &client->scratch, error);
+        int r = scratch_open(spec->directory_fds[rig->n_clients / spec->ranks], spec->file_bytes,
+                             &client->scratch, error);
         if (r < 0)
             return r;
         rig->n_clients++;
         rig->alignment = MAX(rig->alignment, client->scratch.alignment);
-        void *buffer = mmap(NULL, spec->file_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        void *buffer = mmap(NULL, spec->file_bytes, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (buffer == MAP_FAILED)
-            return fail(error, errno, "cannot allocate a transfer buffer: %s; try a smaller --io-size", strerror(errno));
+            return fail(error, errno,
+                        "cannot allocate a transfer buffer: %s; try a smaller --io-size",
+                        strerror(errno));
         client->buffer = buffer;
         /* Huge pages change how requests split, and DeepSpeed's buffers have none. */
         madvise(buffer, spec->file_bytes, MADV_NOHUGEPAGE);

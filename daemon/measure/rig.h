@@ -1,4 +1,5 @@
-/* The clients of a job, each with a scratch file, a buffer and threads, and their timed transfers. */
+/* The clients of a job, each with a scratch file, a buffer and threads, and their timed transfers.
+ */
 #pragma once
 
 #include "daemon/measure/stream.h"
@@ -10,7 +11,8 @@ typedef struct RigSpec {
     const int *directory_fds;
     uint32_t n_directories, ranks; /* Client i is in directory i / ranks. */
     uint64_t file_bytes;
-    /* The deepest queue that a client's n-th thread will need. Queues are slow to close, so they last. */
+    /* The deepest queue that a client's n-th thread will need. Queues are slow to close, so they
+     * last. */
     uint32_t depths[MAX_THREADS];
     uint64_t seed;
 } RigSpec;

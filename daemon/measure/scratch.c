@@ -35,8 +35,10 @@ static int create_unnamed(int directory_fd) {
 static int64_t stated_alignment(int fd) {
 #ifdef STATX_DIOALIGN
     struct statx facts;
-    if (statx(fd, "", AT_EMPTY_PATH, STATX_DIOALIGN, &facts) == 0 && (facts.stx_mask & STATX_DIOALIGN))
-        return facts.stx_dio_offset_align ? MAX(facts.stx_dio_offset_align, facts.stx_dio_mem_align) : 0;
+    if (statx(fd, "", AT_EMPTY_PATH, STATX_DIOALIGN, &facts) == 0 &&
+        (facts.stx_mask & STATX_DIOALIGN))
+        return facts.stx_dio_offset_align ? MAX(facts.stx_dio_offset_align, facts.stx_dio_mem_align)
+                                          : 0;
 #endif
     (void)fd;
     return -1;
@@ -55,7 +57,8 @@ static bool is_cached(int fd) {
 
 static int probe(int fd, uint32_t *ret_alignment, Error *error) {
     int64_t stated = stated_alignment(fd);
-    if (stated == 0 || stated > (int64_t)SCRATCH_PROBE_BYTES / 2 || fcntl(fd, F_SETFL, O_DIRECT) < 0)
+    if (stated == 0 || stated > (int64_t)SCRATCH_PROBE_BYTES / 2 ||
+        fcntl(fd, F_SETFL, O_DIRECT) < 0)
         return fail(error, ENOTSUP, "its filesystem does not support direct I/O" NO_DIRECT_IO);
     AUTO_FREE char *data = aligned_alloc(SCRATCH_PROBE_BYTES, SCRATCH_PROBE_BYTES);
     if (!data)
@@ -64,7 +67,8 @@ static int probe(int fd, uint32_t *ret_alignment, Error *error) {
 
     size_t size = stated > 0 ? (size_t)stated : 512;
     ssize_t done;
-    while ((done = pwrite(fd, data, size, 0)) < 0 && errno == EINVAL && size < SCRATCH_PROBE_BYTES / 2)
+    while ((done = pwrite(fd, data, size, 0)) < 0 && errno == EINVAL &&
+           size < SCRATCH_PROBE_BYTES / 2)
         size *= 2;
     const char *verb = done == (ssize_t)size ? "read" : "write";
     if (done == (ssize_t)size)
@@ -72,9 +76,12 @@ static int probe(int fd, uint32_t *ret_alignment, Error *error) {
     if (done < 0 && errno == EINVAL)
         return fail(error, ENOTSUP, "its filesystem refuses a direct %s" NO_DIRECT_IO, verb);
     if (done != (ssize_t)size)
-        return fail(error, EIO, "a %s failed: %s", verb, done < 0 ? strerror(errno) : "short transfer");
+        return fail(error, EIO, "a %s failed: %s", verb,
+                    done < 0 ? strerror(errno) : "short transfer");
     if (is_cached(fd))
-        return fail(error, ENOTSUP, "its filesystem accepts direct I/O but caches it, so a sweep would measure memory" NO_DIRECT_IO);
+        return fail(error, ENOTSUP,
+                    "its filesystem accepts direct I/O but caches it, so a sweep would measure "
+                    "memory" NO_DIRECT_IO);
     *ret_alignment = (uint32_t)size;
     return 0;
 }
@@ -84,8 +91,11 @@ int scratch_open(int directory_fd, uint64_t size_bytes, Scratch *ret, Error *err
     if (fd < 0)
         return fail(error, fd, "cannot create a scratch file: %s", strerror(-fd));
     /* A write that extends a file is not asynchronous. */
-    if (fallocate(fd, 0, 0, (off_t)size_bytes) < 0 && (errno != EOPNOTSUPP || ftruncate(fd, (off_t)size_bytes) < 0))
-        return fail(error, errno, "cannot reserve space for a scratch file: %s; try a smaller --io-size", strerror(errno));
+    if (fallocate(fd, 0, 0, (off_t)size_bytes) < 0 &&
+        (errno != EOPNOTSUPP || ftruncate(fd, (off_t)size_bytes) < 0))
+        return fail(error, errno,
+                    "cannot reserve space for a scratch file: %s; try a smaller --io-size",
+                    strerror(errno));
     uint32_t alignment = 0;
     int r = probe(fd, &alignment, error);
     if (r < 0)

@@ -2,11 +2,13 @@
 
 static Request next_request(Stream *stream) {
     uint64_t size = MIN(stream->setting.block_size, stream->bytes);
-    Request request = {.direction = stream->direction, .data = stream->buffer + stream->slice_offset + stream->cursor};
+    Request request = {.direction = stream->direction,
+                       .data = stream->buffer + stream->slice_offset + stream->cursor};
     if (stream->pattern == PATTERN_RANDOM) {
         uint64_t block = stream->setting.block_size, blocks = stream->slice_bytes / block;
         request.offset = stream->slice_offset + random_below(&stream->random, blocks) * block;
-        /* Small random requests go through a pool of buffers, not through one of the file's size. */
+        /* Small random requests go through a pool of buffers, not through one of the file's size.
+         */
         stream->cursor += block;
         if (stream->cursor >= MIN(stream->setting.queue_depth, blocks) * block)
             stream->cursor = 0;
@@ -22,7 +24,8 @@ static Request next_request(Stream *stream) {
 
 /* Returns true once the first window is complete. */
 static bool note_warm_up(WarmUp *warm_up, uint64_t bytes, uint64_t now) {
-    uint64_t before = atomic_fetch_add_explicit(&warm_up->completed_bytes, bytes, memory_order_relaxed);
+    uint64_t before =
+        atomic_fetch_add_explicit(&warm_up->completed_bytes, bytes, memory_order_relaxed);
     if (before < warm_up->window_bytes && before + bytes >= warm_up->window_bytes) {
         warm_up->bytes = before + bytes;
         warm_up->at_usec = now;
@@ -39,7 +42,8 @@ int stream_run(Stream *stream, const EngineOps *engine, Queue *queue) {
 
     while (r == 0 && (stream->bytes > 0 || harvest->requests < issued)) {
         uint64_t in_flight = issued - harvest->requests;
-        uint64_t room = setting.overlap_events || in_flight == 0 ? setting.queue_depth - in_flight : 0;
+        uint64_t room =
+            setting.overlap_events || in_flight == 0 ? setting.queue_depth - in_flight : 0;
         for (; r == 0 && room > 0 && stream->bytes > 0; room--) {
             Request request = next_request(stream);
             engine->add(queue, &request);
@@ -51,7 +55,8 @@ int stream_run(Stream *stream, const EngineOps *engine, Queue *queue) {
 
         in_flight = issued - harvest->requests;
         if (r == 0)
-            r = engine->exchange(queue, (uint32_t)(setting.overlap_events ? MIN(in_flight, 1) : in_flight), harvest);
+            r = engine->exchange(
+                queue, (uint32_t)(setting.overlap_events ? MIN(in_flight, 1) : in_flight), harvest);
 
         stream->end_usec = now_usec();
         if (!warm) {

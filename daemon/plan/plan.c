@@ -28,20 +28,26 @@ void blueprint_clear(Blueprint *blueprint) {
 int plan_check_alignment(const Space *space, uint32_t alignment, Error *error) {
     FOR_EACH(setting, *space)
         if (alignment && setting->block_size % alignment)
-            return fail(error, ENOTSUP, "a block size of %u bytes does not suit this device: the minimum is %u, and each must be a multiple of that",
+            return fail(error, ENOTSUP,
+                        "a block size of %u bytes does not suit this device: the minimum is %u, "
+                        "and each must be a multiple of that",
                         setting->block_size, alignment);
     return 0;
 }
 
 /* Shrinks each client's transfer to `most` bytes, unless that is too little to be of use. */
-static int shrink(Planner *p, uint64_t most, uint64_t least, const char *code, const char *what, const char *remedy) {
+static int shrink(Planner *p, uint64_t most, uint64_t least, const char *code, const char *what,
+                  const char *remedy) {
     uint64_t *bytes = &p->spec->transfer_bytes;
     most = round_down(most, MIB);
     if (*bytes <= most)
         return 0;
     if (most < least)
-        return fail(p->error, ENOTSUP, "needs at least %s for each rank, and %s allows %s; %s", SIZE_TEXT(MIN(least, *bytes)), what, SIZE_TEXT(most), remedy);
-    int r = add_warning(&p->plan->warnings, code, "transfers were cut from %s to %s to fit %s; for whole ones, %s", SIZE_TEXT(*bytes), SIZE_TEXT(most), what, remedy);
+        return fail(p->error, ENOTSUP, "needs at least %s for each rank, and %s allows %s; %s",
+                    SIZE_TEXT(MIN(least, *bytes)), what, SIZE_TEXT(most), remedy);
+    int r = add_warning(&p->plan->warnings, code,
+                        "transfers were cut from %s to %s to fit %s; for whole ones, %s",
+                        SIZE_TEXT(*bytes), SIZE_TEXT(most), what, remedy);
     *bytes = most;
     return r;
 }
@@ -53,19 +59,25 @@ static int fit_space_and_memory(Planner *p) {
         for (size_t i = 0; i < n; i++)
             files += streq(p->sites[i].device.id, site->device.id) ? p->plan->workload.ranks : 0;
         Error what;
-        error_format(&what, "the free space (%s, of which the filesystem's last %u%% is never used)", SIZE_TEXT(site->free_bytes), p->limits.reserve_percent);
-        int r = shrink(p, less_by(site->free_bytes, reserve) / MAX(files, 1), LEAST_SHRUNK_BYTES, "shrunk_for_space", what.message, "free some space");
+        error_format(&what,
+                     "the free space (%s, of which the filesystem's last %u%% is never used)",
+                     SIZE_TEXT(site->free_bytes), p->limits.reserve_percent);
+        int r = shrink(p, less_by(site->free_bytes, reserve) / MAX(files, 1), LEAST_SHRUNK_BYTES,
+                       "shrunk_for_space", what.message, "free some space");
         if (r < 0)
             return r;
     }
     uint64_t memory = less_by(p->host->granted_memory_bytes / 4 * 3, WORKER_OVERHEAD_BYTES);
-    return shrink(p, memory / p->spec->clients, LEAST_SHRUNK_BYTES, "shrunk_for_memory", "the available memory", "free some memory or raise the limit");
+    return shrink(p, memory / p->spec->clients, LEAST_SHRUNK_BYTES, "shrunk_for_memory",
+                  "the available memory", "free some memory or raise the limit");
 }
 
 static void find_depths(const SweepSpec *spec, uint32_t depths[MAX_THREADS]) {
     memset(depths, 0, MAX_THREADS * sizeof *depths);
     for (size_t i = 0; i < spec->space.n + 2; i++) {
-        Setting s = i < spec->space.n ? spec->space.items[i] : i == spec->space.n && spec->defaults_run ? DEEPSPEED_DEFAULTS : spec->bulk;
+        Setting s = i < spec->space.n                          ? spec->space.items[i]
+                    : i == spec->space.n && spec->defaults_run ? DEEPSPEED_DEFAULTS
+                                                               : spec->bulk;
         for (uint32_t t = 0; t < s.threads; t++)
             depths[t] = MAX(depths[t], s.queue_depth);
     }
@@ -85,43 +97,56 @@ static size_t keep_within(Planner *p, uint32_t threads, uint64_t requests, uint6
     SweepSpec *spec = p->spec;
     size_t before = spec->space.n, kept = 0;
     FOR_EACH(s, spec->space)
-        if (s->threads <= threads && (uint64_t)s->threads * s->queue_depth <= requests && setting_aio_events(*s, spec->clients) <= events)
+        if (s->threads <= threads && (uint64_t)s->threads * s->queue_depth <= requests &&
+            setting_aio_events(*s, spec->clients) <= events)
             spec->space.items[kept++] = *s;
     spec->space.n = kept;
-    spec->bulk.threads = (uint32_t)MIN(spec->bulk.threads, MIN(threads >= 4 ? 4 : threads >= 2 ? 2 : 1, requests));
+    spec->bulk.threads = (uint32_t)MIN(spec->bulk.threads, MIN(threads >= 4   ? 4
+                                                               : threads >= 2 ? 2
+                                                                              : 1,
+                                                               requests));
     spec->bulk.queue_depth = (uint32_t)MIN(spec->bulk.queue_depth, requests / spec->bulk.threads);
     spec->defaults_run &= DEEPSPEED_DEFAULTS.queue_depth <= requests;
     return before - kept;
 }
 
-/* More threads than granted cores can look good in a short trial, and be throttled in a long one. */
+/* More threads than granted cores can look good in a short trial, and be throttled in a long one.
+ */
 static int fit_cpus(Planner *p) {
     if (p->host->granted_cpus >= p->host->cpus || p->spec->approach == APPROACH_GRID)
         return 0;
     uint32_t threads = MAX(p->host->granted_cpus / p->spec->clients, 1);
     if (keep_within(p, threads, UINT32_MAX, UINT64_MAX) == 0)
         return 0;
-    return add_warning(&p->plan->warnings, "few_cpus", "only %u of the host's %u cores were granted, so no more than %u thread%s tried",
-                       p->host->granted_cpus, p->host->cpus, threads, threads == 1 ? " was" : "s were");
+    return add_warning(
+        &p->plan->warnings, "few_cpus",
+        "only %u of the host's %u cores were granted, so no more than %u thread%s tried",
+        p->host->granted_cpus, p->host->cpus, threads, threads == 1 ? " was" : "s were");
 }
 
 static int fit_aio(Planner *p) {
     const Host *host = p->host;
     if (p->plan->workload.engine != ENGINE_LIBAIO || host->aio_max_nr == 0)
         return 0;
-    size_t all = p->spec->space.n, dropped = keep_within(p, MAX_THREADS, UINT32_MAX, host->aio_max_nr);
+    size_t all = p->spec->space.n,
+           dropped = keep_within(p, MAX_THREADS, UINT32_MAX, host->aio_max_nr);
     /* Half of what is free stays free for everyone else. */
     uint64_t spare = less_by(host->aio_max_nr, host->aio_nr) / 2;
-    for (uint64_t requests = (uint64_t)MAX_QUEUE_DEPTH * MAX_THREADS; requests > 0 && events_to_measure(p->spec) > spare; requests /= 2)
+    for (uint64_t requests = (uint64_t)MAX_QUEUE_DEPTH * MAX_THREADS;
+         requests > 0 && events_to_measure(p->spec) > spare; requests /= 2)
         dropped += keep_within(p, MAX_THREADS, requests, UINT64_MAX);
 
     if (p->spec->space.n == 0 || events_to_measure(p->spec) > spare)
-        return fail(p->error, ENOTSUP, "no setting fits: %ju of the host's %ju aio events are in use; raise fs.aio-max-nr with sysctl",
+        return fail(p->error, ENOTSUP,
+                    "no setting fits: %ju of the host's %ju aio events are in use; raise "
+                    "fs.aio-max-nr with sysctl",
                     (uintmax_t)host->aio_nr, (uintmax_t)host->aio_max_nr);
     /* With many ranks the deepest corner of the range never fits, and is never missed. */
     if (dropped == 0 || (dropped < all / 5 && p->spec->approach != APPROACH_GRID))
         return 0;
-    return add_warning(&p->plan->warnings, "aio_limit", "%zu of %zu settings were left out, as %ju of the host's %ju aio events are in use; raise fs.aio-max-nr to try them",
+    return add_warning(&p->plan->warnings, "aio_limit",
+                       "%zu of %zu settings were left out, as %ju of the host's %ju aio events are "
+                       "in use; raise fs.aio-max-nr to try them",
                        dropped, all, (uintmax_t)host->aio_nr, (uintmax_t)host->aio_max_nr);
 }
 
@@ -134,7 +159,8 @@ static int count_candidates(Planner *p, uint64_t *ret_screen_bytes) {
         space_drop_twins(&distinct, p->spec->transfer_bytes, (Setting){0});
     p->plan->candidates = (uint32_t)distinct.n;
     FOR_EACH(setting, distinct)
-        *ret_screen_bytes += screen_trial_bytes(*setting, p->spec->transfer_bytes) * p->spec->clients;
+        *ret_screen_bytes +=
+            screen_trial_bytes(*setting, p->spec->transfer_bytes) * p->spec->clients;
     space_clear(&distinct);
     return 0;
 }
@@ -153,7 +179,9 @@ static int set_budgets(Planner *p) {
         spec->max_write_bytes = MAX(spec->max_write_bytes, SUSTAINED_WRITE_BYTES);
         spec->write_usec = SUSTAINED_WRITE_USEC;
     } else if (spec->approach != APPROACH_SEARCH) {
-        spec->time_usec = MIN(roundup(2 * DEFAULT_TIME_USEC + 2 * screen_bytes / GRID_BYTES_PER_USEC, SEC), MAX_TIME_USEC);
+        spec->time_usec =
+            MIN(roundup(2 * DEFAULT_TIME_USEC + 2 * screen_bytes / GRID_BYTES_PER_USEC, SEC),
+                MAX_TIME_USEC);
         spec->max_write_bytes += roundup(screen_bytes + screen_bytes / 4, GIB);
     }
 
@@ -172,7 +200,8 @@ static int set_budgets(Planner *p) {
     return shrink(p, each, MIB, "shrunk_for_writes", "the write budget", "raise --max-write");
 }
 
-int plan_sweep(const SweepRequest *request, const Site *sites, const Host *host, PlanLimits limits, Blueprint *ret, Error *error) {
+int plan_sweep(const SweepRequest *request, const Site *sites, const Host *host, PlanLimits limits,
+               Blueprint *ret, Error *error) {
     CLEANUP(blueprint_clear) Blueprint blueprint = {0};
     Plan *plan = &blueprint.plan;
     SweepSpec *spec = &blueprint.spec;
@@ -183,11 +212,14 @@ int plan_sweep(const SweepRequest *request, const Site *sites, const Host *host,
 
     bool has_grid = grid_size(&request->grid) > 0;
     *spec = (SweepSpec){
-        .approach = has_grid ? APPROACH_GRID : request->exhaustive ? APPROACH_EXHAUSTIVE
-                  : plan->workload.mode == MODE_SUSTAINED ? APPROACH_SUSTAINED : APPROACH_SEARCH,
+        .approach = has_grid                                ? APPROACH_GRID
+                    : request->exhaustive                   ? APPROACH_EXHAUSTIVE
+                    : plan->workload.mode == MODE_SUSTAINED ? APPROACH_SUSTAINED
+                                                            : APPROACH_SEARCH,
         .bulk = {.block_size = MIB, .queue_depth = 8, .threads = 4, .overlap_events = true},
         .defaults_run = true,
-        .measures = {[DIRECTION_READ] = plan->workload.read, [DIRECTION_WRITE] = plan->workload.write},
+        .measures =
+            {[DIRECTION_READ] = plan->workload.read, [DIRECTION_WRITE] = plan->workload.write},
         .clients = plan->workload.ranks * (uint32_t)request->paths.n,
         .transfer_bytes = round_down(plan->workload.io_size, 256 * KIB),
     };
@@ -206,7 +238,8 @@ int plan_sweep(const SweepRequest *request, const Site *sites, const Host *host,
     plan->transfer_bytes = spec->transfer_bytes;
     plan->space_bytes = spec->transfer_bytes * plan->workload.ranks;
     plan->memory_bytes = spec->transfer_bytes * spec->clients + WORKER_OVERHEAD_BYTES;
-    plan->max_write_bytes = plan->workload.write ? spec->max_write_bytes : (spec->transfer_bytes + MIB) * spec->clients;
+    plan->max_write_bytes =
+        plan->workload.write ? spec->max_write_bytes : (spec->transfer_bytes + MIB) * spec->clients;
     plan->write_usec = plan->workload.write ? spec->write_usec : 0;
     *ret = blueprint;
     blueprint = (Blueprint){0};

@@ -20,8 +20,10 @@ typedef struct Blueprint {
 
 void blueprint_clear(Blueprint *blueprint);
 
-/* There is a site for each of the request's paths. The error says what is short, and what to try. */
-int plan_sweep(const SweepRequest *request, const Site *sites, const Host *host, PlanLimits limits, Blueprint *ret, Error *error);
+/* There is a site for each of the request's paths. The error says what is short, and what to try.
+ */
+int plan_sweep(const SweepRequest *request, const Site *sites, const Host *host, PlanLimits limits,
+               Blueprint *ret, Error *error);
 
 /* Refuses a block size that the device cannot do. */
 int plan_check_alignment(const Space *space, uint32_t alignment, Error *error);

@@ -17,30 +17,36 @@ void facts_read(const Registry *registry, MountEntry *mount, const Device *known
 const Facts *entry_facts(Entry *entry, uint64_t not_before_usec) {
     const Registry *registry = entry->registry;
     if (entry->facts.read_usec == 0 || entry->facts.read_usec < not_before_usec)
-        facts_read(registry, mounts_by_id(registry->mounts, entry->mount_id), &entry->site.device, &entry->facts);
+        facts_read(registry, mounts_by_id(registry->mounts, entry->mount_id), &entry->site.device,
+                   &entry->facts);
     return &entry->facts;
 }
 
 static WorkloadOptions overlay(WorkloadOptions base, const WorkloadOptions *top) {
     return (WorkloadOptions){
-        top->engine ? top->engine : base.engine, top->io_size ? top->io_size : base.io_size, top->ranks ? top->ranks : base.ranks,
-        top->read ? top->read : base.read,       top->write ? top->write : base.write,       top->mode ? top->mode : base.mode,
+        top->engine ? top->engine : base.engine, top->io_size ? top->io_size : base.io_size,
+        top->ranks ? top->ranks : base.ranks,    top->read ? top->read : base.read,
+        top->write ? top->write : base.write,    top->mode ? top->mode : base.mode,
     };
 }
 
 /* Among those that match: the configured workload, else the default one, else the newest. */
-static uint64_t choose_run(const AnswerList *answers, const MountConfig *config, const WorkloadOptions *wanted) {
+static uint64_t choose_run(const AnswerList *answers, const MountConfig *config,
+                           const WorkloadOptions *wanted) {
     WorkloadOptions configured = overlay(config ? config->workload : (WorkloadOptions){0}, wanted);
-    const Workload preferred[] = {workload_from_options(&configured), workload_from_options(wanted)};
+    const Workload preferred[] = {workload_from_options(&configured),
+                                  workload_from_options(wanted)};
     for (size_t i = 0; i <= LENGTH(preferred); i++)
         FOR_EACH(answer, *answers)
-            if (i < LENGTH(preferred) ? schema_equal(&Workload_schema, &answer->workload, &preferred[i]) : workload_matches(&answer->workload, wanted))
+            if (i < LENGTH(preferred)
+                    ? schema_equal(&Workload_schema, &answer->workload, &preferred[i])
+                    : workload_matches(&answer->workload, wanted))
                 return answer->run;
     return 0;
 }
 
-int registry_answer(const Registry *registry, const Facts *facts, const MountConfig *config, const Query *query,
-                    Recommendation *ret, Error *error) {
+int registry_answer(const Registry *registry, const Facts *facts, const MountConfig *config,
+                    const Query *query, Recommendation *ret, Error *error) {
     AnswerList answers = {0};
     int r = store_list_answers(registry->store, facts->device.id, &answers, error);
     if (r < 0)
@@ -48,14 +54,17 @@ int registry_answer(const Registry *registry, const Facts *facts, const MountCon
     uint64_t run = choose_run(&answers, config, &query->workload);
     free(answers.items);
     if (!run)
-        return fail(error, ENODATA, "no result for %s%s yet; run tunectl sweep on a directory there%s", query->path,
-                    answers.n ? " with this workload" : "", answers.n ? ", with the same options" : "");
+        return fail(error, ENODATA,
+                    "no result for %s%s yet; run tunectl sweep on a directory there%s", query->path,
+                    answers.n ? " with this workload" : "",
+                    answers.n ? ", with the same options" : "");
 
     SCOPED(Recommendation) found = {0};
     r = store_get_recommendation(registry->store, run, &found, error);
     if (r < 0)
         return r;
-    Present present = {&facts->device, registry->kernel, facts->aio_max_nr, unix_time(), registry->config->max_age_usec};
+    Present present = {&facts->device, registry->kernel, facts->aio_max_nr, unix_time(),
+                       registry->config->max_age_usec};
     if (stale_check(&found, &present) < 0)
         return fail_memory(error);
     /* Kernel names move from boot to boot. */
@@ -67,18 +76,22 @@ int registry_answer(const Registry *registry, const Facts *facts, const MountCon
 }
 
 int entry_describe(Entry *entry, uint64_t not_before_usec, Mount *ret, Error *error) {
-    SCOPED(Mount) mount = {.path = strdup(entry->path), .configured = entry->config, .state = MOUNT_MISSING};
+    SCOPED(Mount) mount = {
+        .path = strdup(entry->path), .configured = entry->config, .state = MOUNT_MISSING};
     TEXT_SET(mount.name, entry->name);
     if (!mount.path || (entry->absence && !(mount.message = strdup(entry->absence))))
         return fail_memory(error);
 
     if (entry->state == ENTRY_PRESENT) {
         const Facts *facts = entry_facts(entry, not_before_usec);
-        int r = registry_answer(entry->registry, facts, entry->config, &(Query){.path = entry->path}, &mount.recommendation, error);
+        int r = registry_answer(entry->registry, facts, entry->config,
+                                &(Query){.path = entry->path}, &mount.recommendation, error);
         if (r < 0 && r != -ENODATA)
             return r;
         mount.device = facts->device;
-        mount.state = r < 0 ? MOUNT_UNTUNED : mount.recommendation.status == STATUS_STALE ? MOUNT_STALE : MOUNT_TUNED;
+        mount.state = r < 0                                         ? MOUNT_UNTUNED
+                      : mount.recommendation.status == STATUS_STALE ? MOUNT_STALE
+                                                                    : MOUNT_TUNED;
     }
     *ret = mount;
     mount = (Mount){0};

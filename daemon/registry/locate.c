@@ -14,7 +14,8 @@ static void start_lookups(Registry *registry);
 
 /* Notes the mount that the entry's path is on by the letter, and returns whether that changed. */
 static bool note_mount(Entry *entry) {
-    MountEntry *mount = mounts_covering(entry->registry->mounts, entry->site.path ? entry->site.path : entry->path);
+    MountEntry *mount =
+        mounts_covering(entry->registry->mounts, entry->site.path ? entry->site.path : entry->path);
     int id = mount ? mnt_fs_get_id(mount) : -1;
     dev_t number = mount ? mnt_fs_get_devno(mount) : 0;
     bool changed = id != entry->mount_id || number != entry->mount_number;
@@ -36,12 +37,17 @@ static void set_state(Entry *entry, EntryState state, const char *absence) {
 
 int registry_check_mounted(const Registry *registry, const Site *site, Error *error) {
     if (site->awaited_mount)
-        return fail(error, ENOENT, "its drive is missing: fstab has a mount on %s that is not mounted, and the directory is now a plain folder on %s",
+        return fail(error, ENOENT,
+                    "its drive is missing: fstab has a mount on %s that is not mounted, and the "
+                    "directory is now a plain folder on %s",
                     site->awaited_mount, site->mount_point);
     FOR_EACH(item, registry->entries) {
         const char *expected = (*item)->mount_point;
-        if (expected && path_is_within(site->path, expected) && strlen(site->mount_point) < strlen(expected))
-            return fail(error, ENOENT, "its drive is missing: nothing is mounted on %s, and the directory is now a plain folder on %s; mount the drive, or run: tunectl unregister %s",
+        if (expected && path_is_within(site->path, expected) &&
+            strlen(site->mount_point) < strlen(expected))
+            return fail(error, ENOENT,
+                        "its drive is missing: nothing is mounted on %s, and the directory is now "
+                        "a plain folder on %s; mount the drive, or run: tunectl unregister %s",
                         expected, site->mount_point, (*item)->path);
     }
     return 0;
@@ -50,10 +56,13 @@ int registry_check_mounted(const Registry *registry, const Site *site, Error *er
 static int remember_mount_point(Entry *entry, const char *mount_point, Error *error) {
     if (entry->mount_point && streq(entry->mount_point, mount_point))
         return 0;
-    AUTO_FREE char *copy = strdup(mount_point), *owner = schema_to_text(&Credentials_schema, &entry->owner);
+    AUTO_FREE char *copy = strdup(mount_point),
+                   *owner = schema_to_text(&Credentials_schema, &entry->owner);
     if (!copy || !owner)
         return fail_memory(error);
-    int r = store_put_registration(entry->registry->store, &(Registration){entry->path, mount_point, entry->registered ? owner : NULL}, error);
+    int r = store_put_registration(
+        entry->registry->store,
+        &(Registration){entry->path, mount_point, entry->registered ? owner : NULL}, error);
     if (r < 0)
         return r;
     free(entry->mount_point);
@@ -76,9 +85,13 @@ int entry_settle(Entry *entry, const Site *site, Error *error) {
 static int check_root(const Entry *entry, const Site *site, Error *error) {
     const MountConfig *config = entry->config;
     if (!config || !site->on_root ||
-        (config->allow_root_filesystem ? config->allow_root_filesystem : entry->registry->config->allow_root_filesystem) == CHOICE_YES)
+        (config->allow_root_filesystem
+             ? config->allow_root_filesystem
+             : entry->registry->config->allow_root_filesystem) == CHOICE_YES)
         return 0;
-    return fail(error, ENOENT, "its drive is missing: the directory is on the root filesystem; if that is meant, set allow_root_filesystem = yes");
+    return fail(error, ENOENT,
+                "its drive is missing: the directory is on the root filesystem; if that is meant, "
+                "set allow_root_filesystem = yes");
 }
 
 static void on_located(void *userdata, int result, Site *site, const Error *cause) {
@@ -107,7 +120,8 @@ static void start_lookups(Registry *registry) {
             continue;
         Error error;
         const Credentials *owner = entry->config ? &(Credentials){0} : &entry->owner;
-        if (lookup_start(registry->lookups, TASK_LOOK_UP, owner, entry->path, on_located, entry, &entry->lookup, &error) == 0)
+        if (lookup_start(registry->lookups, TASK_LOOK_UP, owner, entry->path, on_located, entry,
+                         &entry->lookup, &error) == 0)
             running++;
         else
             set_state(entry, ENTRY_MISSING, error.message);
@@ -120,7 +134,8 @@ void entry_locate(Entry *entry) {
 }
 
 static bool worth_retrying(const Entry *entry, uint64_t usec) {
-    return entry->state == ENTRY_MISSING && entry->located_usec + (entry->hung ? HUNG_RETRY_USEC : 0) < usec;
+    return entry->state == ENTRY_MISSING &&
+           entry->located_usec + (entry->hung ? HUNG_RETRY_USEC : 0) < usec;
 }
 
 void registry_retry_missing(Registry *registry, uint64_t usec) {
@@ -149,6 +164,9 @@ int registry_watch_mounts(Registry *registry, Error *error) {
     if (registry->mountinfo_fd < 0 || !registry->mounts)
         return fail(error, EIO, "cannot read " MOUNTINFO "; is /proc mounted?");
     /* The file is always readable, and has an edge at each change. */
-    registry->mount_watch = event_new(registry->lookups->base, registry->mountinfo_fd, EV_READ | EV_ET | EV_PERSIST, on_mounts_changed, registry);
-    return registry->mount_watch && event_add(registry->mount_watch, NULL) == 0 ? 0 : fail_memory(error);
+    registry->mount_watch = event_new(registry->lookups->base, registry->mountinfo_fd,
+                                      EV_READ | EV_ET | EV_PERSIST, on_mounts_changed, registry);
+    return registry->mount_watch && event_add(registry->mount_watch, NULL) == 0
+               ? 0
+               : fail_memory(error);
 }

@@ -31,7 +31,8 @@ static void remove_orphans(const Registry *registry, const char *directory) {
     CLEANUP(closedirp) DIR *listing = opendir(directory);
     for (const struct dirent *file; listing && (file = readdir(listing));) {
         const char *suffix = strrchr(file->d_name, '.');
-        if (suffix && streq(suffix, ".json") && !registry_find(registry, PATH("%.*s", (int)(suffix - file->d_name), file->d_name)))
+        if (suffix && streq(suffix, ".json") &&
+            !registry_find(registry, PATH("%.*s", (int)(suffix - file->d_name), file->d_name)))
             unlinkat(dirfd(listing), file->d_name, 0);
     }
 }

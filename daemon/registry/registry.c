@@ -29,14 +29,17 @@ static void name_entry(Entry *entry) {
     TEXT_SET(plain, name);
     text_make_name(plain);
     TEXT_SET(entry->name, plain);
-    if (!streq(plain, name) || strchr(entry->path, '-') || strlen(entry->path) > sizeof name || config_find_mount(entry->registry->config, plain))
+    if (!streq(plain, name) || strchr(entry->path, '-') || strlen(entry->path) > sizeof name ||
+        config_find_mount(entry->registry->config, plain))
         TEXT_APPEND(entry->name, "--%08x", (unsigned)text_hash(entry->path));
 }
 
 Entry *registry_find(const Registry *registry, const char *key) {
     FOR_EACH(item, registry->entries) {
         Entry *entry = *item;
-        if (key[0] == '/' ? streq(entry->path, key) || (entry->site.path && streq(entry->site.path, key)) : streq(entry->name, key))
+        if (key[0] == '/'
+                ? streq(entry->path, key) || (entry->site.path && streq(entry->site.path, key))
+                : streq(entry->name, key))
             return entry;
     }
     return NULL;
@@ -88,16 +91,22 @@ int registry_configure(Registry *registry, Error *error) {
     return r;
 }
 
-int registry_add(Registry *registry, const Credentials *caller, const Site *site, Entry **ret, Error *error) {
+int registry_add(Registry *registry, const Credentials *caller, const Site *site, Entry **ret,
+                 Error *error) {
     Entry *entry = registry_find(registry, site->path);
     if (!entry) {
         if (registry->entries.n >= registry->config->limits.mounts)
-            return fail(error, EDQUOT, "%zu directories are registered, which is the limit (mounts); see tunectl unregister", registry->entries.n);
+            return fail(error, EDQUOT,
+                        "%zu directories are registered, which is the limit (mounts); see tunectl "
+                        "unregister",
+                        registry->entries.n);
         entry = add_entry(registry, site->path);
         if (!entry)
             return fail_memory(error);
         entry->registered = true;
-        int r = schema_copy(&Credentials_schema, caller, &entry->owner) < 0 ? fail_memory(error) : entry_settle(entry, site, error);
+        int r = schema_copy(&Credentials_schema, caller, &entry->owner) < 0
+                    ? fail_memory(error)
+                    : entry_settle(entry, site, error);
         if (r < 0) {
             entry->registered = false;
             drop_unwanted(registry);
@@ -111,7 +120,9 @@ int registry_add(Registry *registry, const Credentials *caller, const Site *site
 int registry_remove(Registry *registry, Entry *entry, Error *error) {
     /* For a configured mount, this only forgets a drive that is gone for good. */
     if (entry->config && !(entry->state == ENTRY_MISSING && entry->mount_point))
-        return fail(error, ENOTSUP, "%s is configured, at %s; remove it there and reload the service", entry->path, entry->config->origin);
+        return fail(error, ENOTSUP,
+                    "%s is configured, at %s; remove it there and reload the service", entry->path,
+                    entry->config->origin);
     int r = store_delete_registration(registry->store, entry->path, error);
     if (r < 0)
         return r;
@@ -128,17 +139,26 @@ static int load_registration(void *userdata, const Registration *registration, E
     if (!entry || !(entry->mount_point = strdup(registration->mount_point)))
         return fail_memory(error);
     entry->registered = registration->owner;
-    int r = entry->registered ? schema_from_text(&Credentials_schema, registration->owner, IGNORE_UNKNOWN, &entry->owner, error) : 0;
-    return r < 0 ? fail(error, EIO, "cannot load the registration of %s: %s", entry->path, error->message) : 0;
+    int r = entry->registered ? schema_from_text(&Credentials_schema, registration->owner,
+                                                 IGNORE_UNKNOWN, &entry->owner, error)
+                              : 0;
+    return r < 0 ? fail(error, EIO, "cannot load the registration of %s: %s", entry->path,
+                        error->message)
+                 : 0;
 }
 
 DEFINE_CLEANUP(Registry *, registry_free)
 
-int registry_new(const Config *config, Store *store, Lookups *lookups, struct event *changed, Registry **ret, Error *error) {
+int registry_new(const Config *config, Store *store, Lookups *lookups, struct event *changed,
+                 Registry **ret, Error *error) {
     CLEANUP(registry_freep) Registry *registry = calloc(1, sizeof *registry);
     if (!registry)
         return fail_memory(error);
-    *registry = (Registry){.config = config, .store = store, .lookups = lookups, .changed = changed, .mountinfo_fd = -1};
+    *registry = (Registry){.config = config,
+                           .store = store,
+                           .lookups = lookups,
+                           .changed = changed,
+                           .mountinfo_fd = -1};
     struct utsname names;
     if (uname(&names) == 0)
         TEXT_SET(registry->kernel, names.release);

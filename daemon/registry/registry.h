@@ -21,8 +21,8 @@ typedef struct Entry {
     char *path;
     const MountConfig *config; /* NULL unless it is configured. */
     bool registered;
-    Credentials owner;  /* Who looks it up. Root, unless it is registered. */
-    char *mount_point;  /* Where it was last seen, or NULL. */
+    Credentials owner; /* Who looks it up. Root, unless it is registered. */
+    char *mount_point; /* Where it was last seen, or NULL. */
 
     EntryState state;
     Site site;     /* While present. */
@@ -49,7 +49,8 @@ struct Registry {
 
 /* registry.c */
 
-int registry_new(const Config *config, Store *store, Lookups *lookups, struct event *changed, Registry **ret, Error *error);
+int registry_new(const Config *config, Store *store, Lookups *lookups, struct event *changed,
+                 Registry **ret, Error *error);
 void registry_free(Registry *registry);
 
 /* Call whenever the configuration has been replaced. */
@@ -58,7 +59,8 @@ int registry_configure(Registry *registry, Error *error);
 /* By path, as it was given or canonical; or by name. */
 Entry *registry_find(const Registry *registry, const char *path_or_name);
 
-int registry_add(Registry *registry, const Credentials *caller, const Site *site, Entry **ret, Error *error);
+int registry_add(Registry *registry, const Credentials *caller, const Site *site, Entry **ret,
+                 Error *error);
 int registry_remove(Registry *registry, Entry *entry, Error *error);
 
 /* locate.c */
@@ -79,15 +81,16 @@ int registry_check_mounted(const Registry *registry, const Site *site, Error *er
 
 /* answers.c */
 
-/* Reads a mount's facts from the kernel's memory. `known` supplies an id that only a worker can find. */
+/* Reads a mount's facts from the kernel's memory. `known` supplies an id that only a worker can
+ * find. */
 void facts_read(const Registry *registry, MountEntry *mount, const Device *known, Facts *ret);
 
 /* A present entry's facts, read again unless they are from `not_before_usec` or later. */
 const Facts *entry_facts(Entry *entry, uint64_t not_before_usec);
 
 /* The recommendation that a query gets, checked for staleness. -ENODATA if there is none. */
-int registry_answer(const Registry *registry, const Facts *facts, const MountConfig *config, const Query *query,
-                    Recommendation *ret, Error *error);
+int registry_answer(const Registry *registry, const Facts *facts, const MountConfig *config,
+                    const Query *query, Recommendation *ret, Error *error);
 
 /* All but the job. */
 int entry_describe(Entry *entry, uint64_t not_before_usec, Mount *ret, Error *error);

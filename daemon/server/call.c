@@ -58,11 +58,14 @@ int call_look_up(Call *call, Task task, char *const *paths, size_t n, Error *err
         return 0;
     const char *path = paths[call->sites.n];
     if (call->lookup_result < 0)
-        return fail(error, call->lookup_result, "cannot %s %s: %s", task == TASK_INSPECT ? "use" : "look up", path,
+        return fail(error, call->lookup_result, "cannot %s %s: %s",
+                    task == TASK_INSPECT ? "use" : "look up", path,
                     call->lookup_failure ? call->lookup_failure : "out of memory");
     if (path[0] != '/')
         return fail(error, EINVAL, "\"%s\" is not an absolute path", path);
-    int r = call->lookup ? 0 : lookup_start(&call->service->lookups, task, call->caller, path, on_looked_up, call, &call->lookup, error);
+    int r = call->lookup ? 0
+                         : lookup_start(&call->service->lookups, task, call->caller, path,
+                                        on_looked_up, call, &call->lookup, error);
     return r < 0 ? r : CALL_WAIT;
 }
 
@@ -111,8 +114,13 @@ static Call *call_new(Connection *connection, const Method *method, bool oneway)
     void *in = call ? calloc(1, method->in->size + 1) : NULL;
     if (!in)
         return NULL;
-    *call = (Call){.connection = connection, .service = connection->service, .caller = &connection->peer,
-                   .method = method, .in = in, .oneway = oneway, .begun_usec = now_usec()};
+    *call = (Call){.connection = connection,
+                   .service = connection->service,
+                   .caller = &connection->peer,
+                   .method = method,
+                   .in = in,
+                   .oneway = oneway,
+                   .begun_usec = now_usec()};
     return connection->call = TAKE(call);
 }
 
@@ -120,7 +128,9 @@ void call_begin(Connection *connection, const Envelope *envelope) {
     const Method *method = find_method(envelope->method);
     Call *call = method ? call_new(connection, method, envelope->oneway) : NULL;
     if (!call) {
-        AUTO_JSON json_object *reply = method ? complaint_reply(-ENOMEM, "out of memory") : introspection_reply(envelope->method, envelope->parameters);
+        AUTO_JSON json_object *reply =
+            method ? complaint_reply(-ENOMEM, "out of memory")
+                   : introspection_reply(envelope->method, envelope->parameters);
         if (!envelope->oneway)
             connection_send(connection, reply);
         return;
@@ -131,7 +141,8 @@ void call_begin(Connection *connection, const Envelope *envelope) {
     if (!is_allowed(call))
         finish(call, complaint_reply(-EPERM, NULL));
     else if (r < 0)
-        finish(call, r == -EINVAL ? service_error("InvalidParameter", "parameter", error.message) : complaint_reply(r, error.message));
+        finish(call, r == -EINVAL ? service_error("InvalidParameter", "parameter", error.message)
+                                  : complaint_reply(r, error.message));
     else if (envelope->upgrade)
         finish(call, service_error("MethodNotImplemented", "method", envelope->method));
     else if (method->streams && !envelope->more)

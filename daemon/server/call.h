@@ -55,4 +55,5 @@ json_object *introspection_reply(const char *method, json_object *parameters);
 json_object *service_error(const char *name, const char *key, const char *value);
 
 /* target.c: the device that a query's path or name stands for, and its configured mount or NULL. */
-int call_find_target(Call *call, char *path, uint64_t device_number, Facts *ret, const MountConfig **ret_config, Error *error);
+int call_find_target(Call *call, char *path, uint64_t device_number, Facts *ret,
+                     const MountConfig **ret_config, Error *error);

@@ -10,7 +10,11 @@
 enum { CALLS_AT_A_TIME = 16 };
 
 json_object *complaint_reply(int code, const char *message) {
-    return varlink_reply(varlink_error_name(code), code == -EPERM ? json_object_new_object() : schema_encode(&Complaint_schema, &(Complaint){(char *)message}), false);
+    return varlink_reply(varlink_error_name(code),
+                         code == -EPERM
+                             ? json_object_new_object()
+                             : schema_encode(&Complaint_schema, &(Complaint){(char *)message}),
+                         false);
 }
 
 static void stop_reading(Connection *connection) {
@@ -20,7 +24,8 @@ static void stop_reading(Connection *connection) {
 
 void connection_send(Connection *connection, json_object *message) {
     const char *text = message ? json_compact(message) : NULL;
-    if (!connection->deaf && (!text || evbuffer_add(connection->output, text, strlen(text) + 1) < 0)) {
+    if (!connection->deaf &&
+        (!text || evbuffer_add(connection->output, text, strlen(text) + 1) < 0)) {
         connection->deaf = true;
         stop_reading(connection);
     }
@@ -38,7 +43,8 @@ static bool take_message(Connection *connection) {
     size_t length = 0;
     AUTO_FREE char *text = evbuffer_readln(connection->input, &length, EVBUFFER_EOL_NUL);
     if ((text ? length : evbuffer_get_length(connection->input)) > limits->request_size) {
-        refuse(connection, PATH("the request is larger than the limit of %s (request_size)", SIZE_TEXT(limits->request_size)));
+        refuse(connection, PATH("the request is larger than the limit of %s (request_size)",
+                                SIZE_TEXT(limits->request_size)));
         return false;
     }
     if (!text)
@@ -58,7 +64,8 @@ static bool take_message(Connection *connection) {
 }
 
 static bool has_room(const Connection *connection) {
-    return evbuffer_get_length(connection->output) < connection->service->config.limits.unread_replies;
+    return evbuffer_get_length(connection->output) <
+           connection->service->config.limits.unread_replies;
 }
 
 static void flush(Connection *connection) {
@@ -89,7 +96,8 @@ static void advance(Connection *connection, bool resumed) {
         call_free(connection->call);
 
     bool more = true;
-    for (unsigned n = 0; more && n < CALLS_AT_A_TIME && !connection->call && has_room(connection); n++)
+    for (unsigned n = 0; more && n < CALLS_AT_A_TIME && !connection->call && has_room(connection);
+         n++)
         more = take_message(connection);
     flush(connection);
     if (connection->call ? connection->deaf && !resumed : more && has_room(connection))
@@ -102,7 +110,8 @@ static void advance(Connection *connection, bool resumed) {
     }
     want(connection->writable, unsent);
     want(connection->readable, !connection->ended && has_room(connection) &&
-                                   evbuffer_get_length(connection->input) <= connection->service->config.limits.request_size);
+                                   evbuffer_get_length(connection->input) <=
+                                       connection->service->config.limits.request_size);
 }
 
 static void on_readable(evutil_socket_t fd, short what, void *userdata) {
@@ -132,7 +141,8 @@ static int read_credentials(int fd, Credentials *ret) {
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
         return -errno;
     *ret = (Credentials){.uid = peer.uid, .gid = peer.gid};
-    /* The first call tells the size. A kernel that cannot tell leaves the caller with fewer rights. */
+    /* The first call tells the size. A kernel that cannot tell leaves the caller with fewer rights.
+     */
     if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size) == 0 || errno != ERANGE)
         return 0;
     if (!(ret->groups.items = malloc(size)))
@@ -161,8 +171,9 @@ int connection_new(Server *server, int fd) {
     };
     TAILQ_INSERT_TAIL(&server->connections, connection, link);
     server->n_connections++;
-    if (!connection->readable || !connection->writable || !connection->resume || !connection->input || !connection->output ||
-        read_credentials(fd, &connection->peer) < 0 || event_add(connection->readable, NULL) < 0) {
+    if (!connection->readable || !connection->writable || !connection->resume ||
+        !connection->input || !connection->output || read_credentials(fd, &connection->peer) < 0 ||
+        event_add(connection->readable, NULL) < 0) {
         connection_free(connection);
         return -ENOMEM;
     }

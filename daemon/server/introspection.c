@@ -36,14 +36,20 @@ json_object *service_error(const char *name, const char *key, const char *value)
 }
 
 static const char *interface_text(const char *name) {
-    return streq(name, TUNER_INTERFACE) ? tuner_interface_text : streq(name, SERVICE_INTERFACE) ? service_interface_text : NULL;
+    return streq(name, TUNER_INTERFACE)     ? tuner_interface_text
+           : streq(name, SERVICE_INTERFACE) ? service_interface_text
+                                            : NULL;
 }
 
 static json_object *get_info(json_object *parameters) {
     Error error;
     if (schema_decode(&Nothing_schema, parameters, REFUSE_UNKNOWN, &(char){0}, &error) < 0)
         return service_error("InvalidParameter", "parameter", error.message);
-    Info info = {"aiotune", "aiotuned", AIOTUNE_VERSION, "man:aiotuned(8)", {(const char *[]){SERVICE_INTERFACE, TUNER_INTERFACE}, 2}};
+    Info info = {"aiotune",
+                 "aiotuned",
+                 AIOTUNE_VERSION,
+                 "man:aiotuned(8)",
+                 {(const char *[]){SERVICE_INTERFACE, TUNER_INTERFACE}, 2}};
     return varlink_reply(NULL, schema_encode(&Info_schema, &info), false);
 }
 
@@ -54,7 +60,8 @@ static json_object *get_description(json_object *parameters) {
         return service_error("InvalidParameter", "parameter", error.message);
     AUTO_FREE char *name = named.interface;
     const char *text = interface_text(name);
-    return text ? varlink_reply(NULL, one_string("description", text), false) : service_error("InterfaceNotFound", "interface", name);
+    return text ? varlink_reply(NULL, one_string("description", text), false)
+                : service_error("InterfaceNotFound", "interface", name);
 }
 
 json_object *introspection_reply(const char *method, json_object *parameters) {
@@ -66,5 +73,6 @@ json_object *introspection_reply(const char *method, json_object *parameters) {
     if (!dot)
         return service_error("InvalidParameter", "parameter", "method");
     const char *interface = PATH("%.*s", (int)(dot - method), method);
-    return interface_text(interface) ? service_error("MethodNotFound", "method", method) : service_error("InterfaceNotFound", "interface", interface);
+    return interface_text(interface) ? service_error("MethodNotFound", "method", method)
+                                     : service_error("InterfaceNotFound", "interface", interface);
 }

@@ -16,7 +16,8 @@ static int clear_the_way(const char *path, Error *error) {
         return fail(error, EEXIST, "cannot listen on %s: it exists and is not a socket", path);
     AUTO_CLOSE int fd = varlink_connect(path);
     if (fd >= 0)
-        return fail(error, EADDRINUSE, "cannot listen on %s: another daemon is listening there", path);
+        return fail(error, EADDRINUSE, "cannot listen on %s: another daemon is listening there",
+                    path);
     if (fd == -ECONNREFUSED)
         unlink(path);
     return 0;
@@ -25,7 +26,9 @@ static int clear_the_way(const char *path, Error *error) {
 int listen_on(const char *path, Error *error) {
     struct sockaddr_un address;
     if (varlink_address(path, &address) < 0)
-        return fail(error, ENAMETOOLONG, "cannot listen on %s: a socket's path must be under %zu bytes", path, sizeof address.sun_path);
+        return fail(error, ENAMETOOLONG,
+                    "cannot listen on %s: a socket's path must be under %zu bytes", path,
+                    sizeof address.sun_path);
     char parent[sizeof address.sun_path];
     TEXT_SET(parent, path);
     directory_make(dirname(parent), 0755);
@@ -36,7 +39,10 @@ int listen_on(const char *path, Error *error) {
     /* Anyone may connect; each method checks the peer's credentials. */
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     mode_t mask = umask(0111);
-    r = fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || listen(fd, SOMAXCONN) < 0 ? -errno : 0;
+    r = fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
+                listen(fd, SOMAXCONN) < 0
+            ? -errno
+            : 0;
     umask(mask);
     return r < 0 ? fail(error, r, "cannot listen on %s: %s", path, strerror(-r)) : take_fd(&fd);
 }

@@ -21,10 +21,12 @@ static void redact(const Call *call, Job *job) {
 
 static SweepRequest with_budget(SweepRequest request, Budget budget) {
     /* Grids and sustained runs have larger defaults of their own. */
-    if (request.exhaustive || grid_size(&request.grid) > 0 || request.workload.mode == MODE_SUSTAINED)
+    if (request.exhaustive || grid_size(&request.grid) > 0 ||
+        request.workload.mode == MODE_SUSTAINED)
         return request;
     request.time_usec = request.time_usec ? request.time_usec : budget.time_usec;
-    request.max_write_bytes = request.max_write_bytes ? request.max_write_bytes : budget.max_write_bytes;
+    request.max_write_bytes =
+        request.max_write_bytes ? request.max_write_bytes : budget.max_write_bytes;
     return request;
 }
 
@@ -43,12 +45,20 @@ static int prepare(Call *call, const SweepRequest *request, Blueprint *ret, Erro
             return fail(error, r, "cannot sweep %s: %s", site->path, error->message);
         for (const Site *earlier = call->sites.items; earlier < site; earlier++)
             if (streq(earlier->path, site->path))
-                return fail(error, EINVAL, "%s is named twice; for several clients in one directory, use --ranks", site->path);
+                return fail(error, EINVAL,
+                            "%s is named twice; for several clients in one directory, use --ranks",
+                            site->path);
     }
     Host host;
     host_read("", &host);
-    r = plan_sweep(request, call->sites.items, &host, (PlanLimits){(uint32_t)call->service->config.limits.reserve_percent, 0}, ret, error);
-    return r < 0 ? fail(error, r, "cannot sweep %s: %s", request->paths.n == 1 ? call->sites.items[0].path : "these directories together", error->message) : 0;
+    r = plan_sweep(request, call->sites.items, &host,
+                   (PlanLimits){(uint32_t)call->service->config.limits.reserve_percent, 0}, ret,
+                   error);
+    return r < 0 ? fail(error, r, "cannot sweep %s: %s",
+                        request->paths.n == 1 ? call->sites.items[0].path
+                                              : "these directories together",
+                        error->message)
+                 : 0;
 }
 
 static int plan(Call *call, const void *in, void *out, Error *error) {
@@ -65,10 +75,12 @@ static int sweep(Call *call, const void *in, void *out, Error *error) {
     CLEANUP(blueprint_clear) Blueprint blueprint = {0};
     int r = prepare(call, &request, &blueprint, error);
     for (size_t i = 0; r == 0 && i < call->sites.n; i++)
-        r = registry_add(call->service->registry, call->caller, &call->sites.items[i], &(Entry *){NULL}, error);
+        r = registry_add(call->service->registry, call->caller, &call->sites.items[i],
+                         &(Entry *){NULL}, error);
     const Job *job = NULL;
     if (r == 0)
-        r = jobs_submit(call->service->jobs, call->caller, &request, call->sites.items, false, &job, error);
+        r = jobs_submit(call->service->jobs, call->caller, &request, call->sites.items, false, &job,
+                        error);
     if (r < 0)
         return r;
     SweepReply *reply = out;
@@ -115,11 +127,13 @@ static int list_jobs(Call *call, const void *in, void *out, Error *error) {
     return r;
 }
 
-static int set_hold(Call *call, const HoldParameter *hold, bool held, HoldsReply *reply, Error *error) {
+static int set_hold(Call *call, const HoldParameter *hold, bool held, HoldsReply *reply,
+                    Error *error) {
     if (!hold->name[0])
         return fail(error, EINVAL, "a hold needs a name");
     int r = jobs_set_hold(call->service->jobs, hold->name, held, error);
-    if (r == 0 && schema_copy(&HoldsReply_schema, &(HoldsReply){*jobs_holds(call->service->jobs)}, reply) < 0)
+    if (r == 0 &&
+        schema_copy(&HoldsReply_schema, &(HoldsReply){*jobs_holds(call->service->jobs)}, reply) < 0)
         r = fail_memory(error);
     return r;
 }

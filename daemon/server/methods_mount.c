@@ -3,7 +3,8 @@
 
 static int describe(Call *call, Entry *entry, Mount *ret, Error *error) {
     int r = entry_describe(entry, call_not_before_usec(call), ret, error);
-    const Job *job = jobs_find_for_path(call->service->jobs, entry->site.path ? entry->site.path : entry->path);
+    const Job *job =
+        jobs_find_for_path(call->service->jobs, entry->site.path ? entry->site.path : entry->path);
     if (r == 0 && job)
         ret->job = job->id;
     return r;
@@ -52,10 +53,12 @@ static int autotune_entry(Call *call, const Entry *entry, Mount *mount, Error *e
         .paths = {(char **)&entry->site.path, 1},
         .workload = config->workload,
         .time_usec = config->budget.time_usec ? config->budget.time_usec : fallback.time_usec,
-        .max_write_bytes = config->budget.max_write_bytes ? config->budget.max_write_bytes : fallback.max_write_bytes,
+        .max_write_bytes = config->budget.max_write_bytes ? config->budget.max_write_bytes
+                                                          : fallback.max_write_bytes,
     };
     const Job *job = NULL;
-    int r = jobs_submit(call->service->jobs, &(Credentials){0}, &request, &entry->site, true, &job, error);
+    int r = jobs_submit(call->service->jobs, &(Credentials){0}, &request, &entry->site, true, &job,
+                        error);
     if (r >= 0)
         mount->job = job->id;
     return MIN(r, 0);

@@ -6,22 +6,30 @@ static int get_recommendation(Call *call, const void *in, void *out, Error *erro
     Facts facts;
     const MountConfig *config = NULL;
     int r = call_find_target(call, query->path, query->device_number, &facts, &config, error);
-    return r < 0 ? r : registry_answer(call->service->registry, &facts, config, query, &((RecommendationReply *)out)->recommendation, error);
+    return r < 0 ? r
+                 : registry_answer(call->service->registry, &facts, config, query,
+                                   &((RecommendationReply *)out)->recommendation, error);
 }
 
 static int get_run(Call *call, const void *in, void *out, Error *error) {
     const RunParameters *parameters = in;
     RunReply *reply = out;
     int r = store_get_run(call->service->store, parameters->run, &reply->run, error);
-    return r < 0 || !parameters->trials ? r : store_list_trials(call->service->store, reply->run.job, &reply->trials, error);
+    return r < 0 || !parameters->trials
+               ? r
+               : store_list_trials(call->service->store, reply->run.job, &reply->trials, error);
 }
 
 static int list_runs(Call *call, const void *in, void *out, Error *error) {
     const HistoryQuery *query = in;
     Facts facts;
     const MountConfig *config;
-    int r = query->path ? call_find_target(call, query->path, query->device_number, &facts, &config, error) : 0;
-    return r < 0 ? r : store_list_runs(call->service->store, query->path ? facts.device.id : NULL, (Page){query->before, query->limit}, out, error);
+    int r = query->path
+                ? call_find_target(call, query->path, query->device_number, &facts, &config, error)
+                : 0;
+    return r < 0 ? r
+                 : store_list_runs(call->service->store, query->path ? facts.device.id : NULL,
+                                   (Page){query->before, query->limit}, out, error);
 }
 
 static int get_status(Call *call, const void *in, void *out, Error *error) {
@@ -39,7 +47,9 @@ static int get_status(Call *call, const void *in, void *out, Error *error) {
         .running_job = jobs_running(service->jobs),
         .holds = *jobs_holds(service->jobs),
     };
-    return schema_copy(&Status_schema, &status, &((StatusReply *)out)->status) < 0 ? fail_memory(error) : 0;
+    return schema_copy(&Status_schema, &status, &((StatusReply *)out)->status) < 0
+               ? fail_memory(error)
+               : 0;
 }
 
 const Method query_methods[] = {

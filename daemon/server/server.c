@@ -17,16 +17,23 @@ static int check_limits(const Server *server, int fd, Error *error) {
         return 0;
 
     struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && (rlim_t)server->n_connections + RESERVED_FDS >= files.rlim_cur)
-        return fail(error, EDQUOT, "the daemon has %u connections, which is its limit on open files", server->n_connections);
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 &&
+        (rlim_t)server->n_connections + RESERVED_FDS >= files.rlim_cur)
+        return fail(error, EDQUOT,
+                    "the daemon has %u connections, which is its limit on open files",
+                    server->n_connections);
     if (server->n_connections >= limits->connections)
-        return fail(error, EDQUOT, "the daemon has %u connections, which is the limit (connections)", server->n_connections);
+        return fail(error, EDQUOT,
+                    "the daemon has %u connections, which is the limit (connections)",
+                    server->n_connections);
     uint64_t own = 0;
     const Connection *connection;
     TAILQ_FOREACH(connection, &server->connections, link)
         own += connection->peer.uid == peer.uid;
     if (own >= limits->connections_per_user)
-        return fail(error, EDQUOT, "uid %u has %ju connections, which is the limit (connections_per_user)", peer.uid, (uintmax_t)own);
+        return fail(error, EDQUOT,
+                    "uid %u has %ju connections, which is the limit (connections_per_user)",
+                    peer.uid, (uintmax_t)own);
     return 0;
 }
 
@@ -68,7 +75,8 @@ int server_new(Service *service, int listen_fd, Server **ret, Error *error) {
     server->service = service;
     TAILQ_INIT(&server->connections);
     evutil_make_socket_nonblocking(listen_fd);
-    server->acceptable = event_new(service->base, listen_fd, EV_READ | EV_PERSIST, on_acceptable, server);
+    server->acceptable =
+        event_new(service->base, listen_fd, EV_READ | EV_PERSIST, on_acceptable, server);
     server->pause = evtimer_new(service->base, on_pause_over, server);
     if (!server->acceptable || !server->pause || event_add(server->acceptable, NULL) < 0)
         return fail_memory(error);

@@ -9,7 +9,8 @@ static int from_entry(Call *call, Entry *entry, Facts *ret, Error *error) {
     if (entry->state == ENTRY_LOCATING)
         return CALL_WAIT;
     if (entry->state == ENTRY_MISSING)
-        return fail(error, ENOENT, "%s: %s", entry->path, entry->absence ? entry->absence : "its drive is missing");
+        return fail(error, ENOENT, "%s: %s", entry->path,
+                    entry->absence ? entry->absence : "its drive is missing");
     *ret = *entry_facts(entry, call_not_before_usec(call));
     return 0;
 }
@@ -40,10 +41,15 @@ static int from_name(Call *call, const char *name, Facts *ret, Error *error) {
 
     MountEntry *mount = device_find_mount("/sys", registry->mounts, name);
     if (mount)
-        return from_path(call, (char *)mnt_fs_get_target(mount), mnt_fs_get_devno(mount), ret, error);
+        return from_path(call, (char *)mnt_fs_get_target(mount), mnt_fs_get_devno(mount), ret,
+                         error);
     facts_read(registry, NULL, NULL, ret);
     if (device_describe_name("/sys", name, &ret->device) == 0)
-        return ret->device.id[0] ? 0 : fail(error, ENOENT, "%s is not mounted, and only its filesystem can tell which disk it is", name);
+        return ret->device.id[0]
+                   ? 0
+                   : fail(error, ENOENT,
+                          "%s is not mounted, and only its filesystem can tell which disk it is",
+                          name);
 
     FOR_EACH(item, registry->entries)
         if ((*item)->state == ENTRY_PRESENT && streq((*item)->site.device.id, name))
@@ -55,15 +61,18 @@ static int from_name(Call *call, const char *name, Facts *ret, Error *error) {
     return r;
 }
 
-/* Of the configured mounts on the device, the one that is named or holds the path; else the first. */
-static int find_config(const Registry *registry, const char *path, const Facts *facts, const MountConfig **ret) {
+/* Of the configured mounts on the device, the one that is named or holds the path; else the first.
+ */
+static int find_config(const Registry *registry, const char *path, const Facts *facts,
+                       const MountConfig **ret) {
     MountEntry *mount = mounts_covering(registry->mounts, path);
     *ret = NULL;
     FOR_EACH(item, registry->entries) {
         const Entry *entry = *item;
         if (!entry->config)
             continue;
-        if (entry->state == ENTRY_LOCATING && (path[0] != '/' || (mount && mnt_fs_get_devno(mount) == entry->mount_number)))
+        if (entry->state == ENTRY_LOCATING &&
+            (path[0] != '/' || (mount && mnt_fs_get_devno(mount) == entry->mount_number)))
             return CALL_WAIT;
         if (entry->state == ENTRY_PRESENT && streq(entry->site.device.id, facts->device.id) &&
             (!*ret || streq(entry->name, path) || path_is_within(path, entry->site.path)))
@@ -72,7 +81,9 @@ static int find_config(const Registry *registry, const char *path, const Facts *
     return 0;
 }
 
-int call_find_target(Call *call, char *path, uint64_t device_number, Facts *ret, const MountConfig **ret_config, Error *error) {
-    int r = path[0] == '/' ? from_path(call, path, device_number, ret, error) : from_name(call, path, ret, error);
+int call_find_target(Call *call, char *path, uint64_t device_number, Facts *ret,
+                     const MountConfig **ret_config, Error *error) {
+    int r = path[0] == '/' ? from_path(call, path, device_number, ret, error)
+                           : from_name(call, path, ret, error);
     return r < 0 ? r : find_config(call->service->registry, path, ret, ret_config);
 }

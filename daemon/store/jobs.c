@@ -4,13 +4,15 @@
 
 static int write_job(Store *store, const Job *job, Error *error) {
     return sql_run(store, "UPDATE jobs SET state = ?, document = ? WHERE id = ?",
-                   VALUES(STRING(job_state_names[job->state]), DOCUMENT(Job, job), NUMBER(job->id)), error);
+                   VALUES(STRING(job_state_names[job->state]), DOCUMENT(Job, job), NUMBER(job->id)),
+                   error);
 }
 
 int store_add_job(Store *store, Job *job, const char *order, Error *error) {
     int r = sql_begin(store, error);
     if (r >= 0)
-        r = sql_run(store, "INSERT INTO jobs (state, document, work_order) VALUES ('', '', ?)", VALUES(STRING(order)), error);
+        r = sql_run(store, "INSERT INTO jobs (state, document, work_order) VALUES ('', '', ?)",
+                    VALUES(STRING(order)), error);
     if (r >= 0) {
         job->id = (uint64_t)sqlite3_last_insert_rowid(store->db);
         r = write_job(store, job, error);
@@ -19,20 +21,23 @@ int store_add_job(Store *store, Job *job, const char *order, Error *error) {
 }
 
 static int add_trial(Store *store, uint64_t job, const Trial *t, Error *error) {
-    return sql_run(store, "INSERT INTO trials VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                   VALUES(NUMBER(job), STRING(phase_names[t->phase]), STRING(direction_names[t->direction]),
-                          NUMBER(t->aio.block_size), NUMBER(t->aio.queue_depth), NUMBER(t->aio.threads),
-                          NUMBER(t->aio.single_submit), NUMBER(t->aio.overlap_events), NUMBER(t->bytes),
-                          NUMBER(t->start_usec), NUMBER(t->duration_usec), NUMBER(t->warm_bytes), NUMBER(t->warm_usec),
-                          STRING(t->error[0] ? t->error : NULL)),
-                   error);
+    return sql_run(
+        store, "INSERT INTO trials VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        VALUES(NUMBER(job), STRING(phase_names[t->phase]), STRING(direction_names[t->direction]),
+               NUMBER(t->aio.block_size), NUMBER(t->aio.queue_depth), NUMBER(t->aio.threads),
+               NUMBER(t->aio.single_submit), NUMBER(t->aio.overlap_events), NUMBER(t->bytes),
+               NUMBER(t->start_usec), NUMBER(t->duration_usec), NUMBER(t->warm_bytes),
+               NUMBER(t->warm_usec), STRING(t->error[0] ? t->error : NULL)),
+        error);
 }
 
 static int charge(Store *store, const JobUpdate *update, Error *error) {
     return sql_run(store,
                    "INSERT INTO unattended_writes VALUES (?1, ?2, ?3, max(?4, 0)) "
                    "ON CONFLICT (job) DO UPDATE SET at = ?3, bytes = max(bytes + ?4, 0)",
-                   VALUES(NUMBER(update->job->id), STRING(update->charged_device), NUMBER(unix_time()), NUMBER(update->charged_bytes)), error);
+                   VALUES(NUMBER(update->job->id), STRING(update->charged_device),
+                          NUMBER(unix_time()), NUMBER(update->charged_bytes)),
+                   error);
 }
 
 int store_update_job(Store *store, const JobUpdate *update, Error *error) {
@@ -63,8 +68,10 @@ int store_update_job(Store *store, const JobUpdate *update, Error *error) {
 }
 
 int store_get_job(Store *store, uint64_t id, Job *ret, Error *error) {
-    int r = sql_document(store, "SELECT document FROM jobs WHERE id = ?", VALUES(NUMBER(id)), &Job_schema, ret, error);
-    return r == 0 ? fail(error, ESRCH, "there is no job %ju; see tunectl jobs", (uintmax_t)id) : MIN(r, 0);
+    int r = sql_document(store, "SELECT document FROM jobs WHERE id = ?", VALUES(NUMBER(id)),
+                         &Job_schema, ret, error);
+    return r == 0 ? fail(error, ESRCH, "there is no job %ju; see tunectl jobs", (uintmax_t)id)
+                  : MIN(r, 0);
 }
 
 static int collect_job(Row row, void *userdata, Error *error) {
@@ -75,7 +82,8 @@ static int collect_job(Row row, void *userdata, Error *error) {
 int store_list_jobs(Store *store, Page page, JobsReply *ret, Error *error) {
     size_t limit = page.limit ? page.limit : DEFAULT_PAGE;
     int r = sql_query(store, "SELECT document FROM jobs WHERE id < ? ORDER BY id DESC LIMIT ?",
-                      VALUES(NUMBER(page.before ? page.before : INT64_MAX), NUMBER(limit + 1)), collect_job, ret, error);
+                      VALUES(NUMBER(page.before ? page.before : INT64_MAX), NUMBER(limit + 1)),
+                      collect_job, ret, error);
     if (r < 0) {
         JobsReply_clear(ret);
     } else if (ret->jobs.n > limit) {
@@ -97,9 +105,12 @@ static int visit_job(Row row, void *userdata, Error *error) {
     return r < 0 ? r : v->visit(v->userdata, &job, row_text(row, 1), error);
 }
 
-int store_each_open_job(Store *store, int (*visit)(void *, Job *, const char *, Error *), void *userdata, Error *error) {
-    int r = sql_query(store, "SELECT document, work_order FROM jobs WHERE state IN ('queued', 'running') ORDER BY id",
-                      NULL, visit_job, &(Visit){visit, userdata}, error);
+int store_each_open_job(Store *store, int (*visit)(void *, Job *, const char *, Error *),
+                        void *userdata, Error *error) {
+    int r = sql_query(
+        store,
+        "SELECT document, work_order FROM jobs WHERE state IN ('queued', 'running') ORDER BY id",
+        NULL, visit_job, &(Visit){visit, userdata}, error);
     return MIN(r, 0);
 }
 
@@ -110,7 +121,8 @@ static int collect_trial(Row row, void *list, Error *error) {
     *trial = (Trial){
         .phase = enum_from_name(phase_names, row_text(row, 0)),
         .direction = enum_from_name(direction_names, row_text(row, 1)),
-        .aio = {(uint32_t)row_number(row, 2), (uint32_t)row_number(row, 3), (uint32_t)row_number(row, 4), row_number(row, 5), row_number(row, 6)},
+        .aio = {(uint32_t)row_number(row, 2), (uint32_t)row_number(row, 3),
+                (uint32_t)row_number(row, 4), row_number(row, 5), row_number(row, 6)},
         .bytes = row_number(row, 7),
         .start_usec = row_number(row, 8),
         .duration_usec = row_number(row, 9),
@@ -124,8 +136,10 @@ static int collect_trial(Row row, void *list, Error *error) {
 int store_list_trials(Store *store, uint64_t job, TrialList *ret, Error *error) {
     TrialList trials = {0};
     int r = sql_query(store,
-                      "SELECT phase, direction, block_size, queue_depth, threads, single_submit, overlap_events, bytes, "
-                      "start_usec, duration_usec, warm_bytes, warm_usec, error FROM trials WHERE job = ? ORDER BY id",
+                      "SELECT phase, direction, block_size, queue_depth, threads, single_submit, "
+                      "overlap_events, bytes, "
+                      "start_usec, duration_usec, warm_bytes, warm_usec, error FROM trials WHERE "
+                      "job = ? ORDER BY id",
                       VALUES(NUMBER(job)), collect_trial, &trials, error);
     if (r < 0)
         free(trials.items);
@@ -137,8 +151,9 @@ int store_list_trials(Store *store, uint64_t job, TrialList *ret, Error *error) 
 int store_charged_today(Store *store, const char *device_id, uint64_t *ret_bytes, Error *error) {
     int64_t bytes = 0;
     /* Entries from the future count too: a clock that was set back must not lift the cap. */
-    int r = sql_number(store, "SELECT sum(bytes) FROM unattended_writes WHERE device = ? AND at > ?",
-                       VALUES(STRING(device_id), NUMBER(less_by(unix_time(), DAY / SEC))), &bytes, error);
+    int r = sql_number(
+        store, "SELECT sum(bytes) FROM unattended_writes WHERE device = ? AND at > ?",
+        VALUES(STRING(device_id), NUMBER(less_by(unix_time(), DAY / SEC))), &bytes, error);
     *ret_bytes = (uint64_t)bytes;
     return MIN(r, 0);
 }

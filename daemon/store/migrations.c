@@ -1,5 +1,6 @@
 /* The schema, as the steps that build it. A released step never changes: add one.
- * A `document` is the JSON of the Varlink type of the same name; the columns are what is searched. */
+ * A `document` is the JSON of the Varlink type of the same name; the columns are what is searched.
+ */
 #include "base/files.h"
 #include "daemon/store/sql.h"
 
@@ -64,7 +65,8 @@ int store_migrate(Store *store, const char *const *steps, uint32_t version, Erro
     int r = sql_begin(store, error);
     for (; r >= 0 && steps[version]; version++)
         if (sqlite3_exec(store->db, steps[version], NULL, NULL, NULL) != SQLITE_OK ||
-            sqlite3_exec(store->db, PATH("PRAGMA user_version = %u", version + 1), NULL, NULL, NULL) != SQLITE_OK)
+            sqlite3_exec(store->db, PATH("PRAGMA user_version = %u", version + 1), NULL, NULL,
+                         NULL) != SQLITE_OK)
             r = sql_fail(store, error);
     return sql_end(store, r, error);
 }

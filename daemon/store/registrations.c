@@ -3,7 +3,9 @@
 
 int store_put_registration(Store *store, const Registration *registration, Error *error) {
     return sql_run(store, "INSERT OR REPLACE INTO registrations VALUES (?, ?, ?)",
-                   VALUES(STRING(registration->path), STRING(registration->mount_point), STRING(registration->owner)), error);
+                   VALUES(STRING(registration->path), STRING(registration->mount_point),
+                          STRING(registration->owner)),
+                   error);
 }
 
 int store_delete_registration(Store *store, const char *path, Error *error) {
@@ -18,21 +20,26 @@ typedef struct Visit {
 static int visit_registration(Row row, void *userdata, Error *error) {
     const Visit *v = userdata;
     const char *owner = row_text(row, 2);
-    return v->visit(v->userdata, &(Registration){row_text(row, 0), row_text(row, 1), owner[0] ? owner : NULL}, error);
+    return v->visit(v->userdata,
+                    &(Registration){row_text(row, 0), row_text(row, 1), owner[0] ? owner : NULL},
+                    error);
 }
 
-int store_each_registration(Store *store, int (*visit)(void *, const Registration *, Error *), void *userdata, Error *error) {
-    int r = sql_query(store, "SELECT path, mount_point, owner FROM registrations ORDER BY path", NULL,
-                      visit_registration, &(Visit){visit, userdata}, error);
+int store_each_registration(Store *store, int (*visit)(void *, const Registration *, Error *),
+                            void *userdata, Error *error) {
+    int r = sql_query(store, "SELECT path, mount_point, owner FROM registrations ORDER BY path",
+                      NULL, visit_registration, &(Visit){visit, userdata}, error);
     return MIN(r, 0);
 }
 
 int store_set_hold(Store *store, const char *boot_id, const char *name, bool held, Error *error) {
     int r = sql_begin(store, error);
     if (r >= 0)
-        r = sql_run(store, "DELETE FROM holds WHERE name = ? OR boot_id != ?", VALUES(STRING(name), STRING(boot_id)), error);
+        r = sql_run(store, "DELETE FROM holds WHERE name = ? OR boot_id != ?",
+                    VALUES(STRING(name), STRING(boot_id)), error);
     if (r >= 0 && held)
-        r = sql_run(store, "INSERT INTO holds VALUES (?, ?)", VALUES(STRING(name), STRING(boot_id)), error);
+        r = sql_run(store, "INSERT INTO holds VALUES (?, ?)", VALUES(STRING(name), STRING(boot_id)),
+                    error);
     return sql_end(store, r, error);
 }
 
@@ -41,7 +48,8 @@ static int collect_name(Row row, void *list, Error *error) {
 }
 
 int store_list_holds(Store *store, const char *boot_id, StringList *ret, Error *error) {
-    int r = sql_query(store, "SELECT name FROM holds WHERE boot_id = ? ORDER BY name", VALUES(STRING(boot_id)), collect_name, ret, error);
+    int r = sql_query(store, "SELECT name FROM holds WHERE boot_id = ? ORDER BY name",
+                      VALUES(STRING(boot_id)), collect_name, ret, error);
     if (r < 0)
         string_list_clear(ret);
     return MIN(r, 0);

@@ -7,10 +7,14 @@ int sql_fail(Store *store, Error *error) {
     case SQLITE_NOTADB:
         return fail(error, EIO, "the database %s is damaged (%s). " RECOVER, store->path, cause);
     case SQLITE_FULL:
-        return fail(error, EIO, "cannot write the database %s: its disk is full; free some space there", store->path);
+        return fail(error, EIO,
+                    "cannot write the database %s: its disk is full; free some space there",
+                    store->path);
     case SQLITE_READONLY:
     case SQLITE_CANTOPEN:
-        return fail(error, EIO, "cannot write the database %s (%s); make it and its directory writable", store->path, cause);
+        return fail(error, EIO,
+                    "cannot write the database %s (%s); make it and its directory writable",
+                    store->path, cause);
     default:
         return fail(error, EIO, "cannot use the database %s: %s", store->path, cause);
     }
@@ -24,7 +28,8 @@ static int prepare(Store *store, const char *text, sqlite3_stmt **ret, Error *er
         }
     }
     sqlite3_stmt *statement;
-    if (sqlite3_prepare_v3(store->db, text, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL) != SQLITE_OK)
+    if (sqlite3_prepare_v3(store->db, text, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL) !=
+        SQLITE_OK)
         return sql_fail(store, error);
     Prepared *added = LIST_APPEND(store->prepared);
     if (!added) {
@@ -51,14 +56,16 @@ static void rewind_statement(sqlite3_stmt *statement) {
 }
 DEFINE_CLEANUP(sqlite3_stmt *, rewind_statement)
 
-int sql_query(Store *store, const char *text, const Value *values, RowVisitor visit, void *userdata, Error *error) {
+int sql_query(Store *store, const char *text, const Value *values, RowVisitor visit, void *userdata,
+              Error *error) {
     CLEANUP(rewind_statementp) sqlite3_stmt *statement = NULL;
     int r = prepare(store, text, &statement, error), rows = 0;
     if (r < 0)
         return r;
     for (int i = 0; values && values[i].kind != VALUE_END; i++)
         if ((r = bind(statement, i + 1, &values[i])) != SQLITE_OK)
-            return fail(error, EIO, "cannot use the database %s: %s", store->path, sqlite3_errstr(r));
+            return fail(error, EIO, "cannot use the database %s: %s", store->path,
+                        sqlite3_errstr(r));
 
     for (int step; (step = sqlite3_step(statement)) != SQLITE_DONE; rows++) {
         if (step != SQLITE_ROW)
@@ -89,7 +96,8 @@ static int take_document(Row row, void *userdata, Error *error) {
     return row_document(row, 0, wanted->schema, wanted->value, error);
 }
 
-int sql_document(Store *store, const char *text, const Value *values, const Schema *schema, void *ret, Error *error) {
+int sql_document(Store *store, const char *text, const Value *values, const Schema *schema,
+                 void *ret, Error *error) {
     return sql_query(store, text, values, take_document, &(Wanted){schema, ret}, error);
 }
 
@@ -101,7 +109,8 @@ const char *row_text(Row row, int column) {
 int row_document(Row row, int column, const Schema *schema, void *ret, Error *error) {
     int r = schema_from_text(schema, row_text(row, column), IGNORE_UNKNOWN, ret, error);
     if (r < 0 && r != -ENOMEM)
-        return fail(error, EIO, "the database %s is damaged (a stored record: %s). " RECOVER, row.store->path, error->message);
+        return fail(error, EIO, "the database %s is damaged (a stored record: %s). " RECOVER,
+                    row.store->path, error->message);
     return r;
 }
 

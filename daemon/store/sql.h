@@ -29,7 +29,8 @@ typedef struct Value {
 
 #define NUMBER(value) ((Value){VALUE_NUMBER, .number = (int64_t)(value)})
 #define STRING(text) ((Value){VALUE_TEXT, .pointer = (text)})
-#define DOCUMENT(Type, value) ((Value){VALUE_DOCUMENT, .pointer = (const Type *){value}, .schema = &Type##_schema})
+#define DOCUMENT(Type, value) \
+    ((Value){VALUE_DOCUMENT, .pointer = (const Type *){value}, .schema = &Type##_schema})
 #define VALUES(...) ((const Value[]){__VA_ARGS__, {0}})
 
 typedef struct Row {
@@ -40,7 +41,8 @@ typedef struct Row {
 typedef int (*RowVisitor)(Row row, void *userdata, Error *error);
 
 /* `text` must be a constant. Returns the number of rows. `values` and `visit` may be NULL. */
-int sql_query(Store *store, const char *text, const Value *values, RowVisitor visit, void *userdata, Error *error);
+int sql_query(Store *store, const char *text, const Value *values, RowVisitor visit, void *userdata,
+              Error *error);
 
 static inline int sql_run(Store *store, const char *text, const Value *values, Error *error) {
     return sql_query(store, text, values, NULL, NULL, error);
@@ -50,7 +52,8 @@ static inline int sql_run(Store *store, const char *text, const Value *values, E
 int sql_number(Store *store, const char *text, const Value *values, int64_t *ret, Error *error);
 
 /* Decodes the first column of the one row. Returns 0 if there is no row. */
-int sql_document(Store *store, const char *text, const Value *values, const Schema *schema, void *ret, Error *error);
+int sql_document(Store *store, const char *text, const Value *values, const Schema *schema,
+                 void *ret, Error *error);
 
 static inline uint64_t row_number(Row row, int column) {
     return (uint64_t)sqlite3_column_int64(row.statement, column);

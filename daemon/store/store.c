@@ -8,7 +8,8 @@ static int check_row(Row row, void *userdata, Error *error) {
     (void)userdata;
     if (streq(row_text(row, 0), "ok"))
         return 0;
-    return fail(error, EIO, "the database %s is damaged (it fails SQLite's quick_check). " RECOVER, row.store->path);
+    return fail(error, EIO, "the database %s is damaged (it fails SQLite's quick_check). " RECOVER,
+                row.store->path);
 }
 
 /* Only reads, so that what is refused stays as it was. */
@@ -20,14 +21,19 @@ static int inspect(Store *store, uint32_t *ret_version, Error *error) {
     if (r < 0)
         return r;
     if (application == APPLICATION_ID && version > store_schema_version())
-        return fail(error, EIO, "the database %s is from a newer aiotune (schema version %jd; this one knows up to %u). It was left as it is: upgrade aiotune, or move it aside to start afresh",
-                    store->path, (intmax_t)version, store_schema_version());
+        return fail(
+            error, EIO,
+            "the database %s is from a newer aiotune (schema version %jd; this one knows up to "
+            "%u). It was left as it is: upgrade aiotune, or move it aside to start afresh",
+            store->path, (intmax_t)version, store_schema_version());
 
     r = sql_number(store, "SELECT count(*) FROM sqlite_master", NULL, &tables, error);
     if (r < 0)
         return r;
     if (application == APPLICATION_ID ? version < 1 : application || version || tables)
-        return fail(error, EIO, "%s is not an aiotune database. It was left as it is: move it aside", store->path);
+        return fail(error, EIO,
+                    "%s is not an aiotune database. It was left as it is: move it aside",
+                    store->path);
     *ret_version = (uint32_t)version;
     return sql_query(store, "PRAGMA quick_check(1)", NULL, check_row, NULL, error);
 }
@@ -36,7 +42,9 @@ int store_open(const char *directory, Store **ret, Error *error) {
     CLEANUP(store_closep) Store *store = calloc(1, sizeof *store);
     if (!store || !(store->path = strdup(PATH("%s/aiotune.db", directory))))
         return fail_memory(error);
-    if (sqlite3_open_v2(store->path, &store->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+    if (sqlite3_open_v2(store->path, &store->db,
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
+                        NULL) != SQLITE_OK)
         return sql_fail(store, error);
     /* Only a backup competes for the file. */
     sqlite3_busy_timeout(store->db, 2000);
@@ -46,7 +54,10 @@ int store_open(const char *directory, Store **ret, Error *error) {
     if (r < 0)
         return r;
     /* Not WAL: this way, reading needs no write, and works in a full or read-only directory. */
-    if (sqlite3_exec(store->db, "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -512", NULL, NULL, NULL) != SQLITE_OK)
+    if (sqlite3_exec(store->db,
+                     "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA "
+                     "foreign_keys = ON; PRAGMA cache_size = -512",
+                     NULL, NULL, NULL) != SQLITE_OK)
         return sql_fail(store, error);
     r = store_migrate(store, migrations, version, error);
     if (r < 0)

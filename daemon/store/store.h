@@ -16,12 +16,15 @@ uint32_t store_schema_version(void);
 
 typedef struct Registration {
     const char *path, *mount_point;
-    const char *owner; /* Credentials, as JSON. NULL: a configured mount, of which only the mount point is kept. */
+    const char *owner; /* Credentials, as JSON. NULL: a configured mount, of which only the mount
+                          point is kept. */
 } Registration;
 
 int store_put_registration(Store *store, const Registration *registration, Error *error);
 int store_delete_registration(Store *store, const char *path, Error *error);
-int store_each_registration(Store *store, int (*visit)(void *userdata, const Registration *, Error *), void *userdata, Error *error);
+int store_each_registration(Store *store,
+                            int (*visit)(void *userdata, const Registration *, Error *),
+                            void *userdata, Error *error);
 
 /* Holds of any other boot are not listed. */
 int store_set_hold(Store *store, const char *boot_id, const char *name, bool held, Error *error);
@@ -46,7 +49,9 @@ int store_update_job(Store *store, const JobUpdate *update, Error *error);
 
 int store_get_job(Store *store, uint64_t id, Job *ret, Error *error);
 int store_list_jobs(Store *store, Page page, JobsReply *ret, Error *error);
-int store_each_open_job(Store *store, int (*visit)(void *userdata, Job *, const char *order, Error *), void *userdata, Error *error);
+int store_each_open_job(Store *store,
+                        int (*visit)(void *userdata, Job *, const char *order, Error *),
+                        void *userdata, Error *error);
 int store_list_trials(Store *store, uint64_t job, TrialList *ret, Error *error);
 
 /* What unattended jobs wrote to the device in the last 24 hours. */
@@ -66,7 +71,8 @@ int store_list_answers(Store *store, const char *device_id, AnswerList *ret, Err
 int store_get_recommendation(Store *store, uint64_t run, Recommendation *ret, Error *error);
 
 /* The latest result that was measured on another device of the same make. -ENODATA if none. */
-int store_find_like(Store *store, const Device *device, const Workload *workload, Recommendation *ret, Error *error);
+int store_find_like(Store *store, const Device *device, const Workload *workload,
+                    Recommendation *ret, Error *error);
 
 int store_get_run(Store *store, uint64_t id, Run *ret, Error *error);
 

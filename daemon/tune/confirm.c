@@ -2,7 +2,7 @@
 #include "daemon/tune/phases.h"
 #include "daemon/tune/stats.h"
 
-#define MOST_TIME_SHARE 0.42
+#define MOST_TIME_SHARE 0.36
 #define GAIN_TIME_SHARE 0.08
 #define GAIN_WRITE_SHARE 0.12
 #define PRECISE_ENOUGH 0.04 /* The half-width of an interval. */
@@ -29,7 +29,8 @@ static bool needs_gain(const Session *session) {
 
 uint64_t confirm_usec(const Session *session) {
     double time = (double)session->spec->time_usec;
-    return (uint64_t)fmin(2.6 * session_round_trip_usec(session) + GAIN_TIME_SHARE * time, MOST_TIME_SHARE * time);
+    return (uint64_t)fmin(2.6 * session_round_trip_usec(session) + GAIN_TIME_SHARE * time,
+                          MOST_TIME_SHARE * time);
 }
 
 uint64_t confirm_write_bytes(const Session *session) {
@@ -37,9 +38,17 @@ uint64_t confirm_write_bytes(const Session *session) {
     return (uint64_t)(fmin(2 * whole_bytes(session), 0.4 * budget) + GAIN_WRITE_SHARE * budget);
 }
 
-static int measure_rate(Session *session, Direction direction, uint64_t bytes, uint64_t deadline_usec, Tally *tally) {
+/* The lower of what the search expected and what the transfers so far have shown. */
+static double present_speed(const Session *session, Direction direction, const Tally *tally) {
+    return tally->n > 0 ? fmin(session->speed[direction], tally->bytes / tally->usec)
+                        : session->speed[direction];
+}
+
+static int measure_rate(Session *session, Direction direction, uint64_t bytes,
+                        uint64_t deadline_usec, Tally *tally) {
     Trial trial;
-    int r = session_must_run(session, PHASE_RATE, direction, session->best, bytes, deadline_usec, &trial);
+    int r = session_must_run(session, PHASE_RATE, direction, session->best, bytes, deadline_usec,
+                             &trial);
     if (r <= 0)
         return r;
     double moved = (double)trial.bytes, usec = (double)trial.duration_usec;
@@ -57,18 +66,23 @@ static int measure_rate(Session *session, Direction direction, uint64_t bytes, u
 /* Short trials of the pick and the defaults, back to back, so that both meet the same noise. */
 static int measure_gain(Session *session, Direction direction, double allowed_bytes, Tally *tally) {
     Setting pair[] = {session->best, DEEPSPEED_DEFAULTS};
-    double wanted = fmin(20.0 * MSEC * session->speed[direction], allowed_bytes / (2 * PAIRS_PER_ROUND));
-    uint64_t bytes[] = {session_short_bytes(session, pair[0], wanted), session_short_bytes(session, pair[1], wanted)};
+    double wanted =
+        fmin(20.0 * MSEC * session->speed[direction], allowed_bytes / (2 * PAIRS_PER_ROUND));
+    uint64_t bytes[] = {session_short_bytes(session, pair[0], wanted),
+                        session_short_bytes(session, pair[1], wanted)};
     double pair_bytes = (double)((bytes[0] + bytes[1]) * session->spec->clients);
 
-    for (size_t i = 0; i < PAIRS_PER_ROUND && (i == 0 || (double)(i + 1) * pair_bytes <= allowed_bytes); i++) {
-        if (session_now(session) >= session->end_usec)
+    for (size_t i = 0;
+         i < PAIRS_PER_ROUND && (i == 0 || (double)(i + 1) * pair_bytes <= allowed_bytes); i++) {
+        if ((double)session_now(session) + pair_bytes / present_speed(session, direction, tally) >=
+            (double)session->end_usec)
             break;
         double log_speeds[2];
         for (size_t turn = 0, first = random_below(&session->random, 2); turn < 2; turn++) {
             size_t which = turn ^ first;
             Trial trial;
-            int r = session_run(session, PHASE_GAIN, direction, pair[which], bytes[which], session->end_usec, &trial);
+            int r = session_run(session, PHASE_GAIN, direction, pair[which], bytes[which],
+                                session->end_usec, &trial);
             if (r <= 0)
                 return r;
             log_speeds[which] = log(session_foretold_speed(session, &trial));
@@ -108,7 +122,8 @@ static Ratio combine_gains(const Session *session, Tally *tallies) {
             return (Ratio){0};
         double degrees = 1, time = tally->usec / tally->bytes;
         /* One pair has no scatter of its own. */
-        Estimate gain = {tally->log_gains[0], sqrt(2 * pace_scatter(&session->paces, 0).variance + square(0.02))};
+        Estimate gain = {tally->log_gains[0],
+                         sqrt(2 * pace_scatter(&session->paces, 0).variance + square(0.02))};
         if (tally->n_pairs > 1)
             gain = trimmed_mean(tally->log_gains, tally->n_pairs, &degrees);
         double margin = (tally->n_pairs > 1 ? student_95(degrees) : 2.5) * gain.sd;
@@ -116,39 +131,52 @@ static Ratio combine_gains(const Session *session, Tally *tallies) {
         default_time += time * exp(gain.mean);
         margins += square(time * exp(gain.mean) * margin);
     }
-    return estimate_ratio((Estimate){log(default_time / pick_time), hypot(sqrt(margins) / default_time, 2 * SHORT_TRIAL_SD)}, 1);
+    return estimate_ratio((Estimate){log(default_time / pick_time),
+                                     hypot(sqrt(margins) / default_time, 2 * SHORT_TRIAL_SD)},
+                          1);
 }
 
 static bool precise_enough(const Session *session, Tally *tallies) {
     FOR_EACH_DIRECTION(d)
-        if (session->spec->measures[d] && (tallies[d].n < 2 || rate_margin(session, &tallies[d]) > PRECISE_ENOUGH))
+        if (session->spec->measures[d] &&
+            (tallies[d].n < 2 || rate_margin(session, &tallies[d]) > PRECISE_ENOUGH))
             return false;
     Ratio gain = needs_gain(session) ? combine_gains(session, tallies) : (Ratio){0};
     return gain.high <= gain.ratio * (1 + 1.5 * PRECISE_ENOUGH);
 }
 
-/* One transfer in each direction, each followed by its pairs. The first two share what is left. */
+/* One transfer in each direction, and then the pairs. The first two rounds share what is left. */
 static int run_round(Session *session, size_t round, Tally *tallies) {
-    Cost *cost = &session->outcome.cost;
-    double rounds = round == 0 ? 2 : 1, directions = session->spec->measures[DIRECTION_READ] + session->spec->measures[DIRECTION_WRITE];
+    const bool *measures = session->spec->measures;
+    uint64_t bytes = session->outcome.cost.transfer_bytes;
+    double rounds = round == 0 ? 2 : 1, transfer = (double)(bytes * session->spec->clients);
     double usec = (double)less_by(session->end_usec, session_now(session)) / rounds;
-    double gain_usec = needs_gain(session) ? fmin(0.25 * usec, GAIN_TIME_SHARE / 2 * (double)session->spec->time_usec) : 0;
-    double transfer = (double)(cost->transfer_bytes * session->spec->clients);
+    double allowed[DIRECTION_END] = {[DIRECTION_READ] = INFINITY,
+                                     [DIRECTION_WRITE] =
+                                         (double)session_writes_left(session) / rounds};
+    double window =
+        fmin((double)(setting_window_bytes(session->best) * session->spec->clients), transfer);
+    int r = 0;
 
     FOR_EACH_DIRECTION(d) {
-        double writes = d == DIRECTION_WRITE ? (double)session_writes_left(session) / rounds : INFINITY;
-        if (!session->spec->measures[d] || (round >= 2 && writes < transfer))
-            continue;
+        /* What is in flight at the deadline still has to complete. */
+        uint64_t deadline =
+            less_by(session->end_usec, (uint64_t)(window / present_speed(session, d, &tallies[d])));
         /* Even a stall must leave time for the other direction's first transfer. */
-        uint64_t deadline = round == 0 ? session_now(session) + (uint64_t)usec : session->end_usec;
-        int r = round == 0 || session_now(session) < session->end_usec
-                    ? measure_rate(session, d, cost->transfer_bytes, deadline, &tallies[d]) : 0;
-        if (r == 0 && gain_usec > 0)
-            r = measure_gain(session, d, fmin(gain_usec / directions * session->speed[d], writes - transfer), &tallies[d]);
-        if (r < 0)
-            return r;
+        if (round == 0)
+            deadline = MIN(deadline, session_now(session) + (uint64_t)usec);
+        if (r == 0 && measures[d] && (round < 2 || allowed[d] >= transfer) &&
+            (round == 0 || session_now(session) < deadline))
+            r = measure_rate(session, d, bytes, deadline, &tallies[d]);
     }
-    return 0;
+
+    double gain_usec = fmin(0.25 * usec, GAIN_TIME_SHARE / 2 * (double)session->spec->time_usec) /
+                       (measures[DIRECTION_READ] + measures[DIRECTION_WRITE]);
+    FOR_EACH_DIRECTION(d)
+        if (r == 0 && measures[d] && needs_gain(session) && (round < 2 || allowed[d] >= transfer))
+            r = measure_gain(session, d, fmin(gain_usec * session->speed[d], allowed[d] - transfer),
+                             &tallies[d]);
+    return r;
 }
 
 /* Whole transfers, unless two in each direction would not fit the budgets. */
@@ -157,7 +185,8 @@ static uint64_t transfer_bytes(const Session *session) {
     double share = usec / (2 * session_round_trip_usec(session)) * (needs_gain(session) ? 0.85 : 1);
     if (session->spec->measures[DIRECTION_WRITE])
         share = fmin(share, (double)session_writes_left(session) / (2 * whole_bytes(session)));
-    return share >= 1 ? session->file_bytes : MAX(round_down((uint64_t)(share * (double)session->file_bytes), MIB), MIB);
+    return share >= 1 ? session->file_bytes
+                      : MAX(round_down((uint64_t)(share * (double)session->file_bytes), MIB), MIB);
 }
 
 int confirm_run(Session *session) {
@@ -166,7 +195,8 @@ int confirm_run(Session *session) {
     outcome->cost.transfer_bytes = transfer_bytes(session);
 
     for (size_t round = 0; round < MAX_ROUNDS; round++) {
-        bool time_left = (double)session_now(session) + session_round_trip_usec(session) < (double)session->end_usec;
+        bool time_left = (double)session_now(session) + session_round_trip_usec(session) <
+                         (double)session->end_usec;
         if (round >= 2 && (!time_left || precise_enough(session, tallies)))
             break;
         int r = run_round(session, round, tallies);
@@ -178,9 +208,13 @@ int confirm_run(Session *session) {
         if (!session->spec->measures[d])
             continue;
         if (tallies[d].n == 0)
-            return fail(session->error, ENOTSUP, "the budgets ran out before a %s was measured; raise --time or --max-write", direction_names[d]);
-        double rate = fmax(tallies[d].bytes / tallies[d].usec * SEC, 1), factor = exp(fmin(rate_margin(session, &tallies[d]), 3));
-        outcome->rates[d] = (Rate){(uint64_t)rate, (uint64_t)(rate / factor), (uint64_t)(rate * factor), 0};
+            return fail(session->error, ENOTSUP,
+                        "the budgets ran out before a %s was measured; raise --time or --max-write",
+                        direction_names[d]);
+        double rate = fmax(tallies[d].bytes / tallies[d].usec * SEC, 1),
+               factor = exp(fmin(rate_margin(session, &tallies[d]), 3));
+        outcome->rates[d] =
+            (Rate){(uint64_t)rate, (uint64_t)(rate / factor), (uint64_t)(rate * factor), 0};
     }
     if (needs_gain(session))
         outcome->gain = combine_gains(session, tallies);

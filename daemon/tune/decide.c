@@ -1,7 +1,11 @@
 /* From the model's belief to the leader, its ties, and the pick. */
 #include "daemon/tune/search.h"
 
-#define LEADER_CAUTION 0.7 /* Standard deviations that a challenger must be ahead. */
+/* Standard deviations by which a challenger must be ahead: more, the less it has been tried. */
+#define LEADER_CAUTION 0.3
+#define ONE_TRIAL_CAUTION 1.0
+#define ONE_WAY_CAUTION 2.0
+
 #define TIE_CAUTION 1.0
 #define STANDING_CAUTION 1.96
 #define HOPELESS 0.6 /* So far behind that the exact doubt is not worth computing. */
@@ -39,10 +43,12 @@ static size_t find_leader(const Search *search) {
     size_t leader = holder;
     double widest = 0;
     for (size_t i = 0; i < n; i++) {
-        if (!has_evidence(search, i, 1))
+        if (!has_evidence(search, i, 1) && (search->failed[i] || search_trials(search, i) < 2))
             continue;
         Estimate gain = model_compare(search->model, i, holder);
-        double caution = has_evidence(search, i, 2) ? LEADER_CAUTION : 2.5;
+        double caution = has_evidence(search, i, 2)   ? LEADER_CAUTION
+                         : has_evidence(search, i, 1) ? ONE_TRIAL_CAUTION
+                                                      : ONE_WAY_CAUTION;
         if (gain.mean - caution * gain.sd > widest) {
             widest = gain.mean - caution * gain.sd;
             leader = i;
@@ -59,15 +65,17 @@ int search_decide(Search *search) {
     double top = model_score(search->model, search->leader);
     for (size_t i = 0; i < search->session->space.n; i++) {
         double gap = model_score(search->model, i) - top;
-        search->to_leader[i] = gap < -HOPELESS && !search->tried[i] ? (Estimate){gap, HOPELESS / 3}
-                                                                    : model_compare(search->model, i, search->leader);
+        search->to_leader[i] = gap < -HOPELESS && !search->tried[i]
+                                   ? (Estimate){gap, HOPELESS / 3}
+                                   : model_compare(search->model, i, search->leader);
     }
 
     /* The candidates are in order of preference. */
     for (search->pick = 0; !search_ties(search, search->pick);)
         search->pick++;
     search->reason = search->pick == search->leader ? REASON_FASTEST : REASON_TIE;
-    if (search->standing != NOWHERE && search->standing != search->pick && !search_displaces_standing(search)) {
+    if (search->standing != NOWHERE && search->standing != search->pick &&
+        !search_displaces_standing(search)) {
         search->pick = search->standing;
         search->reason = REASON_STANDING;
     }

@@ -13,10 +13,12 @@ static int compare_leaders(const void *a, const void *b) {
     const Leader *left = a, *right = b;
     if (left->tied != right->tied)
         return right->tied - left->tied;
-    return (left->of_best.ratio < right->of_best.ratio) - (left->of_best.ratio > right->of_best.ratio);
+    return (left->of_best.ratio < right->of_best.ratio) -
+           (left->of_best.ratio > right->of_best.ratio);
 }
 
-/* Every tie, then the next best; and wherever they came, the pick, the defaults and the standing one. */
+/* Every tie, then the next best; and wherever they came, the pick, the defaults and the standing
+ * one. */
 static int list_leaders(const Search *search, Explanation *explanation) {
     const Session *session = search->session;
     for (size_t i = 0; i < session->space.n; i++) {
@@ -25,15 +27,18 @@ static int list_leaders(const Search *search, Explanation *explanation) {
         Leader *leader = LIST_APPEND(explanation->leaders);
         if (!leader)
             return -ENOMEM;
-        *leader = (Leader){session->space.items[i], of_best(search, i), search_trials(search, i), search_ties(search, i)};
+        *leader = (Leader){session->space.items[i], of_best(search, i), search_trials(search, i),
+                           search_ties(search, i)};
     }
     if (explanation->leaders.n > 1)
         qsort(explanation->leaders.items, explanation->leaders.n, sizeof(Leader), compare_leaders);
 
     size_t kept = 0;
     FOR_EACH(leader, explanation->leaders)
-        if (leader->tied || (kept < LEADERS && leader->trials > 2) || setting_equal(leader->aio, session->best) ||
-            setting_equal(leader->aio, DEEPSPEED_DEFAULTS) || setting_equal(leader->aio, session->spec->standing))
+        if (leader->tied || (kept < LEADERS && leader->trials > 2) ||
+            setting_equal(leader->aio, session->best) ||
+            setting_equal(leader->aio, DEEPSPEED_DEFAULTS) ||
+            setting_equal(leader->aio, session->spec->standing))
             explanation->leaders.items[kept++] = *leader;
     explanation->leaders.n = kept;
     return 0;
@@ -44,7 +49,8 @@ static int draw_heat_map(const Search *search, Explanation *explanation) {
     Setting pick = space->items[search->pick];
     for (size_t i = 0; i < space->n; i++) {
         Setting s = space->items[i];
-        bool same_flags = s.single_submit == pick.single_submit && s.overlap_events == pick.overlap_events;
+        bool same_flags =
+            s.single_submit == pick.single_submit && s.overlap_events == pick.overlap_events;
         if (s.threads != pick.threads || !same_flags || search->failed[i])
             continue;
         Cell *cell = LIST_APPEND(explanation->heat_map);
@@ -57,7 +63,8 @@ static int draw_heat_map(const Search *search, Explanation *explanation) {
 
 /* The tried step of this knob whose effect is clearest. */
 static Effect weigh_knob(const Search *search, Knob knob) {
-    static const char *const names[] = {"block_size", "queue_depth", "threads", "single_submit", "overlap_events"};
+    static const char *const names[] = {"block_size", "queue_depth", "threads", "single_submit",
+                                        "overlap_events"};
     Effect effect = {.verdict = VERDICT_UNTESTED};
     TEXT_SET(effect.knob, names[knob]);
     double clearest = -1;
@@ -78,7 +85,8 @@ static Effect weigh_knob(const Search *search, Knob knob) {
 }
 
 int search_explain(const Search *search, Explanation *ret) {
-    SCOPED(Explanation) explanation = {.reason = search->reason, .ending = search->ending,
+    SCOPED(Explanation) explanation = {.reason = search->reason,
+                                       .ending = search->ending,
                                        .candidates = (uint32_t)search->session->space.n,
                                        .tried = (uint32_t)search->n_tried};
     if (list_leaders(search, &explanation) < 0 || draw_heat_map(search, &explanation) < 0)

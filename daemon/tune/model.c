@@ -4,10 +4,10 @@
 #include "daemon/tune/prior.h"
 
 #define DIRECTIONS_CORRELATE 0.7
-#define QUIRK_SD 0.008 /* What a setting does not share even with its nearest neighbours. */
+#define QUIRK_SD 0.008    /* What a setting does not share even with its nearest neighbours. */
 #define PACE_VARIANCE 4.0 /* The pace at the start is as good as unknown. */
 
-enum { PASSES = 2, MAX_SLOTS = 2 * MODEL_MAX_TRIED };
+enum { MAX_SLOTS = 2 * MODEL_MAX_TRIED };
 
 /* One tried candidate in one direction. Repeated trials share it. */
 typedef struct Slot {
@@ -45,17 +45,19 @@ struct Model {
     double jitter_variance[MODEL_MAX_TRIALS], step_variance[MODEL_MAX_TRIALS];
     double pace[DIRECTION_END], share[DIRECTION_END];
 
-    double precision[MODEL_MAX_TRIALS * MODEL_MAX_TRIALS], scratch[MODEL_MAX_TRIALS * MODEL_MAX_TRIALS];
+    double precision[MODEL_MAX_TRIALS * MODEL_MAX_TRIALS],
+        scratch[MODEL_MAX_TRIALS * MODEL_MAX_TRIALS];
     double slot_precision[MAX_SLOTS * MAX_SLOTS];
 };
 
-Model *model_new(const Space *space, uint64_t transfer_bytes) {
+Model *model_new(const Space *space, uint64_t transfer_bytes, double client_speed) {
     CLEANUP(model_freep) Model *model = calloc(1, sizeof *model);
     if (!model || !(model->candidates = calloc(space->n, sizeof *model->candidates)))
         return NULL;
     model->n_candidates = space->n;
     for (size_t i = 0; i < space->n; i++)
-        model->candidates[i].features = prior_features(space->items[i], transfer_bytes);
+        model->candidates[i].features =
+            prior_features(space->items[i], transfer_bytes, client_speed);
     model->spread = square(0.4);
     FOR_EACH_DIRECTION(d) {
         model->jitter[d] = noise_make(0.03, 0.6, 0.04); /* For each trial. */
@@ -87,7 +89,8 @@ static int find_slot(Model *model, size_t index, Direction direction, size_t *re
             candidate->likeness[i] = (float)model_likeness(model, index, i);
     }
     size_t s = 0;
-    while (s < model->n_slots && (model->slots[s].candidate != index || model->slots[s].direction != direction))
+    while (s < model->n_slots &&
+           (model->slots[s].candidate != index || model->slots[s].direction != direction))
         s++;
     if (s == MAX_SLOTS)
         return -E2BIG;
@@ -98,7 +101,8 @@ static int find_slot(Model *model, size_t index, Direction direction, size_t *re
     return 0;
 }
 
-static int load_rows(Model *model, const Observation *observations, size_t n, const uint64_t until_usec[DIRECTION_END]) {
+static int load_rows(Model *model, const Observation *observations, size_t n,
+                     const uint64_t until_usec[DIRECTION_END]) {
     double last[DIRECTION_END] = {0}, first[DIRECTION_END] = {0};
     model->n_rows = model->n_slots = 0;
     for (size_t i = 0; i < model->n_candidates; i++)
@@ -109,12 +113,16 @@ static int load_rows(Model *model, const Observation *observations, size_t n, co
         Direction d = o->direction;
         if (o->start_usec >= until_usec[d])
             continue;
-        double seconds = (double)o->duration_usec / SEC, middle = (double)o->start_usec / SEC + seconds / 2;
+        double seconds = (double)o->duration_usec / SEC,
+               middle = (double)o->start_usec / SEC + seconds / 2;
         double value = log(o->speed) - model->candidates[o->candidate].features.expected;
         if (last[d] == 0)
             first[d] = value;
         Row *row = &model->rows[model->n_rows++];
-        *row = (Row){.index = i, .direction = d, .value = value - first[d], .seconds = seconds,
+        *row = (Row){.index = i,
+                     .direction = d,
+                     .value = value - first[d],
+                     .seconds = seconds,
                      .gap_seconds = last[d] > 0 ? middle - last[d] : 0};
         last[d] = middle;
         if (model->jitter_variance[i] == 0) {
@@ -128,31 +136,37 @@ static int load_rows(Model *model, const Observation *observations, size_t n, co
     return 0;
 }
 
-static double shared_covariance(const Model *model, const Slot *slot, size_t candidate, Direction direction) {
-    return model->spread * slot->likeness[candidate] * (slot->direction == direction ? 1 : DIRECTIONS_CORRELATE);
+static double shared_covariance(const Model *model, const Slot *slot, size_t candidate,
+                                Direction direction) {
+    return model->spread * slot->likeness[candidate] *
+           (slot->direction == direction ? 1 : DIRECTIONS_CORRELATE);
 }
 
 static double quirk_variance(const Model *model, size_t candidate, Direction direction) {
     return square(QUIRK_SD) + model->candidates[candidate].quirk[direction];
 }
 
-static double covariance(const Model *model, const Slot *slot, size_t candidate, Direction direction) {
+static double covariance(const Model *model, const Slot *slot, size_t candidate,
+                         Direction direction) {
     bool same = slot->candidate == candidate && slot->direction == direction;
-    return shared_covariance(model, slot, candidate, direction) + (same ? quirk_variance(model, candidate, direction) : 0);
+    return shared_covariance(model, slot, candidate, direction) +
+           (same ? quirk_variance(model, candidate, direction) : 0);
 }
 
 /* Inverts the covariance of the rows, and sums the result up for each slot. */
 static int solve(Model *model) {
     size_t n = model->n_rows, m = model->n_slots;
-    double walked[DIRECTION_END] = {0, PACE_VARIANCE, PACE_VARIANCE}, walk[MODEL_MAX_TRIALS], values[MODEL_MAX_TRIALS];
+    double walked[DIRECTION_END] = {0, PACE_VARIANCE, PACE_VARIANCE}, walk[MODEL_MAX_TRIALS],
+           values[MODEL_MAX_TRIALS];
     for (size_t i = 0; i < n; i++) {
         const Row *row = &model->rows[i];
         walk[i] = walked[row->direction] += model->step_variance[row->index];
         values[i] = row->value;
         for (size_t j = 0; j <= i; j++) {
             const Slot *other = &model->slots[model->rows[j].slot];
-            model->precision[i * n + j] = covariance(model, &model->slots[row->slot], other->candidate, other->direction) +
-                                          (other->direction == row->direction ? walk[j] : 0);
+            model->precision[i * n + j] =
+                covariance(model, &model->slots[row->slot], other->candidate, other->direction) +
+                (other->direction == row->direction ? walk[j] : 0);
         }
         model->precision[i * n + i] += model->jitter_variance[row->index];
     }
@@ -168,7 +182,8 @@ static int solve(Model *model) {
         row->weight = dot(model->precision + i * n, values, n);
         model->slots[row->slot].weight += row->weight;
         for (size_t j = 0; j < n; j++)
-            model->slot_precision[row->slot * m + model->rows[j].slot] += model->precision[i * n + j];
+            model->slot_precision[row->slot * m + model->rows[j].slot] +=
+                model->precision[i * n + j];
     }
     return 0;
 }
@@ -189,7 +204,8 @@ static void learn_noise(Model *model, Direction direction) {
         const double *precision = model->precision + i * n;
         if (row->direction != direction)
             continue;
-        double *jitter = &model->jitter_variance[row->index], *step = &model->step_variance[row->index];
+        double *jitter = &model->jitter_variance[row->index],
+               *step = &model->step_variance[row->index];
         *jitter = noise_weigh(&model->jitter[direction], *jitter, row->weight, precision[i], 1);
 
         /* A step in the pace moves this trial and all that follow. */
@@ -198,7 +214,8 @@ static void learn_noise(Model *model, Direction direction) {
         for (size_t j = i + 1; j < n; j++)
             later_precision += model->rows[j].direction == direction ? 2 * precision[j] : 0;
         if (row->gap_seconds > 0)
-            *step = noise_weigh(&model->drift[direction], *step, later_weight, later_precision, row->gap_seconds);
+            *step = noise_weigh(&model->drift[direction], *step, later_weight, later_precision,
+                                row->gap_seconds);
     }
     noise_learn(&model->jitter[direction]);
     noise_learn(&model->drift[direction]);
@@ -211,7 +228,8 @@ static void learn_surface(Model *model) {
     for (size_t s = 0; s < m; s++) {
         const Slot *slot = &model->slots[s];
         for (size_t t = 0; t < m; t++) {
-            double shared = shared_covariance(model, &model->slots[t], slot->candidate, slot->direction);
+            double shared =
+                shared_covariance(model, &model->slots[t], slot->candidate, slot->direction);
             found += shared * slot->weight * model->slots[t].weight;
             expected += shared * model->slot_precision[s * m + t];
         }
@@ -220,7 +238,8 @@ static void learn_surface(Model *model) {
     }
     model->spread = clamp(model->spread * found / expected, square(0.08), 1);
 
-    /* Speeds fall steeply below a level top. Fitting the slopes loosely keeps the top from rippling. */
+    /* Speeds fall steeply below a level top. Fitting the slopes loosely keeps the top from
+     * rippling. */
     for (size_t s = 0; s < m; s++) {
         const Slot *slot = &model->slots[s];
         double below = fmax(top[slot->direction] - own[s] - 0.05, 0);
@@ -250,11 +269,14 @@ static void learn_pace(Model *model, const Observation *observations) {
         model->share[d] /= total;
 }
 
-int model_fit(Model *model, const Observation *observations, size_t n, const uint64_t until_usec[DIRECTION_END]) {
+int model_fit(Model *model, const Observation *observations, size_t n,
+              const uint64_t until_usec[DIRECTION_END]) {
     int r = load_rows(model, observations, n, until_usec);
     if (r < 0 || model->n_rows == 0)
         return r;
-    for (unsigned pass = 0; (r = solve(model)) == 0 && pass < PASSES; pass++) {
+    /* With many trials a pass is dear, and one more round changes little. */
+    unsigned passes = model->n_rows > MODEL_MAX_TRIALS / 3 ? 1 : 2;
+    for (unsigned pass = 0; (r = solve(model)) == 0 && pass < passes; pass++) {
         learn_surface(model);
         FOR_EACH_DIRECTION(d)
             learn_noise(model, d);
@@ -295,7 +317,8 @@ Estimate model_compare(const Model *model, size_t a, size_t b) {
         variance += share * (share + (1 - share) * DIRECTIONS_CORRELATE) * apart;
         variance += square(share) * (quirk_variance(model, a, d) + quirk_variance(model, b, d));
         for (size_t s = 0; s < m; s++)
-            contrast[s] += share * (covariance(model, &model->slots[s], a, d) - covariance(model, &model->slots[s], b, d));
+            contrast[s] += share * (covariance(model, &model->slots[s], a, d) -
+                                    covariance(model, &model->slots[s], b, d));
     }
     for (size_t s = 0; s < m; s++) {
         const double *row = model->slot_precision + s * m;

@@ -20,13 +20,14 @@ typedef struct Observation {
 
 typedef struct Model Model;
 
-Model *model_new(const Space *space, uint64_t transfer_bytes);
+Model *model_new(const Space *space, uint64_t transfer_bytes, double client_speed);
 void model_free(Model *model);
 DEFINE_CLEANUP(Model *, model_free)
 
 /* Learns from these observations, which are in time order. Those that it has seen before, at the
  * same index, start from what it concluded of them then. Each direction's end at `until_usec`. */
-int model_fit(Model *model, const Observation *observations, size_t n, const uint64_t until_usec[DIRECTION_END]);
+int model_fit(Model *model, const Observation *observations, size_t n,
+              const uint64_t until_usec[DIRECTION_END]);
 
 /* The log of the harmonic mean of the candidate's speeds, but for a constant. */
 double model_score(const Model *model, size_t candidate);

@@ -7,8 +7,11 @@
 #define HAZARD_GUESS_WEIGHT 1.0
 
 Noise noise_make(double mild_sd, double wild_sd, double hazard) {
-    return (Noise){.mild = square(mild_sd), .wild = square(wild_sd), .hazard = hazard,
-                   .first_mild = square(mild_sd), .first_hazard = hazard};
+    return (Noise){.mild = square(mild_sd),
+                   .wild = square(wild_sd),
+                   .hazard = hazard,
+                   .first_mild = square(mild_sd),
+                   .first_hazard = hazard};
 }
 
 static double chance_of_wild(const Noise *noise, double exposure) {

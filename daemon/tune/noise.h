@@ -16,8 +16,9 @@ Noise noise_make(double mild_sd, double wild_sd, double hazard);
 /* The variance of a disturbance of which nothing is known yet. */
 double noise_expect(const Noise *noise, double exposure);
 
-/* Weighs one disturbance, and returns the variance to give it in the next fit. With u its pattern over
- * the trials, y their values and P the inverse of their covariance, `score` is u'Py and `precision` u'Pu. */
+/* Weighs one disturbance, and returns the variance to give it in the next fit. With u its pattern
+ * over the trials, y their values and P the inverse of their covariance, `score` is u'Py and
+ * `precision` u'Pu. */
 double noise_weigh(Noise *noise, double variance, double score, double precision, double exposure);
 
 void noise_learn(Noise *noise);

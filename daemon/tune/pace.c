@@ -2,7 +2,7 @@
 
 #include "daemon/tune/stats.h"
 
-#define LEAST_DROP 0.2 /* Of the log of the speed. */
+#define LEAST_DROP 0.2    /* Of the log of the speed. */
 #define LEAST_CLARITY 6.0 /* The drop, in standard errors. Far above 2, since noise persists. */
 #define LEAST_SD 0.03
 
@@ -37,8 +37,10 @@ Cliff pace_find_cliff(const PaceList *paces, Direction direction, uint64_t since
             continue;
         if (before.n >= 2 && after.n >= 2) {
             double drop = before.sum / before.n - after.sum / after.n;
-            double variance = (moments_spread(before) + moments_spread(after)) / (before.n + after.n - 2);
-            double clarity = drop / sqrt((variance + square(LEAST_SD)) * (1 / before.n + 1 / after.n));
+            double variance =
+                (moments_spread(before) + moments_spread(after)) / (before.n + after.n - 2);
+            double clarity =
+                drop / sqrt((variance + square(LEAST_SD)) * (1 / before.n + 1 / after.n));
             if (drop > LEAST_DROP && clarity > clearest) {
                 clearest = clarity;
                 cliff = (Cliff){pace->start_usec, exp(-drop)};
@@ -68,5 +70,6 @@ Scatter pace_scatter(const PaceList *paces, double span_usec) {
     if (spans.n < 2)
         return (Scatter){0};
     double spread = moments_spread(spans);
-    return (Scatter){spread / (spans.n - 1), spans.n - 1, spread > 0 ? fmax(1 - steps / (2 * spread), 0) : 0};
+    return (Scatter){spread / (spans.n - 1), spans.n - 1,
+                     spread > 0 ? fmax(1 - steps / (2 * spread), 0) : 0};
 }

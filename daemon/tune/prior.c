@@ -3,7 +3,7 @@
 #include "daemon/tune/space.h"
 #include "daemon/tune/stats.h"
 
-Features prior_features(Setting setting, uint64_t transfer_bytes) {
+Features prior_features(Setting setting, uint64_t transfer_bytes, double speed) {
     Setting s = setting_in_effect(setting, transfer_bytes);
     double block = log2(s.block_size), threads = log2(s.threads);
     double requests = threads + log2(s.queue_depth), window = block + requests;
@@ -11,10 +11,15 @@ Features prior_features(Setting setting, uint64_t transfer_bytes) {
     double batching = 1 - 1.0 / s.queue_depth;
     double single = s.single_submit * batching, waits = !s.overlap_events * batching;
 
+    /* Little's law: the window is the speed times the latency that it can hide. */
+    double hidden_msec = window - log2(speed * MSEC);
+
     return (Features){
         .at = {block / 7, window / 4, requests / 8, threads / 5, single / 8, waits / 2.5},
-        /* Little in flight, small requests and waiting for whole batches rarely help. */
-        .expected = -0.25 * fmax(21 - window, 0) - 0.08 * fmax(17 - block, 0) - 0.1 * waits,
+        /* Too little in flight is costly and too much useless. Small requests and waiting for whole
+         * batches rarely help. */
+        .expected = -0.25 * fmax(-hidden_msec, 0) - 0.03 * fmax(hidden_msec - 4, 0) -
+                    0.08 * fmax(17 - block, 0) - 0.1 * waits,
     };
 }
 

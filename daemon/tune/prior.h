@@ -11,7 +11,8 @@ typedef struct Features {
     double expected; /* The log of its speed, against a typical setting's. */
 } Features;
 
-Features prior_features(Setting setting, uint64_t transfer_bytes);
+/* `speed` is roughly what one client gets, in bytes a microsecond. */
+Features prior_features(Setting setting, uint64_t transfer_bytes, double speed);
 
 /* From 0 to 1. */
 double prior_correlation(const Features *a, const Features *b);

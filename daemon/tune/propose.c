@@ -3,7 +3,7 @@
 
 #define WORTH_A_TRIAL 0.004 /* The least expected gain that keeps the search going. */
 #define LIKELY_TIE 0.3
-#define EXPLORING_SHARE 0.75 /* After this much of the budget, a new setting could not prove itself. */
+#define EXPLORING_SHARE 0.85
 
 typedef struct Round {
     size_t *items, n;
@@ -25,28 +25,32 @@ static double both_ways_usec(const Search *search, size_t candidate) {
     return usec;
 }
 
-/* The share of the scarcer budget that a trial in each direction takes. */
+/* The share of the scarcer budget that a trial in each direction takes. Not every round writes. */
 static double cost(const Search *search, size_t candidate) {
     const SweepSpec *spec = search->session->spec;
-    double time = both_ways_usec(search, candidate) / (double)(search->end_usec - search->start_usec);
+    double time =
+        both_ways_usec(search, candidate) / (double)(search->end_usec - search->start_usec);
     double bytes = (double)(search_trial_bytes(search, candidate, DIRECTION_WRITE) * spec->clients);
-    return fmax(time, spec->measures[DIRECTION_WRITE] ? bytes / (double)(search->write_bytes + 1) / 2 : 0);
+    return fmax(time, spec->measures[DIRECTION_WRITE]
+                          ? bytes / (double)(search->write_bytes + 1) * 0.5
+                          : 0);
 }
 
-static double budget_spent(const Search *search) {
+bool search_is_closing(const Search *search) {
     double time = (double)(session_now(search->session) - search->start_usec) /
                   (double)(search->end_usec - search->start_usec);
-    return fmax(time, (double)search->n_observations / MODEL_MAX_TRIALS);
+    return fmax(time, (double)search->n_observations / MODEL_MAX_TRIALS) >= EXPLORING_SHARE;
 }
 
 static bool may_add(const Search *search, const Round *round, size_t candidate) {
     /* On a slow device, small rounds leave room to learn from them. */
-    bool full = round->n == ROUND_SIZE ||
-                (round->n >= 2 && round->usec > (double)(search->end_usec - search->start_usec) / 10);
-    return candidate != NOWHERE && !full && candidate != search->leader && !search->failed[candidate] &&
-           !round_has(round, candidate) &&
+    bool full =
+        round->n == ROUND_SIZE ||
+        (round->n >= 2 && round->usec > (double)(search->end_usec - search->start_usec) / 10);
+    return candidate != NOWHERE && !full && candidate != search->leader &&
+           !search->failed[candidate] && !round_has(round, candidate) &&
            (search->tried[candidate] ||
-            (search->n_tried + round->n < MODEL_MAX_TRIED && budget_spent(search) < EXPLORING_SHARE));
+            (search->n_tried + round->n < MODEL_MAX_TRIED && !search_is_closing(search)));
 }
 
 static void add(const Search *search, Round *round, size_t candidate) {
@@ -88,7 +92,8 @@ static void add_possible_ties(const Search *search, Round *round, size_t how_man
     size_t until = round->n + how_many;
     for (size_t i = 0; i < search->pick && round->n < until; i++) {
         Estimate gap = search->to_leader[i];
-        if (i != search->leader && normal_below((gap.mean + TIE_MARGIN) / gap.sd) > LIKELY_TIE && cost(search, i) < 0.1)
+        if (i != search->leader && normal_below((gap.mean + TIE_MARGIN) / gap.sd) > LIKELY_TIE &&
+            cost(search, i) < 0.1)
             add(search, round, i);
     }
 }
@@ -112,7 +117,8 @@ size_t search_propose(const Search *search, size_t ret[ROUND_SIZE]) {
     add_challenger(search, &round, true, WORTH_A_TRIAL / 4);
     add_challenger(search, &round, false, least_gain);
     if (search->reason == REASON_STANDING) {
-        if (expected_gain((Estimate){-search->to_leader[search->pick].mean - TIE_MARGIN / 2, search->to_leader[search->pick].sd}) > WORTH_A_TRIAL / 4)
+        if (expected_gain((Estimate){-search->to_leader[search->pick].mean - TIE_MARGIN / 2,
+                                     search->to_leader[search->pick].sd}) > WORTH_A_TRIAL / 4)
             add(search, &round, search->pick);
     } else if (search->rounds >= 2) {
         add_possible_ties(search, &round, 2);

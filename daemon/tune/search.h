@@ -38,7 +38,8 @@ uint64_t search_trial_bytes(const Search *search, size_t candidate, Direction di
 double search_trial_usec(const Search *search, size_t candidate, Direction direction);
 
 static inline unsigned search_trials(const Search *search, size_t candidate) {
-    return model_trials(search->model, candidate, DIRECTION_READ) + model_trials(search->model, candidate, DIRECTION_WRITE);
+    return model_trials(search->model, candidate, DIRECTION_READ) +
+           model_trials(search->model, candidate, DIRECTION_WRITE);
 }
 
 /* decide.c: from the model to the leader and the pick. */
@@ -48,6 +49,9 @@ bool search_displaces_standing(const Search *search);
 
 /* propose.c: what to try next. Returns how many; none means that the answer is settled. */
 size_t search_propose(const Search *search, size_t ret[ROUND_SIZE]);
+
+/* Whether the budget is too far gone for a new setting to prove itself. */
+bool search_is_closing(const Search *search);
 
 /* explain.c */
 int search_explain(const Search *search, Explanation *ret);

@@ -16,7 +16,8 @@ typedef struct Session {
     uint64_t file_bytes; /* For each client: a whole transfer. */
     Space space;
 
-    /* What the best setting so far typically reaches, in bytes a microsecond, all clients together. */
+    /* What the best setting so far typically reaches, in bytes a microsecond, all clients together.
+     */
     double speed[DIRECTION_END];
     Setting best;
     PaceList paces;
@@ -39,8 +40,8 @@ int session_run(Session *session, Phase phase, Direction direction, Setting sett
                 uint64_t deadline_usec, Trial *ret);
 
 /* As session_run(), where a failure leaves no way on. */
-int session_must_run(Session *session, Phase phase, Direction direction, Setting setting, uint64_t bytes,
-                     uint64_t deadline_usec, Trial *ret);
+int session_must_run(Session *session, Phase phase, Direction direction, Setting setting,
+                     uint64_t bytes, uint64_t deadline_usec, Trial *ret);
 
 /* The size for each client of a short trial: about `total_bytes`, but enough to get past the
  * filling of the queue, and never more than a whole transfer. */

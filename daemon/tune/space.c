@@ -33,7 +33,8 @@ int space_from_grid(const Grid *grid, Space *ret) {
         items[i].block_size = grid->block_size.items[next_digit(&rest, grid->block_size.n)];
         items[i].queue_depth = grid->queue_depth.items[next_digit(&rest, grid->queue_depth.n)];
         items[i].threads = grid->threads.items[next_digit(&rest, grid->threads.n)];
-        items[i].single_submit = grid->single_submit.items[next_digit(&rest, grid->single_submit.n)];
+        items[i].single_submit =
+            grid->single_submit.items[next_digit(&rest, grid->single_submit.n)];
         items[i].overlap_events = grid->overlap_events.items[rest];
     }
     qsort(items, n, sizeof *items, compare_preference);
@@ -90,7 +91,8 @@ size_t space_find(const Space *space, Setting setting) {
 }
 
 static int64_t knob_value(Setting s, Knob knob) {
-    return (int64_t[]){s.block_size, s.queue_depth, s.threads, s.single_submit, s.overlap_events}[knob];
+    return (int64_t[]){s.block_size, s.queue_depth, s.threads, s.single_submit,
+                       s.overlap_events}[knob];
 }
 
 size_t space_step(const Space *space, size_t from, Knob knob, bool up) {
@@ -98,10 +100,12 @@ size_t space_step(const Space *space, size_t from, Knob knob, bool up) {
     size_t nearest = NOWHERE;
     int64_t least = INT64_MAX;
     for (size_t i = 0; i < space->n; i++) {
-        int64_t step = (knob_value(space->items[i], knob) - knob_value(origin, knob)) * (up ? 1 : -1);
+        int64_t step =
+            (knob_value(space->items[i], knob) - knob_value(origin, knob)) * (up ? 1 : -1);
         bool nearer = step > 0 && step < least;
         for (Knob other = 0; nearer && other < KNOB_END; other++)
-            nearer = other == knob || knob_value(space->items[i], other) == knob_value(origin, other);
+            nearer =
+                other == knob || knob_value(space->items[i], other) == knob_value(origin, other);
         if (nearer) {
             nearest = i;
             least = step;

@@ -17,15 +17,24 @@ static inline void space_clear(Space *space) {
 int space_from_grid(const Grid *grid, Space *ret);
 int space_standard(Space *ret);
 
-/* Of settings that are the same in effect on such a transfer, keeps the most preferred, and `keep`. */
+/* Of settings that are the same in effect on such a transfer, keeps the most preferred, and `keep`.
+ */
 void space_drop_twins(Space *space, uint64_t transfer_bytes, Setting keep);
 
 size_t space_find(const Space *space, Setting setting);
 
-/* What a setting comes to on such a transfer: no block beyond a slice, no depth beyond its requests. */
+/* What a setting comes to on such a transfer: no block beyond a slice, no depth beyond its
+ * requests. */
 Setting setting_in_effect(Setting setting, uint64_t transfer_bytes);
 
-typedef enum Knob { KNOB_BLOCK_SIZE, KNOB_QUEUE_DEPTH, KNOB_THREADS, KNOB_SINGLE_SUBMIT, KNOB_OVERLAP_EVENTS, KNOB_END } Knob;
+typedef enum Knob {
+    KNOB_BLOCK_SIZE,
+    KNOB_QUEUE_DEPTH,
+    KNOB_THREADS,
+    KNOB_SINGLE_SUBMIT,
+    KNOB_OVERLAP_EVENTS,
+    KNOB_END
+} Knob;
 
 /* The candidate that differs from `from` in this knob alone, by one step up or down, or NOWHERE. */
 size_t space_step(const Space *space, size_t from, Knob knob, bool up);

@@ -79,6 +79,7 @@ int matrix_invert(double *matrix, double *scratch, size_t n) {
 
     for (size_t i = 0; i < n; i++)
         for (size_t j = 0; j <= i; j++)
-            matrix[i * n + j] = matrix[j * n + i] = dot(scratch + i * n + i, scratch + j * n + i, n - i);
+            matrix[i * n + j] = matrix[j * n + i] =
+                dot(scratch + i * n + i, scratch + j * n + i, n - i);
     return 0;
 }

@@ -3,7 +3,7 @@
 #include "daemon/tune/search.h"
 #include "proto/units.h"
 
-#define FILL_TIME_SHARE 0.15
+#define FILL_TIME_SHARE 0.12
 #define NOISY_INTERVAL 1.15
 
 void outcome_clear(Outcome *outcome) {
@@ -21,11 +21,14 @@ static void session_done(Session *session) {
 /* Grows the files in steps, so that a slow device ends up with smaller ones. */
 static int fill(Session *session) {
     const SweepSpec *spec = session->spec;
-    double allowed_usec = FILL_TIME_SHARE * (double)spec->time_usec, spent_usec = 0, step = MIB;
-    while (session->file_bytes < spec->transfer_bytes && step >= MIB) {
-        uint64_t bytes = MIN(round_down((uint64_t)step, MIB), spec->transfer_bytes - session->file_bytes);
+    double allowed_usec = FILL_TIME_SHARE * (double)spec->time_usec, spent_usec = 0;
+    double step = fmin((double)spec->time_usec / (5 * SEC), 4) * MIB;
+    while (session->file_bytes < spec->transfer_bytes && step > (double)session->file_bytes / 20) {
+        uint64_t bytes = MIN(MAX(round_down((uint64_t)step, MIB), MIB),
+                             spec->transfer_bytes - session->file_bytes);
         Trial trial;
-        int r = session_must_run(session, PHASE_FILL, DIRECTION_WRITE, spec->bulk, bytes, session->end_usec, &trial);
+        int r = session_must_run(session, PHASE_FILL, DIRECTION_WRITE, spec->bulk, bytes,
+                                 session->end_usec, &trial);
         if (r < 0)
             return r;
         if (r == 0 || trial.bytes != bytes * spec->clients)
@@ -35,11 +38,15 @@ static int fill(Session *session) {
         double speed = (double)session->file_bytes / spent_usec;
         session->speed[DIRECTION_READ] = session->speed[DIRECTION_WRITE] = speed * spec->clients;
         /* The clock also counts the making of the data. */
-        double left_usec = fmin(allowed_usec - spent_usec, 2 * allowed_usec - (double)session_now(session));
-        step = fmin(2 * step, speed * fmin(left_usec, allowed_usec / 8));
+        double left_usec =
+            fmin(allowed_usec - spent_usec, 2 * allowed_usec - (double)session_now(session));
+        /* Half of what is left, in case the device is about to slow down. */
+        step = fmin(2 * (double)bytes,
+                    fmax(speed, (double)bytes / (double)trial.duration_usec) * left_usec / 2);
     }
     if (session->file_bytes == 0)
-        return fail(session->error, ETIMEDOUT, "the device did not write 1 MiB in %s; raise --time", DURATION_TEXT(spec->time_usec));
+        return fail(session->error, ETIMEDOUT, "the device did not write 1 MiB in %s; raise --time",
+                    DURATION_TEXT(spec->time_usec));
     return session->bench->flush(session->bench->userdata, session->error);
 }
 
@@ -58,8 +65,9 @@ static int prepare_space(Session *session) {
 /* A first look at the ways in which devices differ: depth, request size and threads. */
 static int spread_seeds(const Space *space, size_t ret[MAX_SEEDS]) {
     static const Setting seeds[] = {
-        {MIB, 2, 1, false, true},        {128 * KIB, 64, 1, false, true}, {512 * KIB, 4, 4, false, true},
-        {512 * KIB, 64, 1, false, true}, {256 * KIB, 8, 16, false, true}, {4 * MIB, 2, 2, false, true},
+        {MIB, 2, 1, false, true},        {128 * KIB, 64, 1, false, true},
+        {512 * KIB, 4, 4, false, true},  {512 * KIB, 64, 1, false, true},
+        {256 * KIB, 8, 16, false, true}, {4 * MIB, 2, 2, false, true},
     };
     int n = 0;
     for (size_t i = 0; i < LENGTH(seeds); i++)
@@ -72,7 +80,8 @@ static int choose(Session *session) {
     Approach approach = session->spec->approach;
     if (approach == APPROACH_VERIFY) {
         session->outcome.aio = session->best = session->spec->standing;
-        session->outcome.explanation = (Explanation){.reason = REASON_KNOWN, .ending = ENDING_DECIDED, .candidates = 1, .tried = 1};
+        session->outcome.explanation = (Explanation){
+            .reason = REASON_KNOWN, .ending = ENDING_DECIDED, .candidates = 1, .tried = 1};
         return 0;
     }
     int r = prepare_space(session);
@@ -83,12 +92,14 @@ static int choose(Session *session) {
 
     size_t seeds[MAX_SEEDS];
     uint32_t screened = 0;
-    r = approach == APPROACH_GRID || approach == APPROACH_EXHAUSTIVE ? screen_run(session, seeds, &screened)
-                                                             : spread_seeds(&session->space, seeds);
+    r = approach == APPROACH_GRID || approach == APPROACH_EXHAUSTIVE
+            ? screen_run(session, seeds, &screened)
+            : spread_seeds(&session->space, seeds);
     if (r < 0)
         return r;
     /* The other methods' long budgets are meant for their first phase. */
-    r = search_run(session, seeds, (size_t)r, approach == APPROACH_SEARCH ? MAX_TIME_USEC : 40 * SEC);
+    r = search_run(session, seeds, (size_t)r,
+                   approach == APPROACH_SEARCH ? MAX_TIME_USEC : 40 * SEC);
     session->outcome.explanation.tried = MAX(session->outcome.explanation.tried, screened);
     return r;
 }
@@ -97,26 +108,40 @@ static int add_warnings(Session *session) {
     Outcome *outcome = &session->outcome;
     int r = 0;
     if (outcome->cost.transfer_bytes < session->spec->transfer_bytes)
-        r = add_warning(&outcome->warnings, "shrunk_for_time", "transfers were cut from %s to %s to fit the budgets; raise --time or --max-write for whole ones",
-                        SIZE_TEXT(session->spec->transfer_bytes), SIZE_TEXT(outcome->cost.transfer_bytes));
+        r = add_warning(&outcome->warnings, "shrunk_for_time",
+                        "transfers were cut from %s to %s to fit the budgets; raise --time or "
+                        "--max-write for whole ones",
+                        SIZE_TEXT(session->spec->transfer_bytes),
+                        SIZE_TEXT(outcome->cost.transfer_bytes));
     for (Direction d = DIRECTION_WRITE; r == 0 && d >= DIRECTION_READ; d--) {
         Cliff cliff = pace_find_cliff(&session->paces, d, 0);
         const Rate *rate = &outcome->rates[d];
         if (cliff.at_usec)
-            r = add_warning(&outcome->warnings, "unsettled", "%ss slowed by %.0f%% after %s and stayed slow, as when a cache fills or burst credits run out; %s",
-                            direction_names[d], 100 * (1 - cliff.ratio), DURATION_TEXT(cliff.at_usec),
-                            session->spec->approach == APPROACH_SUSTAINED ? "raise --time" : "try --sustained");
+            r = add_warning(
+                &outcome->warnings, "unsettled",
+                "%ss slowed by %.0f%% after %s and stayed slow, as when a cache fills or burst "
+                "credits run out; %s",
+                direction_names[d], 100 * (1 - cliff.ratio), DURATION_TEXT(cliff.at_usec),
+                session->spec->approach == APPROACH_SUSTAINED ? "raise --time" : "try --sustained");
         else if ((double)rate->high > NOISY_INTERVAL * (double)rate->bytes_per_second)
-            r = add_warning(&outcome->warnings, "noisy", "the device's speed varied during the sweep, so the rates are rough; a longer --time narrows them");
+            r = add_warning(&outcome->warnings, "noisy",
+                            "the device's speed varied during the sweep, so the rates are rough; a "
+                            "longer --time narrows them");
     }
     if (r == 0 && outcome->gain.ratio == 0 && session->spec->approach != APPROACH_VERIFY)
-        r = add_warning(&outcome->warnings, "no_gain", "DeepSpeed's defaults could not be measured within the limits, so the gain is unknown");
+        r = add_warning(
+            &outcome->warnings, "no_gain",
+            "DeepSpeed's defaults could not be measured within the limits, so the gain is unknown");
     return r;
 }
 
 int tune_sweep(const SweepSpec *spec, const Bench *bench, Outcome *ret, Error *error) {
-    CLEANUP(session_done) Session session = {
-        .spec = spec, .bench = bench, .error = error, .random = {spec->seed},
+    CLEANUP(session_done)
+    Session session = {
+        .spec = spec,
+        .bench = bench,
+        .error = error,
+        .random = {spec->seed},
         /* Requests in flight at the deadline, and the clearing up, take time too. */
         .end_usec = spec->time_usec - MIN(spec->time_usec / 20 + 200 * MSEC, 5 * SEC),
         .max_write_bytes = spec->max_write_bytes,

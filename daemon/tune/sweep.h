@@ -6,9 +6,9 @@
 #include "proto/messages.h"
 
 typedef struct Bench {
-    /* Runs `trial` as its phase, direction, aio and bytes say, and fills in the rest. At the deadline
-     * it sends no more requests, and lowers `bytes`. A fill appends to the files. A setting that
-     * fails sets trial->error; a negative return ends the sweep. */
+    /* Runs `trial` as its phase, direction, aio and bytes say, and fills in the rest. At the
+     * deadline it sends no more requests, and lowers `bytes`. A fill appends to the files. A
+     * setting that fails sets trial->error; a negative return ends the sweep. */
     int (*run)(void *userdata, Trial *trial, uint64_t deadline_usec, Error *error);
     /* Makes the fill durable. */
     int (*flush)(void *userdata, Error *error);
@@ -30,8 +30,8 @@ typedef enum Approach {
 typedef struct SweepSpec {
     Approach approach;
     Space space;
-    Setting bulk;     /* Fills and soaks. */
-    Setting standing; /* The present recommendation, or zeros. */
+    Setting bulk;      /* Fills and soaks. */
+    Setting standing;  /* The present recommendation, or zeros. */
     bool defaults_run; /* DeepSpeed's defaults fit the host, so a gain can be measured. */
     bool measures[DIRECTION_END];
     uint32_t clients;

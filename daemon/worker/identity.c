@@ -15,11 +15,14 @@ static int drop_capabilities(void) {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
     /* Ambient capabilities outlast setresuid(), and go only with the permitted ones. */
-    return syscall(SYS_capset, &header, none) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ? -errno : 0;
+    return syscall(SYS_capset, &header, none) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0
+               ? -errno
+               : 0;
 }
 
 static int become(uid_t uid, gid_t gid, const NumberList *groups) {
-    if (setgroups(groups->n, groups->items) < 0 || setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0)
+    if (setgroups(groups->n, groups->items) < 0 || setresgid(gid, gid, gid) < 0 ||
+        setresuid(uid, uid, uid) < 0)
         return -errno;
     return 0;
 }
@@ -30,7 +33,8 @@ static int walk_as_owners(const char *path) {
     char steps[PATH_MAX], *rest = NULL;
     TEXT_SET(steps, path);
     AUTO_CLOSE int fd = open("/", O_PATH | O_CLOEXEC);
-    for (char *step = strtok_r(steps, "/", &rest); fd >= 0 && step; step = strtok_r(NULL, "/", &rest)) {
+    for (char *step = strtok_r(steps, "/", &rest); fd >= 0 && step;
+         step = strtok_r(NULL, "/", &rest)) {
         AUTO_CLOSE int parent = take_fd(&fd);
         struct stat status;
         if (fstat(parent, &status) < 0)
@@ -63,7 +67,8 @@ static int open_path(const Order *order, const char *path, Error *error) {
     if (fd < 0 && code == EACCES && order->caller.uid == 0 && (fd = walk_as_owners(path)) < 0)
         code = -take_fd(&fd);
     if (fd < 0)
-        return fail(error, code == EACCES && order->task != TASK_LOOK_UP ? EACCES : ENOENT, "%s", strerror(code));
+        return fail(error, code == EACCES && order->task != TASK_LOOK_UP ? EACCES : ENOENT, "%s",
+                    strerror(code));
 
     struct stat status;
     if (fstat(fd, &status) < 0)
@@ -71,7 +76,8 @@ static int open_path(const Order *order, const char *path, Error *error) {
     if (order->task != TASK_LOOK_UP && !S_ISDIR(status.st_mode))
         return fail(error, ENOTDIR, "it is not a directory; name a directory on the drive");
     if (order->task == TASK_SWEEP && leads_elsewhere(fd, path))
-        return fail(error, ELOOP, "it now leads elsewhere through a symbolic link, so nothing was written");
+        return fail(error, ELOOP,
+                    "it now leads elsewhere through a symbolic link, so nothing was written");
     return take_fd(&fd);
 }
 
@@ -79,7 +85,8 @@ static int open_path(const Order *order, const char *path, Error *error) {
 static void become_owner(const int *fds, size_t n) {
     struct stat status;
     for (size_t i = 0; i < n; i++)
-        if (fstat(fds[i], &status) == 0 && status.st_uid != 0 && become(status.st_uid, status.st_gid, &(NumberList){0}) == 0)
+        if (fstat(fds[i], &status) == 0 && status.st_uid != 0 &&
+            become(status.st_uid, status.st_gid, &(NumberList){0}) == 0)
             return;
 }
 
@@ -88,14 +95,17 @@ int identity_assume(const Order *order, int ret_fds[MAX_PATHS], Error *error) {
     int r = become(caller->uid, caller->gid, &caller->groups);
     /* A daemon without privileges serves its own user, and root, who loses nothing by it. */
     if (r < 0 && caller->uid != geteuid() && caller->uid != 0)
-        return fail(error, r, "the daemon runs as uid %u and cannot act as uid %u: %s", geteuid(), caller->uid, strerror(-r));
+        return fail(error, r, "the daemon runs as uid %u and cannot act as uid %u: %s", geteuid(),
+                    caller->uid, strerror(-r));
     if (caller->uid != 0 && (r = drop_capabilities()) < 0)
         return fail(error, r, "cannot drop capabilities: %s", strerror(-r));
 
     for (size_t i = 0; i < order->request.paths.n; i++) {
         r = open_path(order, order->request.paths.items[i], error);
         if (r < 0)
-            return order->request.paths.n > 1 ? fail(error, r, "%s: %s", order->request.paths.items[i], error->message) : r;
+            return order->request.paths.n > 1
+                       ? fail(error, r, "%s: %s", order->request.paths.items[i], error->message)
+                       : r;
         ret_fds[i] = r;
     }
 

@@ -1,7 +1,8 @@
 #include "daemon/worker/protocol.h"
 
 static const char *const task_names[] = {"", "look_up", "inspect", "sweep", NULL};
-static const char *const failure_names[] = {"", "no_path", "unsuitable", "gave_way", "unlike", NULL};
+static const char *const failure_names[] = {"",         "no_path", "unsuitable",
+                                            "gave_way", "unlike",  NULL};
 
 /* clang-format off */
 DEFINE_SCHEMA(Credentials,

@@ -54,7 +54,8 @@ static void bench_progress(void *userdata, const Progress *progress) {
     if (sweeper->reported_usec && now_usec() < sweeper->reported_usec + REPORT_EVERY_USEC)
         return;
     sweeper->reported_usec = now_usec();
-    sweeper->orphaned = worker_report(&(Report){.progress = *progress, .trials = report->trials}) < 0;
+    sweeper->orphaned =
+        worker_report(&(Report){.progress = *progress, .trials = report->trials}) < 0;
     report->trials.n = 0;
 }
 
@@ -110,7 +111,8 @@ static int bench_run(void *userdata, Trial *trial, uint64_t deadline_usec, Error
         return fail_memory(error);
     *kept = *trial;
 
-    if (sweeper->order->unattended && traffic_is_busy(&sweeper->traffic[0], sweeper->order->idle_bytes_per_second, now_usec())) {
+    if (sweeper->order->unattended &&
+        traffic_is_busy(&sweeper->traffic[0], sweeper->order->idle_bytes_per_second, now_usec())) {
         sweeper->report->failure = FAILURE_GAVE_WAY;
         return fail(error, EBUSY, "gave way to other I/O on the device");
     }
@@ -132,7 +134,9 @@ static int set_up(Sweeper *sweeper, Error *error) {
     Blueprint *blueprint = &sweeper->blueprint;
     SweepSpec *spec = &blueprint->spec;
     host_read("", &sweeper->host);
-    int r = plan_sweep(&order->request, assignment->sites, &sweeper->host, (PlanLimits){order->reserve_percent, order->write_cap_bytes}, blueprint, error);
+    int r =
+        plan_sweep(&order->request, assignment->sites, &sweeper->host,
+                   (PlanLimits){order->reserve_percent, order->write_cap_bytes}, blueprint, error);
     if (r < 0)
         return r;
     spec->standing = order->standing;
@@ -143,8 +147,12 @@ static int set_up(Sweeper *sweeper, Error *error) {
     if (getrandom(&spec->seed, sizeof spec->seed, GRND_NONBLOCK) < 0)
         spec->seed = clock_usec(CLOCK_REALTIME);
 
-    RigSpec rig = {.engine = blueprint->plan.workload.engine, .directory_fds = assignment->fds, .n_directories = (uint32_t)assignment->n,
-                   .ranks = blueprint->plan.workload.ranks, .file_bytes = spec->transfer_bytes, .seed = ~spec->seed};
+    RigSpec rig = {.engine = blueprint->plan.workload.engine,
+                   .directory_fds = assignment->fds,
+                   .n_directories = (uint32_t)assignment->n,
+                   .ranks = blueprint->plan.workload.ranks,
+                   .file_bytes = spec->transfer_bytes,
+                   .seed = ~spec->seed};
     memcpy(rig.depths, blueprint->depths, sizeof rig.depths);
     r = rig_open(&rig, &sweeper->rig, error);
     if (r < 0)
@@ -160,8 +168,11 @@ static Rate rate_of_site(const Sweeper *sweeper, Rate total, Direction direction
     if (total.bytes_per_second == 0)
         return total;
     Sum sum = sweeper->by_site[direction][site];
-    double share = sweeper->assignment->n > 1 ? sum.bytes / sum.usec * SEC / (double)total.bytes_per_second : 1;
-    Rate rate = {(uint64_t)(share * (double)total.bytes_per_second), (uint64_t)(share * (double)total.low), (uint64_t)(share * (double)total.high), 0};
+    double share = sweeper->assignment->n > 1
+                       ? sum.bytes / sum.usec * SEC / (double)total.bytes_per_second
+                       : 1;
+    Rate rate = {(uint64_t)(share * (double)total.bytes_per_second),
+                 (uint64_t)(share * (double)total.low), (uint64_t)(share * (double)total.high), 0};
     for (size_t client = site * ranks; ranks > 1 && client < (site + 1) * ranks; client++) {
         sum = sweeper->by_client[direction][client];
         uint64_t own = (uint64_t)(sum.bytes / sum.usec * SEC);
@@ -170,18 +181,27 @@ static Rate rate_of_site(const Sweeper *sweeper, Rate total, Direction direction
     return rate;
 }
 
-static int gather_warnings(const Sweeper *sweeper, const Outcome *outcome, size_t site, WarningList *warnings) {
-    int r = traffic_warn(&sweeper->traffic[site], sweeper->order->idle_bytes_per_second, now_usec(), warnings);
+static int gather_warnings(const Sweeper *sweeper, const Outcome *outcome, size_t site,
+                           WarningList *warnings) {
+    int r = traffic_warn(&sweeper->traffic[site], sweeper->order->idle_bytes_per_second, now_usec(),
+                         warnings);
     const WarningList *lists[] = {&sweeper->blueprint.plan.warnings, &outcome->warnings};
     for (size_t i = 0; i < LENGTH(lists); i++)
         for (size_t j = 0; r == 0 && j < lists[i]->n; j++)
             r = add_warning(warnings, lists[i]->items[j].code, "%s", lists[i]->items[j].message);
     if (r == 0 && sweeper->rate_cpu_usec > CPU_BOUND_SHARE * sweeper->rate_usec)
-        r = add_warning(warnings, "cpu_bound", "a submitting thread was busy all the time, so the rates are bound by the CPU and not by the device");
+        r = add_warning(warnings, "cpu_bound",
+                        "a submitting thread was busy all the time, so the rates are bound by the "
+                        "CPU and not by the device");
     if (r == 0 && !rig_is_locked(sweeper->rig))
-        r = add_warning(warnings, "unlocked", "the buffers were not locked in memory, as the memlock limit is too low; raise ulimit -l");
-    if (r == 0 && rig_alignment(sweeper->rig) > KIB && sweeper->blueprint.plan.workload.engine == ENGINE_LIBAIO)
-        r = add_warning(warnings, "alignment", "this device needs I/O aligned to %s, and DeepSpeed pads tensors only to 1 KiB for each thread, so its swaps may fail with EINVAL",
+        r = add_warning(warnings, "unlocked",
+                        "the buffers were not locked in memory, as the memlock limit is too low; "
+                        "raise ulimit -l");
+    if (r == 0 && rig_alignment(sweeper->rig) > KIB &&
+        sweeper->blueprint.plan.workload.engine == ENGINE_LIBAIO)
+        r = add_warning(warnings, "alignment",
+                        "this device needs I/O aligned to %s, and DeepSpeed pads tensors only to 1 "
+                        "KiB for each thread, so its swaps may fail with EINVAL",
                         SIZE_TEXT(rig_alignment(sweeper->rig)));
     return r;
 }
@@ -195,25 +215,30 @@ static int add_run(Sweeper *sweeper, const Outcome *outcome, size_t site) {
     *run = (Run){
         .host = sweeper->host,
         .cost = outcome->cost,
-        .recommendation = {
-            .status = STATUS_FRESH,
-            .source = verified ? SOURCE_VERIFIED : SOURCE_MEASURED,
-            .measured_at = unix_time(),
-            .device = assignment->sites[site].device,
-            .workload = sweeper->blueprint.plan.workload,
-            .aio = outcome->aio,
-            .read = rate_of_site(sweeper, outcome->rates[DIRECTION_READ], DIRECTION_READ, site),
-            .write = rate_of_site(sweeper, outcome->rates[DIRECTION_WRITE], DIRECTION_WRITE, site),
-            .gain_over_default = verified ? sweeper->order->known.gain_over_default : outcome->gain,
-            .sustained = outcome->sustained,
-        },
+        .recommendation =
+            {
+                .status = STATUS_FRESH,
+                .source = verified ? SOURCE_VERIFIED : SOURCE_MEASURED,
+                .measured_at = unix_time(),
+                .device = assignment->sites[site].device,
+                .workload = sweeper->blueprint.plan.workload,
+                .aio = outcome->aio,
+                .read = rate_of_site(sweeper, outcome->rates[DIRECTION_READ], DIRECTION_READ, site),
+                .write =
+                    rate_of_site(sweeper, outcome->rates[DIRECTION_WRITE], DIRECTION_WRITE, site),
+                .gain_over_default =
+                    verified ? sweeper->order->known.gain_over_default : outcome->gain,
+                .sustained = outcome->sustained,
+            },
     };
     Recommendation *recommendation = &run->recommendation;
     TEXT_SET(recommendation->kernel, sweeper->host.kernel);
     if (assignment->n > 1) {
-        recommendation->together = (Together){.read = outcome->rates[DIRECTION_READ], .write = outcome->rates[DIRECTION_WRITE]};
+        recommendation->together = (Together){.read = outcome->rates[DIRECTION_READ],
+                                              .write = outcome->rates[DIRECTION_WRITE]};
         for (size_t i = 0; i < assignment->n; i++)
-            if (string_list_add(&recommendation->together.devices, assignment->sites[i].device.id) < 0)
+            if (string_list_add(&recommendation->together.devices, assignment->sites[i].device.id) <
+                0)
                 return -ENOMEM;
     }
     int r = schema_copy(&Explanation_schema, &outcome->explanation, &run->explanation);
@@ -223,7 +248,8 @@ static int add_run(Sweeper *sweeper, const Outcome *outcome, size_t site) {
 /* A device that is much faster than the known one is as unlike it as one that is slower. */
 static bool rates_agree(Rate here, Rate known) {
     double ratio = (double)here.bytes_per_second / (double)MAX(known.bytes_per_second, 1);
-    return known.bytes_per_second == 0 || (ratio >= VERIFY_TOLERANCE && ratio <= 1 / VERIFY_TOLERANCE);
+    return known.bytes_per_second == 0 ||
+           (ratio >= VERIFY_TOLERANCE && ratio <= 1 / VERIFY_TOLERANCE);
 }
 
 int sweep_work(const Assignment *assignment, Report *report, Error *error) {
@@ -244,9 +270,12 @@ int sweep_work(const Assignment *assignment, Report *report, Error *error) {
 
     const Recommendation *known = &sweeper->order->known;
     if (sweeper->blueprint.spec.approach == APPROACH_VERIFY &&
-        !(rates_agree(outcome.rates[DIRECTION_READ], known->read) && rates_agree(outcome.rates[DIRECTION_WRITE], known->write))) {
+        !(rates_agree(outcome.rates[DIRECTION_READ], known->read) &&
+          rates_agree(outcome.rates[DIRECTION_WRITE], known->write))) {
         report->failure = FAILURE_UNLIKE;
-        return fail(error, EDOM, "its rates are not those of run %ju, on a device of the same model", (uintmax_t)known->run);
+        return fail(error, EDOM,
+                    "its rates are not those of run %ju, on a device of the same model",
+                    (uintmax_t)known->run);
     }
     for (size_t i = 0; i < assignment->n; i++)
         if (add_run(sweeper, &outcome, i) < 0)

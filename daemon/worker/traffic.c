@@ -2,8 +2,10 @@
 
 #include "proto/units.h"
 
-void traffic_start(Traffic *traffic, const char *sysfs, const Counters *counters, uint64_t now_usec) {
-    *traffic = (Traffic){.sysfs = sysfs, .counters = *counters, .start_usec = now_usec, .window_usec = now_usec};
+void traffic_start(Traffic *traffic, const char *sysfs, const Counters *counters,
+                   uint64_t now_usec) {
+    *traffic = (Traffic){
+        .sysfs = sysfs, .counters = *counters, .start_usec = now_usec, .window_usec = now_usec};
     traffic->counted = counters_read(sysfs, counters, traffic->first) == 0;
 }
 
@@ -20,12 +22,14 @@ static uint64_t own_bytes(const Traffic *traffic) {
 }
 
 static uint64_t foreign_bytes(const Traffic *traffic, const uint64_t seen[DIRECTION_END]) {
-    return less_by(seen[DIRECTION_READ], traffic->own[DIRECTION_READ]) + less_by(seen[DIRECTION_WRITE], traffic->own[DIRECTION_WRITE]);
+    return less_by(seen[DIRECTION_READ], traffic->own[DIRECTION_READ]) +
+           less_by(seen[DIRECTION_WRITE], traffic->own[DIRECTION_WRITE]);
 }
 
 /* The journal and checksums add a little to what we write. */
 static bool exceeds(uint64_t foreign, uint64_t own, uint64_t bytes_per_second, uint64_t usec) {
-    return (double)foreign > (double)own / 100 + (double)bytes_per_second * (double)usec / SEC + MIB;
+    return (double)foreign >
+           (double)own / 100 + (double)bytes_per_second * (double)usec / SEC + MIB;
 }
 
 bool traffic_is_busy(Traffic *traffic, uint64_t bytes_per_second, uint64_t now_usec) {
@@ -40,16 +44,24 @@ bool traffic_is_busy(Traffic *traffic, uint64_t bytes_per_second, uint64_t now_u
     return busy;
 }
 
-int traffic_warn(const Traffic *traffic, uint64_t bytes_per_second, uint64_t now_usec, WarningList *warnings) {
+int traffic_warn(const Traffic *traffic, uint64_t bytes_per_second, uint64_t now_usec,
+                 WarningList *warnings) {
     uint64_t seen[DIRECTION_END];
     if (!read_seen(traffic, seen))
-        return add_warning(warnings, "uncounted", "the kernel has no counters for this device, so neither direct I/O nor other programs' I/O could be checked");
+        return add_warning(warnings, "uncounted",
+                           "the kernel has no counters for this device, so neither direct I/O nor "
+                           "other programs' I/O could be checked");
     FOR_EACH_DIRECTION(d)
         if (seen[d] < traffic->own[d] / 10 * 8)
-            return add_warning(warnings, "not_direct", "the device saw only %s of %s of %ss, so a cache is in the way and the rates are not the device's",
+            return add_warning(warnings, "not_direct",
+                               "the device saw only %s of %s of %ss, so a cache is in the way and "
+                               "the rates are not the device's",
                                SIZE_TEXT(seen[d]), SIZE_TEXT(traffic->own[d]), direction_names[d]);
     uint64_t foreign = foreign_bytes(traffic, seen);
     if (exceeds(foreign, own_bytes(traffic), bytes_per_second, now_usec - traffic->start_usec))
-        return add_warning(warnings, "busy", "other programs moved %s on this device during the sweep, so the rates may be low", SIZE_TEXT(foreign));
+        return add_warning(
+            warnings, "busy",
+            "other programs moved %s on this device during the sweep, so the rates may be low",
+            SIZE_TEXT(foreign));
     return 0;
 }

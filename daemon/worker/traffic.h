@@ -1,4 +1,5 @@
-/* Holds a device's counters against the I/O that we issued, to see other programs' and missing I/O. */
+/* Holds a device's counters against the I/O that we issued, to see other programs' and missing I/O.
+ */
 #pragma once
 
 #include "daemon/device/device.h"
@@ -11,11 +12,13 @@ typedef struct Traffic {
     uint64_t start_usec, window_usec, window_foreign_bytes, window_own_bytes;
 } Traffic;
 
-void traffic_start(Traffic *traffic, const char *sysfs, const Counters *counters, uint64_t now_usec);
+void traffic_start(Traffic *traffic, const char *sysfs, const Counters *counters,
+                   uint64_t now_usec);
 
 /* Call with none of our I/O in flight. Whether, in the second or so just ended, others moved more
  * than `bytes_per_second`, beyond what the filesystem does on our behalf. */
 bool traffic_is_busy(Traffic *traffic, uint64_t bytes_per_second, uint64_t now_usec);
 
 /* Adds `busy` or `not_direct` where the totals call for it. */
-int traffic_warn(const Traffic *traffic, uint64_t bytes_per_second, uint64_t now_usec, WarningList *warnings);
+int traffic_warn(const Traffic *traffic, uint64_t bytes_per_second, uint64_t now_usec,
+                 WarningList *warnings);

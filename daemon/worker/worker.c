@@ -24,12 +24,16 @@ static int examine(Assignment *assignment, size_t i, Error *error) {
     if (r < 0 || order->task == TASK_LOOK_UP)
         return r;
     if (i < order->device_ids.n && !streq(order->device_ids.items[i], site->device.id))
-        return fail(error, ENOENT, "it is no longer on the device that the job was queued for (%s), so nothing was written", order->device_ids.items[i]);
+        return fail(error, ENOENT,
+                    "it is no longer on the device that the job was queued for (%s), so nothing "
+                    "was written",
+                    order->device_ids.items[i]);
     return site_check_usable(assignment->fds[i], site, error);
 }
 
 static int work(const Order *order, Report *report, Error *error) {
-    CLEANUP(assignment_done) Assignment assignment = {.order = order, .start_usec = now_usec(), .n = order->request.paths.n};
+    CLEANUP(assignment_done)
+    Assignment assignment = {.order = order, .start_usec = now_usec(), .n = order->request.paths.n};
     memset(assignment.fds, -1, sizeof assignment.fds);
     int r = identity_assume(order, assignment.fds, error);
     /* Changing identity resets both of these. */
@@ -70,5 +74,6 @@ int worker_main(void) {
             report.failure = r == -ENOENT ? FAILURE_NO_PATH : FAILURE_UNSUITABLE;
         report.message = strdup(error.message);
     }
-    return worker_report(&report) < 0;
+    /* No exit handlers: a leak checker cannot inspect a process that is not dumpable. */
+    _exit(worker_report(&report) < 0);
 }
