@@ -10,3 +10,11 @@ foreach(source ${unit_tests})
   target_link_libraries(${name} server client sim PkgConfig::cmocka)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# Never sanitized: it has to keep time.
+add_executable(modeldisk-server modeldisk/server.c)
+target_link_libraries(modeldisk-server PkgConfig::fuse3 m)
+target_compile_options(modeldisk-server PRIVATE -fno-sanitize=all)
+target_link_options(modeldisk-server PRIVATE -fno-sanitize=all)
+
+add_executable(forbid_io_uring system/forbid_io_uring.c)

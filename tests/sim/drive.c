@@ -38,13 +38,14 @@ Drive drive_draw(uint64_t seed) {
         [DRIVE_NVME] = {{1500, 14000}, {20, 150}, {4, 128}, {0.5, 10}},
         [DRIVE_ARRAY] = {{10000, 50000}, {30, 200}, {64, 1024}, {0.2, 3}},
     };
-    static const DriveKind mix[] = {DRIVE_HDD, DRIVE_SATA, DRIVE_CLOUD, DRIVE_CLOUD, DRIVE_NVME,
-                                    DRIVE_NVME, DRIVE_NVME, DRIVE_NVME, DRIVE_ARRAY, DRIVE_ARRAY};
+    static const DriveKind mix[] = {DRIVE_HDD,  DRIVE_SATA, DRIVE_CLOUD, DRIVE_CLOUD, DRIVE_NVME,
+                                    DRIVE_NVME, DRIVE_NVME, DRIVE_NVME,  DRIVE_ARRAY, DRIVE_ARRAY};
     Random source = {seed * 0x2545F4914F6CDD1D}, *random = &source;
     Drive drive = {.kind = mix[random_below(random, LENGTH(mix))], .seed = seed};
 
     drive.link[DIRECTION_READ] = draw(random, kinds[drive.kind].link);
-    drive.link[DIRECTION_WRITE] = drive.link[DIRECTION_READ] * draw(random, (Range){drive.kind == DRIVE_HDD ? 0.8 : 0.35, 1});
+    drive.link[DIRECTION_WRITE] =
+        drive.link[DIRECTION_READ] * draw(random, (Range){drive.kind == DRIVE_HDD ? 0.8 : 0.35, 1});
     drive.channels = round(draw(random, kinds[drive.kind].channels));
     drive.command_usec = draw(random, kinds[drive.kind].command_usec);
     FOR_EACH_DIRECTION(d) {
@@ -79,18 +80,26 @@ static double like(const Drive *drive, uint64_t what) {
     return drive->texture * (2 * random_unit(&random) - 1);
 }
 
-Timing drive_timing(const Drive *drive, Setting setting, Direction d, uint32_t clients, uint64_t transfer_bytes) {
+Timing drive_timing(const Drive *drive, Setting setting, Direction d, uint32_t clients,
+                    uint64_t transfer_bytes) {
     Setting s = setting_in_effect(setting, transfer_bytes);
-    double streams = (double)s.threads * clients, block = s.block_size, window = block * s.queue_depth;
+    double streams = (double)s.threads * clients, block = s.block_size,
+           window = block * s.queue_depth;
     /* A running queue refills in small batches; one that waits sends its whole depth. */
-    double batch = s.single_submit ? 1 : s.overlap_events ? fmax(1, sqrt(s.queue_depth) / 2) : s.queue_depth;
+    double batch = s.single_submit    ? 1
+                   : s.overlap_events ? fmax(1, sqrt(s.queue_depth) / 2)
+                                      : s.queue_depth;
     double request = fmin(block * batch, drive->split_bytes), requests = streams * window / request;
 
-    double slowdown = 1 + (drive->knee > 0 ? drive->thrash * log2(fmax(requests / drive->knee, 1)) : 0);
-    double service = (drive->command_usec + drive->latency[d] + request / drive->channel_speed[d]) * slowdown;
-    double cpu_per_byte = (drive->cpu_request_usec + drive->cpu_call_usec / batch) / block + 1 / drive->cpu_speed;
+    double slowdown =
+        1 + (drive->knee > 0 ? drive->thrash * log2(fmax(requests / drive->knee, 1)) : 0);
+    double service =
+        (drive->command_usec + drive->latency[d] + request / drive->channel_speed[d]) * slowdown;
+    double cpu_per_byte =
+        (drive->cpu_request_usec + drive->cpu_call_usec / batch) / block + 1 / drive->cpu_speed;
     double latency = service + block * cpu_per_byte;
-    double link = 1 / (slowdown / drive->link[d] + (streams > 1 ? drive->seek_usec / fmin(window, 8.0 * MIB) : 0));
+    double link = 1 / (slowdown / drive->link[d] +
+                       (streams > 1 ? drive->seek_usec / fmin(window, 8.0 * MIB) : 0));
 
     double limits[] = {
         link,
@@ -105,17 +114,20 @@ Timing drive_timing(const Drive *drive, Setting setting, Direction d, uint32_t c
     double speed = link * pow(sum, -1 / drive->sharpness);
     /* Between batches the device idles, unless other threads keep it busy. */
     if (!s.overlap_events)
-        speed = 1 / (1 / speed + latency / (streams * window) * (1 - speed / limits[4]) / sqrt(streams));
+        speed = 1 / (1 / speed +
+                     latency / (streams * window) * (1 - speed / limits[4]) / sqrt(streams));
 
     speed /= 1 + drive->thread_cost * log2(s.threads);
-    speed *= exp(like(drive, 16 * (uint64_t)log2(block) + d) + like(drive, 1000 + 16 * s.threads + d));
+    speed *=
+        exp(like(drive, 16 * (uint64_t)log2(block) + d) + like(drive, 1000 + 16 * s.threads + d));
     return (Timing){latency * fmax(1 - speed / limits[4], 0) + 20 * log2(1 + streams), speed};
 }
 
 double drive_rate(const Drive *drive, const SweepSpec *spec, Setting setting, Direction direction) {
     Timing timing = drive_timing(drive, setting, direction, spec->clients, spec->transfer_bytes);
     double bytes = (double)(spec->transfer_bytes * spec->clients);
-    if (spec->approach == APPROACH_SUSTAINED && drive->reserve_bytes > 0 && (direction == DIRECTION_WRITE || drive->reserve_covers_reads))
+    if (spec->approach == APPROACH_SUSTAINED && drive->reserve_bytes > 0 &&
+        (direction == DIRECTION_WRITE || drive->reserve_covers_reads))
         timing.speed = fmin(timing.speed, drive->refill_speed);
     return bytes / (timing.ramp_usec + bytes / timing.speed) * SEC;
 }
@@ -137,6 +149,9 @@ double drive_best_score(const Drive *drive, const SweepSpec *spec) {
 }
 
 double drive_average_pace(const Drive *drive) {
-    double pace = drive->neighbour > 0 ? (1 - 1 / (1 + drive->neighbour)) / log(1 + drive->neighbour) : 1;
-    return drive->stall_usec > 0 ? pace * drive->stall_every_usec / (drive->stall_every_usec + drive->stall_usec) : pace;
+    double pace =
+        drive->neighbour > 0 ? (1 - 1 / (1 + drive->neighbour)) / log(1 + drive->neighbour) : 1;
+    return drive->stall_usec > 0
+               ? pace * drive->stall_every_usec / (drive->stall_every_usec + drive->stall_usec)
+               : pace;
 }

@@ -3,7 +3,14 @@
 
 #include "daemon/tune/sweep.h"
 
-typedef enum DriveKind { DRIVE_HDD, DRIVE_SATA, DRIVE_CLOUD, DRIVE_NVME, DRIVE_ARRAY, DRIVE_KINDS } DriveKind;
+typedef enum DriveKind {
+    DRIVE_HDD,
+    DRIVE_SATA,
+    DRIVE_CLOUD,
+    DRIVE_NVME,
+    DRIVE_ARRAY,
+    DRIVE_KINDS
+} DriveKind;
 extern const char *const drive_kind_names[];
 
 /* Speeds are in bytes a microsecond, which is MB/s, and times in microseconds. */
@@ -15,16 +22,17 @@ typedef struct Drive {
     double knee, thrash; /* Past `knee` requests, each doubling slows everything by `thrash`. */
     double seek_usec;    /* Between the streams of different threads. */
     double cores, cpu_request_usec, cpu_call_usec, cpu_speed;
-    double thread_cost;  /* For each doubling of the threads. */
-    double sharpness;    /* Of the corner between two limits. */
-    double texture;      /* Small, arbitrary likes and dislikes. */
+    double thread_cost; /* For each doubling of the threads. */
+    double sharpness;   /* Of the corner between two limits. */
+    double texture;     /* Small, arbitrary likes and dislikes. */
     uint64_t seed;
 
     /* A store of bytes that is refilled at `refill_speed`: a write cache, or burst credits. */
     double reserve_bytes, refill_speed;
     bool reserve_covers_reads;
 
-    double neighbour, neighbour_usec; /* Slows by up to 1 + `neighbour`, redrawn about this often. */
+    double neighbour,
+        neighbour_usec; /* Slows by up to 1 + `neighbour`, redrawn about this often. */
     double drift_sd, jitter_sd;
     double stall_every_usec, stall_usec;
 } Drive;
@@ -35,7 +43,8 @@ Drive drive_draw(uint64_t seed);
 typedef struct Timing {
     double ramp_usec, speed;
 } Timing;
-Timing drive_timing(const Drive *drive, Setting setting, Direction direction, uint32_t clients, uint64_t transfer_bytes);
+Timing drive_timing(const Drive *drive, Setting setting, Direction direction, uint32_t clients,
+                    uint64_t transfer_bytes);
 
 /* Of whole transfers, in bytes a second: the harmonic mean of what the spec measures. */
 double drive_rate(const Drive *drive, const SweepSpec *spec, Setting setting, Direction direction);

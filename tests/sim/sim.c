@@ -6,7 +6,7 @@
 /* What a real worker spends between trials, on fitting and on making data. */
 #define THINKING_USEC 1500.0
 
-static double normal(Random *random) {
+double sim_normal(Random *random) {
     double radius = sqrt(-2 * log(random_unit(random)));
     return radius * cos(2 * M_PI * random_unit(random));
 }
@@ -20,12 +20,20 @@ void sim_init(Sim *sim, Drive drive, uint64_t noise_seed) {
         .drive = drive,
         .random = {noise_seed * 0xD1342543DE82EF95 + drive.seed},
         .reserve_bytes = drive.reserve_bytes,
-        .spec = {.bulk = {MIB, 8, 4, false, true}, .defaults_run = true, .measures = {false, true, true},
-                 .clients = 1, .transfer_bytes = 400 * MIB, .time_usec = 20 * SEC, .max_write_bytes = 4 * GIB,
-                 .write_usec = SEC, .write_cap_bytes = UINT64_MAX, .seed = noise_seed},
+        .spec = {.bulk = {MIB, 8, 4, false, true},
+                 .defaults_run = true,
+                 .measures = {false, true, true},
+                 .clients = 1,
+                 .transfer_bytes = 400 * MIB,
+                 .time_usec = 20 * SEC,
+                 .max_write_bytes = 4 * GIB,
+                 .write_usec = SEC,
+                 .write_cap_bytes = UINT64_MAX,
+                 .seed = noise_seed},
     };
-    sim->drift = drive.drift_sd * normal(&sim->random);
-    sim->next_stall_usec = drive.stall_usec > 0 ? exponential(&sim->random, drive.stall_every_usec) : INFINITY;
+    sim->drift = drive.drift_sd * sim_normal(&sim->random);
+    sim->next_stall_usec =
+        drive.stall_usec > 0 ? exponential(&sim->random, drive.stall_every_usec) : INFINITY;
     if (space_standard(&sim->spec.space) < 0)
         abort();
 }
@@ -37,15 +45,20 @@ void sim_done(Sim *sim) {
 static void pass_time(Sim *sim, double usec, double drawn_speed) {
     const Drive *drive = &sim->drive;
     double keep = exp(-usec / DRIFT_USEC);
-    sim->drift = keep * sim->drift + drive->drift_sd * sqrt(1 - keep * keep) * normal(&sim->random);
-    sim->reserve_bytes = clamp(sim->reserve_bytes + usec * (drive->refill_speed / sim->slowdown - drawn_speed), 0, drive->reserve_bytes);
+    sim->drift =
+        keep * sim->drift + drive->drift_sd * sqrt(1 - keep * keep) * sim_normal(&sim->random);
+    sim->reserve_bytes =
+        clamp(sim->reserve_bytes + usec * (drive->refill_speed / sim->slowdown - drawn_speed), 0,
+              drive->reserve_bytes);
     sim->now_usec += usec;
 }
 
 static void update_noise(Sim *sim) {
     const Drive *drive = &sim->drive;
     if (sim->now_usec >= sim->neighbour_until_usec) {
-        sim->neighbour_until_usec = sim->now_usec + (drive->neighbour > 0 ? exponential(&sim->random, drive->neighbour_usec) : INFINITY);
+        sim->neighbour_until_usec =
+            sim->now_usec +
+            (drive->neighbour > 0 ? exponential(&sim->random, drive->neighbour_usec) : INFINITY);
         sim->slowdown = pow(1 + drive->neighbour, random_unit(&sim->random));
     }
     if (sim->now_usec >= sim->next_stall_usec) {
@@ -55,11 +68,14 @@ static void update_noise(Sim *sim) {
 }
 
 /* Moves bytes through the changing noise, and returns how many had moved by the deadline. */
-static double move(Sim *sim, Direction direction, double bytes, double quiet_speed, double deadline_usec) {
+static double move(Sim *sim, Direction direction, double bytes, double quiet_speed,
+                   double deadline_usec) {
     const Drive *drive = &sim->drive;
-    bool draws = drive->reserve_bytes > 0 && (direction == DIRECTION_WRITE || drive->reserve_covers_reads);
+    bool draws =
+        drive->reserve_bytes > 0 && (direction == DIRECTION_WRITE || drive->reserve_covers_reads);
     /* Jitter is given for 20 ms, and averages out slowly. */
-    double jitter = exp(drive->jitter_sd * fmin(pow(20e3 * quiet_speed / (bytes + 1), 0.25), 2) * normal(&sim->random));
+    double jitter = exp(drive->jitter_sd * fmin(pow(20e3 * quiet_speed / (bytes + 1), 0.25), 2) *
+                        sim_normal(&sim->random));
     double left = bytes;
     while (left > 0.5 && sim->now_usec < deadline_usec) {
         update_noise(sim);
@@ -69,7 +85,10 @@ static double move(Sim *sim, Direction direction, double bytes, double quiet_spe
             sim->met_cliff = true;
         }
         double actual = speed * jitter * exp(sim->drift);
-        double usec = fmin(left / actual, fmin(fmin(sim->neighbour_until_usec, sim->next_stall_usec), deadline_usec) - sim->now_usec);
+        double usec =
+            fmin(left / actual,
+                 fmin(fmin(sim->neighbour_until_usec, sim->next_stall_usec), deadline_usec) -
+                     sim->now_usec);
         if (draws && speed > refill)
             usec = fmin(usec, sim->reserve_bytes / (speed - refill));
         usec = fmax(usec, 1e-3);
@@ -84,11 +103,15 @@ int sim_trial(void *userdata, Trial *trial, uint64_t deadline_usec, Error *error
     Sim *sim = userdata;
     uint32_t clients = sim->spec.clients;
     update_noise(sim);
-    pass_time(sim, THINKING_USEC + (trial->phase == PHASE_FILL ? (double)trial->bytes / clients / 1500 : 0), 0);
+    pass_time(sim,
+              THINKING_USEC +
+                  (trial->phase == PHASE_FILL ? (double)trial->bytes / clients / 1500 : 0),
+              0);
     if (trial->phase == PHASE_FILL)
         sim->file_bytes += trial->bytes / clients;
 
-    Timing timing = drive_timing(&sim->drive, trial->aio, trial->direction, clients, trial->bytes / clients);
+    Timing timing =
+        drive_timing(&sim->drive, trial->aio, trial->direction, clients, trial->bytes / clients);
     double start = sim->now_usec, bytes = (double)trial->bytes;
     double window = fmin((double)(setting_window_bytes(trial->aio) * clients), bytes);
     pass_time(sim, timing.ramp_usec * sim->slowdown, 0);
@@ -97,7 +120,8 @@ int sim_trial(void *userdata, Trial *trial, uint64_t deadline_usec, Error *error
     trial->warm_usec = (uint64_t)(sim->now_usec - start);
 
     /* At the deadline, what is in flight still has to complete. */
-    double moved = move(sim, trial->direction, fmax(bytes - 2 * window, 0), timing.speed, (double)deadline_usec);
+    double moved = move(sim, trial->direction, fmax(bytes - 2 * window, 0), timing.speed,
+                        (double)deadline_usec);
     if (start + (double)trial->warm_usec < (double)deadline_usec)
         moved += move(sim, trial->direction, fmin(window, bytes - window), timing.speed, INFINITY);
     trial->bytes = window + moved > bytes - 4 ? trial->bytes : (uint64_t)(window + moved);

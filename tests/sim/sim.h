@@ -24,3 +24,6 @@ void sim_done(Sim *sim);
 
 int sim_trial(void *sim, Trial *trial, uint64_t deadline_usec, Error *error);
 int sim_sweep(Sim *sim, Outcome *ret, Error *error);
+
+/* A draw from the standard normal distribution. */
+double sim_normal(Random *random);

@@ -1,0 +1,93 @@
+"""Fixtures. Everything lives in one scratch folder on a real filesystem, and is taken down."""
+import contextlib
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, until
+from harness.bench import scratch
+from harness.daemon import Daemon, run
+from harness.modeldisk import ModelDisk
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("root") and os.geteuid() != 0:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs root")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"model_disk", "mount"} & set(item.fixturenames):
+            item.add_marker("root")
+
+
+@pytest.fixture(scope="session")
+def programs():
+    with scratch() as folder:
+        for name in "aiotuned", "tunectl":
+            shutil.copy(BUILD / name, folder)
+        yield folder
+
+
+@pytest.fixture
+def home():
+    with scratch() as folder:
+        yield folder
+
+
+@pytest.fixture
+def cleanup(home):
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def directory(home):
+    (home / "data").mkdir()
+    return home / "data"
+
+
+@pytest.fixture
+def start_daemon(home, programs, cleanup):
+    """Daemons stop before mounts are taken down, whichever came first."""
+    with contextlib.ExitStack() as stack:
+        def start(config="", name="daemon", **options):
+            return stack.enter_context(Daemon(home / name, config, programs, **options))
+        yield start
+
+
+@pytest.fixture
+def daemon(start_daemon):
+    return start_daemon()
+
+
+@pytest.fixture(scope="session")
+def swept(programs):
+    """A daemon with one result, for tests that change nothing: (daemon, directory, result)."""
+    with scratch() as folder, Daemon(folder / "daemon", programs=programs) as daemon:
+        (folder / "data").mkdir()
+        yield daemon, folder / "data", daemon.sweep(folder / "data")
+
+
+@pytest.fixture
+def model_disk(home, cleanup):
+    def up(profile="flat", name="disk", **settings):
+        return cleanup.enter_context(
+            ModelDisk(home / name, profile, **{"size_mib": 192, **settings}))
+    return up
+
+
+@pytest.fixture
+def mount(cleanup):
+    def unmount(target):
+        until(lambda: run(["findmnt", "--mountpoint", target], None).returncode
+              or run(["umount", target], None).returncode == 0)
+
+    def mount(*words):
+        Path(words[-1]).mkdir(exist_ok=True)
+        run(["mount", *words])
+        cleanup.callback(unmount, words[-1])
+        return Path(words[-1])
+    return mount

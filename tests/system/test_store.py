@@ -1,0 +1,48 @@
+"""Databases that must be refused, and left as they are."""
+import shutil
+import sqlite3
+
+import pytest
+
+from harness.daemon import Daemon, run
+
+
+def from_the_future(path):
+    with sqlite3.connect(path) as database:
+        database.execute("PRAGMA user_version = 999")
+
+
+def foreign(path):
+    path.unlink()
+    with sqlite3.connect(path) as database:
+        database.execute("CREATE TABLE recipes (name)")
+
+
+def overwritten(path):
+    data = path.read_bytes()
+    path.write_bytes(data[:8192] + b"\xAA" * 16384 + data[24576:])
+
+
+@pytest.mark.parametrize("spoil, cause", [
+    (from_the_future, "newer aiotune"),
+    (foreign, "not an aiotune database"),
+    (overwritten, "damaged"),
+    (lambda path: path.write_bytes(path.read_bytes()[:10000]), "damaged"),
+    (lambda path: path.write_text("not a database" * 100), "damaged"),
+])
+def test_refused_by_name_and_left_alone(swept, programs, home, spoil, cause):
+    daemon = Daemon(home, programs=programs)
+    daemon.state.mkdir()
+    shutil.copy(swept[0].database, daemon.database)
+    spoil(daemon.database)
+    before = daemon.database.read_bytes()
+    complaint = run(daemon.command, 1).stderr
+    assert cause in complaint and str(daemon.database) in complaint and "move it aside" in complaint
+    assert daemon.database.read_bytes() == before
+    assert list(daemon.state.iterdir()) == [daemon.database]
+
+
+def test_a_second_daemon_is_refused(daemon, home):
+    assert "another aiotuned" in run([*daemon.command, "--socket", home / "other"], 1).stderr
+    assert "another daemon" in run([*daemon.command, "--state-dir", home / "other"], 1).stderr
+    assert daemon.json("status")["pid"] == daemon.pid

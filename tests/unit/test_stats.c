@@ -1,0 +1,63 @@
+/* Draws data from known parameters, and checks that the estimators find them. */
+#include "daemon/tune/pace.h"
+#include "daemon/tune/stats.h"
+#include "tests/sim/sim.h"
+#include "tests/unit/unit.h"
+
+TEST(distributions_match_their_tables) {
+    assert_near(normal_below(1.959964), 0.975, 1e-6);
+    assert_near(student_95(1), 12.706, 1e-3);
+    assert_near(student_95(5), 2.571, 2e-3);
+    assert_near(student_95(30), 2.042, 1e-3);
+}
+
+TEST(the_trimmed_mean_holds_its_coverage_through_a_stall) {
+    unsigned held = 0;
+    for (uint64_t seed = 0; seed < 2000; seed++) {
+        Random random = {seed};
+        double values[15], degrees;
+        for (size_t i = 0; i < LENGTH(values); i++)
+            values[i] = 3 + sim_normal(&random) + (i == 0 ? 1000 : 0);
+        Estimate found = trimmed_mean(values, LENGTH(values), &degrees);
+        held += fabs(found.mean - 3) <= student_95(degrees) * found.sd;
+    }
+    assert_in_range(held, 1840, 1960);
+}
+
+TEST(a_matrix_times_its_inverse_is_the_identity) {
+    enum { N = 19 };
+    Random random = {1};
+    double factor[N][N], matrix[N][N], inverse[N][N], scratch[N * N];
+    for (size_t i = 0; i < (size_t)N * N; i++)
+        factor[i / N][i % N] = sim_normal(&random);
+    for (size_t i = 0; i < (size_t)N * N; i++)
+        inverse[i / N][i % N] = matrix[i / N][i % N] = dot(factor[i / N], factor[i % N], N);
+    assert_ok(matrix_invert((double *)inverse, scratch, N));
+    for (size_t i = 0; i < (size_t)N * N; i++)
+        assert_true(fabs(dot(matrix[i / N], inverse[i % N], N) - (i / N == i % N)) < 1e-7);
+    assert_int_equal(matrix_invert((double[]){1, 2, 2, 1}, scratch, 2), -EDOM);
+}
+
+static Cliff find_in_noise(uint64_t seed, double ratio) {
+    Random random = {seed};
+    Pace paces[40];
+    for (size_t i = 0; i < LENGTH(paces); i++)
+        paces[i] = (Pace){DIRECTION_WRITE, (i + 1) * SEC, 1,
+                          (i < 25 ? 1 : ratio) * exp(0.1 * sim_normal(&random))};
+    return pace_find_cliff(&(PaceList){paces, LENGTH(paces)}, DIRECTION_WRITE, 0);
+}
+
+TEST(a_cliff_is_found_where_it_is_and_nowhere_else) {
+    for (uint64_t seed = 0; seed < 200; seed++) {
+        Cliff cliff = find_in_noise(seed, 0.4);
+        check(cliff.at_usec == 26 * SEC, "seed %ju", (uintmax_t)seed);
+        assert_near(cliff.ratio, 0.4, 0.15);
+        check(!find_in_noise(seed, 1).at_usec && !find_in_noise(seed, 2).at_usec, "seed %ju",
+              (uintmax_t)seed);
+    }
+}
+
+RUN_TESTS(T(distributions_match_their_tables),
+          T(the_trimmed_mean_holds_its_coverage_through_a_stall),
+          T(a_matrix_times_its_inverse_is_the_identity),
+          T(a_cliff_is_found_where_it_is_and_nowhere_else))
