@@ -76,9 +76,10 @@ int store_find_like(Store *store, const Device *device, const Workload *workload
         "AND json_extract(document, '$.source') = 'measured' "
         "AND json_extract(document, '$.device.model') = ? "
         "AND ifnull(json_extract(document, '$.device.layout'), '') = ? "
+        "AND json_extract(document, '$.device.sector_size') = ? "
         "AND json_extract(document, '$.device.size_bytes') = ? ORDER BY run DESC LIMIT 1",
         VALUES(WORKLOAD_VALUES(workload), STRING(device->id), STRING(device->model),
-               STRING(device->layout), NUMBER(device->size_bytes)),
+               STRING(device->layout), NUMBER(device->sector_size), NUMBER(device->size_bytes)),
         &Recommendation_schema, ret, error);
     return r == 0 ? fail(error, ENODATA, "no device like %s is known", device->name) : MIN(r, 0);
 }

@@ -2,7 +2,7 @@
 #include "daemon/tune/phases.h"
 #include "daemon/tune/stats.h"
 
-#define MOST_TIME_SHARE 0.36
+#define MOST_TIME_SHARE 0.28
 #define GAIN_TIME_SHARE 0.08
 #define GAIN_WRITE_SHARE 0.12
 #define PRECISE_ENOUGH 0.04 /* The half-width of an interval. */

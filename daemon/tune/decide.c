@@ -6,7 +6,7 @@
 #define ONE_TRIAL_CAUTION 1.0
 #define ONE_WAY_CAUTION 2.0
 
-#define TIE_CAUTION 1.0
+#define TIE_CAUTION 1.65
 #define STANDING_CAUTION 1.96
 #define HOPELESS 0.6 /* So far behind that the exact doubt is not worth computing. */
 

@@ -3,7 +3,7 @@
 #include "daemon/tune/search.h"
 #include "proto/units.h"
 
-#define FILL_TIME_SHARE 0.12
+#define FILL_TIME_SHARE 0.09
 #define NOISY_INTERVAL 1.15
 
 void outcome_clear(Outcome *outcome) {

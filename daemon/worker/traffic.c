@@ -17,8 +17,10 @@ static bool read_seen(const Traffic *traffic, uint64_t ret[DIRECTION_END]) {
     return true;
 }
 
-static uint64_t own_bytes(const Traffic *traffic) {
-    return traffic->own[DIRECTION_READ] + traffic->own[DIRECTION_WRITE];
+/* The journal and checksums add a little to our own I/O. Keep this tight: our deep queue starves a
+ * neighbour, which then moves little. */
+static uint64_t overhead_bytes(const Traffic *traffic) {
+    return traffic->own[DIRECTION_READ] / 500 + traffic->own[DIRECTION_WRITE] / 100;
 }
 
 static uint64_t foreign_bytes(const Traffic *traffic, const uint64_t seen[DIRECTION_END]) {
@@ -26,21 +28,20 @@ static uint64_t foreign_bytes(const Traffic *traffic, const uint64_t seen[DIRECT
            less_by(seen[DIRECTION_WRITE], traffic->own[DIRECTION_WRITE]);
 }
 
-/* The journal and checksums add a little to what we write. */
-static bool exceeds(uint64_t foreign, uint64_t own, uint64_t bytes_per_second, uint64_t usec) {
-    return (double)foreign >
-           (double)own / 100 + (double)bytes_per_second * (double)usec / SEC + MIB;
+static bool exceeds(uint64_t foreign, uint64_t overhead, uint64_t bytes_per_second, uint64_t usec) {
+    return (double)foreign > (double)overhead + (double)bytes_per_second * (double)usec / SEC + MIB;
 }
 
 bool traffic_is_busy(Traffic *traffic, uint64_t bytes_per_second, uint64_t now_usec) {
     uint64_t seen[DIRECTION_END], usec = now_usec - traffic->window_usec;
     if (usec < SEC || !read_seen(traffic, seen))
         return false;
-    bool busy = exceeds(less_by(foreign_bytes(traffic, seen), traffic->window_foreign_bytes),
-                        own_bytes(traffic) - traffic->window_own_bytes, bytes_per_second, usec);
+    bool busy =
+        exceeds(less_by(foreign_bytes(traffic, seen), traffic->window_foreign_bytes),
+                overhead_bytes(traffic) - traffic->window_overhead_bytes, bytes_per_second, usec);
     traffic->window_usec = now_usec;
     traffic->window_foreign_bytes = foreign_bytes(traffic, seen);
-    traffic->window_own_bytes = own_bytes(traffic);
+    traffic->window_overhead_bytes = overhead_bytes(traffic);
     return busy;
 }
 
@@ -58,7 +59,7 @@ int traffic_warn(const Traffic *traffic, uint64_t bytes_per_second, uint64_t now
                                "the rates are not the device's",
                                SIZE_TEXT(seen[d]), SIZE_TEXT(traffic->own[d]), direction_names[d]);
     uint64_t foreign = foreign_bytes(traffic, seen);
-    if (exceeds(foreign, own_bytes(traffic), bytes_per_second, now_usec - traffic->start_usec))
+    if (exceeds(foreign, overhead_bytes(traffic), bytes_per_second, now_usec - traffic->start_usec))
         return add_warning(
             warnings, "busy",
             "other programs moved %s on this device during the sweep, so the rates may be low",

@@ -9,7 +9,7 @@ typedef struct Traffic {
     Counters counters;
     bool counted;
     uint64_t first[DIRECTION_END], own[DIRECTION_END];
-    uint64_t start_usec, window_usec, window_foreign_bytes, window_own_bytes;
+    uint64_t start_usec, window_usec, window_foreign_bytes, window_overhead_bytes;
 } Traffic;
 
 void traffic_start(Traffic *traffic, const char *sysfs, const Counters *counters,

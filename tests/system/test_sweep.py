@@ -132,7 +132,7 @@ def test_a_sweep_file_runs_its_whole_grid_shuffled(daemon, directory, home):
     grid = {"block_size": ["64K", "256K"], "queue_depth": [1, 2, 4], "io_parallel": [1, 3],
             "single_submit": [True], "sequential_requests": [False]}
     (home / "grid.json").write_text(json.dumps(grid))
-    result = daemon.json("sweep", directory, "--io-size", "2M", "--sweep-config", home / "grid.json")
+    result = daemon.json("sweep", directory, "--io-size=2M", "--sweep-config", home / "grid.json")
     trials = daemon.json("show", result["run"])["trials"]
     order = [(t["aio"]["threads"], -t["aio"]["block_size"], t["aio"]["queue_depth"])
              for t in trials if (t["phase"], t["direction"]) == ("screen", "read")]

@@ -1,0 +1,64 @@
+"""cmake --install, the manual pages and the completions."""
+import json
+import os
+import signal
+
+import pytest
+
+from harness import BUILD, TOP
+from harness.daemon import QUICK, run
+
+
+@pytest.fixture
+def prefix(home):
+    run(["cmake", "--install", BUILD, "--prefix", home / "prefix"])
+    return home / "prefix"
+
+
+def test_destdir_and_prefix(home):
+    def install():
+        run(["cmake", "--install", BUILD, "--prefix", "/opt/a"],
+            env={**os.environ, "DESTDIR": str(home)})
+    install()
+    assert list(home.iterdir()) == [home / "opt"]
+    unit = (home / "opt/a/lib/systemd/system/aiotuned.service").read_text()
+    assert "ExecStart=/opt/a/sbin/aiotuned --config /opt/a/etc/aiotune/aiotune.conf\n" in unit
+    (home / "opt/a/etc/aiotune/aiotune.conf").write_text("# mine")
+    install()
+    assert (home / "opt/a/etc/aiotune/aiotune.conf").read_text() == "# mine"
+
+
+def test_the_installed_client_finds_its_daemon(prefix, directory, home):
+    if os.path.exists("/run/aiotune/aiotune.sock"):
+        pytest.skip("the service is installed on this host")
+
+    def tunectl(*words):
+        return json.loads(run([prefix / "bin/tunectl", "--json", *words], cwd="/",
+                              env={"HOME": str(home), "TMPDIR": str(home)}).stdout)
+    pid = tunectl("status")["pid"]
+    try:
+        assert os.readlink(f"/proc/{pid}/exe") == str(prefix / "sbin/aiotuned")
+        assert tunectl("sweep", directory, *QUICK)["run"] == 1
+    finally:
+        os.kill(pid, signal.SIGTERM)
+
+
+@pytest.mark.parametrize("page, words", [("man1/tunectl.1", "--max-write SIZE"),
+                                         ("man5/aiotune.conf.5", "idle_wait = 10min"),
+                                         ("man8/aiotuned.8", "--check-config")])
+def test_manual_pages(prefix, page, words):
+    shown = run(["man", "--warnings", "-l", prefix / "share/man" / page],
+                env={**os.environ, "LC_ALL": "C", "MANWIDTH": "200"})
+    assert words in shown.stdout and shown.stderr == ""
+
+
+@pytest.mark.parametrize("typed, offered", [("swe", "sweep"), ("sweep --max", "--max-write"),
+                                            ("--socket x recommend --ou", "--output"),
+                                            ("sweep --engine io", "io_uring")])
+def test_completion(programs, typed, offered):
+    folder, words = TOP / "packaging/completion", [programs / "tunectl", *typed.split()]
+    bash = '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _tunectl "$1"; echo ${COMPREPLY[@]}'
+    assert run(["bash", "-c", bash, folder / "tunectl", *words]).stdout.split() == [offered]
+    zsh = ('compadd() { print -l -- $@ }; _describe() { print -l -- ${${(P)2}%%:*} }; '
+           'words=($@); CURRENT=$#; () { . $1 } $0')
+    assert offered in run(["zsh", "-fc", zsh, folder / "_tunectl", *words]).stdout.split()

@@ -1,0 +1,98 @@
+"""A Debian machine with real systemd and emulated NVMe, under QEMU."""
+import platform
+import re
+import shutil
+from pathlib import Path
+
+from harness import MIB
+from harness.daemon import run
+
+HERE = Path(__file__).parent
+PACKAGES = "systemd-sysv,udev,dbus,mount,mdadm,e2fsprogs"
+MODULES = ("virtio_pci", "virtio_blk", "crc32c_generic", "ext4", "nvme", "raid0", "9pnet_virtio",
+           "9p", "autofs4")
+
+
+def unpack_kernel(home):
+    depends = run(["apt-cache", "depends", "linux-image-amd64"]).stdout
+    name = re.search(r"linux-image-\d\S+", depends)
+    run(["apt-get", "download", name[0]], cwd=home)
+    run(["dpkg-deb", "-x", next(home.glob("linux-image-*.deb")), home / "kernel"])
+    if not (home / "kernel/lib").exists():
+        (home / "kernel/lib").symlink_to("usr/lib")
+    return name[0].removeprefix("linux-image-")
+
+
+def make_initrd(home, release):
+    """It loads every module that the machine needs, so the root needs none."""
+    run(["depmod", "-b", home / "kernel", release])
+    needed = run(["modprobe", "-d", home / "kernel", "-S", release, "--show-depends", "-a",
+                  *MODULES]).stdout
+    tree = home / "initrd"
+    (tree / "modules").mkdir(parents=True)
+    for i, module in enumerate(dict.fromkeys(re.findall(r"insmod (\S+)", needed))):
+        shutil.copy(module, tree / "modules" / f"{i:02}-{Path(module).name}")
+    shutil.copy("/bin/busybox", tree)
+    shutil.copy(HERE / "guest/init", tree)
+    run(["sh", "-c", "find . | cpio -o -H newc >../initrd.img"], cwd=tree)
+
+
+def make_root(home, package):
+    root = home / "root"
+    run(["mmdebstrap", "--variant=essential", f"--include={PACKAGES}", f"--include={package}",
+         "--hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount",
+         platform.freedesktop_os_release()["VERSION_CODENAME"], root])
+    shutil.copy(HERE / "guest/scenario.service", root / "etc/systemd/system")
+    shutil.copy(HERE / "guest/fstab", root / "etc")
+    shutil.copy(HERE / "guest/mounts.conf", root / "etc/aiotune/aiotune.conf.d")
+    run(["systemctl", "--root", root, "enable", "scenario.service"])
+    run(["mke2fs", "-q", "-t", "ext4", "-d", root, home / "root.img", "1G"])
+    shutil.rmtree(root)
+
+
+class Machine:
+    def __init__(self, home, package):
+        self.home, self.share = home, home / "share"
+        self.release = unpack_kernel(home)
+        make_initrd(home, self.release)
+        make_root(home, package)
+        shutil.copytree(HERE / "guest", self.share)
+        shutil.copy(package, self.share / "aiotune.deb")
+
+    def drive(self, serial, size_mib, label=None, sector=512, throttle=0, multipath=False):
+        """Makes an image, and returns QEMU's options for it."""
+        image = self.home / f"{serial}.img"
+        run(["truncate", "-s", size_mib * MIB, image])
+        if label:
+            run(["mke2fs", "-q", "-t", "ext4", "-b", "4096", "-L", label,
+                 "-E", "lazy_itable_init=0,lazy_journal_init=0", image])
+        subsystem = ["-device", f"nvme-subsys,id=s{serial},nqn={serial}"] if multipath else []
+        return [*subsystem, "-drive", f"file={image},format=raw,if=none,id={serial},cache=unsafe,"
+                f"throttling.bps-total={throttle}",
+                "-device", f"nvme,id=c{serial},serial={serial}" + f",subsys=s{serial}" * multipath,
+                "-device", f"nvme-ns,drive={serial},bus=c{serial},logical_block_size={sector},"
+                f"physical_block_size={sector}"]
+
+    def command(self, scenario, *drives):
+        (self.share / scenario).mkdir(exist_ok=True)
+        return [
+            "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-M", "q35", "-cpu", "max",
+            "-smp", "2", "-m", "1024", "-nic", "none", "-nodefaults", "-display", "none",
+            "-no-reboot", "-serial", f"file:{self.home}/console.log",
+            "-kernel", f"{self.home}/kernel/boot/vmlinuz-{self.release}",
+            "-initrd", f"{self.home}/initrd.img",
+            "-append", f"console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable "
+                       f"systemd.setenv=SCENARIO={scenario}",
+            "-drive", f"file={self.home}/root.img,format=raw,if=virtio",
+            "-virtfs", f"local,path={self.share},mount_tag=share,security_model=none",
+            *(option for drive in drives for option in drive)]
+
+    def boot(self, scenario, *drives):
+        """Runs guest/SCENARIO.sh, and returns the folder of what it recorded."""
+        run(["timeout", "400", *self.command(scenario, *drives)], None)
+        found = self.share / scenario
+        # QEMU exits 0 whatever happened inside.
+        assert (found / "finished").exists(), "".join(
+            log.read_text(errors="replace")[-3000:]
+            for log in (self.home / "console.log", found / "log") if log.exists())
+        return found
