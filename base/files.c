@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include "base/text.h"
 
@@ -23,11 +24,7 @@ bool path_is_within(const char *path, const char *directory) {
            (strncmp(path, directory, length) == 0 && (path[length] == '/' || !path[length]));
 }
 
-int file_read(const char *path, size_t limit_bytes, char **ret, size_t *ret_size) {
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    if (fd < 0)
-        return -errno;
-
+int fd_read(int fd, size_t limit_bytes, char **ret, size_t *ret_size) {
     AUTO_FREE char *data = NULL;
     size_t size = 0, room = 0;
     for (;;) {
@@ -54,6 +51,11 @@ int file_read(const char *path, size_t limit_bytes, char **ret, size_t *ret_size
     return 0;
 }
 
+int file_read(const char *path, size_t limit_bytes, char **ret, size_t *ret_size) {
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    return fd < 0 ? -errno : fd_read(fd, limit_bytes, ret, ret_size);
+}
+
 int file_read_text(const char *path, char *buffer, size_t size) {
     buffer[0] = '\0';
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -73,6 +75,22 @@ uint64_t file_read_number(const char *path, uint64_t fallback) {
     return *end || number > INT64_MAX ? fallback : number;
 }
 
+static int inherit_access(int fd, const char *path, mode_t mode) {
+    static const char acl_name[] = "system.posix_acl_access";
+    struct stat old, new;
+    if (stat(path, &old) < 0)
+        return fchmod(fd, mode) < 0 ? -errno : 0;
+    char acl[8 * KIB];
+    ssize_t acl_size = getxattr(path, acl_name, acl, sizeof acl);
+    if (fstat(fd, &new) < 0 ||
+        ((new.st_uid != old.st_uid || new.st_gid != old.st_gid) &&
+         fchown(fd, old.st_uid, old.st_gid) < 0) ||
+        fchmod(fd, old.st_mode & 07777) < 0 ||
+        (acl_size > 0 && fsetxattr(fd, acl_name, acl, (size_t)acl_size, 0) < 0))
+        return -errno;
+    return 0;
+}
+
 int file_replace(const char *path, const char *content, mode_t mode) {
     AUTO_FREE char *present = NULL;
     size_t size = strlen(content), present_size = 0;
@@ -87,7 +105,9 @@ int file_replace(const char *path, const char *content, mode_t mode) {
     if (fd < 0)
         return -errno;
     int r = write_all(fd, content, size);
-    if (r == 0 && (fchmod(fd, mode) < 0 || fsync(fd) < 0 || rename(temporary, path) < 0))
+    if (r == 0)
+        r = inherit_access(fd, path, mode);
+    if (r == 0 && (fsync(fd) < 0 || rename(temporary, path) < 0))
         r = -errno;
     if (r < 0)
         unlink(temporary);

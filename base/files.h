@@ -13,6 +13,7 @@ bool path_is_within(const char *path, const char *directory);
 
 /* Reads a whole file and terminates it. -EFBIG past `limit_bytes`. */
 int file_read(const char *path, size_t limit_bytes, char **ret, size_t *ret_size);
+int fd_read(int fd, size_t limit_bytes, char **ret, size_t *ret_size);
 
 /* Reads a sysfs or proc attribute, trimmed. On failure the buffer is empty. */
 int file_read_text(const char *path, char *buffer, size_t size);
@@ -20,7 +21,8 @@ int file_read_text(const char *path, char *buffer, size_t size);
 /* The number that an attribute holds, or `fallback` if it is missing or holds something else. */
 uint64_t file_read_number(const char *path, uint64_t fallback);
 
-/* Replaces a file in one step. Returns 1 if it did, 0 if the content was there already. */
+/* Replaces a file in one step. Returns 1 if it did, 0 if the content was there already. A file
+ * that exists keeps its owner, mode and ACL; a new one gets `mode`. */
 int file_replace(const char *path, const char *content, mode_t mode);
 
 /* As `mkdir -p`. Directories that it makes get exactly `mode`. */

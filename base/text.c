@@ -134,3 +134,27 @@ uint64_t text_hash(const char *text) {
         hash = (hash ^ (unsigned char)*text) * 0x100000001B3;
     return hash;
 }
+
+const char *text_quoted(const char *text, char *buffer, size_t size) {
+    bool plain = text[0];
+    for (const char *c = text; *c; c++)
+        plain &= isalnum((unsigned char)*c) || strchr("/._-+:@", *c);
+    if (plain)
+        return text;
+    text_copy(buffer, size, "'");
+    for (const char *c = text; *c; c++)
+        text_append(buffer, size, "%s", *c == '\'' ? "'\\''" : (char[]){*c, 0});
+    text_append(buffer, size, "'");
+    return buffer;
+}
+
+Position text_position(const char *text, size_t offset) {
+    Position position = {1, 1};
+    for (size_t i = 0; i < offset && text[i]; i++) {
+        if (text[i] == '\n' || (text[i] == '\r' && text[i + 1] != '\n'))
+            position = (Position){position.line + 1, 1};
+        else
+            position.column += ((unsigned char)text[i] & 0xC0) != 0x80;
+    }
+    return position;
+}

@@ -30,3 +30,19 @@ void text_from_wire(char *text);
 
 /* FNV-1a, for short names that stand for long texts. */
 uint64_t text_hash(const char *text);
+
+/* For a shell, in single quotes if it needs them. */
+const char *text_quoted(const char *text, char *buffer, size_t size);
+#define QUOTED(text) text_quoted((text), (char[PATH_MAX]){0}, PATH_MAX)
+
+#define PLURAL(n) ((n) == 1 ? "" : "s")
+
+static inline const char *bool_text(bool value) {
+    return value ? "true" : "false";
+}
+
+/* Counted from 1, in characters. */
+typedef struct Position {
+    size_t line, column;
+} Position;
+Position text_position(const char *text, size_t offset);

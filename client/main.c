@@ -1,12 +1,14 @@
 /* tunectl: finds the verb, runs it, and turns its outcome into an exit status. */
 #include <signal.h>
 
+#include "client/compat.h"
 #include "client/tunectl.h"
 
 static const Verb *const verbs[] = {
-    &sweep_verb,    &recommend_verb,  &show_verb, &history_verb, &mounts_verb,
-    &register_verb, &unregister_verb, &jobs_verb, &watch_verb,   &cancel_verb,
-    &status_verb,   &autotune_verb,   &hold_verb, &release_verb,
+    &sweep_verb,    &recommend_verb,  &show_verb,   &history_verb, &mounts_verb,
+    &register_verb, &unregister_verb, &jobs_verb,   &watch_verb,   &cancel_verb,
+    &status_verb,   &autotune_verb,   &hold_verb,   &release_verb, &deepspeed_verb,
+    &doctor_verb,   &export_verb,     &import_verb, &fleet_verb,   &facts_verb,
 };
 
 static const Option common_options[] = {
@@ -24,7 +26,8 @@ static void print_overview(void) {
         printf("  %-11s %s\n", verbs[i]->name, verbs[i]->summary);
     puts("\nOptions:");
     options_print(common_options);
-    puts("\nExit status: 0 done, 1 failed, 2 wrong usage, 3 no result yet, 4 the result is stale.\n"
+    puts("\nExit status: 0 done, 1 failed, 2 wrong usage, 3 no result yet, 4 the result is "
+         "stale,\n5 a check found a problem.\n"
          "\nExample:\n  tunectl sweep /mnt/nvme\n\nEach verb has its own --help.");
 }
 
@@ -57,9 +60,10 @@ static int parse(Arguments *arguments, char **words, const Verb **ret, Error *er
     const Verb *verb = find_verb(words[r]);
     if (!verb)
         return fail(error, EINVAL, "unknown verb \"%s\"; see tunectl --help", words[r]);
-    r = arguments_parse(
-        arguments, words + r + 1,
-        (const Option *[]){common_options, verb->options[0], verb->options[1], NULL}, false, error);
+    r = arguments_parse(arguments, words + r + 1,
+                        (const Option *[]){common_options, verb->options[0], verb->options[1],
+                                           verb->options[2], NULL},
+                        false, error);
     *ret = verb;
     return r < 0 ? fail(error, r, "%s; see tunectl %s --help", error->message, verb->name) : 0;
 }
@@ -82,6 +86,8 @@ static int run(Command *command, char **words, Error *error) {
     if (!verb)
         return fail(error, EINVAL,
                     "name a verb, as in \"tunectl sweep /mnt/nvme\"; see tunectl --help");
+    if ((r = compat_translate(arguments, error)) < 0)
+        return r;
     if (arguments->operands.n < verb->least_operands)
         return fail(error, EINVAL, "%s needs %s, as in \"%s\"", verb->name, verb->operands,
                     verb->example);

@@ -3,14 +3,23 @@
 #include <stdio.h>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "proto/messages.h"
 #include "proto/units.h"
+
+static bool spells(const char *name, const char *typed, size_t length) {
+    size_t i = 0;
+    while (i < length && name[i] &&
+           (name[i] == typed[i] || (strchr("-_", name[i]) && strchr("-_", typed[i]))))
+        i++;
+    return i == length && !name[i];
+}
 
 /* Not getopt_long(): its abbreviations would make every new option a break for some script. */
 static const Option *find_option(const Option *const *tables, const char *name, size_t length) {
     for (; *tables; tables++)
         for (const Option *option = *tables; option->name; option++)
-            if (strlen(option->name) == length && strncmp(option->name, name, length) == 0)
+            if (spells(option->name, name, length))
                 return option;
     return NULL;
 }
@@ -128,8 +137,9 @@ int operand_id(const Arguments *arguments, const char *what, uint64_t *ret, Erro
 
 void options_print(const Option *table) {
     for (const Option *option = table; option->name; option++)
-        printf("  --%-19s %s\n", PATH("%s %s", option->name, option->value ? option->value : ""),
-               option->help);
+        if (option->help)
+            printf("  --%-19s %s\n",
+                   PATH("%s %s", option->name, option->value ? option->value : ""), option->help);
 }
 
 const Option workload_options[] = {
@@ -184,4 +194,15 @@ int page_options_read(const Arguments *arguments, uint64_t *ret_before, uint32_t
     int r = option_count(arguments, "limit", 1, MAX_PAGE, &limit, error);
     *ret_limit = (uint32_t)limit;
     return r < 0 ? r : option_count(arguments, "before", 1, INT64_MAX - 1, ret_before, error);
+}
+
+int option_choice(const Arguments *arguments, const char *name, const char *const *choices,
+                  unsigned *ret, Error *error) {
+    const char *text = option_text(arguments, name);
+    char known[256] = "";
+    if (!text || (*ret = enum_from_name(choices, text)))
+        return 0;
+    for (size_t i = 1; choices[i]; i++)
+        TEXT_APPEND(known, "%s%s", i > 1 ? ", " : "", choices[i]);
+    return fail(error, EINVAL, "--%s: \"%s\" is not one of %s", name, text, known);
 }

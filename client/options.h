@@ -7,7 +7,7 @@
 typedef struct Option {
     const char *name;
     const char *value; /* Its name in the help. NULL for a flag. */
-    const char *help;
+    const char *help;  /* NULL leaves it out. */
 } Option;
 
 typedef struct Given {
@@ -36,6 +36,10 @@ int option_duration(const Arguments *arguments, const char *name, uint64_t min, 
                     uint64_t *ret, Error *error);
 int option_count(const Arguments *arguments, const char *name, uint64_t min, uint64_t max,
                  uint64_t *ret, Error *error);
+
+/* `choices` are an enum's names. */
+int option_choice(const Arguments *arguments, const char *name, const char *const *choices,
+                  unsigned *ret, Error *error);
 
 /* The number of a job or a run. */
 int operand_id(const Arguments *arguments, const char *what, uint64_t *ret, Error *error);

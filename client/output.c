@@ -28,3 +28,11 @@ const char *format_time(uint64_t seconds, char *buffer) {
         text_copy(buffer, UNIT_TEXT_SIZE, "?");
     return buffer;
 }
+
+const char *format_utc(uint64_t seconds, char *buffer) {
+    struct tm parts;
+    if (!gmtime_r(&(time_t){(time_t)seconds}, &parts) ||
+        strftime(buffer, UNIT_TEXT_SIZE, "%Y-%m-%dT%H:%M:%SZ", &parts) == 0)
+        buffer[0] = '\0';
+    return buffer;
+}

@@ -2,11 +2,9 @@
 
 #include <strings.h>
 
-#include "base/files.h"
+#include "client/user_file.h"
 #include "proto/json.h"
 #include "proto/units.h"
-
-#define MAX_FILE_BYTES (64 * MIB)
 
 void sweep_file_clear(SweepFile *file) {
     Grid_clear(&file->grid);
@@ -111,10 +109,10 @@ static bool fill_defaults(Grid *grid) {
             add_flag(&grid->overlap_events, defaults.overlap_events) == 0);
 }
 
-int sweep_file_parse(const char *text, size_t size, SweepFile *ret, Error *error) {
-    size_t mark = starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;
+int sweep_file_parse(const char *text, SweepFile *ret, Error *error) {
     AUTO_JSON json_object *object = NULL;
-    int r = json_parse(text + mark, size - mark, JSON_DEFAULT_DEPTH, &object, error);
+    int r =
+        json_parse(after_mark(text), strlen(after_mark(text)), JSON_DEFAULT_DEPTH, &object, error);
     if (r < 0)
         return r == -ENOMEM ? r : -EINVAL;
     if (json_object_object_length(object) == 0)
@@ -135,13 +133,9 @@ int sweep_file_parse(const char *text, size_t size, SweepFile *ret, Error *error
 
 int sweep_file_read(const char *path, SweepFile *ret, Error *error) {
     AUTO_FREE char *text = NULL;
-    size_t size = 0;
-    int r = file_read(path, MAX_FILE_BYTES, &text, &size);
-    if (r == -EFBIG)
-        return fail(error, EINVAL, "the sweep file %s is larger than the limit of %s", path,
-                    SIZE_TEXT(MAX_FILE_BYTES));
+    int r = user_file_read(path, "the sweep file", &text, error);
     if (r < 0)
-        return fail(error, EIO, "cannot read the sweep file %s: %s", path, strerror(-r));
-    r = sweep_file_parse(text, size, ret, error);
+        return r;
+    r = sweep_file_parse(text, ret, error);
     return r < 0 ? fail(error, r, "the sweep file %s: %s", path, error->message) : 0;
 }

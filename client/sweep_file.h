@@ -10,6 +10,6 @@ typedef struct SweepFile {
 
 /* A key that is left out takes DeepSpeed's default. -EINVAL names the key, or the line and column.
  */
-int sweep_file_parse(const char *text, size_t size, SweepFile *ret, Error *error);
+int sweep_file_parse(const char *text, SweepFile *ret, Error *error);
 int sweep_file_read(const char *path, SweepFile *ret, Error *error);
 void sweep_file_clear(SweepFile *file);

@@ -2,8 +2,6 @@
 
 #include <stdarg.h>
 
-#include "client/tunectl.h"
-
 enum { MAX_COLUMNS = 72 };
 
 Table table_start(const char *headings) {
@@ -57,4 +55,64 @@ void table_finish(Table *table, const char *indent) {
     if (table->failed)
         notice("out of memory");
     string_list_clear(&table->cells);
+}
+
+/* A spreadsheet runs a cell that begins as a formula does, so text gets an apostrophe. */
+static void print_csv_cell(const char *cell) {
+    const char *start = cell + strspn(cell, " ");
+    bool formula =
+        *start && strchr("=+-@", *start) &&
+        !(*start == '-' && start[1] && strspn(start + 1, "0123456789.") == strlen(start + 1));
+    if (!formula && !strpbrk(cell, "\",;")) {
+        fputs(cell, stdout);
+        return;
+    }
+    fputs(formula ? "\"'" : "\"", stdout);
+    for (const char *c = cell; *c; c++)
+        printf("%s%c", *c == '"' ? "\"" : "", *c);
+    putchar('"');
+}
+
+static void print_markdown_cell(const char *cell) {
+    fputs("| ", stdout);
+    for (const char *c = cell; *c; c++)
+        printf("%s%c", strchr("\\|<>[]*`&", *c) ? "\\" : "", *c);
+    putchar(' ');
+}
+
+void table_finish_as(Table *table, TableStyle style) {
+    if (style == STYLE_TEXT || table->failed) {
+        table_finish(table, "");
+        return;
+    }
+    for (size_t i = 0; i < table->cells.n; i++) {
+        bool last = (i + 1) % table->columns == 0;
+        (style == STYLE_CSV ? print_csv_cell : print_markdown_cell)(table->cells.items[i]);
+        fputs(style == STYLE_CSV ? (last ? "\n" : ",") : last ? "|\n" : "", stdout);
+        for (size_t column = 0; style == STYLE_MARKDOWN && i + 1 == table->columns && column <= i;
+             column++)
+            fputs(column == i ? "|---|\n" : "|---", stdout);
+    }
+    string_list_clear(&table->cells);
+}
+
+const Option style_options[] = {
+    {"format", "NAME", "text, csv or markdown (text)"},
+    {0},
+};
+
+int style_options_read(const Command *command, TableStyle *ret, Error *error) {
+    static const char *const names[] = {"", "text", "csv", "markdown", NULL};
+    if (command->json && option_text(&command->arguments, "format"))
+        return fail(error, EINVAL, "--json does not go with --format");
+    *ret = STYLE_TEXT;
+    return option_choice(&command->arguments, "format", names, ret, error);
+}
+
+void table_add_setting(Table *table, Setting setting) {
+    table_add(table, "%u", setting.block_size);
+    table_add(table, "%u", setting.queue_depth);
+    table_add(table, "%u", setting.threads);
+    table_add(table, "%s", bool_text(setting.single_submit));
+    table_add(table, "%s", bool_text(setting.overlap_events));
 }

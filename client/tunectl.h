@@ -14,6 +14,7 @@ typedef enum ExitStatus {
     EXIT_USAGE = 2,
     EXIT_NO_RESULT = 3,
     EXIT_STALE = 4,
+    EXIT_PROBLEM = 5,
 } ExitStatus;
 
 typedef struct Command {
@@ -27,14 +28,15 @@ typedef struct Command {
 typedef struct Verb {
     const char *name, *operands, *summary, *details, *example;
     size_t least_operands, most_operands;
-    const Option *options[3]; /* Tables, up to a NULL. */
+    const Option *options[4]; /* Tables, up to a NULL. */
     /* Returns an ExitStatus, or an errno: -EINVAL for wrong usage, -ENODATA for no result. */
     int (*run)(Command *command, Error *error);
 } Verb;
 
 extern const Verb sweep_verb, recommend_verb, register_verb, unregister_verb, mounts_verb,
     status_verb, jobs_verb, watch_verb, cancel_verb, history_verb, show_verb, autotune_verb,
-    hold_verb, release_verb;
+    hold_verb, release_verb, deepspeed_verb, doctor_verb, export_verb, import_verb, fleet_verb,
+    facts_verb;
 
 /* One line on stderr. */
 void notice(const char *format, ...) PRINTF(1, 2);
@@ -50,3 +52,7 @@ static inline int print_json(Command *command, const Schema *schema, const void 
 /* Local time, to the minute. */
 const char *format_time(uint64_t seconds, char *buffer);
 #define TIME_TEXT(seconds) format_time((seconds), (char[UNIT_TEXT_SIZE]){0})
+
+/* ISO 8601, for programs. */
+const char *format_utc(uint64_t seconds, char *buffer);
+#define UTC_TEXT(seconds) format_utc((seconds), (char[UNIT_TEXT_SIZE]){0})

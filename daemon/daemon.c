@@ -12,6 +12,7 @@
 #include "proto/varlink.h"
 
 #define DEFAULT_PUBLISH_DIRECTORY "/run/aiotune/mounts"
+#define DEFAULT_METRICS_FILE "/run/aiotune/metrics/aiotune.prom"
 #define LOCK_WAIT_USEC SEC /* For a daemon that is on its way out. */
 
 enum {
@@ -55,10 +56,11 @@ static void on_reload(evutil_socket_t fd, short what, void *userdata) {
         sd_notify(0, "READY=1\nSTATUS=The last reload failed; see the journal");
         return;
     }
-    CLEANUP(config_clear) Config old = daemon->service.config;
+    Config old = daemon->service.config;
     daemon->service.config = fresh;
     if (registry_configure(daemon->service.registry, &error) < 0)
         log_line(LOG_ERR, "cannot take up every configured mount: %s", error.message);
+    config_clear(&old);
     log_line(LOG_INFO, "reloaded %s", daemon->options->config);
     sd_notify(0, "READY=1\nSTATUS=");
 }
@@ -78,10 +80,15 @@ static void on_activity(evutil_socket_t fd, short what, void *userdata) {
 /* Publishes first, so that whoever hears of an answer finds its file. */
 static void on_answers(evutil_socket_t fd, short what, void *userdata) {
     Daemon *daemon = userdata;
-    const char *directory = daemon->service.config.publish_directory;
-    if (directory || streq(daemon->options->socket, SYSTEM_SOCKET))
-        registry_publish(daemon->service.registry,
-                         directory ? directory : DEFAULT_PUBLISH_DIRECTORY);
+    const Config *config = &daemon->service.config;
+    bool system = streq(daemon->options->socket, SYSTEM_SOCKET);
+    registry_publish(daemon->service.registry,
+                     config->publish_directory
+                         ?: system ? DEFAULT_PUBLISH_DIRECTORY
+                                   : NULL,
+                     config->metrics_file
+                         ?: system ? DEFAULT_METRICS_FILE
+                                   : NULL);
     on_activity(fd, what, userdata);
 }
 

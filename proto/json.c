@@ -4,13 +4,9 @@
 
 DEFINE_CLEANUP(json_tokener *, json_tokener_free)
 
-static int fail_at(Error *error, const char *text, size_t offset, const char *what) {
-    size_t line = 1, column = 1;
-    for (size_t i = 0; i < offset && text[i]; i++) {
-        line += text[i] == '\n';
-        column = text[i] == '\n' ? 1 : column + 1;
-    }
-    return fail(error, EBADMSG, "line %zu, column %zu: %s", line, column, what);
+int fail_at(Error *error, const char *text, size_t offset, const char *what) {
+    Position at = text_position(text, offset);
+    return fail(error, EBADMSG, "line %zu, column %zu: %s", at.line, at.column, what);
 }
 
 /* Even in strict mode json-c takes NaN, Infinity and 'keys', and cuts keys at \u0000. */
@@ -30,6 +26,16 @@ static int refuse_extensions(const char *text, Error *error) {
     return 0;
 }
 
+/* json-c calls all that people's hands add to a file an "unexpected character". */
+static const char *explain(const char *text, size_t offset, const char *otherwise) {
+    size_t before = offset;
+    while (before > 0 && strchr(" \t\r\n", text[before - 1]))
+        before--;
+    if ((text[offset] == '}' || text[offset] == ']') && before > 0 && text[before - 1] == ',')
+        return "JSON allows no comma before a closing bracket";
+    return text[offset] == '/' || text[offset] == '#' ? "JSON allows no comments" : otherwise;
+}
+
 int json_parse(const char *text, size_t length, int max_depth, json_object **ret, Error *error) {
     if (length >= INT_MAX || strlen(text) != length || !text_is_utf8(text, length))
         return fail(error, EBADMSG, "not UTF-8 text");
@@ -43,9 +49,9 @@ int json_parse(const char *text, size_t length, int max_depth, json_object **ret
     enum json_tokener_error code = json_tokener_get_error(tokener);
     if (code == json_tokener_error_depth)
         return fail(error, ELOOP, "nested deeper than the limit of %d", max_depth);
+    size_t end = MIN(json_tokener_get_parse_end(tokener), length);
     if (code != json_tokener_success)
-        return fail_at(error, text, json_tokener_get_parse_end(tokener),
-                       json_tokener_error_desc(code));
+        return fail_at(error, text, end, explain(text, end, json_tokener_error_desc(code)));
     if (!json_object_is_type(object, json_type_object))
         return fail(error, EBADMSG, "not a JSON object");
     int r = refuse_extensions(text, error);

@@ -14,6 +14,9 @@ enum { JSON_DEFAULT_DEPTH = 32 };
  * -EBADMSG names the line and column; -ELOOP means nested deeper than `max_depth`. */
 int json_parse(const char *text, size_t length, int max_depth, json_object **ret, Error *error);
 
+/* -EBADMSG, with the line and column of the offset. */
+int fail_at(Error *error, const char *text, size_t offset, const char *what);
+
 /* Adds `value` and takes it over, even on failure. NULL stands for a failed allocation. */
 int json_add(json_object *object, const char *key, json_object *value);
 

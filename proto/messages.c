@@ -73,6 +73,16 @@ DEFINE_SCHEMA(HistoryQuery,
     FIELD(HistoryQuery, before, AS_INT, OPTIONAL, .min = 1),
     FIELD(HistoryQuery, limit, AS_INT, OPTIONAL, .min = 1, .max = MAX_PAGE));
 
+DEFINE_SCHEMA(DeviceQuery,
+    FIELD(DeviceQuery, path, AS_STRING, OPTIONAL),
+    FIELD(DeviceQuery, device_number, AS_INT, OPTIONAL));
+
+DEFINE_SCHEMA(AutotuneRequest, LIST_FIELD(AutotuneRequest, names, MAX_PAGE, AS_STRING, OPTIONAL));
+
+DEFINE_SCHEMA(MountList,
+    LIST_FIELD(MountList, mounts, SIZE_MAX, OF(Mount)),
+    FIELD(MountList, generation, AS_INT));
+
 DEFINE_SCHEMA(Page,
     FIELD(Page, before, AS_INT, OPTIONAL, .min = 1),
     FIELD(Page, limit, AS_INT, OPTIONAL, .min = 1, .max = MAX_PAGE));

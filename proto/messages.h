@@ -77,6 +77,15 @@ typedef struct HistoryQuery {
     uint32_t limit;
 } HistoryQuery;
 
+typedef struct DeviceQuery {
+    char *path;
+    uint64_t device_number;
+} DeviceQuery;
+
+typedef struct AutotuneRequest {
+    StringList names;
+} AutotuneRequest;
+
 typedef struct Page {
     uint64_t before;
     uint32_t limit;
@@ -129,6 +138,11 @@ typedef struct MountsReply {
     LIST(Mount) mounts;
 } MountsReply;
 
+typedef struct MountList {
+    LIST(Mount) mounts;
+    uint64_t generation;
+} MountList;
+
 typedef struct RunReply {
     Run run;
     TrialList trials;
@@ -160,6 +174,9 @@ DECLARE_SCHEMA(Plan)
 DECLARE_SCHEMA(Status)
 DECLARE_SCHEMA(Query)
 DECLARE_SCHEMA(HistoryQuery)
+DECLARE_SCHEMA(DeviceQuery)
+DECLARE_SCHEMA(AutotuneRequest)
+DECLARE_SCHEMA(MountList)
 DECLARE_SCHEMA(Page)
 DECLARE_SCHEMA(PathParameter)
 DECLARE_SCHEMA(JobParameter)

@@ -8,8 +8,9 @@
 const char *const direction_names[] = {"", "read", "write", NULL};
 const char *const phase_names[] = {"", "fill", "soak", "screen", "search", "rate", "gain", NULL};
 const char *const source_names[] = {"", "measured", "imported", "verified", NULL};
-static const char *const status_names[] = {"", "fresh", "stale", NULL};
-static const char *const reason_names[] = {"", "fastest", "tie", "standing", "known", NULL};
+const char *const status_names[] = {"", "fresh", "stale", NULL};
+static const char *const reason_names[] = {"",      "fastest",  "tie", "standing",
+                                           "known", "imported", NULL};
 static const char *const ending_names[] = {"", "decided", "budget", NULL};
 static const char *const verdict_names[] = {"", "matters", "no_difference", "untested", NULL};
 
@@ -157,4 +158,10 @@ int add_warning(WarningList *list, const char *code, const char *format, ...) {
     vsnprintf(warning->message, sizeof warning->message, format, arguments);
     va_end(arguments);
     return 0;
+}
+
+bool rate_is_sane(Rate rate, bool measured) {
+    return measured ? rate.bytes_per_second > 0 && rate.low <= rate.bytes_per_second &&
+                          rate.bytes_per_second <= rate.high
+                    : rate.bytes_per_second == 0;
 }

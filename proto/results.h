@@ -18,11 +18,18 @@ typedef enum Phase {
 } Phase;
 typedef enum Freshness { STATUS_FRESH = 1, STATUS_STALE } Freshness;
 typedef enum Source { SOURCE_MEASURED = 1, SOURCE_IMPORTED, SOURCE_VERIFIED } Source;
-typedef enum Reason { REASON_FASTEST = 1, REASON_TIE, REASON_STANDING, REASON_KNOWN } Reason;
+typedef enum Reason {
+    REASON_FASTEST = 1,
+    REASON_TIE,
+    REASON_STANDING,
+    REASON_KNOWN,
+    REASON_IMPORTED
+} Reason;
 typedef enum Ending { ENDING_DECIDED = 1, ENDING_BUDGET } Ending;
 typedef enum Verdict { VERDICT_MATTERS = 1, VERDICT_NO_DIFFERENCE, VERDICT_UNTESTED } Verdict;
 
-extern const char *const direction_names[], *const phase_names[], *const source_names[];
+extern const char *const direction_names[], *const phase_names[], *const source_names[],
+                                                                      *const status_names[];
 
 typedef struct Trial {
     Phase phase;
@@ -160,3 +167,6 @@ DECLARE_SCHEMA(Run)
 /* Adds a warning, unless the list has one with this code. */
 int add_warning(WarningList *list, const char *code, const char *format, ...) PRINTF(3, 4);
 bool warned(const WarningList *list, const char *code);
+
+/* Whether it is there if it was measured, absent if not, and inside its interval. */
+bool rate_is_sane(Rate rate, bool measured);

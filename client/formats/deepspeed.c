@@ -1,22 +1,18 @@
 /* The `aio` section of DeepSpeed's configuration. */
+#include "client/deepspeed/config.h"
 #include "client/formats/formats.h"
 
-/* The thread count is thread_count up to DeepSpeed 0.16.3 and intra_op_parallelism after it. Each
- * release ignores the other key. */
 void deepspeed_print_section(FILE *out, Setting aio, const char *indent) {
     fprintf(out, "%s\"aio\": {\n", indent);
-    fprintf(out, "%s  \"block_size\": %u,\n", indent, aio.block_size);
-    fprintf(out, "%s  \"queue_depth\": %u,\n", indent, aio.queue_depth);
-    fprintf(out, "%s  \"thread_count\": %u,\n", indent, aio.threads);
-    fprintf(out, "%s  \"intra_op_parallelism\": %u,\n", indent, aio.threads);
-    fprintf(out, "%s  \"single_submit\": %s,\n", indent, aio.single_submit ? "true" : "false");
-    fprintf(out, "%s  \"overlap_events\": %s\n", indent, aio.overlap_events ? "true" : "false");
+    for (AioKey key = 0; key < AIO_USE_GDS; key++)
+        fprintf(out, "%s  \"%s\": %s%s\n", indent, aio_key_names[key], AIO_VALUE_TEXT(aio, key),
+                key + 1 < AIO_USE_GDS ? "," : "");
     fprintf(out, "%s}\n", indent);
 }
 
-static int print(FILE *out, const Recommendation *recommendation) {
+static int print(FILE *out, const Mount *mount) {
     fputs("{\n", out);
-    deepspeed_print_section(out, recommendation->aio, "  ");
+    deepspeed_print_section(out, mount->recommendation.aio, "  ");
     fputs("}\n", out);
     return 0;
 }

@@ -3,17 +3,19 @@
 
 #include <stdio.h>
 
-#include "proto/results.h"
+#include "proto/messages.h"
 
 typedef struct Format {
     const char *name;
     Engine engine; /* Set if it may draw on that engine's results alone. */
     bool is_json;
     bool shows_warnings;
-    int (*print)(FILE *out, const Recommendation *recommendation);
+    bool needs_mount; /* Otherwise the mount holds nothing but its recommendation. */
+    int (*print)(FILE *out, const Mount *mount);
 } Format;
 
-extern const Format text_format, json_format, deepspeed_format;
+extern const Format text_format, json_format, deepspeed_format, env_format, fio_format,
+    prometheus_format;
 
 /* The parts of the text format. `cost` may be NULL. */
 void text_print_summary(FILE *out, const Recommendation *recommendation, const Cost *cost);

@@ -2,8 +2,8 @@
 #include "proto/json.h"
 #include "client/formats/formats.h"
 
-static int print(FILE *out, const Recommendation *recommendation) {
-    AUTO_JSON json_object *object = schema_encode(&Recommendation_schema, recommendation);
+static int print(FILE *out, const Mount *mount) {
+    AUTO_JSON json_object *object = schema_encode(&Recommendation_schema, &mount->recommendation);
     const char *text = object ? json_pretty(object) : NULL;
     if (!text)
         return -ENOMEM;

@@ -1,6 +1,8 @@
 /* A recommendation for a person. */
+#include "base/files.h"
 #include "client/formats/formats.h"
 #include "client/tunectl.h"
+#include "proto/export.h"
 
 static void print_rate(FILE *out, const char *label, const Rate *rate, const Rate *together) {
     if (rate->bytes_per_second == 0)
@@ -38,14 +40,8 @@ static void print_sustained(FILE *out, const Sustained *sustained) {
 
 void text_print_summary(FILE *out, const Recommendation *recommendation, const Cost *cost) {
     const Device *device = &recommendation->device;
-    char facts[512] = "";
-    TEXT_APPEND(facts, "%s (%s", device->name, device->model);
-    if (device->layout[0])
-        TEXT_APPEND(facts, ", %s", device->layout);
-    if (device->size_bytes)
-        TEXT_APPEND(facts, ", %s", SIZE_TEXT(device->size_bytes));
-    TEXT_APPEND(facts, ", %s)", device->filesystem);
-    fprintf(out, "Device    %s\n", PRINTABLE(facts));
+    fprintf(out, "Device    %s\n",
+            PRINTABLE(PATH("%s (%s, %s)", device->name, KIND_TEXT(device), device->filesystem)));
     fprintf(out, "Workload  %s\n", WORKLOAD_TEXT(&recommendation->workload));
     fprintf(out, "Setting   %s\n", SETTING_TEXT(recommendation->aio));
     print_rate(out, "Read", &recommendation->read, &recommendation->together.read);
@@ -55,7 +51,7 @@ void text_print_summary(FILE *out, const Recommendation *recommendation, const C
 
     fprintf(out, "Run       %ju, %s %s", (uintmax_t)recommendation->run,
             source_names[recommendation->source], TIME_TEXT(recommendation->measured_at));
-    if (cost)
+    if (cost && cost->trials)
         fprintf(out, ": %u trials in %s, %s written", cost->trials,
                 DURATION_TEXT(cost->duration_usec), SIZE_TEXT(cost->written_bytes));
     fputc('\n', out);
@@ -74,9 +70,9 @@ void text_print_section(FILE *out, const Recommendation *recommendation) {
     deepspeed_print_section(out, recommendation->aio, "  ");
 }
 
-static int print(FILE *out, const Recommendation *recommendation) {
-    text_print_summary(out, recommendation, NULL);
-    text_print_section(out, recommendation);
+static int print(FILE *out, const Mount *mount) {
+    text_print_summary(out, &mount->recommendation, NULL);
+    text_print_section(out, &mount->recommendation);
     return 0;
 }
 

@@ -8,6 +8,12 @@ static const Option options[] = {
     {0},
 };
 
+static int ask(Command *command, MountsReply *ret, Error *error) {
+    AutotuneRequest request = {
+        {(char **)command->arguments.operands.items, command->arguments.operands.n}};
+    return CALL(&command->link, "Autotune", AutotuneRequest, &request, MountsReply, ret, error);
+}
+
 static Mount *find_mount(const MountsReply *reply, const char *name) {
     FOR_EACH(mount, reply->mounts)
         if (streq(mount->name, name))
@@ -34,7 +40,7 @@ static int wait_for_mounts(Command *command, uint64_t deadline_usec, MountsReply
         }
         if (r == 0 && arrived) {
             MountsReply_clear(queued);
-            r = CALL(&command->link, "Autotune", Nothing, NULL, MountsReply, queued, error);
+            r = ask(command, queued, error);
         }
         if (r < 0)
             return r;
@@ -65,7 +71,7 @@ static int run(Command *command, Error *error) {
     SCOPED(MountsReply) reply = {0};
     int r = option_duration(&command->arguments, "timeout", 0, DAY, &timeout_usec, error);
     if (r == 0)
-        r = CALL(&command->link, "Autotune", Nothing, NULL, MountsReply, &reply, error);
+        r = ask(command, &reply, error);
     if (r == 0)
         r = wait_for_mounts(command, start_usec + timeout_usec, &reply, error);
     for (size_t i = 0; r == 0 && i < reply.mounts.n; i++) {
@@ -75,7 +81,11 @@ static int run(Command *command, Error *error) {
         else
             r = wait_for_job(command, mount, error);
     }
-    if (r < 0 || (r = print_mounts(command, &reply, error)) < 0)
+    if (r == 0 && command->json)
+        r = print_json(command, &MountsReply_schema, &reply, error);
+    else if (r == 0)
+        print_mounts(reply.mounts.items, reply.mounts.n);
+    if (r < 0)
         return r;
 
     if (reply.mounts.n == 0)
@@ -92,12 +102,14 @@ static int run(Command *command, Error *error) {
 
 const Verb autotune_verb = {
     .name = "autotune",
-    .summary = "Wait until every configured mount has a fresh answer",
+    .operands = "[NAME...]",
+    .summary = "Wait until every configured mount, or each one named, has a fresh answer",
     .details = "A fresh result is reused with no I/O, a new drive of a known model is checked "
                "briefly, and\n"
                "anything else is swept once it is idle. It exits 1 if any mount is left without an "
                "answer.",
     .example = "tunectl autotune --timeout 1min",
+    .most_operands = MAX_PAGE,
     .options = {options},
     .run = run,
 };

@@ -2,13 +2,16 @@
 
 #include "client/table.h"
 
-int print_mounts(Command *command, const MountsReply *reply, Error *error) {
-    if (command->json)
-        return print_json(command, &MountsReply_schema, reply, error);
-    if (reply->mounts.n == 0)
-        return 0;
+static const Option options[] = {
+    {"after", "GENERATION", "wait until the answers are no longer those of this generation"},
+    {0},
+};
+
+void print_mounts(const Mount *mounts, size_t n) {
+    if (n == 0)
+        return;
     Table table = table_start("NAME\tPATH\tDEVICE\tSTATE\tSETTING");
-    FOR_EACH(mount, reply->mounts) {
+    for (const Mount *mount = mounts; mount < mounts + n; mount++) {
         table_add(&table, "%s", mount->name);
         table_add(&table, "%s", mount->path);
         table_add(&table, "%s", mount->device.name[0] ? mount->device.name : "-");
@@ -21,20 +24,35 @@ int print_mounts(Command *command, const MountsReply *reply, Error *error) {
             table_add(&table, "%s", mount->message ? mount->message : "-");
     }
     table_finish(&table, "");
-    return 0;
+}
+
+static int wait_for_change(Link *link, uint64_t generation, MountList *ret, Error *error) {
+    int r = link_send(link, "WatchMounts", &Nothing_schema, NULL, true, error);
+    while (r >= 0 && (r = link_receive(link, &MountList_schema, ret, error)) >= 0 &&
+           ret->generation == generation)
+        MountList_clear(ret);
+    return MIN(r, 0);
 }
 
 static int run(Command *command, Error *error) {
-    SCOPED(MountsReply) reply = {0};
-    int r = CALL(&command->link, "ListMounts", Nothing, NULL, MountsReply, &reply, error);
-    if (r == 0 && reply.mounts.n == 0 && !command->json)
+    SCOPED(MountList) list = {0};
+    uint64_t after = 0;
+    int r = option_count(&command->arguments, "after", 0, INT64_MAX, &after, error);
+    if (r == 0)
+        r = after ? wait_for_change(&command->link, after, &list, error)
+                  : CALL(&command->link, "ListMounts", Nothing, NULL, MountList, &list, error);
+    if (r < 0 || command->json)
+        return r < 0 ? r : print_json(command, &MountList_schema, &list, error);
+    if (list.mounts.n == 0)
         notice("no directory is registered yet; try tunectl sweep DIR");
-    return r < 0 ? r : print_mounts(command, &reply, error);
+    print_mounts(list.mounts.items, list.mounts.n);
+    return EXIT_DONE;
 }
 
 const Verb mounts_verb = {
     .name = "mounts",
     .summary = "List the registered and configured directories",
     .example = "tunectl mounts",
+    .options = {options},
     .run = run,
 };

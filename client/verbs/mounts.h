@@ -3,4 +3,4 @@
 
 #include "client/tunectl.h"
 
-int print_mounts(Command *command, const MountsReply *reply, Error *error);
+void print_mounts(const Mount *mounts, size_t n);

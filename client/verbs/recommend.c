@@ -1,14 +1,12 @@
-#include <sys/stat.h>
-
-#include "base/files.h"
+#include "client/answer.h"
 #include "client/formats/formats.h"
-#include "client/paths.h"
-#include "client/tunectl.h"
+#include "client/user_file.h"
 
-static const Format *const formats[] = {&text_format, &json_format, &deepspeed_format};
+static const Format *const formats[] = {&text_format, &json_format, &deepspeed_format,
+                                        &env_format,  &fio_format,  &prometheus_format};
 
 static const Option options[] = {
-    {"format", "NAME", "text, json or deepspeed (text)"},
+    {"format", "NAME", "text, json, deepspeed, env, fio or prometheus (text)"},
     {"output", "FILE", "replace this file in one step, and only if it would change"},
     {0},
 };
@@ -29,67 +27,48 @@ static int choose_format(const Command *command, const Format **ret, Error *erro
     return fail(error, EINVAL, "--format: \"%s\" is not one of %s", name, known);
 }
 
-/* Through a link, and keeping the mode of a file that is there. */
-static int write_output(const char *path, const Format *format,
-                        const Recommendation *recommendation, Error *error) {
+static int find_mount(Command *command, const Format *format, Mount *ret, Error *error) {
+    const char *typed = command->arguments.operands.items[0];
+    SCOPED(Recommendation) found = {0};
+    int r = answer_get(command, typed, format->engine, &found, error);
+    if (r == 0 && format->needs_mount)
+        r = answer_find_mount(command, typed, &found.device, ret, error);
+    if (r < 0)
+        return r;
+    if (!ret->name[0]) {
+        TEXT_SET(ret->name, found.device.name);
+        ret->device = found.device;
+    }
+    ret->state = found.status == STATUS_STALE ? MOUNT_STALE : MOUNT_TUNED;
+    Recommendation_clear(&ret->recommendation);
+    ret->recommendation = found;
+    found = (Recommendation){0};
+    return 0;
+}
+
+static int write_output(const char *path, const Format *format, const Mount *mount, Error *error) {
     AUTO_FREE char *text = NULL;
     size_t size;
     FILE *memory = open_memstream(&text, &size);
-    int r = memory ? format->print(memory, recommendation) : -ENOMEM;
+    int r = memory ? format->print(memory, mount) : -ENOMEM;
     if ((memory && fclose(memory) != 0) || r < 0)
         return fail_memory(error);
-
-    char real[PATH_MAX];
-    struct stat status;
-    mode_t mask = umask(0);
-    umask(mask);
-    bool exists = stat(path, &status) == 0;
-    if (exists && !S_ISREG(status.st_mode))
-        return fail(error, EIO, "cannot write %s: it is not a regular file", path);
-    r = file_replace(realpath(path, real) ? real : path, text,
-                     exists ? status.st_mode & 07777 : 0666 & ~mask);
-    if (r < 0)
-        return fail(error, EIO, "cannot write %s: %s", path, strerror(-r));
-    notice("%s %s", path, r ? "changed" : "unchanged");
-    return 0;
+    return user_file_replace(path, text, error);
 }
 
 static int run(Command *command, Error *error) {
     const char *output = option_text(&command->arguments, "output");
-    char path[PATH_MAX];
-    Query query = {.path = path};
     const Format *format = NULL;
+    SCOPED(Mount) mount = {0};
     int r = choose_format(command, &format, error);
     if (r == 0)
-        r = workload_options_read(&command->arguments, &query.workload, error);
-    if (r == 0 && format->engine && query.workload.engine &&
-        query.workload.engine != format->engine)
-        r = fail(error, EINVAL, "the %s format draws on %s results alone", format->name,
-                 engine_names[format->engine]);
-    if (r == 0)
-        r = resolve_target(command->arguments.operands.items[0], path, &query.device_number, error);
-    if (r < 0)
-        return r;
-    if (format->engine)
-        query.workload.engine = format->engine;
-
-    SCOPED(RecommendationReply) reply = {0};
-    const Recommendation *found = &reply.recommendation;
-    r = CALL(&command->link, "GetRecommendation", Query, &query, RecommendationReply, &reply,
-             error);
+        r = find_mount(command, format, &mount, error);
     if (r == 0 && output)
-        r = write_output(output, format, found, error);
-    if (r == 0 && (!output || command->json) &&
-        (output ? &json_format : format)->print(stdout, found) < 0)
+        r = write_output(output, format, &mount, error);
+    if (r >= 0 && (!output || command->json) &&
+        (output ? &json_format : format)->print(stdout, &mount) < 0)
         r = fail_memory(error);
-    if (r < 0)
-        return r;
-
-    FOR_EACH(reason, found->stale_reasons)
-        notice("the result is stale: %s; sweep again", *reason);
-    for (size_t i = 0; !format->shows_warnings && i < found->warnings.n; i++)
-        notice("warning: %s", found->warnings.items[i].message);
-    return found->status == STATUS_STALE ? EXIT_STALE : EXIT_DONE;
+    return r < 0 ? r : (int)answer_remark(&mount.recommendation, !format->shows_warnings);
 }
 
 const Verb recommend_verb = {

@@ -20,9 +20,10 @@ static void print_reason(const Explanation *explanation) {
             "It was the standing recommendation, and no rival was shown to beat it by over 2%.",
         [REASON_KNOWN] =
             "It is the result of another drive of the same model, and gave the same rates here.",
+        [REASON_IMPORTED] = "It was imported from another host, and nothing was measured here.",
     };
     printf("\n%s\n", reasons[explanation->reason]);
-    if (explanation->reason != REASON_KNOWN)
+    if (explanation->reason < REASON_KNOWN)
         printf("%u of %u settings were tried, until %s.\n", explanation->tried,
                explanation->candidates,
                explanation->ending == ENDING_DECIDED ? "more trials could not change the answer"
@@ -141,16 +142,38 @@ static void print_trials(const TrialList *trials) {
     table_finish(&table, "  ");
 }
 
+static void print_plain_trials(const TrialList *trials, TableStyle style) {
+    Table table = table_start("start_usec\tphase\tdirection\t" SETTING_HEADINGS
+                              "\tbytes\tduration_usec\terror");
+    FOR_EACH(trial, *trials) {
+        table_add(&table, "%ju", (uintmax_t)trial->start_usec);
+        table_add(&table, "%s", phase_names[trial->phase]);
+        table_add(&table, "%s", direction_names[trial->direction]);
+        table_add_setting(&table, trial->aio);
+        table_add(&table, "%ju", (uintmax_t)trial->bytes);
+        table_add(&table, "%ju", (uintmax_t)trial->duration_usec);
+        table_add(&table, "%s", trial->error);
+    }
+    table_finish_as(&table, style);
+}
+
 static int run(Command *command, Error *error) {
-    RunParameters parameters = {.trials =
-                                    command->json || option_text(&command->arguments, "trials")};
+    TableStyle style = STYLE_TEXT;
+    int r = style_options_read(command, &style, error);
+    RunParameters parameters = {.trials = command->json || style != STYLE_TEXT ||
+                                          option_text(&command->arguments, "trials")};
     SCOPED(RunReply) reply = {0};
-    int r = operand_id(&command->arguments, "run", &parameters.run, error);
+    if (r == 0)
+        r = operand_id(&command->arguments, "run", &parameters.run, error);
     if (r == 0)
         r = CALL(&command->link, "GetRun", RunParameters, &parameters, RunReply, &reply, error);
     if (r < 0 || command->json)
         return r < 0 ? r : print_json(command, &RunReply_schema, &reply, error);
 
+    if (style != STYLE_TEXT) {
+        print_plain_trials(&reply.trials, style);
+        return EXIT_DONE;
+    }
     const Explanation *explanation = &reply.run.explanation;
     Setting pick = reply.run.recommendation.aio;
     text_print_summary(stdout, &reply.run.recommendation, &reply.run.cost);
@@ -170,9 +193,10 @@ const Verb show_verb = {
     .name = "show",
     .operands = "RUN",
     .summary = "Explain how a run chose its setting",
+    .details = "As CSV or Markdown, it lists the trials alone.",
     .example = "tunectl show 12",
     .least_operands = 1,
     .most_operands = 1,
-    .options = {options},
+    .options = {options, style_options},
     .run = run,
 };

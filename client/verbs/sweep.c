@@ -1,3 +1,4 @@
+#include "client/compat.h"
 #include "client/follow.h"
 #include "client/paths.h"
 #include "client/sweep_file.h"
@@ -215,10 +216,10 @@ const Verb sweep_verb = {
                "as 128K and\n"
                "1.5G are powers of 1024. Grids and --sustained have larger budgets, which "
                "--dry-run shows.\n"
-               "Ctrl-C cancels a job that this command started.",
+               "Ctrl-C cancels a job that this command started. ds_nvme_tune's options work too.",
     .example = "tunectl sweep /mnt/nvme --ranks 8",
     .least_operands = 1,
     .most_operands = MAX_PATHS,
-    .options = {options, workload_options},
+    .options = {options, workload_options, compat_options},
     .run = run,
 };

@@ -38,6 +38,7 @@ typedef struct Key {
 static const Key keys[] = {
     {"daemon", "group", KEY_WORD, AT(Config, group), 0, 0},
     {"daemon", "publish_directory", KEY_PATH, AT(Config, publish_directory), 0, 0},
+    {"daemon", "metrics_file", KEY_PATH, AT(Config, metrics_file), 0, 0},
     {"daemon", "max_age", KEY_DURATION, AT(Config, max_age_usec), 0, ANY},
     {"sweep", "time", KEY_DURATION, AT(Config, budget.time_usec), MIN_TIME_USEC, MAX_TIME_USEC},
     {"sweep", "max_write", KEY_SIZE, AT(Config, budget.max_write_bytes), MIN_WRITE_BYTES, ANY},
@@ -352,6 +353,7 @@ void config_clear(Config *config) {
     }
     free(config->mounts.items);
     free(config->group);
+    free(config->metrics_file);
     free(config->publish_directory);
     *config = (Config){0};
 }

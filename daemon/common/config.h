@@ -25,7 +25,7 @@ typedef struct Limits {
 } Limits;
 
 typedef struct Config {
-    char *group, *publish_directory;
+    char *group, *publish_directory, *metrics_file;
     uint64_t max_age_usec;
     Budget budget;
 

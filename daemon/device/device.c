@@ -234,6 +234,16 @@ int device_describe_name(const char *sysfs, const char *name, Device *ret) {
     return 0;
 }
 
+void device_list_drives(const char *sysfs, const char *names, StringList *ret) {
+    Stack stack = {0};
+    char list[PATH_MAX], disk[PATH_MAX], *rest = NULL;
+    TEXT_SET(list, names);
+    for (char *name = strtok_r(list, " ", &rest); name; name = strtok_r(NULL, " ", &rest))
+        if (find_named_disk(sysfs, name, disk))
+            walk(&stack, disk, 0);
+    *ret = stack.drives;
+}
+
 MountEntry *device_find_mount(const char *sysfs, MountTable *table, const char *name) {
     char wanted[PATH_MAX], disk[PATH_MAX];
     struct libmnt_iter *iterator = mnt_new_iter(MNT_ITER_FORWARD);

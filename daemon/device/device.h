@@ -17,6 +17,9 @@ void device_describe(const char *sysfs, MountTable *table, MountEntry *mount, De
 /* For a kernel name such as "nvme0n1p2", mounted or not. -ENODEV if there is none. */
 int device_describe_name(const char *sysfs, const char *name, Device *ret);
 
+/* The directories in sysfs of the drives under these block devices, whose names spaces separate. */
+void device_list_drives(const char *sysfs, const char *names, StringList *ret);
+
 /* A mount that lies on the named disk or partition, or NULL. */
 MountEntry *device_find_mount(const char *sysfs, MountTable *table, const char *name);
 

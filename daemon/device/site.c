@@ -34,7 +34,8 @@ DEFINE_SCHEMA(Site,
     FIELD(Site, device, OF(Device)),
     FIELD(Site, counters, OF(Counters)),
     FIELD(Site, free_bytes, AS_INT),
-    FIELD(Site, total_bytes, AS_INT));
+    FIELD(Site, total_bytes, AS_INT),
+    FIELD(Site, health, OF(Findings), OPTIONAL));
 /* clang-format on */
 
 static MountEntry *find_mount(MountTable *table, int fd, const char *path) {

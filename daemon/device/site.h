@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/device/device.h"
+#include "proto/findings.h"
 
 typedef struct Site {
     char *path, *mount_point; /* Canonical. */
@@ -11,6 +12,7 @@ typedef struct Site {
     Device device;
     Counters counters;
     uint64_t free_bytes, total_bytes;
+    Findings health; /* Only where it was asked for. */
 } Site;
 
 DECLARE_SCHEMA(Site)

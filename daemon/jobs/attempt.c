@@ -70,12 +70,6 @@ static void on_lost(void *userdata, int code, const char *why) {
     settle(userdata, code == -ECHILD ? JOB_QUEUED : JOB_FAILED, why, leavings(userdata, false));
 }
 
-static bool rate_is_sane(Rate rate, bool measured) {
-    return measured ? rate.bytes_per_second > 0 && rate.low <= rate.bytes_per_second &&
-                          rate.bytes_per_second <= rate.high
-                    : rate.bytes_per_second == 0;
-}
-
 /* A worker runs as its caller, so it may store results for the job's devices and workload alone. */
 static bool runs_are_valid(const Ticket *ticket, const RunList *runs) {
     const Workload *workload = &ticket->job.workload;
@@ -135,16 +129,6 @@ static void on_gone(void *userdata) {
     attempt_free(attempt);
 }
 
-static int find_standing(Store *store, const Ticket *ticket, Recommendation *ret, Error *error) {
-    AnswerList answers = {0};
-    int r = store_list_answers(store, ticket->order.device_ids.items[0], &answers, error);
-    FOR_EACH(answer, answers)
-        if (schema_equal(&Workload_schema, &answer->workload, &ticket->job.workload))
-            r = store_get_recommendation(store, answer->run, ret, error);
-    free(answers.items);
-    return r;
-}
-
 static int find_known(Store *store, const Ticket *ticket, Recommendation *ret, Error *error) {
     AUTO_MOUNTS MountTable *table = mounts_read(MOUNTINFO);
     MountEntry *mount = mounts_covering(table, ticket->job.paths.items[0]);
@@ -195,7 +179,10 @@ static int start(Jobs *jobs, Ticket *ticket, Error *error) {
         if (string_list_add(&attempt->device_ids, *id) < 0)
             return fail_memory(error);
 
-    int r = find_standing(context->store, ticket, &standing, error);
+    if (attempt->device_ids.n == 0)
+        return fail(error, EIO, "its stored order names no device");
+    const char *device_id = attempt->device_ids.items[0];
+    int r = store_find_answer(context->store, device_id, &ticket->job.workload, &standing, error);
     if (r == 0 && ticket->job.unattended && !standing.run)
         r = find_known(context->store, ticket, &known, error);
     if (r == 0 && ticket->job.unattended)
@@ -205,11 +192,10 @@ static int start(Jobs *jobs, Ticket *ticket, Error *error) {
         return r;
 
     ticket->job.attempts++;
-    r = ticket_advance(
-        jobs, ticket, JOB_RUNNING, NULL,
-        (JobUpdate){.charged_device = ticket->job.unattended ? attempt->device_ids.items[0] : NULL,
-                    .charged_bytes = (int64_t)attempt->charged_bytes},
-        error);
+    r = ticket_advance(jobs, ticket, JOB_RUNNING, NULL,
+                       (JobUpdate){.charged_device = ticket->job.unattended ? device_id : NULL,
+                                   .charged_bytes = (int64_t)attempt->charged_bytes},
+                       error);
     if (r < 0)
         return r;
 

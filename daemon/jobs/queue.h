@@ -43,7 +43,7 @@ void ticket_fail(Jobs *jobs, Ticket *ticket, const char *cause, JobUpdate update
 /* schedule.c */
 
 void schedule_soon(Jobs *jobs);
-void schedule_now(evutil_socket_t fd, short what, void *jobs);
+void schedule_now(evutil_socket_t fd, short what, void *userdata);
 
 /* attempt.c */
 

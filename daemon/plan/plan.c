@@ -105,7 +105,8 @@ static size_t keep_within(Planner *p, uint32_t threads, uint64_t requests, uint6
                                                                : threads >= 2 ? 2
                                                                               : 1,
                                                                requests));
-    spec->bulk.queue_depth = (uint32_t)MIN(spec->bulk.queue_depth, requests / spec->bulk.threads);
+    spec->bulk.queue_depth =
+        (uint32_t)MIN(spec->bulk.queue_depth, requests / MAX(spec->bulk.threads, 1));
     spec->defaults_run &= DEEPSPEED_DEFAULTS.queue_depth <= requests;
     return before - kept;
 }

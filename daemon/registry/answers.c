@@ -1,5 +1,6 @@
 /* Which of a device's results answers a query. */
 #include "base/text.h"
+#include "daemon/common/log.h"
 #include "daemon/device/host.h"
 #include "daemon/registry/registry.h"
 #include "daemon/registry/stale.h"
@@ -45,6 +46,24 @@ static uint64_t choose_run(const AnswerList *answers, const MountConfig *config,
     return 0;
 }
 
+int registry_judge(const Registry *registry, const Facts *facts, Recommendation *recommendation) {
+    /* Kernel names move from boot to boot. */
+    if (facts->device.name[0])
+        TEXT_SET(recommendation->device.name, facts->device.name);
+    return stale_check(recommendation,
+                       &(Present){&facts->device, registry->kernel, facts->aio_max_nr, unix_time(),
+                                  registry->config->max_age_usec});
+}
+
+int registry_recall(const Registry *registry, const Facts *facts, uint64_t run, Recommendation *ret,
+                    Error *error) {
+    int r = store_get_recommendation(registry->store, run, ret, error);
+    if (r < 0 || registry_judge(registry, facts, ret) == 0)
+        return r;
+    Recommendation_clear(ret);
+    return fail_memory(error);
+}
+
 int registry_answer(const Registry *registry, const Facts *facts, const MountConfig *config,
                     const Query *query, Recommendation *ret, Error *error) {
     AnswerList answers = {0};
@@ -59,20 +78,7 @@ int registry_answer(const Registry *registry, const Facts *facts, const MountCon
                     answers.n ? " with this workload" : "",
                     answers.n ? ", with the same options" : "");
 
-    SCOPED(Recommendation) found = {0};
-    r = store_get_recommendation(registry->store, run, &found, error);
-    if (r < 0)
-        return r;
-    Present present = {&facts->device, registry->kernel, facts->aio_max_nr, unix_time(),
-                       registry->config->max_age_usec};
-    if (stale_check(&found, &present) < 0)
-        return fail_memory(error);
-    /* Kernel names move from boot to boot. */
-    if (facts->device.name[0])
-        TEXT_SET(found.device.name, facts->device.name);
-    *ret = found;
-    found = (Recommendation){0};
-    return 0;
+    return registry_recall(registry, facts, run, ret, error);
 }
 
 int entry_describe(Entry *entry, uint64_t not_before_usec, Mount *ret, Error *error) {
@@ -95,5 +101,31 @@ int entry_describe(Entry *entry, uint64_t not_before_usec, Mount *ret, Error *er
     }
     *ret = mount;
     mount = (Mount){0};
+    return 0;
+}
+
+int registry_list(Registry *registry, uint64_t not_before_usec, MountList *ret, Error *error) {
+    SCOPED(MountList) list = {0};
+    FOR_EACH(item, registry->entries) {
+        Mount *mount = LIST_APPEND(list.mounts);
+        int r = mount ? entry_describe(*item, not_before_usec, mount, error) : fail_memory(error);
+        if (r < 0)
+            return r;
+    }
+    AUTO_FREE char *text = schema_to_text(&MountList_schema, &list);
+    if (!text)
+        return fail_memory(error);
+
+    Generation *generation = &registry->generation;
+    if (text_hash(text) != generation->digest) {
+        /* By the clock, so that no number comes twice even if this one cannot be stored. */
+        *generation = (Generation){MAX(generation->number + 1, unix_time()), text_hash(text)};
+        if (store_put_generation(registry->store, *generation, error) < 0)
+            log_line(LOG_WARNING, "%s", error->message);
+        event_active(registry->changed, 0, 0);
+    }
+    list.generation = generation->number;
+    *ret = list;
+    list = (MountList){0};
     return 0;
 }

@@ -128,6 +128,13 @@ static void start_lookups(Registry *registry) {
     }
 }
 
+bool registry_is_locating(const Registry *registry) {
+    FOR_EACH(item, registry->entries)
+        if ((*item)->state == ENTRY_LOCATING)
+            return true;
+    return false;
+}
+
 void entry_locate(Entry *entry) {
     set_state(entry, ENTRY_LOCATING, NULL);
     start_lookups(entry->registry);

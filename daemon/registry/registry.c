@@ -57,6 +57,11 @@ static Entry *add_entry(Registry *registry, const char *path) {
     return *slot = TAKE(entry);
 }
 
+static int compare_paths(const void *a, const void *b) {
+    return strcmp((*(Entry *const *)a)->path, (*(Entry *const *)b)->path);
+}
+
+/* Also sorts the rest, so that lists are the same after a restart. */
 static void drop_unwanted(Registry *registry) {
     size_t kept = 0;
     FOR_EACH(item, registry->entries) {
@@ -66,6 +71,8 @@ static void drop_unwanted(Registry *registry) {
             entry_free(*item);
     }
     registry->entries.n = kept;
+    if (kept > 1)
+        qsort(registry->entries.items, kept, sizeof(Entry *), compare_paths);
     event_active(registry->changed, 0, 0);
 }
 
@@ -107,11 +114,10 @@ int registry_add(Registry *registry, const Credentials *caller, const Site *site
         int r = schema_copy(&Credentials_schema, caller, &entry->owner) < 0
                     ? fail_memory(error)
                     : entry_settle(entry, site, error);
-        if (r < 0) {
-            entry->registered = false;
-            drop_unwanted(registry);
+        entry->registered = r == 0;
+        drop_unwanted(registry);
+        if (r < 0)
             return r;
-        }
     }
     *ret = entry;
     return entry_settle(entry, site, error);
@@ -164,6 +170,8 @@ int registry_new(const Config *config, Store *store, Lookups *lookups, struct ev
         TEXT_SET(registry->kernel, names.release);
 
     int r = registry_watch_mounts(registry, error);
+    if (r == 0)
+        r = store_get_generation(store, &registry->generation, error);
     if (r == 0)
         r = store_each_registration(store, load_registration, registry, error);
     if (r == 0)

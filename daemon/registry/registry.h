@@ -3,6 +3,7 @@
 
 #include "daemon/jobs/lookup.h"
 #include "daemon/store/store.h"
+#include "proto/export.h"
 
 typedef struct Registry Registry;
 
@@ -45,6 +46,7 @@ struct Registry {
     int mountinfo_fd;
     struct event *mount_watch;
     char kernel[72];
+    Generation generation;
 };
 
 /* registry.c */
@@ -57,7 +59,7 @@ void registry_free(Registry *registry);
 int registry_configure(Registry *registry, Error *error);
 
 /* By path, as it was given or canonical; or by name. */
-Entry *registry_find(const Registry *registry, const char *path_or_name);
+Entry *registry_find(const Registry *registry, const char *key);
 
 int registry_add(Registry *registry, const Credentials *caller, const Site *site, Entry **ret,
                  Error *error);
@@ -66,6 +68,8 @@ int registry_remove(Registry *registry, Entry *entry, Error *error);
 /* locate.c */
 
 int registry_watch_mounts(Registry *registry, Error *error);
+
+bool registry_is_locating(const Registry *registry);
 
 /* Looks the entry up anew. */
 void entry_locate(Entry *entry);
@@ -88,6 +92,13 @@ void facts_read(const Registry *registry, MountEntry *mount, const Device *known
 /* A present entry's facts, read again unless they are from `not_before_usec` or later. */
 const Facts *entry_facts(Entry *entry, uint64_t not_before_usec);
 
+/* Sets the status of a recommendation for the device, and its present name. */
+int registry_judge(const Registry *registry, const Facts *facts, Recommendation *recommendation);
+
+/* A stored recommendation, judged. */
+int registry_recall(const Registry *registry, const Facts *facts, uint64_t run, Recommendation *ret,
+                    Error *error);
+
 /* The recommendation that a query gets, checked for staleness. -ENODATA if there is none. */
 int registry_answer(const Registry *registry, const Facts *facts, const MountConfig *config,
                     const Query *query, Recommendation *ret, Error *error);
@@ -95,5 +106,19 @@ int registry_answer(const Registry *registry, const Facts *facts, const MountCon
 /* All but the job. */
 int entry_describe(Entry *entry, uint64_t not_before_usec, Mount *ret, Error *error);
 
-/* publish.c: brings the directory of NAME.json files up to date. */
-void registry_publish(Registry *registry, const char *directory);
+/* Every entry, in the same order, and their generation. None may be locating. */
+int registry_list(Registry *registry, uint64_t not_before_usec, MountList *ret, Error *error);
+
+/* publish.c: brings the directory of NAME.json files and the metrics up to date. Either may be
+ * NULL. */
+void registry_publish(Registry *registry, const char *directory, const char *metrics_file);
+
+/* transfer.c */
+
+/* Adds the device's answers, unless the export has them. */
+int registry_export(const Registry *registry, const Facts *facts, const char *mount, Export *export,
+                    Error *error);
+
+/* To every present entry of each result's kind, or to `only`. */
+int registry_import(Registry *registry, const Export *export, const Entry *only, ImportReply *reply,
+                    Error *error);

@@ -10,16 +10,22 @@ bool call_is_from_owner(const Call *call) {
     return call->caller->uid == 0 || call->caller->uid == geteuid();
 }
 
-static bool is_allowed(const Call *call) {
+bool call_is_from_operator(const Call *call) {
     gid_t group = call->service->config.group_id;
     bool member = call->caller->gid == group;
     FOR_EACH(gid, call->caller->groups)
         member |= *gid == group;
-    return call->method->access == ACCESS_ANYONE || call_is_from_owner(call) || member;
+    return call_is_from_owner(call) || member;
+}
+
+static bool is_allowed(const Call *call) {
+    Access access = call->method->access;
+    return access == ACCESS_ANYONE ||
+           (access == ACCESS_OWNER ? call_is_from_owner(call) : call_is_from_operator(call));
 }
 
 uint64_t call_not_before_usec(const Call *call) {
-    return MAX(call->connection->opened_usec, less_by(call->begun_usec, FACTS_LAST_USEC));
+    return MAX(call->connection->opened_usec, less_by(now_usec(), FACTS_LAST_USEC));
 }
 
 bool call_is_streaming(const Call *call) {
@@ -101,7 +107,7 @@ void call_continue(Call *call) {
 }
 
 static const Method *find_method(const char *name) {
-    const Method *const tables[] = {query_methods, job_methods, mount_methods};
+    const Method *const tables[] = {query_methods, job_methods, mount_methods, fleet_methods};
     for (size_t i = 0; i < LENGTH(tables) && starts_with(name, TUNER_INTERFACE "."); i++)
         for (const Method *method = tables[i]; method->name; method++)
             if (streq(method->name, name + sizeof TUNER_INTERFACE))

@@ -11,7 +11,7 @@ enum {
     CALL_CONTINUES = 1, /* Reply if the reply is new, and wait. */
 };
 
-typedef enum Access { ACCESS_ANYONE, ACCESS_OPERATOR } Access;
+typedef enum Access { ACCESS_ANYONE, ACCESS_OPERATOR, ACCESS_OWNER } Access;
 
 typedef struct Method {
     const char *name;
@@ -22,7 +22,7 @@ typedef struct Method {
 } Method;
 
 /* Each ends with a method that has no name. */
-extern const Method query_methods[], job_methods[], mount_methods[];
+extern const Method query_methods[], job_methods[], mount_methods[], fleet_methods[];
 
 struct Call {
     Connection *connection;
@@ -44,6 +44,12 @@ int call_look_up(Call *call, Task task, char *const *paths, size_t n, Error *err
 
 /* Root, or the daemon's own user. */
 bool call_is_from_owner(const Call *call);
+
+/* Those, or the group. */
+bool call_is_from_operator(const Call *call);
+
+/* methods_mount.c: looks the directory up, and registers it. */
+int call_register(Call *call, char *path, Entry **ret, Error *error);
 
 /* Facts that were read since then are recent enough for this call. */
 uint64_t call_not_before_usec(const Call *call);

@@ -1,26 +1,34 @@
 /* Methods on registered and configured directories. */
 #include "daemon/server/call.h"
 
-static int describe(Call *call, Entry *entry, Mount *ret, Error *error) {
-    int r = entry_describe(entry, call_not_before_usec(call), ret, error);
+static void note_job(const Call *call, const Entry *entry, Mount *mount) {
     const Job *job =
         jobs_find_for_path(call->service->jobs, entry->site.path ? entry->site.path : entry->path);
-    if (r == 0 && job)
-        ret->job = job->id;
+    mount->job = job ? job->id : 0;
+}
+
+static int describe(Call *call, Entry *entry, Mount *ret, Error *error) {
+    int r = entry_describe(entry, call_not_before_usec(call), ret, error);
+    if (r == 0)
+        note_job(call, entry, ret);
     return r;
 }
 
-static int register_path(Call *call, const void *in, void *out, Error *error) {
+int call_register(Call *call, char *path, Entry **ret, Error *error) {
     Registry *registry = call->service->registry;
-    int r = call_look_up(call, TASK_INSPECT, &((const PathParameter *)in)->path, 1, error);
+    int r = call_look_up(call, TASK_INSPECT, &path, 1, error);
     if (r < 0)
         return r;
     const Site *site = call->sites.items;
     r = registry_check_mounted(registry, site, error);
     if (r < 0)
         return fail(error, r, "cannot register %s: %s", site->path, error->message);
+    return registry_add(registry, call->caller, site, ret, error);
+}
+
+static int register_path(Call *call, const void *in, void *out, Error *error) {
     Entry *entry = NULL;
-    r = registry_add(registry, call->caller, site, &entry, error);
+    int r = call_register(call, ((const PathParameter *)in)->path, &entry, error);
     return r < 0 ? r : describe(call, entry, &((MountReply *)out)->mount, error);
 }
 
@@ -64,40 +72,65 @@ static int autotune_entry(Call *call, const Entry *entry, Mount *mount, Error *e
     return MIN(r, 0);
 }
 
-static int list(Call *call, bool autotune, MountsReply *reply, Error *error) {
+static int autotune(Call *call, const void *in, void *out, Error *error) {
+    const StringList *names = &((const AutotuneRequest *)in)->names;
     Registry *registry = call->service->registry;
+    FOR_EACH(name, *names)
+        if (!config_find_mount(&call->service->config, *name))
+            return fail(error, ENOENT, "there is no [mount %s] in the configuration", *name);
     registry_retry_missing(registry, less_by(call->begun_usec, SEC));
     FOR_EACH(item, registry->entries)
-        if ((*item)->state == ENTRY_LOCATING && (!autotune || (*item)->config))
+        if ((*item)->state == ENTRY_LOCATING && (*item)->config)
             return CALL_WAIT;
 
     FOR_EACH(item, registry->entries) {
-        if (autotune && !(*item)->config)
+        if (!(*item)->config || (names->n > 0 && !string_list_has(names, (*item)->name)))
             continue;
-        Mount *mount = LIST_APPEND(reply->mounts);
+        Mount *mount = LIST_APPEND(((MountsReply *)out)->mounts);
         int r = mount ? describe(call, *item, mount, error) : fail_memory(error);
-        if (r == 0 && autotune)
-            r = autotune_entry(call, *item, mount, error);
-        if (r < 0)
+        if (r < 0 || (r = autotune_entry(call, *item, mount, error)) < 0)
             return r;
     }
     return 0;
 }
 
-static int list_mounts(Call *call, const void *in, void *out, Error *error) {
-    (void)in;
-    return list(call, false, out, error);
+static int list_answers(Call *call, MountList *ret, Error *error) {
+    Registry *registry = call->service->registry;
+    registry_retry_missing(registry, less_by(call->begun_usec, SEC));
+    return registry_is_locating(registry)
+               ? CALL_WAIT
+               : registry_list(registry, call_not_before_usec(call), ret, error);
 }
 
-static int autotune(Call *call, const void *in, void *out, Error *error) {
+static int list_mounts(Call *call, const void *in, void *out, Error *error) {
     (void)in;
-    return list(call, true, out, error);
+    MountList *list = out;
+    int r = list_answers(call, list, error);
+    for (size_t i = 0; i < list->mounts.n; i++)
+        note_job(call, call->service->registry->entries.items[i], &list->mounts.items[i]);
+    return r;
+}
+
+static int watch_mounts(Call *call, const void *in, void *out, Error *error) {
+    (void)in;
+    int r = list_answers(call, out, error);
+    return r < 0 ? r : CALL_CONTINUES;
+}
+
+static int diagnose(Call *call, const void *in, void *out, Error *error) {
+    int r = call_look_up(call, call_is_from_operator(call) ? TASK_PROBE : TASK_DIAGNOSE,
+                         &((const PathParameter *)in)->path, 1, error);
+    if (r == 0 && schema_copy(&Findings_schema, &call->sites.items[0].health, out) < 0)
+        r = fail_memory(error);
+    return r;
 }
 
 const Method mount_methods[] = {
     {"Register", &PathParameter_schema, &MountReply_schema, ACCESS_OPERATOR, .run = register_path},
     {"Unregister", &PathParameter_schema, &Nothing_schema, ACCESS_OPERATOR, .run = unregister_path},
-    {"ListMounts", &Nothing_schema, &MountsReply_schema, .run = list_mounts},
-    {"Autotune", &Nothing_schema, &MountsReply_schema, ACCESS_OPERATOR, .run = autotune},
+    {"ListMounts", &Nothing_schema, &MountList_schema, .run = list_mounts},
+    {"WatchMounts", &Nothing_schema, &MountList_schema, .streams = true, .run = watch_mounts},
+    {"Autotune", &AutotuneRequest_schema, &MountsReply_schema, ACCESS_OPERATOR, .run = autotune},
+    {"Diagnose", &PathParameter_schema, &Findings_schema, .run = diagnose},
     {0},
 };

@@ -13,6 +13,9 @@ const char *const migrations[] = {
     "CREATE TABLE registrations ("
     "  path TEXT PRIMARY KEY, mount_point TEXT NOT NULL, owner TEXT) WITHOUT ROWID;"
 
+    "CREATE TABLE generation (number INTEGER NOT NULL, digest INTEGER NOT NULL);"
+    "INSERT INTO generation VALUES (0, 0);"
+
     "CREATE TABLE holds ("
     "  name TEXT PRIMARY KEY, boot_id TEXT NOT NULL) WITHOUT ROWID;"
 

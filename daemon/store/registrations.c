@@ -1,4 +1,4 @@
-/* Registered directories, and holds. */
+/* Registered directories, their generation, and holds. */
 #include "daemon/store/sql.h"
 
 int store_put_registration(Store *store, const Registration *registration, Error *error) {
@@ -53,4 +53,21 @@ int store_list_holds(Store *store, const char *boot_id, StringList *ret, Error *
     if (r < 0)
         string_list_clear(ret);
     return MIN(r, 0);
+}
+
+static int read_generation(Row row, void *ret, Error *error) {
+    (void)error;
+    *(Generation *)ret = (Generation){row_number(row, 0), row_number(row, 1)};
+    return 0;
+}
+
+int store_get_generation(Store *store, Generation *ret, Error *error) {
+    int r = sql_query(store, "SELECT number, digest FROM generation", NULL, read_generation, ret,
+                      error);
+    return MIN(r, 0);
+}
+
+int store_put_generation(Store *store, Generation generation, Error *error) {
+    return sql_run(store, "UPDATE generation SET number = ?, digest = ?",
+                   VALUES(NUMBER(generation.number), NUMBER(generation.digest)), error);
 }

@@ -13,7 +13,7 @@ int store_add_run(Store *store, Run *run, Error *error) {
         store, "INSERT INTO devices VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET document = ?2",
         VALUES(STRING(device), DOCUMENT(Device, &recommendation->device)), error);
     if (r >= 0)
-        r = sql_run(store, "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?)",
+        r = sql_run(store, "INSERT INTO runs VALUES (NULL, nullif(?, 0), ?, ?, ?, ?)",
                     VALUES(NUMBER(run->job), STRING(device), DOCUMENT(Host, &run->host),
                            DOCUMENT(Cost, &run->cost), DOCUMENT(Explanation, &run->explanation)),
                     error);
@@ -29,6 +29,23 @@ int store_add_run(Store *store, Run *run, Error *error) {
                    VALUES(STRING(device), WORKLOAD_VALUES(&recommendation->workload),
                           NUMBER(recommendation->run)),
                    error);
+}
+
+int store_add_runs(Store *store, RunList runs, Error *error) {
+    int r = sql_begin(store, error);
+    for (size_t i = 0; r >= 0 && i < runs.n; i++)
+        r = store_add_run(store, &runs.items[i], error);
+    return sql_end(store, r, error);
+}
+
+int store_find_answer(Store *store, const char *device_id, const Workload *workload,
+                      Recommendation *ret, Error *error) {
+    int r = sql_document(
+        store,
+        "SELECT document FROM answers JOIN recommendations USING (run) WHERE (device, engine, "
+        "io_size, ranks, read, write, mode) = (?, ?, ?, ?, ?, ?, ?)",
+        VALUES(STRING(device_id), WORKLOAD_VALUES(workload)), &Recommendation_schema, ret, error);
+    return MIN(r, 0);
 }
 
 static int collect_answer(Row row, void *list, Error *error) {

@@ -30,6 +30,14 @@ int store_each_registration(Store *store,
 int store_set_hold(Store *store, const char *boot_id, const char *name, bool held, Error *error);
 int store_list_holds(Store *store, const char *boot_id, StringList *ret, Error *error);
 
+/* The number that pollers see, and a hash of what it stands for. */
+typedef struct Generation {
+    uint64_t number, digest;
+} Generation;
+
+int store_get_generation(Store *store, Generation *ret, Error *error);
+int store_put_generation(Store *store, Generation generation, Error *error);
+
 /* jobs.c */
 
 /* Sets the job's id. `order` is what its worker needs, as JSON. */
@@ -65,6 +73,13 @@ typedef struct Answer {
     uint64_t run;
 } Answer;
 typedef LIST(Answer) AnswerList;
+
+/* Runs of no job: all of them or none. Sets their ids. */
+int store_add_runs(Store *store, RunList runs, Error *error);
+
+/* The present result for exactly this workload. If there is none, `ret` stays zero. */
+int store_find_answer(Store *store, const char *device_id, const Workload *workload,
+                      Recommendation *ret, Error *error);
 
 /* Newest first. */
 int store_list_answers(Store *store, const char *device_id, AnswerList *ret, Error *error);

@@ -82,7 +82,7 @@ double model_likeness(const Model *model, size_t a, size_t b) {
 static int find_slot(Model *model, size_t index, Direction direction, size_t *ret) {
     Candidate *candidate = &model->candidates[index];
     if (!candidate->likeness) {
-        candidate->likeness = calloc(model->n_candidates, sizeof(float));
+        candidate->likeness = calloc(MAX(model->n_candidates, 1), sizeof(float));
         if (!candidate->likeness)
             return -ENOMEM;
         for (size_t i = 0; i < model->n_candidates; i++)

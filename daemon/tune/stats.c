@@ -21,11 +21,6 @@ Ratio estimate_ratio(Estimate estimate, double sds) {
     return (Ratio){exp(estimate.mean), exp(estimate.mean - margin), exp(estimate.mean + margin)};
 }
 
-static int compare_doubles(const void *a, const void *b) {
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
-}
-
 Estimate trimmed_mean(double *values, size_t n, double *ret_degrees) {
     qsort(values, n, sizeof *values, compare_doubles);
     size_t cut = n / 5;

@@ -1,22 +1,13 @@
 /* The textbook statistics that the sweep needs. */
 #pragma once
 
-#include <math.h>
-
+#include "base/numbers.h"
 #include "proto/results.h"
 
 /* A normal belief about the log of a ratio. */
 typedef struct Estimate {
     double mean, sd;
 } Estimate;
-
-static inline double square(double x) {
-    return x * x;
-}
-
-static inline double clamp(double x, double low, double high) {
-    return fmin(fmax(x, low), high);
-}
 
 double normal_density(double z);
 double normal_below(double z);

@@ -1,6 +1,7 @@
 #include "daemon/worker/protocol.h"
 
-static const char *const task_names[] = {"", "look_up", "inspect", "sweep", NULL};
+static const char *const task_names[] = {"",         "look_up", "inspect", "sweep",
+                                         "diagnose", "probe",   NULL};
 static const char *const failure_names[] = {"",         "no_path", "unsuitable",
                                             "gave_way", "unlike",  NULL};
 

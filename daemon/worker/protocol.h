@@ -14,6 +14,8 @@ typedef enum Task {
     TASK_LOOK_UP = 1, /* Any path. */
     TASK_INSPECT,     /* A directory that is to be swept. */
     TASK_SWEEP,
+    TASK_DIAGNOSE, /* From what the kernel has in memory. */
+    TASK_PROBE,    /* The same, and with a little I/O. */
 } Task;
 
 typedef struct Order {

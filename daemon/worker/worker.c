@@ -21,7 +21,7 @@ static int examine(Assignment *assignment, size_t i, Error *error) {
     const Order *order = assignment->order;
     Site *site = &assignment->sites[i];
     int r = site_examine(assignment->fds[i], site, error);
-    if (r < 0 || order->task == TASK_LOOK_UP)
+    if (r < 0 || (order->task != TASK_INSPECT && order->task != TASK_SWEEP))
         return r;
     if (i < order->device_ids.n && !streq(order->device_ids.items[i], site->device.id))
         return fail(error, ENOENT,
@@ -47,6 +47,9 @@ static int work(const Order *order, Report *report, Error *error) {
 
     if (order->task == TASK_SWEEP)
         return sweep_work(&assignment, report, error);
+    if ((order->task == TASK_DIAGNOSE || order->task == TASK_PROBE) &&
+        (r = diagnose_work(&assignment, error)) < 0)
+        return r;
     report->site = assignment.sites[0];
     assignment.sites[0] = (Site){0};
     return 0;

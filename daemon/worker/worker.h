@@ -22,3 +22,6 @@ int identity_assume(const Order *order, int ret_fds[MAX_PATHS], Error *error);
 
 /* sweep.c: fills in the runs, or sets a failure of its own kind before it returns an error. */
 int sweep_work(const Assignment *assignment, Report *report, Error *error);
+
+/* diagnose.c: fills in the first site's health. */
+int diagnose_work(Assignment *assignment, Error *error);

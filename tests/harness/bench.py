@@ -21,7 +21,7 @@ def scratch() -> Iterator[Path]:
 
 def describe(aio: Json) -> str:
     return (f"{aio['block_size'] // KIB}K depth {aio['queue_depth']} x{aio['threads']}"
-            + " single" * aio["single_submit"] + " no-overlap" * (not aio["overlap_events"]))
+            + " single" * int(aio["single_submit"]) + " no-overlap" * (not aio["overlap_events"]))
 
 
 def spread(ratios: Sequence[float]) -> str:

@@ -127,5 +127,5 @@ class Daemon:
         until(lambda: (self.job(number)["progress"] or {}).get("phase") not in (None, "fill"))
 
     def wait_until_ended(self, number: int) -> Json:
-        until(lambda: self.job(number)["ended_at"] or self.job(number)["state"] == "failed", 120)
+        until(lambda: self.job(number)["state"] not in ("queued", "running"), 120)
         return self.job(number)

@@ -22,7 +22,7 @@ typedef struct Sim {
 void sim_init(Sim *sim, Drive drive, uint64_t noise_seed);
 void sim_done(Sim *sim);
 
-int sim_trial(void *sim, Trial *trial, uint64_t deadline_usec, Error *error);
+int sim_trial(void *userdata, Trial *trial, uint64_t deadline_usec, Error *error);
 int sim_sweep(Sim *sim, Outcome *ret, Error *error);
 
 /* A draw from the standard normal distribution. */

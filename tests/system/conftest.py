@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, until
+from harness import BUILD, TOP, until
 from harness.bench import scratch
 from harness.daemon import Daemon, run
 from harness.modeldisk import ModelDisk
+
+os.environ["PATH"] = f"{TOP}/build-tools/usr/bin:{os.environ['PATH']}:/usr/sbin"
 
 
 def pytest_runtest_setup(item):

@@ -87,6 +87,8 @@ def test_no_direct_io(daemon, model_disk):
 @pytest.mark.parametrize("text, cause", [
     (b"", "line 1"),
     (b'{\n"queue_depth": [1,,]}', "line 2"),
+    (b'{"queue_depth": [1, ]}', "column 21: JSON allows no comma"),
+    (b'// mine\n{"queue_depth": [1]}', "no comments"),
     (b"[]", "not a JSON object"),
     (b"{}", "no settings"),
     (b'{"depth": [1]}', "depth: no such key"),

@@ -29,7 +29,7 @@ def test_the_shipped_file_has_every_key_at_its_default(start_daemon, directory):
     text = (TOP / "etc/aiotune.conf").read_text()
     keys = set(re.findall(r'"(\w+)", KEY_', (TOP / "daemon/common/config.c").read_text()))
     assert len(keys) > 20 and set(re.findall(r"^#(\w+) =", text, re.M)) == keys
-    spelled_out = re.sub(r"^#(\[mount|(?!\w+_directory)\w+ = \S)", r"\1", text, flags=re.M)
+    spelled_out = re.sub(r"^#(\[mount|\w+ = (?!/run)\S)", r"\1", text, flags=re.M)
     plans = [start_daemon(config, name).json("sweep", directory, "--dry-run")
              for name, config in (("a", text), ("b", spelled_out))]
     assert plans[0] == plans[1]

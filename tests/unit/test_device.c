@@ -1,6 +1,6 @@
 /* Device identity, on a made-up sysfs; and what makes a result stale. */
 #include "base/text.h"
-#include "daemon/device/device.h"
+#include "daemon/device/health.h"
 #include "daemon/registry/stale.h"
 #include "tests/unit/unit.h"
 
@@ -112,6 +112,37 @@ TEST(an_absurd_attribute_loses_only_itself) {
                 !device.firmware[0]);
 }
 
+static void expect_health(const char *sys, bool active, const char *codes) {
+    SCOPED(Findings) findings = {0};
+    char found[128] = "";
+    health_check(sys, &(Site){.device.name = "nvme0n1"}, active, &findings);
+    FOR_EACH(finding, findings.findings)
+        TEXT_APPEND(found, "%s ", finding->code);
+    assert_string_equal(found, codes);
+}
+
+TEST(a_slow_link_and_a_hot_drive_are_found_with_or_without_multipath) {
+    for (int multipath = 0; multipath < 2; multipath++) {
+        FOLDER(sys);
+        add_nvme(sys, "nvme0n1", "259:0", "AAA");
+        const char *controller =
+            PATH("%s/devices/nvme0n1/device%s", sys, multipath ? "/nvme3" : "");
+        put(controller, "device/max_link_speed", "16.0 GT/s PCIe\n");
+        put(controller, "device/current_link_speed", "16.0 GT/s PCIe\n");
+        put(controller, "device/max_link_width", "4\n");
+        put(controller, "device/current_link_width", "4\n");
+        put(controller, "hwmon2/temp1_max", "76850\n");
+        put(controller, "hwmon2/temp1_input", "72850\n");
+        expect_health(sys, true, "");
+        put(controller, "hwmon2/temp1_input", "80850\n");
+        put(controller, "device/current_link_width", "2\n");
+        expect_health(sys, true, "pcie_link hot ");
+        put(controller, "device/current_link_width", "4\n");
+        put(controller, "device/current_link_speed", "8.0 GT/s PCIe\n");
+        expect_health(sys, false, "pcie_link ");
+    }
+}
+
 static const Device measured = {.firmware = "1.0",
                                 .members = "a, b",
                                 .filesystem = "xfs",
@@ -149,4 +180,5 @@ RUN_TESTS(T(nvme_is_known_by_model_serial_and_namespace),
           T(stacks_are_the_same_whatever_the_kernel_names),
           T(btrfs_bind_mounts_and_overlays_lead_to_their_drives),
           T(an_absurd_attribute_loses_only_itself),
+          T(a_slow_link_and_a_hot_drive_are_found_with_or_without_multipath),
           T(each_change_makes_a_result_stale_with_its_reason))

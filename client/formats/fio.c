@@ -1,0 +1,45 @@
+/* A fio job file that replays the setting. */
+#include <ctype.h>
+
+#include "base/text.h"
+#include "client/formats/formats.h"
+
+/* A job file has no quoting, and gives meanings to `$`, `:`, `;` and `#`. */
+static bool is_plain(const char *path) {
+    for (const char *c = path; *c; c++)
+        if (!isalnum((unsigned char)*c) && !strchr("/._-+@", *c) && !(*c == ' ' && c[1]))
+            return false;
+    return strlen(path) < 200;
+}
+
+static int print(FILE *out, const Mount *mount) {
+    const Workload *workload = &mount->recommendation.workload;
+    Setting aio = mount->recommendation.aio;
+    uint64_t slice = round_down(workload->io_size / aio.threads, 4 * KIB);
+    fprintf(out, "# Replays %s on %s.\n[global]\n", SETTING_TEXT(aio),
+            PRINTABLE(mount->recommendation.device.model));
+    if (mount->path && is_plain(mount->path))
+        fprintf(out, "directory=%s\n", mount->path);
+    else
+        fputs("# Run fio from a directory on the drive.\n", out);
+    fprintf(out, "ioengine=%s\ndirect=1\nthread\ngroup_reporting\noverwrite=1\n",
+            engine_names[workload->engine]);
+    fprintf(out, "numjobs=%u\nsize=%ju\noffset_increment=%ju\n", aio.threads, (uintmax_t)slice,
+            (uintmax_t)slice);
+    fprintf(out, "bs=%ju\niodepth=%u\n", (uintmax_t)MIN(aio.block_size, slice), aio.queue_depth);
+    fprintf(out, "iodepth_batch_submit=%u\n", aio.single_submit ? 1 : aio.queue_depth);
+    fprintf(out, "iodepth_batch_complete_min=%u\n", aio.overlap_events ? 1 : aio.queue_depth);
+    fprintf(out, "iodepth_batch_complete_max=%u\n", aio.queue_depth);
+
+    for (Direction d = DIRECTION_WRITE; d >= DIRECTION_READ; d--) {
+        bool measured = d == DIRECTION_READ ? workload->read : workload->write;
+        for (uint32_t rank = 0; measured && rank < workload->ranks; rank++)
+            fprintf(out, "\n[%s-rank%u]\nrw=%s\nfilename=aiotune-replay.%u\n%s%s",
+                    direction_names[d], rank, direction_names[d], rank,
+                    rank == 0 ? "stonewall\n" : "",
+                    d == DIRECTION_READ || !workload->read ? "unlink=1\n" : "");
+    }
+    return 0;
+}
+
+const Format fio_format = {.name = "fio", .needs_mount = true, .print = print};

@@ -1,0 +1,11 @@
+/* The metrics that the daemon publishes, for one mount. */
+#include "client/formats/formats.h"
+#include "proto/metrics.h"
+
+static int print(FILE *out, const Mount *mount) {
+    metrics_print(out, mount, 1);
+    return 0;
+}
+
+const Format prometheus_format = {
+    .name = "prometheus", .needs_mount = true, .shows_warnings = true, .print = print};

@@ -1,0 +1,25 @@
+#include "proto/export.h"
+#include "client/paths.h"
+#include "client/tunectl.h"
+
+static int run(Command *command, Error *error) {
+    const Arguments *arguments = &command->arguments;
+    char path[PATH_MAX];
+    DeviceQuery query = {.path = arguments->operands.n ? path : NULL};
+    SCOPED(ExportReply) reply = {0};
+    int r = query.path
+                ? resolve_target(arguments->operands.items[0], path, &query.device_number, error)
+                : 0;
+    if (r == 0)
+        r = CALL(&command->link, "Export", DeviceQuery, &query, ExportReply, &reply, error);
+    return r < 0 ? r : print_json(command, &Export_schema, &reply.export, error);
+}
+
+const Verb export_verb = {
+    .name = "export",
+    .operands = "[PATH|DEVICE]",
+    .summary = "Print the results of one drive or of every mount, for import and fleet",
+    .example = "tunectl export /mnt/nvme >\"$(hostname).json\"",
+    .most_operands = 1,
+    .run = run,
+};

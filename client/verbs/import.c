@@ -1,0 +1,64 @@
+#include "client/paths.h"
+#include "client/table.h"
+#include "client/tunectl.h"
+#include "client/user_file.h"
+
+static const Option options[] = {
+    {"to", "DIR", "register this directory, and import to its drive alone"},
+    {0},
+};
+
+static void print_table(const ImportReply *reply) {
+    Table table = table_start("PATH\tWORKLOAD\tOUTCOME\tNOTE");
+    FOR_EACH(arrival, reply->results) {
+        table_add(&table, "%s", arrival->path ? arrival->path : "-");
+        table_add(&table, "%s", WORKLOAD_TEXT(&arrival->workload));
+        table_add(&table, "%s", fate_names[arrival->outcome]);
+        table_add(&table, "%s", arrival->message);
+    }
+    table_finish(&table, "");
+}
+
+static int run(Command *command, Error *error) {
+    const char *file = command->arguments.operands.items[0],
+               *to = option_text(&command->arguments, "to");
+    char path[PATH_MAX];
+    SCOPED(Export) export = {0};
+    SCOPED(ImportReply) reply = {0};
+    int r = user_export_read(file, &export, error);
+    if (r == 0 && to)
+        r = resolve_directory(to, "import to", path, error);
+    if (r == 0)
+        r = CALL(&command->link, "Import", ImportRequest,
+                 (&(ImportRequest){export, to ? path : NULL}), ImportReply, &reply, error);
+    if (r == -EPERM)
+        return fail(error, r, "permission denied: only root and the daemon's own user may import");
+    if (r < 0)
+        return r;
+
+    bool any = false;
+    FOR_EACH(arrival, reply.results)
+        any |= arrival->outcome != FATE_REFUSED;
+    if (!any)
+        return fail(error, ENOTSUP, "cannot import %s: %s", file,
+                    reply.results.n ? reply.results.items[0].message : "it holds no result");
+    if (command->json)
+        return print_json(command, &ImportReply_schema, &reply, error);
+    print_table(&reply);
+    return EXIT_DONE;
+}
+
+const Verb import_verb = {
+    .name = "import",
+    .operands = "FILE",
+    .summary = "Take another host's results for the same kind of drive",
+    .details =
+        "Each result goes to the registered mounts with its model, capacity and layout, unless "
+        "they\n"
+        "have a fresh measurement. It exits 1 if every result is refused. FILE may be - for stdin.",
+    .example = "tunectl import node01.json --to /mnt/nvme",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = {options},
+    .run = run,
+};

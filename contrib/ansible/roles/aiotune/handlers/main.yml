@@ -1,0 +1,3 @@
+- name: Reload aiotuned
+  ansible.builtin.command:
+    argv: "{{ aiotune_reload }}"

@@ -1,0 +1,3 @@
+#!/bin/sh
+# Install as /etc/facter/facts.d/aiotune.sh. It shows as the fact aiotune.
+tunectl facts --wrap 2>/dev/null || echo '{"aiotune": {"available": false, "mounts": {}}}'

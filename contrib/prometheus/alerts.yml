@@ -1,0 +1,22 @@
+groups:
+  - name: aiotune
+    rules:
+      - alert: AiotuneDriveMissing
+        expr: aiotune_mount_state{state="missing"} == 1
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "The drive of {{ $labels.mount }} is missing"
+
+      - alert: AiotuneNeedsSweep
+        expr: aiotune_mount_state{state=~"stale|untuned"} == 1
+        for: 1d
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.mount }} is {{ $labels.state }}; run tunectl autotune"
+
+      - alert: AiotuneDriveSlower
+        expr: aiotune_check_verdict{verdict=~"drop|decline"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.mount }} is slower than it was; see tunectl check"

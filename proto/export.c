@@ -1,0 +1,111 @@
+#include "proto/export.h"
+
+#include "base/text.h"
+#include "proto/json.h"
+#include "proto/units.h"
+
+#define MAX_BYTES_PER_SECOND (1024 * GIB)
+#define MAX_GAIN 1e5
+enum { MAX_RESULTS = 4096 };
+
+const char *const fate_names[] = {"", "imported", "unchanged", "kept", "refused", NULL};
+
+/* clang-format off */
+static DEFINE_SCHEMA(Exported,
+    FIELD(Exported, mount, AS_TEXT),
+    FIELD(Exported, recommendation, OF(Recommendation)));
+
+DEFINE_SCHEMA(Export,
+    FIELD(Export, format, AS_TEXT),
+    FIELD(Export, version, AS_INT),
+    FIELD(Export, host, AS_TEXT),
+    LIST_FIELD(Export, results, MAX_RESULTS, OF(Exported)));
+
+DEFINE_SCHEMA(ImportRequest,
+    FIELD(ImportRequest, export, OF(Export)),
+    FIELD(ImportRequest, path, AS_STRING, OPTIONAL));
+
+static DEFINE_SCHEMA(Arrival,
+    FIELD(Arrival, outcome, AS_ENUM, .names = fate_names),
+    FIELD(Arrival, path, AS_STRING, OPTIONAL),
+    FIELD(Arrival, workload, OF(Workload)),
+    FIELD(Arrival, run, AS_INT, OPTIONAL),
+    FIELD(Arrival, message, AS_STRING));
+
+DEFINE_SCHEMA(ExportReply, FIELD(ExportReply, export, OF(Export)));
+DEFINE_SCHEMA(ImportReply, LIST_FIELD(ImportReply, results, SIZE_MAX, OF(Arrival)));
+/* clang-format on */
+
+static int check_version(const char *format, int64_t version, Error *error) {
+    if (!format || !streq(format, EXPORT_FORMAT) || version < 1)
+        return fail(error, EINVAL, "it is not the output of tunectl export");
+    if (version > EXPORT_VERSION)
+        return fail(error, EINVAL,
+                    "it is from a newer aiotune (format version %jd; this one knows up to %d); "
+                    "upgrade aiotune",
+                    (intmax_t)version, EXPORT_VERSION);
+    return 0;
+}
+
+static const char *find_fault(const Recommendation *found) {
+    Ratio gain = found->gain_over_default;
+    if (!rate_is_sane(found->read, found->workload.read) ||
+        found->read.bytes_per_second > MAX_BYTES_PER_SECOND)
+        return "read";
+    if (!rate_is_sane(found->write, found->workload.write) ||
+        found->write.bytes_per_second > MAX_BYTES_PER_SECOND)
+        return "write";
+    if (gain.low < 0 || gain.low > gain.ratio || gain.ratio > gain.high || gain.ratio > MAX_GAIN)
+        return "gain_over_default";
+    if (found->aio.block_size % MAX(found->device.sector_size, MIN_BLOCK_SIZE))
+        return "aio.block_size";
+    if (!found->workload.read && !found->workload.write)
+        return "workload";
+    return found->device.model[0] ? NULL : "device.model";
+}
+
+int export_check(const Export *export, Error *error) {
+    int r = check_version(export->format, export->version, error);
+    for (size_t i = 0; r == 0 && i < export->results.n; i++) {
+        const char *fault = find_fault(&export->results.items[i].recommendation);
+        if (fault)
+            r = fail(error, EINVAL, "result %zu: %s is out of range", i + 1, fault);
+    }
+    return r;
+}
+
+int export_parse(const char *text, Export *ret, Error *error) {
+    AUTO_JSON json_object *object = NULL;
+    int r = json_parse(text, strlen(text), JSON_DEFAULT_DEPTH, &object, error);
+    /* First, since a later version may have another shape. */
+    if (r == 0)
+        r = check_version(json_object_get_string(json_object_object_get(object, "format")),
+                          json_object_get_int64(json_object_object_get(object, "version")), error);
+    if (r < 0)
+        return r;
+    r = schema_decode(&Export_schema, object, IGNORE_UNKNOWN, ret, error);
+    if (r == -EINVAL)
+        return fail(error, r, "%s is missing, mistyped or out of range", error->message);
+    if (r == 0 && (r = export_check(ret, error)) < 0)
+        Export_clear(ret);
+    return r;
+}
+
+const char *device_kind_differs(const Device *a, const Device *b) {
+    if (!streq(a->model, b->model))
+        return "model";
+    if (!streq(a->layout, b->layout))
+        return "array layout";
+    if (a->size_bytes != b->size_bytes)
+        return "capacity";
+    return a->sector_size != b->sector_size ? "sector size" : NULL;
+}
+
+const char *device_kind_format(const Device *device, char *buffer) {
+    text_copy(buffer, KIND_TEXT_SIZE, device->model);
+    if (device->layout[0])
+        text_append(buffer, KIND_TEXT_SIZE, ", %s", device->layout);
+    if (device->size_bytes)
+        text_append(buffer, KIND_TEXT_SIZE, ", %s", SIZE_TEXT(device->size_bytes));
+    return buffer;
+}

@@ -1,0 +1,64 @@
+/* Results on their way from one host to another. docs/fleet.md describes the format. */
+#pragma once
+
+#include "proto/messages.h"
+
+#define EXPORT_FORMAT "aiotune-export"
+enum { EXPORT_VERSION = 1 };
+
+typedef struct Exported {
+    char mount[NAME_SIZE];
+    Recommendation recommendation;
+} Exported;
+
+typedef struct Export {
+    char format[32];
+    uint32_t version;
+    char host[72];
+    LIST(Exported) results;
+} Export;
+
+typedef struct ExportReply {
+    Export export;
+} ExportReply;
+
+typedef struct ImportRequest {
+    Export export;
+    char *path;
+} ImportRequest;
+
+typedef enum Fate { FATE_IMPORTED = 1, FATE_UNCHANGED, FATE_KEPT, FATE_REFUSED } Fate;
+extern const char *const fate_names[];
+
+typedef struct Arrival {
+    Fate outcome;
+    char *path;
+    Workload workload;
+    uint64_t run;
+    char *message;
+} Arrival;
+
+typedef struct ImportReply {
+    LIST(Arrival) results;
+} ImportReply;
+
+DECLARE_SCHEMA(Export)
+DECLARE_SCHEMA(ExportReply)
+DECLARE_SCHEMA(ImportRequest)
+DECLARE_SCHEMA(ImportReply)
+
+/* Whether every figure is one that a sweep could have given. -EINVAL names the first that is not.
+ */
+int export_check(const Export *export, Error *error);
+
+/* From a file's text, checked. */
+int export_parse(const char *text, Export *ret, Error *error);
+
+/* What keeps two devices from sharing a result, such as "model", or NULL if they are of one kind.
+ */
+const char *device_kind_differs(const Device *a, const Device *b);
+
+/* "MODEL, 3.49 TiB, raid0 of 4 by 512 KiB". */
+enum { KIND_TEXT_SIZE = 256 };
+const char *device_kind_format(const Device *device, char *buffer);
+#define KIND_TEXT(device) device_kind_format((device), (char[KIND_TEXT_SIZE]){0})

@@ -1,0 +1,26 @@
+rule_files: [../../contrib/prometheus/alerts.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'aiotune_mount_state{mount="a",state="missing"}', values: 1x1500}
+      - {series: 'aiotune_mount_state{mount="b",state="missing"}', values: 0x1500}
+      - {series: 'aiotune_mount_state{mount="b",state="stale"}', values: 1x1500}
+      - {series: 'aiotune_check_verdict{mount="a",verdict="ok"}', values: 1x1500}
+      - {series: 'aiotune_check_verdict{mount="b",verdict="drop"}', values: 1x1500}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: AiotuneDriveMissing, exp_alerts: []}
+      - eval_time: 15m
+        alertname: AiotuneDriveMissing
+        exp_alerts:
+          - exp_labels: {mount: a, state: missing, severity: critical}
+            exp_annotations: {summary: The drive of a is missing}
+      - eval_time: 24h30m
+        alertname: AiotuneNeedsSweep
+        exp_alerts:
+          - exp_labels: {mount: b, state: stale, severity: warning}
+            exp_annotations: {summary: b is stale; run tunectl autotune}
+      - eval_time: 1m
+        alertname: AiotuneDriveSlower
+        exp_alerts:
+          - exp_labels: {mount: b, verdict: drop, severity: warning}
+            exp_annotations: {summary: b is slower than it was; see tunectl check}
