@@ -34,11 +34,16 @@ static int print(FILE *out, const Mount *mount) {
     for (Direction d = DIRECTION_WRITE; d >= DIRECTION_READ; d--) {
         bool measured = d == DIRECTION_READ ? workload->read : workload->write;
         for (uint32_t rank = 0; measured && rank < workload->ranks; rank++)
-            fprintf(out, "\n[%s-rank%u]\nrw=%s\nfilename=aiotune-replay.%u\n%s%s",
-                    direction_names[d], rank, direction_names[d], rank,
-                    rank == 0 ? "stonewall\n" : "",
-                    d == DIRECTION_READ || !workload->read ? "unlink=1\n" : "");
+            fprintf(out, "\n[%s-rank%u]\nrw=%s\nfilename=aiotune-replay.%u\n%s", direction_names[d],
+                    rank, direction_names[d], rank, rank == 0 ? "stonewall\n" : "");
     }
+    /* In jobs of their own, or a quick thread would remove a file before a slow one has opened it.
+     */
+    for (uint32_t rank = 0; rank < workload->ranks; rank++)
+        fprintf(out,
+                "\n[remove-rank%u]\nfilename=aiotune-replay.%u\nstonewall\nnumjobs=1\nsize=4k\nbs="
+                "4k\nstats=0\nunlink=1\n",
+                rank, rank);
     return 0;
 }
 

@@ -179,18 +179,25 @@ Share rig_share(const Rig *rig, uint32_t client) {
 }
 
 static void sum_up(const Rig *rig, Trial *trial) {
+    uint64_t blind_usec = 0;
     for (uint32_t c = 0; c < rig->n_clients; c++) {
         Share share = rig_share(rig, c);
         trial->bytes += share.bytes;
         trial->duration_usec = MAX(trial->duration_usec, share.usec);
         for (uint32_t t = 0; t < rig->threads; t++) {
-            int code = rig->clients[c].lanes[t]->stream.harvest.error;
+            const Stream *stream = &rig->clients[c].lanes[t]->stream;
+            int code = stream->harvest.error;
+            blind_usec = MAX(blind_usec, stream->blind_usec);
             if (code < 0)
                 TEXT_SET(trial->error, code == -ENODATA ? "short transfer" : strerror(-code));
         }
     }
-    trial->warm_bytes = rig->warm_up.bytes;
-    trial->warm_usec = less_by(rig->warm_up.at_usec, rig->start_usec);
+    /* A thread that the kernel holds up in submission counts its completions late, which would make
+     * the rest of the trial look faster than it was. */
+    uint64_t warm_usec = less_by(rig->warm_up.at_usec, rig->start_usec);
+    bool timely = blind_usec < warm_usec / 10;
+    trial->warm_bytes = timely ? rig->warm_up.bytes : 0;
+    trial->warm_usec = timely ? warm_usec : 0;
 }
 
 static const char *explain_setup(const Rig *rig, int code) {

@@ -37,13 +37,14 @@ int stream_run(Stream *stream, const EngineOps *engine, Queue *queue) {
     const Setting setting = stream->setting;
     Harvest *harvest = &stream->harvest;
     uint64_t issued = 0, noted_bytes = 0;
-    bool warm = false;
+    bool warm = stream->warm_up->window_bytes == 0;
     int r = 0;
 
     while (r == 0 && (stream->bytes > 0 || harvest->requests < issued)) {
         uint64_t in_flight = issued - harvest->requests;
         uint64_t room =
             setting.overlap_events || in_flight == 0 ? setting.queue_depth - in_flight : 0;
+        uint64_t before_usec = warm ? 0 : now_usec();
         for (; r == 0 && room > 0 && stream->bytes > 0; room--) {
             Request request = next_request(stream);
             engine->add(queue, &request);
@@ -51,6 +52,11 @@ int stream_run(Stream *stream, const EngineOps *engine, Queue *queue) {
             /* The last one goes out with the wait. */
             if (setting.single_submit && room > 1 && stream->bytes > 0)
                 r = engine->exchange(queue, 0, harvest);
+        }
+
+        if (r == 0 && !warm) {
+            r = engine->exchange(queue, 0, harvest);
+            stream->blind_usec += now_usec() - before_usec;
         }
 
         in_flight = issued - harvest->requests;

@@ -28,6 +28,7 @@ typedef struct Stream {
 
     Harvest harvest;
     uint64_t end_usec;
+    uint64_t blind_usec; /* Spent submitting during the warm-up, when it saw no completions. */
 } Stream;
 
 /* Returns with nothing in flight, unless it fails. A failed request is in the harvest instead. */

@@ -139,7 +139,7 @@ static Ratio combine_gains(const Session *session, Tally *tallies) {
 static bool precise_enough(const Session *session, Tally *tallies) {
     FOR_EACH_DIRECTION(d)
         if (session->spec->measures[d] &&
-            (tallies[d].n < 2 || rate_margin(session, &tallies[d]) > PRECISE_ENOUGH))
+            (tallies[d].n == 0 || rate_margin(session, &tallies[d]) > PRECISE_ENOUGH))
             return false;
     Ratio gain = needs_gain(session) ? combine_gains(session, tallies) : (Ratio){0};
     return gain.high <= gain.ratio * (1 + 1.5 * PRECISE_ENOUGH);
@@ -197,7 +197,7 @@ int confirm_run(Session *session) {
     for (size_t round = 0; round < MAX_ROUNDS; round++) {
         bool time_left = (double)session_now(session) + session_round_trip_usec(session) <
                          (double)session->end_usec;
-        if (round >= 2 && (!time_left || precise_enough(session, tallies)))
+        if ((round >= 2 && !time_left) || (round >= 1 && precise_enough(session, tallies)))
             break;
         int r = run_round(session, round, tallies);
         if (r < 0)

@@ -2,7 +2,7 @@
 #include "daemon/tune/search.h"
 
 #define WORTH_A_TRIAL 0.004 /* The least expected gain that keeps the search going. */
-#define LIKELY_TIE 0.3
+#define LIKELY_TIE 0.2
 #define EXPLORING_SHARE 0.85
 
 typedef struct Round {
