@@ -8,8 +8,7 @@ int answer_get(Command *command, const char *typed, Engine engine, Recommendatio
     Query query = {.path = path};
     int r = workload_options_read(&command->arguments, &query.workload, error);
     if (r == 0 && engine && query.workload.engine && query.workload.engine != engine)
-        r = fail(error, EINVAL, "DeepSpeed uses %s, so it draws on those results alone",
-                 engine_names[engine]);
+        r = fail(error, EINVAL, "that draws on %s results alone", engine_names[engine]);
     if (r == 0)
         r = resolve_target(typed, path, &query.device_number, error);
     if (engine)

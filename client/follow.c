@@ -4,8 +4,6 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 
-#include "client/formats/formats.h"
-
 #define RECONNECT_USEC (30 * SEC)
 #define PLAIN_LINE_USEC (5 * SEC)
 enum { BAR_WIDTH = 16 };
@@ -35,8 +33,8 @@ static void describe_activity(const Job *job, char *ret, size_t size) {
                                         "running until the rate settles",
                                         "running the grid",
                                         "searching",
-                                        "measuring the result",
-                                        "measuring the result"};
+                                        "measuring",
+                                        "measuring"};
     Phase phase = job->progress.phase == PHASE_SOAK && job->progress.best.threads
                       ? PHASE_SEARCH
                       : job->progress.phase;
@@ -168,31 +166,19 @@ int collect_runs(Command *command, const Job *job, RunList *runs, Error *error) 
     return 0;
 }
 
-typedef struct Several {
-    LIST(Recommendation) recommendations;
-} Several;
+int follow_cancel(Command *command, uint64_t id, Error *error) {
+    SCOPED(JobReply) reply = {0};
+    int r = CALL(&command->link, "CancelJob", JobParameter, &(JobParameter){id}, JobReply, &reply,
+                 error);
+    return r < 0 ? r
+                 : fail(error, EINTR, "interrupted; job %ju is %s", (uintmax_t)id,
+                        job_state_names[reply.job.state]);
+}
 
-static DEFINE_SCHEMA(Several, LIST_FIELD(Several, recommendations, SIZE_MAX, OF(Recommendation)));
-
-int print_runs(Command *command, const RunList *runs, bool as_list, Error *error) {
-    if (!command->json) {
-        FOR_EACH(run, *runs) {
-            if (run > runs->items)
-                putchar('\n');
-            text_print_summary(stdout, &run->recommendation, &run->cost);
-            /* Directories that were swept together share one setting. */
-            if (run + 1 == runs->items + runs->n || run[1].job != run->job)
-                text_print_section(stdout, &run->recommendation);
-        }
-        return 0;
-    }
-    if (!as_list && runs->n == 1)
-        return print_json(command, &Recommendation_schema, &runs->items[0].recommendation, error);
-
-    AUTO_FREE Recommendation *borrowed = calloc(runs->n + 1, sizeof *borrowed);
-    if (!borrowed)
-        return fail_memory(error);
-    for (size_t i = 0; i < runs->n; i++)
-        borrowed[i] = runs->items[i].recommendation;
-    return print_json(command, &Several_schema, &(Several){{borrowed, runs->n}}, error);
+int follow_to_runs(Command *command, uint64_t id, bool own, RunList *runs, Error *error) {
+    SCOPED(Job) job = {0};
+    int r = follow_job(command, id, &job, error);
+    return r == -EINTR && own ? follow_cancel(command, id, error)
+           : r < 0            ? r
+                              : collect_runs(command, &job, runs, error);
 }

@@ -1,7 +1,7 @@
 /* Following a job to its end, with a progress bar on a terminal and plain lines elsewhere. */
 #pragma once
 
-#include "client/tunectl.h"
+#include "client/results.h"
 
 /* From here on, Ctrl-C is noted instead of ending the program. */
 void follow_catch_interrupt(void);
@@ -12,5 +12,8 @@ int follow_job(Command *command, uint64_t id, Job *ret, Error *error);
 /* Appends the runs of a job that has ended, or fails with its message. */
 int collect_runs(Command *command, const Job *job, RunList *runs, Error *error);
 
-/* Prints runs as `sweep` ends: one recommendation as it is, several in a list. */
-int print_runs(Command *command, const RunList *runs, bool as_list, Error *error);
+/* Cancels a job after Ctrl-C. -EINTR, with what became of it, unless that fails. */
+int follow_cancel(Command *command, uint64_t id, Error *error);
+
+/* Follows a job and collects its runs. Ctrl-C cancels it if it is our `own`. */
+int follow_to_runs(Command *command, uint64_t id, bool own, RunList *runs, Error *error);

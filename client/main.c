@@ -7,7 +7,8 @@
 static const Verb *const verbs[] = {
     &sweep_verb,    &recommend_verb,  &show_verb,   &history_verb, &mounts_verb,
     &register_verb, &unregister_verb, &jobs_verb,   &watch_verb,   &cancel_verb,
-    &status_verb,   &autotune_verb,   &hold_verb,   &release_verb, &deepspeed_verb,
+    &status_verb,   &autotune_verb,   &hold_verb,   &release_verb, &bench_verb,
+    &compare_verb,  &diff_verb,       &check_verb,  &report_verb,  &deepspeed_verb,
     &doctor_verb,   &export_verb,     &import_verb, &fleet_verb,   &facts_verb,
 };
 
@@ -62,7 +63,7 @@ static int parse(Arguments *arguments, char **words, const Verb **ret, Error *er
         return fail(error, EINVAL, "unknown verb \"%s\"; see tunectl --help", words[r]);
     r = arguments_parse(arguments, words + r + 1,
                         (const Option *[]){common_options, verb->options[0], verb->options[1],
-                                           verb->options[2], NULL},
+                                           verb->options[2], verb->options[3], NULL},
                         false, error);
     *ret = verb;
     return r < 0 ? fail(error, r, "%s; see tunectl %s --help", error->message, verb->name) : 0;

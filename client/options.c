@@ -182,6 +182,22 @@ int workload_options_read(const Arguments *arguments, WorkloadOptions *ret, Erro
     return r;
 }
 
+const Option job_options[] = {
+    {"time", "TIME", "take at most this long, filling included (20s for a sweep)"},
+    {"max-write", "SIZE", "write at most this much, filling included (4G a rank for a sweep)"},
+    {"dry-run", NULL, "print the time, space, memory and writes it would take, and do no I/O"},
+    {"no-wait", NULL, "queue the job, print its number, and return"},
+    {0},
+};
+
+int budget_options_read(const Arguments *arguments, uint64_t *ret_time_usec,
+                        uint64_t *ret_write_bytes, Error *error) {
+    int r = option_duration(arguments, "time", MIN_TIME_USEC, MAX_TIME_USEC, ret_time_usec, error);
+    return r < 0 ? r
+                 : option_size(arguments, "max-write", MIN_WRITE_BYTES, GIB * GIB, ret_write_bytes,
+                               error);
+}
+
 const Option page_options[] = {
     {"limit", "N", "list at most this many (50)"},
     {"before", "N", "list those older than this number"},

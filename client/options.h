@@ -47,7 +47,9 @@ int operand_id(const Arguments *arguments, const char *what, uint64_t *ret, Erro
 void options_print(const Option *table);
 
 /* Tables that several verbs share, and their readers. */
-extern const Option workload_options[], page_options[];
+extern const Option workload_options[], page_options[], job_options[];
+int budget_options_read(const Arguments *arguments, uint64_t *ret_time_usec,
+                        uint64_t *ret_write_bytes, Error *error);
 int workload_options_read(const Arguments *arguments, WorkloadOptions *ret, Error *error);
 int page_options_read(const Arguments *arguments, uint64_t *ret_before, uint32_t *ret_limit,
                       Error *error);

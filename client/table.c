@@ -73,11 +73,22 @@ static void print_csv_cell(const char *cell) {
     putchar('"');
 }
 
+static void print_markdown(const char *text) {
+    for (const char *c = text; *c; c++)
+        printf("%s%c", strchr("\\|<>[]*`&", *c) ? "\\" : "", *c);
+}
+
 static void print_markdown_cell(const char *cell) {
     fputs("| ", stdout);
-    for (const char *c = cell; *c; c++)
-        printf("%s%c", strchr("\\|<>[]*`&", *c) ? "\\" : "", *c);
+    print_markdown(cell);
     putchar(' ');
+}
+
+void print_remark(TableStyle style, const char *label, const char *text) {
+    printf(style == STYLE_MARKDOWN ? "- %s: " : "%-10s", label);
+    if (style == STYLE_MARKDOWN)
+        print_markdown(PRINTABLE(text));
+    puts(style == STYLE_MARKDOWN ? "" : PRINTABLE(text));
 }
 
 void table_finish_as(Table *table, TableStyle style) {
@@ -110,9 +121,9 @@ int style_options_read(const Command *command, TableStyle *ret, Error *error) {
 }
 
 void table_add_setting(Table *table, Setting setting) {
-    table_add(table, "%u", setting.block_size);
-    table_add(table, "%u", setting.queue_depth);
-    table_add(table, "%u", setting.threads);
-    table_add(table, "%s", bool_text(setting.single_submit));
-    table_add(table, "%s", bool_text(setting.overlap_events));
+    table_add(table, "%.0u", setting.block_size);
+    table_add(table, "%.0u", setting.queue_depth);
+    table_add(table, "%.0u", setting.threads);
+    table_add(table, "%s", setting.threads ? bool_text(setting.single_submit) : "");
+    table_add(table, "%s", setting.threads ? bool_text(setting.overlap_events) : "");
 }

@@ -30,3 +30,6 @@ int style_options_read(const Command *command, TableStyle *ret, Error *error);
 /* The five settings, as columns of plain values. */
 #define SETTING_HEADINGS "block_size\tqueue_depth\tthreads\tsingle_submit\toverlap_events"
 void table_add_setting(Table *table, Setting setting);
+
+/* A labelled line beside the tables. */
+void print_remark(TableStyle style, const char *label, const char *text);

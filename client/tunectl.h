@@ -28,7 +28,7 @@ typedef struct Command {
 typedef struct Verb {
     const char *name, *operands, *summary, *details, *example;
     size_t least_operands, most_operands;
-    const Option *options[4]; /* Tables, up to a NULL. */
+    const Option *options[5]; /* Tables, up to a NULL. */
     /* Returns an ExitStatus, or an errno: -EINVAL for wrong usage, -ENODATA for no result. */
     int (*run)(Command *command, Error *error);
 } Verb;
@@ -36,7 +36,7 @@ typedef struct Verb {
 extern const Verb sweep_verb, recommend_verb, register_verb, unregister_verb, mounts_verb,
     status_verb, jobs_verb, watch_verb, cancel_verb, history_verb, show_verb, autotune_verb,
     hold_verb, release_verb, deepspeed_verb, doctor_verb, export_verb, import_verb, fleet_verb,
-    facts_verb;
+    facts_verb, bench_verb, check_verb, compare_verb, diff_verb, report_verb;
 
 /* One line on stderr. */
 void notice(const char *format, ...) PRINTF(1, 2);
@@ -49,10 +49,11 @@ static inline int print_json(Command *command, const Schema *schema, const void 
     return print_object(command, schema_encode(schema, value), error);
 }
 
+int json_append(json_object *array, const Schema *schema, const void *value);
+
+/* The array under `key`; or its one item as it is, unless `always`. */
+int print_list(Command *command, json_object *array, const char *key, bool always, Error *error);
+
 /* Local time, to the minute. */
 const char *format_time(uint64_t seconds, char *buffer);
 #define TIME_TEXT(seconds) format_time((seconds), (char[UNIT_TEXT_SIZE]){0})
-
-/* ISO 8601, for programs. */
-const char *format_utc(uint64_t seconds, char *buffer);
-#define UTC_TEXT(seconds) format_utc((seconds), (char[UNIT_TEXT_SIZE]){0})

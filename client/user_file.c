@@ -47,3 +47,22 @@ int user_file_replace(const char *path, const char *text, Error *error) {
     notice("%s %s", path, r ? "changed" : "unchanged");
     return r;
 }
+
+FILE *draft_open(Draft *draft) {
+    return draft->stream = open_memstream(&draft->text, &draft->size);
+}
+
+void draft_done(Draft *draft) {
+    if (draft->stream)
+        fclose(draft->stream);
+    free(draft->text);
+}
+
+int draft_deliver(Draft *draft, const char *path, Error *error) {
+    if (fflush(draft->stream) != 0 || ferror(draft->stream))
+        return fail_memory(error);
+    if (!path)
+        fputs(draft->text, stdout);
+    int r = path ? user_file_replace(path, draft->text, error) : 0;
+    return MIN(r, 0);
+}

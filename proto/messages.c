@@ -17,6 +17,7 @@ DEFINE_SCHEMA(Progress,
 
 DEFINE_SCHEMA(Job,
     FIELD(Job, id, AS_INT),
+    FIELD(Job, kind, AS_TEXT),
     FIELD(Job, state, AS_ENUM, .names = job_state_names),
     FIELD(Job, uid, AS_INT),
     FIELD(Job, unattended, AS_BOOL),
@@ -37,6 +38,7 @@ DEFINE_SCHEMA(Mount,
     FIELD(Mount, message, AS_STRING, OPTIONAL),
     FIELD(Mount, device, OF(Device), OPTIONAL),
     FIELD(Mount, recommendation, OF(Recommendation), OPTIONAL),
+    FIELD(Mount, check, OF(Check), OPTIONAL),
     FIELD(Mount, job, AS_INT, OPTIONAL));
 
 DEFINE_SCHEMA(Plan,
@@ -107,6 +109,23 @@ DEFINE_SCHEMA(Complaint, FIELD(Complaint, message, AS_STRING));
 DEFINE_SCHEMA(SweepReply,
     FIELD(SweepReply, job, OF(Job)),
     FIELD(SweepReply, joined, AS_BOOL));
+
+DEFINE_SCHEMA(BenchReply,
+    FIELD(BenchReply, plan, OF(Plan)),
+    FIELD(BenchReply, job, OF(Job), OPTIONAL),
+    FIELD(BenchReply, joined, AS_BOOL));
+
+DEFINE_SCHEMA(CheckRequest,
+    FIELD(CheckRequest, path, AS_STRING, OPTIONAL),
+    FIELD(CheckRequest, workload, OF(WorkloadOptions), OPTIONAL),
+    FIELD(CheckRequest, accept, AS_BOOL, OPTIONAL));
+
+DEFINE_SCHEMA(StudyQuery,
+    FIELD(StudyQuery, path, AS_STRING),
+    FIELD(StudyQuery, device_number, AS_INT, OPTIONAL),
+    FIELD(StudyQuery, kind, AS_TEXT));
+
+DEFINE_SCHEMA(StudyReply, FIELD(StudyReply, study, OF(Study)));
 
 DEFINE_SCHEMA(JobsReply,
     LIST_FIELD(JobsReply, jobs, MAX_PAGE, OF(Job)),

@@ -1,7 +1,7 @@
 /* The parameters and replies of the methods. org.aiotune.tuner.varlink documents each field. */
 #pragma once
 
-#include "proto/results.h"
+#include "proto/study.h"
 
 enum { NAME_SIZE = 128, MAX_PAGE = 1000 };
 
@@ -23,6 +23,7 @@ typedef struct Progress {
 
 typedef struct Job {
     uint64_t id;
+    char kind[KIND_SIZE];
     JobState state;
     uint32_t uid;
     bool unattended;
@@ -43,6 +44,7 @@ typedef struct Mount {
     char *message;
     Device device;
     Recommendation recommendation;
+    Check check;
     uint64_t job;
 } Mount;
 
@@ -117,6 +119,28 @@ typedef struct SweepReply {
     bool joined;
 } SweepReply;
 
+typedef struct BenchReply {
+    Plan plan;
+    Job job;
+    bool joined;
+} BenchReply;
+
+typedef struct CheckRequest {
+    char *path;
+    WorkloadOptions workload;
+    bool accept;
+} CheckRequest;
+
+typedef struct StudyQuery {
+    char *path;
+    uint64_t device_number;
+    char kind[KIND_SIZE];
+} StudyQuery;
+
+typedef struct StudyReply {
+    Study study;
+} StudyReply;
+
 typedef struct PlanReply {
     Plan plan;
 } PlanReply;
@@ -184,6 +208,10 @@ DECLARE_SCHEMA(RunParameters)
 DECLARE_SCHEMA(HoldParameter)
 DECLARE_SCHEMA(RecommendationReply)
 DECLARE_SCHEMA(SweepReply)
+DECLARE_SCHEMA(BenchReply)
+DECLARE_SCHEMA(CheckRequest)
+DECLARE_SCHEMA(StudyQuery)
+DECLARE_SCHEMA(StudyReply)
 DECLARE_SCHEMA(PlanReply)
 DECLARE_SCHEMA(JobReply)
 DECLARE_SCHEMA(JobsReply)

@@ -82,6 +82,21 @@ static void print_warnings(Family *family, const Mount *mount) {
             SAMPLE(1, "code", warnings->items[i].code);
 }
 
+static void print_verdict(Family *family, const Mount *mount) {
+    for (Outlook outlook = OUTLOOK_OK; mount->check.run && outlook_names[outlook]; outlook++)
+        SAMPLE(outlook == mount->check.verdict, "verdict", outlook_names[outlook]);
+}
+
+static void print_check_ratio(Family *family, const Mount *mount) {
+    if (mount->check.of_normal.ratio > 0)
+        SAMPLE(mount->check.of_normal.ratio, NULL);
+}
+
+static void print_check_time(Family *family, const Mount *mount) {
+    if (mount->check.run)
+        SAMPLE(mount->check.measured_at, NULL);
+}
+
 void metrics_print(FILE *out, const Mount *mounts, size_t n) {
     static const struct {
         const char *name, *help;
@@ -97,6 +112,10 @@ void metrics_print(FILE *out, const Mount *mounts, size_t n) {
          true},
         {"measured_timestamp_seconds", "When the result was measured.", print_time, true},
         {"warning", "1 for each warning of the result.", print_warnings, true},
+        {"check_verdict", "1 for the verdict of the last check.", print_verdict},
+        {"check_of_normal_ratio", "The last check's rate, to the drive's normal one.",
+         print_check_ratio},
+        {"check_timestamp_seconds", "When the last check ran.", print_check_time},
     };
     for (size_t i = 0; i < LENGTH(table); i++) {
         Family family = {out, table[i].name, table[i].help};

@@ -130,13 +130,6 @@ DEFINE_SCHEMA(Cost,
     FIELD(Cost, read_bytes, AS_INT),
     FIELD(Cost, transfer_bytes, AS_INT),
     FIELD(Cost, trials, AS_INT));
-
-DEFINE_SCHEMA(Run,
-    FIELD(Run, job, AS_INT),
-    FIELD(Run, recommendation, OF(Recommendation)),
-    FIELD(Run, host, OF(Host)),
-    FIELD(Run, cost, OF(Cost)),
-    FIELD(Run, explanation, OF(Explanation), OPTIONAL));
 /* clang-format on */
 
 bool warned(const WarningList *list, const char *code) {

@@ -137,16 +137,7 @@ typedef struct Cost {
     uint32_t trials;
 } Cost;
 
-typedef struct Run {
-    uint64_t job;
-    Recommendation recommendation;
-    Host host;
-    Cost cost;
-    Explanation explanation;
-} Run;
-
 typedef LIST(Trial) TrialList;
-typedef LIST(Run) RunList;
 
 DECLARE_SCHEMA(Trial)
 DECLARE_SCHEMA(Rate)
@@ -162,7 +153,6 @@ DECLARE_SCHEMA(Cell)
 DECLARE_SCHEMA(Effect)
 DECLARE_SCHEMA(Explanation)
 DECLARE_SCHEMA(Cost)
-DECLARE_SCHEMA(Run)
 
 /* Adds a warning, unless the list has one with this code. */
 int add_warning(WarningList *list, const char *code, const char *format, ...) PRINTF(3, 4);

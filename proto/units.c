@@ -96,3 +96,11 @@ const char *format_duration(uint64_t usec, char *buffer) {
              (double)usec / (double)scales[i].unit_usec, scales[i].name);
     return buffer;
 }
+
+const char *format_utc(uint64_t seconds, char *buffer) {
+    struct tm parts;
+    if (!gmtime_r(&(time_t){(time_t)seconds}, &parts) ||
+        strftime(buffer, UNIT_TEXT_SIZE, "%Y-%m-%dT%H:%M:%SZ", &parts) == 0)
+        buffer[0] = '\0';
+    return buffer;
+}

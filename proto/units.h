@@ -20,3 +20,7 @@ const char *format_duration(uint64_t usec, char *buffer);
 #define SIZE_TEXT(bytes) format_size((double)(bytes), "", (char[UNIT_TEXT_SIZE]){0})
 #define RATE_TEXT(bytes) format_size((double)(bytes), "/s", (char[UNIT_TEXT_SIZE]){0})
 #define DURATION_TEXT(usec) format_duration((usec), (char[UNIT_TEXT_SIZE]){0})
+
+/* ISO 8601, of seconds since 1970. */
+const char *format_utc(uint64_t seconds, char *buffer);
+#define UTC_TEXT(seconds) format_utc((seconds), (char[UNIT_TEXT_SIZE]){0})

@@ -59,6 +59,15 @@ Workload workload_from_options(const WorkloadOptions *options) {
     };
 }
 
+WorkloadOptions workload_to_options(const Workload *workload) {
+    return (WorkloadOptions){workload->engine,
+                             workload->io_size,
+                             workload->ranks,
+                             workload->read ? CHOICE_YES : CHOICE_NO,
+                             workload->write ? CHOICE_YES : CHOICE_NO,
+                             workload->mode};
+}
+
 bool workload_matches(const Workload *workload, const WorkloadOptions *options) {
     return (!options->engine || options->engine == workload->engine) &&
            (!options->io_size || options->io_size == workload->io_size) &&

@@ -58,6 +58,8 @@ DECLARE_SCHEMA(SweepRequest)
 /* Fills in the defaults. */
 Workload workload_from_options(const WorkloadOptions *options);
 
+WorkloadOptions workload_to_options(const Workload *workload);
+
 /* Whether the workload has every value that the options spell out. */
 bool workload_matches(const Workload *workload, const WorkloadOptions *options);
 

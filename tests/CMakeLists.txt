@@ -18,3 +18,7 @@ target_compile_options(modeldisk-server PRIVATE -fno-sanitize=all)
 target_link_options(modeldisk-server PRIVATE -fno-sanitize=all)
 
 add_executable(forbid_io_uring system/forbid_io_uring.c)
+
+# scripts/fuzz builds this, with clang.
+add_executable(fuzz EXCLUDE_FROM_ALL fuzz/parsers.c)
+target_link_libraries(fuzz client common -fsanitize=fuzzer)

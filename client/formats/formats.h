@@ -12,10 +12,12 @@ typedef struct Format {
     bool shows_warnings;
     bool needs_mount; /* Otherwise the mount holds nothing but its recommendation. */
     int (*print)(FILE *out, const Mount *mount);
+    /* In place of that, for those that draw on `bench limits`. */
+    int (*print_limits)(FILE *out, const Study *limits, const char *mount_point, Error *error);
 } Format;
 
 extern const Format text_format, json_format, deepspeed_format, env_format, fio_format,
-    prometheus_format;
+    prometheus_format, seastar_format, iocost_format;
 
 /* The parts of the text format. `cost` may be NULL. */
 void text_print_summary(FILE *out, const Recommendation *recommendation, const Cost *cost);

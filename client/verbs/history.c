@@ -3,43 +3,59 @@
 #include "client/table.h"
 #include "client/tunectl.h"
 
-static void add_row(Table *table, const Recommendation *found) {
-    table_add(table, "%ju", (uintmax_t)found->run);
-    table_add(table, "%s", TIME_TEXT(found->measured_at));
-    table_add(table, "%s", found->device.name);
+static void add_row(Table *table, const Run *run) {
+    const Study *study = &run->study;
+    table_add(table, "%ju", (uintmax_t)RUN_FIELD(run, run));
+    table_add(table, "%s", TIME_TEXT(RUN_FIELD(run, measured_at)));
+    table_add(table, "%s", RUN_FIELD(run, device).name);
     table_add(table, "%s",
-              found->read.bytes_per_second ? RATE_TEXT(found->read.bytes_per_second) : "-");
-    table_add(table, "%s",
-              found->write.bytes_per_second ? RATE_TEXT(found->write.bytes_per_second) : "-");
-    table_add(table, "%s", SETTING_TEXT(found->aio));
-    table_add(table, "%s", WORKLOAD_TEXT(&found->workload));
+              run->recommendation.source == SOURCE_IMPORTED ? "import" : run_kind(run));
+    FOR_EACH_DIRECTION(d)
+        table_add(table, "%s",
+                  run_rate(run, d).bytes_per_second ? RATE_TEXT(run_rate(run, d).bytes_per_second)
+                                                    : "-");
+    if (run_is_study(run))
+        table_add(table, "%s",
+                  study->check.verdict ? outlook_names[study->check.verdict] : study->advice);
+    else
+        table_add(table, "%s (%s)", SETTING_TEXT(run->recommendation.aio),
+                  WORKLOAD_TEXT(&run->recommendation.workload));
 }
 
 #define CSV_HEADINGS                                                                          \
-    "run\tmeasured_at\tsource\tdevice\tdevice_id\tmodel\tworkload\t" SETTING_HEADINGS         \
+    "run\tmeasured_at\tkind\tsource\tdevice\tdevice_id\tmodel\tworkload\t" SETTING_HEADINGS   \
     "\tread_bytes_per_second\tread_low\tread_high\twrite_bytes_per_second\twrite_low\twrite_" \
-    "high\tgain\twarnings"
+    "high\tgain\twarnings\tadvice"
 
-static void add_csv_row(Table *table, const Recommendation *found) {
-    table_add(table, "%ju", (uintmax_t)found->run);
-    table_add(table, "%s", UTC_TEXT(found->measured_at));
-    const char *texts[] = {source_names[found->source], found->device.name, found->device.id,
-                           found->device.model, WORKLOAD_TEXT(&found->workload)};
+static void add_csv_row(Table *table, const Run *run) {
+    const Recommendation *found = &run->recommendation;
+    const Device *device = &RUN_FIELD(run, device);
+    bool has_setting = run_workload(run)->mode;
+    const char *texts[] = {PATH("%ju", (uintmax_t)RUN_FIELD(run, run)),
+                           UTC_TEXT(RUN_FIELD(run, measured_at)),
+                           run_kind(run),
+                           source_names[found->source ?: SOURCE_MEASURED],
+                           device->name,
+                           device->id,
+                           device->model,
+                           has_setting ? WORKLOAD_TEXT(run_workload(run)) : ""};
     for (size_t i = 0; i < LENGTH(texts); i++)
         table_add(table, "%s", texts[i]);
-    table_add_setting(table, found->aio);
-    /* With a precision of 0, a zero prints as nothing. */
-    uint64_t rates[] = {found->read.bytes_per_second,  found->read.low,  found->read.high,
-                        found->write.bytes_per_second, found->write.low, found->write.high};
-    for (size_t i = 0; i < LENGTH(rates); i++)
-        table_add(table, "%.0ju", (uintmax_t)rates[i]);
+    table_add_setting(table, run_is_study(run) ? run->study.check.aio : found->aio);
+    FOR_EACH_DIRECTION(d) {
+        /* With a precision of 0, a zero prints as nothing. */
+        table_add(table, "%.0ju", (uintmax_t)run_rate(run, d).bytes_per_second);
+        table_add(table, "%.0ju", (uintmax_t)run_rate(run, d).low);
+        table_add(table, "%.0ju", (uintmax_t)run_rate(run, d).high);
+    }
     table_add(table, "%s",
               found->gain_over_default.ratio > 0 ? PATH("%.3f", found->gain_over_default.ratio)
                                                  : "");
     char codes[PATH_MAX] = "";
-    FOR_EACH(warning, found->warnings)
+    FOR_EACH(warning, RUN_FIELD(run, warnings))
         TEXT_APPEND(codes, "%s%s", codes[0] ? " " : "", warning->code);
     table_add(table, "%s", codes);
+    table_add(table, "%s", run->study.advice);
 }
 
 static int run(Command *command, Error *error) {
@@ -58,11 +74,10 @@ static int run(Command *command, Error *error) {
     if (r < 0 || command->json)
         return r < 0 ? r : print_json(command, &RunsReply_schema, &reply, error);
 
-    Table table =
-        table_start(style == STYLE_CSV ? CSV_HEADINGS
-                                       : "RUN\tMEASURED\tDEVICE\tREAD\tWRITE\tSETTING\tWORKLOAD");
+    Table table = table_start(
+        style == STYLE_CSV ? CSV_HEADINGS : "RUN\tMEASURED\tDEVICE\tKIND\tREAD\tWRITE\tRESULT");
     FOR_EACH(run, reply.runs)
-        (style == STYLE_CSV ? add_csv_row : add_row)(&table, &run->recommendation);
+        (style == STYLE_CSV ? add_csv_row : add_row)(&table, run);
     table_finish_as(&table, style);
     if (reply.next)
         notice("there are more: add --before %ju", (uintmax_t)reply.next);

@@ -8,6 +8,7 @@ static void add_row(Table *table, const Job *job) {
     FOR_EACH(run, job->runs)
         TEXT_APPEND(runs, "%s %ju", runs[0] ? "," : "run", (uintmax_t)*run);
     table_add(table, "%ju", (uintmax_t)job->id);
+    table_add(table, "%s", job->kind);
     table_add(table, "%s", job_state_names[job->state]);
     table_add(table, "%s", TIME_TEXT(job->created_at));
     if (job->unattended)
@@ -31,7 +32,7 @@ static int run(Command *command, Error *error) {
     if (r < 0 || command->json)
         return r < 0 ? r : print_json(command, &JobsReply_schema, &reply, error);
 
-    Table table = table_start("JOB\tSTATE\tQUEUED\tUID\tPATH\tNOTE");
+    Table table = table_start("JOB\tKIND\tSTATE\tQUEUED\tUID\tPATH\tNOTE");
     FOR_EACH(job, reply.jobs)
         add_row(&table, job);
     table_finish(&table, "");

@@ -1,12 +1,15 @@
 #include "client/answer.h"
 #include "client/formats/formats.h"
+#include "client/paths.h"
 #include "client/user_file.h"
 
-static const Format *const formats[] = {&text_format, &json_format, &deepspeed_format,
-                                        &env_format,  &fio_format,  &prometheus_format};
+static const Format *const formats[] = {&text_format,    &json_format,  &deepspeed_format,
+                                        &env_format,     &fio_format,   &prometheus_format,
+                                        &seastar_format, &iocost_format};
 
 static const Option options[] = {
-    {"format", "NAME", "text, json, deepspeed, env, fio or prometheus (text)"},
+    {"format", "NAME", "text, json, deepspeed, env, fio, prometheus, seastar or iocost (text)"},
+    {"mountpoint", "PATH", "seastar: the mount point as the database sees it"},
     {"output", "FILE", "replace this file in one step, and only if it would change"},
     {0},
 };
@@ -46,28 +49,44 @@ static int find_mount(Command *command, const Format *format, Mount *ret, Error 
     return 0;
 }
 
-static int write_output(const char *path, const Format *format, const Mount *mount, Error *error) {
-    AUTO_FREE char *text = NULL;
-    size_t size;
-    FILE *memory = open_memstream(&text, &size);
-    int r = memory ? format->print(memory, mount) : -ENOMEM;
-    if ((memory && fclose(memory) != 0) || r < 0)
-        return fail_memory(error);
-    return user_file_replace(path, text, error);
+static int recommend_limits(Command *command, const Format *format, Draft *draft,
+                            const char *output, Error *error) {
+    const char *typed = command->arguments.operands.items[0];
+    char path[PATH_MAX];
+    StudyQuery query = {.path = path, .kind = "limits"};
+    SCOPED(StudyReply) reply = {0};
+    SCOPED(Mount) mount = {0};
+    int r = resolve_target(typed, path, &query.device_number, error);
+    if (r == 0)
+        r = CALL(&command->link, "GetStudy", StudyQuery, &query, StudyReply, &reply, error);
+    if (r == 0)
+        r = answer_find_mount(command, typed, &reply.study.device, &mount, error);
+    if (r == 0)
+        r = format->print_limits(draft->stream, &reply.study,
+                                 option_text(&command->arguments, "mountpoint") ?: mount.path,
+                                 error);
+    if (r == 0)
+        r = draft_deliver(draft, output, error);
+    FOR_EACH(warning, reply.study.warnings)
+        notice("warning: %s", warning->message);
+    return r < 0 || !command->json ? r : print_json(command, &Study_schema, &reply.study, error);
 }
 
 static int run(Command *command, Error *error) {
     const char *output = option_text(&command->arguments, "output");
     const Format *format = NULL;
     SCOPED(Mount) mount = {0};
-    int r = choose_format(command, &format, error);
+    CLEANUP(draft_done) Draft draft = {0};
+    int r = draft_open(&draft) ? choose_format(command, &format, error) : fail_memory(error);
+    if (r < 0 || format->print_limits)
+        return r < 0 ? r : recommend_limits(command, format, &draft, output, error);
+
+    r = find_mount(command, format, &mount, error);
     if (r == 0)
-        r = find_mount(command, format, &mount, error);
-    if (r == 0 && output)
-        r = write_output(output, format, &mount, error);
-    if (r >= 0 && (!output || command->json) &&
-        (output ? &json_format : format)->print(stdout, &mount) < 0)
-        r = fail_memory(error);
+        r = format->print(draft.stream, &mount) < 0 ? fail_memory(error)
+                                                    : draft_deliver(&draft, output, error);
+    if (r == 0 && output && command->json)
+        r = print_json(command, &Recommendation_schema, &mount.recommendation, error);
     return r < 0 ? r : (int)answer_remark(&mount.recommendation, !format->shows_warnings);
 }
 

@@ -1,9 +1,8 @@
 #include "base/files.h"
 #include "client/formats/formats.h"
-#include "client/table.h"
+#include "client/heat_map.h"
+#include "client/study.h"
 #include "client/tunectl.h"
-
-#define VAGUE_RATIO 1.5 /* From the low to the high end of a cell's interval. */
 
 static const Option options[] = {
     {"trials", NULL, "list every trial too (--json always does)"},
@@ -54,40 +53,21 @@ static void print_leaders(const Explanation *explanation, Setting pick) {
     table_finish(&table, "  ");
 }
 
-/* The least block size or depth in the map above `after`, or 0. */
-static uint32_t next_value(const Explanation *explanation, bool depth, uint32_t after) {
-    uint32_t next = 0;
-    FOR_EACH(cell, explanation->heat_map) {
-        uint32_t value = depth ? cell->queue_depth : cell->block_size;
-        if (value > after && (next == 0 || value < next))
-            next = value;
-    }
-    return next;
-}
-
-static void print_cell(const Explanation *explanation, uint32_t block, uint32_t depth, Setting pick,
-                       bool colour) {
-    FOR_EACH(cell, explanation->heat_map) {
-        if (cell->block_size != block || cell->queue_depth != depth)
-            continue;
-        double share = MIN(cell->of_best.ratio, cell->trials ? 9.99 : 1);
-        if (!cell->trials && cell->of_best.high > VAGUE_RATIO * cell->of_best.low &&
-            cell->of_best.high > 0.9) {
-            fputs("     ? ", stdout);
-            return;
-        }
-        if (colour)
-            printf("\033[30;48;5;%dm", share >= 0.98   ? 71
-                                       : share >= 0.93 ? 149
-                                       : share >= 0.8  ? 228
-                                       : share >= 0.5  ? 215
-                                                       : 167);
-        printf("%6s%c%s", PATH("%s%.0f", cell->trials ? "" : "~", 100 * share),
-               block == pick.block_size && depth == pick.queue_depth ? '*' : ' ',
-               colour ? "\033[m" : "");
+static void print_cell(const Cell *cell, Setting pick, bool colour) {
+    if (!cell || cell_is_vague(cell)) {
+        fputs(cell ? "     ? " : "     . ", stdout);
         return;
     }
-    fputs("     . ", stdout);
+    double share = cell_share(cell);
+    if (colour)
+        printf("\033[30;48;5;%dm", share >= 0.98   ? 71
+                                   : share >= 0.93 ? 149
+                                   : share >= 0.8  ? 228
+                                   : share >= 0.5  ? 215
+                                                   : 167);
+    printf("%6s%c%s", PATH("%s%.0f", cell->trials ? "" : "~", 100 * share),
+           cell->block_size == pick.block_size && cell->queue_depth == pick.queue_depth ? '*' : ' ',
+           colour ? "\033[m" : "");
 }
 
 static void print_heat_map(const Explanation *explanation, Setting pick) {
@@ -95,13 +75,13 @@ static void print_heat_map(const Explanation *explanation, Setting pick) {
     printf("\nBlock size against depth, in %% of the leader, with %u thread%s and the recommended "
            "flags\n%10s",
            pick.threads, pick.threads == 1 ? "" : "s", "");
-    for (uint32_t depth = 0; (depth = next_value(explanation, true, depth));)
+    for (uint32_t depth = 0; (depth = heat_map_next(explanation, true, depth));)
         printf("%6u ", depth);
     putchar('\n');
-    for (uint32_t block = 0; (block = next_value(explanation, false, block));) {
+    for (uint32_t block = 0; (block = heat_map_next(explanation, false, block));) {
         printf("%9s ", SIZE_TEXT(block));
-        for (uint32_t depth = 0; (depth = next_value(explanation, true, depth));)
-            print_cell(explanation, block, depth, pick, colour);
+        for (uint32_t depth = 0; (depth = heat_map_next(explanation, true, depth));)
+            print_cell(heat_map_cell(explanation, block, depth), pick, colour);
         putchar('\n');
     }
     puts("  * recommended   ~ inferred from its neighbours   ? unknown   . no candidate");
@@ -170,6 +150,12 @@ static int run(Command *command, Error *error) {
     if (r < 0 || command->json)
         return r < 0 ? r : print_json(command, &RunReply_schema, &reply, error);
 
+    if (run_is_study(&reply.run)) {
+        study_print(&reply.run.study, style);
+        if (style == STYLE_TEXT && parameters.trials)
+            print_trials(&reply.trials);
+        return EXIT_DONE;
+    }
     if (style != STYLE_TEXT) {
         print_plain_trials(&reply.trials, style);
         return EXIT_DONE;
@@ -192,8 +178,8 @@ static int run(Command *command, Error *error) {
 const Verb show_verb = {
     .name = "show",
     .operands = "RUN",
-    .summary = "Explain how a run chose its setting",
-    .details = "As CSV or Markdown, it lists the trials alone.",
+    .summary = "Explain how a sweep chose its setting, or print another run's result",
+    .details = "As CSV or Markdown, it lists a sweep's trials alone.",
     .example = "tunectl show 12",
     .least_operands = 1,
     .most_operands = 1,

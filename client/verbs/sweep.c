@@ -3,14 +3,6 @@
 #include "client/paths.h"
 #include "client/sweep_file.h"
 
-static const Option options[] = {
-    {"time", "TIME", "take at most this long, filling included (20s)"},
-    {"max-write", "SIZE", "write at most this much, filling included (4G for each rank)"},
-    {"dry-run", NULL, "print the time, space, memory and writes it would take, and do no I/O"},
-    {"no-wait", NULL, "queue the job, print its number, and return"},
-    {0},
-};
-
 /* What the command line comes to: a request for each directory and each number of ranks. */
 typedef struct Work {
     StringList paths;
@@ -32,11 +24,7 @@ static int read_request(const Arguments *arguments, Work *work, SweepRequest *re
     const char *file = option_text(arguments, "sweep-config");
     int r = workload_options_read(arguments, &ret->workload, error);
     if (r == 0)
-        r = option_duration(arguments, "time", MIN_TIME_USEC, MAX_TIME_USEC, &ret->time_usec,
-                            error);
-    if (r == 0)
-        r = option_size(arguments, "max-write", MIN_WRITE_BYTES, GIB * GIB, &ret->max_write_bytes,
-                        error);
+        r = budget_options_read(arguments, &ret->time_usec, &ret->max_write_bytes, error);
     if (r == 0 && file)
         r = sweep_file_read(file, &work->file, error);
     ret->exhaustive = option_text(arguments, "exhaustive");
@@ -75,57 +63,22 @@ static int gather(const Arguments *arguments, Work *work, Error *error) {
     return r;
 }
 
-static void print_plan(const SweepRequest *request, const Plan *plan) {
-    FOR_EACH(path, request->paths)
-        printf("Directory %s\n", PRINTABLE(*path));
-    printf("Workload  %s\n", WORKLOAD_TEXT(&plan->workload));
-    printf("Settings  %u to choose from\n", plan->candidates);
-    printf("Time      at most %s\n", DURATION_TEXT(plan->time_usec));
-    printf("Space     %s of scratch files%s\n", SIZE_TEXT(plan->space_bytes),
-           request->paths.n > 1 ? " in each directory" : "");
-    printf("Memory    at most %s\n", SIZE_TEXT(plan->memory_bytes));
-    printf("Writes    at most %s", SIZE_TEXT(plan->max_write_bytes));
-    if (plan->write_usec)
-        printf(", or what the device writes in %s if that is more",
-               DURATION_TEXT(plan->write_usec));
-    putchar('\n');
-    FOR_EACH(warning, plan->warnings)
-        printf("Warning   %s: %s\n", PRINTABLE(warning->code), PRINTABLE(warning->message));
-}
-
-/* One object as it is, or several under `key`. */
-static int print_one_or_several(Command *command, json_object *array, const char *key,
-                                Error *error) {
-    if (json_object_array_length(array) == 1)
-        return print_object(command, json_object_get(json_object_array_get_idx(array, 0)), error);
-    AUTO_JSON json_object *object = json_object_new_object();
-    return json_add(object, key, json_object_get(array)) < 0
-               ? fail_memory(error)
-               : print_object(command, TAKE(object), error);
-}
-
-static int append(json_object *array, const Schema *schema, const void *value, Error *error) {
-    AUTO_JSON json_object *item = schema_encode(schema, value);
-    if (!array || !item || json_object_array_add(array, item) < 0)
-        return fail_memory(error);
-    TAKE(item);
-    return 0;
-}
-
 static int plan_all(Command *command, const Work *work, bool print, Error *error) {
     AUTO_JSON json_object *plans = json_object_new_array();
     FOR_EACH(request, work->requests) {
         SCOPED(PlanReply) reply = {0};
         int r = CALL(&command->link, "PlanSweep", SweepRequest, request, PlanReply, &reply, error);
-        if (r < 0 || (r = append(plans, &Plan_schema, &reply.plan, error)) < 0)
+        if (r < 0)
             return r;
+        if (json_append(plans, &Plan_schema, &reply.plan) < 0)
+            return fail_memory(error);
         if (print && !command->json) {
             if (request > work->requests.items)
                 putchar('\n');
-            print_plan(request, &reply.plan);
+            print_plan(&request->paths, &reply.plan);
         }
     }
-    return print && command->json ? print_one_or_several(command, plans, "plans", error) : 0;
+    return print && command->json ? print_list(command, plans, "plans", false, error) : 0;
 }
 
 static int submit_all(Command *command, Work *work, Error *error) {
@@ -147,10 +100,10 @@ static int print_submitted(Command *command, const Work *work, Error *error) {
     FOR_EACH(reply, work->submitted) {
         if (!command->json)
             printf("%ju\n", (uintmax_t)reply->job.id);
-        if (append(jobs, &Job_schema, &reply->job, error) < 0)
-            return -ENOMEM;
+        if (json_append(jobs, &Job_schema, &reply->job) < 0)
+            return fail_memory(error);
     }
-    return command->json ? print_one_or_several(command, jobs, "jobs", error) : 0;
+    return command->json ? print_list(command, jobs, "jobs", false, error) : 0;
 }
 
 /* Cancels what this command started, from the last, so that none begins as another stops. */
@@ -159,13 +112,9 @@ static int give_up(Command *command, const Work *work, size_t first, Error *erro
         const SweepReply *submitted = &work->submitted.items[i];
         if (submitted->joined)
             continue;
-        SCOPED(JobReply) reply = {0};
-        int r = CALL(&command->link, "CancelJob", JobParameter, &(JobParameter){submitted->job.id},
-                     JobReply, &reply, error);
-        if (r < 0)
+        int r = follow_cancel(command, submitted->job.id, error);
+        if (r != -EINTR)
             return r;
-        error_format(error, "interrupted; job %ju is %s", (uintmax_t)reply.job.id,
-                     job_state_names[reply.job.state]);
     }
     return -EINTR;
 }
@@ -220,6 +169,6 @@ const Verb sweep_verb = {
     .example = "tunectl sweep /mnt/nvme --ranks 8",
     .least_operands = 1,
     .most_operands = MAX_PATHS,
-    .options = {options, workload_options, compat_options},
+    .options = {job_options, workload_options, compat_options},
     .run = run,
 };

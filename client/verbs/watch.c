@@ -1,15 +1,12 @@
 #include "client/follow.h"
 
 static int run(Command *command, Error *error) {
-    SCOPED(Job) job = {0};
     SCOPED(RunsReply) found = {0};
     uint64_t id = 0;
     follow_catch_interrupt();
     int r = operand_id(&command->arguments, "job", &id, error);
     if (r == 0)
-        r = follow_job(command, id, &job, error);
-    if (r == 0)
-        r = collect_runs(command, &job, &found.runs, error);
+        r = follow_to_runs(command, id, false, &found.runs, error);
     return r < 0 ? r : print_runs(command, &found.runs, false, error);
 }
 

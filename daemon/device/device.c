@@ -256,10 +256,13 @@ MountEntry *device_find_mount(const char *sysfs, MountTable *table, const char *
     return found;
 }
 
-int counters_read(const char *sysfs, const Counters *counters, uint64_t ret_bytes[DIRECTION_END]) {
-    enum { SECTORS_READ = 2, SECTORS_WRITTEN = 6 };
+/* The columns of a block device's `stat`. Those for writes lie four further on. */
+enum { STAT_REQUESTS = 0, STAT_SECTORS = 2, STAT_WRITES = 4, STAT_COLUMNS = 7 };
+
+static int read_column(const char *sysfs, const Counters *counters, size_t column, uint64_t factor,
+                       uint64_t ret[DIRECTION_END]) {
     Counters list = *counters;
-    uint64_t sums[SECTORS_WRITTEN + 1] = {0};
+    uint64_t sums[STAT_COLUMNS] = {0};
     char *rest = NULL;
     for (char *name = strtok_r(list.names, " ", &rest); name; name = strtok_r(NULL, " ", &rest)) {
         char line[512], *field = line;
@@ -268,9 +271,18 @@ int counters_read(const char *sysfs, const Counters *counters, uint64_t ret_byte
         for (size_t i = 0; i < LENGTH(sums); i++)
             sums[i] += strtoull(field, &field, 10);
     }
-    if (sums[SECTORS_READ] + sums[SECTORS_WRITTEN] == 0)
+    if (sums[column] + sums[STAT_WRITES + column] == 0)
         return -ENODATA;
-    ret_bytes[DIRECTION_READ] = sums[SECTORS_READ] * 512;
-    ret_bytes[DIRECTION_WRITE] = sums[SECTORS_WRITTEN] * 512;
+    ret[DIRECTION_READ] = sums[column] * factor;
+    ret[DIRECTION_WRITE] = sums[STAT_WRITES + column] * factor;
     return 0;
+}
+
+int counters_read(const char *sysfs, const Counters *counters, uint64_t ret_bytes[DIRECTION_END]) {
+    return read_column(sysfs, counters, STAT_SECTORS, 512, ret_bytes);
+}
+
+int counters_read_requests(const char *sysfs, const Counters *counters,
+                           uint64_t ret[DIRECTION_END]) {
+    return read_column(sysfs, counters, STAT_REQUESTS, 1, ret);
 }

@@ -25,3 +25,7 @@ MountEntry *device_find_mount(const char *sysfs, MountTable *table, const char *
 
 /* Bytes read and written since boot. -ENODATA where the kernel does not count. */
 int counters_read(const char *sysfs, const Counters *counters, uint64_t ret_bytes[DIRECTION_END]);
+
+/* The same, of requests as the device completed them: after merging. */
+int counters_read_requests(const char *sysfs, const Counters *counters,
+                           uint64_t ret[DIRECTION_END]);

@@ -1,4 +1,5 @@
 /* One run of a job's worker, from its order to the storing of what it found. */
+#include "daemon/jobs/check.h"
 #include "daemon/jobs/queue.h"
 #include "daemon/plan/plan.h"
 #include "proto/units.h"
@@ -73,10 +74,17 @@ static void on_lost(void *userdata, int code, const char *why) {
 /* A worker runs as its caller, so it may store results for the job's devices and workload alone. */
 static bool runs_are_valid(const Ticket *ticket, const RunList *runs) {
     const Workload *workload = &ticket->job.workload;
+    if (order_is_for_lab(&ticket->order)) {
+        const Run *run = runs->items;
+        return runs->n == 1 && streq(run->study.kind, ticket->job.kind) &&
+               !run->study.check.verdict && !run->recommendation.status &&
+               streq(run->study.device.id, ticket->order.device_ids.items[0]);
+    }
     bool valid = runs->n == ticket->order.device_ids.n;
     for (size_t i = 0; valid && i < runs->n; i++) {
         const Recommendation *found = &runs->items[i].recommendation;
-        valid = streq(found->device.id, ticket->order.device_ids.items[i]) &&
+        valid = !run_is_study(&runs->items[i]) &&
+                streq(found->device.id, ticket->order.device_ids.items[i]) &&
                 schema_equal(&Workload_schema, &found->workload, workload) &&
                 found->status == STATUS_FRESH && found->source != SOURCE_IMPORTED &&
                 rate_is_sane(found->read, workload->read) &&
@@ -100,6 +108,7 @@ static void on_report(void *userdata, Report *report) {
     const JobsContext *context = &attempt->jobs->context;
     keep_trials(attempt, &report->trials);
     JobUpdate update = leavings(attempt, true);
+    Error error;
 
     if (!report_is_last(report)) {
         if (!ticket->job.progress.phase)
@@ -116,6 +125,10 @@ static void on_report(void *userdata, Report *report) {
                update);
     } else if (!runs_are_valid(ticket, &report->runs)) {
         settle(attempt, JOB_FAILED, "the worker's result does not match its job", update);
+    } else if (order_is_check(&ticket->order) &&
+               check_conclude(context->store, &ticket->order.study, report->runs.items, &error) <
+                   0) {
+        settle(attempt, JOB_FAILED, error.message, update);
     } else {
         update.runs = report->runs;
         settle(attempt, JOB_DONE, NULL, update);

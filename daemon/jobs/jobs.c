@@ -1,5 +1,6 @@
 /* Jobs coming into the queue and leaving it, and holds. */
 #include "base/files.h"
+#include "base/text.h"
 #include "daemon/common/log.h"
 #include "daemon/jobs/queue.h"
 
@@ -66,7 +67,7 @@ int ticket_advance(Jobs *jobs, Ticket *ticket, JobState state, const char *messa
 
 void ticket_fail(Jobs *jobs, Ticket *ticket, const char *cause, JobUpdate update) {
     Error message, error;
-    error_format(&message, "cannot sweep %s: %s",
+    error_format(&message, "cannot %s %s: %s", ticket->order.study.kind[0] ? "measure" : "sweep",
                  ticket->job.paths.n == 1 ? ticket->job.paths.items[0]
                                           : "these directories together",
                  cause);
@@ -79,27 +80,22 @@ void ticket_fail(Jobs *jobs, Ticket *ticket, const char *cause, JobUpdate update
     schedule_soon(jobs);
 }
 
-static int make_ticket(const Credentials *caller, const SweepRequest *request, const Site *sites,
-                       bool unattended, Ticket *ticket, Error *error) {
+static int make_ticket(const Order *asked, const Site *sites, Ticket *ticket, Error *error) {
+    const SweepRequest *request = &asked->request;
     ticket->job = (Job){.state = JOB_QUEUED,
-                        .uid = caller->uid,
-                        .unattended = unattended,
+                        .uid = asked->caller.uid,
+                        .unattended = asked->unattended,
                         .created_at = unix_time()};
+    TEXT_SET(ticket->job.kind, asked->study.kind[0] ? asked->study.kind : KIND_SWEEP);
     int r = sweep_request_workload(request, &ticket->job.workload, error);
     if (r < 0)
         return r;
 
     /* Spelled out in full, so that equal requests look equal. */
-    const Workload *w = &ticket->job.workload;
-    Order order = {
-        .task = TASK_SWEEP, .caller = *caller, .request = *request, .unattended = unattended};
+    Order order = *asked;
+    order.task = TASK_SWEEP;
     order.request.paths = (StringList){0};
-    order.request.workload = (WorkloadOptions){w->engine,
-                                               w->io_size,
-                                               w->ranks,
-                                               w->read ? CHOICE_YES : CHOICE_NO,
-                                               w->write ? CHOICE_YES : CHOICE_NO,
-                                               w->mode};
+    order.request.workload = workload_to_options(&ticket->job.workload);
     if (schema_copy(&Order_schema, &order, &ticket->order) < 0)
         return fail_memory(error);
     for (size_t i = 0; i < request->paths.n; i++)
@@ -116,11 +112,10 @@ static bool same_job(const Ticket *a, const Ticket *b) {
     return a->job.uid == b->job.uid && schema_equal(&Order_schema, &left, &right);
 }
 
-int jobs_submit(Jobs *jobs, const Credentials *caller, const SweepRequest *request,
-                const Site *sites, bool unattended, const Job **ret, Error *error) {
+int jobs_submit(Jobs *jobs, const Order *asked, const Site *sites, const Job **ret, Error *error) {
+    const Credentials *caller = &asked->caller;
     CLEANUP(ticket_freep) Ticket *ticket = calloc(1, sizeof *ticket);
-    int r = ticket ? make_ticket(caller, request, sites, unattended, ticket, error)
-                   : fail_memory(error);
+    int r = ticket ? make_ticket(asked, sites, ticket, error) : fail_memory(error);
     if (r < 0)
         return r;
 

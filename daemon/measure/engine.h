@@ -1,22 +1,32 @@
 /* An engine moves requests to the kernel and back. One thread opens, uses and closes a queue. */
 #pragma once
 
+#include "base/histogram.h"
 #include "proto/results.h"
 
 typedef struct Request {
     Direction direction;
     char *data;
     uint64_t offset;
-    uint32_t size;
+    uint32_t size, sent_ticks;
 } Request;
+
+/* What an engine hands back with the completion. */
+static inline uint64_t request_tag(const Request *request) {
+    return (uint64_t)request->sent_ticks << 32 | request->size;
+}
 
 /* What has completed so far. */
 typedef struct Harvest {
     uint64_t requests, bytes;
-    int error; /* The first failure. -ENODATA stands for a short transfer. */
+    int error;          /* The first failure. -ENODATA stands for a short transfer. */
+    Histogram *latency; /* May be NULL. */
 } Harvest;
 
-static inline void harvest_add(Harvest *harvest, int64_t result, uint64_t size) {
+static inline void harvest_add(Harvest *harvest, int64_t result, uint64_t tag) {
+    uint32_t size = (uint32_t)tag;
+    if (harvest->latency)
+        histogram_add(harvest->latency, now_ticks() - (uint32_t)(tag >> 32));
     harvest->requests++;
     if (result == (int64_t)size)
         harvest->bytes += size;

@@ -54,7 +54,7 @@ static void add(Queue *queue, const Request *request) {
                         : (queue->pinned ? IORING_OP_WRITE_FIXED : IORING_OP_WRITE);
     io_uring_prep_rw(operation, entry, queue->fd, request->data, request->size, request->offset);
     entry->flags = queue->flags;
-    entry->user_data = request->size;
+    entry->user_data = request_tag(request);
 }
 
 static int exchange(Queue *queue, uint32_t least, Harvest *harvest) {

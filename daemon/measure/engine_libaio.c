@@ -51,7 +51,7 @@ static void add(Queue *queue, const Request *request) {
         io_prep_pread(block, queue->fd, request->data, request->size, (long long)request->offset);
     else
         io_prep_pwrite(block, queue->fd, request->data, request->size, (long long)request->offset);
-    block->data = (void *)(uintptr_t)request->size; // NOLINT(performance-no-int-to-ptr)
+    block->data = (void *)(uintptr_t)request_tag(request); // NOLINT(performance-no-int-to-ptr)
 }
 
 static void send_batch(Queue *queue, Harvest *harvest) {

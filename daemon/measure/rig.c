@@ -22,6 +22,7 @@ typedef struct Lane {
     Queue *queue;
     bool pinned;
     Stream stream;
+    Histogram latency;
     int result;
     uint64_t cpu_usec;
 } Lane;
@@ -54,6 +55,8 @@ struct Rig {
 static int prepare(Lane *lane) {
     const Rig *rig = lane->rig;
     Stream *stream = &lane->stream;
+    if (rig->spec.times_requests)
+        stream->harvest.latency = memset(&lane->latency, 0, sizeof lane->latency);
     if (!lane->queue) {
         int r = rig->engine->open(lane->client->scratch.fd, lane->depth, &lane->queue);
         if (r < 0)
@@ -139,9 +142,10 @@ static int assign_streams(Rig *rig, const Trial *trial, Pattern pattern, uint64_
         trial->aio.queue_depth > rig->spec.depths[rig->threads - 1] ||
         (pattern == PATTERN_RANDOM && slice < block))
         return -ERANGE;
-    uint64_t cursor = pattern == PATTERN_RANDOM
-                          ? 0
-                          : random_below(&rig->random, less_by(slice, share) / block + 1) * block;
+    /* One that goes round its slice may start anywhere in it. */
+    uint64_t slack = share > slice ? slice - 1 : slice - share;
+    uint64_t cursor =
+        pattern == PATTERN_RANDOM ? 0 : random_below(&rig->random, slack / block + 1) * block;
 
     rig->warm_up = (WarmUp){.window_bytes = setting_window_bytes(trial->aio) * rig->n_clients};
     for (Client *client = rig->clients; client < rig->clients + rig->n_clients; client++) {
@@ -176,6 +180,12 @@ Share rig_share(const Rig *rig, uint32_t client) {
         share.busiest_cpu_usec = MAX(share.busiest_cpu_usec, lane->cpu_usec);
     }
     return share;
+}
+
+void rig_latency(const Rig *rig, Histogram *into) {
+    for (uint32_t c = 0; c < rig->n_clients; c++)
+        for (uint32_t t = 0; t < rig->threads; t++)
+            histogram_merge(into, &rig->clients[c].lanes[t]->latency);
 }
 
 static void sum_up(const Rig *rig, Trial *trial) {

@@ -15,6 +15,7 @@ typedef struct RigSpec {
      * last. */
     uint32_t depths[MAX_THREADS];
     uint64_t seed;
+    bool times_requests;
 } RigSpec;
 
 typedef struct Rig Rig;
@@ -38,3 +39,6 @@ typedef struct Share {
     uint64_t busiest_cpu_usec; /* Of any one of its threads. */
 } Share;
 Share rig_share(const Rig *rig, uint32_t client);
+
+/* Adds the latencies of the last trial, if the rig times requests. */
+void rig_latency(const Rig *rig, Histogram *into);

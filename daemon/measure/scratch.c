@@ -91,7 +91,7 @@ int scratch_open(int directory_fd, uint64_t size_bytes, Scratch *ret, Error *err
     if (fd < 0)
         return fail(error, fd, "cannot create a scratch file: %s", strerror(-fd));
     /* A write that extends a file is not asynchronous. */
-    if (fallocate(fd, 0, 0, (off_t)size_bytes) < 0 &&
+    if (size_bytes > 0 && fallocate(fd, 0, 0, (off_t)size_bytes) < 0 &&
         (errno != EOPNOTSUPP || ftruncate(fd, (off_t)size_bytes) < 0))
         return fail(error, errno,
                     "cannot reserve space for a scratch file: %s; try a smaller --io-size",
@@ -102,4 +102,16 @@ int scratch_open(int directory_fd, uint64_t size_bytes, Scratch *ret, Error *err
         return r;
     *ret = (Scratch){take_fd(&fd), alignment};
     return 0;
+}
+
+int scratch_reopen(int fd, int flags) {
+    int other = open(PATH("/proc/self/fd/%d", fd), O_RDWR | O_CLOEXEC | flags);
+    return other < 0 ? -errno : other;
+}
+
+int scratch_write(int fd, const void *data, size_t size, uint64_t offset, Error *error) {
+    ssize_t done = TEMP_FAILURE_RETRY(pwrite(fd, data, size, (off_t)offset));
+    return done == (ssize_t)size ? 0
+                                 : fail(error, EIO, "a write failed: %s",
+                                        done < 0 ? strerror(errno) : "short transfer");
 }

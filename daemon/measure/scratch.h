@@ -14,6 +14,12 @@ typedef struct Scratch {
 /* Reserves the space, and proves that direct I/O works in both directions. */
 int scratch_open(int directory_fd, uint64_t size_bytes, Scratch *ret, Error *error);
 
+/* Another descriptor for the same file, with these flags. */
+int scratch_reopen(int fd, int flags);
+
+/* A checked pwrite(). */
+int scratch_write(int fd, const void *data, size_t size, uint64_t offset, Error *error);
+
 /* Fills whole 8-byte words with data that neither compresses nor repeats. */
 void scratch_make_data(char *data, size_t size, uint64_t seed);
 

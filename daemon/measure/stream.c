@@ -19,6 +19,7 @@ static Request next_request(Stream *stream) {
     }
     stream->bytes -= size;
     request.size = (uint32_t)size;
+    request.sent_ticks = stream->harvest.latency ? now_ticks() : 0;
     return request;
 }
 

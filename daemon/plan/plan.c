@@ -52,12 +52,12 @@ static int shrink(Planner *p, uint64_t most, uint64_t least, const char *code, c
     return r;
 }
 
-static int fit_space_and_memory(Planner *p) {
+static int fit_space(Planner *p, uint32_t files_each) {
     size_t n = p->request->paths.n;
     for (const Site *site = p->sites; site < p->sites + n; site++) {
         uint64_t files = 0, reserve = site->total_bytes / 100 * p->limits.reserve_percent + MIB;
         for (size_t i = 0; i < n; i++)
-            files += streq(p->sites[i].device.id, site->device.id) ? p->plan->workload.ranks : 0;
+            files += streq(p->sites[i].device.id, site->device.id) ? files_each : 0;
         Error what;
         error_format(&what,
                      "the free space (%s, of which the filesystem's last %u%% is never used)",
@@ -67,9 +67,23 @@ static int fit_space_and_memory(Planner *p) {
         if (r < 0)
             return r;
     }
-    uint64_t memory = less_by(p->host->granted_memory_bytes / 4 * 3, WORKER_OVERHEAD_BYTES);
-    return shrink(p, memory / p->spec->clients, LEAST_SHRUNK_BYTES, "shrunk_for_memory",
+    return 0;
+}
+
+static int fit_memory(Planner *p, uint32_t buffers, uint64_t other_bytes) {
+    uint64_t memory =
+        less_by(p->host->granted_memory_bytes / 4 * 3, WORKER_OVERHEAD_BYTES + other_bytes);
+    if (buffers == 0)
+        return memory > 0 ? 0
+                          : fail(p->error, ENOTSUP, "needs %s of memory, and %s is available",
+                                 SIZE_TEXT(other_bytes), SIZE_TEXT(p->host->granted_memory_bytes));
+    return shrink(p, memory / buffers, LEAST_SHRUNK_BYTES, "shrunk_for_memory",
                   "the available memory", "free some memory or raise the limit");
+}
+
+static int fit_space_and_memory(Planner *p) {
+    int r = fit_space(p, p->plan->workload.ranks);
+    return r < 0 ? r : fit_memory(p, p->spec->clients, 0);
 }
 
 static void find_depths(const SweepSpec *spec, uint32_t depths[MAX_THREADS]) {
@@ -244,5 +258,41 @@ int plan_sweep(const SweepRequest *request, const Site *sites, const Host *host,
     plan->write_usec = plan->workload.write ? spec->write_usec : 0;
     *ret = blueprint;
     blueprint = (Blueprint){0};
+    return 0;
+}
+
+int plan_study(const SweepRequest *request, Needs needs, const Site *sites, const Host *host,
+               PlanLimits limits, Plan *ret, Error *error) {
+    SweepSpec spec = {.transfer_bytes = round_down(needs.file_bytes, MIB)};
+    SCOPED(Plan) plan = {.workload = workload_from_options(&request->workload),
+                         .time_usec = request->time_usec ?: needs.time_usec,
+                         .max_write_bytes = request->max_write_bytes ?: needs.write_bytes};
+    Planner planner = {request, sites, host, limits, &plan, &spec, error};
+    uint32_t files_each = needs.files / (uint32_t)request->paths.n,
+             buffers = needs.in_memory ? needs.files : 0;
+    if (host->aio_max_nr && needs.aio_events > less_by(host->aio_max_nr, host->aio_nr) / 2)
+        return fail(error, ENOTSUP,
+                    "it needs %ju aio events, and %ju of the host's %ju are in use; raise "
+                    "fs.aio-max-nr with sysctl",
+                    (uintmax_t)needs.aio_events, (uintmax_t)host->aio_nr,
+                    (uintmax_t)host->aio_max_nr);
+
+    uint64_t for_fill = needs.read_only
+                            ? less_by(plan.max_write_bytes, needs.write_bytes - needs.file_bytes)
+                            : plan.max_write_bytes / 4;
+    int r = fit_space(&planner, files_each);
+    if (r == 0)
+        r = fit_memory(&planner, buffers, needs.other_memory_bytes);
+    if (r == 0)
+        r = shrink(&planner, for_fill / needs.files, MIB, "shrunk_for_writes", "the write budget",
+                   "raise --max-write");
+    if (r < 0)
+        return r == -ENOMEM ? fail_memory(error) : r;
+    plan.transfer_bytes = spec.transfer_bytes;
+    plan.space_bytes = spec.transfer_bytes * files_each;
+    plan.memory_bytes =
+        spec.transfer_bytes * buffers + needs.other_memory_bytes + WORKER_OVERHEAD_BYTES;
+    *ret = plan;
+    plan = (Plan){0};
     return 0;
 }

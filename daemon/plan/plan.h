@@ -27,3 +27,16 @@ int plan_sweep(const SweepRequest *request, const Site *sites, const Host *host,
 
 /* Refuses a block size that the device cannot do. */
 int plan_check_alignment(const Space *space, uint32_t alignment, Error *error);
+
+/* What a job other than a sweep needs, and its default budgets. */
+typedef struct Needs {
+    uint64_t file_bytes;
+    uint32_t files;
+    bool in_memory; /* Each file has a buffer as large. */
+    bool read_only; /* It writes nothing but the fill. */
+    uint64_t other_memory_bytes, aio_events;
+    uint64_t time_usec, write_bytes;
+} Needs;
+
+int plan_study(const SweepRequest *request, Needs needs, const Site *sites, const Host *host,
+               PlanLimits limits, Plan *ret, Error *error);

@@ -94,6 +94,12 @@ int entry_describe(Entry *entry, uint64_t not_before_usec, Mount *ret, Error *er
                                 &(Query){.path = entry->path}, &mount.recommendation, error);
         if (r < 0 && r != -ENODATA)
             return r;
+        SCOPED(Study) study = {0};
+        int found =
+            store_find_study(entry->registry->store, facts->device.id, KIND_CHECK, &study, error);
+        if (found < 0)
+            return found;
+        mount.check = study.check;
         mount.device = facts->device;
         mount.state = r < 0                                         ? MOUNT_UNTUNED
                       : mount.recommendation.status == STATUS_STALE ? MOUNT_STALE

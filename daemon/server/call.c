@@ -107,7 +107,8 @@ void call_continue(Call *call) {
 }
 
 static const Method *find_method(const char *name) {
-    const Method *const tables[] = {query_methods, job_methods, mount_methods, fleet_methods};
+    const Method *const tables[] = {query_methods, job_methods, mount_methods, fleet_methods,
+                                    study_methods};
     for (size_t i = 0; i < LENGTH(tables) && starts_with(name, TUNER_INTERFACE "."); i++)
         for (const Method *method = tables[i]; method->name; method++)
             if (streq(method->name, name + sizeof TUNER_INTERFACE))

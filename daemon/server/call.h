@@ -22,7 +22,8 @@ typedef struct Method {
 } Method;
 
 /* Each ends with a method that has no name. */
-extern const Method query_methods[], job_methods[], mount_methods[], fleet_methods[];
+extern const Method query_methods[], job_methods[], mount_methods[], fleet_methods[],
+    study_methods[];
 
 struct Call {
     Connection *connection;
@@ -47,6 +48,13 @@ bool call_is_from_owner(const Call *call);
 
 /* Those, or the group. */
 bool call_is_from_operator(const Call *call);
+
+/* methods_job.c: looks up directories that are to be measured, and refuses those that cannot be. */
+int call_inspect(Call *call, const StringList *paths, Error *error);
+
+/* Registers the inspected directories, and queues the order for them. Returns 1 if it joined a job.
+ */
+int call_submit(Call *call, const Order *order, Job *ret, Error *error);
 
 /* methods_mount.c: looks the directory up, and registers it. */
 int call_register(Call *call, char *path, Entry **ret, Error *error);

@@ -30,25 +30,40 @@ static SweepRequest with_budget(SweepRequest request, Budget budget) {
     return request;
 }
 
-/* Refuses at once what the worker would refuse later. */
-static int prepare(Call *call, const SweepRequest *request, Blueprint *ret, Error *error) {
-    Workload workload;
-    int r = sweep_request_workload(request, &workload, error);
-    if (r == 0)
-        r = call_look_up(call, TASK_INSPECT, request->paths.items, request->paths.n, error);
+int call_inspect(Call *call, const StringList *paths, Error *error) {
+    int r = call_look_up(call, TASK_INSPECT, paths->items, paths->n, error);
     if (r < 0)
         return r;
-
-    FOR_EACH(site, call->sites) {
+    for (const Site *site = call->sites.items; site < call->sites.items + paths->n; site++) {
         r = registry_check_mounted(call->service->registry, site, error);
         if (r < 0)
-            return fail(error, r, "cannot sweep %s: %s", site->path, error->message);
+            return fail(error, r, "cannot use %s: %s", site->path, error->message);
         for (const Site *earlier = call->sites.items; earlier < site; earlier++)
             if (streq(earlier->path, site->path))
                 return fail(error, EINVAL,
                             "%s is named twice; for several clients in one directory, use --ranks",
                             site->path);
     }
+    return 0;
+}
+
+int call_submit(Call *call, const Order *order, Job *ret, Error *error) {
+    int r = 0;
+    for (size_t i = 0; r == 0 && i < order->request.paths.n; i++)
+        r = registry_add(call->service->registry, call->caller, &call->sites.items[i],
+                         &(Entry *){NULL}, error);
+    const Job *job = NULL;
+    if (r == 0)
+        r = jobs_submit(call->service->jobs, order, call->sites.items, &job, error);
+    return r >= 0 && schema_copy(&Job_schema, job, ret) < 0 ? fail_memory(error) : r;
+}
+
+/* Refuses at once what the worker would refuse later. */
+static int prepare(Call *call, const SweepRequest *request, Blueprint *ret, Error *error) {
+    Workload workload;
+    int r = sweep_request_workload(request, &workload, error);
+    if (r < 0 || (r = call_inspect(call, &request->paths, error)) < 0)
+        return r;
     Host host;
     host_read("", &host);
     r = plan_sweep(request, call->sites.items, &host,
@@ -74,18 +89,12 @@ static int sweep(Call *call, const void *in, void *out, Error *error) {
     SweepRequest request = with_budget(*(const SweepRequest *)in, call->service->config.budget);
     CLEANUP(blueprint_clear) Blueprint blueprint = {0};
     int r = prepare(call, &request, &blueprint, error);
-    for (size_t i = 0; r == 0 && i < call->sites.n; i++)
-        r = registry_add(call->service->registry, call->caller, &call->sites.items[i],
-                         &(Entry *){NULL}, error);
-    const Job *job = NULL;
-    if (r == 0)
-        r = jobs_submit(call->service->jobs, call->caller, &request, call->sites.items, false, &job,
-                        error);
-    if (r < 0)
-        return r;
     SweepReply *reply = out;
+    if (r == 0)
+        r = call_submit(call, &(Order){.caller = *call->caller, .request = request}, &reply->job,
+                        error);
     reply->joined = r > 0;
-    return schema_copy(&Job_schema, job, &reply->job) < 0 ? fail_memory(error) : 0;
+    return MIN(r, 0);
 }
 
 static int get_job(Call *call, const void *in, void *out, Error *error) {

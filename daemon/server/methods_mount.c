@@ -15,15 +15,10 @@ static int describe(Call *call, Entry *entry, Mount *ret, Error *error) {
 }
 
 int call_register(Call *call, char *path, Entry **ret, Error *error) {
-    Registry *registry = call->service->registry;
-    int r = call_look_up(call, TASK_INSPECT, &path, 1, error);
-    if (r < 0)
-        return r;
-    const Site *site = call->sites.items;
-    r = registry_check_mounted(registry, site, error);
-    if (r < 0)
-        return fail(error, r, "cannot register %s: %s", site->path, error->message);
-    return registry_add(registry, call->caller, site, ret, error);
+    int r = call_inspect(call, &(StringList){&path, 1}, error);
+    return r < 0
+               ? r
+               : registry_add(call->service->registry, call->caller, call->sites.items, ret, error);
 }
 
 static int register_path(Call *call, const void *in, void *out, Error *error) {
@@ -65,8 +60,8 @@ static int autotune_entry(Call *call, const Entry *entry, Mount *mount, Error *e
                                                           : fallback.max_write_bytes,
     };
     const Job *job = NULL;
-    int r = jobs_submit(call->service->jobs, &(Credentials){0}, &request, &entry->site, true, &job,
-                        error);
+    int r = jobs_submit(call->service->jobs, &(Order){.request = request, .unattended = true},
+                        &entry->site, &job, error);
     if (r >= 0)
         mount->job = job->id;
     return MIN(r, 0);

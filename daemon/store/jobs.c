@@ -55,7 +55,7 @@ int store_update_job(Store *store, const JobUpdate *update, Error *error) {
         run->job = job->id;
         r = id ? store_add_run(store, run, error) : fail_memory(error);
         if (r >= 0)
-            *id = run->recommendation.run;
+            *id = RUN_FIELD(run, run);
     }
     if (r >= 0 && update->charged_device)
         r = charge(store, update, error);

@@ -36,8 +36,14 @@ const char *const migrations[] = {
     "CREATE TABLE runs ("
     "  id INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER REFERENCES jobs,"
     "  device TEXT NOT NULL REFERENCES devices,"
+    "  kind TEXT NOT NULL, workload TEXT, accepted INTEGER NOT NULL,"
     "  host TEXT NOT NULL, cost TEXT NOT NULL, explanation TEXT NOT NULL);"
     "CREATE INDEX runs_by_device ON runs (device);"
+    "CREATE INDEX runs_by_kind ON runs (device, kind);"
+    "CREATE INDEX runs_by_workload ON runs (device, workload);"
+    "CREATE INDEX accepted_runs ON runs (device, workload) WHERE accepted;"
+
+    "CREATE TABLE studies (run INTEGER PRIMARY KEY REFERENCES runs, document TEXT NOT NULL);"
 
     "CREATE TABLE recommendations ("
     "  run INTEGER PRIMARY KEY REFERENCES runs, document TEXT NOT NULL);"

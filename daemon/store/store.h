@@ -94,5 +94,14 @@ int store_get_run(Store *store, uint64_t id, Run *ret, Error *error);
 /* With no device id, of all devices. */
 int store_list_runs(Store *store, const char *device_id, Page page, RunsReply *ret, Error *error);
 
+/* The first few and the latest sweeps and checks of this workload since the last accepted one,
+ * oldest first. */
+int store_list_history(Store *store, const char *device_id, const Workload *workload, RunList *ret,
+                       Error *error);
+
+/* The latest of its kind. If there is none, `ret` stays zero. */
+int store_find_study(Store *store, const char *device_id, const char *kind, Study *ret,
+                     Error *error);
+
 /* -ENOENT if no device with this id was ever measured. */
 int store_get_device(Store *store, const char *id, Device *ret, Error *error);

@@ -56,6 +56,11 @@ static int measure_rate(Session *session, Direction direction, uint64_t bytes,
     tally->usec += usec;
     tally->log_speeds[tally->n++] = log(moved / usec);
 
+    /* With no search before it, only the fill's speed was known. */
+    if (session->spec->approach == APPROACH_VERIFY && tally->n == 1) {
+        session->speed[direction] = moved / usec;
+        return 0;
+    }
     Pace *pace = LIST_APPEND(session->paces);
     if (!pace)
         return fail_memory(session->error);

@@ -21,6 +21,15 @@ Ratio estimate_ratio(Estimate estimate, double sds) {
     return (Ratio){exp(estimate.mean), exp(estimate.mean - margin), exp(estimate.mean + margin)};
 }
 
+Estimate plain_mean(const double *values, size_t n) {
+    double mean = 0, squares = 0;
+    for (size_t i = 0; i < n; i++)
+        mean += values[i] / (double)n;
+    for (size_t i = 0; i < n; i++)
+        squares += square(values[i] - mean);
+    return (Estimate){mean, sqrt(squares / (double)(n * (n - 1)))};
+}
+
 Estimate trimmed_mean(double *values, size_t n, double *ret_degrees) {
     qsort(values, n, sizeof *values, compare_doubles);
     size_t cut = n / 5;

@@ -18,6 +18,9 @@ double student_95(double degrees);
 /* The ratio itself, with `sds` standard deviations either side. */
 Ratio estimate_ratio(Estimate estimate, double sds);
 
+/* With its standard error. Needs two values. */
+Estimate plain_mean(const double *values, size_t n);
+
 /* The mean without the top and bottom fifth, so that one stall does not decide it, with Yuen's
  * standard error. Sorts `values`; needs two of them. */
 Estimate trimmed_mean(double *values, size_t n, double *ret_degrees);

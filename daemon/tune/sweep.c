@@ -21,7 +21,10 @@ static void session_done(Session *session) {
 /* Grows the files in steps, so that a slow device ends up with smaller ones. */
 static int fill(Session *session) {
     const SweepSpec *spec = session->spec;
-    double allowed_usec = FILL_TIME_SHARE * (double)spec->time_usec, spent_usec = 0;
+    /* With no search to pay for, a verification can spend more here. */
+    double allowed_usec = (spec->approach == APPROACH_VERIFY ? 2 : 1) * FILL_TIME_SHARE *
+                          (double)spec->time_usec,
+           spent_usec = 0;
     double step = fmin((double)spec->time_usec / (5 * SEC), 4) * MIB;
     while (session->file_bytes < spec->transfer_bytes && step > (double)session->file_bytes / 20) {
         uint64_t bytes = MIN(MAX(round_down((uint64_t)step, MIB), MIB),
@@ -142,8 +145,7 @@ int tune_sweep(const SweepSpec *spec, const Bench *bench, Outcome *ret, Error *e
         .bench = bench,
         .error = error,
         .random = {spec->seed},
-        /* Requests in flight at the deadline, and the clearing up, take time too. */
-        .end_usec = spec->time_usec - MIN(spec->time_usec / 20 + 200 * MSEC, 5 * SEC),
+        .end_usec = working_usec(spec->time_usec),
         .max_write_bytes = spec->max_write_bytes,
     };
     int r = fill(&session);

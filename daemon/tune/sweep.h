@@ -59,3 +59,8 @@ int tune_sweep(const SweepSpec *spec, const Bench *bench, Outcome *ret, Error *e
 
 /* The bytes that one client moves when a grid's setting is screened. */
 uint64_t screen_trial_bytes(Setting setting, uint64_t transfer_bytes);
+
+/* Requests in flight at the deadline, and the clearing up, take time too. */
+static inline uint64_t working_usec(uint64_t budget_usec) {
+    return budget_usec - MIN(budget_usec / 20 + 200 * MSEC, 5 * SEC);
+}

@@ -23,6 +23,7 @@ typedef struct Order {
     Credentials caller;
     SweepRequest request;  /* For a look-up, just the path. */
     StringList device_ids; /* What each path was on when the job was queued. */
+    StudyRequest study;    /* Empty for a sweep. */
     bool unattended;
 
     /* The rest is set afresh for each attempt. */
@@ -52,6 +53,15 @@ typedef struct Report {
 DECLARE_SCHEMA(Credentials)
 DECLARE_SCHEMA(Order)
 DECLARE_SCHEMA(Report)
+
+static inline bool order_is_check(const Order *order) {
+    return streq(order->study.kind, KIND_CHECK);
+}
+
+/* A check is measured as a sweep is, and only its verdict is a study. */
+static inline bool order_is_for_lab(const Order *order) {
+    return order->study.kind[0] && !order_is_check(order);
+}
 
 static inline bool report_is_last(const Report *report) {
     return report->site.path || report->runs.n > 0 || report->failure;

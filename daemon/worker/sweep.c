@@ -1,6 +1,4 @@
 /* The sweep as a workload: joins the pure search to real scratch files. */
-#include <sys/random.h>
-
 #include "base/text.h"
 #include "daemon/device/host.h"
 #include "daemon/measure/rig.h"
@@ -10,7 +8,6 @@
 #include "daemon/worker/worker.h"
 #include "proto/units.h"
 
-#define REPORT_EVERY_USEC (200 * MSEC)
 #define VERIFY_TIME_USEC (5 * SEC)
 #define VERIFY_WRITE_BYTES GIB /* For each rank. */
 #define VERIFY_TRANSFER_BYTES (256 * MIB)
@@ -30,7 +27,6 @@ typedef struct Sweeper {
     Blueprint blueprint;
     Rig *rig;
     Traffic traffic[MAX_PATHS];
-    uint64_t reported_usec;
     bool orphaned;
 
     Sum by_client[DIRECTION_END][MAX_CLIENTS], by_site[DIRECTION_END][MAX_PATHS];
@@ -50,24 +46,11 @@ static uint64_t bench_now(void *userdata) {
 
 static void bench_progress(void *userdata, const Progress *progress) {
     Sweeper *sweeper = userdata;
-    Report *report = sweeper->report;
-    if (sweeper->reported_usec && now_usec() < sweeper->reported_usec + REPORT_EVERY_USEC)
-        return;
-    sweeper->reported_usec = now_usec();
-    sweeper->orphaned =
-        worker_report(&(Report){.progress = *progress, .trials = report->trials}) < 0;
-    report->trials.n = 0;
+    sweeper->orphaned |= worker_progress(sweeper->report, progress, &(Error){0}) < 0;
 }
 
 static int bench_flush(void *userdata, Error *error) {
     return rig_flush(((Sweeper *)userdata)->rig, error);
-}
-
-/* Two directories may share a drive. */
-static void count_own(Sweeper *sweeper, size_t site, Direction direction, uint64_t bytes) {
-    for (size_t i = 0; i < sweeper->assignment->n; i++)
-        if (streq(sweeper->traffic[i].counters.names, sweeper->traffic[site].counters.names))
-            sweeper->traffic[i].own[direction] += bytes;
 }
 
 static void tally(Sweeper *sweeper, const Trial *trial) {
@@ -84,7 +67,8 @@ static void tally(Sweeper *sweeper, const Trial *trial) {
                 sweeper->by_client[trial->direction][client].usec += (double)share.usec;
             }
         }
-        count_own(sweeper, site, trial->direction, all.bytes);
+        traffic_count_own(sweeper->traffic, sweeper->assignment->n, site, trial->direction,
+                          all.bytes);
         if (trial->phase == PHASE_RATE) {
             sweeper->by_site[trial->direction][site].bytes += (double)all.bytes;
             sweeper->by_site[trial->direction][site].usec += (double)all.usec;
@@ -140,12 +124,13 @@ static int set_up(Sweeper *sweeper, Error *error) {
     if (r < 0)
         return r;
     spec->standing = order->standing;
-    if (space_find(&spec->space, order->known.aio) != NOWHERE)
+    if (order_is_check(order))
+        plan_verification(spec, spec->space.items[0]);
+    else if (space_find(&spec->space, order->known.aio) != NOWHERE)
         plan_verification(spec, order->known.aio);
     /* The probes count against the budget too. */
     spec->max_write_bytes -= spec->clients * SCRATCH_PROBE_BYTES;
-    if (getrandom(&spec->seed, sizeof spec->seed, GRND_NONBLOCK) < 0)
-        spec->seed = clock_usec(CLOCK_REALTIME);
+    spec->seed = worker_seed();
 
     RigSpec rig = {.engine = blueprint->plan.workload.engine,
                    .directory_fds = assignment->fds,

@@ -9,6 +9,12 @@ void traffic_start(Traffic *traffic, const char *sysfs, const Counters *counters
     traffic->counted = counters_read(sysfs, counters, traffic->first) == 0;
 }
 
+void traffic_count_own(Traffic *all, size_t n, size_t at, Direction direction, uint64_t bytes) {
+    for (size_t i = 0; i < n; i++)
+        if (streq(all[i].counters.names, all[at].counters.names))
+            all[i].own[direction] += bytes;
+}
+
 static bool read_seen(const Traffic *traffic, uint64_t ret[DIRECTION_END]) {
     if (!traffic->counted || counters_read(traffic->sysfs, &traffic->counters, ret) < 0)
         return false;

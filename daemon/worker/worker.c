@@ -2,12 +2,30 @@
 
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 
 #include "proto/varlink.h"
 
-int worker_report(const Report *report) {
+#define REPORT_EVERY_USEC (200 * MSEC)
+
+static int send_report(const Report *report) {
     AUTO_JSON json_object *message = schema_encode(&Report_schema, report);
     return varlink_send(STDIN_FILENO, message);
+}
+
+int worker_progress(Report *report, const Progress *progress, Error *error) {
+    static uint64_t reported_usec;
+    if (reported_usec && now_usec() < reported_usec + REPORT_EVERY_USEC)
+        return 0;
+    reported_usec = now_usec();
+    int r = send_report(&(Report){.progress = *progress, .trials = report->trials});
+    report->trials.n = 0;
+    return r < 0 ? fail(error, ECANCELED, "the daemon is gone") : 0;
+}
+
+uint64_t worker_seed(void) {
+    uint64_t seed;
+    return getrandom(&seed, sizeof seed, GRND_NONBLOCK) < 0 ? clock_usec(CLOCK_REALTIME) : seed;
 }
 
 static void assignment_done(Assignment *assignment) {
@@ -46,7 +64,7 @@ static int work(const Order *order, Report *report, Error *error) {
         return r;
 
     if (order->task == TASK_SWEEP)
-        return sweep_work(&assignment, report, error);
+        return (order_is_for_lab(order) ? study_work : sweep_work)(&assignment, report, error);
     if ((order->task == TASK_DIAGNOSE || order->task == TASK_PROBE) &&
         (r = diagnose_work(&assignment, error)) < 0)
         return r;
@@ -78,5 +96,5 @@ int worker_main(void) {
         report.message = strdup(error.message);
     }
     /* No exit handlers: a leak checker cannot inspect a process that is not dumpable. */
-    _exit(worker_report(&report) < 0);
+    _exit(send_report(&report) < 0);
 }

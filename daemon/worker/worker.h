@@ -14,14 +14,20 @@ typedef struct Assignment {
     size_t n;
 } Assignment;
 
-/* Fails once the daemon is gone. */
-int worker_report(const Report *report);
+/* Now and then, sends this with the trials that `report` has gathered. Fails once the daemon is
+ * gone. */
+int worker_progress(Report *report, const Progress *progress, Error *error);
+
+uint64_t worker_seed(void);
 
 /* identity.c: takes on the caller's identity for good, and opens the order's paths with O_PATH. */
 int identity_assume(const Order *order, int ret_fds[MAX_PATHS], Error *error);
 
 /* sweep.c: fills in the runs, or sets a failure of its own kind before it returns an error. */
 int sweep_work(const Assignment *assignment, Report *report, Error *error);
+
+/* lab.c: the same, for a benchmark or a comparison. */
+int study_work(const Assignment *assignment, Report *report, Error *error);
 
 /* diagnose.c: fills in the first site's health. */
 int diagnose_work(Assignment *assignment, Error *error);

@@ -1,0 +1,229 @@
+/* The report's sections. The page loads nothing and runs no script. */
+#include "base/files.h"
+#include "client/formats/formats.h"
+#include "client/heat_map.h"
+#include "client/report/html.h"
+#include "client/study.h"
+#include "proto/export.h"
+
+const char *html_escape(const char *text, char *buffer) {
+    buffer[0] = '\0';
+    for (const char *c = PRINTABLE(text); *c && strlen(buffer) + 8 < HTML_TEXT_SIZE; c++)
+        text_append(buffer, HTML_TEXT_SIZE, strchr("<>&'\"", *c) ? "&#%d;" : "%c", *c);
+    return buffer;
+}
+
+static void print_warnings(FILE *out, const WarningList *warnings) {
+    FOR_EACH(warning, *warnings)
+        fprintf(out, "<p class=warning><b>%s</b>: %s</p>\n", HTML(warning->code),
+                HTML(warning->message));
+}
+
+static void print_headline(FILE *out, const char *name, Figure figure) {
+    if (figure.value > 0)
+        fprintf(out,
+                "<div><span class=soft>%s</span><b>%s</b><span class=soft>%s to %s</span></div>",
+                name, FIGURE_TEXT(figure.unit, figure.value), FIGURE_TEXT(figure.unit, figure.low),
+                FIGURE_TEXT(figure.unit, figure.high));
+}
+
+static void print_recommendation(FILE *out, const Recommendation *found) {
+    fprintf(out, "<section class=row><div><h2>Recommendation <small>run %ju, %s %s</small></h2>\n",
+            (uintmax_t)found->run, source_names[found->source], TIME_TEXT(found->measured_at));
+    fprintf(out, "<p><b>%s</b> <span class=soft>for %s</span></p>\n<div class=figures>",
+            SETTING_TEXT(found->aio), WORKLOAD_TEXT(&found->workload));
+    print_headline(out, "Read", figure_of_rate(found->read));
+    print_headline(out, "Write", figure_of_rate(found->write));
+    print_headline(out, "Against DeepSpeed's defaults", figure_of_ratio(found->gain_over_default));
+    fputs("</div></div>\n", out);
+    if (found->workload.engine == ENGINE_LIBAIO) {
+        fputs("<pre>", out);
+        deepspeed_print_section(out, found->aio, "");
+        fputs("</pre>\n", out);
+    }
+    if (found->stale_reasons.n + found->warnings.n > 0) {
+        fputs("<div style='width:100%'>", out);
+        FOR_EACH(reason, found->stale_reasons)
+            fprintf(out, "<p class=warning><b>stale</b>: %s</p>\n", HTML(*reason));
+        print_warnings(out, &found->warnings);
+        fputs("</div>", out);
+    }
+    fputs("</section>\n", out);
+}
+
+static void print_cell(FILE *out, const Cell *cell, Setting pick) {
+    if (!cell || cell_is_vague(cell)) {
+        fputs(cell ? "<td class=guess>?" : "<td>", out);
+        return;
+    }
+    double share = cell_share(cell);
+    fprintf(out,
+            "<td class='%s' style='background:rgba(var(--heat),%.2f)' title='%.0f%% to %.0f%%, %u "
+            "trials'>%.0f",
+            cell->block_size == pick.block_size && cell->queue_depth == pick.queue_depth ? "pick"
+            : cell->trials                                                               ? ""
+                                                                                         : "guess",
+            0.5 * MIN(share * share * share, 1), 100 * cell->of_best.low, 100 * cell->of_best.high,
+            cell->trials, 100 * share);
+}
+
+static void print_search(FILE *out, const Explanation *explanation, Setting pick) {
+    fprintf(out,
+            "<section><h2>The sweep <small>%u of %u settings tried</small></h2><div "
+            "class=charts><figure class=scroll>"
+            "<figcaption>%% of the leader, by block size and depth, with %u "
+            "thread%s</figcaption><table class=heat><tr><th>",
+            explanation->tried, explanation->candidates, pick.threads, PLURAL(pick.threads));
+    for (uint32_t depth = 0; (depth = heat_map_next(explanation, true, depth));)
+        fprintf(out, "<th>%u", depth);
+    for (uint32_t block = 0; (block = heat_map_next(explanation, false, block));) {
+        fprintf(out, "\n<tr><th>%s", SIZE_TEXT(block));
+        for (uint32_t depth = 0; (depth = heat_map_next(explanation, true, depth));)
+            print_cell(out, heat_map_cell(explanation, block, depth), pick);
+    }
+    fputs("</table><figcaption>Outlined: recommended. Italic: inferred from its "
+          "neighbours.</figcaption></figure>\n"
+          "<div class=scroll><table><tr><th>Leaders<th>Of the leader<th>",
+          out);
+    FOR_EACH(leader, explanation->leaders) {
+        bool picked = setting_equal(leader->aio, pick),
+             defaults = setting_equal(leader->aio, DEEPSPEED_DEFAULTS);
+        if (leader < explanation->leaders.items + 8 || picked || defaults)
+            fprintf(out, "\n<tr><td class=wrap>%s<td>%.1f%%<td class=soft>%s",
+                    SETTING_TEXT(leader->aio), 100 * leader->of_best.ratio,
+                    picked                                        ? "recommended"
+                    : defaults                                    ? "defaults"
+                    : leader->of_best.low == leader->of_best.high ? "leader"
+                    : leader->tied                                ? "ties"
+                                                                  : "");
+    }
+    fputs("</table></div></div></section>\n", out);
+}
+
+static void print_table(FILE *out, const Sheet *sheet) {
+    const Line *fullest = sheet_fullest_row(sheet);
+    if (!fullest)
+        return;
+    fprintf(out, "<details class=scroll><summary>%s: the figures</summary><table><tr><th>%s<th>%s",
+            HTML(sheet->title), HTML(sheet->series_name), HTML(sheet->label_name));
+    FOR_EACH(column, fullest->figures)
+        fprintf(out, "<th>%s", HTML(column->name));
+    FOR_EACH(line, sheet->rows) {
+        fprintf(out, "\n<tr><td>%s<td>%s", HTML(line->series), HTML(line->label));
+        FOR_EACH(column, fullest->figures)
+            fprintf(out, "<td>%s",
+                    line_figure(line, column->name) ? MARGIN_TEXT(line_figure(line, column->name))
+                                                    : "");
+        fprintf(out, "<td class=soft>%s", HTML(line->note));
+    }
+    fputs("</table></details>\n", out);
+}
+
+/* The first figure, and the last that is of another unit. */
+static void draw_sheet(FILE *out, const Sheet *sheet) {
+    const Line *fullest = sheet_fullest_row(sheet);
+    const Figure *columns[2] = {fullest ? fullest->figures.items : NULL};
+    size_t with_x = 0;
+    if (!columns[0])
+        return;
+    FOR_EACH(line, sheet->rows)
+        with_x += line->x > 0;
+    FOR_EACH(figure, fullest->figures)
+        if (figure->unit != columns[0]->unit && figure->unit != UNIT_RATIO &&
+            (!columns[1] || streq(figure->name, "p99")))
+            columns[1] = figure;
+    for (size_t i = 0; i < 2 && columns[i]; i++) {
+        if (with_x == sheet->rows.n)
+            chart_lines(out, sheet, columns[i], false);
+        else
+            chart_bars(out, sheet, columns[i]);
+    }
+}
+
+static void print_study(FILE *out, const Study *study) {
+    fprintf(out, "<section><h2>%s%s <small>run %ju, %s</small></h2>\n<p>%s</p>\n",
+            study->comparison.verdict ? "" : "bench ", HTML(study->kind), (uintmax_t)study->run,
+            TIME_TEXT(study->measured_at), HTML(study->advice));
+    print_warnings(out, &study->warnings);
+    fputs("<div class=charts>", out);
+    FOR_EACH(sheet, study->tables)
+        draw_sheet(out, sheet);
+    fputs("</div>", out);
+    FOR_EACH(sheet, study->tables)
+        print_table(out, sheet);
+    fputs("</section>\n", out);
+}
+
+/* The sweeps and checks of the recommended workload, oldest first. */
+static int tabulate_history(const Dossier *dossier, Study *study) {
+    Builder builder = {study, 0};
+    build_sheet(&builder, "Sweeps and checks", "direction", "time");
+    for (size_t i = dossier->recent.runs.n; i-- > 0;) {
+        const Run *run = &dossier->recent.runs.items[i];
+        if (!schema_equal(&Workload_schema, run_workload(run),
+                          &dossier->sweep.recommendation.workload))
+            continue;
+        FOR_EACH_DIRECTION(d) {
+            if (run_rate(run, d).bytes_per_second == 0)
+                continue;
+            build_row(&builder, direction_names[d], TIME_TEXT(RUN_FIELD(run, measured_at)),
+                      RUN_FIELD(run, measured_at), "");
+            build_figure(&builder, "bandwidth", figure_of_rate(run_rate(run, d)));
+        }
+    }
+    return builder.result;
+}
+
+static int print_history(FILE *out, const Dossier *dossier) {
+    SCOPED(Study) history = {0};
+    if (tabulate_history(dossier, &history) < 0)
+        return -ENOMEM;
+    fputs("<section><h2>History</h2>\n", out);
+    FOR_EACH(run, dossier->recent.runs) {
+        if (run->study.check.verdict) {
+            fprintf(out, "<p%s>The last check: %s</p>\n",
+                    outlook_is_bad(run->study.check.verdict) ? " class=warning" : "",
+                    HTML(run->study.advice));
+            break;
+        }
+    }
+    fputs("<div class=charts>", out);
+    FOR_EACH(sheet, history.tables)
+        if (sheet->rows.n > 2)
+            chart_lines(out, sheet, sheet->rows.items[0].figures.items, true);
+    fputs("<div class=scroll><table><tr><th>Run<th>Time<th>Kind<th>Read<th>Write", out);
+    for (size_t i = 0; i < MIN(dossier->recent.runs.n, 10); i++) {
+        const Run *run = &dossier->recent.runs.items[i];
+        fprintf(out, "\n<tr><td>%ju<td>%s<td>%s%s%s", (uintmax_t)RUN_FIELD(run, run),
+                TIME_TEXT(RUN_FIELD(run, measured_at)), HTML(run_kind(run)),
+                run->study.check.verdict ? ": " : "", outlook_names[run->study.check.verdict]);
+        FOR_EACH_DIRECTION(d)
+            fprintf(out, "<td>%s",
+                    run_rate(run, d).bytes_per_second ? RATE_TEXT(run_rate(run, d).bytes_per_second)
+                                                      : "");
+    }
+    fputs("</table></div></div></section>\n", out);
+    return 0;
+}
+
+int page_print(FILE *out, const Dossier *dossier) {
+    const Run *latest = dossier->recent.runs.items;
+    const Device *device = &RUN_FIELD(latest, device);
+    fprintf(out,
+            "<!doctype html>\n<html lang=en><meta charset=utf-8><meta name=viewport "
+            "content='width=device-width, initial-scale=1'>\n"
+            "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src "
+            "'unsafe-inline'\">\n"
+            "<title>%s: aiotune</title>\n<style>\n%s</style>\n<h1>%s</h1>\n",
+            HTML(dossier->path), report_style, HTML(dossier->path));
+    fprintf(out, "<p class=soft>%s. Ranges, bands and whiskers are 95%% intervals.</p>\n",
+            HTML(PATH("%s (%s, %s) on %s, Linux %s", device->name, KIND_TEXT(device),
+                      device->filesystem, latest->host.name, latest->host.kernel)));
+    if (dossier->sweep.recommendation.run)
+        print_recommendation(out, &dossier->sweep.recommendation);
+    if (dossier->sweep.explanation.heat_map.n > 0)
+        print_search(out, &dossier->sweep.explanation, dossier->sweep.recommendation.aio);
+    FOR_EACH(study, dossier->studies)
+        print_study(out, study);
+    return print_history(out, dossier);
+}

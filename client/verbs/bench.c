@@ -1,0 +1,50 @@
+#include "client/study.h"
+
+static const Option own_options[] = {
+    {"io-size", "SIZE", "the size of the scratch file (400M)"},
+    {"engine", "NAME", "libaio or io_uring, where a kind uses one (libaio)"},
+    {0},
+};
+
+#define KIND(name, summary, ...) __VA_ARGS__
+#define OPT(name, placeholder, fallback, help, ...) {name, placeholder, help " (" fallback ")"},
+static const Option kind_options[] = {
+#include "proto/kinds.def"
+    {0},
+};
+#undef KIND
+
+static int run(Command *command, Error *error) {
+    const Arguments *arguments = &command->arguments;
+    SCOPED(BenchRequest) request = {0};
+    TEXT_SET(request.kind, arguments->operands.items[0]);
+    if (streq(request.kind, KIND_COMPARE))
+        return fail(error, EINVAL, "that is a verb of its own; see tunectl compare --help");
+    for (const Option *option = kind_options; option->name; option++) {
+        const char *value = option_text(arguments, option->name);
+        BenchOption *given = value ? LIST_APPEND(request.options) : NULL;
+        if (value && (!given || strlen(value) >= sizeof given->value))
+            return given ? fail(error, EINVAL, "--%s: the value is too long", option->name)
+                         : fail_memory(error);
+        if (given) {
+            TEXT_SET(given->name, option->name);
+            TEXT_SET(given->value, value);
+        }
+    }
+    return study_run(command, &request, arguments->operands.items + 1, 1, error);
+}
+
+#define KIND(name, summary, ...) "\n  " #name ": " summary
+const Verb bench_verb = {
+    .name = "bench",
+    .operands = "KIND DIR",
+    .summary = "Run a benchmark, and end with one sentence of advice",
+    .details = "Each kind has budgets of its own, which --dry-run shows. The kinds are:"
+#include "proto/kinds.def"
+    ,
+    .example = "tunectl bench limits /mnt/nvme --p99 2ms",
+    .least_operands = 2,
+    .most_operands = 2,
+    .options = {job_options, own_options, style_options, kind_options},
+    .run = run,
+};

@@ -1,0 +1,102 @@
+#include "client/answer.h"
+#include "client/paths.h"
+#include "client/report/html.h"
+#include "client/user_file.h"
+
+enum { HISTORY_RUNS = 120 };
+
+static const Option options[] = {
+    {"output", "FILE", "write the page here, in place of stdout"},
+    {0},
+};
+
+static void dossier_done(Dossier *dossier) {
+    Run_clear(&dossier->sweep);
+    RunsReply_clear(&dossier->recent);
+    FOR_EACH(study, dossier->studies)
+        Study_clear(study);
+    free(dossier->studies.items);
+}
+
+static int gather_sweep(Command *command, const char *typed, Run *ret, Error *error) {
+    SCOPED(Recommendation) found = {0};
+    RunReply reply = {0};
+    int r = answer_get(command, typed, 0, &found, error);
+    if (r == 0)
+        r = CALL(&command->link, "GetRun", RunParameters, &(RunParameters){.run = found.run},
+                 RunReply, &reply, error);
+    if (r < 0)
+        return r == -ENODATA ? 0 : r;
+    /* The run has it as it was made; this one says whether it still holds. */
+    Recommendation_clear(&reply.run.recommendation);
+    reply.run.recommendation = found;
+    found = (Recommendation){0};
+    *ret = reply.run;
+    return 0;
+}
+
+static int gather_studies(Command *command, StudyQuery *query, Dossier *dossier, Error *error) {
+#define KIND(name, ...) #name,
+    static const char *const kinds[] = {
+#include "proto/kinds.def"
+        KIND_COMPARE};
+    for (size_t i = 0; i < LENGTH(kinds); i++) {
+        SCOPED(StudyReply) reply = {0};
+        TEXT_SET(query->kind, kinds[i]);
+        int r = CALL(&command->link, "GetStudy", StudyQuery, query, StudyReply, &reply, error);
+        if (r == -ENODATA)
+            continue;
+        Study *study = r < 0 ? NULL : LIST_APPEND(dossier->studies);
+        if (!study)
+            return r < 0 ? r : fail_memory(error);
+        *study = reply.study;
+        reply.study = (Study){0};
+    }
+    return 0;
+}
+
+static int run(Command *command, Error *error) {
+    const char *typed = command->arguments.operands.items[0],
+               *output = option_text(&command->arguments, "output");
+    char path[PATH_MAX];
+    HistoryQuery query = {.path = path, .limit = HISTORY_RUNS};
+    CLEANUP(dossier_done) Dossier dossier = {.path = path};
+    if (command->json && !output)
+        return fail(error, EINVAL, "--json needs --output, since the page is HTML");
+    int r = resolve_target(typed, path, &query.device_number, error);
+    if (r == 0)
+        r = CALL(&command->link, "ListRuns", HistoryQuery, &query, RunsReply, &dossier.recent,
+                 error);
+    if (r == 0 && dossier.recent.runs.n == 0)
+        r = fail(error, ENODATA, "no result for %s yet; run tunectl sweep on a directory there",
+                 path);
+    if (r == 0)
+        r = gather_sweep(command, typed, &dossier.sweep, error);
+    if (r == 0)
+        r = gather_studies(command, &(StudyQuery){path, query.device_number}, &dossier, error);
+    if (r < 0)
+        return r;
+
+    CLEANUP(draft_done) Draft draft = {0};
+    FILE *out = draft_open(&draft);
+    if (!out || page_print(out, &dossier) < 0)
+        return fail_memory(error);
+    r = draft_deliver(&draft, output, error);
+    return r < 0 || !command->json ? r
+                                   : print_json(command, &PathParameter_schema,
+                                                &(PathParameter){(char *)output}, error);
+}
+
+const Verb report_verb = {
+    .name = "report",
+    .operands = "PATH|DEVICE",
+    .summary = "Write one HTML page with all that is known of a drive",
+    .details = "It has the recommendation, the sweep's heat map, the latest of each benchmark and "
+               "the history.\n"
+               "It works offline.",
+    .example = "tunectl report /mnt/nvme --output nvme.html",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = {options, workload_options},
+    .run = run,
+};

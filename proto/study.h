@@ -1,0 +1,141 @@
+/* What a job other than a sweep finds. Every kind has this one shape, so that printing, storing,
+ * comparing and drawing need know no kind. org.aiotune.tuner.varlink documents each field. */
+#pragma once
+
+#include "proto/kinds.h"
+#include "proto/results.h"
+
+typedef enum Unit {
+    UNIT_BYTES_PER_SECOND = 1,
+    UNIT_PER_SECOND,
+    UNIT_MICROSECONDS,
+    UNIT_RATIO
+} Unit;
+typedef enum Outlook {
+    OUTLOOK_OK = 1,
+    OUTLOOK_FIRST,
+    OUTLOOK_BUSY,
+    OUTLOOK_DROP,
+    OUTLOOK_DECLINE
+} Outlook;
+typedef enum Contrast {
+    CONTRAST_FASTER = 1,
+    CONTRAST_SLOWER,
+    CONTRAST_NO_DIFFERENCE,
+    CONTRAST_TOO_NOISY
+} Contrast;
+extern const char *const unit_names[], *const outlook_names[], *const contrast_names[];
+
+typedef struct Figure {
+    char name[24];
+    Unit unit;
+    double value, low, high;
+} Figure;
+
+typedef struct Line {
+    char series[48], label[112];
+    uint64_t x;
+    LIST(Figure) figures;
+    char note[96];
+} Line;
+
+typedef struct Sheet {
+    char title[96], series_name[24], label_name[24];
+    LIST(Line) rows;
+} Sheet;
+
+typedef struct Comparison {
+    Contrast verdict;
+    Ratio ratio;
+} Comparison;
+
+typedef struct Check {
+    Outlook verdict;
+    uint64_t run, measured_at, since_at;
+    bool accepted;
+    Workload workload;
+    Setting aio;
+    Rate read, write;
+    Ratio of_normal;
+} Check;
+
+typedef struct Study {
+    uint64_t run, measured_at;
+    char kind[KIND_SIZE];
+    Device device;
+    Engine engine;
+    BenchOptionList options;
+    LIST(Sheet) tables;
+    char advice[512];
+    Comparison comparison;
+    Check check;
+    StringList differences;
+    WarningList warnings;
+} Study;
+
+/* It has a recommendation or a study. */
+typedef struct Run {
+    uint64_t job;
+    Recommendation recommendation;
+    Study study;
+    Host host;
+    Cost cost;
+    Explanation explanation;
+} Run;
+
+typedef LIST(Run) RunList;
+
+DECLARE_SCHEMA(Comparison)
+DECLARE_SCHEMA(Check)
+DECLARE_SCHEMA(Study)
+DECLARE_SCHEMA(Run)
+
+static inline bool run_is_study(const Run *run) {
+    return run->study.kind[0];
+}
+
+/* Of what both have: run, measured_at, device and warnings. */
+#define RUN_FIELD(run_, field) \
+    (*(run_is_study(run_) ? &(run_)->study.field : &(run_)->recommendation.field))
+
+static inline const char *run_kind(const Run *run) {
+    return run_is_study(run) ? run->study.kind : KIND_SWEEP;
+}
+
+/* Of a sweep or a check. Zeros for anything else. */
+static inline Rate run_rate(const Run *run, Direction direction) {
+    if (run_is_study(run))
+        return direction == DIRECTION_READ ? run->study.check.read : run->study.check.write;
+    return direction == DIRECTION_READ ? run->recommendation.read : run->recommendation.write;
+}
+
+static inline const Workload *run_workload(const Run *run) {
+    return run_is_study(run) ? &run->study.check.workload : &run->recommendation.workload;
+}
+
+static inline bool outlook_is_bad(Outlook outlook) {
+    return outlook >= OUTLOOK_DROP;
+}
+
+/* Each adds to the last of what holds it. After a failed allocation they do nothing, and the
+ * `result` is -ENOMEM, so it needs checking only once. */
+typedef struct Builder {
+    Study *study;
+    int result;
+} Builder;
+
+void build_sheet(Builder *builder, const char *title, const char *series_name,
+                 const char *label_name);
+void build_row(Builder *builder, const char *series, const char *label, uint64_t x,
+               const char *note);
+void build_note(Builder *builder, const char *note);
+void build_figure(Builder *builder, const char *name, Figure figure);
+
+Figure figure_of_rate(Rate rate);
+Figure figure_of_ratio(Ratio ratio);
+
+const Figure *line_figure(const Line *line, const char *name);
+
+/* "1.23 GiB/s", "45.6k/s", "3.2 ms", "1.05x". */
+const char *figure_format(Unit unit, double value, char *buffer);
+#define FIGURE_TEXT(unit, value) figure_format((unit), (value), (char[32]){0})

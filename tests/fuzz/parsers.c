@@ -1,0 +1,131 @@
+/* libFuzzer targets for each parser that we wrote. AIOTUNE_FUZZ names the one to run. Beside the
+ * sanitizers, each holds the parser to a property. */
+#include <sys/mman.h>
+
+#include "base/files.h"
+#include "client/deepspeed/config.h"
+#include "client/sweep_file.h"
+#include "client/tunectl.h"
+#include "daemon/common/config.h"
+#include "proto/export.h"
+
+#define REQUIRE(condition) \
+    ((condition) ? (void)0 : (fputs("not so: " #condition "\n", stderr), abort()))
+
+static Error error;
+
+/* What was accepted can be stored, and reads back the same. */
+static void require_round_trip(const Schema *schema, const void *value) {
+    AUTO_FREE char *text = schema_to_text(schema, value);
+    AUTO_FREE void *back = calloc(1, schema->size);
+    REQUIRE(schema_from_text(schema, text, REFUSE_UNKNOWN, back, &error) == 0);
+    AUTO_FREE char *again = schema_to_text(schema, back);
+    REQUIRE(streq(text, again));
+    schema_clear(schema, back);
+}
+
+static void requests(const char *text, size_t size) {
+    static const Schema *const schemas[] = {
+        &Query_schema,         &SweepRequest_schema,    &BenchRequest_schema,
+        &CheckRequest_schema,  &StudyQuery_schema,      &HistoryQuery_schema,
+        &ImportRequest_schema, &AutotuneRequest_schema, &HoldParameter_schema};
+    AUTO_JSON json_object *message = NULL;
+    Envelope call;
+    if (json_parse(text, size, JSON_DEFAULT_DEPTH, &message, &error) < 0 ||
+        varlink_read_call(message, &call) < 0)
+        return;
+    for (size_t i = 0; i < LENGTH(schemas); i++) {
+        AUTO_FREE void *in = calloc(1, schemas[i]->size);
+        if (schema_decode(schemas[i], call.parameters, REFUSE_UNKNOWN, in, &error) < 0)
+            continue;
+        require_round_trip(schemas[i], in);
+        if (schemas[i] == &SweepRequest_schema)
+            sweep_request_workload(in, &(Workload){0}, &error);
+        if (schemas[i] == &BenchRequest_schema)
+            bench_request_check(in, &error);
+        schema_clear(schemas[i], in);
+    }
+}
+
+static void sizes(const char *text, size_t size) {
+    (void)size;
+    uint64_t value = 0;
+    if (parse_size(text, &value) == 0)
+        REQUIRE(value <= INT64_MAX && SIZE_TEXT(value)[0]);
+    if (parse_duration(text, &value) == 0)
+        REQUIRE(value <= INT64_MAX && DURATION_TEXT(value)[0]);
+    if (parse_count(text, &value) == 0)
+        REQUIRE(value == strtoull(text, NULL, 10));
+    Side side = {ENGINE_LIBAIO, DEEPSPEED_DEFAULTS};
+    if (side_parse(text, &side, &error) == 0)
+        require_round_trip(&Side_schema, &side);
+}
+
+static void sweep_files(const char *text, size_t size) {
+    (void)size;
+    CLEANUP(sweep_file_clear) SweepFile file = {0};
+    if (sweep_file_parse(text, &file, &error) < 0)
+        return;
+    REQUIRE(grid_size(&file.grid) > 0);
+    require_round_trip(&Grid_schema, &file.grid);
+}
+
+static bool is_strict_json(const char *text) {
+    AUTO_JSON json_object *object = NULL;
+    return json_parse(text, strlen(text), 64, &object, &error) == 0;
+}
+
+static void deepspeed(const char *text, size_t size) {
+    (void)size;
+    const Setting setting = {512 * KIB, 16, 2, true, false};
+    CLEANUP(hjson_done) Hjson before = {0};
+    CLEANUP(hjson_done) Hjson after = {0};
+    CLEANUP(string_list_clear) StringList paths = {0};
+    SCOPED(Findings) findings = {0};
+    AUTO_FREE char *merged = NULL, *again = NULL;
+    if (hjson_parse(text, &before, &error) < 0)
+        return;
+    config_check(&before, "", &findings);
+    config_nvme_paths(&before, &paths);
+    if (config_merge(text, setting, &merged, &error) < 0)
+        return;
+    REQUIRE(config_merge(merged, setting, &again, &error) == 0 && streq(merged, again));
+    REQUIRE(hjson_parse(merged, &after, &error) == 0 && !config_next_misplaced(&after, NULL));
+    REQUIRE(setting_equal(config_check(&after, "", &findings), setting));
+    REQUIRE(!is_strict_json(text) || is_strict_json(merged));
+}
+
+static void exports(const char *text, size_t size) {
+    (void)size;
+    SCOPED(Export) export = {0};
+    if (export_parse(text, &export, &error) == 0)
+        require_round_trip(&Export_schema, &export);
+}
+
+static void configuration(const char *text, size_t size) {
+    AUTO_CLOSE int fd = memfd_create("config", MFD_CLOEXEC);
+    CLEANUP(config_clear) Config config = {0};
+    REQUIRE(write_all(fd, text, size) == 0);
+    if (config_load(PATH("/proc/self/fd/%d", fd), true, &config, &error) == 0)
+        FOR_EACH(mount, config.mounts)
+            REQUIRE(mount->path[0] == '/' && !strchr(mount->name, '/'));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static const struct {
+        const char *name;
+        void (*run)(const char *text, size_t size);
+    } targets[] = {{"requests", requests},       {"sizes", sizes},
+                   {"sweep_files", sweep_files}, {"deepspeed", deepspeed},
+                   {"exports", exports},         {"configuration", configuration}};
+    const char *name = getenv("AIOTUNE_FUZZ");
+    size_t i = 0;
+    while (i < LENGTH(targets) && !(name && streq(targets[i].name, name)))
+        i++;
+    REQUIRE(i < LENGTH(targets));
+    AUTO_FREE char *text = calloc(1, size + 1);
+    targets[i].run(memcpy(text, data, size), size);
+    return 0;
+}
