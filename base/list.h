@@ -43,6 +43,10 @@ static inline bool string_list_has(const StringList *list, const char *text) {
     return false;
 }
 
+static inline int compare_strings(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
 static inline void string_list_clear(StringList *list) {
     FOR_EACH(item, *list)
         free(*item);

@@ -3,3 +3,9 @@ target_link_libraries(simulate sim)
 
 add_executable(transfer transfer.c)
 target_link_libraries(transfer measure)
+
+add_executable(alarms alarms.c)
+target_link_libraries(alarms sim)
+
+add_executable(poll poll.c)
+target_link_libraries(poll proto)

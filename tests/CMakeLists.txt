@@ -22,3 +22,13 @@ add_executable(forbid_io_uring system/forbid_io_uring.c)
 # scripts/fuzz builds this, with clang.
 add_executable(fuzz EXCLUDE_FROM_ALL fuzz/parsers.c)
 target_link_libraries(fuzz client common -fsanitize=fuzzer)
+
+add_executable(faulty-aiotuned system/faults.c ../daemon/main.c ../daemon/daemon.c)
+target_link_libraries(faulty-aiotuned server PkgConfig::libsystemd)
+file(STRINGS system/faults.c wrappers REGEX "^(ALLOCATES|WRAP)\\(")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS system/faults.c)
+foreach(line ${wrappers})
+  string(REGEX MATCH ", ([a-z_0-9]+), \\(" ignored "${line}")
+  target_link_options(faulty-aiotuned PRIVATE LINKER:--wrap=${CMAKE_MATCH_1})
+endforeach()
+target_link_options(faulty-aiotuned PRIVATE LINKER:--wrap=clock_gettime)

@@ -40,6 +40,7 @@ static const Key keys[] = {
     {"daemon", "publish_directory", KEY_PATH, AT(Config, publish_directory), 0, 0},
     {"daemon", "metrics_file", KEY_PATH, AT(Config, metrics_file), 0, 0},
     {"daemon", "max_age", KEY_DURATION, AT(Config, max_age_usec), 0, ANY},
+    {"daemon", "keep_trials", KEY_COUNT, AT(Config, keep_trials), 0, ANY},
     {"sweep", "time", KEY_DURATION, AT(Config, budget.time_usec), MIN_TIME_USEC, MAX_TIME_USEC},
     {"sweep", "max_write", KEY_SIZE, AT(Config, budget.max_write_bytes), MIN_WRITE_BYTES, ANY},
     {"unattended", "allow_root_filesystem", KEY_CHOICE, AT(Config, allow_root_filesystem), 0, 0},
@@ -75,6 +76,7 @@ static const Key keys[] = {
 
 static const Config defaults = {
     .max_age_usec = 180 * DAY,
+    .keep_trials = 200,
     .idle_bytes_per_second = MIB,
     .idle_wait_usec = 10 * MINUTE,
     .limits = {.request_size = MIB,

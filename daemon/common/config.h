@@ -26,7 +26,7 @@ typedef struct Limits {
 
 typedef struct Config {
     char *group, *publish_directory, *metrics_file;
-    uint64_t max_age_usec;
+    uint64_t max_age_usec, keep_trials;
     Budget budget;
 
     Choice allow_root_filesystem;

@@ -67,10 +67,6 @@ static void walk(Stack *stack, const char *disk, unsigned depth) {
     }
 }
 
-static int compare_strings(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* Joins one text of every drive, sorted, so that the order of kernel names does not show. */
 static void join(const Device *drives, size_t n, size_t offset, bool distinct, char *to,
                  size_t size) {

@@ -153,3 +153,17 @@ int site_check_usable(int fd, const Site *site, Error *error) {
                     getuid(), strerror(errno));
     return 0;
 }
+
+int site_check_still(int fd, const Site *site, uint32_t reserve_percent, Error *error) {
+    char path[PATH_MAX] = "";
+    struct statfs facts;
+    if (readlink(PATH("/proc/self/fd/%d", fd), path, sizeof path - 1) < 0 ||
+        !streq(path, site->path))
+        return fail(error, ENOENT, "it was unmounted or moved during the job");
+    if (fstatfs(fd, &facts) < 0)
+        return fail(error, errno, "%s", strerror(errno));
+    if (facts.f_bavail <= facts.f_blocks * reserve_percent / 200)
+        return fail(error, ENOSPC,
+                    "its filesystem filled up during the job, so the scratch space was given back");
+    return 0;
+}

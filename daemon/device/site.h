@@ -21,3 +21,6 @@ int site_examine(int directory_fd, Site *ret, Error *error);
 
 /* Whether scratch files could be made there, and would mean something. Writes nothing. */
 int site_check_usable(int directory_fd, const Site *site, Error *error);
+
+/* Whether a job should go on there: it is still mounted, and others have not run out of space. */
+int site_check_still(int directory_fd, const Site *site, uint32_t reserve_percent, Error *error);

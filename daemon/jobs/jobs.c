@@ -43,6 +43,7 @@ int ticket_advance(Jobs *jobs, Ticket *ticket, JobState state, const char *messa
     next.progress = (Progress){0};
     next.ended_at = job_has_ended(state) ? unix_time() : 0;
     update.job = &next;
+    update.keep_trials = jobs->context.config->keep_trials;
     int r = store_update_job(jobs->context.store, &update, error);
     if (r < 0)
         return r;
@@ -208,14 +209,21 @@ int jobs_set_hold(Jobs *jobs, const char *name, bool held, Error *error) {
     if (held && jobs->holds.n >= jobs->context.config->limits.holds)
         return fail(error, EDQUOT, "there are %zu holds, which is the limit (holds)",
                     jobs->holds.n);
-    StringList holds = {0};
-    int r = store_set_hold(jobs->context.store, jobs->boot_id, name, held, error);
-    if (r == 0)
-        r = store_list_holds(jobs->context.store, jobs->boot_id, &holds, error);
+    /* The new list comes first, so that nothing can fail after the commit. */
+    CLEANUP(string_list_clear) StringList holds = {0};
+    int r = held ? string_list_add(&holds, name) : 0;
+    FOR_EACH(other, jobs->holds)
+        if (r == 0 && !streq(*other, name))
+            r = string_list_add(&holds, *other);
+    r = r < 0 ? fail_memory(error)
+              : store_set_hold(jobs->context.store, jobs->boot_id, name, held, error);
     if (r < 0)
         return r;
+    if (holds.n > 1)
+        qsort(holds.items, holds.n, sizeof(char *), compare_strings);
     string_list_clear(&jobs->holds);
     jobs->holds = holds;
+    holds = (StringList){0};
     log_line(LOG_INFO, "%s %s", held ? "held by" : "released by", name);
     if (held)
         put_back_running(jobs, "stopped by a hold");

@@ -166,7 +166,7 @@ static int fit_aio(Planner *p) {
 }
 
 static int count_candidates(Planner *p, uint64_t *ret_screen_bytes) {
-    Space distinct = {calloc(p->spec->space.n, sizeof(Setting)), p->spec->space.n};
+    Space distinct = {calloc(MAX(p->spec->space.n, 1U), sizeof(Setting)), p->spec->space.n};
     if (!distinct.items)
         return -ENOMEM;
     memcpy(distinct.items, p->spec->space.items, distinct.n * sizeof(Setting));

@@ -32,6 +32,7 @@ static void set_state(Entry *entry, EntryState state, const char *absence) {
     entry->located_usec = now_usec();
     entry->facts.read_usec = 0;
     note_mount(entry);
+    entry->registry->revision++;
     event_active(entry->registry->changed, 0, 0);
 }
 

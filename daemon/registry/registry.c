@@ -73,6 +73,7 @@ static void drop_unwanted(Registry *registry) {
     registry->entries.n = kept;
     if (kept > 1)
         qsort(registry->entries.items, kept, sizeof(Entry *), compare_paths);
+    registry->revision++;
     event_active(registry->changed, 0, 0);
 }
 

@@ -47,6 +47,7 @@ struct Registry {
     struct event *mount_watch;
     char kernel[72];
     Generation generation;
+    uint64_t revision; /* Grows with each change of an entry. */
 };
 
 /* registry.c */

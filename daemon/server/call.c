@@ -3,9 +3,6 @@
 
 #include "base/text.h"
 
-/* Pollers share a reading of the facts for this long. A new connection always gets a new one. */
-#define FACTS_LAST_USEC (200 * MSEC)
-
 bool call_is_from_owner(const Call *call) {
     return call->caller->uid == 0 || call->caller->uid == geteuid();
 }
@@ -22,10 +19,6 @@ static bool is_allowed(const Call *call) {
     Access access = call->method->access;
     return access == ACCESS_ANYONE ||
            (access == ACCESS_OWNER ? call_is_from_owner(call) : call_is_from_operator(call));
-}
-
-uint64_t call_not_before_usec(const Call *call) {
-    return MAX(call->connection->opened_usec, less_by(now_usec(), FACTS_LAST_USEC));
 }
 
 bool call_is_streaming(const Call *call) {
@@ -82,6 +75,13 @@ static void finish(Call *call, json_object *reply) {
     call_free(call);
 }
 
+static void succeed(Call *call, json_object *reply) {
+    /* A look-up is made with the caller's rights, so its reply is not for others. */
+    if (call->method->polled && call->sites.n == 0 && !call->oneway)
+        connection_remember(call->connection, reply);
+    finish(call, reply);
+}
+
 static void stream(Call *call, const void *out) {
     AUTO_JSON json_object *reply = varlink_reply(NULL, schema_encode(call->method->out, out), true);
     const char *text = reply ? json_compact(reply) : NULL;
@@ -99,7 +99,7 @@ void call_continue(Call *call) {
     if (r == CALL_CONTINUES)
         stream(call, out);
     else if (r == 0)
-        finish(call, varlink_reply(NULL, schema_encode(method->out, out), false));
+        succeed(call, varlink_reply(NULL, schema_encode(method->out, out), false));
     else if (r != CALL_WAIT)
         finish(call, complaint_reply(r, error.message));
     if (out)

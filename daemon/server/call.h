@@ -18,6 +18,7 @@ typedef struct Method {
     const Schema *in, *out;
     Access access;
     bool streams;
+    bool polled; /* Its reply is the same for everyone, and is worth remembering. */
     int (*run)(Call *call, const void *in, void *out, Error *error);
 } Method;
 
@@ -58,9 +59,6 @@ int call_submit(Call *call, const Order *order, Job *ret, Error *error);
 
 /* methods_mount.c: looks the directory up, and registers it. */
 int call_register(Call *call, char *path, Entry **ret, Error *error);
-
-/* Facts that were read since then are recent enough for this call. */
-uint64_t call_not_before_usec(const Call *call);
 
 /* introspection.c: answers org.varlink.service's methods. NULL without memory. */
 json_object *introspection_reply(const char *method, json_object *parameters);

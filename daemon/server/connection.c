@@ -9,6 +9,9 @@
 /* After this many pipelined calls, other clients get their turn. */
 enum { CALLS_AT_A_TIME = 16 };
 
+/* Pollers share a reading of the facts for this long. A new connection always gets a new one. */
+#define FACTS_LAST_USEC (200 * MSEC)
+
 json_object *complaint_reply(int code, const char *message) {
     return varlink_reply(varlink_error_name(code),
                          code == -EPERM
@@ -22,13 +25,31 @@ static void stop_reading(Connection *connection) {
     evbuffer_drain(connection->input, evbuffer_get_length(connection->input));
 }
 
-void connection_send(Connection *connection, json_object *message) {
-    const char *text = message ? json_compact(message) : NULL;
+static void send_text(Connection *connection, const char *text) {
     if (!connection->deaf &&
         (!text || evbuffer_add(connection->output, text, strlen(text) + 1) < 0)) {
         connection->deaf = true;
         stop_reading(connection);
     }
+}
+
+void connection_send(Connection *connection, json_object *message) {
+    send_text(connection, message ? json_compact(message) : NULL);
+}
+
+uint64_t connection_not_before_usec(const Connection *connection) {
+    return MAX(connection->opened_usec, less_by(now_usec(), FACTS_LAST_USEC));
+}
+
+static uint64_t revision(const Service *service) {
+    return service->registry->revision + store_revision(service->store);
+}
+
+void connection_remember(Connection *connection, json_object *reply) {
+    const char *text = reply && connection->request ? json_compact(reply) : NULL;
+    if (text)
+        memo_keep(&connection->server->memo, connection->request, text,
+                  revision(connection->service));
 }
 
 static void refuse(Connection *connection, const char *limit) {
@@ -50,16 +71,25 @@ static bool take_message(Connection *connection) {
     if (!text)
         return false;
 
+    const char *known = memo_find(&connection->server->memo, text, revision(connection->service),
+                                  connection_not_before_usec(connection));
+    if (known) {
+        send_text(connection, known);
+        return true;
+    }
+
     AUTO_JSON json_object *message = NULL;
     Envelope envelope;
     Error error;
     int r = json_parse(text, length, (int)limits->request_depth, &message, &error);
+    connection->request = text;
     if (r == -ELOOP)
         refuse(connection, PATH("the request is %s (request_depth)", error.message));
     else if (r < 0 || varlink_read_call(message, &envelope) < 0)
         stop_reading(connection);
     else
         call_begin(connection, &envelope);
+    connection->request = NULL;
     return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include <event2/buffer.h>
 
+#include "daemon/server/memo.h"
 #include "daemon/server/server.h"
 #include "proto/varlink.h"
 
@@ -17,9 +18,10 @@ typedef struct Connection {
     uint64_t opened_usec;
     struct event *readable, *writable, *resume;
     struct evbuffer *input, *output;
-    Call *call; /* The one that is waiting. */
-    bool ended; /* No more will be read. */
-    bool deaf;  /* No more can be written. */
+    Call *call;          /* The one that is waiting. */
+    const char *request; /* The text of the call that is beginning. */
+    bool ended;          /* No more will be read. */
+    bool deaf;           /* No more can be written. */
 } Connection;
 
 struct Server {
@@ -27,6 +29,7 @@ struct Server {
     struct event *acceptable, *pause;
     TAILQ_HEAD(, Connection) connections;
     uint32_t n_connections;
+    Memo memo;
 };
 
 /* Takes over the descriptor if it succeeds. */
@@ -40,6 +43,12 @@ static inline void connection_wake(Connection *connection) {
 
 /* Queues a message. NULL, for want of memory, closes the connection, as the order would be lost. */
 void connection_send(Connection *connection, json_object *message);
+
+/* Keeps the reply for whoever sends the present request again. It must not depend on the caller. */
+void connection_remember(Connection *connection, json_object *reply);
+
+/* Facts that were read since then are recent enough for this client. */
+uint64_t connection_not_before_usec(const Connection *connection);
 
 /* A reply with one of our own errors. */
 json_object *complaint_reply(int code, const char *message);

@@ -24,7 +24,8 @@ static int export_mounts(Call *call, Export *export, Error *error) {
     int r = registry_is_locating(registry) ? CALL_WAIT : 0;
     FOR_EACH(item, registry->entries)
         if (r == 0 && (*item)->state == ENTRY_PRESENT)
-            r = registry_export(registry, entry_facts(*item, call_not_before_usec(call)),
+            r = registry_export(registry,
+                                entry_facts(*item, connection_not_before_usec(call->connection)),
                                 (*item)->name, export, error);
     return r;
 }

@@ -8,7 +8,7 @@ static void note_job(const Call *call, const Entry *entry, Mount *mount) {
 }
 
 static int describe(Call *call, Entry *entry, Mount *ret, Error *error) {
-    int r = entry_describe(entry, call_not_before_usec(call), ret, error);
+    int r = entry_describe(entry, connection_not_before_usec(call->connection), ret, error);
     if (r == 0)
         note_job(call, entry, ret);
     return r;
@@ -94,7 +94,7 @@ static int list_answers(Call *call, MountList *ret, Error *error) {
     registry_retry_missing(registry, less_by(call->begun_usec, SEC));
     return registry_is_locating(registry)
                ? CALL_WAIT
-               : registry_list(registry, call_not_before_usec(call), ret, error);
+               : registry_list(registry, connection_not_before_usec(call->connection), ret, error);
 }
 
 static int list_mounts(Call *call, const void *in, void *out, Error *error) {

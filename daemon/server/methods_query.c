@@ -53,7 +53,8 @@ static int get_status(Call *call, const void *in, void *out, Error *error) {
 }
 
 const Method query_methods[] = {
-    {"GetRecommendation", &Query_schema, &RecommendationReply_schema, .run = get_recommendation},
+    {"GetRecommendation", &Query_schema, &RecommendationReply_schema, .polled = true,
+     .run = get_recommendation},
     {"GetRun", &RunParameters_schema, &RunReply_schema, .run = get_run},
     {"ListRuns", &HistoryQuery_schema, &RunsReply_schema, .run = list_runs},
     {"GetStatus", &Nothing_schema, &StatusReply_schema, .run = get_status},

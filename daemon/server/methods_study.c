@@ -85,7 +85,9 @@ static int check_configured(Call *call, bool accept, JobsReply *reply, Error *er
     FOR_EACH(item, registry->entries) {
         SCOPED(Mount) mount = {0};
         int r =
-            (*item)->config ? entry_describe(*item, call_not_before_usec(call), &mount, error) : 0;
+            (*item)->config
+                ? entry_describe(*item, connection_not_before_usec(call->connection), &mount, error)
+                : 0;
         if (r == 0 && mount.recommendation.run &&
             mount.recommendation.workload.mode != MODE_TOGETHER)
             r = submit_check(call, &mount.recommendation, &(*item)->site, accept, reply, error);

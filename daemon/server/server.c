@@ -91,6 +91,7 @@ void server_free(Server *server) {
         connection_free(TAILQ_FIRST(&server->connections));
     event_release(server->acceptable);
     event_release(server->pause);
+    memo_done(&server->memo);
     free(server);
 }
 

@@ -11,7 +11,7 @@ static int from_entry(Call *call, Entry *entry, Facts *ret, Error *error) {
     if (entry->state == ENTRY_MISSING)
         return fail(error, ENOENT, "%s: %s", entry->path,
                     entry->absence ? entry->absence : "its drive is missing");
-    *ret = *entry_facts(entry, call_not_before_usec(call));
+    *ret = *entry_facts(entry, connection_not_before_usec(call->connection));
     return 0;
 }
 

@@ -57,6 +57,11 @@ int store_update_job(Store *store, const JobUpdate *update, Error *error) {
         if (r >= 0)
             *id = RUN_FIELD(run, run);
     }
+    if (r >= 0 && update->trials.n > 0 && update->keep_trials > 0)
+        r = sql_run(store,
+                    "DELETE FROM trials WHERE job <= ? AND job NOT IN (SELECT ifnull(job, 0) FROM "
+                    "answers JOIN runs ON id = run)",
+                    VALUES(NUMBER(less_by(job->id, update->keep_trials))), error);
     if (r >= 0 && update->charged_device)
         r = charge(store, update, error);
     if (r >= 0)

@@ -5,6 +5,7 @@ int sql_fail(Store *store, Error *error) {
     switch (sqlite3_errcode(store->db)) {
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
+        store->damaged = true;
         return fail(error, EIO, "the database %s is damaged (%s). " RECOVER, store->path, cause);
     case SQLITE_FULL:
         return fail(error, EIO,
@@ -56,12 +57,14 @@ static void rewind_statement(sqlite3_stmt *statement) {
 }
 DEFINE_CLEANUP(sqlite3_stmt *, rewind_statement)
 
-int sql_query(Store *store, const char *text, const Value *values, RowVisitor visit, void *userdata,
-              Error *error) {
+static int step_through(Store *store, const char *text, const Value *values, RowVisitor visit,
+                        void *userdata, Error *error) {
     CLEANUP(rewind_statementp) sqlite3_stmt *statement = NULL;
     int r = prepare(store, text, &statement, error), rows = 0;
     if (r < 0)
         return r;
+    if (store->damaged && !sqlite3_stmt_readonly(statement))
+        return fail(error, EIO, "the database %s is damaged. " RECOVER, store->path);
     for (int i = 0; values && values[i].kind != VALUE_END; i++)
         if ((r = bind(statement, i + 1, &values[i])) != SQLITE_OK)
             return fail(error, EIO, "cannot use the database %s: %s", store->path,
@@ -74,6 +77,18 @@ int sql_query(Store *store, const char *text, const Value *values, RowVisitor vi
             return r;
     }
     return rows;
+}
+
+int sql_query(Store *store, const char *text, const Value *values, RowVisitor visit, void *userdata,
+              Error *error) {
+    /* Writes have no visitor. Only a file that nobody else has changed keeps its stamp. */
+    bool begins_write = !visit && sqlite3_get_autocommit(store->db);
+    if (begins_write && !streq(store->stamp, store_stamp(store, (char[STAMP_SIZE]){0})))
+        store->stamp[0] = '\0';
+    int r = step_through(store, text, values, visit, userdata, error);
+    if (!visit && store->stamp[0] && sqlite3_get_autocommit(store->db))
+        store_stamp(store, store->stamp);
+    return r;
 }
 
 static int take_number(Row row, void *ret, Error *error) {

@@ -5,7 +5,7 @@
 
 #include "daemon/store/store.h"
 
-enum { DEFAULT_PAGE = 50 };
+enum { DEFAULT_PAGE = 50, STAMP_SIZE = 96 };
 
 #define RECOVER "It was left as it is: restore it from a backup, or move it aside to start afresh"
 
@@ -18,6 +18,8 @@ struct Store {
     sqlite3 *db;
     char *path;
     LIST(Prepared) prepared;
+    char stamp[STAMP_SIZE]; /* Of the file as we last left it. Empty if it may not be sound. */
+    bool damaged;
 };
 
 typedef struct Value {
@@ -70,6 +72,9 @@ int sql_end(Store *store, int result, Error *error);
 
 /* Turns the connection's last error into a message with the remedy. */
 int sql_fail(Store *store, Error *error);
+
+/* store.c: the file's identity, size and time of change. Empty if there is no file. */
+const char *store_stamp(const Store *store, char ret[STAMP_SIZE]);
 
 /* migrations.c: step n takes the schema from version n to n + 1. */
 extern const char *const migrations[];

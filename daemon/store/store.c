@@ -1,4 +1,7 @@
 /* Opening and closing the database. */
+#include <stdio.h>
+#include <sys/stat.h>
+
 #include "base/files.h"
 #include "daemon/store/sql.h"
 
@@ -10,6 +13,22 @@ static int check_row(Row row, void *userdata, Error *error) {
         return 0;
     return fail(error, EIO, "the database %s is damaged (it fails SQLite's quick_check). " RECOVER,
                 row.store->path);
+}
+
+const char *store_stamp(const Store *store, char ret[STAMP_SIZE]) {
+    struct stat status;
+    ret[0] = '\0';
+    if (stat(store->path, &status) == 0)
+        snprintf(ret, STAMP_SIZE, "%ju %jd %jd.%09ld", (uintmax_t)status.st_ino,
+                 (intmax_t)status.st_size, (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+    return ret;
+}
+
+/* The full check reads every page, so a file that is just as we left it is spared it. */
+static bool is_as_we_left_it(const Store *store) {
+    char left[STAMP_SIZE];
+    return file_read_text(PATH("%s-sound", store->path), left, sizeof left) == 0 &&
+           streq(left, store_stamp(store, (char[STAMP_SIZE]){0}));
 }
 
 /* Only reads, so that what is refused stays as it was. */
@@ -35,7 +54,9 @@ static int inspect(Store *store, uint32_t *ret_version, Error *error) {
                     "%s is not an aiotune database. It was left as it is: move it aside",
                     store->path);
     *ret_version = (uint32_t)version;
-    return sql_query(store, "PRAGMA quick_check(1)", NULL, check_row, NULL, error);
+    return is_as_we_left_it(store)
+               ? 0
+               : sql_query(store, "PRAGMA quick_check(1)", NULL, check_row, NULL, error);
 }
 
 int store_open(const char *directory, Store **ret, Error *error) {
@@ -62,6 +83,7 @@ int store_open(const char *directory, Store **ret, Error *error) {
     r = store_migrate(store, migrations, version, error);
     if (r < 0)
         return r;
+    store_stamp(store, store->stamp);
     *ret = TAKE(store);
     return 0;
 }
@@ -72,7 +94,15 @@ void store_close(Store *store) {
     FOR_EACH(known, store->prepared)
         sqlite3_finalize(known->statement);
     sqlite3_close(store->db);
+    if (store->damaged)
+        unlink(PATH("%s-sound", store->path));
+    else if (store->stamp[0])
+        file_replace(PATH("%s-sound", store->path), store->stamp, 0600);
     free(store->prepared.items);
     free(store->path);
     free(store);
+}
+
+uint64_t store_revision(const Store *store) {
+    return (unsigned)sqlite3_total_changes(store->db);
 }

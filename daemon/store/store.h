@@ -12,6 +12,9 @@ DEFINE_CLEANUP(Store *, store_close)
 
 uint32_t store_schema_version(void);
 
+/* Changes with every write. */
+uint64_t store_revision(const Store *store);
+
 /* registrations.c */
 
 typedef struct Registration {
@@ -51,6 +54,8 @@ typedef struct JobUpdate {
     /* Bytes that an unattended job will write, or when negative, turned out not to. */
     const char *charged_device;
     int64_t charged_bytes;
+    /* Trials of jobs this far back go, unless they gave a present answer. 0: none do. */
+    uint64_t keep_trials;
 } JobUpdate;
 
 int store_update_job(Store *store, const JobUpdate *update, Error *error);

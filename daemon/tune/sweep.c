@@ -6,6 +6,19 @@
 #define FILL_TIME_SHARE 0.09
 #define NOISY_INTERVAL 1.15
 
+#define VERIFY_TIME_USEC (5 * SEC)
+#define VERIFY_WRITE_BYTES GIB /* For each rank. */
+#define VERIFY_TRANSFER_BYTES (256 * MIB)
+
+void spec_make_verification(SweepSpec *spec, Setting known) {
+    spec->approach = APPROACH_VERIFY;
+    spec->standing = known;
+    spec->time_usec = MIN(spec->time_usec, VERIFY_TIME_USEC);
+    spec->transfer_bytes = MIN(spec->transfer_bytes, VERIFY_TRANSFER_BYTES);
+    spec->max_write_bytes = MIN(spec->max_write_bytes, VERIFY_WRITE_BYTES * spec->clients);
+    spec->write_usec = 0;
+}
+
 void outcome_clear(Outcome *outcome) {
     Explanation_clear(&outcome->explanation);
     free(outcome->warnings.items);

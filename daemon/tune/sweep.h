@@ -55,6 +55,9 @@ typedef struct Outcome {
 
 void outcome_clear(Outcome *outcome);
 
+/* Turns a sweep into a brief measurement of one setting. */
+void spec_make_verification(SweepSpec *spec, Setting known);
+
 int tune_sweep(const SweepSpec *spec, const Bench *bench, Outcome *ret, Error *error);
 
 /* The bytes that one client moves when a grid's setting is screened. */

@@ -37,7 +37,7 @@ static int note(Lab *lab, Trial trial, Error *error) {
     if (!kept)
         return fail_memory(error);
     *kept = trial;
-    return worker_progress(lab->report,
+    return worker_progress(lab->assignment, lab->report,
                            &(Progress){trial.phase, elapsed_usec,
                                        less_by(lab->plan.time_usec, elapsed_usec), cost->trials},
                            error);

@@ -25,7 +25,7 @@ typedef struct Kind {
 } Kind;
 
 /* NULL if there is no such kind. */
-const Kind *kind_find(const char *name);
+const Kind *kind_find(const char *wanted);
 
 struct Lab {
     const Assignment *assignment;

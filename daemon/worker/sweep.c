@@ -8,9 +8,6 @@
 #include "daemon/worker/worker.h"
 #include "proto/units.h"
 
-#define VERIFY_TIME_USEC (5 * SEC)
-#define VERIFY_WRITE_BYTES GIB /* For each rank. */
-#define VERIFY_TRANSFER_BYTES (256 * MIB)
 #define VERIFY_TOLERANCE 0.85
 #define CPU_BOUND_SHARE 0.9
 
@@ -27,7 +24,7 @@ typedef struct Sweeper {
     Blueprint blueprint;
     Rig *rig;
     Traffic traffic[MAX_PATHS];
-    bool orphaned;
+    Error trouble; /* Why the sweep cannot go on. */
 
     Sum by_client[DIRECTION_END][MAX_CLIENTS], by_site[DIRECTION_END][MAX_PATHS];
     double rate_usec, rate_cpu_usec;
@@ -46,7 +43,7 @@ static uint64_t bench_now(void *userdata) {
 
 static void bench_progress(void *userdata, const Progress *progress) {
     Sweeper *sweeper = userdata;
-    sweeper->orphaned |= worker_progress(sweeper->report, progress, &(Error){0}) < 0;
+    worker_progress(sweeper->assignment, sweeper->report, progress, &sweeper->trouble);
 }
 
 static int bench_flush(void *userdata, Error *error) {
@@ -83,8 +80,8 @@ static void tally(Sweeper *sweeper, const Trial *trial) {
 static int bench_run(void *userdata, Trial *trial, uint64_t deadline_usec, Error *error) {
     Sweeper *sweeper = userdata;
     uint64_t start_usec = sweeper->assignment->start_usec;
-    if (sweeper->orphaned)
-        return fail(error, ECANCELED, "the daemon is gone");
+    if (sweeper->trouble.message[0])
+        return fail(error, ECANCELED, "%s", sweeper->trouble.message);
     int r = rig_run(sweeper->rig, trial, PATTERN_SEQUENTIAL, start_usec + deadline_usec, error);
     if (r < 0)
         return r;
@@ -103,15 +100,6 @@ static int bench_run(void *userdata, Trial *trial, uint64_t deadline_usec, Error
     return 0;
 }
 
-static void plan_verification(SweepSpec *spec, Setting known) {
-    spec->approach = APPROACH_VERIFY;
-    spec->standing = known;
-    spec->time_usec = MIN(spec->time_usec, VERIFY_TIME_USEC);
-    spec->transfer_bytes = MIN(spec->transfer_bytes, VERIFY_TRANSFER_BYTES);
-    spec->max_write_bytes = MIN(spec->max_write_bytes, VERIFY_WRITE_BYTES * spec->clients);
-    spec->write_usec = 0;
-}
-
 static int set_up(Sweeper *sweeper, Error *error) {
     const Assignment *assignment = sweeper->assignment;
     const Order *order = sweeper->order;
@@ -125,9 +113,9 @@ static int set_up(Sweeper *sweeper, Error *error) {
         return r;
     spec->standing = order->standing;
     if (order_is_check(order))
-        plan_verification(spec, spec->space.items[0]);
+        spec_make_verification(spec, spec->space.items[0]);
     else if (space_find(&spec->space, order->known.aio) != NOWHERE)
-        plan_verification(spec, order->known.aio);
+        spec_make_verification(spec, order->known.aio);
     /* The probes count against the budget too. */
     spec->max_write_bytes -= spec->clients * SCRATCH_PROBE_BYTES;
     spec->seed = worker_seed();

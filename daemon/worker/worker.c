@@ -13,11 +13,16 @@ static int send_report(const Report *report) {
     return varlink_send(STDIN_FILENO, message);
 }
 
-int worker_progress(Report *report, const Progress *progress, Error *error) {
+int worker_progress(const Assignment *assignment, Report *report, const Progress *progress,
+                    Error *error) {
     static uint64_t reported_usec;
     if (reported_usec && now_usec() < reported_usec + REPORT_EVERY_USEC)
         return 0;
     reported_usec = now_usec();
+    for (size_t i = 0; i < assignment->n; i++)
+        if (site_check_still(assignment->fds[i], &assignment->sites[i],
+                             assignment->order->reserve_percent, error) < 0)
+            return -ECANCELED;
     int r = send_report(&(Report){.progress = *progress, .trials = report->trials});
     report->trials.n = 0;
     return r < 0 ? fail(error, ECANCELED, "the daemon is gone") : 0;

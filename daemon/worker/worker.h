@@ -15,8 +15,9 @@ typedef struct Assignment {
 } Assignment;
 
 /* Now and then, sends this with the trials that `report` has gathered. Fails once the daemon is
- * gone. */
-int worker_progress(Report *report, const Progress *progress, Error *error);
+ * gone, or a directory is no longer fit to work in. */
+int worker_progress(const Assignment *assignment, Report *report, const Progress *progress,
+                    Error *error);
 
 uint64_t worker_seed(void);
 

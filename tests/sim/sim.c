@@ -139,7 +139,7 @@ static int sim_flush(void *userdata, Error *error) {
     return 0;
 }
 
-static uint64_t sim_now(void *userdata) {
+uint64_t sim_now(void *userdata) {
     return (uint64_t)((Sim *)userdata)->now_usec;
 }
 

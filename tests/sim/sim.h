@@ -23,6 +23,7 @@ void sim_init(Sim *sim, Drive drive, uint64_t noise_seed);
 void sim_done(Sim *sim);
 
 int sim_trial(void *userdata, Trial *trial, uint64_t deadline_usec, Error *error);
+uint64_t sim_now(void *userdata);
 int sim_sweep(Sim *sim, Outcome *ret, Error *error);
 
 /* A draw from the standard normal distribution. */

@@ -6,16 +6,6 @@ from harness import BUILD, MIB, warnings
 from harness.daemon import QUICK, run
 
 
-def test_a_failing_drive_keeps_the_earlier_answer(daemon, model_disk):
-    disk = model_disk()
-    earlier = daemon.sweep(disk.path)
-    job = daemon.submit(disk.path, *QUICK, "--time", "1min", "--max-write", "8G", "--exhaustive")
-    daemon.wait_until_measuring(job)
-    disk.set(eio=1)
-    assert "Input/output error" in daemon.tunectl("watch", job, status=1).stderr
-    assert daemon.json("recommend", disk.path) == earlier
-
-
 def test_4k_sectors(daemon, model_disk, home):
     disk = model_disk(sector=4096)
     (home / "grid.json").write_text('{"block_size": ["2K", "1M"]}')

@@ -1,12 +1,17 @@
 """The package on real systemd: a first boot, and another with the hardware rearranged."""
+import contextlib
 import json
 import os
+import random
 import re
+import sqlite3
+import subprocess
+import time
 from types import SimpleNamespace
 
 import pytest
 
-from harness import MIB, TOP
+from harness import MIB, TOP, until
 from harness.bench import scratch
 from harness.daemon import run
 from machine import Machine
@@ -14,6 +19,7 @@ from machine import Machine
 pytestmark = pytest.mark.skipif(os.geteuid() != 0 and not os.environ.get("CI"), reason="needs root")
 
 THROTTLE = 20 * MIB
+CUTS = 10 if os.environ.get("AIOTUNE_LONG") else 1
 
 
 class Boot:
@@ -107,6 +113,7 @@ def test_the_service_is_confined(first):
     assert re.findall(r"Cap(?:Inh|Prm|Eff|Amb):\s+(\w+)", first.text("worker")) == ["0" * 16] * 4
     assert int(first.text("watchdog")) > 0
     first.text("unmount")
+    assert first.text("timer", 1) == "disabled\n"
 
 
 def test_who_may_sweep_where(first):
@@ -164,3 +171,34 @@ def test_upgrading_and_removing_keep_the_results(second):
     assert second.text("stopped", 3).split() == ["inactive"] * 2
     assert second.json("upgraded") == second.json("reinstalled")
     assert second.json("upgraded") == second.mounts()["plain"]["recommendation"]
+
+
+def test_power_cuts_during_commits(vm, second):
+    folder = vm.machine.share / "power"
+    folder.mkdir()
+    acknowledged, chance = folder / "acknowledged", random.Random(1)
+    acknowledged.touch()
+
+    def check():
+        boot, lines = Boot(folder), set(known.splitlines())
+        assert lines <= {
+            *(f"job {job['id']}" for job in boot.json("jobs")["jobs"]),
+            *(f"path {mount['path']}" for mount in boot.json("mounts")["mounts"]),
+            *(f"run {run['recommendation']['run']}" for run in boot.json("history")["runs"])}
+        with contextlib.closing(sqlite3.connect(folder / "aiotune.db")) as database:
+            assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+    (folder / "go-on").touch()
+    for _ in range(CUTS):
+        known = acknowledged.read_text()
+        with subprocess.Popen(vm.machine.command("power")) as qemu:
+            try:
+                until(lambda: acknowledged.read_text().count("run") > known.count("run") + 3, 300)
+                time.sleep(chance.random())
+            finally:
+                qemu.kill()
+        check()
+    (folder / "go-on").unlink()
+    known = acknowledged.read_text()
+    vm.machine.boot("power")
+    check()

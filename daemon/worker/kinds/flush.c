@@ -114,7 +114,7 @@ static int commit(Log *log, Strategy strategy, Error *error) {
 
 static int trial(Lab *lab, Point *point, Allowance allowance, Sample *ret, Error *error) {
     Log *log = lab->state;
-    pthread_t flusher;
+    pthread_t flusher = 0;
     log->stopping = false;
     /* So that no strategy pays for what the one before it left. */
     int r = fdatasync(log->fd) < 0             ? errno

@@ -14,7 +14,8 @@ record autotune systemctl is-active aiotune-autotune.service
 record mounts tunectl --json mounts
 record jobs tunectl --json jobs
 record security systemd-analyze security aiotuned.service
-record verify systemd-analyze verify --man=no aiotuned.service aiotune-ready.target
+record verify systemd-analyze verify --man=no aiotuned.service aiotune-ready.target aiotune-check.timer
+record timer systemctl is-enabled aiotune-check.timer
 record multipath ls /sys/class/block
 
 useradd -m stranger

@@ -1,0 +1,202 @@
+"""bench, compare, diff, check and report. bench/workloads checks their figures."""
+import csv
+import io
+import json
+import os
+import re
+from html.parser import HTMLParser
+
+import pytest
+import yaml
+
+from harness import BUILD, GIB, KIB, MIB, idl, until, warnings
+from harness.bench import scratch
+from harness.daemon import Daemon, run
+
+SMALL = ("--time", "3s", "--io-size", "16M", "--max-write", "256M")
+KINDS = {"curve": (), "flush": (), "layout": (), "limits": ("--p99", "1min"),
+         "samples": ("--count", "256", "--workers", "1,4", "--cache", "cold,warm,direct")}
+# Slow enough that the model, and not this machine, sets the speed.
+SLOW = {"read_mibs": 40, "write_mibs": 40}
+
+
+@pytest.fixture(scope="module")
+def studied(programs):
+    """A daemon that has run a sweep and every kind: (daemon, directory, studies)."""
+    with scratch() as home, Daemon(home / "daemon", programs=programs) as daemon:
+        directory = home / '<script>"é'
+        directory.mkdir()
+        daemon.sweep(directory)
+        yield daemon, directory, {kind: daemon.json("bench", kind, directory, *SMALL, *options)
+                                  for kind, options in KINDS.items()}
+
+
+def rows(study, table=0):
+    return {(row["series"], row["label"]): {f["name"]: f["value"] for f in row["figures"]}
+            for row in study["tables"][table]["rows"]}
+
+
+# One test, so that one process makes the fixture.
+def test_every_kind(studied):
+    daemon, directory, studies = studied
+    for kind, study in studies.items():
+        check_stored_and_printed(daemon, kind, study)
+    assert list(directory.iterdir()) == []
+    check_consumers(daemon, directory, studies["limits"])
+    check_report(daemon, directory, studies)
+    assert "different kinds" in daemon.tunectl("diff", 1, 2, status=2).stderr
+
+
+def check_stored_and_printed(daemon, kind, study):
+    idl.check(study, "Study")
+    figures = [figure for table in study["tables"] for row in table["rows"]
+               for figure in row["figures"]]
+    assert figures and all(f["low"] <= f["value"] <= f["high"] for f in figures)
+    shown = daemon.call("GetRun", run=study["run"], trials=True)
+    assert shown["run"]["study"] == study and daemon.job(shown["run"]["job"])["kind"] == kind
+    assert len(shown["trials"]) == shown["run"]["cost"]["trials"]
+    assert shown["run"]["cost"]["written_bytes"] <= 256 * MIB
+
+    assert daemon.tunectl("show", study["run"]).stdout.splitlines()[-1] == study["advice"]
+    assert "\n|---|---|" in daemon.tunectl("show", study["run"], "--format", "markdown").stdout
+    table = daemon.tunectl("show", study["run"], "--format", "csv").stdout
+    values = [float(row["value"]) for row in csv.DictReader(io.StringIO(table)) if row["value"]]
+    assert values == pytest.approx([figure["value"] for figure in figures], abs=1)
+    same = daemon.json("diff", study["run"], study["run"])
+    assert same["comparison"]["ratio"]["ratio"] == 1 and same["differences"] == []
+
+
+def check_consumers(daemon, directory, limits):
+    peaks = rows(limits)
+    for options, mount_point in ((), str(directory)), (("--mountpoint", "/a: #\n"), "/a: #\n"):
+        text = daemon.tunectl("recommend", directory, "--format", "seastar", *options).stdout
+        assert yaml.safe_load(text) == {"disks": [{"mountpoint": mount_point, **{
+            f"{way}_{key}": round(peaks[way, f"seastar {row}"][key] + 1e-9)
+            for way in ("read", "write")
+            for key, row in (("iops", "random"), ("bandwidth", "bandwidth"))}}]}
+
+
+def check_report(daemon, directory, studies):
+    page = daemon.tunectl("report", directory).stdout
+    tags, text = [], []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
+    parser.handle_data = text.append
+    parser.feed(page)
+    assert not any(tag == "script" or {"src", "href"} & set(found) for tag, found in tags)
+    assert sum(tag == "svg" for tag, _ in tags) >= 10 and not re.search(r"\b(nan|inf)\b", page)
+    assert {str(directory), *(study["advice"] for study in studies.values())} <= set(text)
+    assert "prefers-color-scheme: dark" in page and "class=heat" in page
+
+
+def test_curve_covers_each_size_and_finds_the_knee(daemon, model_disk):
+    # At depth 1, a request takes 4 ms and its size over 40 MiB/s, up to 512 KiB.
+    disk = model_disk(sector=4096, read_us=4000, write_us=4000, channel_mibs=40, channels=1)
+    study = daemon.json("bench", "curve", disk.path, "--time", "8s", "--io-size", "16M")
+    sizes = [row["x"] for row in study["tables"][0]["rows"] if row["series"] == "read"]
+    assert sizes == [4 * KIB << i for i in range(13)]
+    assert rows(study)["read", "4 KiB"]["median"] > 4000
+    assert re.search("is (512 KiB|[12] MiB) for reads", study["advice"])
+
+
+def test_flush_sees_the_cost_of_a_flush(daemon, model_disk):
+    found = rows(daemon.json("bench", "flush", model_disk(flush_us=20000).path, *SMALL))
+    for strategy in "fdatasync", "O_DSYNC", "io_uring linked fsync":
+        assert found["on return", strategy]["over none"] > 15000
+    # Groups save little here: a loop device makes writes wait for a flush.
+    inline = found["on return", "fdatasync"]["over none"]
+    assert 0 < found["in groups", "flusher thread"]["over none"] < 1.1 * inline
+
+
+def test_a_strategy_that_the_kernel_lacks_is_listed(start_daemon, directory):
+    daemon = start_daemon(prefix=[BUILD / "forbid_io_uring"])
+    text = daemon.tunectl("bench", "flush", directory, *SMALL, "--time", "1s").stdout
+    assert re.search("io_uring linked fsync +unavailable: Operation not permitted", text)
+
+
+def test_cold_samples_come_from_the_drive_and_warm_ones_do_not(daemon, model_disk):
+    disk = model_disk(read_us=5000)
+    (disk.path / "other").write_bytes(bytes(MIB))
+    found = rows(daemon.json("bench", "samples", disk.path, "--count", 64, "--size", "256K",
+                             "--workers", "1,8", "--trials", 2))
+    assert found["cold", "8"]["mean time"] > 2500 > found["warm", "1"]["mean time"]
+    before = disk.counters()[0]
+    (disk.path / "other").read_bytes()
+    assert disk.counters()[0] == before
+
+
+def test_a_large_data_set_is_planned_whole(swept):
+    plan = swept[0].json("bench", "samples", swept[1], "--count", 32768, "--size", "1M",
+                         "--dry-run")
+    assert plan["max_write_bytes"] > 32 * GIB > 1024 * MIB > plan["memory_bytes"]
+    assert plan["space_bytes"] > 32 * GIB or "shrunk_for_space" in warnings(plan)
+
+
+def test_iocost_needs_only_limits(daemon, model_disk):
+    disk = model_disk()
+    refusal = daemon.tunectl("recommend", disk.path, "--format=iocost", status=3)
+    assert "bench limits" in refusal.stderr
+    peaks = rows(daemon.json("bench", "limits", disk.path, *SMALL))
+    number, *pairs = daemon.tunectl("recommend", disk.path, "--format=iocost").stdout.split()
+    device = os.stat(disk.path).st_dev
+    model = dict(pair.split("=") for pair in pairs)
+    assert number == f"{os.major(device)}:{os.minor(device)}"
+    assert list(model) == "ctrl model rbps rseqiops rrandiops wbps wseqiops wrandiops".split()
+    assert int(model["wbps"]) == peaks["write", "iocost bandwidth"]["bandwidth"]
+
+
+@pytest.mark.parametrize("words, cause", [
+    ("bench speed .", "not one of curve, samples"),
+    ("bench curve . --p99 2ms", "not an option of curve"),
+    ("bench samples . --workers 4,x", '"x" is not a value'),
+    ("bench samples . --cache hot", '"hot" is not a value'),
+    ("bench samples . --trials 1", "not from 2 to 32"),
+    ("compare .", "--a and --b"),
+    ("compare . --a default --b depth=4", 'cannot use "depth=4"'),
+])
+def test_wrong_usage(swept, words, cause):
+    assert cause in swept[0].tunectl(*words.split(), cwd=swept[1], status=2).stderr
+
+
+def test_compare_settings_engines_and_mounts(daemon, model_disk):
+    fast, slow = model_disk("deep", name="a"), model_disk("deep", name="b", slow=4, sector=4096)
+    quick = "--io-size", "8M", "--time", "3s"
+    study = daemon.json("compare", fast.path, "--a", "queue_depth=1", "--b", "io_uring", *quick)
+    assert study["comparison"]["verdict"] == "faster" and study["differences"] == []
+    study = daemon.json("compare", fast.path, slow.path, *quick)
+    assert study["comparison"]["verdict"] == "slower" and warnings(study).keys() <= {
+        "shrunk_for_time"}
+    assert "device sector_size: 512 -> 4096" in study["differences"]
+
+
+def test_check_catches_a_drop_until_it_is_accepted(start_daemon, model_disk, home):
+    disk = model_disk(**SLOW)
+    daemon = start_daemon(f"[daemon]\nmetrics_file = {home}/m.prom")
+    daemon.tunectl("check", disk.path, status=3)
+    result = daemon.sweep(disk.path, "--time", "6s", "--io-size", "4M")
+    assert daemon.json("check", disk.path)["check"]["verdict"] == "ok"
+
+    disk.set(slow=4)
+    run(["tee", f"/sys/block/{disk.name}/queue/nomerges"], input="2")
+    first, second = (daemon.json("check", disk.path, status=5) for _ in range(2))
+    assert first["check"]["verdict"] == second["check"]["verdict"] == "drop"
+    assert second["check"]["since_at"] == first["measured_at"]
+    assert "nomerges=2" in second["differences"][0] and second["check"]["aio"] == result["aio"]
+    until(lambda: 'verdict="drop"} 1' in (home / "m.prom").read_text())
+    run(["promtool", "check", "metrics"], input=(home / "m.prom").read_text())
+    slower = daemon.json("diff", 2, first["run"], status=5)
+    assert slower["comparison"]["verdict"] == "slower" and "nomerges" in slower["differences"][0]
+
+    assert daemon.json("check", disk.path, "--accept")["check"]["verdict"] == "first"
+    assert daemon.json("check", disk.path)["check"]["verdict"] == "ok"
+    assert daemon.json("recommend", disk.path, status=4)["run"] == result["run"]
+
+
+def test_the_timers_check_is_unattended(start_daemon, model_disk):
+    disk = model_disk(**SLOW)
+    daemon = start_daemon(f"[mount a]\npath = {disk.path}\nio_size = 4M\ntime = 3s")
+    daemon.tunectl("check", status=3)
+    daemon.tunectl("autotune")
+    [study] = json.loads(daemon.tunectl("--json", "check", status=None).stdout)["studies"]
+    assert daemon.job(2)["unattended"]
+    assert daemon.json("mounts")["mounts"][0]["check"] == study["check"]
