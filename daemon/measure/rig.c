@@ -248,7 +248,8 @@ int rig_flush(Rig *rig, Error *error) {
     for (Client *client = rig->clients; client < rig->clients + rig->n_clients; client++) {
         if (fdatasync(client->scratch.fd) < 0)
             return fail(error, errno, "cannot flush the scratch file: %s", strerror(errno));
-        rig->locked &= mlock(client->buffer, rig->filled_bytes) == 0;
+        /* Not mlock(), which ASan turns into a no-op. */
+        rig->locked &= mlock2(client->buffer, rig->filled_bytes, 0) == 0;
     }
     return 0;
 }

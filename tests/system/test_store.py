@@ -46,3 +46,12 @@ def test_a_second_daemon_is_refused(daemon, home):
     assert "another aiotuned" in run([*daemon.command, "--socket", home / "other"], 1).stderr
     assert "another daemon" in run([*daemon.command, "--state-dir", home / "other"], 1).stderr
     assert daemon.json("status")["pid"] == daemon.pid
+
+
+def test_a_backup_of_a_running_daemon_restores(swept, programs, home):
+    daemon = Daemon(home, programs=programs)
+    daemon.state.mkdir()
+    with sqlite3.connect(swept[0].database) as live, sqlite3.connect(daemon.database) as copy:
+        live.backup(copy)
+    with daemon:
+        assert daemon.json("recommend", swept[1]) == swept[2]

@@ -1,0 +1,64 @@
+"""What released versions wrote opens whole."""
+import contextlib
+import json
+import shutil
+import sqlite3
+
+import pytest
+
+from harness import TOP
+from harness.daemon import Daemon
+
+FIXTURES = TOP / "tests/fixtures"
+# These are judged at each call.
+OF_THE_MOMENT = {"status", "stale_reasons"}
+
+
+def each(pattern):
+    found = sorted(FIXTURES.glob(pattern))
+    assert found
+    return pytest.mark.parametrize("fixture", found, ids=lambda path: path.name)
+
+
+def assert_holds(now, then, where=""):
+    """Later versions may add fields, and no more."""
+    if isinstance(then, dict):
+        for key in then.keys() - OF_THE_MOMENT:
+            assert_holds(now[key], then[key], f"{where}.{key}")
+    elif isinstance(then, list):
+        assert len(now) == len(then), where
+        for i, pair in enumerate(zip(now, then)):
+            assert_holds(*pair, f"{where}[{i}]")
+    else:
+        assert now == then, where
+
+
+@each("database-*.db")
+def test_a_database(fixture, programs, home, directory):
+    with contextlib.closing(sqlite3.connect(f"file:{fixture}?immutable=1", uri=True)) as database:
+        [(registered,)] = database.execute("SELECT count(owner) FROM registrations")
+        answers = database.execute("SELECT device, engine, run FROM answers").fetchall()
+        [(last_run,)] = database.execute("SELECT max(id) FROM runs")
+    daemon = Daemon(home / "daemon", programs=programs)
+    daemon.state.mkdir()
+    shutil.copy(fixture, daemon.database)
+    with daemon:
+        for call in map(json.loads, fixture.with_suffix(".jsonl").read_text().splitlines()):
+            assert_holds(daemon.call(call["method"], **call["parameters"]), call["reply"])
+        assert len(daemon.call("ListMounts")["mounts"]) == registered > 0
+        assert [daemon.call("GetRecommendation", path=device, workload={"engine": engine})
+                ["recommendation"]["run"] for device, engine, _ in answers] == [
+            run for _, _, run in answers]
+        assert daemon.sweep(directory)["run"] == last_run + 1
+
+
+@each("export-*.json")
+def test_an_export(fixture, daemon, model_disk):
+    disk = model_disk("narrow", size_mib=2048)
+    daemon.tunectl("import", fixture, "--to", disk.path)
+    for result in json.loads(fixture.read_text())["results"]:
+        then = result["recommendation"]
+        now = daemon.call("GetRecommendation", path=str(disk.path), workload=then["workload"])
+        for ours in "run", "device", "source":
+            del then[ours]
+        assert_holds(now["recommendation"], then)
