@@ -1,6 +1,7 @@
 """Where the service is not installed, tunectl starts a daemon for its user."""
 import json
 import os
+import select
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -25,7 +26,9 @@ def tunectl(programs, home):
 
 
 def stop(tunectl, how=signal.SIGTERM):
-    os.kill(json.loads(tunectl("status").stdout)["pid"], how)
+    with open(os.pidfd_open(json.loads(tunectl("status").stdout)["pid"])) as process:
+        signal.pidfd_send_signal(process.fileno(), how)
+        assert select.select([process], [], [], 60)[0]
 
 
 def test_it_starts_without_a_runtime_directory_and_keeps_results(tunectl, directory, home):
