@@ -9,8 +9,8 @@ const char *const direction_names[] = {"", "read", "write", NULL};
 const char *const phase_names[] = {"", "fill", "soak", "screen", "search", "rate", "gain", NULL};
 const char *const source_names[] = {"", "measured", "imported", "verified", NULL};
 const char *const status_names[] = {"", "fresh", "stale", NULL};
-static const char *const reason_names[] = {"",      "fastest",  "tie", "standing",
-                                           "known", "imported", NULL};
+static const char *const reason_names[] = {"",         "fastest", "tie",      "standing",
+                                           "defaults", "known",   "imported", NULL};
 static const char *const ending_names[] = {"", "decided", "budget", NULL};
 static const char *const verdict_names[] = {"", "matters", "no_difference", "untested", NULL};
 
@@ -122,7 +122,8 @@ DEFINE_SCHEMA(Explanation,
     FIELD(Explanation, tried, AS_INT),
     LIST_FIELD(Explanation, leaders, 256, OF(Leader)),
     LIST_FIELD(Explanation, heat_map, MAX_GRID_SETTINGS, OF(Cell)),
-    LIST_FIELD(Explanation, effects, 16, OF(Effect)));
+    LIST_FIELD(Explanation, effects, 16, OF(Effect)),
+    FIELD(Explanation, displaced, OF(Setting), OPTIONAL));
 
 DEFINE_SCHEMA(Cost,
     FIELD(Cost, duration_usec, AS_INT),

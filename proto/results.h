@@ -22,6 +22,7 @@ typedef enum Reason {
     REASON_FASTEST = 1,
     REASON_TIE,
     REASON_STANDING,
+    REASON_DEFAULTS,
     REASON_KNOWN,
     REASON_IMPORTED
 } Reason;
@@ -130,7 +131,13 @@ typedef struct Explanation {
     LIST(Leader) leaders;
     LIST(Cell) heat_map;
     LIST(Effect) effects;
+    Setting displaced;
 } Explanation;
+
+/* The setting that the heat map and the effects are drawn around. */
+static inline Setting explanation_pick(const Explanation *explanation, Setting recommended) {
+    return explanation->displaced.threads ? explanation->displaced : recommended;
+}
 
 typedef struct Cost {
     uint64_t duration_usec, written_bytes, read_bytes, transfer_bytes;

@@ -67,7 +67,8 @@ static void print_cell(FILE *out, const Cell *cell, Setting pick) {
             cell->trials, 100 * share);
 }
 
-static void print_search(FILE *out, const Explanation *explanation, Setting pick) {
+static void print_search(FILE *out, const Explanation *explanation, Setting recommended) {
+    Setting pick = explanation_pick(explanation, recommended);
     fprintf(out,
             "<section><h2>The sweep <small>%u of %u settings tried</small></h2><div "
             "class=charts><figure class=scroll>"
@@ -81,12 +82,12 @@ static void print_search(FILE *out, const Explanation *explanation, Setting pick
         for (uint32_t depth = 0; (depth = heat_map_next(explanation, true, depth));)
             print_cell(out, heat_map_cell(explanation, block, depth), pick);
     }
-    fputs("</table><figcaption>Outlined: recommended. Italic: inferred from its "
+    fputs("</table><figcaption>Outlined: the search's pick. Italic: inferred from its "
           "neighbours.</figcaption></figure>\n"
           "<div class=scroll><table><tr><th>Leaders<th>Of the leader<th>",
           out);
     FOR_EACH(leader, explanation->leaders) {
-        bool picked = setting_equal(leader->aio, pick),
+        bool picked = setting_equal(leader->aio, recommended),
              defaults = setting_equal(leader->aio, DEEPSPEED_DEFAULTS);
         if (leader < explanation->leaders.items + 8 || picked || defaults)
             fprintf(out, "\n<tr><td class=wrap>%s<td>%.1f%%<td class=soft>%s",

@@ -51,12 +51,12 @@ static int find_answer(Command *command, const Hjson *config, Recommendation *re
 /* What the run's trials say of this setting, as a share of the recommended one. 0: nothing. */
 static double estimate_share(const Run *run, Setting setting, bool *ret_tied) {
     const Recommendation *found = &run->recommendation;
+    Setting drawn = explanation_pick(&run->explanation, found->aio);
     double pick = 1, own = 0;
     FOR_EACH(cell, run->explanation.heat_map)
         if (cell->trials &&
-            setting_equal(setting,
-                          (Setting){cell->block_size, cell->queue_depth, found->aio.threads,
-                                    found->aio.single_submit, found->aio.overlap_events}))
+            setting_equal(setting, (Setting){cell->block_size, cell->queue_depth, drawn.threads,
+                                             drawn.single_submit, drawn.overlap_events}))
             own = cell->of_best.ratio;
     FOR_EACH(leader, run->explanation.leaders) {
         pick = setting_equal(leader->aio, found->aio) ? leader->of_best.ratio : pick;

@@ -17,6 +17,8 @@ static void print_reason(const Explanation *explanation) {
             "It ties with the fastest, within 2%, and is the most modest setting that does.",
         [REASON_STANDING] =
             "It was the standing recommendation, and no rival was shown to beat it by over 2%.",
+        [REASON_DEFAULTS] =
+            "The search's pick lost to the defaults in fresh trials, so they stand.",
         [REASON_KNOWN] =
             "It is the result of another drive of the same model, and gave the same rates here.",
         [REASON_IMPORTED] = "It was imported from another host, and nothing was measured here.",
@@ -72,7 +74,7 @@ static void print_cell(const Cell *cell, Setting pick, bool colour) {
 
 static void print_heat_map(const Explanation *explanation, Setting pick) {
     bool colour = isatty(STDOUT_FILENO) && !getenv("NO_COLOR");
-    printf("\nBlock size against depth, in %% of the leader, with %u thread%s and the recommended "
+    printf("\nBlock size against depth, in %% of the leader, with %u thread%s and the pick's "
            "flags\n%10s",
            pick.threads, pick.threads == 1 ? "" : "s", "");
     for (uint32_t depth = 0; (depth = heat_map_next(explanation, true, depth));)
@@ -84,12 +86,12 @@ static void print_heat_map(const Explanation *explanation, Setting pick) {
             print_cell(heat_map_cell(explanation, block, depth), pick, colour);
         putchar('\n');
     }
-    puts("  * recommended   ~ inferred from its neighbours   ? unknown   . no candidate");
+    puts("  * the search's pick   ~ inferred from its neighbours   ? unknown   . no candidate");
 }
 
 static void print_effects(const Explanation *explanation) {
     static const char *const verdicts[] = {"", "matters", "no measurable difference", "not tested"};
-    puts("\nOne step away from the recommendation");
+    puts("\nOne step away from the pick");
     Table table = table_start("KNOB\tVERDICT\tCHANGE\t95% INTERVAL\tWITH");
     FOR_EACH(effect, explanation->effects) {
         bool tested = effect->verdict != VERDICT_UNTESTED;
@@ -167,7 +169,7 @@ static int run(Command *command, Error *error) {
         print_reason(explanation);
     if (explanation->leaders.n > 0) {
         print_leaders(explanation, pick);
-        print_heat_map(explanation, pick);
+        print_heat_map(explanation, explanation_pick(explanation, pick));
         print_effects(explanation);
     }
     if (parameters.trials)

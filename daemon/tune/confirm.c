@@ -1,5 +1,6 @@
 /* The best of many noisy trials is partly luck, so the figures come from new ones. */
 #include "daemon/tune/phases.h"
+#include "daemon/tune/search.h"
 #include "daemon/tune/stats.h"
 
 #define MOST_TIME_SHARE 0.28
@@ -194,6 +195,18 @@ static uint64_t transfer_bytes(const Session *session) {
                       : MAX(round_down((uint64_t)(share * (double)session->file_bytes), MIB), MIB);
 }
 
+/* Noise unlike any that the model knows can mislead the search, and then the pairs show it. A new
+ * pick yields if it is a standard deviation behind; a standing one, only as it would to any rival.
+ */
+static bool loses_to_defaults(const Session *session, Tally *tallies) {
+    if (!needs_gain(session) || space_find(&session->space, DEEPSPEED_DEFAULTS) == NOWHERE)
+        return false;
+    Ratio gain = combine_gains(session, tallies);
+    return gain.ratio > 0 &&
+           (setting_equal(session->best, session->spec->standing) ? gain.high < exp(-TIE_MARGIN)
+                                                                  : gain.ratio * gain.high < 1);
+}
+
 int confirm_run(Session *session) {
     Outcome *outcome = &session->outcome;
     Tally tallies[DIRECTION_END] = {0};
@@ -205,6 +218,13 @@ int confirm_run(Session *session) {
         if ((round >= 2 && !time_left) || (round >= 1 && precise_enough(session, tallies)))
             break;
         int r = run_round(session, round, tallies);
+        if (r == 0 && round == 0 && loses_to_defaults(session, tallies)) {
+            outcome->explanation.displaced = session->best;
+            outcome->aio = session->best = DEEPSPEED_DEFAULTS;
+            outcome->explanation.reason = REASON_DEFAULTS;
+            memset(tallies, 0, sizeof tallies);
+            r = run_round(session, 0, tallies);
+        }
         if (r < 0)
             return r;
     }

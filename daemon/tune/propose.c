@@ -3,6 +3,7 @@
 
 #define WORTH_A_TRIAL 0.004 /* The least expected gain that keeps the search going. */
 #define LIKELY_TIE 0.2
+#define CONCEIVABLE_TIE 0.025 /* The most preferred setting of all is not given up lightly. */
 #define EXPLORING_SHARE 0.85
 
 typedef struct Round {
@@ -92,7 +93,9 @@ static void add_possible_ties(const Search *search, Round *round, size_t how_man
     size_t until = round->n + how_many;
     for (size_t i = 0; i < search->pick && round->n < until; i++) {
         Estimate gap = search->to_leader[i];
-        if (i != search->leader && normal_below((gap.mean + TIE_MARGIN) / gap.sd) > LIKELY_TIE &&
+        if (i != search->leader &&
+            normal_below((gap.mean + TIE_MARGIN) / gap.sd) >
+                (i == 0 ? CONCEIVABLE_TIE : LIKELY_TIE) &&
             cost(search, i) < 0.1)
             add(search, round, i);
     }

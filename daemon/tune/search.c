@@ -210,6 +210,10 @@ static int learn(Search *search) {
 /* Sets the search's share of the budgets, from what the later phases will need. */
 static void budget(Search *search, uint64_t most_usec, uint64_t written_before) {
     Session *session = search->session;
+    /* What a lucky estimate of the speed added is taken back, unless it is spent or spoken for. */
+    if (session->spec->approach == APPROACH_SEARCH)
+        session->max_write_bytes =
+            MAX(session->max_write_bytes - writes_left(search), session->spec->max_write_bytes);
     if (search->rounds > 0 && session->spec->measures[DIRECTION_WRITE])
         session_saw_write_speed(session, session->speed[DIRECTION_WRITE]);
     search->write_bytes =

@@ -162,6 +162,27 @@ TEST(one_stall_does_not_cut_the_file_short) {
     assert_int_equal(c.sim.file_bytes, 400 * MIB);
 }
 
+static void flatter_threads_in_the_search(Sim *sim, Trial *trial) {
+    (void)sim;
+    if (trial->phase == PHASE_SEARCH && trial->aio.threads > 1 &&
+        setting_window_bytes(trial->aio) <= 16 * MIB) {
+        trial->duration_usec /= 2;
+        trial->warm_usec /= 2;
+    }
+}
+
+TEST(a_pick_that_loses_in_fresh_trials_yields_to_the_defaults) {
+    CASE(c, level_drive(), 1);
+    c.sim.drive.thread_cost = 0.1;
+    c.sim.tamper = flatter_threads_in_the_search;
+    sweep(&c);
+    check(setting_equal(c.outcome.aio, DEEPSPEED_DEFAULTS), "%s, at %.2f to %.2f",
+          SETTING_TEXT(c.outcome.aio), c.outcome.gain.low, c.outcome.gain.high);
+    assert_int_equal(c.outcome.explanation.reason, REASON_DEFAULTS);
+    assert_true(c.outcome.explanation.displaced.threads > 1 && c.outcome.gain.ratio == 1);
+    assert_near(c.outcome.rates[DIRECTION_READ].bytes_per_second, 1e9, 0.02);
+}
+
 static Drive caching_drive(uint64_t cache_bytes) {
     Drive drive = level_drive();
     drive.reserve_bytes = (double)cache_bytes;
@@ -228,6 +249,7 @@ RUN_TESTS(T(ties_are_preferred_in_the_documented_order),
           T(ties_give_the_defaults_every_time_and_early), T(a_tie_needs_evidence),
           T(the_search_goes_down_to_depth_1), T(eight_ranks_get_a_setting_of_their_own),
           T(a_saturated_core_gets_more_threads),
+          T(a_pick_that_loses_in_fresh_trials_yields_to_the_defaults),
           T(the_standing_setting_yields_only_to_a_clear_gain), T(the_budgets_hold_on_any_drive),
           T(it_finds_the_best_under_noise), T(one_stall_does_not_cut_the_file_short),
           T(a_default_sweep_warns_of_a_cliff),

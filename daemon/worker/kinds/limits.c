@@ -57,6 +57,10 @@ static int trial(Lab *lab, Point *point, Allowance allowance, Sample *ret, Error
     bool counted = point->variant == TEST_IOCOST_SEQUENTIAL &&
                    counters_read_requests("/sys", counters, before) == 0;
     point->aio.block_size = (uint32_t)MIN(point->aio.block_size, lab->file_bytes);
+    /* Large requests are split in any case, so a scarce budget may make them smaller. */
+    while (point->direction == DIRECTION_WRITE &&
+           point->aio.block_size > MAX(allowance.write_bytes, 2 * MIB))
+        point->aio.block_size = (uint32_t)round_down(point->aio.block_size / 2, MIB);
     int r = lab_transfer(lab, point, allowance, ret, error);
     if (r == 0 && counted && counters_read_requests("/sys", counters, after) == 0 &&
         after[point->direction] > before[point->direction])
