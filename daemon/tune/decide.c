@@ -7,8 +7,10 @@
 #define ONE_WAY_CAUTION 2.0
 
 #define TIE_CAUTION 1.65
-#define STANDING_CAUTION 1.96
-#define HOPELESS 0.6 /* So far behind that the exact doubt is not worth computing. */
+/* A 95% interval that holds for dozens of rivals at once, looked at after every round. */
+#define STANDING_CAUTION 3.5
+#define SCANT_MARGIN 0.1 /* The gain that it takes while either side has had few trials. */
+#define HOPELESS 0.6     /* So far behind that the exact doubt is not worth computing. */
 
 /* One trial may be luck, whatever the model thinks of it. */
 static bool has_evidence(const Search *search, size_t candidate, unsigned each) {
@@ -30,7 +32,10 @@ bool search_ties(const Search *search, size_t candidate) {
 
 bool search_displaces_standing(const Search *search) {
     Estimate gap = search->to_leader[search->standing];
-    return search->failed[search->standing] || -gap.mean - STANDING_CAUTION * gap.sd > TIE_MARGIN;
+    bool known =
+        has_evidence(search, search->standing, 2) && has_evidence(search, search->leader, 2);
+    return search->failed[search->standing] ||
+           -gap.mean - STANDING_CAUTION * gap.sd > (known ? TIE_MARGIN : SCANT_MARGIN);
 }
 
 static size_t find_leader(const Search *search) {

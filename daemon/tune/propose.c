@@ -4,6 +4,7 @@
 #define WORTH_A_TRIAL 0.004 /* The least expected gain that keeps the search going. */
 #define LIKELY_TIE 0.2
 #define CONCEIVABLE_TIE 0.025 /* The most preferred setting of all is not given up lightly. */
+#define BEYOND_DOUBT 6        /* Standard deviations. */
 #define EXPLORING_SHARE 0.85
 
 typedef struct Round {
@@ -124,6 +125,11 @@ size_t search_propose(const Search *search, size_t ret[ROUND_SIZE]) {
                                      search->to_leader[search->pick].sd}) > WORTH_A_TRIAL / 4)
             add(search, &round, search->pick);
     } else if (search->rounds >= 2) {
+        /* A few unlucky trials must not be the last word on the standing setting. */
+        const Estimate *gap =
+            search->standing == NOWHERE ? NULL : &search->to_leader[search->standing];
+        if (gap && gap->mean + BEYOND_DOUBT * gap->sd > -TIE_MARGIN)
+            add(search, &round, search->standing);
         add_possible_ties(search, &round, 2);
     }
     add_challenger(search, &round, false, least_gain);

@@ -14,9 +14,23 @@ typedef struct Sound {
     size_t index[MAX_READINGS], n;
 } Sound;
 
-static Estimate estimate_of(Rate rate) {
+/* Noise that outlasts a check hides from its interval, but shows between checks. Only rises count,
+ * since a fall may be a real loss; and it takes two, since one may be a repair. */
+static double day_to_day_sd(const Rate *readings, size_t n) {
+    double rises[MAX_READINGS] = {0};
+    size_t n_rises = 1;
+    for (size_t i = 1; i < n; i++)
+        if (readings[i].bytes_per_second > readings[i - 1].bytes_per_second)
+            rises[n_rises++] = log((double)readings[i].bytes_per_second /
+                                   (double)MAX(readings[i - 1].bytes_per_second, 1));
+    /* With the leading 0, an even number of rises gives the lower of the middle two. */
+    size_t skipped = n_rises % 2 == 0;
+    return fmax(n_rises > 2 ? median(rises + skipped, n_rises - skipped) : 0, DAY_TO_DAY_SD);
+}
+
+static Estimate estimate_of(Rate rate, double between_sd) {
     double sd = log((double)MAX(rate.high, 1) / (double)MAX(rate.low, 1)) / (2 * 1.96);
-    return (Estimate){log((double)MAX(rate.bytes_per_second, 1)), hypot(sd, DAY_TO_DAY_SD)};
+    return (Estimate){log((double)MAX(rate.bytes_per_second, 1)), hypot(sd, between_sd)};
 }
 
 /* A reading's own interval may be narrow by luck, so each counts as no surer than they are on
@@ -54,15 +68,16 @@ static size_t start_of_slide(const Sound *sound, Estimate level, size_t otherwis
 Trend trend_judge(const Rate *readings, size_t n) {
     if (n < 2)
         return (Trend){OUTLOOK_FIRST};
-    Sound sound = {.items = {estimate_of(readings[0])}, .n = 1};
+    double between_sd = day_to_day_sd(readings, n);
+    Sound sound = {.items = {estimate_of(readings[0], between_sd)}, .n = 1};
     Estimate level = {0}, change = {0};
     double typical_sd = 0;
     for (size_t i = 1; i < n; i++) {
         level = recent_level(&sound, &typical_sd);
-        change = change_from(level, estimate_of(readings[i]), typical_sd);
+        change = change_from(level, estimate_of(readings[i], between_sd), typical_sd);
         if (!is_loss(change)) {
             sound.index[sound.n] = i;
-            sound.items[sound.n++] = estimate_of(readings[i]);
+            sound.items[sound.n++] = estimate_of(readings[i], between_sd);
         }
     }
 
@@ -70,9 +85,10 @@ Trend trend_judge(const Rate *readings, size_t n) {
     Estimate early = level_of(sound.items, MIN((sound.n + 1) / 2, LEVEL_READINGS), &typical_sd);
     if (last_sound < n - 1) {
         /* Small steps add up to a loss too, but no one of them is a drop. */
-        bool sudden = sound.items[sound.n - 1].mean - estimate_of(readings[last_sound + 1]).mean >
-                          LEAST_LOSS ||
-                      sound.n < DECLINE_READINGS;
+        bool sudden =
+            sound.items[sound.n - 1].mean - estimate_of(readings[last_sound + 1], between_sd).mean >
+                LEAST_LOSS ||
+            sound.n < DECLINE_READINGS;
         if (sudden)
             return (Trend){OUTLOOK_DROP, estimate_ratio(change, 1.96), exp(level.mean),
                            last_sound + 1};
@@ -85,7 +101,7 @@ Trend trend_judge(const Rate *readings, size_t n) {
             sound.items[sound.n - 1].mean > early.mean - LEAST_LOSS / 2)
             return (Trend){OUTLOOK_OK, estimate_ratio(change, 1.96), exp(level.mean)};
     }
-    change = change_from(early, estimate_of(readings[n - 1]), typical_sd);
+    change = change_from(early, estimate_of(readings[n - 1], between_sd), typical_sd);
     return (Trend){OUTLOOK_DECLINE, estimate_ratio(change, 1.96), exp(early.mean),
                    start_of_slide(&sound, early, MIN(last_sound + 1, n - 1))};
 }

@@ -68,6 +68,12 @@ TEST(a_drop_is_dated_and_never_becomes_normal) {
     assert_int_equal(JUDGE(100, 100, 140, 100).outlook, OUTLOOK_OK);
 }
 
+TEST(a_drive_that_always_swings_needs_a_larger_drop) {
+    assert_int_equal(JUDGE(100, 120, 95, 118, 100, 122, 92).outlook, OUTLOOK_OK);
+    assert_int_equal(JUDGE(100, 120, 95, 118, 100, 122, 50).outlook, OUTLOOK_DROP);
+    assert_int_equal(JUDGE(100, 50, 100, 85).outlook, OUTLOOK_DROP);
+}
+
 TEST(a_slow_slide_is_a_decline) {
     Trend trend = JUDGE(100, 100, 100, 100, 99, 98, 96, 95, 94, 92, 91, 90, 89, 88);
     assert_true(trend.outlook == OUTLOOK_DECLINE && trend.since == 6);
@@ -79,4 +85,5 @@ TEST(a_slow_slide_is_a_decline) {
 
 RUN_TESTS(T(a_histogram_has_the_quantiles_of_its_values), T(each_verdict_on_a_ratio),
           T(a_comparison_under_noise_tells_unequal_things_apart_and_equal_ones_not),
-          T(a_drop_is_dated_and_never_becomes_normal), T(a_slow_slide_is_a_decline))
+          T(a_drop_is_dated_and_never_becomes_normal),
+          T(a_drive_that_always_swings_needs_a_larger_drop), T(a_slow_slide_is_a_decline))
