@@ -113,6 +113,10 @@ static void add_neighbours(const Search *search, Round *round) {
     }
 }
 
+static bool may_still_tie(Estimate gap) {
+    return gap.mean + BEYOND_DOUBT * gap.sd > -TIE_MARGIN;
+}
+
 size_t search_propose(const Search *search, size_t ret[ROUND_SIZE]) {
     Round round = {.items = ret};
     /* The longer nothing better has turned up, the more it takes to go on looking. */
@@ -126,9 +130,7 @@ size_t search_propose(const Search *search, size_t ret[ROUND_SIZE]) {
             add(search, &round, search->pick);
     } else if (search->rounds >= 2) {
         /* A few unlucky trials must not be the last word on the standing setting. */
-        const Estimate *gap =
-            search->standing == NOWHERE ? NULL : &search->to_leader[search->standing];
-        if (gap && gap->mean + BEYOND_DOUBT * gap->sd > -TIE_MARGIN)
+        if (search->standing != NOWHERE && may_still_tie(search->to_leader[search->standing]))
             add(search, &round, search->standing);
         add_possible_ties(search, &round, 2);
     }
