@@ -24,16 +24,17 @@ static double log_speed(const Pace *pace) {
     return log(pace->expected_usec / pace->usec);
 }
 
-Cliff pace_find_cliff(const PaceList *paces, Direction direction, uint64_t since_usec) {
+static Cliff find_cliff(const PaceList *paces, Direction direction, uint64_t since_usec,
+                        const Pace *ignored) {
     Moments before = {0}, after = {0};
     FOR_EACH(pace, *paces)
-        if (pace->direction == direction && pace->start_usec >= since_usec)
+        if (pace->direction == direction && pace->start_usec >= since_usec && pace != ignored)
             moments_add(&after, log_speed(pace), 1);
 
     Cliff cliff = {0};
     double clearest = LEAST_CLARITY;
     FOR_EACH(pace, *paces) {
-        if (pace->direction != direction || pace->start_usec < since_usec)
+        if (pace->direction != direction || pace->start_usec < since_usec || pace == ignored)
             continue;
         if (before.n >= 2 && after.n >= 2) {
             double drop = before.sum / before.n - after.sum / after.n;
@@ -50,6 +51,33 @@ Cliff pace_find_cliff(const PaceList *paces, Direction direction, uint64_t since
         moments_add(&after, log_speed(pace), -1);
     }
     return cliff;
+}
+
+Cliff pace_find_cliff(const PaceList *paces, Direction direction, uint64_t since_usec) {
+    return find_cliff(paces, direction, since_usec, NULL);
+}
+
+/* The stretch that followed the longest pause in this direction, the last one aside. */
+static const Pace *most_rested(const PaceList *paces, Direction direction) {
+    const Pace *rested = NULL, *previous = NULL;
+    double pause = 0, longest = 0;
+    FOR_EACH(pace, *paces) {
+        if (pace->direction != direction)
+            continue;
+        if (pause > longest) {
+            longest = pause;
+            rested = previous;
+        }
+        if (previous)
+            pause = (double)pace->start_usec - (double)previous->start_usec - previous->usec;
+        previous = pace;
+    }
+    return rested;
+}
+
+Cliff pace_find_recurring_cliff(const PaceList *paces, Direction direction) {
+    Cliff cliff = find_cliff(paces, direction, 0, NULL);
+    return cliff.at_usec ? cliff : find_cliff(paces, direction, 0, most_rested(paces, direction));
 }
 
 Scatter pace_scatter(const PaceList *paces, double span_usec) {

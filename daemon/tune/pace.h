@@ -20,6 +20,9 @@ typedef struct Cliff {
 /* The clearest lasting drop in this direction from `since_usec` on, if noise cannot explain it. */
 Cliff pace_find_cliff(const PaceList *paces, Direction direction, uint64_t since_usec);
 
+/* Also finds a drop that lifted once, after a pause in which the cache drained, and came back. */
+Cliff pace_find_recurring_cliff(const PaceList *paces, Direction direction);
+
 typedef struct Scatter {
     double variance; /* Of the log of the speed, from one span to another. */
     double degrees;

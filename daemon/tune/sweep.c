@@ -130,7 +130,7 @@ static int add_warnings(Session *session) {
                         SIZE_TEXT(session->spec->transfer_bytes),
                         SIZE_TEXT(outcome->cost.transfer_bytes));
     for (Direction d = DIRECTION_WRITE; r == 0 && d >= DIRECTION_READ; d--) {
-        Cliff cliff = pace_find_cliff(&session->paces, d, 0);
+        Cliff cliff = pace_find_recurring_cliff(&session->paces, d);
         const Rate *rate = &outcome->rates[d];
         if (cliff.at_usec)
             r = add_warning(

@@ -57,7 +57,19 @@ TEST(a_cliff_is_found_where_it_is_and_nowhere_else) {
     }
 }
 
-RUN_TESTS(T(distributions_match_their_tables),
+TEST(a_cache_that_drained_in_a_pause_does_not_hide_its_cliff) {
+    Pace paces[16];
+    for (size_t i = 0; i < LENGTH(paces); i++)
+        paces[i] = (Pace){DIRECTION_WRITE, (i + 1 + (i >= 14 ? 5 : 0)) * SEC, 1,
+                          i < 12 || i == 14 ? 1 : 0.3};
+    PaceList slow_again = {paces, 16}, recovered = {paces, 15};
+    assert_int_equal(pace_find_cliff(&slow_again, DIRECTION_WRITE, 0).at_usec, 0);
+    assert_int_equal(pace_find_recurring_cliff(&slow_again, DIRECTION_WRITE).at_usec, 13 * SEC);
+    assert_int_equal(pace_find_recurring_cliff(&recovered, DIRECTION_WRITE).at_usec, 0);
+}
+
+RUN_TESTS(T(a_cache_that_drained_in_a_pause_does_not_hide_its_cliff),
+          T(distributions_match_their_tables),
           T(the_trimmed_mean_holds_its_coverage_through_a_stall),
           T(a_matrix_times_its_inverse_is_the_identity),
           T(a_cliff_is_found_where_it_is_and_nowhere_else))
