@@ -4,11 +4,11 @@ import re
 import shutil
 from pathlib import Path
 
-from harness import MIB
+from harness import MIB, TOP
 from harness.daemon import run
 
 HERE = Path(__file__).parent
-PACKAGES = "systemd-sysv,udev,dbus,mount,mdadm,e2fsprogs"
+PACKAGES = "systemd-sysv,udev,dbus,mount,mdadm,e2fsprogs,sqlite3"
 MODULES = ("virtio_pci", "virtio_blk", "crc32c_generic", "ext4", "nvme", "raid0", "9pnet_virtio",
            "9p", "autofs4")
 
@@ -45,9 +45,16 @@ def make_root(home, package):
     shutil.copy(HERE / "guest/scenario.service", root / "etc/systemd/system")
     shutil.copy(HERE / "guest/fstab", root / "etc")
     shutil.copy(HERE / "guest/mounts.conf", root / "etc/aiotune/aiotune.conf.d")
-    run(["systemctl", "--root", root, "enable", "scenario.service"])
+    wanted = root / "etc/systemd/system/multi-user.target.wants/scenario.service"
+    wanted.symlink_to("../scenario.service")
     run(["mke2fs", "-q", "-t", "ext4", "-d", root, home / "root.img", "1G"])
     shutil.rmtree(root)
+
+
+def manual_commands(heading):
+    """The commands under a heading of the operator's manual, for root to run."""
+    section = (TOP / "docs/operating.md").read_text().split(f"## {heading}\n")[1].split("\n## ")[0]
+    return "".join(re.findall(r"^sudo (.*\n)", section, re.MULTILINE))
 
 
 class Machine:
@@ -58,6 +65,7 @@ class Machine:
         make_root(home, package)
         shutil.copytree(HERE / "guest", self.share)
         shutil.copy(package, self.share / "aiotune.deb")
+        (self.share / "restore.sh").write_text(manual_commands("Backup and restore"))
 
     def drive(self, serial, size_mib, label=None, sector=512, throttle=0, multipath=False):
         """Makes an image, and returns QEMU's options for it."""

@@ -173,6 +173,11 @@ def test_upgrading_and_removing_keep_the_results(second):
     assert second.json("upgraded") == second.mounts()["plain"]["recommendation"]
 
 
+def test_the_manuals_backup_restores(second):
+    assert "mv /var/lib/aiotune " in second.text("restore")
+    assert second.json("restored") == second.json("reinstalled")
+
+
 def test_power_cuts_during_commits(vm, second):
     folder = vm.machine.share / "power"
     folder.mkdir()

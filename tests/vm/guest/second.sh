@@ -19,3 +19,6 @@ record remove dpkg -r aiotune
 record stopped systemctl is-active aiotuned.service aiotuned.socket
 record install dpkg -i /share/aiotune.deb
 record reinstalled tunectl --json recommend /mnt/plain
+
+record restore sh -ex /share/restore.sh
+record restored tunectl --json recommend /mnt/plain
