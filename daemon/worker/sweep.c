@@ -16,6 +16,12 @@ typedef struct Sum {
     double bytes, usec;
 } Sum;
 
+typedef struct RateSums {
+    Setting aio;
+    Sum by_client[DIRECTION_END][MAX_CLIENTS], by_site[DIRECTION_END][MAX_PATHS];
+    double usec, cpu_usec;
+} RateSums;
+
 typedef struct Sweeper {
     const Assignment *assignment;
     const Order *order;
@@ -25,9 +31,7 @@ typedef struct Sweeper {
     Rig *rig;
     Traffic traffic[MAX_PATHS];
     Error trouble; /* Why the sweep cannot go on. */
-
-    Sum by_client[DIRECTION_END][MAX_CLIENTS], by_site[DIRECTION_END][MAX_PATHS];
-    double rate_usec, rate_cpu_usec;
+    RateSums sums;
 } Sweeper;
 
 static void sweeper_free(Sweeper *sweeper) {
@@ -53,6 +57,9 @@ static int bench_flush(void *userdata, Error *error) {
 static void tally(Sweeper *sweeper, const Trial *trial) {
     uint32_t ranks = sweeper->blueprint.plan.workload.ranks;
     uint64_t busiest_usec = 0;
+    /* A pick that yields to the defaults takes its transfers with it. */
+    if (trial->phase == PHASE_RATE && !setting_equal(trial->aio, sweeper->sums.aio))
+        sweeper->sums = (RateSums){.aio = trial->aio};
     for (uint32_t site = 0; site < sweeper->assignment->n; site++) {
         Share all = {0};
         for (uint32_t client = site * ranks; client < (site + 1) * ranks; client++) {
@@ -60,20 +67,20 @@ static void tally(Sweeper *sweeper, const Trial *trial) {
             all = (Share){all.bytes + share.bytes, MAX(all.usec, share.usec), 0};
             busiest_usec = MAX(busiest_usec, share.busiest_cpu_usec);
             if (trial->phase == PHASE_RATE) {
-                sweeper->by_client[trial->direction][client].bytes += (double)share.bytes;
-                sweeper->by_client[trial->direction][client].usec += (double)share.usec;
+                sweeper->sums.by_client[trial->direction][client].bytes += (double)share.bytes;
+                sweeper->sums.by_client[trial->direction][client].usec += (double)share.usec;
             }
         }
         traffic_count_own(sweeper->traffic, sweeper->assignment->n, site, trial->direction,
                           all.bytes);
         if (trial->phase == PHASE_RATE) {
-            sweeper->by_site[trial->direction][site].bytes += (double)all.bytes;
-            sweeper->by_site[trial->direction][site].usec += (double)all.usec;
+            sweeper->sums.by_site[trial->direction][site].bytes += (double)all.bytes;
+            sweeper->sums.by_site[trial->direction][site].usec += (double)all.usec;
         }
     }
     if (trial->phase == PHASE_RATE) {
-        sweeper->rate_usec += (double)trial->duration_usec;
-        sweeper->rate_cpu_usec += (double)busiest_usec;
+        sweeper->sums.usec += (double)trial->duration_usec;
+        sweeper->sums.cpu_usec += (double)busiest_usec;
     }
 }
 
@@ -140,14 +147,14 @@ static Rate rate_of_site(const Sweeper *sweeper, Rate total, Direction direction
     uint32_t ranks = sweeper->blueprint.plan.workload.ranks;
     if (total.bytes_per_second == 0)
         return total;
-    Sum sum = sweeper->by_site[direction][site];
+    Sum sum = sweeper->sums.by_site[direction][site];
     double share = sweeper->assignment->n > 1
                        ? sum.bytes / sum.usec * SEC / (double)total.bytes_per_second
                        : 1;
     Rate rate = {(uint64_t)(share * (double)total.bytes_per_second),
                  (uint64_t)(share * (double)total.low), (uint64_t)(share * (double)total.high), 0};
     for (size_t client = site * ranks; ranks > 1 && client < (site + 1) * ranks; client++) {
-        sum = sweeper->by_client[direction][client];
+        sum = sweeper->sums.by_client[direction][client];
         uint64_t own = (uint64_t)(sum.bytes / sum.usec * SEC);
         rate.slowest_rank = rate.slowest_rank ? MIN(rate.slowest_rank, own) : own;
     }
@@ -162,7 +169,7 @@ static int gather_warnings(const Sweeper *sweeper, const Outcome *outcome, size_
     for (size_t i = 0; i < LENGTH(lists); i++)
         for (size_t j = 0; r == 0 && j < lists[i]->n; j++)
             r = add_warning(warnings, lists[i]->items[j].code, "%s", lists[i]->items[j].message);
-    if (r == 0 && sweeper->rate_cpu_usec > CPU_BOUND_SHARE * sweeper->rate_usec)
+    if (r == 0 && sweeper->sums.cpu_usec > CPU_BOUND_SHARE * sweeper->sums.usec)
         r = add_warning(warnings, "cpu_bound",
                         "a submitting thread was busy all the time, so the rates are bound by the "
                         "CPU and not by the device");
