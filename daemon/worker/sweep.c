@@ -57,8 +57,9 @@ static int bench_flush(void *userdata, Error *error) {
 static void tally(Sweeper *sweeper, const Trial *trial) {
     uint32_t ranks = sweeper->blueprint.plan.workload.ranks;
     uint64_t busiest_usec = 0;
+    bool gives_rate = trial->phase == PHASE_RATE && trial->bytes > 0;
     /* A pick that yields to the defaults takes its transfers with it. */
-    if (trial->phase == PHASE_RATE && !setting_equal(trial->aio, sweeper->sums.aio))
+    if (gives_rate && !setting_equal(trial->aio, sweeper->sums.aio))
         sweeper->sums = (RateSums){.aio = trial->aio};
     for (uint32_t site = 0; site < sweeper->assignment->n; site++) {
         Share all = {0};
@@ -66,19 +67,19 @@ static void tally(Sweeper *sweeper, const Trial *trial) {
             Share share = rig_share(sweeper->rig, client);
             all = (Share){all.bytes + share.bytes, MAX(all.usec, share.usec), 0};
             busiest_usec = MAX(busiest_usec, share.busiest_cpu_usec);
-            if (trial->phase == PHASE_RATE) {
+            if (gives_rate) {
                 sweeper->sums.by_client[trial->direction][client].bytes += (double)share.bytes;
                 sweeper->sums.by_client[trial->direction][client].usec += (double)share.usec;
             }
         }
         traffic_count_own(sweeper->traffic, sweeper->assignment->n, site, trial->direction,
                           all.bytes);
-        if (trial->phase == PHASE_RATE) {
+        if (gives_rate) {
             sweeper->sums.by_site[trial->direction][site].bytes += (double)all.bytes;
             sweeper->sums.by_site[trial->direction][site].usec += (double)all.usec;
         }
     }
-    if (trial->phase == PHASE_RATE) {
+    if (gives_rate) {
         sweeper->sums.usec += (double)trial->duration_usec;
         sweeper->sums.cpu_usec += (double)busiest_usec;
     }

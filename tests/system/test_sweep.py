@@ -153,9 +153,16 @@ def test_exhaustive_runs_every_candidate(daemon, directory):
 def test_ranks(daemon, directory):
     result = daemon.sweep(directory, "--ranks", "4", "--io-size", "4M", "--max-write", "256M")
     assert result["workload"]["ranks"] == 4
-    for rate in result["read"], result["write"]:
-        # All ranks start at once, so the slowest sets the total.
-        assert rate["bytes_per_second"] / 4.01 <= rate["slowest_rank"] < rate["bytes_per_second"]
+    shown = daemon.json("show", result["run"])
+    transfer = 4 * shown["run"]["cost"]["transfer_bytes"]
+    for way in "read", "write":
+        moved = [t["bytes"] for t in shown["trials"]
+                 if (t["phase"], t["direction"], t["aio"]) == ("rate", way, result["aio"])]
+        # All ranks start at once, so the slowest sets the total. Only in a transfer that the
+        # deadline cut short may it have moved less than the others.
+        whole = moved.count(transfer) * transfer / sum(moved)
+        total = result[way]["bytes_per_second"]
+        assert whole * total / 4.01 <= result[way]["slowest_rank"] < total
 
 
 def test_several_directories_in_turn_and_together(daemon, model_disk):
