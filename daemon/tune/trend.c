@@ -69,15 +69,18 @@ Trend trend_judge(const Rate *readings, size_t n) {
     if (n < 2)
         return (Trend){OUTLOOK_FIRST};
     double between_sd = day_to_day_sd(readings, n);
-    Sound sound = {.items = {estimate_of(readings[0], between_sd)}, .n = 1};
+    Estimate all[MAX_READINGS] = {0};
+    for (size_t i = 0; i < n; i++)
+        all[i] = estimate_of(readings[i], between_sd);
+    Sound sound = {.items = {all[0]}, .n = 1};
     Estimate level = {0}, change = {0};
     double typical_sd = 0;
     for (size_t i = 1; i < n; i++) {
         level = recent_level(&sound, &typical_sd);
-        change = change_from(level, estimate_of(readings[i], between_sd), typical_sd);
+        change = change_from(level, all[i], typical_sd);
         if (!is_loss(change)) {
             sound.index[sound.n] = i;
-            sound.items[sound.n++] = estimate_of(readings[i], between_sd);
+            sound.items[sound.n++] = all[i];
         }
     }
 
@@ -85,10 +88,8 @@ Trend trend_judge(const Rate *readings, size_t n) {
     Estimate early = level_of(sound.items, MIN((sound.n + 1) / 2, LEVEL_READINGS), &typical_sd);
     if (last_sound < n - 1) {
         /* Small steps add up to a loss too, but no one of them is a drop. */
-        bool sudden =
-            sound.items[sound.n - 1].mean - estimate_of(readings[last_sound + 1], between_sd).mean >
-                LEAST_LOSS ||
-            sound.n < DECLINE_READINGS;
+        bool sudden = sound.items[sound.n - 1].mean - all[last_sound + 1].mean > LEAST_LOSS ||
+                      sound.n < DECLINE_READINGS;
         if (sudden)
             return (Trend){OUTLOOK_DROP, estimate_ratio(change, 1.96), exp(level.mean),
                            last_sound + 1};
@@ -101,7 +102,7 @@ Trend trend_judge(const Rate *readings, size_t n) {
             sound.items[sound.n - 1].mean > early.mean - LEAST_LOSS / 2)
             return (Trend){OUTLOOK_OK, estimate_ratio(change, 1.96), exp(level.mean)};
     }
-    change = change_from(early, estimate_of(readings[n - 1], between_sd), typical_sd);
+    change = change_from(early, all[n - 1], typical_sd);
     return (Trend){OUTLOOK_DECLINE, estimate_ratio(change, 1.96), exp(early.mean),
                    start_of_slide(&sound, early, MIN(last_sound + 1, n - 1))};
 }

@@ -54,35 +54,39 @@ static int bench_flush(void *userdata, Error *error) {
     return rig_flush(((Sweeper *)userdata)->rig, error);
 }
 
-static void tally(Sweeper *sweeper, const Trial *trial) {
+static void sum_add(Sum *sum, Share share) {
+    sum->bytes += (double)share.bytes;
+    sum->usec += (double)share.usec;
+}
+
+/* The bytes of all of a directory's ranks in the last trial, and the longest of their times. */
+static Share share_of_site(const Sweeper *sweeper, uint32_t site) {
     uint32_t ranks = sweeper->blueprint.plan.workload.ranks;
-    uint64_t busiest_usec = 0;
-    bool gives_rate = trial->phase == PHASE_RATE && trial->bytes > 0;
+    Share all = {0};
+    for (uint32_t client = site * ranks; client < (site + 1) * ranks; client++) {
+        Share share = rig_share(sweeper->rig, client);
+        all = (Share){all.bytes + share.bytes, MAX(all.usec, share.usec), 0};
+    }
+    return all;
+}
+
+static void tally_rate(Sweeper *sweeper, const Trial *trial) {
+    RateSums *sums = &sweeper->sums;
     /* A pick that yields to the defaults takes its transfers with it. */
-    if (gives_rate && !setting_equal(trial->aio, sweeper->sums.aio))
-        sweeper->sums = (RateSums){.aio = trial->aio};
-    for (uint32_t site = 0; site < sweeper->assignment->n; site++) {
-        Share all = {0};
-        for (uint32_t client = site * ranks; client < (site + 1) * ranks; client++) {
-            Share share = rig_share(sweeper->rig, client);
-            all = (Share){all.bytes + share.bytes, MAX(all.usec, share.usec), 0};
-            busiest_usec = MAX(busiest_usec, share.busiest_cpu_usec);
-            if (gives_rate) {
-                sweeper->sums.by_client[trial->direction][client].bytes += (double)share.bytes;
-                sweeper->sums.by_client[trial->direction][client].usec += (double)share.usec;
-            }
-        }
-        traffic_count_own(sweeper->traffic, sweeper->assignment->n, site, trial->direction,
-                          all.bytes);
-        if (gives_rate) {
-            sweeper->sums.by_site[trial->direction][site].bytes += (double)all.bytes;
-            sweeper->sums.by_site[trial->direction][site].usec += (double)all.usec;
-        }
+    if (!setting_equal(trial->aio, sums->aio))
+        *sums = (RateSums){.aio = trial->aio};
+
+    size_t sites = sweeper->assignment->n;
+    uint64_t busiest_usec = 0;
+    for (uint32_t site = 0; site < sites; site++)
+        sum_add(&sums->by_site[trial->direction][site], share_of_site(sweeper, site));
+    for (uint32_t client = 0; client < sites * sweeper->blueprint.plan.workload.ranks; client++) {
+        Share share = rig_share(sweeper->rig, client);
+        sum_add(&sums->by_client[trial->direction][client], share);
+        busiest_usec = MAX(busiest_usec, share.busiest_cpu_usec);
     }
-    if (gives_rate) {
-        sweeper->sums.usec += (double)trial->duration_usec;
-        sweeper->sums.cpu_usec += (double)busiest_usec;
-    }
+    sums->usec += (double)trial->duration_usec;
+    sums->cpu_usec += (double)busiest_usec;
 }
 
 static int bench_run(void *userdata, Trial *trial, uint64_t deadline_usec, Error *error) {
@@ -94,7 +98,11 @@ static int bench_run(void *userdata, Trial *trial, uint64_t deadline_usec, Error
     if (r < 0)
         return r;
     trial->start_usec -= start_usec;
-    tally(sweeper, trial);
+    for (uint32_t site = 0; site < sweeper->assignment->n; site++)
+        traffic_count_own(sweeper->traffic, sweeper->assignment->n, site, trial->direction,
+                          share_of_site(sweeper, site).bytes);
+    if (trial->phase == PHASE_RATE && trial->bytes > 0)
+        tally_rate(sweeper, trial);
     Trial *kept = LIST_APPEND(sweeper->report->trials);
     if (!kept)
         return fail_memory(error);
