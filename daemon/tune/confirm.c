@@ -207,6 +207,12 @@ static bool loses_to_defaults(const Session *session, Tally *tallies) {
                                                                   : gain.ratio * gain.high < 1);
 }
 
+static bool can_measure_again(const Session *session) {
+    return session_now(session) < session->end_usec &&
+           (!session->spec->measures[DIRECTION_WRITE] ||
+            session_writes_left(session) >= session->spec->clients * MIB);
+}
+
 int confirm_run(Session *session) {
     Outcome *outcome = &session->outcome;
     Tally tallies[DIRECTION_END] = {0};
@@ -218,7 +224,8 @@ int confirm_run(Session *session) {
         if ((round >= 2 && !time_left) || (round >= 1 && precise_enough(session, tallies)))
             break;
         int r = run_round(session, round, tallies);
-        if (r == 0 && round == 0 && loses_to_defaults(session, tallies)) {
+        if (r == 0 && round == 0 && can_measure_again(session) &&
+            loses_to_defaults(session, tallies)) {
             outcome->explanation.displaced = session->best;
             outcome->aio = session->best = DEEPSPEED_DEFAULTS;
             outcome->explanation.reason = REASON_DEFAULTS;
