@@ -1,4 +1,4 @@
-"""A daemon whose allocations, store calls and clock a test controls. See tests/system/faults.c."""
+"""A daemon whose allocations, store calls, clock and luck a test sets. See system/faults.c."""
 import mmap
 import shutil
 from pathlib import Path
@@ -7,7 +7,7 @@ from . import BUILD
 from .daemon import Daemon
 
 ALLOCATION, STORE = 1, 2
-KIND, COUNTDOWN, PID, CLOCK = range(4)
+KIND, COUNTDOWN, PID, CLOCK, FLATTERED, CONTROLS = range(6)
 
 
 class FaultyDaemon(Daemon):
@@ -16,8 +16,8 @@ class FaultyDaemon(Daemon):
         shutil.copy(BUILD / "faulty-aiotuned", home / "aiotuned")
         shutil.copy(BUILD / "tunectl", home)
         with open(home / "controls", "w+b") as file:
-            file.truncate(32)
-            self.controls = memoryview(mmap.mmap(file.fileno(), 32)).cast("q")
+            file.truncate(8 * CONTROLS)
+            self.controls = memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
 
     def fail_call(self, kind: int, nth: int) -> None:
         self.controls[KIND], self.controls[PID], self.controls[COUNTDOWN] = kind, self.pid, nth
@@ -29,3 +29,6 @@ class FaultyDaemon(Daemon):
 
     def move_clock(self, seconds: int) -> None:
         self.controls[CLOCK] = seconds
+
+    def flatter(self, block_size: int) -> None:
+        self.controls[FLATTERED] = block_size

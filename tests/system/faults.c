@@ -1,5 +1,5 @@
 /* Linked into a copy of the daemon with --wrap. A test then fails its n-th allocation or store
- * call, or moves its clock, through the file that AIOTUNE_FAULTS names. */
+ * call, moves its clock, or misleads its search, through the file that AIOTUNE_FAULTS names. */
 #include <event2/buffer.h>
 #include <event2/event.h>
 #include <fcntl.h>
@@ -8,12 +8,13 @@
 #include <sys/mman.h>
 
 #include "base/basics.h"
+#include "daemon/measure/rig.h"
 
 enum { FAULT_ALLOCATION = 1, FAULT_STORE };
 
 /* tests/harness/faults.py has the same layout. */
 typedef struct Controls {
-    int64_t kind, countdown, pid, clock_seconds;
+    int64_t kind, countdown, pid, clock_seconds, flattered_block_size;
 } Controls;
 
 static volatile Controls *controls;
@@ -70,5 +71,19 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *ret);
 int __wrap_clock_gettime(clockid_t clock, struct timespec *ret) {
     int r = __real_clock_gettime(clock, ret);
     ret->tv_sec += clock == CLOCK_REALTIME ? controls->clock_seconds : 0;
+    return r;
+}
+
+int __real_rig_run(Rig *rig, Trial *trial, Pattern pattern, uint64_t deadline_usec, Error *error);
+int __wrap_rig_run(Rig *rig, Trial *trial, Pattern pattern, uint64_t deadline_usec, Error *error);
+
+/* Until the choice is made, every other block size seems a hundred times slower than it is. */
+int __wrap_rig_run(Rig *rig, Trial *trial, Pattern pattern, uint64_t deadline_usec, Error *error) {
+    int r = __real_rig_run(rig, trial, pattern, deadline_usec, error);
+    if (controls->flattered_block_size && trial->aio.block_size != controls->flattered_block_size &&
+        (trial->phase == PHASE_SCREEN || trial->phase == PHASE_SEARCH)) {
+        trial->duration_usec *= 100;
+        trial->warm_usec *= 100;
+    }
     return r;
 }

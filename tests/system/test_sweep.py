@@ -9,12 +9,34 @@ import pytest
 
 from harness import DEFAULTS, GIB, KIB, MIB, idl, warnings
 from harness.daemon import QUICK
+from harness.faults import FaultyDaemon
 
 
 def snapshot(directory):
     return [(path, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns,
              path.is_file() and path.read_bytes())
             for path in (directory, *sorted(directory.rglob("*"))) for status in [path.lstat()]]
+
+
+def check_rates(shown):
+    """The rates are total bytes over total time, of the answer's trials after the choice."""
+    run, result = shown["run"], shown["run"]["recommendation"]
+    ranks, displaced = result["workload"]["ranks"], run["explanation"]["displaced"]
+    last_search = max(t["start_usec"] for t in shown["trials"] if t["phase"] == "search")
+    for way in "read", "write":
+        fresh = [t for t in shown["trials"] if (t["phase"], t["direction"]) == ("rate", way)]
+        if displaced:
+            assert fresh.pop(0)["aio"] == displaced
+        assert all(t["aio"] == result["aio"] and t["start_usec"] > last_search for t in fresh)
+        moved, total = [t["bytes"] for t in fresh], result[way]["bytes_per_second"]
+        assert total == pytest.approx(sum(moved) / sum(t["duration_usec"] for t in fresh) * 1e6,
+                                      abs=1)
+        if ranks > 1:
+            # All ranks start at once, so the slowest sets the total. Only in a transfer that the
+            # deadline cut short may it have moved less than the others.
+            transfer = ranks * run["cost"]["transfer_bytes"]
+            whole = moved.count(transfer) * transfer / sum(moved)
+            assert whole * total / (ranks + 0.01) <= result[way]["slowest_rank"] < total
 
 
 def test_the_result_is_whole(swept):
@@ -92,14 +114,7 @@ def test_every_trial_is_stored_and_shown(swept):
         stored = database.execute("SELECT count(*) FROM trials").fetchone()[0]
     assert stored == len(trials) == run["cost"]["trials"]
     assert run["host"]["kernel"] == os.uname().release and run["host"]["numa_nodes"]
-
-    # The rates are total bytes over total time, of trials made after the choice.
-    last_search = max(trial["start_usec"] for trial in trials if trial["phase"] == "search")
-    for direction in "read", "write":
-        fresh = [t for t in trials if (t["phase"], t["direction"]) == ("rate", direction)]
-        assert all(t["aio"] == result["aio"] and t["start_usec"] > last_search for t in fresh)
-        rate = sum(t["bytes"] for t in fresh) / sum(t["duration_usec"] for t in fresh) * 1e6
-        assert result[direction]["bytes_per_second"] == pytest.approx(rate, abs=1)
+    check_rates(shown)
 
     text = daemon.tunectl("show", result["run"]).stdout
     for part in "Leaders", "recommended", "Block size against depth", "overlap_events":
@@ -153,16 +168,21 @@ def test_exhaustive_runs_every_candidate(daemon, directory):
 def test_ranks(daemon, directory):
     result = daemon.sweep(directory, "--ranks", "4", "--io-size", "4M", "--max-write", "256M")
     assert result["workload"]["ranks"] == 4
-    shown = daemon.json("show", result["run"])
-    transfer = 4 * shown["run"]["cost"]["transfer_bytes"]
-    for way in "read", "write":
-        moved = [t["bytes"] for t in shown["trials"]
-                 if (t["phase"], t["direction"], t["aio"]) == ("rate", way, result["aio"])]
-        # All ranks start at once, so the slowest sets the total. Only in a transfer that the
-        # deadline cut short may it have moved less than the others.
-        whole = moved.count(transfer) * transfer / sum(moved)
-        total = result[way]["bytes_per_second"]
-        assert whole * total / 4.01 <= result[way]["slowest_rank"] < total
+    check_rates(daemon.json("show", result["run"]))
+
+
+def test_a_displaced_pick_leaves_no_trace_in_the_rates(model_disk, home):
+    # One small request at a time is some ten times slower here than the defaults are.
+    disk = model_disk(read_us=4000, write_us=4000, channels=32)
+    (home / "grid.json").write_text('{"block_size": ["16K", "1M"], "queue_depth": [1, 8]}')
+    with FaultyDaemon(home / "daemon") as daemon:
+        daemon.flatter(16 * KIB)
+        result = daemon.sweep(disk.path, "--sweep-config", home / "grid.json", "--ranks", "2",
+                              "--io-size", "2M", "--time", "8s", "--max-write", "512M")
+        shown = daemon.json("show", result["run"])
+    assert result["aio"] == DEFAULTS
+    assert shown["run"]["explanation"]["displaced"]["block_size"] == 16 * KIB
+    check_rates(shown)
 
 
 def test_several_directories_in_turn_and_together(daemon, model_disk):

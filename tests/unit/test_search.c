@@ -183,6 +183,59 @@ TEST(a_pick_that_loses_in_fresh_trials_yields_to_the_defaults) {
     assert_near(c.outcome.rates[DIRECTION_READ].bytes_per_second, 1e9, 0.02);
 }
 
+/* The budgets of the system tests, which a few large requests use up. */
+static void make_brief(Sim *sim) {
+    sim->spec.time_usec = 1500 * MSEC;
+    sim->spec.transfer_bytes = 8 * MIB;
+    sim->spec.max_write_bytes = 96 * MIB;
+    sim->spec.write_usec = 0;
+}
+
+/* The defaults lose in the search, and win in the pairs. */
+static void turn_the_tables(Sim *sim, Trial *trial) {
+    (void)sim;
+    if (trial->phase ==
+        (setting_equal(trial->aio, DEEPSPEED_DEFAULTS) ? PHASE_SEARCH : PHASE_GAIN)) {
+        trial->duration_usec *= 4;
+        trial->warm_usec *= 4;
+    }
+}
+
+TEST(a_pick_yields_only_if_the_defaults_can_still_be_measured) {
+    unsigned yielded = 0, kept = 0;
+    for (uint64_t mib = 48; mib <= 1024; mib += mib / 8) {
+        CASE(c, level_drive(), 1);
+        make_brief(&c.sim);
+        c.sim.spec.clients = 2;
+        c.sim.spec.max_write_bytes = mib * MIB;
+        c.sim.tamper = turn_the_tables;
+        sweep(&c);
+        yielded += c.outcome.explanation.displaced.threads > 0;
+        kept += c.outcome.gain.ratio > 0 && c.outcome.gain.ratio * c.outcome.gain.high < 1;
+    }
+    check(yielded > 0 && kept > 0, "%u yielded and %u were kept", yielded, kept);
+}
+
+static void stall_at_countdown(Sim *sim, Trial *trial) {
+    if (--*(int *)sim->userdata == 0) {
+        trial->duration_usec += 2 * SEC;
+        sim->now_usec += 2.0 * SEC;
+    }
+}
+
+TEST(a_stall_that_outlasts_the_budget_still_leaves_an_answer) {
+    for (int nth = 1, left = 0; left <= 0; nth++) {
+        CASE(c, level_drive(), 1);
+        make_brief(&c.sim);
+        left = nth;
+        c.sim.userdata = &left;
+        c.sim.tamper = stall_at_countdown;
+        sweep(&c);
+        FOR_EACH_DIRECTION(d)
+            check(c.outcome.rates[d].bytes_per_second > 0, "a stall in trial %d", nth);
+    }
+}
+
 static Drive caching_drive(uint64_t cache_bytes) {
     Drive drive = level_drive();
     drive.reserve_bytes = (double)cache_bytes;
@@ -250,6 +303,8 @@ RUN_TESTS(T(ties_are_preferred_in_the_documented_order),
           T(the_search_goes_down_to_depth_1), T(eight_ranks_get_a_setting_of_their_own),
           T(a_saturated_core_gets_more_threads),
           T(a_pick_that_loses_in_fresh_trials_yields_to_the_defaults),
+          T(a_pick_yields_only_if_the_defaults_can_still_be_measured),
+          T(a_stall_that_outlasts_the_budget_still_leaves_an_answer),
           T(the_standing_setting_yields_only_to_a_clear_gain), T(the_budgets_hold_on_any_drive),
           T(it_finds_the_best_under_noise), T(one_stall_does_not_cut_the_file_short),
           T(a_default_sweep_warns_of_a_cliff),
