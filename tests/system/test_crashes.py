@@ -152,12 +152,19 @@ def test_damage_while_running(daemon, directory):
     assert "damaged" in run(daemon.command, 1).stderr and daemon.database.read_bytes() == damaged
 
 
-def test_the_clock_jumps(home, directory):
+def test_the_clock_jumps(home, model_disk):
+    disk = model_disk()
+    directory = disk.path
     with FaultyDaemon(home / "daemon") as daemon:
         first = daemon.sweep(directory)
-        job = daemon.submit(directory, *QUICK)
-        daemon.wait_until_measuring(job)
-        daemon.move_clock(-400 * DAY)
+        # The drive keeps the job from ending before the clock has moved.
+        disk.set(stall=1)
+        try:
+            job = daemon.submit(directory, *QUICK)
+            until(lambda: daemon.job(job)["state"] == "running")
+            daemon.move_clock(-400 * DAY)
+        finally:
+            disk.set(stall=0)
         second = daemon.json("watch", job)
         assert second["measured_at"] < first["measured_at"]
         assert daemon.json("recommend", directory) == second
