@@ -209,8 +209,7 @@ static bool loses_to_defaults(const Session *session, Tally *tallies) {
 
 static bool can_measure_again(const Session *session) {
     return session_now(session) < session->end_usec &&
-           (!session->spec->measures[DIRECTION_WRITE] ||
-            session_writes_left(session) >= session->spec->clients * MIB);
+           (!session->spec->measures[DIRECTION_WRITE] || session_largest_write(session) > 0);
 }
 
 int confirm_run(Session *session) {

@@ -26,10 +26,8 @@ static void report_progress(const Session *session, Phase phase) {
 
 static int run_trial(Session *session, Trial *trial, uint64_t deadline_usec) {
     Cost *cost = &session->outcome.cost;
-    uint32_t clients = session->spec->clients;
     if (trial->direction == DIRECTION_WRITE)
-        trial->bytes =
-            MIN(trial->bytes, session_writes_left(session) / clients / MIB * MIB * clients);
+        trial->bytes = MIN(trial->bytes, session_largest_write(session));
     if (trial->bytes == 0)
         return 0;
 

@@ -34,6 +34,11 @@ static inline uint64_t session_writes_left(const Session *session) {
     return less_by(session->max_write_bytes, session->outcome.cost.written_bytes);
 }
 
+/* The most that a trial may still write, in whole MiB for each client. */
+static inline uint64_t session_largest_write(const Session *session) {
+    return round_down(session_writes_left(session), session->spec->clients * MIB);
+}
+
 /* Moves `bytes` for each client, or what the write budget still allows, and stops early at the
  * deadline. Returns 1 if the trial gave a rate, and 0 if it failed or there was no budget. */
 int session_run(Session *session, Phase phase, Direction direction, Setting setting, uint64_t bytes,

@@ -148,11 +148,14 @@ TEST(it_finds_the_best_under_noise) {
     assert_true(sum / 12 >= 0.97);
 }
 
+static void stall(Sim *sim, Trial *trial, uint64_t usec) {
+    trial->duration_usec += usec;
+    sim->now_usec += (double)usec;
+}
+
 static void stall_at_first(Sim *sim, Trial *trial) {
-    if (sim->file_bytes == MIB && trial->phase == PHASE_FILL) {
-        trial->duration_usec += 400 * MSEC;
-        sim->now_usec += 400.0 * MSEC;
-    }
+    if (sim->file_bytes == MIB && trial->phase == PHASE_FILL)
+        stall(sim, trial, 400 * MSEC);
 }
 
 TEST(one_stall_does_not_cut_the_file_short) {
@@ -217,10 +220,8 @@ TEST(a_pick_yields_only_if_the_defaults_can_still_be_measured) {
 }
 
 static void stall_at_countdown(Sim *sim, Trial *trial) {
-    if (--*(int *)sim->userdata == 0) {
-        trial->duration_usec += 2 * SEC;
-        sim->now_usec += 2.0 * SEC;
-    }
+    if (--*(int *)sim->userdata == 0)
+        stall(sim, trial, 2 * SEC);
 }
 
 TEST(a_stall_that_outlasts_the_budget_still_leaves_an_answer) {
