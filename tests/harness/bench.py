@@ -2,12 +2,13 @@
 import argparse
 import contextlib
 import os
+import subprocess
 import tempfile
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Callable, Iterator, Sequence
 
-from . import KIB, Json
+from . import KIB, TOP, Json
 
 
 @contextlib.contextmanager
@@ -36,7 +37,9 @@ def main(summary: str, *parts: Callable[[Path], None]) -> None:
         description=summary, formatter_class=argparse.RawDescriptionHelpFormatter,
         epilog="\n".join(f"{name:12} {part.__doc__}" for name, part in by_name.items()))
     parser.add_argument("part", nargs="*", choices=[[], *by_name], metavar="PART")
-    for name in parser.parse_args().part or by_name:
+    names = parser.parse_args().part or by_name
+    subprocess.run([TOP / "scripts/install-packages", "bench"], check=True)
+    for name in names:
         print(f"== {name}", flush=True)
         with scratch() as home:
             by_name[name](home)
