@@ -2,7 +2,7 @@ add_executable(simulate simulate.c)
 target_link_libraries(simulate sim)
 
 add_executable(transfer transfer.c)
-target_link_libraries(transfer measure)
+target_link_libraries(transfer worker)
 
 add_executable(alarms alarms.c)
 target_link_libraries(alarms sim)

@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 #include "base/histogram.h"
-#include "proto/units.h"
+#include "base/units.h"
 #include "proto/varlink.h"
 
 static char *request;

@@ -1,12 +1,12 @@
 /* Sweeps simulated drives, and prints a line of JSON for each. bench/simulated sums them up. */
 #include <stdio.h>
 
-#include "daemon/tune/stats.h"
-#include "proto/units.h"
+#include "base/units.h"
+#include "stats/estimate.h"
 #include "tests/sim/sim.h"
 
 /* ds_nvme_tune's method: its grid, one transfer in each direction, and the best sum. */
-static Setting peer_pick(Sim *sim) {
+static Aio peer_pick(Sim *sim) {
     Grid grid = {{(uint32_t[]){MIB, 8 * MIB}, 2},
                  {(uint32_t[]){32, 128}, 2},
                  {(uint32_t[]){1, 2, 4, 8}, 4},
@@ -15,7 +15,7 @@ static Setting peer_pick(Sim *sim) {
     CLEANUP(space_clear) Space space = {0};
     if (space_from_grid(&grid, &space) < 0)
         abort();
-    Setting best = {0};
+    Aio best = {0};
     double most = 0;
     FOR_EACH(setting, space) {
         double sum = 0;
@@ -59,8 +59,8 @@ static void print_first_sweep(Sim *sim, const Outcome *outcome) {
         "%.4f, "
         "\"seconds\": %.2f, \"written\": %ju, \"budget\": %.0f, \"trials\": %u, \"decided\": %d, "
         "\"cliff\": %d, \"unsettled\": %d, \"gain\": [%.4f, %.4f, %.4f]",
-        (uintmax_t)drive->seed, drive_kind_names[drive->kind], SETTING_TEXT(outcome->aio),
-        score / best, defaults / best, sim->now_usec / SEC, (uintmax_t)sim->written_bytes,
+        (uintmax_t)drive->seed, drive_kind_names[drive->kind], AIO_TEXT(outcome->aio), score / best,
+        defaults / best, sim->now_usec / SEC, (uintmax_t)sim->written_bytes,
         fmax((double)spec->max_write_bytes, fastest_write), outcome->cost.trials,
         outcome->explanation.ending == ENDING_DECIDED, sim->met_cliff,
         warned(&outcome->warnings, "unsettled"), outcome->gain.low, score / defaults,
@@ -73,7 +73,7 @@ static void print_first_sweep(Sim *sim, const Outcome *outcome) {
 }
 
 static void simulate(uint64_t seed, uint64_t repeats) {
-    Setting standing = {0};
+    Aio standing = {0};
     uint64_t same = 0;
     for (uint64_t turn = 0; turn <= repeats; turn++) {
         CLEANUP(sim_done) Sim sim;
@@ -83,7 +83,7 @@ static void simulate(uint64_t seed, uint64_t repeats) {
         sweep(&sim, &outcome);
         if (turn == 0)
             print_first_sweep(&sim, &outcome);
-        same += setting_equal(outcome.aio, standing);
+        same += aio_equal(outcome.aio, standing);
         standing = outcome.aio;
     }
     printf(", \"repeats\": %ju, \"same\": %ju}\n", (uintmax_t)repeats, (uintmax_t)same);

@@ -2,30 +2,30 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "daemon/measure/rig.h"
-#include "proto/units.h"
+#include "base/units.h"
+#include "daemon/worker/engines/pool.h"
 
 #define FILE_BYTES (400 * MIB)
 
 static int measure(const char *directory, Engine engine, Pattern pattern, Trial *trial,
                    uint64_t usec, Error *error) {
     AUTO_CLOSE int fd = open(directory, O_PATH | O_CLOEXEC);
-    RigSpec spec = {engine, &fd, .n_directories = 1, .ranks = 1, .file_bytes = FILE_BYTES};
+    PoolSpec spec = {engine, &fd, .n_directories = 1, .ranks = 1, .file_bytes = FILE_BYTES};
     for (size_t t = 0; t < MAX_THREADS; t++)
         spec.depths[t] = MAX(trial->aio.queue_depth, 32);
-    CLEANUP(rig_freep) Rig *rig = NULL;
+    CLEANUP(pool_freep) Pool *pool = NULL;
     Trial fill = {
         .direction = DIRECTION_WRITE, .aio = {MIB, 32, 1, false, true}, .bytes = FILE_BYTES};
-    int r = rig_open(&spec, &rig, error);
+    int r = pool_open(&spec, &pool, error);
     if (r == 0)
-        r = rig_run(rig, &fill, PATTERN_SEQUENTIAL, UINT64_MAX, error);
+        r = pool_run(pool, &fill, PATTERN_SEQUENTIAL, UINT64_MAX, error);
     if (r == 0)
-        r = rig_flush(rig, error);
+        r = pool_flush(pool, error);
     /* The first pass pins the buffers, as fio does before its clock starts. */
     for (int pass = 0; r == 0 && pass < 2; pass++) {
         uint64_t cpu_usec = clock_usec(CLOCK_PROCESS_CPUTIME_ID);
         trial->bytes = pass ? GIB * GIB : 16 * MIB;
-        r = rig_run(rig, trial, pattern, now_usec() + usec, error);
+        r = pool_run(pool, trial, pattern, now_usec() + usec, error);
         if (r == 0 && trial->error[0])
             r = fail(error, EIO, "%s", trial->error);
         if (r == 0 && pass)
@@ -40,7 +40,7 @@ int main(int argc, char **argv) {
     Error error;
     uint64_t usec;
     if (argc != 6 || !enum_from_name(engine_names, argv[2]) || parse_duration(argv[5], &usec) < 0 ||
-        schema_from_text(&Setting_schema, argv[4], REFUSE_UNKNOWN, &trial.aio, &error) < 0) {
+        schema_from_text(&Aio_schema, argv[4], REFUSE_UNKNOWN, &trial.aio, &error) < 0) {
         fputs("usage: transfer DIR ENGINE read|write|randread SETTING_AS_JSON TIME\n"
               "Prints the bytes, the microseconds and the CPU's microseconds.\n",
               stderr);

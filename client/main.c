@@ -1,8 +1,8 @@
 /* tunectl: finds the verb, runs it, and turns its outcome into an exit status. */
 #include <signal.h>
 
-#include "client/compat.h"
-#include "client/tunectl.h"
+#include "client/cli/command.h"
+#include "client/cli/compat.h"
 
 static const Verb *const verbs[] = {
     &sweep_verb,    &recommend_verb,  &show_verb,   &history_verb, &mounts_verb,
@@ -105,7 +105,7 @@ static void print_failure(Command *command, int code, Error *error) {
     notice("%s", error->message);
     if (!command->json || command->printed_json)
         return;
-    json_object *object = schema_encode(&Complaint_schema, &(Complaint){error->message});
+    json_object *object = schema_encode(&ErrorMessage_schema, &(ErrorMessage){error->message});
     json_add(object, "error", json_object_new_string(varlink_error_name(code)));
     print_object(command, object, error);
 }

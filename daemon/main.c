@@ -6,11 +6,11 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "base/units.h"
 #include "daemon/common/config.h"
 #include "daemon/common/log.h"
 #include "daemon/daemon.h"
 #include "daemon/worker/worker.h"
-#include "proto/units.h"
 #include "proto/varlink.h"
 
 static const char help[] =

@@ -1,14 +1,14 @@
 #include "proto/export.h"
 
 #include "base/text.h"
+#include "base/units.h"
 #include "proto/json.h"
-#include "proto/units.h"
 
 #define MAX_BYTES_PER_SECOND (1024 * GIB)
 #define MAX_GAIN 1e5
 enum { MAX_RESULTS = 4096 };
 
-const char *const fate_names[] = {"", "imported", "unchanged", "kept", "refused", NULL};
+const char *const import_outcome_names[] = {"", "imported", "unchanged", "kept", "refused", NULL};
 
 /* clang-format off */
 static DEFINE_SCHEMA(Exported,
@@ -26,7 +26,7 @@ DEFINE_SCHEMA(ImportRequest,
     FIELD(ImportRequest, path, AS_STRING, OPTIONAL));
 
 static DEFINE_SCHEMA(Arrival,
-    FIELD(Arrival, outcome, AS_ENUM, .names = fate_names),
+    FIELD(Arrival, outcome, AS_ENUM, .names = import_outcome_names),
     FIELD(Arrival, path, AS_STRING, OPTIONAL),
     FIELD(Arrival, workload, OF(Workload)),
     FIELD(Arrival, run, AS_INT, OPTIONAL),

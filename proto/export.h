@@ -27,11 +27,16 @@ typedef struct ImportRequest {
     char *path;
 } ImportRequest;
 
-typedef enum Fate { FATE_IMPORTED = 1, FATE_UNCHANGED, FATE_KEPT, FATE_REFUSED } Fate;
-extern const char *const fate_names[];
+typedef enum ImportOutcome {
+    IMPORT_IMPORTED = 1,
+    IMPORT_UNCHANGED,
+    IMPORT_KEPT,
+    IMPORT_REFUSED
+} ImportOutcome;
+extern const char *const import_outcome_names[];
 
 typedef struct Arrival {
-    Fate outcome;
+    ImportOutcome outcome;
     char *path;
     Workload workload;
     uint64_t run;

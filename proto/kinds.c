@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "proto/units.h"
+#include "base/units.h"
 
 /* clang-format off */
 DEFINE_SCHEMA(BenchOption,
@@ -12,7 +12,7 @@ DEFINE_SCHEMA(BenchOption,
 
 DEFINE_SCHEMA(Side,
     FIELD(Side, engine, AS_ENUM, .names = engine_names),
-    FIELD(Side, aio, OF(Setting)));
+    FIELD(Side, aio, OF(Aio)));
 
 DEFINE_SCHEMA(StudyRequest,
     FIELD(StudyRequest, kind, AS_TEXT),

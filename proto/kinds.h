@@ -16,7 +16,7 @@ typedef struct BenchOption {
 /* One of the two things that a comparison runs. */
 typedef struct Side {
     Engine engine;
-    Setting aio;
+    Aio aio;
 } Side;
 
 typedef LIST(BenchOption) BenchOptionList;

@@ -12,7 +12,7 @@ DEFINE_SCHEMA(Progress,
     FIELD(Progress, elapsed_usec, AS_INT),
     FIELD(Progress, remaining_usec, AS_INT),
     FIELD(Progress, trials, AS_INT),
-    FIELD(Progress, best, OF(Setting), OPTIONAL),
+    FIELD(Progress, best, OF(Aio), OPTIONAL),
     FIELD(Progress, best_bytes_per_second, AS_INT, OPTIONAL));
 
 DEFINE_SCHEMA(Job,
@@ -104,7 +104,7 @@ DEFINE_SCHEMA(MountReply, FIELD(MountReply, mount, OF(Mount)));
 DEFINE_SCHEMA(MountsReply, LIST_FIELD(MountsReply, mounts, SIZE_MAX, OF(Mount)));
 DEFINE_SCHEMA(StatusReply, FIELD(StatusReply, status, OF(Status)));
 DEFINE_SCHEMA(HoldsReply, LIST_FIELD(HoldsReply, holds, SIZE_MAX, AS_STRING));
-DEFINE_SCHEMA(Complaint, FIELD(Complaint, message, AS_STRING));
+DEFINE_SCHEMA(ErrorMessage, FIELD(ErrorMessage, message, AS_STRING));
 
 DEFINE_SCHEMA(SweepReply,
     FIELD(SweepReply, job, OF(Job)),

@@ -17,7 +17,7 @@ typedef struct Progress {
     Phase phase;
     uint64_t elapsed_usec, remaining_usec;
     uint32_t trials;
-    Setting best;
+    Aio best;
     uint64_t best_bytes_per_second;
 } Progress;
 
@@ -186,9 +186,9 @@ typedef struct HoldsReply {
 } HoldsReply;
 
 /* The parameters of every error of our own. */
-typedef struct Complaint {
+typedef struct ErrorMessage {
     char *message;
-} Complaint;
+} ErrorMessage;
 
 extern const Schema Nothing_schema;
 DECLARE_SCHEMA(Progress)
@@ -221,4 +221,4 @@ DECLARE_SCHEMA(RunReply)
 DECLARE_SCHEMA(RunsReply)
 DECLARE_SCHEMA(StatusReply)
 DECLARE_SCHEMA(HoldsReply)
-DECLARE_SCHEMA(Complaint)
+DECLARE_SCHEMA(ErrorMessage)

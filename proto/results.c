@@ -18,7 +18,7 @@ static const char *const verdict_names[] = {"", "matters", "no_difference", "unt
 DEFINE_SCHEMA(Trial,
     FIELD(Trial, phase, AS_ENUM, .names = phase_names),
     FIELD(Trial, direction, AS_ENUM, .names = direction_names),
-    FIELD(Trial, aio, OF(Setting)),
+    FIELD(Trial, aio, OF(Aio)),
     FIELD(Trial, bytes, AS_INT),
     FIELD(Trial, start_usec, AS_INT),
     FIELD(Trial, duration_usec, AS_INT),
@@ -89,7 +89,7 @@ DEFINE_SCHEMA(Recommendation,
     FIELD(Recommendation, kernel, AS_TEXT),
     FIELD(Recommendation, device, OF(Device)),
     FIELD(Recommendation, workload, OF(Workload)),
-    FIELD(Recommendation, aio, OF(Setting)),
+    FIELD(Recommendation, aio, OF(Aio)),
     FIELD(Recommendation, read, OF(Rate), OPTIONAL),
     FIELD(Recommendation, write, OF(Rate), OPTIONAL),
     FIELD(Recommendation, gain_over_default, OF(Ratio), OPTIONAL),
@@ -98,7 +98,7 @@ DEFINE_SCHEMA(Recommendation,
     LIST_FIELD(Recommendation, warnings, 32, OF(Warning)));
 
 DEFINE_SCHEMA(Leader,
-    FIELD(Leader, aio, OF(Setting)),
+    FIELD(Leader, aio, OF(Aio)),
     FIELD(Leader, of_best, OF(Ratio)),
     FIELD(Leader, trials, AS_INT),
     FIELD(Leader, tied, AS_BOOL));
@@ -112,7 +112,7 @@ DEFINE_SCHEMA(Cell,
 DEFINE_SCHEMA(Effect,
     FIELD(Effect, knob, AS_TEXT),
     FIELD(Effect, verdict, AS_ENUM, .names = verdict_names),
-    FIELD(Effect, changed_to, OF(Setting), OPTIONAL),
+    FIELD(Effect, changed_to, OF(Aio), OPTIONAL),
     FIELD(Effect, of_pick, OF(Ratio), OPTIONAL));
 
 DEFINE_SCHEMA(Explanation,
@@ -123,7 +123,7 @@ DEFINE_SCHEMA(Explanation,
     LIST_FIELD(Explanation, leaders, 256, OF(Leader)),
     LIST_FIELD(Explanation, heat_map, MAX_GRID_SETTINGS, OF(Cell)),
     LIST_FIELD(Explanation, effects, 16, OF(Effect)),
-    FIELD(Explanation, displaced, OF(Setting), OPTIONAL));
+    FIELD(Explanation, displaced, OF(Aio), OPTIONAL));
 
 DEFINE_SCHEMA(Cost,
     FIELD(Cost, duration_usec, AS_INT),

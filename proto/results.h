@@ -35,7 +35,7 @@ extern const char *const direction_names[], *const phase_names[], *const source_
 typedef struct Trial {
     Phase phase;
     Direction direction;
-    Setting aio;
+    Aio aio;
     uint64_t bytes; /* Of all ranks. */
     uint64_t start_usec, duration_usec;
     uint64_t warm_bytes, warm_usec;
@@ -96,7 +96,7 @@ typedef struct Recommendation {
     char kernel[72];
     Device device;
     Workload workload;
-    Setting aio;
+    Aio aio;
     Rate read, write;
     Ratio gain_over_default;
     Sustained sustained;
@@ -105,7 +105,7 @@ typedef struct Recommendation {
 } Recommendation;
 
 typedef struct Leader {
-    Setting aio;
+    Aio aio;
     Ratio of_best;
     uint32_t trials;
     bool tied;
@@ -120,7 +120,7 @@ typedef struct Cell {
 typedef struct Effect {
     char knob[24];
     Verdict verdict;
-    Setting changed_to;
+    Aio changed_to;
     Ratio of_pick;
 } Effect;
 
@@ -131,11 +131,11 @@ typedef struct Explanation {
     LIST(Leader) leaders;
     LIST(Cell) heat_map;
     LIST(Effect) effects;
-    Setting displaced;
+    Aio displaced;
 } Explanation;
 
 /* The setting that the heat map and the effects are drawn around. */
-static inline Setting explanation_pick(const Explanation *explanation, Setting recommended) {
+static inline Aio explanation_pick(const Explanation *explanation, Aio recommended) {
     return explanation->displaced.threads ? explanation->displaced : recommended;
 }
 

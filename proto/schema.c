@@ -71,8 +71,8 @@ static json_object *encode_value(const Field *field, const void *value) {
     switch (field->kind) {
     case AS_BOOL:
         return json_object_new_boolean(*(const bool *)value);
-    case AS_CHOICE:
-        return json_object_new_boolean(*(const Choice *)value == CHOICE_YES);
+    case AS_TRISTATE:
+        return json_object_new_boolean(*(const Tristate *)value == TRISTATE_YES);
     case AS_INT:
         return json_object_new_int64(field->size == sizeof(uint32_t)
                                          ? *(const uint32_t *)value
@@ -164,8 +164,8 @@ static int decode_value(const Field *field, json_object *json, Strictness strict
     case AS_BOOL:
         *(bool *)ret = json_object_get_boolean(json);
         return type == json_type_boolean ? 0 : -EINVAL;
-    case AS_CHOICE:
-        *(Choice *)ret = json_object_get_boolean(json) ? CHOICE_YES : CHOICE_NO;
+    case AS_TRISTATE:
+        *(Tristate *)ret = json_object_get_boolean(json) ? TRISTATE_YES : TRISTATE_NO;
         return type == json_type_boolean ? 0 : -EINVAL;
     case AS_INT:
         return decode_int(field, json, ret);

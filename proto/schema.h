@@ -11,17 +11,17 @@ typedef struct Schema Schema;
 
 typedef enum FieldKind {
     AS_BOOL,
-    AS_CHOICE, /* Choice */
-    AS_INT,    /* uint32_t or uint64_t */
-    AS_REAL,   /* double, finite */
-    AS_ENUM,   /* by `names` */
-    AS_TEXT,   /* char[] */
-    AS_STRING, /* char *, owned */
-    AS_OBJECT, /* a struct in place, by `schema` */
+    AS_TRISTATE, /* Tristate */
+    AS_INT,      /* uint32_t or uint64_t */
+    AS_REAL,     /* double, finite */
+    AS_ENUM,     /* by `names` */
+    AS_TEXT,     /* char[] */
+    AS_STRING,   /* char *, owned */
+    AS_OBJECT,   /* a struct in place, by `schema` */
 } FieldKind;
 
 /* A boolean that may be left unsaid. */
-typedef enum Choice { CHOICE_UNSAID, CHOICE_NO, CHOICE_YES } Choice;
+typedef enum Tristate { TRISTATE_UNSET, TRISTATE_NO, TRISTATE_YES } Tristate;
 
 typedef struct Field {
     const char *name;

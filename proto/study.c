@@ -4,11 +4,11 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "proto/units.h"
+#include "base/units.h"
 
 const char *const unit_names[] = {"",  "bytes_per_second", "per_second", "microseconds", "ratio",
                                   NULL};
-const char *const outlook_names[] = {"", "ok", "first", "busy", "drop", "decline", NULL};
+const char *const check_verdict_names[] = {"", "ok", "first", "busy", "drop", "decline", NULL};
 const char *const contrast_names[] = {"", "faster", "slower", "no_difference", "too_noisy", NULL};
 
 /* clang-format off */
@@ -19,31 +19,31 @@ static DEFINE_SCHEMA(Figure,
     FIELD(Figure, low, AS_REAL),
     FIELD(Figure, high, AS_REAL));
 
-static DEFINE_SCHEMA(Line,
-    FIELD(Line, series, AS_TEXT),
-    FIELD(Line, label, AS_TEXT),
-    FIELD(Line, x, AS_INT, OPTIONAL),
-    LIST_FIELD(Line, figures, 8, OF(Figure)),
-    FIELD(Line, note, AS_TEXT, OPTIONAL));
+static DEFINE_SCHEMA(ResultRow,
+    FIELD(ResultRow, series, AS_TEXT),
+    FIELD(ResultRow, label, AS_TEXT),
+    FIELD(ResultRow, x, AS_INT, OPTIONAL),
+    LIST_FIELD(ResultRow, figures, 8, OF(Figure)),
+    FIELD(ResultRow, note, AS_TEXT, OPTIONAL));
 
-static DEFINE_SCHEMA(Sheet,
-    FIELD(Sheet, title, AS_TEXT),
-    FIELD(Sheet, series_name, AS_TEXT),
-    FIELD(Sheet, label_name, AS_TEXT),
-    LIST_FIELD(Sheet, rows, 256, OF(Line)));
+static DEFINE_SCHEMA(ResultTable,
+    FIELD(ResultTable, title, AS_TEXT),
+    FIELD(ResultTable, series_name, AS_TEXT),
+    FIELD(ResultTable, label_name, AS_TEXT),
+    LIST_FIELD(ResultTable, rows, 256, OF(ResultRow)));
 
 DEFINE_SCHEMA(Comparison,
     FIELD(Comparison, verdict, AS_ENUM, .names = contrast_names),
     FIELD(Comparison, ratio, OF(Ratio)));
 
 DEFINE_SCHEMA(Check,
-    FIELD(Check, verdict, AS_ENUM, .names = outlook_names),
+    FIELD(Check, verdict, AS_ENUM, .names = check_verdict_names),
     FIELD(Check, run, AS_INT),
     FIELD(Check, measured_at, AS_INT),
     FIELD(Check, since_at, AS_INT, OPTIONAL),
     FIELD(Check, accepted, AS_BOOL),
     FIELD(Check, workload, OF(Workload)),
-    FIELD(Check, aio, OF(Setting)),
+    FIELD(Check, aio, OF(Aio)),
     FIELD(Check, read, OF(Rate), OPTIONAL),
     FIELD(Check, write, OF(Rate), OPTIONAL),
     FIELD(Check, of_normal, OF(Ratio), OPTIONAL));
@@ -55,7 +55,7 @@ DEFINE_SCHEMA(Study,
     FIELD(Study, device, OF(Device)),
     FIELD(Study, engine, AS_ENUM, OPTIONAL, .names = engine_names),
     LIST_FIELD(Study, options, 32, OF(BenchOption)),
-    LIST_FIELD(Study, tables, 8, OF(Sheet)),
+    LIST_FIELD(Study, tables, 8, OF(ResultTable)),
     FIELD(Study, advice, AS_TEXT),
     FIELD(Study, comparison, OF(Comparison), OPTIONAL),
     FIELD(Study, check, OF(Check), OPTIONAL),
@@ -73,9 +73,9 @@ DEFINE_SCHEMA(Run,
 
 #define LAST(list) (&(list).items[(list).n - 1])
 
-void build_sheet(Builder *builder, const char *title, const char *series_name,
+void build_table(Builder *builder, const char *title, const char *series_name,
                  const char *label_name) {
-    Sheet *sheet = builder->result ? NULL : LIST_APPEND(builder->study->tables);
+    ResultTable *sheet = builder->result ? NULL : LIST_APPEND(builder->study->tables);
     builder->result = sheet ? 0 : -ENOMEM;
     if (!sheet)
         return;
@@ -86,7 +86,7 @@ void build_sheet(Builder *builder, const char *title, const char *series_name,
 
 void build_row(Builder *builder, const char *series, const char *label, uint64_t x,
                const char *note) {
-    Line *line = builder->result ? NULL : LIST_APPEND(LAST(builder->study->tables)->rows);
+    ResultRow *line = builder->result ? NULL : LIST_APPEND(LAST(builder->study->tables)->rows);
     builder->result = line ? 0 : -ENOMEM;
     if (!line)
         return;
@@ -119,7 +119,7 @@ Figure figure_of_ratio(Ratio ratio) {
     return (Figure){"", UNIT_RATIO, ratio.ratio, ratio.low, ratio.high};
 }
 
-const Figure *line_figure(const Line *line, const char *name) {
+const Figure *row_figure(const ResultRow *line, const char *name) {
     FOR_EACH(figure, line->figures)
         if (streq(figure->name, name))
             return figure;

@@ -11,20 +11,20 @@ typedef enum Unit {
     UNIT_MICROSECONDS,
     UNIT_RATIO
 } Unit;
-typedef enum Outlook {
-    OUTLOOK_OK = 1,
-    OUTLOOK_FIRST,
-    OUTLOOK_BUSY,
-    OUTLOOK_DROP,
-    OUTLOOK_DECLINE
-} Outlook;
+typedef enum CheckVerdict {
+    CHECK_OK = 1,
+    CHECK_FIRST,
+    CHECK_BUSY,
+    CHECK_DROP,
+    CHECK_DECLINE
+} CheckVerdict;
 typedef enum Contrast {
     CONTRAST_FASTER = 1,
     CONTRAST_SLOWER,
     CONTRAST_NO_DIFFERENCE,
     CONTRAST_TOO_NOISY
 } Contrast;
-extern const char *const unit_names[], *const outlook_names[], *const contrast_names[];
+extern const char *const unit_names[], *const check_verdict_names[], *const contrast_names[];
 
 typedef struct Figure {
     char name[24];
@@ -32,17 +32,17 @@ typedef struct Figure {
     double value, low, high;
 } Figure;
 
-typedef struct Line {
+typedef struct ResultRow {
     char series[48], label[112];
     uint64_t x;
     LIST(Figure) figures;
     char note[96];
-} Line;
+} ResultRow;
 
-typedef struct Sheet {
+typedef struct ResultTable {
     char title[96], series_name[24], label_name[24];
-    LIST(Line) rows;
-} Sheet;
+    LIST(ResultRow) rows;
+} ResultTable;
 
 typedef struct Comparison {
     Contrast verdict;
@@ -50,11 +50,11 @@ typedef struct Comparison {
 } Comparison;
 
 typedef struct Check {
-    Outlook verdict;
+    CheckVerdict verdict;
     uint64_t run, measured_at, since_at;
     bool accepted;
     Workload workload;
-    Setting aio;
+    Aio aio;
     Rate read, write;
     Ratio of_normal;
 } Check;
@@ -65,7 +65,7 @@ typedef struct Study {
     Device device;
     Engine engine;
     BenchOptionList options;
-    LIST(Sheet) tables;
+    LIST(ResultTable) tables;
     char advice[512];
     Comparison comparison;
     Check check;
@@ -113,8 +113,8 @@ static inline const Workload *run_workload(const Run *run) {
     return run_is_study(run) ? &run->study.check.workload : &run->recommendation.workload;
 }
 
-static inline bool outlook_is_bad(Outlook outlook) {
-    return outlook >= OUTLOOK_DROP;
+static inline bool check_verdict_is_bad(CheckVerdict verdict) {
+    return verdict >= CHECK_DROP;
 }
 
 /* Each adds to the last of what holds it. After a failed allocation they do nothing, and the
@@ -124,7 +124,7 @@ typedef struct Builder {
     int result;
 } Builder;
 
-void build_sheet(Builder *builder, const char *title, const char *series_name,
+void build_table(Builder *builder, const char *title, const char *series_name,
                  const char *label_name);
 void build_row(Builder *builder, const char *series, const char *label, uint64_t x,
                const char *note);
@@ -134,7 +134,7 @@ void build_figure(Builder *builder, const char *name, Figure figure);
 Figure figure_of_rate(Rate rate);
 Figure figure_of_ratio(Ratio ratio);
 
-const Figure *line_figure(const Line *line, const char *name);
+const Figure *row_figure(const ResultRow *line, const char *name);
 
 /* "1.23 GiB/s", "45.6k/s", "3.2 ms", "1.05x". */
 const char *figure_format(Unit unit, double value, char *buffer);

@@ -3,18 +3,18 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "proto/units.h"
+#include "base/units.h"
 
 const char *const engine_names[] = {"", "libaio", "io_uring", NULL};
 const char *const mode_names[] = {"", "search", "grid", "sustained", "together", NULL};
 
 /* clang-format off */
-DEFINE_SCHEMA(Setting,
-    FIELD(Setting, block_size, AS_INT, .min = MIN_BLOCK_SIZE, .max = MAX_BLOCK_SIZE),
-    FIELD(Setting, queue_depth, AS_INT, .min = 1, .max = MAX_QUEUE_DEPTH),
-    FIELD(Setting, threads, AS_INT, .min = 1, .max = MAX_THREADS),
-    FIELD(Setting, single_submit, AS_BOOL),
-    FIELD(Setting, overlap_events, AS_BOOL));
+DEFINE_SCHEMA(Aio,
+    FIELD(Aio, block_size, AS_INT, .min = MIN_BLOCK_SIZE, .max = MAX_BLOCK_SIZE),
+    FIELD(Aio, queue_depth, AS_INT, .min = 1, .max = MAX_QUEUE_DEPTH),
+    FIELD(Aio, threads, AS_INT, .min = 1, .max = MAX_THREADS),
+    FIELD(Aio, single_submit, AS_BOOL),
+    FIELD(Aio, overlap_events, AS_BOOL));
 
 DEFINE_SCHEMA(Workload,
     FIELD(Workload, engine, AS_ENUM, .names = engine_names),
@@ -28,8 +28,8 @@ DEFINE_SCHEMA(WorkloadOptions,
     FIELD(WorkloadOptions, engine, AS_ENUM, OPTIONAL, .names = engine_names),
     FIELD(WorkloadOptions, io_size, AS_INT, OPTIONAL, .min = MIN_IO_SIZE, .max = MAX_IO_SIZE),
     FIELD(WorkloadOptions, ranks, AS_INT, OPTIONAL, .min = 1, .max = MAX_RANKS),
-    FIELD(WorkloadOptions, read, AS_CHOICE, OPTIONAL),
-    FIELD(WorkloadOptions, write, AS_CHOICE, OPTIONAL),
+    FIELD(WorkloadOptions, read, AS_TRISTATE, OPTIONAL),
+    FIELD(WorkloadOptions, write, AS_TRISTATE, OPTIONAL),
     FIELD(WorkloadOptions, mode, AS_ENUM, OPTIONAL, .names = mode_names));
 
 DEFINE_SCHEMA(Grid,
@@ -53,8 +53,8 @@ Workload workload_from_options(const WorkloadOptions *options) {
         .engine = options->engine ? options->engine : ENGINE_LIBAIO,
         .io_size = options->io_size ? options->io_size : 400 * MIB,
         .ranks = options->ranks ? options->ranks : 1,
-        .read = options->read != CHOICE_NO,
-        .write = options->write != CHOICE_NO,
+        .read = options->read != TRISTATE_NO,
+        .write = options->write != TRISTATE_NO,
         .mode = options->mode ? options->mode : MODE_SEARCH,
     };
 }
@@ -63,8 +63,8 @@ WorkloadOptions workload_to_options(const Workload *workload) {
     return (WorkloadOptions){workload->engine,
                              workload->io_size,
                              workload->ranks,
-                             workload->read ? CHOICE_YES : CHOICE_NO,
-                             workload->write ? CHOICE_YES : CHOICE_NO,
+                             workload->read ? TRISTATE_YES : TRISTATE_NO,
+                             workload->write ? TRISTATE_YES : TRISTATE_NO,
                              workload->mode};
 }
 
@@ -72,8 +72,8 @@ bool workload_matches(const Workload *workload, const WorkloadOptions *options) 
     return (!options->engine || options->engine == workload->engine) &&
            (!options->io_size || options->io_size == workload->io_size) &&
            (!options->ranks || options->ranks == workload->ranks) &&
-           (!options->read || (options->read == CHOICE_YES) == workload->read) &&
-           (!options->write || (options->write == CHOICE_YES) == workload->write) &&
+           (!options->read || (options->read == TRISTATE_YES) == workload->read) &&
+           (!options->write || (options->write == TRISTATE_YES) == workload->write) &&
            (!options->mode || options->mode == workload->mode);
 }
 

@@ -1,8 +1,8 @@
 /* What a sweep is asked to do. org.aiotune.tuner.varlink documents each field. */
 #pragma once
 
+#include "profiles/aio.h"
 #include "proto/schema.h"
-#include "proto/setting.h"
 
 enum { MAX_RANKS = 64, MAX_PATHS = 16, MAX_GRID_VALUES = 64, MAX_GRID_SETTINGS = 4096 };
 #define MIN_IO_SIZE MIB
@@ -29,7 +29,7 @@ typedef struct WorkloadOptions {
     Engine engine;
     uint64_t io_size;
     uint32_t ranks;
-    Choice read, write;
+    Tristate read, write;
     Mode mode;
 } WorkloadOptions;
 
@@ -49,7 +49,7 @@ typedef struct SweepRequest {
     Grid grid;
 } SweepRequest;
 
-DECLARE_SCHEMA(Setting)
+DECLARE_SCHEMA(Aio)
 DECLARE_SCHEMA(Workload)
 DECLARE_SCHEMA(WorkloadOptions)
 DECLARE_SCHEMA(Grid)

@@ -1,7 +1,7 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 pkg_check_modules(fuse3 REQUIRED IMPORTED_TARGET fuse3)
 
-folder(sim sim tune)
+folder(sim sim worker)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
 foreach(source ${unit_tests})
@@ -31,4 +31,4 @@ foreach(line ${wrappers})
   string(REGEX MATCH ", ([a-z_0-9]+), \\(" ignored "${line}")
   target_link_options(faulty-aiotuned PRIVATE LINKER:--wrap=${CMAKE_MATCH_1})
 endforeach()
-target_link_options(faulty-aiotuned PRIVATE LINKER:--wrap=clock_gettime,--wrap=rig_run)
+target_link_options(faulty-aiotuned PRIVATE LINKER:--wrap=clock_gettime,--wrap=pool_run)

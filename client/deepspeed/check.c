@@ -64,7 +64,7 @@ static uint32_t read_threads(Checker *c, const Member *old_key, const Member *ne
     return new;
 }
 
-Setting config_check(const Hjson *config, const char *fix, Findings *findings) {
+Aio config_check(const Hjson *config, const char *fix, Findings *findings) {
     Checker c = {config, fix, findings};
     for (const Member *member = NULL; (member = config_next_misplaced(config, member));)
         complain(&c, member, "misplaced", true,
@@ -73,14 +73,14 @@ Setting config_check(const Hjson *config, const char *fix, Findings *findings) {
                       hjson_parent(config, member)->key));
 
     const Member *section = hjson_find(config, config->members.items, "aio"), *keys[AIO_KEYS];
-    Setting setting = DEEPSPEED_DEFAULTS;
+    Aio setting = DEEPSPEED_DEFAULTS;
     if (!section || section->kind == HJSON_NULL)
         return setting;
     if (section->kind != HJSON_OBJECT) {
         complain(&c, section, "not_an_object", true,
                  PATH("aio is %s, and DeepSpeed fails on anything but an object",
                       RAW_TEXT(config, section)));
-        return (Setting){0};
+        return (Aio){0};
     }
     check_unknown_keys(&c, section);
     for (AioKey key = 0; key < AIO_KEYS; key++)
@@ -96,5 +96,5 @@ Setting config_check(const Hjson *config, const char *fix, Findings *findings) {
     if (read_boolean(&c, keys[AIO_USE_GDS], false))
         findings_add(findings, SEVERITY_NOTE, "gds", NULL,
                      "use_gds is on, and aiotune measures only transfers to and from host memory");
-    return c.fails ? (Setting){0} : setting;
+    return c.fails ? (Aio){0} : setting;
 }

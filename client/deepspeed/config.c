@@ -8,7 +8,7 @@ const char *const aio_key_names[] = {
     "block_size",    "queue_depth",    "thread_count", "intra_op_parallelism",
     "single_submit", "overlap_events", "use_gds"};
 
-const char *aio_value_format(Setting setting, AioKey key, char *buffer) {
+const char *aio_value_format(Aio setting, AioKey key, char *buffer) {
     if (key >= AIO_SINGLE_SUBMIT)
         return bool_text(key == AIO_SINGLE_SUBMIT ? setting.single_submit : setting.overlap_events);
     snprintf(buffer, 16, "%u",

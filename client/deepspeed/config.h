@@ -2,8 +2,8 @@
 #pragma once
 
 #include "client/deepspeed/hjson.h"
+#include "profiles/aio.h"
 #include "proto/findings.h"
-#include "proto/setting.h"
 
 /* config.c */
 
@@ -22,7 +22,7 @@ typedef enum AioKey {
 extern const char *const aio_key_names[];
 
 /* As JSON, for the keys before AIO_USE_GDS. */
-const char *aio_value_format(Setting setting, AioKey key, char *buffer);
+const char *aio_value_format(Aio setting, AioKey key, char *buffer);
 #define AIO_VALUE_TEXT(setting, key) aio_value_format((setting), (key), (char[16]){0})
 
 /* The next `aio` after `after` (or NULL) that is inside zero_optimization, where it is ignored. */
@@ -33,7 +33,7 @@ int config_nvme_paths(const Hjson *config, StringList *ret);
 
 /* check.c: adds what is wrong with the section. Returns the setting that DeepSpeed would use today;
  * zeros if it would fail. `fix` is the command that mends it. */
-Setting config_check(const Hjson *config, const char *fix, Findings *findings);
+Aio config_check(const Hjson *config, const char *fix, Findings *findings);
 
 /* merge.c: the text with the setting in its top-level section, and every other byte as it was. */
-int config_merge(const char *text, Setting setting, char **ret, Error *error);
+int config_merge(const char *text, Aio setting, char **ret, Error *error);

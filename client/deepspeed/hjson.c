@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "client/user_file.h"
+#include "client/cli/user_file.h"
 #include "proto/json.h"
 
 enum { MAX_MEMBERS = 10000, MAX_DEPTH = 64 };

@@ -12,7 +12,7 @@ enum { MAX_EDITS = 32 };
 typedef struct Merger {
     char *text;
     Hjson config;
-    Setting setting;
+    Aio setting;
     char use_gds[PATH_MAX]; /* From a misplaced section. */
     const char *newline;
     Error *error;
@@ -187,7 +187,7 @@ static int compare_rest(const Hjson *old, const Hjson *new, Error *error) {
              : 0;
 }
 
-int config_merge(const char *text, Setting setting, char **ret, Error *error) {
+int config_merge(const char *text, Aio setting, char **ret, Error *error) {
     CLEANUP(hjson_done) Hjson original = {0};
     CLEANUP(merger_done) Merger merger = {.text = strdup(text), .setting = setting, .error = error};
     const char *line_end = text + strcspn(text, "\r\n");

@@ -2,7 +2,7 @@
 #include "client/deepspeed/config.h"
 #include "client/formats/formats.h"
 
-void deepspeed_print_section(FILE *out, Setting aio, const char *indent) {
+void deepspeed_print_section(FILE *out, Aio aio, const char *indent) {
     fprintf(out, "%s\"aio\": {\n", indent);
     for (AioKey key = 0; key < AIO_USE_GDS; key++)
         fprintf(out, "%s  \"%s\": %s%s\n", indent, aio_key_names[key], AIO_VALUE_TEXT(aio, key),

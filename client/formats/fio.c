@@ -14,9 +14,9 @@ static bool is_plain(const char *path) {
 
 static int print(FILE *out, const Mount *mount) {
     const Workload *workload = &mount->recommendation.workload;
-    Setting aio = mount->recommendation.aio;
+    Aio aio = mount->recommendation.aio;
     uint64_t slice = round_down(workload->io_size / aio.threads, 4 * KIB);
-    fprintf(out, "# Replays %s on %s.\n[global]\n", SETTING_TEXT(aio),
+    fprintf(out, "# Replays %s on %s.\n[global]\n", AIO_TEXT(aio),
             PRINTABLE(mount->recommendation.device.model));
     if (mount->path && is_plain(mount->path))
         fprintf(out, "directory=%s\n", mount->path);

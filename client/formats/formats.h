@@ -24,4 +24,4 @@ void text_print_summary(FILE *out, const Recommendation *recommendation, const C
 void text_print_section(FILE *out, const Recommendation *recommendation);
 
 /* `"aio": {...}`, with each line indented. */
-void deepspeed_print_section(FILE *out, Setting aio, const char *indent);
+void deepspeed_print_section(FILE *out, Aio aio, const char *indent);

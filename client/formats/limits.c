@@ -15,8 +15,8 @@ static int find_values(const Study *limits, const Key *keys, size_t n, uint64_t 
         FOR_EACH(sheet, limits->tables)
             FOR_EACH(line, sheet->rows)
                 if (streq(line->series, keys[i].direction) && streq(line->label, keys[i].row) &&
-                    line_figure(line, keys[i].figure))
-                    ret[i] = (uint64_t)(line_figure(line, keys[i].figure)->value + 0.5);
+                    row_figure(line, keys[i].figure))
+                    ret[i] = (uint64_t)(row_figure(line, keys[i].figure)->value + 0.5);
         if (ret[i] == 0)
             return fail(error, ENODATA,
                         "run %ju did not measure %s; run tunectl bench limits with larger budgets",

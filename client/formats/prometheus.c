@@ -1,6 +1,6 @@
 /* The metrics that the daemon publishes, for one mount. */
 #include "client/formats/formats.h"
-#include "proto/metrics.h"
+#include "render/metrics.h"
 
 static int print(FILE *out, const Mount *mount) {
     metrics_print(out, mount, 1);

@@ -1,7 +1,7 @@
 /* A recommendation for a person. */
 #include "base/files.h"
+#include "client/cli/command.h"
 #include "client/formats/formats.h"
-#include "client/tunectl.h"
 #include "proto/export.h"
 
 static void print_rate(FILE *out, const char *label, const Rate *rate, const Rate *together) {
@@ -18,7 +18,7 @@ static void print_rate(FILE *out, const char *label, const Rate *rate, const Rat
 
 static void print_gain(FILE *out, const Recommendation *recommendation) {
     Ratio gain = recommendation->gain_over_default;
-    if (setting_equal(recommendation->aio, DEEPSPEED_DEFAULTS))
+    if (aio_equal(recommendation->aio, DEEPSPEED_DEFAULTS))
         fputs("Gain      none: this is DeepSpeed's default setting\n", out);
     else if (gain.ratio > 0)
         fprintf(out, "Gain      %.2fx DeepSpeed's defaults  (95%% interval: %.2fx to %.2fx)%s\n",
@@ -43,7 +43,7 @@ void text_print_summary(FILE *out, const Recommendation *recommendation, const C
     fprintf(out, "Device    %s\n",
             PRINTABLE(PATH("%s (%s, %s)", device->name, KIND_TEXT(device), device->filesystem)));
     fprintf(out, "Workload  %s\n", WORKLOAD_TEXT(&recommendation->workload));
-    fprintf(out, "Setting   %s\n", SETTING_TEXT(recommendation->aio));
+    fprintf(out, "Setting   %s\n", AIO_TEXT(recommendation->aio));
     print_rate(out, "Read", &recommendation->read, &recommendation->together.read);
     print_rate(out, "Write", &recommendation->write, &recommendation->together.write);
     print_gain(out, recommendation);

@@ -1,8 +1,8 @@
 /* Charts as inline SVG, coloured by the page's style so that they follow light and dark. */
 #include "base/files.h"
 #include "base/numbers.h"
+#include "client/print/study.h"
 #include "client/report/html.h"
-#include "client/study.h"
 
 enum {
     WIDTH = 480,
@@ -38,10 +38,10 @@ static double round_step(Unit unit, double rough) {
     return base * power * (lead > 5 ? 10 : lead > 2 ? 5 : lead > 1 ? 2 : 1);
 }
 
-static Axis draw_values(FILE *out, const Sheet *sheet, const Figure *column) {
+static Axis draw_values(FILE *out, const ResultTable *sheet, const Figure *column) {
     double least = INFINITY, most = 1e-9;
     FOR_EACH(line, sheet->rows) {
-        const Figure *figure = line_figure(line, column->name);
+        const Figure *figure = row_figure(line, column->name);
         if (figure && figure->value > 0) {
             least = fmin(least, figure->value);
             most = fmax(most, fmin(figure->high, 1.3 * figure->value));
@@ -63,7 +63,7 @@ static Axis draw_values(FILE *out, const Sheet *sheet, const Figure *column) {
     return axis;
 }
 
-static Axis draw_positions(FILE *out, const Sheet *sheet, bool is_time) {
+static Axis draw_positions(FILE *out, const ResultTable *sheet, bool is_time) {
     Axis axis = {INFINITY, 0, LEFT + 8, WIDTH - RIGHT - 8, !is_time};
     FOR_EACH(line, sheet->rows) {
         axis.least = line->x ? fmin(axis.least, (double)line->x) : axis.least;
@@ -71,7 +71,7 @@ static Axis draw_positions(FILE *out, const Sheet *sheet, bool is_time) {
     }
     /* From the left, each label that has room. */
     for (double free_from = 0;;) {
-        const Line *next = NULL;
+        const ResultRow *next = NULL;
         FOR_EACH(line, sheet->rows)
             if (line->x &&
                 place(&axis, (double)line->x) - 3.0 * (double)strlen(line->label) >= free_from &&
@@ -85,7 +85,7 @@ static Axis draw_positions(FILE *out, const Sheet *sheet, bool is_time) {
     }
 }
 
-static size_t list_series(const Sheet *sheet, bool with_x, const char *ret[MAX_SERIES]) {
+static size_t list_series(const ResultTable *sheet, bool with_x, const char *ret[MAX_SERIES]) {
     size_t n = 0;
     FOR_EACH(line, sheet->rows) {
         bool known = with_x && !line->x;
@@ -97,16 +97,16 @@ static size_t list_series(const Sheet *sheet, bool with_x, const char *ret[MAX_S
     return n;
 }
 
-static const Figure *plotted(const Line *line, const char *series, const Figure *column) {
-    return line->x && streq(line->series, series) ? line_figure(line, column->name) : NULL;
+static const Figure *plotted(const ResultRow *line, const char *series, const Figure *column) {
+    return line->x && streq(line->series, series) ? row_figure(line, column->name) : NULL;
 }
 
-static void draw_series(FILE *out, const Sheet *sheet, const char *series, const Figure *column,
-                        const Axis *x, const Axis *y) {
+static void draw_series(FILE *out, const ResultTable *sheet, const char *series,
+                        const Figure *column, const Axis *x, const Axis *y) {
     const Figure *figure;
     fputs("<polygon class=band points='", out);
     for (size_t i = 0, n = sheet->rows.n; i < 2 * n; i++) {
-        const Line *line = &sheet->rows.items[i < n ? i : 2 * n - 1 - i];
+        const ResultRow *line = &sheet->rows.items[i < n ? i : 2 * n - 1 - i];
         if ((figure = plotted(line, series, column)))
             fprintf(out, "%.1f,%.1f ", place(x, (double)line->x),
                     place(y, i < n ? figure->high : figure->low));
@@ -124,8 +124,8 @@ static void draw_series(FILE *out, const Sheet *sheet, const char *series, const
                     HTML(line->label), MARGIN_TEXT(figure));
 }
 
-static size_t begin(FILE *out, const Sheet *sheet, const Figure *column, bool lines, size_t height,
-                    const char *series[MAX_SERIES]) {
+static size_t begin(FILE *out, const ResultTable *sheet, const Figure *column, bool lines,
+                    size_t height, const char *series[MAX_SERIES]) {
     size_t n = list_series(sheet, lines, series);
     fprintf(out, "<figure><figcaption>%s: %s", HTML(sheet->title), HTML(column->name));
     if (lines)
@@ -138,7 +138,7 @@ static size_t begin(FILE *out, const Sheet *sheet, const Figure *column, bool li
     return n;
 }
 
-void chart_lines(FILE *out, const Sheet *sheet, const Figure *column, bool is_time) {
+void chart_lines(FILE *out, const ResultTable *sheet, const Figure *column, bool is_time) {
     const char *series[MAX_SERIES];
     size_t n = begin(out, sheet, column, true, HEIGHT, series);
     Axis y = draw_values(out, sheet, column), x = draw_positions(out, sheet, is_time);
@@ -155,16 +155,16 @@ void chart_lines(FILE *out, const Sheet *sheet, const Figure *column, bool is_ti
     PATH("%.*s", (int)strcspn((line)->label[0] ? (line)->label : (line)->series, ":"), \
          (line)->label[0] ? (line)->label : (line)->series)
 
-void chart_bars(FILE *out, const Sheet *sheet, const Figure *column) {
+void chart_bars(FILE *out, const ResultTable *sheet, const Figure *column) {
     const char *series[MAX_SERIES];
     size_t n = begin(out, sheet, column, false, BAR_STEP * sheet->rows.n + TOP, series), top = TOP;
     Axis x = {0, 1e-9, BAR_LEFT, WIDTH - BAR_RIGHT};
     FOR_EACH(line, sheet->rows) {
-        const Figure *figure = line_figure(line, column->name);
+        const Figure *figure = row_figure(line, column->name);
         x.most = figure ? fmax(x.most, fmin(figure->high, 1.3 * figure->value)) : x.most;
     }
     FOR_EACH(line, sheet->rows) {
-        const Figure *figure = line_figure(line, column->name);
+        const Figure *figure = row_figure(line, column->name);
         size_t colour = 0;
         while (colour + 1 < n && !streq(series[colour], line->series))
             colour++;

@@ -15,18 +15,18 @@ const char *html_escape(const char *text, char *buffer);
 /* chart.c. Each draws one figure of a table's rows, with its intervals. */
 
 /* Lines over the rows' x: sizes or counts on a doubling scale, or with `is_time`, dates. */
-void chart_lines(FILE *out, const Sheet *sheet, const Figure *column, bool is_time);
+void chart_lines(FILE *out, const ResultTable *sheet, const Figure *column, bool is_time);
 
 /* A bar for each row. */
-void chart_bars(FILE *out, const Sheet *sheet, const Figure *column);
+void chart_bars(FILE *out, const ResultTable *sheet, const Figure *column);
 
 /* page.c */
 
-typedef struct Dossier {
+typedef struct PageData {
     const char *path;
     Run sweep;        /* Of the recommendation, if there is one. */
     RunsReply recent; /* Newest first. */
     LIST(Study) studies;
-} Dossier;
+} PageData;
 
-int page_print(FILE *out, const Dossier *dossier);
+int page_print(FILE *out, const PageData *data);

@@ -1,9 +1,9 @@
 /* The report's sections. The page loads nothing and runs no script. */
 #include "base/files.h"
 #include "client/formats/formats.h"
-#include "client/heat_map.h"
+#include "client/print/heat_map.h"
+#include "client/print/study.h"
 #include "client/report/html.h"
-#include "client/study.h"
 #include "proto/export.h"
 
 const char *html_escape(const char *text, char *buffer) {
@@ -31,7 +31,7 @@ static void print_recommendation(FILE *out, const Recommendation *found) {
     fprintf(out, "<section class=row><div><h2>Recommendation <small>run %ju, %s %s</small></h2>\n",
             (uintmax_t)found->run, source_names[found->source], TIME_TEXT(found->measured_at));
     fprintf(out, "<p><b>%s</b> <span class=soft>for %s</span></p>\n<div class=figures>",
-            SETTING_TEXT(found->aio), WORKLOAD_TEXT(&found->workload));
+            AIO_TEXT(found->aio), WORKLOAD_TEXT(&found->workload));
     print_headline(out, "Read", figure_of_rate(found->read));
     print_headline(out, "Write", figure_of_rate(found->write));
     print_headline(out, "Against DeepSpeed's defaults", figure_of_ratio(found->gain_over_default));
@@ -51,7 +51,7 @@ static void print_recommendation(FILE *out, const Recommendation *found) {
     fputs("</section>\n", out);
 }
 
-static void print_cell(FILE *out, const Cell *cell, Setting pick) {
+static void print_cell(FILE *out, const Cell *cell, Aio pick) {
     if (!cell || cell_is_vague(cell)) {
         fputs(cell ? "<td class=guess>?" : "<td>", out);
         return;
@@ -67,8 +67,8 @@ static void print_cell(FILE *out, const Cell *cell, Setting pick) {
             cell->trials, 100 * share);
 }
 
-static void print_search(FILE *out, const Explanation *explanation, Setting recommended) {
-    Setting pick = explanation_pick(explanation, recommended);
+static void print_search(FILE *out, const Explanation *explanation, Aio recommended) {
+    Aio pick = explanation_pick(explanation, recommended);
     fprintf(out,
             "<section><h2>The sweep <small>%u of %u settings tried</small></h2><div "
             "class=charts><figure class=scroll>"
@@ -87,11 +87,11 @@ static void print_search(FILE *out, const Explanation *explanation, Setting reco
           "<div class=scroll><table><tr><th>Leaders<th>Of the leader<th>",
           out);
     FOR_EACH(leader, explanation->leaders) {
-        bool picked = setting_equal(leader->aio, recommended),
-             defaults = setting_equal(leader->aio, DEEPSPEED_DEFAULTS);
+        bool picked = aio_equal(leader->aio, recommended),
+             defaults = aio_equal(leader->aio, DEEPSPEED_DEFAULTS);
         if (leader < explanation->leaders.items + 8 || picked || defaults)
             fprintf(out, "\n<tr><td class=wrap>%s<td>%.1f%%<td class=soft>%s",
-                    SETTING_TEXT(leader->aio), 100 * leader->of_best.ratio,
+                    AIO_TEXT(leader->aio), 100 * leader->of_best.ratio,
                     picked                                        ? "recommended"
                     : defaults                                    ? "defaults"
                     : leader->of_best.low == leader->of_best.high ? "leader"
@@ -101,8 +101,8 @@ static void print_search(FILE *out, const Explanation *explanation, Setting reco
     fputs("</table></div></div></section>\n", out);
 }
 
-static void print_table(FILE *out, const Sheet *sheet) {
-    const Line *fullest = sheet_fullest_row(sheet);
+static void print_table(FILE *out, const ResultTable *sheet) {
+    const ResultRow *fullest = sheet_fullest_row(sheet);
     if (!fullest)
         return;
     fprintf(out, "<details class=scroll><summary>%s: the figures</summary><table><tr><th>%s<th>%s",
@@ -113,16 +113,16 @@ static void print_table(FILE *out, const Sheet *sheet) {
         fprintf(out, "\n<tr><td>%s<td>%s", HTML(line->series), HTML(line->label));
         FOR_EACH(column, fullest->figures)
             fprintf(out, "<td>%s",
-                    line_figure(line, column->name) ? MARGIN_TEXT(line_figure(line, column->name))
-                                                    : "");
+                    row_figure(line, column->name) ? MARGIN_TEXT(row_figure(line, column->name))
+                                                   : "");
         fprintf(out, "<td class=soft>%s", HTML(line->note));
     }
     fputs("</table></details>\n", out);
 }
 
 /* The first figure, and the last that is of another unit. */
-static void draw_sheet(FILE *out, const Sheet *sheet) {
-    const Line *fullest = sheet_fullest_row(sheet);
+static void draw_sheet(FILE *out, const ResultTable *sheet) {
+    const ResultRow *fullest = sheet_fullest_row(sheet);
     const Figure *columns[2] = {fullest ? fullest->figures.items : NULL};
     size_t with_x = 0;
     if (!columns[0])
@@ -156,13 +156,13 @@ static void print_study(FILE *out, const Study *study) {
 }
 
 /* The sweeps and checks of the recommended workload, oldest first. */
-static int tabulate_history(const Dossier *dossier, Study *study) {
+static int tabulate_history(const PageData *data, Study *study) {
     Builder builder = {study, 0};
-    build_sheet(&builder, "Sweeps and checks", "direction", "time");
-    for (size_t i = dossier->recent.runs.n; i-- > 0;) {
-        const Run *run = &dossier->recent.runs.items[i];
+    build_table(&builder, "Sweeps and checks", "direction", "time");
+    for (size_t i = data->recent.runs.n; i-- > 0;) {
+        const Run *run = &data->recent.runs.items[i];
         if (!schema_equal(&Workload_schema, run_workload(run),
-                          &dossier->sweep.recommendation.workload))
+                          &data->sweep.recommendation.workload))
             continue;
         FOR_EACH_DIRECTION(d) {
             if (run_rate(run, d).bytes_per_second == 0)
@@ -175,15 +175,15 @@ static int tabulate_history(const Dossier *dossier, Study *study) {
     return builder.result;
 }
 
-static int print_history(FILE *out, const Dossier *dossier) {
+static int print_history(FILE *out, const PageData *data) {
     SCOPED(Study) history = {0};
-    if (tabulate_history(dossier, &history) < 0)
+    if (tabulate_history(data, &history) < 0)
         return -ENOMEM;
     fputs("<section><h2>History</h2>\n", out);
-    FOR_EACH(run, dossier->recent.runs) {
+    FOR_EACH(run, data->recent.runs) {
         if (run->study.check.verdict) {
             fprintf(out, "<p%s>The last check: %s</p>\n",
-                    outlook_is_bad(run->study.check.verdict) ? " class=warning" : "",
+                    check_verdict_is_bad(run->study.check.verdict) ? " class=warning" : "",
                     HTML(run->study.advice));
             break;
         }
@@ -193,11 +193,12 @@ static int print_history(FILE *out, const Dossier *dossier) {
         if (sheet->rows.n > 2)
             chart_lines(out, sheet, sheet->rows.items[0].figures.items, true);
     fputs("<div class=scroll><table><tr><th>Run<th>Time<th>Kind<th>Read<th>Write", out);
-    for (size_t i = 0; i < MIN(dossier->recent.runs.n, 10); i++) {
-        const Run *run = &dossier->recent.runs.items[i];
+    for (size_t i = 0; i < MIN(data->recent.runs.n, 10); i++) {
+        const Run *run = &data->recent.runs.items[i];
         fprintf(out, "\n<tr><td>%ju<td>%s<td>%s%s%s", (uintmax_t)RUN_FIELD(run, run),
                 TIME_TEXT(RUN_FIELD(run, measured_at)), HTML(run_kind(run)),
-                run->study.check.verdict ? ": " : "", outlook_names[run->study.check.verdict]);
+                run->study.check.verdict ? ": " : "",
+                check_verdict_names[run->study.check.verdict]);
         FOR_EACH_DIRECTION(d)
             fprintf(out, "<td>%s",
                     run_rate(run, d).bytes_per_second ? RATE_TEXT(run_rate(run, d).bytes_per_second)
@@ -207,8 +208,8 @@ static int print_history(FILE *out, const Dossier *dossier) {
     return 0;
 }
 
-int page_print(FILE *out, const Dossier *dossier) {
-    const Run *latest = dossier->recent.runs.items;
+int page_print(FILE *out, const PageData *data) {
+    const Run *latest = data->recent.runs.items;
     const Device *device = &RUN_FIELD(latest, device);
     fprintf(out,
             "<!doctype html>\n<html lang=en><meta charset=utf-8><meta name=viewport "
@@ -216,15 +217,15 @@ int page_print(FILE *out, const Dossier *dossier) {
             "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src "
             "'unsafe-inline'\">\n"
             "<title>%s: aiotune</title>\n<style>\n%s</style>\n<h1>%s</h1>\n",
-            HTML(dossier->path), report_style, HTML(dossier->path));
+            HTML(data->path), report_style, HTML(data->path));
     fprintf(out, "<p class=soft>%s. Ranges, bands and whiskers are 95%% intervals.</p>\n",
             HTML(PATH("%s (%s, %s) on %s, Linux %s", device->name, KIND_TEXT(device),
                       device->filesystem, latest->host.name, latest->host.kernel)));
-    if (dossier->sweep.recommendation.run)
-        print_recommendation(out, &dossier->sweep.recommendation);
-    if (dossier->sweep.explanation.heat_map.n > 0)
-        print_search(out, &dossier->sweep.explanation, dossier->sweep.recommendation.aio);
-    FOR_EACH(study, dossier->studies)
+    if (data->sweep.recommendation.run)
+        print_recommendation(out, &data->sweep.recommendation);
+    if (data->sweep.explanation.heat_map.n > 0)
+        print_search(out, &data->sweep.explanation, data->sweep.recommendation.aio);
+    FOR_EACH(study, data->studies)
         print_study(out, study);
-    return print_history(out, dossier);
+    return print_history(out, data);
 }

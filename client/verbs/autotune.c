@@ -1,4 +1,4 @@
-#include "client/follow.h"
+#include "client/calls/follow.h"
 #include "client/verbs/mounts.h"
 
 #define POLL_USEC (250 * MSEC)

@@ -1,4 +1,5 @@
-#include "client/study.h"
+#include "client/calls/bench.h"
+#include "client/cli/table.h"
 
 static const Option own_options[] = {
     {"io-size", "SIZE", "the size of the scratch file (400M)"},
@@ -31,7 +32,7 @@ static int run(Command *command, Error *error) {
             TEXT_SET(given->value, value);
         }
     }
-    return study_run(command, &request, arguments->operands.items + 1, 1, error);
+    return bench_run(command, &request, arguments->operands.items + 1, 1, error);
 }
 
 #define KIND(name, summary, ...) "\n  " #name ": " summary

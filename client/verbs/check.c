@@ -1,6 +1,6 @@
-#include "client/follow.h"
-#include "client/paths.h"
-#include "client/study.h"
+#include "client/calls/follow.h"
+#include "client/cli/paths.h"
+#include "client/print/study.h"
 
 static const Option options[] = {
     {"accept", NULL, "make this measurement the new normal"},
@@ -32,7 +32,7 @@ static int run(Command *command, Error *error) {
 
     bool slow = false;
     FOR_EACH(run, found.runs)
-        slow |= outlook_is_bad(run->study.check.verdict);
+        slow |= check_verdict_is_bad(run->study.check.verdict);
     r = print_runs(command, &found.runs, !request.path, error);
     return r < 0 ? r : slow ? EXIT_PROBLEM : failures ? EXIT_FAILED : EXIT_DONE;
 }

@@ -1,5 +1,6 @@
-#include "client/answer.h"
-#include "client/study.h"
+#include "client/calls/answer.h"
+#include "client/calls/bench.h"
+#include "client/cli/table.h"
 
 static const Option options[] = {
     {"a", "SETTINGS", "the first side"},
@@ -46,7 +47,7 @@ static int run(Command *command, Error *error) {
         if (r < 0)
             return r;
     }
-    return study_run(command, &request, arguments->operands.items, arguments->operands.n, error);
+    return bench_run(command, &request, arguments->operands.items, arguments->operands.n, error);
 }
 
 const Verb compare_verb = {

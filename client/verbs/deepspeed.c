@@ -1,9 +1,9 @@
 #include "base/files.h"
-#include "client/answer.h"
+#include "client/calls/answer.h"
+#include "client/cli/difference.h"
+#include "client/cli/user_file.h"
 #include "client/deepspeed/config.h"
-#include "client/difference.h"
-#include "client/findings.h"
-#include "client/user_file.h"
+#include "client/print/findings.h"
 
 static const Option options[] = {
     {"from", "PATH", "use this mount's recommendation, not that of the file's nvme_path"},
@@ -14,7 +14,7 @@ static const Option options[] = {
 typedef struct Merged {
     const char *file;
     bool changed;
-    Setting aio;
+    Aio aio;
     char *difference;
 } Merged;
 
@@ -22,7 +22,7 @@ typedef struct Merged {
 static DEFINE_SCHEMA(Merged,
     FIELD(Merged, file, AS_STRING),
     FIELD(Merged, changed, AS_BOOL),
-    FIELD(Merged, aio, OF(Setting)),
+    FIELD(Merged, aio, OF(Aio)),
     FIELD(Merged, difference, AS_STRING, OPTIONAL));
 /* clang-format on */
 
@@ -40,7 +40,7 @@ static int find_answer(Command *command, const Hjson *config, Recommendation *re
     int r = answer_get(command, paths.items[0], ENGINE_LIBAIO, ret, error);
     if (r == 0 && paths.n > 1 &&
         (r = answer_get(command, paths.items[1], ENGINE_LIBAIO, &other, error)) == 0 &&
-        !setting_equal(ret->aio, other.aio))
+        !aio_equal(ret->aio, other.aio))
         return fail(error, ENOTSUP,
                     "%s and %s have different recommendations; choose one with --from, or sweep "
                     "them with --together and give that option here too",
@@ -49,31 +49,31 @@ static int find_answer(Command *command, const Hjson *config, Recommendation *re
 }
 
 /* What the run's trials say of this setting, as a share of the recommended one. 0: nothing. */
-static double estimate_share(const Run *run, Setting setting, bool *ret_tied) {
+static double estimate_share(const Run *run, Aio setting, bool *ret_tied) {
     const Recommendation *found = &run->recommendation;
-    Setting drawn = explanation_pick(&run->explanation, found->aio);
+    Aio drawn = explanation_pick(&run->explanation, found->aio);
     double pick = 1, own = 0;
     FOR_EACH(cell, run->explanation.heat_map)
         if (cell->trials &&
-            setting_equal(setting, (Setting){cell->block_size, cell->queue_depth, drawn.threads,
-                                             drawn.single_submit, drawn.overlap_events}))
+            aio_equal(setting, (Aio){cell->block_size, cell->queue_depth, drawn.threads,
+                                     drawn.single_submit, drawn.overlap_events}))
             own = cell->of_best.ratio;
     FOR_EACH(leader, run->explanation.leaders) {
-        pick = setting_equal(leader->aio, found->aio) ? leader->of_best.ratio : pick;
-        own = setting_equal(leader->aio, setting) ? leader->of_best.ratio : own;
-        *ret_tied |= leader->tied && setting_equal(leader->aio, setting);
+        pick = aio_equal(leader->aio, found->aio) ? leader->of_best.ratio : pick;
+        own = aio_equal(leader->aio, setting) ? leader->of_best.ratio : own;
+        *ret_tied |= leader->tied && aio_equal(leader->aio, setting);
     }
-    return setting_equal(setting, DEEPSPEED_DEFAULTS) && found->gain_over_default.ratio > 0
+    return aio_equal(setting, DEEPSPEED_DEFAULTS) && found->gain_over_default.ratio > 0
                ? 1 / found->gain_over_default.ratio
                : own / pick;
 }
 
-static void check_distance(Command *command, Setting setting, const Recommendation *found,
+static void check_distance(Command *command, Aio setting, const Recommendation *found,
                            const char *fix, Findings *findings) {
     FOR_EACH(reason, found->stale_reasons)
         findings_add(findings, SEVERITY_NOTE, "stale", NULL, "the recommendation is stale: %s",
                      *reason);
-    if (setting_equal(setting, found->aio))
+    if (aio_equal(setting, found->aio))
         return;
     SCOPED(RunReply) reply = {0};
     bool tied = false;
@@ -82,7 +82,7 @@ static void check_distance(Command *command, Setting setting, const Recommendati
                        ? 0
                        : estimate_share(&reply.run, setting, &tied);
     findings_add(findings, tied ? SEVERITY_NOTE : SEVERITY_PROBLEM, "not_recommended", fix,
-                 "the recommendation is %s; %s", SETTING_TEXT(found->aio),
+                 "the recommendation is %s; %s", AIO_TEXT(found->aio),
                  tied        ? "this setting ties with it"
                  : share > 0 ? PATH("this setting reached about %.0f%% of its speed", 100 * share)
                              : "this setting was not among those measured");
@@ -99,10 +99,10 @@ static int check(Command *command, const char *file, const Hjson *config, Error 
     if (r < 0)
         return r;
 
-    Setting setting = config_check(config, fix, &findings);
+    Aio setting = config_check(config, fix, &findings);
     if (setting.threads)
         findings_add(&findings, SEVERITY_NOTE, "effective", NULL, "DeepSpeed will use %s",
-                     SETTING_TEXT(setting));
+                     AIO_TEXT(setting));
     if (find_answer(command, config, &found, error) < 0)
         findings_add(&findings, SEVERITY_NOTE, "no_recommendation", NULL,
                      "it was not held against a recommendation: %s", error->message);

@@ -1,8 +1,8 @@
 #include <math.h>
 
 #include "base/files.h"
-#include "client/study.h"
-#include "proto/contrast.h"
+#include "client/print/study.h"
+#include "render/contrast.h"
 
 /* A row whose whole interval lies below this is a loss, whatever the other rows gained. */
 #define CLEAR_LOSS 0.9
@@ -11,7 +11,7 @@
 static int tabulate_sweep(Run *run) {
     const Recommendation *found = &run->recommendation;
     Builder builder = {&run->study, 0};
-    build_sheet(&builder, "The recommended setting", "direction", "");
+    build_table(&builder, "The recommended setting", "direction", "");
     FOR_EACH_DIRECTION(d) {
         Rate rate = d == DIRECTION_READ ? found->read : found->write;
         if (rate.bytes_per_second == 0)
@@ -32,7 +32,7 @@ static int fetch(Command *command, const char *text, RunReply *ret, Error *error
 }
 
 /* A row's first figure is the one that it is about. */
-static const Figure *find_match(const Sheet *sheet, const Line *line, bool by_label) {
+static const Figure *find_match(const ResultTable *sheet, const ResultRow *line, bool by_label) {
     FOR_EACH(other, sheet->rows)
         if (streq(other->series, line->series) && (!by_label || streq(other->label, line->label)) &&
             other->figures.n > 0 && line->figures.n > 0 && other->figures.items[0].low > 0 &&
@@ -46,7 +46,7 @@ typedef struct Tally {
     bool clear_loss;
 } Tally;
 
-static void add_row(Builder *builder, const Line *line, const Figure *after, Tally *tally) {
+static void add_row(Builder *builder, const ResultRow *line, const Figure *after, Tally *tally) {
     const Figure *before = line->figures.items;
     double change =
         log(after->value / before->value) * (before->unit == UNIT_MICROSECONDS ? -1 : 1);
@@ -79,8 +79,8 @@ static int list_all_differences(const Run *a, const Run *b, StringList *list) {
         r = note_difference(list, "workload", WORKLOAD_TEXT(&a->recommendation.workload),
                             WORKLOAD_TEXT(&b->recommendation.workload));
     if (r == 0 && !run_is_study(a))
-        r = note_difference(list, "setting", SETTING_TEXT(a->recommendation.aio),
-                            SETTING_TEXT(b->recommendation.aio));
+        r = note_difference(list, "setting", AIO_TEXT(a->recommendation.aio),
+                            AIO_TEXT(b->recommendation.aio));
     return r < 0 ? r
                  : list_differences(&RUN_FIELD(a, device), &a->host, &RUN_FIELD(b, device),
                                     &b->host, list);
@@ -91,9 +91,9 @@ static int set_side_by_side(const Run *a, const Run *b, Study *study, bool *ret_
     Builder builder = {study, 0};
     Tally tally = {0};
     for (size_t i = 0; i < MIN(a->study.tables.n, b->study.tables.n); i++) {
-        const Sheet *sheet = &a->study.tables.items[i];
-        const Line *fullest = sheet_fullest_row(sheet);
-        build_sheet(&builder,
+        const ResultTable *sheet = &a->study.tables.items[i];
+        const ResultRow *fullest = sheet_fullest_row(sheet);
+        build_table(&builder,
                     PATH("%s: %s", sheet->title,
                          fullest && fullest->figures.n ? fullest->figures.items[0].name : ""),
                     sheet->series_name, sheet->label_name);

@@ -4,9 +4,9 @@
 #include <sys/syscall.h>
 
 #include "base/files.h"
-#include "client/answer.h"
-#include "client/findings.h"
-#include "client/paths.h"
+#include "client/calls/answer.h"
+#include "client/cli/paths.h"
+#include "client/print/findings.h"
 
 static const Option options[] = {
     {"ranks", "N", "check the limits for this many ranks (those that the drive was tuned for)"},
@@ -15,7 +15,7 @@ static const Option options[] = {
 
 /* The most that any of the drives' recommendations asks of the host. */
 typedef struct Demand {
-    Setting setting;
+    Aio setting;
     uint32_t ranks;
     uint64_t io_size;
 } Demand;
@@ -23,7 +23,7 @@ typedef struct Demand {
 static void raise_demand(Demand *demand, const Recommendation *found, uint32_t ranks) {
     ranks = ranks ? ranks : found->workload.ranks;
     demand->io_size = MAX(demand->io_size, found->workload.io_size);
-    if (setting_aio_events(found->aio, ranks) > setting_aio_events(demand->setting, demand->ranks))
+    if (aio_events(found->aio, ranks) > aio_events(demand->setting, demand->ranks))
         *demand = (Demand){found->aio, ranks, demand->io_size};
 }
 

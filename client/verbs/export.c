@@ -1,6 +1,6 @@
 #include "proto/export.h"
-#include "client/paths.h"
-#include "client/tunectl.h"
+#include "client/cli/command.h"
+#include "client/cli/paths.h"
 
 static int run(Command *command, Error *error) {
     const Arguments *arguments = &command->arguments;

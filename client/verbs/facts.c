@@ -2,7 +2,7 @@
 #include <signal.h>
 
 #include "base/files.h"
-#include "client/tunectl.h"
+#include "client/cli/command.h"
 
 enum { PATIENCE_SECONDS = 2 };
 

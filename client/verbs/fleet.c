@@ -1,7 +1,7 @@
-#include "client/peers.h"
-#include "client/table.h"
-#include "client/tunectl.h"
-#include "client/user_file.h"
+#include "client/cli/command.h"
+#include "client/cli/table.h"
+#include "client/cli/user_file.h"
+#include "client/fleet/peers.h"
 
 static void print_group(const PeerGroup *group) {
     printf("%s: %u drive%s, %s\n", PRINTABLE(group->kind), group->drives, PLURAL(group->drives),
@@ -11,16 +11,16 @@ static void print_group(const PeerGroup *group) {
     if (group->slow.n == 0)
         return;
     Table table = table_start("HOST\tMOUNT\tDIRECTION\tRATE\tOF THE MEDIAN\tFILE");
-    FOR_EACH(laggard, group->slow) {
-        table_add(&table, "%s", laggard->host);
-        table_add(&table, "%s", laggard->mount);
-        table_add(&table, "%s", direction_names[laggard->direction]);
-        table_add(&table, "%s", RATE_TEXT(laggard->rate.bytes_per_second));
+    FOR_EACH(drive, group->slow) {
+        table_add(&table, "%s", drive->host);
+        table_add(&table, "%s", drive->mount);
+        table_add(&table, "%s", direction_names[drive->direction]);
+        table_add(&table, "%s", RATE_TEXT(drive->rate.bytes_per_second));
         table_add(&table, "%.0f%% of %s",
-                  100 * (double)laggard->rate.bytes_per_second /
-                      (double)laggard->median_bytes_per_second,
-                  RATE_TEXT(laggard->median_bytes_per_second));
-        table_add(&table, "%s", laggard->file);
+                  100 * (double)drive->rate.bytes_per_second /
+                      (double)drive->median_bytes_per_second,
+                  RATE_TEXT(drive->median_bytes_per_second));
+        table_add(&table, "%s", drive->file);
     }
     table_finish(&table, "  ");
 }

@@ -1,7 +1,7 @@
 #include "base/files.h"
-#include "client/paths.h"
-#include "client/table.h"
-#include "client/tunectl.h"
+#include "client/cli/command.h"
+#include "client/cli/paths.h"
+#include "client/cli/table.h"
 
 static void add_row(Table *table, const Run *run) {
     const Study *study = &run->study;
@@ -16,9 +16,9 @@ static void add_row(Table *table, const Run *run) {
                                                     : "-");
     if (run_is_study(run))
         table_add(table, "%s",
-                  study->check.verdict ? outlook_names[study->check.verdict] : study->advice);
+                  study->check.verdict ? check_verdict_names[study->check.verdict] : study->advice);
     else
-        table_add(table, "%s (%s)", SETTING_TEXT(run->recommendation.aio),
+        table_add(table, "%s (%s)", AIO_TEXT(run->recommendation.aio),
                   WORKLOAD_TEXT(&run->recommendation.workload));
 }
 

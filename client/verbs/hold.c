@@ -1,5 +1,5 @@
 /* hold, and its inverse. */
-#include "client/tunectl.h"
+#include "client/cli/command.h"
 
 static int set_hold(Command *command, const char *method, Error *error) {
     const char *name =

@@ -1,7 +1,7 @@
-#include "client/paths.h"
-#include "client/table.h"
-#include "client/tunectl.h"
-#include "client/user_file.h"
+#include "client/cli/command.h"
+#include "client/cli/paths.h"
+#include "client/cli/table.h"
+#include "client/cli/user_file.h"
 
 static const Option options[] = {
     {"to", "DIR", "register this directory, and import to its drive alone"},
@@ -13,7 +13,7 @@ static void print_table(const ImportReply *reply) {
     FOR_EACH(arrival, reply->results) {
         table_add(&table, "%s", arrival->path ? arrival->path : "-");
         table_add(&table, "%s", WORKLOAD_TEXT(&arrival->workload));
-        table_add(&table, "%s", fate_names[arrival->outcome]);
+        table_add(&table, "%s", import_outcome_names[arrival->outcome]);
         table_add(&table, "%s", arrival->message);
     }
     table_finish(&table, "");
@@ -38,7 +38,7 @@ static int run(Command *command, Error *error) {
 
     bool any = false;
     FOR_EACH(arrival, reply.results)
-        any |= arrival->outcome != FATE_REFUSED;
+        any |= arrival->outcome != IMPORT_REFUSED;
     if (!any)
         return fail(error, ENOTSUP, "cannot import %s: %s", file,
                     reply.results.n ? reply.results.items[0].message : "it holds no result");

@@ -1,5 +1,5 @@
-#include "client/table.h"
-#include "client/tunectl.h"
+#include "client/cli/command.h"
+#include "client/cli/table.h"
 
 static void add_row(Table *table, const Job *job) {
     char paths[PATH_MAX] = "", runs[512] = "";

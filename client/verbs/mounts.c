@@ -1,6 +1,6 @@
 #include "client/verbs/mounts.h"
 
-#include "client/table.h"
+#include "client/cli/table.h"
 
 static const Option options[] = {
     {"after", "GENERATION", "wait until the answers are no longer those of this generation"},
@@ -19,7 +19,7 @@ void print_mounts(const Mount *mounts, size_t n) {
         if (mount->job)
             table_add(&table, "(job %ju is measuring it)", (uintmax_t)mount->job);
         else if (mount->recommendation.run)
-            table_add(&table, "%s", SETTING_TEXT(mount->recommendation.aio));
+            table_add(&table, "%s", AIO_TEXT(mount->recommendation.aio));
         else
             table_add(&table, "%s", mount->message ? mount->message : "-");
     }

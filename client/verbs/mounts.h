@@ -1,6 +1,6 @@
 /* The table that `mounts` and `autotune` share. */
 #pragma once
 
-#include "client/tunectl.h"
+#include "client/cli/command.h"
 
 void print_mounts(const Mount *mounts, size_t n);

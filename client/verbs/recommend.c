@@ -1,7 +1,7 @@
-#include "client/answer.h"
+#include "client/calls/answer.h"
+#include "client/cli/paths.h"
+#include "client/cli/user_file.h"
 #include "client/formats/formats.h"
-#include "client/paths.h"
-#include "client/user_file.h"
 
 static const Format *const formats[] = {&text_format,    &json_format,  &deepspeed_format,
                                         &env_format,     &fio_format,   &prometheus_format,

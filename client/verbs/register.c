@@ -1,5 +1,5 @@
-#include "client/paths.h"
-#include "client/tunectl.h"
+#include "client/cli/command.h"
+#include "client/cli/paths.h"
 
 static int run(Command *command, Error *error) {
     char path[PATH_MAX];

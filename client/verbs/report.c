@@ -1,7 +1,7 @@
-#include "client/answer.h"
-#include "client/paths.h"
+#include "client/calls/answer.h"
+#include "client/cli/paths.h"
+#include "client/cli/user_file.h"
 #include "client/report/html.h"
-#include "client/user_file.h"
 
 enum { HISTORY_RUNS = 120 };
 
@@ -10,12 +10,12 @@ static const Option options[] = {
     {0},
 };
 
-static void dossier_done(Dossier *dossier) {
-    Run_clear(&dossier->sweep);
-    RunsReply_clear(&dossier->recent);
-    FOR_EACH(study, dossier->studies)
+static void page_data_done(PageData *data) {
+    Run_clear(&data->sweep);
+    RunsReply_clear(&data->recent);
+    FOR_EACH(study, data->studies)
         Study_clear(study);
-    free(dossier->studies.items);
+    free(data->studies.items);
 }
 
 static int gather_sweep(Command *command, const char *typed, Run *ret, Error *error) {
@@ -35,7 +35,7 @@ static int gather_sweep(Command *command, const char *typed, Run *ret, Error *er
     return 0;
 }
 
-static int gather_studies(Command *command, StudyQuery *query, Dossier *dossier, Error *error) {
+static int gather_studies(Command *command, StudyQuery *query, PageData *data, Error *error) {
 #define KIND(name, ...) #name,
     static const char *const kinds[] = {
 #include "proto/kinds.def"
@@ -46,7 +46,7 @@ static int gather_studies(Command *command, StudyQuery *query, Dossier *dossier,
         int r = CALL(&command->link, "GetStudy", StudyQuery, query, StudyReply, &reply, error);
         if (r == -ENODATA)
             continue;
-        Study *study = r < 0 ? NULL : LIST_APPEND(dossier->studies);
+        Study *study = r < 0 ? NULL : LIST_APPEND(data->studies);
         if (!study)
             return r < 0 ? r : fail_memory(error);
         *study = reply.study;
@@ -60,26 +60,25 @@ static int run(Command *command, Error *error) {
                *output = option_text(&command->arguments, "output");
     char path[PATH_MAX];
     HistoryQuery query = {.path = path, .limit = HISTORY_RUNS};
-    CLEANUP(dossier_done) Dossier dossier = {.path = path};
+    CLEANUP(page_data_done) PageData data = {.path = path};
     if (command->json && !output)
         return fail(error, EINVAL, "--json needs --output, since the page is HTML");
     int r = resolve_target(typed, path, &query.device_number, error);
     if (r == 0)
-        r = CALL(&command->link, "ListRuns", HistoryQuery, &query, RunsReply, &dossier.recent,
-                 error);
-    if (r == 0 && dossier.recent.runs.n == 0)
+        r = CALL(&command->link, "ListRuns", HistoryQuery, &query, RunsReply, &data.recent, error);
+    if (r == 0 && data.recent.runs.n == 0)
         r = fail(error, ENODATA, "no result for %s yet; run tunectl sweep on a directory there",
                  path);
     if (r == 0)
-        r = gather_sweep(command, typed, &dossier.sweep, error);
+        r = gather_sweep(command, typed, &data.sweep, error);
     if (r == 0)
-        r = gather_studies(command, &(StudyQuery){path, query.device_number}, &dossier, error);
+        r = gather_studies(command, &(StudyQuery){path, query.device_number}, &data, error);
     if (r < 0)
         return r;
 
     CLEANUP(draft_done) Draft draft = {0};
     FILE *out = draft_open(&draft);
-    if (!out || page_print(out, &dossier) < 0)
+    if (!out || page_print(out, &data) < 0)
         return fail_memory(error);
     r = draft_deliver(&draft, output, error);
     return r < 0 || !command->json ? r

@@ -1,8 +1,8 @@
 #include "base/files.h"
+#include "client/cli/command.h"
 #include "client/formats/formats.h"
-#include "client/heat_map.h"
-#include "client/study.h"
-#include "client/tunectl.h"
+#include "client/print/heat_map.h"
+#include "client/print/study.h"
 
 static const Option options[] = {
     {"trials", NULL, "list every trial too (--json always does)"},
@@ -31,7 +31,7 @@ static void print_reason(const Explanation *explanation) {
                                                      : "the search's budget was spent");
 }
 
-static void print_leaders(const Explanation *explanation, Setting pick) {
+static void print_leaders(const Explanation *explanation, Aio pick) {
     puts("\nLeaders");
     Table table = table_start("SETTING\tOF THE LEADER\t95% INTERVAL\tTRIALS\t");
     FOR_EACH(leader, explanation->leaders) {
@@ -41,9 +41,9 @@ static void print_leaders(const Explanation *explanation, Setting pick) {
                     is_best        ? ", leader"
                     : leader->tied ? ", ties"
                                    : "",
-                    setting_equal(leader->aio, pick) ? ", recommended" : "",
-                    setting_equal(leader->aio, DEEPSPEED_DEFAULTS) ? ", defaults" : "");
-        table_add(&table, "%s", SETTING_TEXT(leader->aio));
+                    aio_equal(leader->aio, pick) ? ", recommended" : "",
+                    aio_equal(leader->aio, DEEPSPEED_DEFAULTS) ? ", defaults" : "");
+        table_add(&table, "%s", AIO_TEXT(leader->aio));
         table_add(&table, "%5.1f%%", 100 * leader->of_best.ratio);
         table_add(&table, "%s",
                   is_best ? ""
@@ -55,7 +55,7 @@ static void print_leaders(const Explanation *explanation, Setting pick) {
     table_finish(&table, "  ");
 }
 
-static void print_cell(const Cell *cell, Setting pick, bool colour) {
+static void print_cell(const Cell *cell, Aio pick, bool colour) {
     if (!cell || cell_is_vague(cell)) {
         fputs(cell ? "     ? " : "     . ", stdout);
         return;
@@ -72,7 +72,7 @@ static void print_cell(const Cell *cell, Setting pick, bool colour) {
            colour ? "\033[m" : "");
 }
 
-static void print_heat_map(const Explanation *explanation, Setting pick) {
+static void print_heat_map(const Explanation *explanation, Aio pick) {
     bool colour = isatty(STDOUT_FILENO) && !getenv("NO_COLOR");
     printf("\nBlock size against depth, in %% of the leader, with %u thread%s and the pick's "
            "flags\n%10s",
@@ -102,7 +102,7 @@ static void print_effects(const Explanation *explanation) {
                   tested ? PATH("%+.0f%% to %+.0f%%", 100 * (effect->of_pick.low - 1),
                                 100 * (effect->of_pick.high - 1))
                          : "");
-        table_add(&table, "%s", tested ? SETTING_TEXT(effect->changed_to) : "");
+        table_add(&table, "%s", tested ? AIO_TEXT(effect->changed_to) : "");
     }
     table_finish(&table, "  ");
 }
@@ -119,7 +119,7 @@ static void print_trials(const TrialList *trials) {
                   trial->error[0] ? trial->error
                                   : RATE_TEXT((double)trial->bytes * SEC /
                                               (double)MAX(trial->duration_usec, 1)));
-        table_add(&table, "%s", SETTING_TEXT(trial->aio));
+        table_add(&table, "%s", AIO_TEXT(trial->aio));
     }
     table_finish(&table, "  ");
 }
@@ -163,7 +163,7 @@ static int run(Command *command, Error *error) {
         return EXIT_DONE;
     }
     const Explanation *explanation = &reply.run.explanation;
-    Setting pick = reply.run.recommendation.aio;
+    Aio pick = reply.run.recommendation.aio;
     text_print_summary(stdout, &reply.run.recommendation, &reply.run.cost);
     if (explanation->reason)
         print_reason(explanation);

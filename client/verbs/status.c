@@ -1,4 +1,4 @@
-#include "client/tunectl.h"
+#include "client/cli/command.h"
 
 static int run(Command *command, Error *error) {
     SCOPED(StatusReply) reply = {0};

@@ -1,7 +1,7 @@
-#include "client/compat.h"
-#include "client/follow.h"
-#include "client/paths.h"
-#include "client/sweep_file.h"
+#include "client/calls/follow.h"
+#include "client/cli/compat.h"
+#include "client/cli/paths.h"
+#include "client/deepspeed/sweep_file.h"
 
 /* What the command line comes to: a request for each directory and each number of ranks. */
 typedef struct Work {

@@ -1,4 +1,4 @@
-#include "client/follow.h"
+#include "client/calls/follow.h"
 
 static int run(Command *command, Error *error) {
     SCOPED(RunsReply) found = {0};

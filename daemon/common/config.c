@@ -9,7 +9,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "proto/units.h"
+#include "base/units.h"
 
 enum { MAX_LINE = 2 * PATH_MAX, MAX_MOUNT_NAME = 40 };
 
@@ -109,7 +109,7 @@ static int parse_choice(const char *text, uint64_t *ret) {
     static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
     for (size_t i = 0; i < LENGTH(words); i++) {
         if (strcasecmp(text, words[i]) == 0) {
-            *ret = i % 2 ? CHOICE_YES : CHOICE_NO;
+            *ret = i % 2 ? TRISTATE_YES : TRISTATE_NO;
             return 0;
         }
     }
@@ -319,7 +319,7 @@ static int check_mounts(const Config *config, Error *error) {
         if (!mount->path)
             return fail(error, EINVAL, "%s: path: missing from [mount %s]", mount->origin,
                         mount->name);
-        if (mount->workload.read == CHOICE_NO && mount->workload.write == CHOICE_NO)
+        if (mount->workload.read == TRISTATE_NO && mount->workload.write == TRISTATE_NO)
             return fail(error, EINVAL, "%s: write: [mount %s] has both read and write off",
                         mount->origin, mount->name);
         for (const MountConfig *other = config->mounts.items; other < mount; other++)

@@ -12,7 +12,7 @@ typedef struct MountConfig {
     char *path;
     WorkloadOptions workload;
     Budget budget;
-    Choice allow_root_filesystem;
+    Tristate allow_root_filesystem;
     char *origin; /* "FILE:LINE" of its section. */
 } MountConfig;
 
@@ -29,7 +29,7 @@ typedef struct Config {
     uint64_t max_age_usec, keep_trials;
     Budget budget;
 
-    Choice allow_root_filesystem;
+    Tristate allow_root_filesystem;
     uint64_t daily_write_bytes, idle_bytes_per_second, idle_wait_usec;
 
     Limits limits;

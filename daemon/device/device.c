@@ -6,8 +6,8 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "daemon/device/drive.h"
-#include "proto/units.h"
 
 enum { MAX_LAYERS = 8 };
 

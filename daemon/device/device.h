@@ -10,7 +10,7 @@ typedef struct Counters {
     char names[512];
 } Counters;
 
-/* The id stays empty where only the drive or the filesystem could tell: see site_examine(). */
+/* The id stays empty where only the drive or the filesystem could tell: see location_examine(). */
 void device_describe(const char *sysfs, MountTable *table, MountEntry *mount, Device *ret,
                      Counters *ret_counters);
 

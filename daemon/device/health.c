@@ -4,7 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "proto/units.h"
+#include "base/units.h"
 
 #define FULL_PERCENT 90
 /* Where a drive names no limit of its own. Most begin to throttle here. */
@@ -76,26 +76,28 @@ static void check_drive(const char *drive, bool active, Findings *findings) {
     check_scheduler(drive, findings);
 }
 
-void health_check(const char *sysfs, const Site *site, bool active, Findings *findings) {
+void health_check(const char *sysfs, const Location *location, bool active, Findings *findings) {
     CLEANUP(string_list_clear) StringList drives = {0};
-    device_list_drives(sysfs, site->counters.names[0] ? site->counters.names : site->device.name,
-                       &drives);
+    device_list_drives(
+        sysfs, location->counters.names[0] ? location->counters.names : location->device.name,
+        &drives);
     FOR_EACH(drive, drives)
         check_drive(*drive, active, findings);
 
-    if (site->free_bytes < site->total_bytes / 100 * (100 - FULL_PERCENT))
+    if (location->free_bytes < location->total_bytes / 100 * (100 - FULL_PERCENT))
         findings_add(
             findings, SEVERITY_PROBLEM, "nearly_full",
             PATH("sudo du -xh -d 2 %s | sort -h | tail  # then free some, and run fstrim",
-                 QUOTED(site->mount_point)),
+                 QUOTED(location->mount_point)),
             "%s has %s free of %s; a nearly full drive fragments files and writes more slowly",
-            site->mount_point, SIZE_TEXT(site->free_bytes), SIZE_TEXT(site->total_bytes));
-    if (site->device.sector_size > KIB && drives.n > 0)
+            location->mount_point, SIZE_TEXT(location->free_bytes),
+            SIZE_TEXT(location->total_bytes));
+    if (location->device.sector_size > KIB && drives.n > 0)
         findings_add(findings, SEVERITY_PROBLEM, "alignment",
                      PATH("sudo nvme id-ns -H /dev/%s | grep 'Data Size'  # nvme format --lbaf "
                           "picks 512 bytes, and erases the drive",
                           last_name(drives.items[0])),
                      "%s has sectors of %s, and DeepSpeed pads tensors only to 1 KiB for each "
                      "thread, so its swaps may fail with EINVAL",
-                     site->device.name, SIZE_TEXT(site->device.sector_size));
+                     location->device.name, SIZE_TEXT(location->device.sector_size));
 }

@@ -1,8 +1,8 @@
 /* One run of a job's worker, from its order to the storing of what it found. */
+#include "base/units.h"
 #include "daemon/jobs/check.h"
 #include "daemon/jobs/queue.h"
-#include "daemon/plan/plan.h"
-#include "proto/units.h"
+#include "daemon/worker/runner/plan.h"
 
 /* A killed worker gets this long to go before it counts as hung. */
 #define LINGER_USEC (3 * SEC)

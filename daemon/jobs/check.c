@@ -2,9 +2,9 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/tune/trend.h"
-#include "proto/contrast.h"
-#include "proto/units.h"
+#include "base/units.h"
+#include "render/contrast.h"
+#include "stats/trend.h"
 
 /* What another host measured, or other programs slowed, says nothing of this device. */
 static void keep_evidence(RunList *runs) {
@@ -30,18 +30,18 @@ static void advise(Study *study, Direction direction) {
     const Check *check = &study->check;
     const char *share = PATH("%ss run at %.0f%% of normal", direction_names[direction],
                              100 * check->of_normal.ratio);
-    if (check->verdict == OUTLOOK_FIRST)
+    if (check->verdict == CHECK_FIRST)
         TEXT_APPEND(study->advice, "These rates are %s, and later checks are held against them.",
                     check->accepted ? "the new normal" : "the first from this drive");
-    else if (check->verdict == OUTLOOK_OK)
+    else if (check->verdict == CHECK_OK)
         TEXT_SET(study->advice, "The drive shows no loss of speed against its history.");
-    else if (check->verdict == OUTLOOK_BUSY)
+    else if (check->verdict == CHECK_BUSY)
         TEXT_APPEND(study->advice,
                     "There is no verdict: %s, but other programs were using the drive.", share);
     else
         TEXT_APPEND(study->advice,
                     "%s since %s: %s, and %s; see tunectl doctor, or accept it with --accept.",
-                    check->verdict == OUTLOOK_DROP ? "A sudden drop" : "A steady decline",
+                    check->verdict == CHECK_DROP ? "A sudden drop" : "A steady decline",
                     UTC_TEXT(check->since_at), share,
                     study->differences.n ? "the host changed as listed"
                                          : "no known fact of the host changed");
@@ -51,16 +51,17 @@ static int conclude(const RunList *past, const Run *run, Study *study) {
     Builder builder = {study, 0};
     Trend worst = {0};
     Direction worst_direction = 0;
-    build_sheet(&builder, "Against the history", "direction", "setting");
+    build_table(&builder, "Against the history", "direction", "setting");
     FOR_EACH_DIRECTION(d) {
         if (run_rate(run, d).bytes_per_second == 0)
             continue;
         Trend trend = judge(past, run, d);
-        build_row(&builder, direction_names[d], SETTING_TEXT(study->check.aio), 0, "");
+        build_row(&builder, direction_names[d], AIO_TEXT(study->check.aio), 0, "");
         build_figure(&builder, "bandwidth", figure_of_rate(run_rate(run, d)));
-        if (trend.outlook != OUTLOOK_FIRST)
+        if (trend.verdict != CHECK_FIRST)
             build_figure(&builder, "of normal", figure_of_ratio(trend.of_normal));
-        bool bad = outlook_is_bad(trend.outlook), was_bad = outlook_is_bad(worst.outlook);
+        bool bad = check_verdict_is_bad(trend.verdict),
+             was_bad = check_verdict_is_bad(worst.verdict);
         if (!worst_direction ||
             (bad == was_bad ? trend.of_normal.ratio < worst.of_normal.ratio : bad)) {
             worst = trend;
@@ -68,11 +69,11 @@ static int conclude(const RunList *past, const Run *run, Study *study) {
         }
     }
 
-    study->check.verdict = outlook_is_bad(worst.outlook) && warned(&study->warnings, "busy")
-                               ? OUTLOOK_BUSY
-                               : worst.outlook;
+    study->check.verdict = check_verdict_is_bad(worst.verdict) && warned(&study->warnings, "busy")
+                               ? CHECK_BUSY
+                               : worst.verdict;
     study->check.of_normal = worst.of_normal;
-    if (outlook_is_bad(study->check.verdict) && past->items && builder.result == 0) {
+    if (check_verdict_is_bad(study->check.verdict) && past->items && builder.result == 0) {
         const Run *normal = &past->items[worst.since - 1];
         study->check.since_at =
             worst.since < past->n ? RUN_FIELD(normal + 1, measured_at) : study->measured_at;

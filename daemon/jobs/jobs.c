@@ -81,7 +81,8 @@ void ticket_fail(Jobs *jobs, Ticket *ticket, const char *cause, JobUpdate update
     schedule_soon(jobs);
 }
 
-static int make_ticket(const Order *asked, const Site *sites, Ticket *ticket, Error *error) {
+static int make_ticket(const Order *asked, const Location *locations, Ticket *ticket,
+                       Error *error) {
     const SweepRequest *request = &asked->request;
     ticket->job = (Job){.state = JOB_QUEUED,
                         .uid = asked->caller.uid,
@@ -100,9 +101,9 @@ static int make_ticket(const Order *asked, const Site *sites, Ticket *ticket, Er
     if (schema_copy(&Order_schema, &order, &ticket->order) < 0)
         return fail_memory(error);
     for (size_t i = 0; i < request->paths.n; i++)
-        if (string_list_add(&ticket->job.paths, sites[i].path) < 0 ||
-            string_list_add(&ticket->order.request.paths, sites[i].path) < 0 ||
-            string_list_add(&ticket->order.device_ids, sites[i].device.id) < 0)
+        if (string_list_add(&ticket->job.paths, locations[i].path) < 0 ||
+            string_list_add(&ticket->order.request.paths, locations[i].path) < 0 ||
+            string_list_add(&ticket->order.device_ids, locations[i].device.id) < 0)
             return fail_memory(error);
     return 0;
 }
@@ -113,10 +114,11 @@ static bool same_job(const Ticket *a, const Ticket *b) {
     return a->job.uid == b->job.uid && schema_equal(&Order_schema, &left, &right);
 }
 
-int jobs_submit(Jobs *jobs, const Order *asked, const Site *sites, const Job **ret, Error *error) {
+int jobs_submit(Jobs *jobs, const Order *asked, const Location *locations, const Job **ret,
+                Error *error) {
     const Credentials *caller = &asked->caller;
     CLEANUP(ticket_freep) Ticket *ticket = calloc(1, sizeof *ticket);
-    int r = ticket ? make_ticket(asked, sites, ticket, error) : fail_memory(error);
+    int r = ticket ? make_ticket(asked, locations, ticket, error) : fail_memory(error);
     if (r < 0)
         return r;
 

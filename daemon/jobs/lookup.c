@@ -18,8 +18,8 @@ static void on_lost(void *userdata, int code, const char *why) {
 
 static void on_report(void *userdata, Report *report) {
     Lookup *lookup = userdata;
-    if (report->site.path)
-        lookup->handler(lookup->userdata, 0, &report->site, NULL);
+    if (report->location.path)
+        lookup->handler(lookup->userdata, 0, &report->location, NULL);
     else if (report_is_last(report))
         on_lost(lookup, report->failure == FAILURE_NO_PATH ? ENOENT : ENOTSUP,
                 report->message ? report->message : "it failed");

@@ -1,7 +1,7 @@
 /* Decides which job runs next. */
 #include "base/files.h"
+#include "base/units.h"
 #include "daemon/jobs/queue.h"
-#include "proto/units.h"
 
 #define IDLE_SAMPLE_USEC SEC
 

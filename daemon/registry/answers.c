@@ -18,8 +18,8 @@ void facts_read(const Registry *registry, MountEntry *mount, const Device *known
 const Facts *entry_facts(Entry *entry, uint64_t not_before_usec) {
     const Registry *registry = entry->registry;
     if (entry->facts.read_usec == 0 || entry->facts.read_usec < not_before_usec)
-        facts_read(registry, mounts_by_id(registry->mounts, entry->mount_id), &entry->site.device,
-                   &entry->facts);
+        facts_read(registry, mounts_by_id(registry->mounts, entry->mount_id),
+                   &entry->location.device, &entry->facts);
     return &entry->facts;
 }
 

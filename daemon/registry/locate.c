@@ -14,8 +14,8 @@ static void start_lookups(Registry *registry);
 
 /* Notes the mount that the entry's path is on by the letter, and returns whether that changed. */
 static bool note_mount(Entry *entry) {
-    MountEntry *mount =
-        mounts_covering(entry->registry->mounts, entry->site.path ? entry->site.path : entry->path);
+    MountEntry *mount = mounts_covering(entry->registry->mounts,
+                                        entry->location.path ? entry->location.path : entry->path);
     int id = mount ? mnt_fs_get_id(mount) : -1;
     dev_t number = mount ? mnt_fs_get_devno(mount) : 0;
     bool changed = id != entry->mount_id || number != entry->mount_number;
@@ -36,20 +36,20 @@ static void set_state(Entry *entry, EntryState state, const char *absence) {
     event_active(entry->registry->changed, 0, 0);
 }
 
-int registry_check_mounted(const Registry *registry, const Site *site, Error *error) {
-    if (site->awaited_mount)
+int registry_check_mounted(const Registry *registry, const Location *location, Error *error) {
+    if (location->awaited_mount)
         return fail(error, ENOENT,
                     "its drive is missing: fstab has a mount on %s that is not mounted, and the "
                     "directory is now a plain folder on %s",
-                    site->awaited_mount, site->mount_point);
+                    location->awaited_mount, location->mount_point);
     FOR_EACH(item, registry->entries) {
         const char *expected = (*item)->mount_point;
-        if (expected && path_is_within(site->path, expected) &&
-            strlen(site->mount_point) < strlen(expected))
+        if (expected && path_is_within(location->path, expected) &&
+            strlen(location->mount_point) < strlen(expected))
             return fail(error, ENOENT,
                         "its drive is missing: nothing is mounted on %s, and the directory is now "
                         "a plain folder on %s; mount the drive, or run: tunectl unregister %s",
-                        expected, site->mount_point, (*item)->path);
+                        expected, location->mount_point, (*item)->path);
     }
     return 0;
 }
@@ -71,40 +71,40 @@ static int remember_mount_point(Entry *entry, const char *mount_point, Error *er
     return 0;
 }
 
-int entry_settle(Entry *entry, const Site *site, Error *error) {
-    Site copy;
-    if (schema_copy(&Site_schema, site, &copy) < 0)
+int entry_settle(Entry *entry, const Location *location, Error *error) {
+    Location copy;
+    if (schema_copy(&Location_schema, location, &copy) < 0)
         return fail_memory(error);
-    Site_clear(&entry->site);
-    entry->site = copy;
+    Location_clear(&entry->location);
+    entry->location = copy;
     set_state(entry, ENTRY_PRESENT, NULL);
     start_lookups(entry->registry);
-    return remember_mount_point(entry, site->mount_point, error);
+    return remember_mount_point(entry, location->mount_point, error);
 }
 
 /* On the root filesystem, a configured path is far more likely a drive that has not come up. */
-static int check_root(const Entry *entry, const Site *site, Error *error) {
+static int check_root(const Entry *entry, const Location *location, Error *error) {
     const MountConfig *config = entry->config;
-    if (!config || !site->on_root ||
+    if (!config || !location->on_root ||
         (config->allow_root_filesystem
              ? config->allow_root_filesystem
-             : entry->registry->config->allow_root_filesystem) == CHOICE_YES)
+             : entry->registry->config->allow_root_filesystem) == TRISTATE_YES)
         return 0;
     return fail(error, ENOENT,
                 "its drive is missing: the directory is on the root filesystem; if that is meant, "
                 "set allow_root_filesystem = yes");
 }
 
-static void on_located(void *userdata, int result, Site *site, const Error *cause) {
+static void on_located(void *userdata, int result, Location *location, const Error *cause) {
     Entry *entry = userdata;
     Error error = result < 0 ? *cause : (Error){0};
     entry->lookup = NULL;
     entry->hung = result == -ETIMEDOUT;
     if (result == 0)
-        result = registry_check_mounted(entry->registry, site, &error);
+        result = registry_check_mounted(entry->registry, location, &error);
     if (result == 0)
-        result = check_root(entry, site, &error);
-    if (result == 0 && entry_settle(entry, site, &error) < 0)
+        result = check_root(entry, location, &error);
+    if (result == 0 && entry_settle(entry, location, &error) < 0)
         log_line(LOG_WARNING, "%s: %s", entry->path, error.message);
     if (entry->state != ENTRY_PRESENT)
         set_state(entry, ENTRY_MISSING, error.message);

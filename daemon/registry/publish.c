@@ -7,7 +7,7 @@
 #include "daemon/common/log.h"
 #include "daemon/registry/registry.h"
 #include "proto/json.h"
-#include "proto/metrics.h"
+#include "render/metrics.h"
 
 DEFINE_CLEANUP(DIR *, closedir)
 

@@ -11,7 +11,7 @@ static void entry_free(Entry *entry) {
     free(entry->mount_point);
     free(entry->absence);
     Credentials_clear(&entry->owner);
-    Site_clear(&entry->site);
+    Location_clear(&entry->location);
     free(entry);
 }
 DEFINE_CLEANUP(Entry *, entry_free)
@@ -37,9 +37,9 @@ static void name_entry(Entry *entry) {
 Entry *registry_find(const Registry *registry, const char *key) {
     FOR_EACH(item, registry->entries) {
         Entry *entry = *item;
-        if (key[0] == '/'
-                ? streq(entry->path, key) || (entry->site.path && streq(entry->site.path, key))
-                : streq(entry->name, key))
+        if (key[0] == '/' ? streq(entry->path, key) ||
+                                (entry->location.path && streq(entry->location.path, key))
+                          : streq(entry->name, key))
             return entry;
     }
     return NULL;
@@ -99,29 +99,29 @@ int registry_configure(Registry *registry, Error *error) {
     return r;
 }
 
-int registry_add(Registry *registry, const Credentials *caller, const Site *site, Entry **ret,
-                 Error *error) {
-    Entry *entry = registry_find(registry, site->path);
+int registry_add(Registry *registry, const Credentials *caller, const Location *location,
+                 Entry **ret, Error *error) {
+    Entry *entry = registry_find(registry, location->path);
     if (!entry) {
         if (registry->entries.n >= registry->config->limits.mounts)
             return fail(error, EDQUOT,
                         "%zu directories are registered, which is the limit (mounts); see tunectl "
                         "unregister",
                         registry->entries.n);
-        entry = add_entry(registry, site->path);
+        entry = add_entry(registry, location->path);
         if (!entry)
             return fail_memory(error);
         entry->registered = true;
         int r = schema_copy(&Credentials_schema, caller, &entry->owner) < 0
                     ? fail_memory(error)
-                    : entry_settle(entry, site, error);
+                    : entry_settle(entry, location, error);
         entry->registered = r == 0;
         drop_unwanted(registry);
         if (r < 0)
             return r;
     }
     *ret = entry;
-    return entry_settle(entry, site, error);
+    return entry_settle(entry, location, error);
 }
 
 int registry_remove(Registry *registry, Entry *entry, Error *error) {

@@ -26,8 +26,8 @@ typedef struct Entry {
     char *mount_point; /* Where it was last seen, or NULL. */
 
     EntryState state;
-    Site site;     /* While present. */
-    char *absence; /* While missing: why. */
+    Location location; /* While present. */
+    char *absence;     /* While missing: why. */
     bool hung;
     Lookup *lookup;
     uint64_t located_usec;
@@ -62,8 +62,8 @@ int registry_configure(Registry *registry, Error *error);
 /* By path, as it was given or canonical; or by name. */
 Entry *registry_find(const Registry *registry, const char *key);
 
-int registry_add(Registry *registry, const Credentials *caller, const Site *site, Entry **ret,
-                 Error *error);
+int registry_add(Registry *registry, const Credentials *caller, const Location *location,
+                 Entry **ret, Error *error);
 int registry_remove(Registry *registry, Entry *entry, Error *error);
 
 /* locate.c */
@@ -78,11 +78,11 @@ void entry_locate(Entry *entry);
 /* Looks again for entries that were missing before `usec`. A directory can appear with no mount. */
 void registry_retry_missing(Registry *registry, uint64_t usec);
 
-/* Takes a site that was just examined as the entry's present one. */
-int entry_settle(Entry *entry, const Site *site, Error *error);
+/* Takes a location that was just examined as the entry's present one. */
+int entry_settle(Entry *entry, const Location *location, Error *error);
 
-/* -ENOENT if the site is only what lies underneath a mount that is not there. */
-int registry_check_mounted(const Registry *registry, const Site *site, Error *error);
+/* -ENOENT if the location is only what lies underneath a mount that is not there. */
+int registry_check_mounted(const Registry *registry, const Location *location, Error *error);
 
 /* answers.c */
 

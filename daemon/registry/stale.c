@@ -1,7 +1,7 @@
 #include "daemon/registry/stale.h"
 
 #include "base/files.h"
-#include "proto/units.h"
+#include "base/units.h"
 
 static int note_change(StringList *reasons, const char *what, const char *then, const char *now) {
     if (!then[0] || !now[0] || streq(then, now))
@@ -37,8 +37,8 @@ int stale_check(Recommendation *recommendation, const Present *present) {
 
     const Workload *workload = &recommendation->workload;
     uint64_t events =
-        setting_aio_events(recommendation->aio,
-                           workload->ranks * (uint32_t)MAX(recommendation->together.devices.n, 1));
+        aio_events(recommendation->aio,
+                   workload->ranks * (uint32_t)MAX(recommendation->together.devices.n, 1));
     if (r == 0 && workload->engine == ENGINE_LIBAIO && present->aio_max_nr &&
         events > present->aio_max_nr)
         r = string_list_add(reasons,

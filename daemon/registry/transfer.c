@@ -37,14 +37,15 @@ static int adopt(const Recommendation *foreign, const Device *ours, Recommendati
     return schema_copy(&Recommendation_schema, &adopted, ret);
 }
 
-static int conclude(Arrival *arrival, Fate fate, uint64_t run, const char *message, Error *error) {
-    arrival->outcome = fate;
+static int conclude(Arrival *arrival, ImportOutcome outcome, uint64_t run, const char *message,
+                    Error *error) {
+    arrival->outcome = outcome;
     arrival->run = run;
     return (arrival->message = strdup(message)) ? 0 : fail_memory(error);
 }
 
 static bool same_result(const Recommendation *a, const Recommendation *b) {
-    return a->measured_at == b->measured_at && setting_equal(a->aio, b->aio) &&
+    return a->measured_at == b->measured_at && aio_equal(a->aio, b->aio) &&
            schema_equal(&Rate_schema, &a->read, &b->read) &&
            schema_equal(&Rate_schema, &a->write, &b->write);
 }
@@ -55,7 +56,7 @@ static const char *find_obstacle(const Recommendation *foreign, const Facts *fac
     if (foreign->measured_at > unix_time() + DAY / SEC)
         return "it is dated in the future; check both hosts' clocks";
     if (foreign->workload.engine == ENGINE_LIBAIO && facts->aio_max_nr &&
-        setting_aio_events(foreign->aio, foreign->workload.ranks) > facts->aio_max_nr)
+        aio_events(foreign->aio, foreign->workload.ranks) > facts->aio_max_nr)
         return "its setting does not fit this host's fs.aio-max-nr";
     return NULL;
 }
@@ -65,11 +66,11 @@ static int weigh(const Registry *registry, const Export *export, const Recommend
                  const Facts *facts, Arrival *arrival, RunList *runs, Error *error) {
     const char *obstacle = find_obstacle(foreign, facts);
     if (obstacle)
-        return conclude(arrival, FATE_REFUSED, 0, obstacle, error);
+        return conclude(arrival, IMPORT_REFUSED, 0, obstacle, error);
     FOR_EACH(run, *runs)
         if (streq(run->recommendation.device.id, facts->device.id) &&
             schema_equal(&Workload_schema, &run->recommendation.workload, &foreign->workload))
-            return conclude(arrival, FATE_KEPT, 0,
+            return conclude(arrival, IMPORT_KEPT, 0,
                             "an earlier result of this export went to the same device", error);
 
     SCOPED(Recommendation) standing = {0};
@@ -84,17 +85,17 @@ static int weigh(const Registry *registry, const Export *export, const Recommend
 
     bool fresh = standing.run && standing.status == STATUS_FRESH;
     if (standing.run && same_result(&standing, &here))
-        return conclude(arrival, FATE_UNCHANGED, standing.run, "the device has this result already",
-                        error);
+        return conclude(arrival, IMPORT_UNCHANGED, standing.run,
+                        "the device has this result already", error);
     if (fresh && standing.source != SOURCE_IMPORTED)
-        return conclude(arrival, FATE_KEPT, standing.run,
+        return conclude(arrival, IMPORT_KEPT, standing.run,
                         "the device has a fresh measurement of its own", error);
     if (standing.run && here.status == STATUS_STALE)
-        return conclude(arrival, FATE_KEPT, standing.run,
+        return conclude(arrival, IMPORT_KEPT, standing.run,
                         PATH("the import would be stale here: %s", here.stale_reasons.items[0]),
                         error);
     if (fresh && standing.measured_at > here.measured_at)
-        return conclude(arrival, FATE_KEPT, standing.run, "the device has a newer import", error);
+        return conclude(arrival, IMPORT_KEPT, standing.run, "the device has a newer import", error);
 
     Run *run = LIST_APPEND(*runs);
     if (!run || adopt(foreign, &facts->device, &run->recommendation) < 0)
@@ -102,7 +103,7 @@ static int weigh(const Registry *registry, const Export *export, const Recommend
     run->explanation = (Explanation){.reason = REASON_IMPORTED, .ending = ENDING_DECIDED};
     TEXT_SET(run->host.name, export->host);
     TEXT_SET(run->host.kernel, foreign->kernel);
-    return conclude(arrival, FATE_IMPORTED, 0,
+    return conclude(arrival, IMPORT_IMPORTED, 0,
                     here.status == STATUS_STALE ? PATH("from %s, and stale here: %s", export->host,
                                                        here.stale_reasons.items[0])
                                                 : PATH("from %s", export->host),
@@ -139,7 +140,7 @@ static int import_one(Registry *registry, const Export *export, const Recommenda
     if (!arrival)
         return fail_memory(error);
     arrival->workload = foreign->workload;
-    return conclude(arrival, FATE_REFUSED, 0, mismatch.message, error);
+    return conclude(arrival, IMPORT_REFUSED, 0, mismatch.message, error);
 }
 
 int registry_import(Registry *registry, const Export *export, const Entry *only, ImportReply *reply,
@@ -154,7 +155,7 @@ int registry_import(Registry *registry, const Export *export, const Entry *only,
         return r;
     const Run *run = accepted.runs.items;
     FOR_EACH(arrival, reply->results)
-        if (arrival->outcome == FATE_IMPORTED)
+        if (arrival->outcome == IMPORT_IMPORTED)
             arrival->run = run++->recommendation.run;
     event_active(registry->changed, 0, 0);
     return 0;

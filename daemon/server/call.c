@@ -30,21 +30,21 @@ void call_free(Call *call) {
         return;
     call->connection->call = NULL;
     lookup_cancel(call->lookup);
-    FOR_EACH(site, call->sites)
-        Site_clear(site);
-    free(call->sites.items);
+    FOR_EACH(location, call->locations)
+        Location_clear(location);
+    free(call->locations.items);
     free(call->lookup_failure);
     schema_clear(call->method->in, call->in);
     free(call->in);
     free(call);
 }
 
-static void on_looked_up(void *userdata, int result, Site *site, const Error *error) {
+static void on_looked_up(void *userdata, int result, Location *location, const Error *error) {
     Call *call = userdata;
-    Site *kept = result == 0 ? LIST_APPEND(call->sites) : NULL;
+    Location *kept = result == 0 ? LIST_APPEND(call->locations) : NULL;
     if (kept) {
-        *kept = *site;
-        *site = (Site){0};
+        *kept = *location;
+        *location = (Location){0};
     }
     call->lookup = NULL;
     call->lookup_result = result == 0 && !kept ? -ENOMEM : result;
@@ -53,9 +53,9 @@ static void on_looked_up(void *userdata, int result, Site *site, const Error *er
 }
 
 int call_look_up(Call *call, Task task, char *const *paths, size_t n, Error *error) {
-    if (call->sites.n == n)
+    if (call->locations.n == n)
         return 0;
-    const char *path = paths[call->sites.n];
+    const char *path = paths[call->locations.n];
     if (call->lookup_result < 0)
         return fail(error, call->lookup_result, "cannot %s %s: %s",
                     task == TASK_INSPECT ? "use" : "look up", path,
@@ -77,7 +77,7 @@ static void finish(Call *call, json_object *reply) {
 
 static void succeed(Call *call, json_object *reply) {
     /* A look-up is made with the caller's rights, so its reply is not for others. */
-    if (call->method->polled && call->sites.n == 0 && !call->oneway)
+    if (call->method->polled && call->locations.n == 0 && !call->oneway)
         connection_remember(call->connection, reply);
     finish(call, reply);
 }

@@ -35,13 +35,14 @@ struct Call {
     bool oneway;
     uint64_t begun_usec, last_reply_hash;
 
-    LIST(Site) sites; /* Of the look-ups so far. */
+    LIST(Location) locations; /* Of the look-ups so far. */
     Lookup *lookup;
     int lookup_result;
     char *lookup_failure;
 };
 
-/* Looks the paths up as the caller, once for each call. With 0, call->sites has one for each. */
+/* Looks the paths up as the caller, once for each call. With 0, call->locations has one for each.
+ */
 int call_look_up(Call *call, Task task, char *const *paths, size_t n, Error *error);
 
 /* Root, or the daemon's own user. */

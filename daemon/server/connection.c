@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 
 #include "base/files.h"
-#include "proto/units.h"
+#include "base/units.h"
 
 /* After this many pipelined calls, other clients get their turn. */
 enum { CALLS_AT_A_TIME = 16 };
@@ -13,11 +13,11 @@ enum { CALLS_AT_A_TIME = 16 };
 #define FACTS_LAST_USEC (200 * MSEC)
 
 json_object *complaint_reply(int code, const char *message) {
-    return varlink_reply(varlink_error_name(code),
-                         code == -EPERM
-                             ? json_object_new_object()
-                             : schema_encode(&Complaint_schema, &(Complaint){(char *)message}),
-                         false);
+    return varlink_reply(
+        varlink_error_name(code),
+        code == -EPERM ? json_object_new_object()
+                       : schema_encode(&ErrorMessage_schema, &(ErrorMessage){(char *)message}),
+        false);
 }
 
 static void stop_reading(Connection *connection) {

@@ -14,7 +14,7 @@ static int export_device(Call *call, const DeviceQuery *query, Export *export, E
     const char *name = config ? config->name : NULL;
     FOR_EACH(item, registry->entries)
         if (!name && (*item)->state == ENTRY_PRESENT &&
-            streq((*item)->site.device.id, facts.device.id))
+            streq((*item)->location.device.id, facts.device.id))
             name = (*item)->name;
     return registry_export(registry, &facts, name ? name : facts.device.name, export, error);
 }

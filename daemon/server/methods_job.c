@@ -1,7 +1,7 @@
 /* Methods that queue, watch, cancel and hold jobs. */
 #include "daemon/device/host.h"
-#include "daemon/plan/plan.h"
 #include "daemon/server/call.h"
+#include "daemon/worker/runner/plan.h"
 
 /* Other users learn of registered paths only, and a message may name the path. */
 static void redact(const Call *call, Job *job) {
@@ -34,15 +34,16 @@ int call_inspect(Call *call, const StringList *paths, Error *error) {
     int r = call_look_up(call, TASK_INSPECT, paths->items, paths->n, error);
     if (r < 0)
         return r;
-    for (const Site *site = call->sites.items; site < call->sites.items + paths->n; site++) {
-        r = registry_check_mounted(call->service->registry, site, error);
+    for (const Location *location = call->locations.items;
+         location < call->locations.items + paths->n; location++) {
+        r = registry_check_mounted(call->service->registry, location, error);
         if (r < 0)
-            return fail(error, r, "cannot use %s: %s", site->path, error->message);
-        for (const Site *earlier = call->sites.items; earlier < site; earlier++)
-            if (streq(earlier->path, site->path))
+            return fail(error, r, "cannot use %s: %s", location->path, error->message);
+        for (const Location *earlier = call->locations.items; earlier < location; earlier++)
+            if (streq(earlier->path, location->path))
                 return fail(error, EINVAL,
                             "%s is named twice; for several clients in one directory, use --ranks",
-                            site->path);
+                            location->path);
     }
     return 0;
 }
@@ -50,11 +51,11 @@ int call_inspect(Call *call, const StringList *paths, Error *error) {
 int call_submit(Call *call, const Order *order, Job *ret, Error *error) {
     int r = 0;
     for (size_t i = 0; r == 0 && i < order->request.paths.n; i++)
-        r = registry_add(call->service->registry, call->caller, &call->sites.items[i],
+        r = registry_add(call->service->registry, call->caller, &call->locations.items[i],
                          &(Entry *){NULL}, error);
     const Job *job = NULL;
     if (r == 0)
-        r = jobs_submit(call->service->jobs, order, call->sites.items, &job, error);
+        r = jobs_submit(call->service->jobs, order, call->locations.items, &job, error);
     return r >= 0 && schema_copy(&Job_schema, job, ret) < 0 ? fail_memory(error) : r;
 }
 
@@ -66,11 +67,11 @@ static int prepare(Call *call, const SweepRequest *request, Blueprint *ret, Erro
         return r;
     Host host;
     host_read("", &host);
-    r = plan_sweep(request, call->sites.items, &host,
+    r = plan_sweep(request, call->locations.items, &host,
                    (PlanLimits){(uint32_t)call->service->config.limits.reserve_percent, 0}, ret,
                    error);
     return r < 0 ? fail(error, r, "cannot sweep %s: %s",
-                        request->paths.n == 1 ? call->sites.items[0].path
+                        request->paths.n == 1 ? call->locations.items[0].path
                                               : "these directories together",
                         error->message)
                  : 0;

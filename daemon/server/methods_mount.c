@@ -2,8 +2,8 @@
 #include "daemon/server/call.h"
 
 static void note_job(const Call *call, const Entry *entry, Mount *mount) {
-    const Job *job =
-        jobs_find_for_path(call->service->jobs, entry->site.path ? entry->site.path : entry->path);
+    const Job *job = jobs_find_for_path(call->service->jobs,
+                                        entry->location.path ? entry->location.path : entry->path);
     mount->job = job ? job->id : 0;
 }
 
@@ -16,9 +16,9 @@ static int describe(Call *call, Entry *entry, Mount *ret, Error *error) {
 
 int call_register(Call *call, char *path, Entry **ret, Error *error) {
     int r = call_inspect(call, &(StringList){&path, 1}, error);
-    return r < 0
-               ? r
-               : registry_add(call->service->registry, call->caller, call->sites.items, ret, error);
+    return r < 0 ? r
+                 : registry_add(call->service->registry, call->caller, call->locations.items, ret,
+                                error);
 }
 
 static int register_path(Call *call, const void *in, void *out, Error *error) {
@@ -53,7 +53,7 @@ static int autotune_entry(Call *call, const Entry *entry, Mount *mount, Error *e
 
     Budget fallback = wanted.mode == MODE_SEARCH ? call->service->config.budget : (Budget){0};
     SweepRequest request = {
-        .paths = {(char **)&entry->site.path, 1},
+        .paths = {(char **)&entry->location.path, 1},
         .workload = config->workload,
         .time_usec = config->budget.time_usec ? config->budget.time_usec : fallback.time_usec,
         .max_write_bytes = config->budget.max_write_bytes ? config->budget.max_write_bytes
@@ -61,7 +61,7 @@ static int autotune_entry(Call *call, const Entry *entry, Mount *mount, Error *e
     };
     const Job *job = NULL;
     int r = jobs_submit(call->service->jobs, &(Order){.request = request, .unattended = true},
-                        &entry->site, &job, error);
+                        &entry->location, &job, error);
     if (r >= 0)
         mount->job = job->id;
     return MIN(r, 0);
@@ -115,7 +115,7 @@ static int watch_mounts(Call *call, const void *in, void *out, Error *error) {
 static int diagnose(Call *call, const void *in, void *out, Error *error) {
     int r = call_look_up(call, call_is_from_operator(call) ? TASK_PROBE : TASK_DIAGNOSE,
                          &((const PathParameter *)in)->path, 1, error);
-    if (r == 0 && schema_copy(&Findings_schema, &call->sites.items[0].health, out) < 0)
+    if (r == 0 && schema_copy(&Findings_schema, &call->locations.items[0].health, out) < 0)
         r = fail_memory(error);
     return r;
 }

@@ -17,12 +17,12 @@ static int plan_bench(Call *call, const Order *order, Plan *ret, Error *error) {
     Host host;
     host_read("", &host);
     r = plan_study(&order->request, kind_find(order->study.kind)->needs(&order->study, &workload),
-                   call->sites.items, &host,
+                   call->locations.items, &host,
                    (PlanLimits){(uint32_t)call->service->config.limits.reserve_percent, 0}, ret,
                    error);
-    return r < 0
-               ? fail(error, r, "cannot measure %s: %s", call->sites.items[0].path, error->message)
-               : 0;
+    return r < 0 ? fail(error, r, "cannot measure %s: %s", call->locations.items[0].path,
+                        error->message)
+                 : 0;
 }
 
 static int bench(Call *call, const void *in, void *out, Error *error) {
@@ -44,18 +44,18 @@ static int bench(Call *call, const void *in, void *out, Error *error) {
     return 0;
 }
 
-/* A sweep whose grid is the recommended setting alone. `site` is NULL for the call's own. */
-static int submit_check(Call *call, Recommendation *found, const Site *site, bool accept,
+/* A sweep whose grid is the recommended setting alone. `location` is NULL for the call's own. */
+static int submit_check(Call *call, Recommendation *found, const Location *location, bool accept,
                         JobsReply *reply, Error *error) {
     const Workload *w = &found->workload;
-    Setting *aio = &found->aio;
+    Aio *aio = &found->aio;
     if (w->mode == MODE_TOGETHER)
         return fail(error, ENOTSUP,
                     "%s was tuned together with others, and a check measures one drive; sweep it "
                     "alone first",
                     found->device.name);
     Order order = {
-        .caller = site ? (Credentials){0} : *call->caller,
+        .caller = location ? (Credentials){0} : *call->caller,
         .request = {.paths.n = 1,
                     .workload = workload_to_options(w),
                     .time_usec = CHECK_TIME_USEC,
@@ -66,15 +66,15 @@ static int submit_check(Call *call, Recommendation *found, const Site *site, boo
                              {&aio->single_submit, 1},
                              {&aio->overlap_events, 1}}},
         .study = {.kind = KIND_CHECK, .checked = *w, .accept = accept},
-        .unattended = site,
+        .unattended = location,
     };
     order.request.workload.mode = MODE_GRID;
     Job *job = LIST_APPEND(reply->jobs);
     const Job *queued = NULL;
     int r;
-    if (!job || !site)
+    if (!job || !location)
         return !job ? fail_memory(error) : (r = call_submit(call, &order, job, error)) < 0 ? r : 0;
-    r = jobs_submit(call->service->jobs, &order, site, &queued, error);
+    r = jobs_submit(call->service->jobs, &order, location, &queued, error);
     return r < 0 ? r : schema_copy(&Job_schema, queued, job) < 0 ? fail_memory(error) : 0;
 }
 
@@ -90,7 +90,7 @@ static int check_configured(Call *call, bool accept, JobsReply *reply, Error *er
                 : 0;
         if (r == 0 && mount.recommendation.run &&
             mount.recommendation.workload.mode != MODE_TOGETHER)
-            r = submit_check(call, &mount.recommendation, &(*item)->site, accept, reply, error);
+            r = submit_check(call, &mount.recommendation, &(*item)->location, accept, reply, error);
         if (r < 0)
             return r;
     }
@@ -108,14 +108,14 @@ static int check(Call *call, const void *in, void *out, Error *error) {
     if (r < 0)
         return r;
 
-    const Site *site = call->sites.items;
+    const Location *location = call->locations.items;
     const MountConfig *config = NULL;
     SCOPED(Recommendation) found = {0};
     Facts facts;
-    r = call_find_target(call, site->path, site->device_number, &facts, &config, error);
+    r = call_find_target(call, location->path, location->device_number, &facts, &config, error);
     if (r == 0)
         r = registry_answer(call->service->registry, &facts, config,
-                            &(Query){site->path, 0, request->workload}, &found, error);
+                            &(Query){location->path, 0, request->workload}, &found, error);
     return r < 0 ? r : submit_check(call, &found, NULL, request->accept, out, error);
 }
 

@@ -21,7 +21,7 @@ static int from_path(Call *call, char *path, uint64_t number, Facts *ret, Error 
     if (entry)
         return from_entry(call, entry, ret, error);
     FOR_EACH(item, registry->entries)
-        if (number && (*item)->state == ENTRY_PRESENT && (*item)->site.device_number == number)
+        if (number && (*item)->state == ENTRY_PRESENT && (*item)->location.device_number == number)
             return from_entry(call, *item, ret, error);
     facts_read(registry, number ? mounts_by_number(registry->mounts, number) : NULL, NULL, ret);
     if (ret->device.id[0])
@@ -29,7 +29,7 @@ static int from_path(Call *call, char *path, uint64_t number, Facts *ret, Error 
 
     int r = call_look_up(call, TASK_LOOK_UP, &path, 1, error);
     if (r == 0)
-        ret->device = call->sites.items[0].device;
+        ret->device = call->locations.items[0].device;
     return r;
 }
 
@@ -52,7 +52,7 @@ static int from_name(Call *call, const char *name, Facts *ret, Error *error) {
                           name);
 
     FOR_EACH(item, registry->entries)
-        if ((*item)->state == ENTRY_PRESENT && streq((*item)->site.device.id, name))
+        if ((*item)->state == ENTRY_PRESENT && streq((*item)->location.device.id, name))
             return from_entry(call, *item, ret, error);
     /* A device that is not attached has no present facts but its id. */
     Device stored = {0};
@@ -74,8 +74,8 @@ static int find_config(const Registry *registry, const char *path, const Facts *
         if (entry->state == ENTRY_LOCATING &&
             (path[0] != '/' || (mount && mnt_fs_get_devno(mount) == entry->mount_number)))
             return CALL_WAIT;
-        if (entry->state == ENTRY_PRESENT && streq(entry->site.device.id, facts->device.id) &&
-            (!*ret || streq(entry->name, path) || path_is_within(path, entry->site.path)))
+        if (entry->state == ENTRY_PRESENT && streq(entry->location.device.id, facts->device.id) &&
+            (!*ret || streq(entry->name, path) || path_is_within(path, entry->location.path)))
             *ret = entry->config;
     }
     return 0;

@@ -1,5 +1,17 @@
 #include "daemon/store/sql.h"
 
+#include <stdio.h>
+#include <sys/stat.h>
+
+const char *store_stamp(const Store *store, char ret[STAMP_SIZE]) {
+    struct stat status;
+    ret[0] = '\0';
+    if (stat(store->path, &status) == 0)
+        snprintf(ret, STAMP_SIZE, "%ju %jd %jd.%09ld", (uintmax_t)status.st_ino,
+                 (intmax_t)status.st_size, (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+    return ret;
+}
+
 int sql_fail(Store *store, Error *error) {
     const char *cause = sqlite3_errmsg(store->db);
     switch (sqlite3_errcode(store->db)) {

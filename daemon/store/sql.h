@@ -73,7 +73,7 @@ int sql_end(Store *store, int result, Error *error);
 /* Turns the connection's last error into a message with the remedy. */
 int sql_fail(Store *store, Error *error);
 
-/* store.c: the file's identity, size and time of change. Empty if there is no file. */
+/* The file's identity, size and time of change. Empty if there is no file. */
 const char *store_stamp(const Store *store, char ret[STAMP_SIZE]);
 
 /* migrations.c: step n takes the schema from version n to n + 1. */

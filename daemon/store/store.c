@@ -1,7 +1,4 @@
 /* Opening and closing the database. */
-#include <stdio.h>
-#include <sys/stat.h>
-
 #include "base/files.h"
 #include "daemon/store/sql.h"
 
@@ -13,15 +10,6 @@ static int check_row(Row row, void *userdata, Error *error) {
         return 0;
     return fail(error, EIO, "the database %s is damaged (it fails SQLite's quick_check). " RECOVER,
                 row.store->path);
-}
-
-const char *store_stamp(const Store *store, char ret[STAMP_SIZE]) {
-    struct stat status;
-    ret[0] = '\0';
-    if (stat(store->path, &status) == 0)
-        snprintf(ret, STAMP_SIZE, "%ju %jd %jd.%09ld", (uintmax_t)status.st_ino,
-                 (intmax_t)status.st_size, (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-    return ret;
 }
 
 /* The full check reads every page, so a file that is just as we left it is spared it. */

@@ -43,8 +43,8 @@ static int note(Lab *lab, Trial trial, Error *error) {
                            error);
 }
 
-static void count_own(Lab *lab, size_t site, Direction direction, uint64_t bytes) {
-    traffic_count_own(lab->traffic, lab->assignment->n, site, direction, bytes);
+static void count_own(Lab *lab, size_t location, Direction direction, uint64_t bytes) {
+    traffic_count_own(lab->traffic, lab->assignment->n, location, direction, bytes);
 }
 
 static uint64_t fill_deadline(const Lab *lab) {
@@ -61,23 +61,23 @@ static int end_fill(Lab *lab) {
         SIZE_TEXT(lab->plan.transfer_bytes), SIZE_TEXT(lab->file_bytes));
 }
 
-int lab_open_rig(Lab *lab, size_t index, size_t site, Engine engine, Setting largest,
-                 Error *error) {
-    /* A second rig gets as large a file as the first, however long that takes. */
+int lab_open_pool(Lab *lab, size_t index, size_t location, Engine engine, Aio largest,
+                  Error *error) {
+    /* A second pool gets as large a file as the first, however long that takes. */
     uint64_t wanted = index ? lab->file_bytes : lab->plan.transfer_bytes,
              deadline_usec = index ? lab->end_usec : fill_deadline(lab);
     uint32_t ranks = lab->plan.workload.ranks;
-    RigSpec spec = {engine,
-                    &lab->assignment->fds[site],
-                    1,
-                    ranks,
-                    wanted,
-                    .seed = random_next(&lab->random),
-                    .times_requests = true};
+    PoolSpec spec = {engine,
+                     &lab->assignment->fds[location],
+                     1,
+                     ranks,
+                     wanted,
+                     .seed = random_next(&lab->random),
+                     .times_requests = true};
     for (uint32_t t = 0; t < largest.threads; t++)
         spec.depths[t] = MAX(largest.queue_depth, 16);
-    lab->site_of_rig[index] = site;
-    int r = rig_open(&spec, &lab->rigs[index], error);
+    lab->location_of_pool[index] = location;
+    int r = pool_open(&spec, &lab->pools[index], error);
 
     lab->file_bytes = 0;
     while (r == 0 && lab->file_bytes < wanted &&
@@ -85,15 +85,15 @@ int lab_open_rig(Lab *lab, size_t index, size_t site, Engine engine, Setting lar
         uint64_t bytes = MIN(MIN(MAX(lab->file_bytes / 2, 2 * MIB), 4 * FILL_STEP_BYTES),
                              wanted - lab->file_bytes);
         Trial trial = {PHASE_FILL, DIRECTION_WRITE, {MIB, 16, 1, false, true}, bytes * ranks};
-        r = rig_run(lab->rigs[index], &trial, PATTERN_SEQUENTIAL, UINT64_MAX, error);
+        r = pool_run(lab->pools[index], &trial, PATTERN_SEQUENTIAL, UINT64_MAX, error);
         if (r == 0 && trial.error[0])
             return fail(error, EIO, "a write failed: %s", trial.error);
         lab->file_bytes += bytes;
-        count_own(lab, site, DIRECTION_WRITE, trial.bytes);
+        count_own(lab, location, DIRECTION_WRITE, trial.bytes);
         r = r < 0 ? r : note(lab, trial, error);
     }
     if (r == 0)
-        r = rig_flush(lab->rigs[index], error);
+        r = pool_flush(lab->pools[index], error);
     return r < 0 ? r : end_fill(lab) < 0 ? fail_memory(error) : 0;
 }
 
@@ -133,29 +133,29 @@ int lab_fill_scratch(Lab *lab, Scratch *ret, Error *error) {
     return 0;
 }
 
-int lab_rig_trial(Lab *lab, size_t index, Point *point, Allowance allowance, uint64_t most_bytes,
-                  Sample *ret, Error *error) {
-    Rig *rig = lab->rigs[index];
+int lab_pool_trial(Lab *lab, size_t index, Point *point, Allowance allowance, uint64_t most_bytes,
+                   Sample *ret, Error *error) {
+    Pool *pool = lab->pools[index];
     uint64_t bytes =
         point->direction == DIRECTION_WRITE ? MIN(most_bytes, allowance.write_bytes) : most_bytes;
     uint64_t unit = (uint64_t)point->aio.block_size * point->aio.threads * lab->plan.workload.ranks;
-    if (point->aio.block_size % rig_alignment(rig))
+    if (point->aio.block_size % pool_alignment(pool))
         TEXT_APPEND(point->unavailable, "the smallest request here is %u bytes",
-                    rig_alignment(rig));
+                    pool_alignment(pool));
     else if (point->aio.block_size > lab->file_bytes)
         TEXT_SET(point->unavailable, "larger than the file");
     if (point->unavailable[0] || bytes < unit)
         return 0;
 
     Trial trial = {PHASE_RATE, point->direction, point->aio, round_down(bytes, unit)};
-    int r = rig_run(rig, &trial, point->scattered ? PATTERN_RANDOM : PATTERN_SEQUENTIAL,
-                    allowance.deadline_usec, error);
+    int r = pool_run(pool, &trial, point->scattered ? PATTERN_RANDOM : PATTERN_SEQUENTIAL,
+                     allowance.deadline_usec, error);
     if (r < 0 || trial.error[0])
         return r < 0 ? r
                      : fail(error, EIO, "a %s failed: %s", direction_names[point->direction],
                             trial.error);
     *ret = (Sample){(double)trial.bytes, 0, (double)trial.duration_usec};
-    rig_latency(rig, &ret->latency);
+    pool_latency(pool, &ret->latency);
     ret->requests = ret->latency.n;
     return 0;
 }
@@ -164,7 +164,7 @@ int lab_transfer(Lab *lab, Point *point, Allowance allowance, Sample *ret, Error
     /* On a slow device the file is small, and so must be what is in flight at the deadline. */
     uint64_t fitting = lab->file_bytes / point->aio.threads / point->aio.block_size;
     point->aio.queue_depth = (uint32_t)MAX(MIN(point->aio.queue_depth, fitting), 1);
-    return lab_rig_trial(lab, 0, point, allowance, GIB * GIB, ret, error);
+    return lab_pool_trial(lab, 0, point, allowance, GIB * GIB, ret, error);
 }
 
 static int run_trial(void *userdata, Point *point, Allowance allowance, Sample *ret, Error *error) {
@@ -172,8 +172,8 @@ static int run_trial(void *userdata, Point *point, Allowance allowance, Sample *
     int r = lab->trial(lab, point, allowance, ret, error);
     if (r < 0 || ret->bytes == 0)
         return r;
-    /* With two rigs, a point's variant says which it ran on. */
-    count_own(lab, lab->rigs[1] ? lab->site_of_rig[point->variant] : 0, point->direction,
+    /* With two pools, a point's variant says which it ran on. */
+    count_own(lab, lab->pools[1] ? lab->location_of_pool[point->variant] : 0, point->direction,
               (uint64_t)ret->bytes);
     return note(lab,
                 (Trial){PHASE_RATE, point->direction, point->aio, (uint64_t)ret->bytes,
@@ -230,8 +230,8 @@ bool lab_row(Lab *lab, const Point *point, const char *series, const char *label
 }
 
 static void lab_done(Lab *lab) {
-    rig_free(lab->rigs[0]);
-    rig_free(lab->rigs[1]);
+    pool_free(lab->pools[0]);
+    pool_free(lab->pools[1]);
     free(lab->points.items);
     Plan_clear(&lab->plan);
     Run_clear(&lab->run);
@@ -242,18 +242,18 @@ static int set_up(Lab *lab, const Kind *kind, Error *error) {
     const Order *order = assignment->order;
     Workload workload = workload_from_options(&order->request.workload);
     host_read("", &lab->run.host);
-    int r = plan_study(&order->request, kind->needs(lab->request, &workload), assignment->sites,
+    int r = plan_study(&order->request, kind->needs(lab->request, &workload), assignment->locations,
                        &lab->run.host, (PlanLimits){order->reserve_percent, 0}, &lab->plan, error);
     if (r < 0)
         return r;
-    Study study = {.device = assignment->sites[0].device,
+    Study study = {.device = assignment->locations[0].device,
                    .options = lab->request->options,
                    .warnings = lab->plan.warnings};
     TEXT_SET(study.kind, lab->request->kind);
     lab->out.study = &lab->run.study;
     lab->end_usec = assignment->start_usec + working_usec(lab->plan.time_usec);
     for (size_t i = 0; i < assignment->n; i++)
-        traffic_start(&lab->traffic[i], "/sys", &assignment->sites[i].counters, now_usec());
+        traffic_start(&lab->traffic[i], "/sys", &assignment->locations[i].counters, now_usec());
     return schema_copy(&Study_schema, &study, &lab->run.study) < 0 ? fail_memory(error) : 0;
 }
 
@@ -277,7 +277,7 @@ int study_work(const Assignment *assignment, Report *report, Error *error) {
     Run *run = r < 0 || lab.out.result < 0 ? NULL : LIST_APPEND(report->runs);
     if (!run)
         return fail_memory(error);
-    lab.run.study.engine = lab.rigs[0] && !lab.rigs[1] ? lab.plan.workload.engine : 0;
+    lab.run.study.engine = lab.pools[0] && !lab.pools[1] ? lab.plan.workload.engine : 0;
     lab.run.study.measured_at = unix_time();
     lab.run.cost.duration_usec = now_usec() - assignment->start_usec;
     *run = lab.run;

@@ -3,13 +3,13 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/measure/rig.h"
-#include "daemon/measure/scratch.h"
-#include "daemon/plan/plan.h"
-#include "daemon/tune/rounds.h"
-#include "daemon/worker/traffic.h"
+#include "base/units.h"
+#include "daemon/worker/engines/pool.h"
+#include "daemon/worker/engines/scratch.h"
+#include "daemon/worker/runner/plan.h"
+#include "daemon/worker/runner/traffic.h"
+#include "daemon/worker/strategies/rounds.h"
 #include "daemon/worker/worker.h"
-#include "proto/units.h"
 
 typedef struct Lab Lab;
 
@@ -35,7 +35,7 @@ struct Lab {
     Builder out;
     LIST(Point) points;
     Random random;
-    Rig *rigs[2];
+    Pool *pools[2];
     uint64_t file_bytes; /* What the last fill reached. */
     void *state;         /* The kind's own. */
 
@@ -43,23 +43,25 @@ struct Lab {
     Report *report;
     TrialFunction trial;
     Traffic traffic[2];
-    size_t site_of_rig[2];
+    size_t location_of_pool[2];
     uint64_t end_usec;
 };
 
 /* Earlier points may move. A failure shows in lab_rounds(). */
 void lab_add(Lab *lab, Point point);
 
-/* Opens rigs[index] in a site's directory, for settings up to `largest`, and fills its files. */
-int lab_open_rig(Lab *lab, size_t index, size_t site, Engine engine, Setting largest, Error *error);
+/* Opens pools[index] in a location's directory, for settings up to `largest`, and fills its files.
+ */
+int lab_open_pool(Lab *lab, size_t index, size_t location, Engine engine, Aio largest,
+                  Error *error);
 
 /* Opens a scratch file for I/O of the kind's own, and fills and flushes as much of it as time
  * allows. */
 int lab_fill_scratch(Lab *lab, Scratch *ret, Error *error);
 
-/* A trial on a rig. As a TrialFunction, on the first. */
-int lab_rig_trial(Lab *lab, size_t index, Point *point, Allowance allowance, uint64_t most_bytes,
-                  Sample *ret, Error *error);
+/* A trial on a pool. As a TrialFunction, on the first. */
+int lab_pool_trial(Lab *lab, size_t index, Point *point, Allowance allowance, uint64_t most_bytes,
+                   Sample *ret, Error *error);
 int lab_transfer(Lab *lab, Point *point, Allowance allowance, Sample *ret, Error *error);
 
 int lab_rounds(Lab *lab, unsigned count, TrialFunction trial, Error *error);

@@ -2,7 +2,7 @@
  * one Order, then any number of Reports. */
 #pragma once
 
-#include "daemon/device/site.h"
+#include "daemon/device/location.h"
 #include "proto/messages.h"
 
 typedef struct Credentials {
@@ -27,7 +27,7 @@ typedef struct Order {
     bool unattended;
 
     /* The rest is set afresh for each attempt. */
-    Setting standing;
+    Aio standing;
     Recommendation known; /* Of a device like this one: check that, in place of a search. */
     uint32_t reserve_percent;
     uint64_t write_cap_bytes, idle_bytes_per_second;
@@ -40,11 +40,11 @@ typedef enum Failure {
     FAILURE_UNLIKE,   /* The known result does not hold on this device. */
 } Failure;
 
-/* A report with a site, runs or a failure is the last. */
+/* A report with a location, runs or a failure is the last. */
 typedef struct Report {
     Progress progress;
     TrialList trials;
-    Site site;
+    Location location;
     RunList runs;
     Failure failure;
     char *message;
@@ -64,5 +64,5 @@ static inline bool order_is_for_lab(const Order *order) {
 }
 
 static inline bool report_is_last(const Report *report) {
-    return report->site.path || report->runs.n > 0 || report->failure;
+    return report->location.path || report->runs.n > 0 || report->failure;
 }

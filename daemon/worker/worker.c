@@ -20,8 +20,8 @@ int worker_progress(const Assignment *assignment, Report *report, const Progress
         return 0;
     reported_usec = now_usec();
     for (size_t i = 0; i < assignment->n; i++)
-        if (site_check_still(assignment->fds[i], &assignment->sites[i],
-                             assignment->order->reserve_percent, error) < 0)
+        if (location_check_still(assignment->fds[i], &assignment->locations[i],
+                                 assignment->order->reserve_percent, error) < 0)
             return -ECANCELED;
     int r = send_report(&(Report){.progress = *progress, .trials = report->trials});
     report->trials.n = 0;
@@ -36,22 +36,22 @@ uint64_t worker_seed(void) {
 static void assignment_done(Assignment *assignment) {
     for (size_t i = 0; i < MAX_PATHS; i++) {
         close_indirect(&assignment->fds[i]);
-        Site_clear(&assignment->sites[i]);
+        Location_clear(&assignment->locations[i]);
     }
 }
 
 static int examine(Assignment *assignment, size_t i, Error *error) {
     const Order *order = assignment->order;
-    Site *site = &assignment->sites[i];
-    int r = site_examine(assignment->fds[i], site, error);
+    Location *location = &assignment->locations[i];
+    int r = location_examine(assignment->fds[i], location, error);
     if (r < 0 || (order->task != TASK_INSPECT && order->task != TASK_SWEEP))
         return r;
-    if (i < order->device_ids.n && !streq(order->device_ids.items[i], site->device.id))
+    if (i < order->device_ids.n && !streq(order->device_ids.items[i], location->device.id))
         return fail(error, ENOENT,
                     "it is no longer on the device that the job was queued for (%s), so nothing "
                     "was written",
                     order->device_ids.items[i]);
-    return site_check_usable(assignment->fds[i], site, error);
+    return location_check_usable(assignment->fds[i], location, error);
 }
 
 static int work(const Order *order, Report *report, Error *error) {
@@ -73,8 +73,8 @@ static int work(const Order *order, Report *report, Error *error) {
     if ((order->task == TASK_DIAGNOSE || order->task == TASK_PROBE) &&
         (r = diagnose_work(&assignment, error)) < 0)
         return r;
-    report->site = assignment.sites[0];
-    assignment.sites[0] = (Site){0};
+    report->location = assignment.locations[0];
+    assignment.locations[0] = (Location){0};
     return 0;
 }
 

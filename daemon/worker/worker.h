@@ -10,7 +10,7 @@ typedef struct Assignment {
     const Order *order;
     uint64_t start_usec;
     int fds[MAX_PATHS];
-    Site sites[MAX_PATHS];
+    Location locations[MAX_PATHS];
     size_t n;
 } Assignment;
 
@@ -30,5 +30,5 @@ int sweep_work(const Assignment *assignment, Report *report, Error *error);
 /* lab.c: the same, for a benchmark or a comparison. */
 int study_work(const Assignment *assignment, Report *report, Error *error);
 
-/* diagnose.c: fills in the first site's health. */
+/* diagnose.c: fills in the first location's health. */
 int diagnose_work(Assignment *assignment, Error *error);

@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 
 #include "base/files.h"
+#include "client/cli/command.h"
 #include "client/deepspeed/config.h"
-#include "client/sweep_file.h"
-#include "client/tunectl.h"
+#include "client/deepspeed/sweep_file.h"
 #include "daemon/common/config.h"
 #include "proto/export.h"
 
@@ -77,7 +77,7 @@ static bool is_strict_json(const char *text) {
 
 static void deepspeed(const char *text, size_t size) {
     (void)size;
-    const Setting setting = {512 * KIB, 16, 2, true, false};
+    const Aio setting = {512 * KIB, 16, 2, true, false};
     CLEANUP(hjson_done) Hjson before = {0};
     CLEANUP(hjson_done) Hjson after = {0};
     CLEANUP(string_list_clear) StringList paths = {0};
@@ -91,7 +91,7 @@ static void deepspeed(const char *text, size_t size) {
         return;
     REQUIRE(config_merge(merged, setting, &again, &error) == 0 && streq(merged, again));
     REQUIRE(hjson_parse(merged, &after, &error) == 0 && !config_next_misplaced(&after, NULL));
-    REQUIRE(setting_equal(config_check(&after, "", &findings), setting));
+    REQUIRE(aio_equal(config_check(&after, "", &findings), setting));
     REQUIRE(!is_strict_json(text) || is_strict_json(merged));
 }
 

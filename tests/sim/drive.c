@@ -1,7 +1,7 @@
 #include "tests/sim/drive.h"
 
 #include "base/random.h"
-#include "daemon/tune/stats.h"
+#include "stats/estimate.h"
 
 const char *const drive_kind_names[] = {"hard disk", "SATA SSD", "cloud volume", "NVMe", "array"};
 
@@ -80,9 +80,9 @@ static double like(const Drive *drive, uint64_t what) {
     return drive->texture * (2 * random_unit(&random) - 1);
 }
 
-Timing drive_timing(const Drive *drive, Setting setting, Direction d, uint32_t clients,
+Timing drive_timing(const Drive *drive, Aio setting, Direction d, uint32_t clients,
                     uint64_t transfer_bytes) {
-    Setting s = setting_in_effect(setting, transfer_bytes);
+    Aio s = aio_in_effect(setting, transfer_bytes);
     double streams = (double)s.threads * clients, block = s.block_size,
            window = block * s.queue_depth;
     /* A running queue refills in small batches; one that waits sends its whole depth. */
@@ -123,7 +123,7 @@ Timing drive_timing(const Drive *drive, Setting setting, Direction d, uint32_t c
     return (Timing){latency * fmax(1 - speed / limits[4], 0) + 20 * log2(1 + streams), speed};
 }
 
-double drive_rate(const Drive *drive, const SweepSpec *spec, Setting setting, Direction direction) {
+double drive_rate(const Drive *drive, const SweepSpec *spec, Aio setting, Direction direction) {
     Timing timing = drive_timing(drive, setting, direction, spec->clients, spec->transfer_bytes);
     double bytes = (double)(spec->transfer_bytes * spec->clients);
     if (spec->approach == APPROACH_SUSTAINED && drive->reserve_bytes > 0 &&
@@ -132,7 +132,7 @@ double drive_rate(const Drive *drive, const SweepSpec *spec, Setting setting, Di
     return bytes / (timing.ramp_usec + bytes / timing.speed) * SEC;
 }
 
-double drive_score(const Drive *drive, const SweepSpec *spec, Setting setting) {
+double drive_score(const Drive *drive, const SweepSpec *spec, Aio setting) {
     double n = 0, time = 0;
     FOR_EACH_DIRECTION(d) {
         n += spec->measures[d];

@@ -1,7 +1,7 @@
 /* Simulated drives: a random family with known speeds, from hard disks to 50 GB/s arrays. */
 #pragma once
 
-#include "daemon/tune/sweep.h"
+#include "daemon/worker/strategies/sweep.h"
 
 typedef enum DriveKind {
     DRIVE_HDD,
@@ -43,12 +43,12 @@ Drive drive_draw(uint64_t seed);
 typedef struct Timing {
     double ramp_usec, speed;
 } Timing;
-Timing drive_timing(const Drive *drive, Setting setting, Direction direction, uint32_t clients,
+Timing drive_timing(const Drive *drive, Aio setting, Direction direction, uint32_t clients,
                     uint64_t transfer_bytes);
 
 /* Of whole transfers, in bytes a second: the harmonic mean of what the spec measures. */
-double drive_rate(const Drive *drive, const SweepSpec *spec, Setting setting, Direction direction);
-double drive_score(const Drive *drive, const SweepSpec *spec, Setting setting);
+double drive_rate(const Drive *drive, const SweepSpec *spec, Aio setting, Direction direction);
+double drive_score(const Drive *drive, const SweepSpec *spec, Aio setting);
 double drive_best_score(const Drive *drive, const SweepSpec *spec);
 
 /* What the noise leaves of a rate in the long run. */

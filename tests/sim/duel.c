@@ -1,6 +1,6 @@
 #include "tests/sim/duel.h"
 
-#include "proto/contrast.h"
+#include "render/contrast.h"
 
 static int run(void *userdata, Point *point, Allowance allowance, Sample *ret, Error *error) {
     Sim *sim = userdata;
@@ -12,7 +12,7 @@ static int run(void *userdata, Point *point, Allowance allowance, Sample *ret, E
     return r;
 }
 
-Comparison sim_compare(Sim *sim, Setting a, Setting b) {
+Comparison sim_compare(Sim *sim, Aio a, Aio b) {
     Point points[] = {
         {DIRECTION_READ, a}, {DIRECTION_WRITE, a}, {DIRECTION_READ, b}, {DIRECTION_WRITE, b}};
     Rounds rounds = {points,      LENGTH(points),

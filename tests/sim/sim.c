@@ -1,6 +1,6 @@
 #include "tests/sim/sim.h"
 
-#include "daemon/tune/stats.h"
+#include "stats/estimate.h"
 
 #define DRIFT_USEC 10e6
 /* What a real worker spends between trials, on fitting and on making data. */
@@ -113,7 +113,7 @@ int sim_trial(void *userdata, Trial *trial, uint64_t deadline_usec, Error *error
     Timing timing =
         drive_timing(&sim->drive, trial->aio, trial->direction, clients, trial->bytes / clients);
     double start = sim->now_usec, bytes = (double)trial->bytes;
-    double window = fmin((double)(setting_window_bytes(trial->aio) * clients), bytes);
+    double window = fmin((double)(aio_window_bytes(trial->aio) * clients), bytes);
     pass_time(sim, timing.ramp_usec * sim->slowdown, 0);
     move(sim, trial->direction, window, timing.speed, INFINITY);
     trial->warm_bytes = (uint64_t)window;

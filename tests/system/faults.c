@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 
 #include "base/basics.h"
-#include "daemon/measure/rig.h"
+#include "daemon/worker/engines/pool.h"
 
 enum { FAULT_ALLOCATION = 1, FAULT_STORE };
 
@@ -74,12 +74,15 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *ret) {
     return r;
 }
 
-int __real_rig_run(Rig *rig, Trial *trial, Pattern pattern, uint64_t deadline_usec, Error *error);
-int __wrap_rig_run(Rig *rig, Trial *trial, Pattern pattern, uint64_t deadline_usec, Error *error);
+int __real_pool_run(Pool *pool, Trial *trial, Pattern pattern, uint64_t deadline_usec,
+                    Error *error);
+int __wrap_pool_run(Pool *pool, Trial *trial, Pattern pattern, uint64_t deadline_usec,
+                    Error *error);
 
 /* Until the choice is made, every other block size seems a hundred times slower than it is. */
-int __wrap_rig_run(Rig *rig, Trial *trial, Pattern pattern, uint64_t deadline_usec, Error *error) {
-    int r = __real_rig_run(rig, trial, pattern, deadline_usec, error);
+int __wrap_pool_run(Pool *pool, Trial *trial, Pattern pattern, uint64_t deadline_usec,
+                    Error *error) {
+    int r = __real_pool_run(pool, trial, pattern, deadline_usec, error);
     if (controls->flattered_block_size && trial->aio.block_size != controls->flattered_block_size &&
         (trial->phase == PHASE_SCREEN || trial->phase == PHASE_SEARCH)) {
         trial->duration_usec *= 100;

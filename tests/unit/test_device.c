@@ -115,7 +115,7 @@ TEST(an_absurd_attribute_loses_only_itself) {
 static void expect_health(const char *sys, bool active, const char *codes) {
     SCOPED(Findings) findings = {0};
     char found[128] = "";
-    health_check(sys, &(Site){.device.name = "nvme0n1"}, active, &findings);
+    health_check(sys, &(Location){.device.name = "nvme0n1"}, active, &findings);
     FOR_EACH(finding, findings.findings)
         TEXT_APPEND(found, "%s ", finding->code);
     assert_string_equal(found, codes);

@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "daemon/measure/rig.h"
-#include "daemon/measure/scratch.h"
+#include "daemon/worker/engines/pool.h"
+#include "daemon/worker/engines/scratch.h"
 #include "tests/unit/unit.h"
 
 /* Writes "sent:awaited" for each call into the kernel, and completes no more than it must. */
@@ -18,31 +18,31 @@ static void record_add(Queue *queue, const Request *request) {
     queue->requests[queue->added++] = *request;
 }
 
-static int record_exchange(Queue *queue, uint32_t least, Harvest *harvest) {
+static int record_exchange(Queue *queue, uint32_t least, Completions *completions) {
     TEXT_APPEND(queue->calls, "%u:%u ", queue->added - queue->sent, least);
     queue->sent = queue->added;
     for (; least > 0; least--) {
         uint32_t size = queue->requests[queue->completed++].size;
-        harvest_add(harvest, queue->completed == queue->short_one ? size / 2 : size, size);
+        completions_add(completions, queue->completed == queue->short_one ? size / 2 : size, size);
     }
     return 0;
 }
 
 /* Five and a half requests, at depth 3. */
-static Harvest record(Queue *queue, bool single_submit, bool overlap_events) {
+static Completions record(Queue *queue, bool single_submit, bool overlap_events) {
     static char buffer[16 * KIB];
-    Stream stream = {.direction = DIRECTION_READ,
-                     .setting = {1024, 3, 1, single_submit, overlap_events},
-                     .buffer = buffer,
-                     .slice_offset = 8192,
-                     .slice_bytes = 5632,
-                     .bytes = 5632,
-                     .deadline_usec = UINT64_MAX,
-                     .warm_up = &(WarmUp){0}};
+    Slice slice = {.direction = DIRECTION_READ,
+                   .setting = {1024, 3, 1, single_submit, overlap_events},
+                   .buffer = buffer,
+                   .offset = 8192,
+                   .size_bytes = 5632,
+                   .bytes = 5632,
+                   .deadline_usec = UINT64_MAX,
+                   .warm_up = &(WarmUp){0}};
     assert_ok(
-        stream_run(&stream, &(EngineOps){.add = record_add, .exchange = record_exchange}, queue));
+        slice_run(&slice, &(EngineOps){.add = record_add, .exchange = record_exchange}, queue));
     assert_int_equal(queue->completed, queue->added);
-    return stream.harvest;
+    return slice.completions;
 }
 
 TEST(the_flags_mean_what_they_mean_in_deepspeed) {
@@ -89,10 +89,10 @@ TEST(data_neither_repeats_nor_compresses) {
         assert_true(words[0][i] != words[0][i - 1]);
 }
 
-static Trial transfer(Rig *rig, Direction direction, Setting setting, uint64_t bytes) {
+static Trial transfer(Pool *pool, Direction direction, Aio setting, uint64_t bytes) {
     Trial trial = {.direction = direction, .aio = setting, .bytes = bytes};
     Error error;
-    assert_ok(rig_run(rig, &trial, PATTERN_SEQUENTIAL, UINT64_MAX, &error));
+    assert_ok(pool_run(pool, &trial, PATTERN_SEQUENTIAL, UINT64_MAX, &error));
     return trial;
 }
 
@@ -101,18 +101,18 @@ static void exercise(Engine engine) {
     AUTO_CLOSE int directory = open(folder, O_PATH | O_CLOEXEC);
     int scratch = dup(directory); /* The number that the scratch file will get. */
     close(scratch);
-    CLEANUP(rig_freep) Rig *rig = NULL;
+    CLEANUP(pool_freep) Pool *pool = NULL;
     Error error;
-    RigSpec spec = {engine,
-                    &directory,
-                    .n_directories = 1,
-                    .ranks = 1,
-                    .file_bytes = 4 * MIB,
-                    .depths = {8, 8, 8}};
-    check(rig_open(&spec, &rig, &error) == 0, "%s", error.message);
-    assert_int_equal(
-        transfer(rig, DIRECTION_WRITE, (Setting){MIB, 2, 2, false, true}, 4 * MIB).bytes, 4 * MIB);
-    assert_ok(rig_flush(rig, &error));
+    PoolSpec spec = {engine,
+                     &directory,
+                     .n_directories = 1,
+                     .ranks = 1,
+                     .file_bytes = 4 * MIB,
+                     .depths = {8, 8, 8}};
+    check(pool_open(&spec, &pool, &error) == 0, "%s", error.message);
+    assert_int_equal(transfer(pool, DIRECTION_WRITE, (Aio){MIB, 2, 2, false, true}, 4 * MIB).bytes,
+                     4 * MIB);
+    assert_ok(pool_flush(pool, &error));
 
     struct stat status;
     assert_true(fstat(scratch, &status) == 0 && status.st_nlink == 0 &&
@@ -121,17 +121,15 @@ static void exercise(Engine engine) {
 
     for (int flags = 0; flags < 4; flags++) {
         FOR_EACH_DIRECTION(d) {
-            Trial trial =
-                transfer(rig, d, (Setting){96 * KIB, 8, 3, flags / 2, flags % 2}, 4 * MIB);
+            Trial trial = transfer(pool, d, (Aio){96 * KIB, 8, 3, flags / 2, flags % 2}, 4 * MIB);
             assert_string_equal(trial.error, "");
-            assert_int_equal(trial.bytes, 3 * round_down(4 * MIB / 3, rig_alignment(rig)));
+            assert_int_equal(trial.bytes, 3 * round_down(4 * MIB / 3, pool_alignment(pool)));
         }
     }
-    assert_string_equal(
-        transfer(rig, DIRECTION_READ, (Setting){1001, 4, 1, false, true}, MIB).error,
-        strerror(EINVAL));
+    assert_string_equal(transfer(pool, DIRECTION_READ, (Aio){1001, 4, 1, false, true}, MIB).error,
+                        strerror(EINVAL));
     assert_true(ftruncate(scratch, 3 * MIB + 64 * KIB) == 0);
-    assert_string_equal(transfer(rig, DIRECTION_READ, DEEPSPEED_DEFAULTS, 4 * MIB).error,
+    assert_string_equal(transfer(pool, DIRECTION_READ, DEEPSPEED_DEFAULTS, 4 * MIB).error,
                         "short transfer");
 }
 

@@ -1,12 +1,12 @@
 /* A sweep's plan, on hosts that are short of something. */
 #include "daemon/device/host.h"
-#include "daemon/plan/plan.h"
-#include "daemon/worker/traffic.h"
+#include "daemon/worker/runner/plan.h"
+#include "daemon/worker/runner/traffic.h"
 #include "tests/unit/unit.h"
 
 typedef struct Case {
     SweepRequest request;
-    Site site;
+    Location location;
     Host host;
     Blueprint made;
     Error error;
@@ -16,20 +16,21 @@ static void case_done(Case *c) {
     blueprint_clear(&c->made);
 }
 
-#define CASE(name)                                                                                \
-    CLEANUP(case_done)                                                                            \
-    Case name = {                                                                                 \
-        .request.paths.n = 1,                                                                     \
-        .site = {.free_bytes = 900 * GIB, .total_bytes = 1000 * GIB, .device.sector_size = 4096}, \
-        .host = {.cpus = 64,                                                                      \
-                 .granted_cpus = 64,                                                              \
-                 .granted_memory_bytes = 512 * GIB,                                               \
-                 .aio_max_nr = 65536}}
+#define CASE(name)                                           \
+    CLEANUP(case_done)                                       \
+    Case name = {.request.paths.n = 1,                       \
+                 .location = {.free_bytes = 900 * GIB,       \
+                              .total_bytes = 1000 * GIB,     \
+                              .device.sector_size = 4096},   \
+                 .host = {.cpus = 64,                        \
+                          .granted_cpus = 64,                \
+                          .granted_memory_bytes = 512 * GIB, \
+                          .aio_max_nr = 65536}}
 
 static int plan(Case *c) {
     blueprint_clear(&c->made);
-    return plan_sweep(&c->request, &c->site, &c->host, (PlanLimits){.reserve_percent = 5}, &c->made,
-                      &c->error);
+    return plan_sweep(&c->request, &c->location, &c->host, (PlanLimits){.reserve_percent = 5},
+                      &c->made, &c->error);
 }
 
 TEST(nothing_that_could_be_recommended_exceeds_aio_max_nr) {
@@ -60,12 +61,12 @@ TEST(scarce_aio_events_leave_headroom) {
 
 TEST(little_space_shrinks_the_file_and_keeps_the_key) {
     CASE(c);
-    c.site.free_bytes = 50 * GIB + 101 * MIB;
+    c.location.free_bytes = 50 * GIB + 101 * MIB;
     assert_ok(plan(&c));
     assert_int_equal(c.made.plan.space_bytes, 100 * MIB);
     assert_int_equal(c.made.plan.workload.io_size, 400 * MIB);
     assert_true(warned(&c.made.plan.warnings, "shrunk_for_space"));
-    c.site.free_bytes = 50 * GIB;
+    c.location.free_bytes = 50 * GIB;
     assert_int_equal(plan(&c), -ENOTSUP);
 }
 

@@ -1,6 +1,6 @@
 /* The real sweep, on simulated drives whose best setting is known. */
 #include "base/text.h"
-#include "daemon/tune/stats.h"
+#include "stats/estimate.h"
 #include "tests/sim/sim.h"
 #include "tests/unit/unit.h"
 
@@ -44,7 +44,7 @@ static double sweep(Case *c) {
 }
 
 TEST(ties_are_preferred_in_the_documented_order) {
-    static const Setting order[] = {
+    static const Aio order[] = {
         {MIB, 8, 1, false, true},     {MIB, 1, 1, false, true},       {MIB, 256, 1, false, true},
         {MIB, 1, 1, true, true},      {512 * KIB, 1, 1, false, true}, {32 * KIB, 1, 1, false, true},
         {2 * MIB, 1, 1, false, true}, {MIB, 1, 2, false, true},
@@ -60,7 +60,7 @@ TEST(ties_give_the_defaults_every_time_and_early) {
     for (uint64_t seed = 1; seed <= 5; seed++) {
         CASE(c, level_drive(), seed);
         sweep(&c);
-        check(setting_equal(c.outcome.aio, DEEPSPEED_DEFAULTS), "seed %ju", (uintmax_t)seed);
+        check(aio_equal(c.outcome.aio, DEEPSPEED_DEFAULTS), "seed %ju", (uintmax_t)seed);
         assert_true(c.outcome.explanation.leaders.items[1].tied);
         assert_int_equal(c.outcome.explanation.ending, ENDING_DECIDED);
         assert_true(c.sim.now_usec < 10.0 * SEC);
@@ -115,14 +115,14 @@ TEST(a_saturated_core_gets_more_threads) {
 
 TEST(the_standing_setting_yields_only_to_a_clear_gain) {
     CASE(fine, level_drive(), 1);
-    fine.sim.spec.standing = (Setting){256 * KIB, 16, 2, true, true};
+    fine.sim.spec.standing = (Aio){256 * KIB, 16, 2, true, true};
     sweep(&fine);
-    assert_true(setting_equal(fine.outcome.aio, fine.sim.spec.standing));
+    assert_true(aio_equal(fine.outcome.aio, fine.sim.spec.standing));
     assert_int_equal(fine.outcome.explanation.reason, REASON_STANDING);
 
     CASE(poor, level_drive(), 1);
     poor.sim.drive.thread_cost = 0.05;
-    poor.sim.spec.standing = (Setting){256 * KIB, 16, 8, true, true};
+    poor.sim.spec.standing = (Aio){256 * KIB, 16, 8, true, true};
     assert_true(sweep(&poor) > 0.98);
 }
 
@@ -168,7 +168,7 @@ TEST(one_stall_does_not_cut_the_file_short) {
 static void flatter_threads_in_the_search(Sim *sim, Trial *trial) {
     (void)sim;
     if (trial->phase == PHASE_SEARCH && trial->aio.threads > 1 &&
-        setting_window_bytes(trial->aio) <= 16 * MIB) {
+        aio_window_bytes(trial->aio) <= 16 * MIB) {
         trial->duration_usec /= 2;
         trial->warm_usec /= 2;
     }
@@ -179,8 +179,8 @@ TEST(a_pick_that_loses_in_fresh_trials_yields_to_the_defaults) {
     c.sim.drive.thread_cost = 0.1;
     c.sim.tamper = flatter_threads_in_the_search;
     sweep(&c);
-    check(setting_equal(c.outcome.aio, DEEPSPEED_DEFAULTS), "%s, at %.2f to %.2f",
-          SETTING_TEXT(c.outcome.aio), c.outcome.gain.low, c.outcome.gain.high);
+    check(aio_equal(c.outcome.aio, DEEPSPEED_DEFAULTS), "%s, at %.2f to %.2f",
+          AIO_TEXT(c.outcome.aio), c.outcome.gain.low, c.outcome.gain.high);
     assert_int_equal(c.outcome.explanation.reason, REASON_DEFAULTS);
     assert_true(c.outcome.explanation.displaced.threads > 1 && c.outcome.gain.ratio == 1);
     assert_near(c.outcome.rates[DIRECTION_READ].bytes_per_second, 1e9, 0.02);
@@ -197,8 +197,7 @@ static void make_brief(Sim *sim) {
 /* The defaults lose in the search, and win in the pairs. */
 static void turn_the_tables(Sim *sim, Trial *trial) {
     (void)sim;
-    if (trial->phase ==
-        (setting_equal(trial->aio, DEEPSPEED_DEFAULTS) ? PHASE_SEARCH : PHASE_GAIN)) {
+    if (trial->phase == (aio_equal(trial->aio, DEEPSPEED_DEFAULTS) ? PHASE_SEARCH : PHASE_GAIN)) {
         trial->duration_usec *= 4;
         trial->warm_usec *= 4;
     }
@@ -254,7 +253,7 @@ TEST(a_default_sweep_warns_of_a_cliff) {
 static void refuse_flattered_writes(Sim *sim, Trial *trial) {
     if (trial->direction == DIRECTION_WRITE && trial->phase >= PHASE_SEARCH)
         check((double)trial->bytes / (double)trial->duration_usec < 1.15 * sim->drive.refill_speed,
-              "%s of %ju bytes took %ju us", SETTING_TEXT(trial->aio), (uintmax_t)trial->bytes,
+              "%s of %ju bytes took %ju us", AIO_TEXT(trial->aio), (uintmax_t)trial->bytes,
               (uintmax_t)trial->duration_usec);
 }
 
@@ -275,7 +274,7 @@ TEST(a_sustained_sweep_finds_the_cliff_and_stays_past_it) {
 
 static void spoil_trials(Sim *sim, Trial *trial) {
     if (trial->phase != PHASE_FILL &&
-        (!sim->userdata || setting_equal(trial->aio, *(Setting *)sim->userdata))) {
+        (!sim->userdata || aio_equal(trial->aio, *(Aio *)sim->userdata))) {
         trial->duration_usec = 1;
         TEXT_SET(trial->error, "short transfer");
     }
@@ -286,7 +285,7 @@ TEST(a_failing_setting_is_skipped_with_its_reason) {
     c.sim.tamper = spoil_trials;
     c.sim.userdata = &DEEPSPEED_DEFAULTS;
     assert_true(sweep(&c) > 0.97);
-    assert_false(setting_equal(c.outcome.aio, DEEPSPEED_DEFAULTS));
+    assert_false(aio_equal(c.outcome.aio, DEEPSPEED_DEFAULTS));
     assert_string_equal(c.outcome.warnings.items[0].code, "skipped");
     assert_contains(c.outcome.warnings.items[0].message, "short transfer");
     assert_true(c.outcome.gain.ratio == 0);

@@ -1,6 +1,6 @@
 /* Draws data from known parameters, and checks that the estimators find them. */
-#include "daemon/tune/pace.h"
-#include "daemon/tune/stats.h"
+#include "daemon/worker/strategies/pace.h"
+#include "stats/estimate.h"
 #include "tests/sim/sim.h"
 #include "tests/unit/unit.h"
 

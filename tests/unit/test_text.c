@@ -1,7 +1,7 @@
 /* Sizes, durations, and arbitrary bytes as text. */
 #include "base/random.h"
 #include "base/text.h"
-#include "proto/units.h"
+#include "base/units.h"
 #include "tests/unit/unit.h"
 
 TEST(sizes_are_powers_of_1024) {

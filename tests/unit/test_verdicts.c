@@ -1,7 +1,7 @@
 /* Histograms, rounds and trends, on data with known parameters. */
-#include "daemon/tune/stats.h"
-#include "daemon/tune/trend.h"
-#include "proto/contrast.h"
+#include "render/contrast.h"
+#include "stats/estimate.h"
+#include "stats/trend.h"
 #include "tests/sim/duel.h"
 #include "tests/unit/unit.h"
 
@@ -37,9 +37,8 @@ TEST(a_comparison_under_noise_tells_unequal_things_apart_and_equal_ones_not) {
         sim_init(&sim, drive_draw(seed), 1);
         alarms +=
             sim_compare(&sim, DEEPSPEED_DEFAULTS, DEEPSPEED_DEFAULTS).verdict <= CONTRAST_SLOWER;
-        found +=
-            sim_compare(&sim, DEEPSPEED_DEFAULTS, (Setting){4 * KIB, 1, 1, false, true}).verdict ==
-            CONTRAST_SLOWER;
+        found += sim_compare(&sim, DEEPSPEED_DEFAULTS, (Aio){4 * KIB, 1, 1, false, true}).verdict ==
+                 CONTRAST_SLOWER;
     }
     assert_in_range(alarms, 0, 10);
     assert_in_range(found, 195, 200);
@@ -57,30 +56,30 @@ static Trend judge(const double *percents) {
 #define JUDGE(...) judge((const double[]){__VA_ARGS__, 0})
 
 TEST(a_drop_is_dated_and_never_becomes_normal) {
-    assert_int_equal(JUDGE(100).outlook, OUTLOOK_FIRST);
-    assert_int_equal(JUDGE(100, 97).outlook, OUTLOOK_OK);
-    assert_int_equal(JUDGE(100, 80).outlook, OUTLOOK_DROP);
+    assert_int_equal(JUDGE(100).verdict, CHECK_FIRST);
+    assert_int_equal(JUDGE(100, 97).verdict, CHECK_OK);
+    assert_int_equal(JUDGE(100, 80).verdict, CHECK_DROP);
     Trend trend = JUDGE(100, 101, 99, 80, 80, 80, 80, 80, 80, 80, 80, 80);
-    assert_true(trend.outlook == OUTLOOK_DROP && trend.since == 3);
+    assert_true(trend.verdict == CHECK_DROP && trend.since == 3);
     assert_near(trend.of_normal.ratio, 0.8, 0.01);
-    assert_int_equal(JUDGE(100, 101, 50, 100).outlook, OUTLOOK_OK);
-    assert_int_equal(JUDGE(100, 101, 50, 100, 85).outlook, OUTLOOK_DROP);
-    assert_int_equal(JUDGE(100, 100, 140, 100).outlook, OUTLOOK_OK);
+    assert_int_equal(JUDGE(100, 101, 50, 100).verdict, CHECK_OK);
+    assert_int_equal(JUDGE(100, 101, 50, 100, 85).verdict, CHECK_DROP);
+    assert_int_equal(JUDGE(100, 100, 140, 100).verdict, CHECK_OK);
 }
 
 TEST(a_drive_that_always_swings_needs_a_larger_drop) {
-    assert_int_equal(JUDGE(100, 120, 95, 118, 100, 122, 92).outlook, OUTLOOK_OK);
-    assert_int_equal(JUDGE(100, 120, 95, 118, 100, 122, 50).outlook, OUTLOOK_DROP);
-    assert_int_equal(JUDGE(100, 50, 100, 85).outlook, OUTLOOK_DROP);
+    assert_int_equal(JUDGE(100, 120, 95, 118, 100, 122, 92).verdict, CHECK_OK);
+    assert_int_equal(JUDGE(100, 120, 95, 118, 100, 122, 50).verdict, CHECK_DROP);
+    assert_int_equal(JUDGE(100, 50, 100, 85).verdict, CHECK_DROP);
 }
 
 TEST(a_slow_slide_is_a_decline) {
     Trend trend = JUDGE(100, 100, 100, 100, 99, 98, 96, 95, 94, 92, 91, 90, 89, 88);
-    assert_true(trend.outlook == OUTLOOK_DECLINE && trend.since == 6);
+    assert_true(trend.verdict == CHECK_DECLINE && trend.since == 6);
     assert_near(trend.of_normal.ratio, 0.88, 0.01);
-    assert_int_equal(JUDGE(100, 96, 92, 88, 84, 80).outlook, OUTLOOK_DECLINE);
-    assert_int_equal(JUDGE(100, 100, 100, 100, 99, 98, 96, 95, 94, 92, 91, 90, 89, 100).outlook,
-                     OUTLOOK_OK);
+    assert_int_equal(JUDGE(100, 96, 92, 88, 84, 80).verdict, CHECK_DECLINE);
+    assert_int_equal(JUDGE(100, 100, 100, 100, 99, 98, 96, 95, 94, 92, 91, 90, 89, 100).verdict,
+                     CHECK_OK);
 }
 
 RUN_TESTS(T(a_histogram_has_the_quantiles_of_its_values), T(each_verdict_on_a_ratio),

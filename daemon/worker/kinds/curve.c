@@ -29,11 +29,11 @@ static void tabulate(Lab *lab, Direction direction, uint32_t *ret_smallest, doub
 
 static int run(Lab *lab, Error *error) {
     /* One call for each request, so that the kernel does not merge them. */
-    Setting aio = {0, (uint32_t)study_number(lab->request, "depth"), 1, true, true};
-    int r = lab_open_rig(lab, 0, 0, lab->plan.workload.engine, aio, error);
+    Aio aio = {0, (uint32_t)study_number(lab->request, "depth"), 1, true, true};
+    int r = lab_open_pool(lab, 0, 0, lab->plan.workload.engine, aio, error);
     if (r < 0)
         return r;
-    for (aio.block_size = rig_alignment(lab->rigs[0]); aio.block_size <= LARGEST_BYTES;
+    for (aio.block_size = pool_alignment(lab->pools[0]); aio.block_size <= LARGEST_BYTES;
          aio.block_size *= 2)
         FOR_EACH_DIRECTION(d)
             lab_add(lab, (Point){d, aio});
@@ -43,7 +43,7 @@ static int run(Lab *lab, Error *error) {
 
     uint32_t smallest[DIRECTION_END] = {0};
     double peak[DIRECTION_END] = {0};
-    build_sheet(&lab->out, PATH("Sequential requests at depth %u", aio.queue_depth), "direction",
+    build_table(&lab->out, PATH("Sequential requests at depth %u", aio.queue_depth), "direction",
                 "request");
     FOR_EACH_DIRECTION(d)
         tabulate(lab, d, &smallest[d], &peak[d]);

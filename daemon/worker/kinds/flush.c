@@ -89,14 +89,14 @@ static int write_linked(Log *log, Error *error) {
     io_uring_prep_fsync(entry, log->fd, IORING_FSYNC_DATASYNC);
     entry->user_data = 0;
 
-    Harvest harvest = {0};
+    Completions completions = {0};
     int r = io_uring_submit_and_wait(&log->ring, 2);
-    for (struct io_uring_cqe *completion;
-         r >= 0 && harvest.requests < 2 && (r = io_uring_wait_cqe(&log->ring, &completion)) == 0;) {
-        harvest_add(&harvest, completion->res, completion->user_data);
+    for (struct io_uring_cqe *completion; r >= 0 && completions.requests < 2 &&
+                                          (r = io_uring_wait_cqe(&log->ring, &completion)) == 0;) {
+        completions_add(&completions, completion->res, completion->user_data);
         io_uring_cqe_seen(&log->ring, completion);
     }
-    r = r < 0 ? r : harvest.error;
+    r = r < 0 ? r : completions.error;
     return r < 0 ? fail(error, r, "a linked write failed: %s", strerror(-r)) : 0;
 }
 
@@ -161,7 +161,7 @@ static void probe(Log *log, Point *point) {
 
 static void conclude(Lab *lab, uint32_t size) {
     const Point *points = lab->points.items, *cheapest = NULL, *at_once = NULL;
-    build_sheet(&lab->out, PATH("Writes of %s", SIZE_TEXT(size)), "durable", "strategy");
+    build_table(&lab->out, PATH("Writes of %s", SIZE_TEXT(size)), "durable", "strategy");
     FOR_EACH(point, lab->points) {
         Strategy strategy = point->variant;
         if (!lab_row(lab, point,

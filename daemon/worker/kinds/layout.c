@@ -69,7 +69,7 @@ static void conclude(Lab *lab) {
     static const char *const ways[] = {"overwrite", "append", "preallocate"};
     const Point *points = lab->points.items, *whole = &points[WAY_CONTIGUOUS];
     uint32_t smallest = 0;
-    build_sheet(&lab->out, PATH("Reading, %d requests at a time", DEPTH), "layout", "chunk");
+    build_table(&lab->out, PATH("Reading, %d requests at a time", DEPTH), "layout", "chunk");
     add_row(lab, whole, whole, "contiguous", "", 0);
     for (const Point *point = &points[WAY_CHUNKS]; point < points + lab->points.n; point++) {
         uint32_t size = point->aio.block_size;
@@ -77,7 +77,7 @@ static void conclude(Lab *lab) {
             points_ratio(whole, point, 1).ratio > TOLERABLE && (!smallest || size < smallest))
             smallest = size;
     }
-    build_sheet(&lab->out, "Writing a checkpoint", "file", "way");
+    build_table(&lab->out, "Writing a checkpoint", "file", "way");
     for (Way way = 0; way < WAY_CONTIGUOUS; way++)
         add_row(lab, &points[way], points, way == WAY_OVERWRITE ? "old" : "fresh", ways[way], 0);
 
@@ -103,8 +103,8 @@ static int run(Lab *lab, Error *error) {
     AUTO_CLOSE int old_fd = old.fd;
     scratch_make_data(data, PIECE_BYTES, random_next(&lab->random));
     lab->state = &(Writer){old_fd, lab->file_bytes, data};
-    r = lab_open_rig(lab, 0, 0, lab->plan.workload.engine,
-                     (Setting){.queue_depth = DEPTH, .threads = 1}, error);
+    r = lab_open_pool(lab, 0, 0, lab->plan.workload.engine,
+                      (Aio){.queue_depth = DEPTH, .threads = 1}, error);
     if (r < 0)
         return r;
 

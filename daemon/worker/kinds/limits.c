@@ -24,7 +24,7 @@ static Needs needs(const StudyRequest *request, const Workload *workload) {
 }
 
 static void add_points(Lab *lab, uint32_t cores) {
-    uint32_t alignment = rig_alignment(lab->rigs[0]), page = MAX(alignment, 4 * KIB), drives = 1;
+    uint32_t alignment = pool_alignment(lab->pools[0]), page = MAX(alignment, 4 * KIB), drives = 1;
     for (const char *c = lab->run.study.device.members; (c = strstr(c, ", ")); c++)
         drives++;
     FOR_EACH_DIRECTION(d) {
@@ -52,7 +52,7 @@ static void add_points(Lab *lab, uint32_t cores) {
 /* Requests that the kernel merged would inflate the IOPS, so they count as the device counted them.
  */
 static int trial(Lab *lab, Point *point, Allowance allowance, Sample *ret, Error *error) {
-    const Counters *counters = &lab->assignment->sites[0].counters;
+    const Counters *counters = &lab->assignment->locations[0].counters;
     uint64_t before[DIRECTION_END], after[DIRECTION_END];
     bool counted = point->variant == TEST_IOCOST_SEQUENTIAL &&
                    counters_read_requests("/sys", counters, before) == 0;
@@ -70,7 +70,7 @@ static int trial(Lab *lab, Point *point, Allowance allowance, Sample *ret, Error
 }
 
 static void tabulate_peaks(Lab *lab, double bandwidth[DIRECTION_END], double iops[DIRECTION_END]) {
-    build_sheet(&lab->out, "Peaks", "direction", "definition");
+    build_table(&lab->out, "Peaks", "direction", "definition");
     FOR_EACH(point, lab->points) {
         Direction d = point->direction;
         if (point->variant == TEST_DEPTH ||
@@ -86,7 +86,7 @@ static void tabulate_peaks(Lab *lab, double bandwidth[DIRECTION_END], double iop
 }
 
 static void tabulate_depths(Lab *lab, uint64_t target_usec, uint32_t deepest[DIRECTION_END]) {
-    build_sheet(&lab->out, "Small random requests against depth", "direction", "depth");
+    build_table(&lab->out, "Small random requests against depth", "direction", "depth");
     FOR_EACH(point, lab->points) {
         uint32_t depth = point->aio.queue_depth;
         if (point->variant != TEST_DEPTH ||
@@ -102,8 +102,8 @@ static void tabulate_depths(Lab *lab, uint64_t target_usec, uint32_t deepest[DIR
 
 static int run(Lab *lab, Error *error) {
     uint32_t cores = MIN(lab->run.host.granted_cpus, MOST_CORES), deepest[DIRECTION_END] = {0};
-    int r = lab_open_rig(lab, 0, 0, lab->plan.workload.engine,
-                         (Setting){.queue_depth = DEEPEST, .threads = cores}, error);
+    int r = lab_open_pool(lab, 0, 0, lab->plan.workload.engine,
+                          (Aio){.queue_depth = DEEPEST, .threads = cores}, error);
     if (r < 0)
         return r;
     add_points(lab, cores);

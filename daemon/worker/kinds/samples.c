@@ -201,7 +201,7 @@ static int make_data_set(Lab *lab, DataSet *set, Error *error) {
 /* The advice is for the first cache that was asked for. */
 static void conclude(Lab *lab, const DataSet *set) {
     const Point *best = lab->points.items, *fewest;
-    build_sheet(&lab->out, PATH("%ju samples of %s", (uintmax_t)set->count, SIZE_TEXT(set->size)),
+    build_table(&lab->out, PATH("%ju samples of %s", (uintmax_t)set->count, SIZE_TEXT(set->size)),
                 "cache", "workers");
     FOR_EACH(point, lab->points) {
         if (!lab_row(lab, point, cache_names[point->variant], PATH("%u", point->aio.queue_depth),

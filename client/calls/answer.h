@@ -1,0 +1,18 @@
+/* Asking the daemon for a recommendation. */
+#pragma once
+
+#include "client/cli/command.h"
+
+/* For a path or a name as the user typed it, and the command's workload options. With an `engine`,
+ * only its results count. */
+int answer_get(Command *command, const char *typed, Engine engine, Recommendation *ret,
+               Error *error);
+
+/* The registered mount on that device: the one at `typed`, else the first. Zeros if there is none.
+ */
+int answer_find_mount(Command *command, const char *typed, const Device *device, Mount *ret,
+                      Error *error);
+
+/* Tells on stderr why the result is stale, and with `warnings` those too. Returns the exit status.
+ */
+ExitStatus answer_remark(const Recommendation *recommendation, bool warnings);

@@ -1,0 +1,184 @@
+#include "client/calls/follow.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+
+#define RECONNECT_USEC (30 * SEC)
+#define PLAIN_LINE_USEC (5 * SEC)
+enum { BAR_WIDTH = 16 };
+
+static volatile sig_atomic_t interrupted;
+
+static void on_interrupt(int number) {
+    (void)number;
+    interrupted = 1;
+}
+
+void follow_catch_interrupt(void) {
+    /* A second Ctrl-C ends the program, should the daemon not answer. */
+    sigaction(SIGINT,
+              &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = (int)SA_RESETHAND}, NULL);
+}
+
+typedef struct Display {
+    bool terminal;
+    char activity[256];
+    uint64_t printed_usec;
+} Display;
+
+static void describe_activity(const Job *job, char *ret, size_t size) {
+    static const char *const doing[] = {"starting",
+                                        "filling the scratch file",
+                                        "running until the rate settles",
+                                        "running the grid",
+                                        "searching",
+                                        "measuring",
+                                        "measuring"};
+    Phase phase = job->progress.phase == PHASE_SOAK && job->progress.best.threads
+                      ? PHASE_SEARCH
+                      : job->progress.phase;
+    text_copy(ret, size,
+              job->state == JOB_RUNNING ? doing[phase]
+              : job->message            ? job->message
+                                        : "queued");
+}
+
+static void draw_bar(const Job *job, const char *activity) {
+    const Progress *progress = &job->progress;
+    char line[512] = "";
+    if (progress->phase) {
+        int filled = (int)(BAR_WIDTH * progress->elapsed_usec /
+                           MAX(progress->elapsed_usec + progress->remaining_usec, 1));
+        TEXT_APPEND(line, "[%.*s%*s] %s left  ", filled, "################", BAR_WIDTH - filled, "",
+                    DURATION_TEXT(roundup(progress->remaining_usec + 1, SEC)));
+    }
+    if (progress->best.threads)
+        TEXT_APPEND(line, "best: %s at %s", AIO_TEXT(progress->best),
+                    RATE_TEXT(progress->best_bytes_per_second));
+    else
+        TEXT_APPEND(line, "%s", PRINTABLE(activity));
+    struct winsize window;
+    int width =
+        ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? window.ws_col : 80;
+    fprintf(stderr, "\r%.*s\033[K", width - 1, line);
+}
+
+static void show(Display *display, const Job *job) {
+    const Progress *progress = &job->progress;
+    char activity[sizeof display->activity];
+    describe_activity(job, activity, sizeof activity);
+    if (display->terminal) {
+        draw_bar(job, activity);
+        return;
+    }
+    if (streq(activity, display->activity) && now_usec() < display->printed_usec + PLAIN_LINE_USEC)
+        return;
+    TEXT_SET(display->activity, activity);
+    display->printed_usec = now_usec();
+    if (progress->phase)
+        TEXT_APPEND(activity, ", up to %s left",
+                    DURATION_TEXT(roundup(progress->remaining_usec + 1, SEC)));
+    if (progress->best.threads)
+        TEXT_APPEND(activity, "; best so far: %s", AIO_TEXT(progress->best));
+    notice("job %ju: %s", (uintmax_t)job->id, activity);
+}
+
+/* With the signal blocked until the wait begins, none can slip in between the check and the wait.
+ */
+static int wait_for_reply(const Link *link) {
+    sigset_t blocked, before;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGINT);
+    sigprocmask(SIG_BLOCK, &blocked, &before);
+    if (!interrupted && !reader_has_message(&link->reader))
+        ppoll(&(struct pollfd){.fd = link->fd, .events = POLLIN}, 1, NULL, &before);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return interrupted ? -EINTR : 0;
+}
+
+static int watch(Link *link, uint64_t id, Display *display, uint64_t *heard_usec, Job *ret,
+                 Error *error) {
+    int r = link_send(link, "WatchJob", &JobParameter_schema, &(JobParameter){id}, true, error);
+    while (r >= 0 && (r = wait_for_reply(link)) == 0) {
+        SCOPED(JobReply) reply = {0};
+        r = link_receive(link, &JobReply_schema, &reply, error);
+        if (r == 0) {
+            *ret = reply.job;
+            reply.job = (Job){0};
+            break;
+        }
+        if (r > 0) {
+            *heard_usec = now_usec();
+            show(display, &reply.job);
+        }
+    }
+    return r;
+}
+
+int follow_job(Command *command, uint64_t id, Job *ret, Error *error) {
+    const char *terminal = getenv("TERM");
+    Display display = {.terminal = isatty(STDERR_FILENO) && !(terminal && streq(terminal, "dumb"))};
+    uint64_t lost_usec = 0;
+    int r;
+    for (;;) {
+        uint64_t heard_usec = 0;
+        r = watch(&command->link, id, &display, &heard_usec, ret, error);
+        if (display.terminal)
+            fputs("\r\033[K", stderr);
+        /* Closing is the only way to end a streaming call. */
+        if (r < 0)
+            link_close(&command->link);
+        if (r == -ECONNRESET && (heard_usec || !lost_usec)) {
+            lost_usec = now_usec();
+            notice("lost the daemon; job %ju is safe in its queue, so waiting for it to come back",
+                   (uintmax_t)id);
+        }
+        if ((r != -ECONNRESET && r != -ECONNREFUSED) || !lost_usec ||
+            now_usec() > lost_usec + RECONNECT_USEC || interrupted)
+            break;
+        usleep(100 * MSEC);
+    }
+    command->interrupted = r < 0 && interrupted;
+    return command->interrupted
+               ? fail(error, EINTR, "detached; job %ju goes on (tunectl watch %ju)", (uintmax_t)id,
+                      (uintmax_t)id)
+               : r;
+}
+
+int collect_runs(Command *command, const Job *job, RunList *runs, Error *error) {
+    if (job->state != JOB_DONE)
+        return job->message ? fail(error, EIO, "%s", job->message)
+                            : fail(error, EIO, "job %ju %s", (uintmax_t)job->id,
+                                   job->state == JOB_CANCELLED ? "was cancelled" : "failed");
+    FOR_EACH(id, job->runs) {
+        SCOPED(RunReply) reply = {0};
+        int r = CALL(&command->link, "GetRun", RunParameters, &(RunParameters){.run = *id},
+                     RunReply, &reply, error);
+        if (r < 0)
+            return r;
+        Run *run = LIST_APPEND(*runs);
+        if (!run)
+            return fail_memory(error);
+        *run = reply.run;
+        reply.run = (Run){0};
+    }
+    return 0;
+}
+
+int follow_cancel(Command *command, uint64_t id, Error *error) {
+    SCOPED(JobReply) reply = {0};
+    int r = CALL(&command->link, "CancelJob", JobParameter, &(JobParameter){id}, JobReply, &reply,
+                 error);
+    return r < 0 ? r
+                 : fail(error, EINTR, "interrupted; job %ju is %s", (uintmax_t)id,
+                        job_state_names[reply.job.state]);
+}
+
+int follow_to_runs(Command *command, uint64_t id, bool own, RunList *runs, Error *error) {
+    SCOPED(Job) job = {0};
+    int r = follow_job(command, id, &job, error);
+    return r == -EINTR && own ? follow_cancel(command, id, error)
+           : r < 0            ? r
+                              : collect_runs(command, &job, runs, error);
+}

@@ -1,0 +1,19 @@
+/* Following a job to its end, with a progress bar on a terminal and plain lines elsewhere. */
+#pragma once
+
+#include "client/print/results.h"
+
+/* From here on, Ctrl-C is noted instead of ending the program. */
+void follow_catch_interrupt(void);
+
+/* Waits for the job to end, across restarts of the daemon. -EINTR after Ctrl-C; the job goes on. */
+int follow_job(Command *command, uint64_t id, Job *ret, Error *error);
+
+/* Appends the runs of a job that has ended, or fails with its message. */
+int collect_runs(Command *command, const Job *job, RunList *runs, Error *error);
+
+/* Cancels a job after Ctrl-C. -EINTR, with what became of it, unless that fails. */
+int follow_cancel(Command *command, uint64_t id, Error *error);
+
+/* Follows a job and collects its runs. Ctrl-C cancels it if it is our `own`. */
+int follow_to_runs(Command *command, uint64_t id, bool own, RunList *runs, Error *error);

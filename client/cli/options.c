@@ -1,0 +1,224 @@
+#include "client/cli/options.h"
+
+#include <stdio.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "proto/messages.h"
+
+static bool spells(const char *name, const char *typed, size_t length) {
+    size_t i = 0;
+    while (i < length && name[i] &&
+           (name[i] == typed[i] || (strchr("-_", name[i]) && strchr("-_", typed[i]))))
+        i++;
+    return i == length && !name[i];
+}
+
+/* Not getopt_long(): its abbreviations would make every new option a break for some script. */
+static const Option *find_option(const Option *const *tables, const char *name, size_t length) {
+    for (; *tables; tables++)
+        for (const Option *option = *tables; option->name; option++)
+            if (spells(option->name, name, length))
+                return option;
+    return NULL;
+}
+
+/* Returns how many words it took. */
+static int parse_option(Arguments *arguments, char *const *words, const Option *const *tables,
+                        Error *error) {
+    const char *word = streq(words[0], "-h") ? "--help" : words[0];
+    size_t length = strcspn(word, "=");
+    const Option *option = word[1] == '-' ? find_option(tables, word + 2, length - 2) : NULL;
+    if (!option)
+        return fail(error, EINVAL, "unknown option %.*s", (int)length, word);
+    if (!option->value && word[length])
+        return fail(error, EINVAL, "--%s takes no value", option->name);
+    const char *value = !option->value ? "" : word[length] ? word + length + 1 : words[1];
+    if (!value)
+        return fail(error, EINVAL, "--%s needs a %s", option->name, option->value);
+    Given *given = LIST_APPEND(arguments->given);
+    if (!given)
+        return fail_memory(error);
+    *given = (Given){option, value};
+    return option->value && !word[length] ? 2 : 1;
+}
+
+int arguments_parse(Arguments *arguments, char *const *words, const Option *const *tables,
+                    bool to_operand, Error *error) {
+    int at = 0;
+    for (bool plain = false; words[at];) {
+        if (!plain && streq(words[at], "--")) {
+            plain = true;
+            at++;
+        } else if (!plain && words[at][0] == '-' && words[at][1]) {
+            int taken = parse_option(arguments, words + at, tables, error);
+            if (taken < 0)
+                return taken;
+            at += taken;
+        } else if (to_operand) {
+            break;
+        } else {
+            const char **operand = LIST_APPEND(arguments->operands);
+            if (!operand)
+                return fail_memory(error);
+            *operand = words[at++];
+        }
+    }
+    return at;
+}
+
+void arguments_done(Arguments *arguments) {
+    free(arguments->given.items);
+    free(arguments->operands.items);
+}
+
+const char *option_text(const Arguments *arguments, const char *name) {
+    const char *value = NULL;
+    FOR_EACH(given, arguments->given)
+        if (streq(given->option->name, name))
+            value = given->value;
+    return value;
+}
+
+typedef struct Quantity {
+    int (*parse)(const char *, uint64_t *);
+    const char *expected, *least, *most;
+} Quantity;
+
+static int read_quantity(const Arguments *arguments, const char *name, Quantity quantity,
+                         uint64_t min, uint64_t max, uint64_t *ret, Error *error) {
+    const char *text = option_text(arguments, name);
+    uint64_t value = 0;
+    if (!text)
+        return 0;
+    int r = quantity.parse(text, &value);
+    if (r == -EINVAL)
+        return fail(error, EINVAL, "--%s: \"%s\" is not %s", name, text, quantity.expected);
+    if (r < 0 || value > max)
+        return fail(error, EINVAL, "--%s: %s is more than the most, %s", name, text, quantity.most);
+    if (value < min)
+        return fail(error, EINVAL, "--%s: %s is less than the least, %s", name, text,
+                    quantity.least);
+    *ret = value;
+    return 0;
+}
+
+int option_size(const Arguments *arguments, const char *name, uint64_t min, uint64_t max,
+                uint64_t *ret, Error *error) {
+    return read_quantity(
+        arguments, name,
+        (Quantity){parse_size, "a size such as 400M or 1.5G", SIZE_TEXT(min), SIZE_TEXT(max)}, min,
+        max, ret, error);
+}
+
+int option_duration(const Arguments *arguments, const char *name, uint64_t min, uint64_t max,
+                    uint64_t *ret, Error *error) {
+    return read_quantity(arguments, name,
+                         (Quantity){parse_duration, "a time such as 20s or 5min",
+                                    DURATION_TEXT(min), DURATION_TEXT(max)},
+                         min, max, ret, error);
+}
+
+int option_count(const Arguments *arguments, const char *name, uint64_t min, uint64_t max,
+                 uint64_t *ret, Error *error) {
+    return read_quantity(arguments, name,
+                         (Quantity){parse_count, "a whole number", PATH("%ju", (uintmax_t)min),
+                                    PATH("%ju", (uintmax_t)max)},
+                         min, max, ret, error);
+}
+
+int operand_id(const Arguments *arguments, const char *what, uint64_t *ret, Error *error) {
+    const char *text = arguments->operands.items[0];
+    return parse_count(text, ret) < 0
+               ? fail(error, EINVAL, "\"%s\" is not the number of a %s", text, what)
+               : 0;
+}
+
+void options_print(const Option *table) {
+    for (const Option *option = table; option->name; option++)
+        if (option->help)
+            printf("  --%-19s %s\n",
+                   PATH("%s %s", option->name, option->value ? option->value : ""), option->help);
+}
+
+const Option workload_options[] = {
+    {"io-size", "SIZE", "the size of one transfer, for each rank (400M)"},
+    {"ranks", "N", "concurrent clients, each with a file of its own (1)"},
+    {"engine", "NAME", "libaio, which DeepSpeed uses, or io_uring (libaio)"},
+    {"no-read", NULL, "writes only"},
+    {"no-write", NULL, "reads only"},
+    {"sustained", NULL, "rank by the rate once caches and burst credits are used up"},
+    {"together", NULL, "several directories at once, with one setting for all"},
+    {"exhaustive", NULL, "run every setting of the search's range"},
+    {"sweep-config", "FILE", "run the grid in this ds_nvme_tune sweep file"},
+    {0},
+};
+
+int workload_options_read(const Arguments *arguments, WorkloadOptions *ret, Error *error) {
+    bool sustained = option_text(arguments, "sustained"),
+         together = option_text(arguments, "together");
+    const char *engine = option_text(arguments, "engine");
+    WorkloadOptions options = {
+        .engine = engine ? enum_from_name(engine_names, engine) : 0,
+        .read = option_text(arguments, "no-read") ? TRISTATE_NO : TRISTATE_UNSET,
+        .write = option_text(arguments, "no-write") ? TRISTATE_NO : TRISTATE_UNSET,
+        .mode = sustained                                ? MODE_SUSTAINED
+                : together                               ? MODE_TOGETHER
+                : option_text(arguments, "sweep-config") ? MODE_GRID
+                                                         : 0,
+    };
+    if (engine && !options.engine)
+        return fail(error, EINVAL, "--engine: \"%s\" is neither libaio nor io_uring", engine);
+    if (sustained && together)
+        return fail(error, EINVAL, "--sustained does not go with --together");
+    uint64_t ranks = 0;
+    int r = option_count(arguments, "ranks", 1, MAX_RANKS, &ranks, error);
+    if (r == 0)
+        r = option_size(arguments, "io-size", MIN_IO_SIZE, MAX_IO_SIZE, &options.io_size, error);
+    options.ranks = (uint32_t)ranks;
+    if (r == 0)
+        *ret = options;
+    return r;
+}
+
+const Option job_options[] = {
+    {"time", "TIME", "take at most this long, filling included (20s for a sweep)"},
+    {"max-write", "SIZE", "write at most this much, filling included (4G a rank for a sweep)"},
+    {"dry-run", NULL, "print the time, space, memory and writes it would take, and do no I/O"},
+    {"no-wait", NULL, "queue the job, print its number, and return"},
+    {0},
+};
+
+int budget_options_read(const Arguments *arguments, uint64_t *ret_time_usec,
+                        uint64_t *ret_write_bytes, Error *error) {
+    int r = option_duration(arguments, "time", MIN_TIME_USEC, MAX_TIME_USEC, ret_time_usec, error);
+    return r < 0 ? r
+                 : option_size(arguments, "max-write", MIN_WRITE_BYTES, GIB * GIB, ret_write_bytes,
+                               error);
+}
+
+const Option page_options[] = {
+    {"limit", "N", "list at most this many (50)"},
+    {"before", "N", "list those older than this number"},
+    {0},
+};
+
+int page_options_read(const Arguments *arguments, uint64_t *ret_before, uint32_t *ret_limit,
+                      Error *error) {
+    uint64_t limit = 0;
+    int r = option_count(arguments, "limit", 1, MAX_PAGE, &limit, error);
+    *ret_limit = (uint32_t)limit;
+    return r < 0 ? r : option_count(arguments, "before", 1, INT64_MAX - 1, ret_before, error);
+}
+
+int option_choice(const Arguments *arguments, const char *name, const char *const *choices,
+                  unsigned *ret, Error *error) {
+    const char *text = option_text(arguments, name);
+    char known[256] = "";
+    if (!text || (*ret = enum_from_name(choices, text)))
+        return 0;
+    for (size_t i = 1; choices[i]; i++)
+        TEXT_APPEND(known, "%s%s", i > 1 ? ", " : "", choices[i]);
+    return fail(error, EINVAL, "--%s: \"%s\" is not one of %s", name, text, known);
+}

@@ -1,0 +1,129 @@
+#include "client/cli/table.h"
+
+#include <stdarg.h>
+
+enum { MAX_COLUMNS = 72 };
+
+Table table_start(const char *headings) {
+    Table table = {0};
+    for (const char *at = headings; table.columns < MAX_COLUMNS; at += strcspn(at, "\t") + 1) {
+        table_add(&table, "%.*s", (int)strcspn(at, "\t"), at);
+        table.columns++;
+        if (!strchr(at, '\t'))
+            break;
+    }
+    return table;
+}
+
+void table_add(Table *table, const char *format, ...) {
+    char text[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    table->failed |= string_list_add(&table->cells, PRINTABLE(text)) < 0;
+}
+
+static size_t count_characters(const char *text) {
+    size_t n = 0;
+    for (; *text; text++)
+        n += ((unsigned char)*text & 0xC0) != 0x80;
+    return n;
+}
+
+void table_finish(Table *table, const char *indent) {
+    size_t widths[MAX_COLUMNS] = {0}, padding = 0;
+    for (size_t i = 0; i < table->cells.n; i++)
+        widths[i % table->columns] =
+            MAX(widths[i % table->columns], count_characters(table->cells.items[i]));
+    for (size_t i = 0; i < table->cells.n && !table->failed; i++) {
+        const char *cell = table->cells.items[i];
+        size_t column = i % table->columns;
+        if (column == 0) {
+            fputs(indent, stdout);
+            padding = 0;
+        }
+        /* Padding waits for text, so that no line ends in spaces. */
+        if (cell[0]) {
+            printf("%*s%s", (int)padding, "", cell);
+            padding = 0;
+        }
+        padding += widths[column] - count_characters(cell) + 2;
+        if (column + 1 == table->columns)
+            putchar('\n');
+    }
+    if (table->failed)
+        notice("out of memory");
+    string_list_clear(&table->cells);
+}
+
+/* A spreadsheet runs a cell that begins as a formula does, so text gets an apostrophe. */
+static void print_csv_cell(const char *cell) {
+    const char *start = cell + strspn(cell, " ");
+    bool formula =
+        *start && strchr("=+-@", *start) &&
+        !(*start == '-' && start[1] && strspn(start + 1, "0123456789.") == strlen(start + 1));
+    if (!formula && !strpbrk(cell, "\",;")) {
+        fputs(cell, stdout);
+        return;
+    }
+    fputs(formula ? "\"'" : "\"", stdout);
+    for (const char *c = cell; *c; c++)
+        printf("%s%c", *c == '"' ? "\"" : "", *c);
+    putchar('"');
+}
+
+static void print_markdown(const char *text) {
+    for (const char *c = text; *c; c++)
+        printf("%s%c", strchr("\\|<>[]*`&", *c) ? "\\" : "", *c);
+}
+
+static void print_markdown_cell(const char *cell) {
+    fputs("| ", stdout);
+    print_markdown(cell);
+    putchar(' ');
+}
+
+void print_remark(TableStyle style, const char *label, const char *text) {
+    printf(style == STYLE_MARKDOWN ? "- %s: " : "%-10s", label);
+    if (style == STYLE_MARKDOWN)
+        print_markdown(PRINTABLE(text));
+    puts(style == STYLE_MARKDOWN ? "" : PRINTABLE(text));
+}
+
+void table_finish_as(Table *table, TableStyle style) {
+    if (style == STYLE_TEXT || table->failed) {
+        table_finish(table, "");
+        return;
+    }
+    for (size_t i = 0; i < table->cells.n; i++) {
+        bool last = (i + 1) % table->columns == 0;
+        (style == STYLE_CSV ? print_csv_cell : print_markdown_cell)(table->cells.items[i]);
+        fputs(style == STYLE_CSV ? (last ? "\n" : ",") : last ? "|\n" : "", stdout);
+        for (size_t column = 0; style == STYLE_MARKDOWN && i + 1 == table->columns && column <= i;
+             column++)
+            fputs(column == i ? "|---|\n" : "|---", stdout);
+    }
+    string_list_clear(&table->cells);
+}
+
+const Option style_options[] = {
+    {"format", "NAME", "text, csv or markdown (text)"},
+    {0},
+};
+
+int style_options_read(const Command *command, TableStyle *ret, Error *error) {
+    static const char *const names[] = {"", "text", "csv", "markdown", NULL};
+    if (command->json && option_text(&command->arguments, "format"))
+        return fail(error, EINVAL, "--json does not go with --format");
+    *ret = STYLE_TEXT;
+    return option_choice(&command->arguments, "format", names, ret, error);
+}
+
+void table_add_setting(Table *table, Aio setting) {
+    table_add(table, "%.0u", setting.block_size);
+    table_add(table, "%.0u", setting.queue_depth);
+    table_add(table, "%.0u", setting.threads);
+    table_add(table, "%s", setting.threads ? bool_text(setting.single_submit) : "");
+    table_add(table, "%s", setting.threads ? bool_text(setting.overlap_events) : "");
+}

@@ -1,0 +1,45 @@
+/* Holds drives against others of their kind. */
+#pragma once
+
+#include "proto/export.h"
+
+/* One drive's own measurement of one workload. */
+typedef struct Peer {
+    char *kind; /* The drive and the workload: peers share it. */
+    char *file, *host, *mount, *device_id;
+    uint64_t measured_at;
+    Rate rates[DIRECTION_END];
+} Peer;
+
+typedef LIST(Peer) Peers;
+
+typedef struct SlowDrive {
+    char *host, *file, *mount;
+    Direction direction;
+    Rate rate;
+    uint64_t median_bytes_per_second;
+} SlowDrive;
+
+typedef struct PeerGroup {
+    char *kind;
+    uint32_t drives;
+    bool judged;
+    LIST(SlowDrive) slow;
+} PeerGroup;
+
+typedef struct FleetReport {
+    LIST(PeerGroup) groups;
+    uint32_t imported;
+    StringList unreadable;
+} FleetReport;
+
+DECLARE_SCHEMA(FleetReport)
+
+enum { LEAST_PEERS = 3 };
+
+void peers_done(Peers *peers);
+
+/* Imported results are no evidence about a host, and are only counted. */
+int peers_add(Peers *peers, const Export *export, const char *file, FleetReport *report);
+
+int peers_judge(Peers *peers, FleetReport *report);

@@ -1,0 +1,53 @@
+#include "client/print/results.h"
+
+#include "client/formats/formats.h"
+#include "client/print/study.h"
+
+static void print_text(const RunList *runs) {
+    FOR_EACH(run, *runs) {
+        if (run > runs->items)
+            putchar('\n');
+        if (run_is_study(run)) {
+            study_print(&run->study, STYLE_TEXT);
+            continue;
+        }
+        text_print_summary(stdout, &run->recommendation, &run->cost);
+        /* Directories that were swept together share one setting. */
+        if (run + 1 == runs->items + runs->n || run[1].job != run->job)
+            text_print_section(stdout, &run->recommendation);
+    }
+}
+
+int print_runs(Command *command, const RunList *runs, bool as_list, Error *error) {
+    if (!command->json) {
+        print_text(runs);
+        return 0;
+    }
+    AUTO_JSON json_object *array = json_object_new_array();
+    bool studies = runs->n == 0 || run_is_study(runs->items);
+    FOR_EACH(run, *runs)
+        if ((studies ? json_append(array, &Study_schema, &run->study)
+                     : json_append(array, &Recommendation_schema, &run->recommendation)) < 0)
+            return fail_memory(error);
+    return print_list(command, array, studies ? "studies" : "recommendations", as_list, error);
+}
+
+void print_plan(const StringList *paths, const Plan *plan) {
+    FOR_EACH(path, *paths)
+        printf("Directory %s\n", PRINTABLE(*path));
+    if (plan->candidates)
+        printf("Workload  %s\n", WORKLOAD_TEXT(&plan->workload));
+    if (plan->candidates)
+        printf("Settings  %u to choose from\n", plan->candidates);
+    printf("Time      at most %s\n", DURATION_TEXT(plan->time_usec));
+    printf("Space     %s of scratch files%s\n", SIZE_TEXT(plan->space_bytes),
+           paths->n > 1 ? " in each directory" : "");
+    printf("Memory    at most %s\n", SIZE_TEXT(plan->memory_bytes));
+    printf("Writes    at most %s", SIZE_TEXT(plan->max_write_bytes));
+    if (plan->write_usec)
+        printf(", or what the device writes in %s if that is more",
+               DURATION_TEXT(plan->write_usec));
+    putchar('\n');
+    FOR_EACH(warning, plan->warnings)
+        printf("Warning   %s: %s\n", PRINTABLE(warning->code), PRINTABLE(warning->message));
+}

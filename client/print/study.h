@@ -1,0 +1,15 @@
+/* Printing what a benchmark, a comparison or a check found. */
+#pragma once
+
+#include "client/cli/table.h"
+
+/* Tables, differences, warnings and the advice. CSV has the figures alone. */
+void study_print(const Study *study, TableStyle style);
+
+/* "412 MiB/s ±2%". */
+enum { MARGIN_TEXT_SIZE = 64 };
+const char *figure_with_margin(const Figure *figure, char *buffer);
+#define MARGIN_TEXT(figure) figure_with_margin((figure), (char[MARGIN_TEXT_SIZE]){0})
+
+/* The row with the most figures, whose names head the columns. NULL if there are no rows. */
+const ResultRow *sheet_fullest_row(const ResultTable *sheet);

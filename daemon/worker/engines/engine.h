@@ -1,0 +1,56 @@
+/* An engine moves requests to the kernel and back. One thread opens, uses and closes a queue. */
+#pragma once
+
+#include "base/histogram.h"
+#include "proto/results.h"
+
+typedef struct Request {
+    Direction direction;
+    char *data;
+    uint64_t offset;
+    uint32_t size, sent_ticks;
+} Request;
+
+/* What an engine hands back with the completion. */
+static inline uint64_t request_tag(const Request *request) {
+    return (uint64_t)request->sent_ticks << 32 | request->size;
+}
+
+/* What has completed so far. */
+typedef struct Completions {
+    uint64_t requests, bytes;
+    int error;          /* The first failure. -ENODATA stands for a short transfer. */
+    Histogram *latency; /* May be NULL. */
+} Completions;
+
+static inline void completions_add(Completions *completions, int64_t result, uint64_t tag) {
+    uint32_t size = (uint32_t)tag;
+    if (completions->latency)
+        histogram_add(completions->latency, now_ticks() - (uint32_t)(tag >> 32));
+    completions->requests++;
+    if (result == (int64_t)size)
+        completions->bytes += size;
+    else if (completions->error == 0)
+        completions->error = result < 0 ? (int)result : -ENODATA;
+}
+
+typedef struct Queue Queue;
+
+typedef struct EngineOps {
+    int (*open)(int fd, uint32_t depth, Queue **ret);
+    void (*close)(Queue *queue);
+    /* Says that all further requests lie in this buffer. May be NULL. */
+    void (*pin)(Queue *queue, void *buffer, size_t size);
+    /* Adds a request to the batch. The caller keeps within the depth. */
+    void (*add)(Queue *queue, const Request *request);
+    /* Sends the batch, waits for `least` completions, and harvests those that there are. It may
+     * come back with fewer. A negative return means that the queue is beyond use. */
+    int (*exchange)(Queue *queue, uint32_t least, Completions *completions);
+} EngineOps;
+
+extern const EngineOps libaio_engine, io_uring_engine;
+
+static inline const EngineOps *engine_ops(Engine engine) {
+    return (const EngineOps *[]){
+        [ENGINE_LIBAIO] = &libaio_engine, [ENGINE_IO_URING] = &io_uring_engine}[engine];
+}

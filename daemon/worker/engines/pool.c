@@ -1,0 +1,318 @@
+#include "daemon/worker/engines/pool.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <sys/mman.h>
+
+#include "base/text.h"
+#include "daemon/worker/engines/scratch.h"
+
+#define STACK_BYTES (256 * KIB)
+
+typedef enum Step { STEP_PREPARE, STEP_RUN, STEP_QUIT } Step;
+typedef struct Client Client;
+
+/* A thread and its queue. */
+typedef struct IoThread {
+    Pool *pool;
+    Client *client;
+    pthread_t thread;
+    sem_t go;
+    uint32_t depth;
+    Queue *queue;
+    bool pinned;
+    Slice slice;
+    Histogram latency;
+    int result;
+    uint64_t cpu_usec;
+} IoThread;
+
+struct Client {
+    Scratch scratch;
+    char *buffer;
+    IoThread *io_threads[MAX_THREADS];
+};
+
+struct Pool {
+    PoolSpec spec;
+    const EngineOps *engine;
+    Client *clients;
+    uint32_t n_clients, alignment;
+    uint64_t filled_bytes;
+    bool flushed, locked;
+    Random random;
+
+    /* The trial in hand. */
+    Step step;
+    uint32_t threads;
+    uint64_t start_usec;
+    WarmUp warm_up;
+    atomic_uint working;
+    sem_t done;
+};
+
+/* All that must not be timed. */
+static int prepare(IoThread *io) {
+    const Pool *pool = io->pool;
+    Slice *slice = &io->slice;
+    if (pool->spec.times_requests)
+        slice->completions.latency = memset(&io->latency, 0, sizeof io->latency);
+    if (!io->queue) {
+        int r = pool->engine->open(io->client->scratch.fd, io->depth, &io->queue);
+        if (r < 0)
+            return r;
+    }
+    if (pool->flushed && !io->pinned && pool->engine->pin) {
+        pool->engine->pin(io->queue, slice->buffer, pool->filled_bytes);
+        io->pinned = true;
+    }
+    char *data = slice->buffer + slice->offset + slice->cursor;
+    size_t size = MIN(slice->bytes, slice->size_bytes - slice->cursor);
+    if (!pool->flushed)
+        scratch_make_data(data, size, random_next(&slice->random));
+    else if (slice->direction == DIRECTION_WRITE)
+        scratch_renew_data(data, size, random_next(&slice->random));
+    return 0;
+}
+
+static void wait_for(sem_t *semaphore) {
+    while (sem_wait(semaphore) < 0)
+        continue;
+}
+
+static void *thread_main(void *userdata) {
+    IoThread *io = userdata;
+    Pool *pool = io->pool;
+    for (wait_for(&io->go); pool->step != STEP_QUIT; wait_for(&io->go)) {
+        uint64_t cpu_before = clock_usec(CLOCK_THREAD_CPUTIME_ID);
+        io->result = pool->step == STEP_PREPARE ? prepare(io)
+                                                : slice_run(&io->slice, pool->engine, io->queue);
+        io->cpu_usec = clock_usec(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
+        if (atomic_fetch_sub(&pool->working, 1) == 1)
+            sem_post(&pool->done);
+    }
+    if (io->queue)
+        pool->engine->close(io->queue);
+    return NULL;
+}
+
+static int start_thread(Pool *pool, Client *client, uint32_t index) {
+    AUTO_FREE IoThread *io = calloc(1, sizeof *io);
+    if (!io)
+        return -ENOMEM;
+    *io = (IoThread){.pool = pool, .client = client, .depth = pool->spec.depths[index]};
+    sem_init(&io->go, 0, 0);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    int r = pthread_create(&io->thread, &attributes, thread_main, io);
+    pthread_attr_destroy(&attributes);
+    if (r == 0)
+        client->io_threads[index] = TAKE(io);
+    return -r;
+}
+
+/* Has every thread of the trial take the step, and returns the first failure. */
+static int take_step(Pool *pool, Step step) {
+    pool->step = step;
+    pool->working = pool->n_clients * pool->threads;
+    pool->start_usec = now_usec();
+    for (uint32_t t = 0; t < pool->threads; t++)
+        for (uint32_t c = 0; c < pool->n_clients; c++)
+            sem_post(&pool->clients[c].io_threads[t]->go);
+    wait_for(&pool->done);
+
+    for (uint32_t t = 0; t < pool->threads; t++)
+        for (uint32_t c = 0; c < pool->n_clients; c++)
+            if (pool->clients[c].io_threads[t]->result < 0)
+                return pool->clients[c].io_threads[t]->result;
+    return 0;
+}
+
+/* Gives each thread its slice. A short trial covers a random part of the slices of a whole
+ * transfer.
+ */
+static int assign_slices(Pool *pool, const Trial *trial, Pattern pattern, uint64_t deadline_usec) {
+    uint64_t bytes = trial->bytes / pool->n_clients, base = pool->flushed ? 0 : pool->filled_bytes;
+    uint64_t slice_bytes =
+        round_down((pool->flushed ? pool->filled_bytes : bytes) / pool->threads, pool->alignment);
+    uint64_t share = round_down(bytes / pool->threads, pool->alignment),
+             block = trial->aio.block_size;
+    if (slice_bytes == 0 || share == 0 ||
+        base + slice_bytes * pool->threads > pool->spec.file_bytes ||
+        trial->aio.queue_depth > pool->spec.depths[pool->threads - 1] ||
+        (pattern == PATTERN_RANDOM && slice_bytes < block))
+        return -ERANGE;
+    /* One that goes round its slice may start anywhere in it. */
+    uint64_t slack = share > slice_bytes ? slice_bytes - 1 : slice_bytes - share;
+    uint64_t cursor =
+        pattern == PATTERN_RANDOM ? 0 : random_below(&pool->random, slack / block + 1) * block;
+
+    pool->warm_up = (WarmUp){.window_bytes = aio_window_bytes(trial->aio) * pool->n_clients};
+    for (Client *client = pool->clients; client < pool->clients + pool->n_clients; client++) {
+        for (uint32_t t = 0; t < pool->threads; t++) {
+            int r = client->io_threads[t] ? 0 : start_thread(pool, client, t);
+            if (r < 0)
+                return r;
+            client->io_threads[t]->slice = (Slice){
+                .direction = trial->direction,
+                .pattern = pattern,
+                .setting = trial->aio,
+                .buffer = client->buffer,
+                .offset = base + t * slice_bytes,
+                .size_bytes = slice_bytes,
+                .cursor = cursor,
+                .bytes = share,
+                .deadline_usec = deadline_usec,
+                .warm_up = &pool->warm_up,
+                .random = {random_next(&pool->random)},
+            };
+        }
+    }
+    return 0;
+}
+
+Share pool_share(const Pool *pool, uint32_t client) {
+    Share share = {0};
+    for (uint32_t t = 0; t < pool->threads; t++) {
+        const IoThread *io = pool->clients[client].io_threads[t];
+        share.bytes += io->slice.completions.bytes;
+        share.usec = MAX(share.usec, less_by(io->slice.end_usec, pool->start_usec));
+        share.busiest_cpu_usec = MAX(share.busiest_cpu_usec, io->cpu_usec);
+    }
+    return share;
+}
+
+void pool_latency(const Pool *pool, Histogram *into) {
+    for (uint32_t c = 0; c < pool->n_clients; c++)
+        for (uint32_t t = 0; t < pool->threads; t++)
+            histogram_merge(into, &pool->clients[c].io_threads[t]->latency);
+}
+
+static void sum_up(const Pool *pool, Trial *trial) {
+    uint64_t blind_usec = 0;
+    for (uint32_t c = 0; c < pool->n_clients; c++) {
+        Share share = pool_share(pool, c);
+        trial->bytes += share.bytes;
+        trial->duration_usec = MAX(trial->duration_usec, share.usec);
+        for (uint32_t t = 0; t < pool->threads; t++) {
+            const Slice *slice = &pool->clients[c].io_threads[t]->slice;
+            int code = slice->completions.error;
+            blind_usec = MAX(blind_usec, slice->blind_usec);
+            if (code < 0)
+                TEXT_SET(trial->error, code == -ENODATA ? "short transfer" : strerror(-code));
+        }
+    }
+    /* A thread that the kernel holds up in submission counts its completions late, which would make
+     * the rest of the trial look faster than it was. */
+    uint64_t warm_usec = less_by(pool->warm_up.at_usec, pool->start_usec);
+    bool timely = blind_usec < warm_usec / 10;
+    trial->warm_bytes = timely ? pool->warm_up.bytes : 0;
+    trial->warm_usec = timely ? warm_usec : 0;
+}
+
+static const char *explain_setup(const Pool *pool, int code) {
+    if (pool->spec.engine == ENGINE_LIBAIO && code == -EAGAIN)
+        return "out of aio events or threads; raise fs.aio-max-nr";
+    if (pool->spec.engine == ENGINE_IO_URING && (code == -EPERM || code == -ENOSYS))
+        return "io_uring is forbidden on this host; use --engine libaio";
+    if (pool->spec.engine == ENGINE_IO_URING && code == -ENOMEM)
+        return "no room for a ring; raise ulimit -l or use --engine libaio";
+    return code == -ERANGE ? "the transfer is too small for this setting" : strerror(-code);
+}
+
+int pool_run(Pool *pool, Trial *trial, Pattern pattern, uint64_t deadline_usec, Error *error) {
+    uint64_t asked_bytes = trial->bytes;
+    pool->threads = trial->aio.threads;
+    int r = assign_slices(pool, trial, pattern, deadline_usec);
+    if (r == 0)
+        r = take_step(pool, STEP_PREPARE);
+    trial->bytes = 0;
+    trial->start_usec = now_usec();
+    if (r < 0) {
+        pool->threads = 0;
+        TEXT_SET(trial->error, explain_setup(pool, r));
+        return 0;
+    }
+
+    r = take_step(pool, STEP_RUN);
+    if (r < 0)
+        return fail(error, r, "%s failed: %s", engine_names[pool->spec.engine], strerror(-r));
+    sum_up(pool, trial);
+    if (!pool->flushed && trial->bytes == asked_bytes)
+        pool->filled_bytes += trial->bytes / pool->n_clients;
+    return 0;
+}
+
+int pool_flush(Pool *pool, Error *error) {
+    pool->flushed = pool->locked = true;
+    for (Client *client = pool->clients; client < pool->clients + pool->n_clients; client++) {
+        if (fdatasync(client->scratch.fd) < 0)
+            return fail(error, errno, "cannot flush the scratch file: %s", strerror(errno));
+        /* Not mlock(), which ASan turns into a no-op. */
+        pool->locked &= mlock2(client->buffer, pool->filled_bytes, 0) == 0;
+    }
+    return 0;
+}
+
+bool pool_is_locked(const Pool *pool) {
+    return pool->locked;
+}
+
+uint32_t pool_alignment(const Pool *pool) {
+    return pool->alignment;
+}
+
+int pool_open(const PoolSpec *spec, Pool **ret, Error *error) {
+    CLEANUP(pool_freep) Pool *pool = calloc(1, sizeof *pool);
+    uint32_t n_clients = spec->n_directories * spec->ranks;
+    if (!pool || !(pool->clients = calloc(n_clients, sizeof(Client))))
+        return fail_memory(error);
+    pool->spec = *spec;
+    pool->engine = engine_ops(spec->engine);
+    pool->random = (Random){spec->seed};
+    sem_init(&pool->done, 0, 0);
+
+    while (pool->n_clients < n_clients) {
+        Client *client = &pool->clients[pool->n_clients];
+        int r = scratch_open(spec->directory_fds[pool->n_clients / spec->ranks], spec->file_bytes,
+                             &client->scratch, error);
+        if (r < 0)
+            return r;
+        pool->n_clients++;
+        pool->alignment = MAX(pool->alignment, client->scratch.alignment);
+        void *buffer = mmap(NULL, spec->file_bytes, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (buffer == MAP_FAILED)
+            return fail(error, errno,
+                        "cannot allocate a transfer buffer: %s; try a smaller --io-size",
+                        strerror(errno));
+        client->buffer = buffer;
+        /* Huge pages change how requests split, and DeepSpeed's buffers have none. */
+        madvise(buffer, spec->file_bytes, MADV_NOHUGEPAGE);
+    }
+    *ret = TAKE(pool);
+    return 0;
+}
+
+void pool_free(Pool *pool) {
+    if (!pool)
+        return;
+    /* Closing a libaio queue takes tens of milliseconds, so all the threads do it at once. */
+    pool->step = STEP_QUIT;
+    for (uint32_t c = 0; c < pool->n_clients; c++)
+        for (uint32_t t = 0; t < MAX_THREADS && pool->clients[c].io_threads[t]; t++)
+            sem_post(&pool->clients[c].io_threads[t]->go);
+    for (uint32_t c = 0; c < pool->n_clients; c++) {
+        Client *client = &pool->clients[c];
+        for (uint32_t t = 0; t < MAX_THREADS && client->io_threads[t]; t++) {
+            pthread_join(client->io_threads[t]->thread, NULL);
+            free(client->io_threads[t]);
+        }
+        if (client->buffer)
+            munmap(client->buffer, pool->spec.file_bytes);
+        close(client->scratch.fd);
+    }
+    free(pool->clients);
+    free(pool);
+}

@@ -1,0 +1,89 @@
+#include "stats/estimate.h"
+
+double normal_density(double z) {
+    return exp(-z * z / 2) / sqrt(2 * M_PI);
+}
+
+double normal_below(double z) {
+    return erfc(-z / M_SQRT2) / 2;
+}
+
+double student_95(double degrees) {
+    static const double table[] = {12.706, 4.303, 3.182, 2.776};
+    if (degrees < 5)
+        return table[(size_t)fmax(degrees, 1) - 1];
+    /* The Cornish-Fisher expansion: within 0.1% from here on. */
+    return 1.95996 + (2.37227 + (2.82250 + 2.55585 / degrees) / degrees) / degrees;
+}
+
+Ratio estimate_ratio(Estimate estimate, double sds) {
+    double margin = sds * estimate.sd;
+    return (Ratio){exp(estimate.mean), exp(estimate.mean - margin), exp(estimate.mean + margin)};
+}
+
+Estimate plain_mean(const double *values, size_t n) {
+    double mean = 0, squares = 0;
+    for (size_t i = 0; i < n; i++)
+        mean += values[i] / (double)n;
+    for (size_t i = 0; i < n; i++)
+        squares += square(values[i] - mean);
+    return (Estimate){mean, sqrt(squares / (double)(n * (n - 1)))};
+}
+
+Estimate trimmed_mean(double *values, size_t n, double *ret_degrees) {
+    qsort(values, n, sizeof *values, compare_doubles);
+    size_t cut = n / 5;
+    double kept = (double)(n - 2 * cut), low = values[cut], high = values[n - 1 - cut];
+
+    double sum = 0, winsorized = 0, squares = 0;
+    for (size_t i = cut; i < n - cut; i++)
+        sum += values[i];
+    for (size_t i = 0; i < n; i++)
+        winsorized += clamp(values[i], low, high) / (double)n;
+    for (size_t i = 0; i < n; i++)
+        squares += square(clamp(values[i], low, high) - winsorized);
+
+    *ret_degrees = kept - 1;
+    return (Estimate){sum / kept, sqrt(squares / (kept * (kept - 1)))};
+}
+
+double dot(const double *a, const double *b, size_t n) {
+    /* Separate sums let the compiler use vectors without reordering anything. */
+    double sums[8] = {0}, sum = 0;
+    size_t i = 0;
+    for (; i + LENGTH(sums) <= n; i += LENGTH(sums))
+        for (size_t lane = 0; lane < LENGTH(sums); lane++)
+            sums[lane] += a[i + lane] * b[i + lane];
+    for (; i < n; i++)
+        sum += a[i] * b[i];
+    for (size_t lane = 0; lane < LENGTH(sums); lane++)
+        sum += sums[lane];
+    return sum;
+}
+
+int matrix_invert(double *matrix, double *scratch, size_t n) {
+    /* Cholesky: matrix = L L', with L in the lower triangle. */
+    for (size_t i = 0; i < n; i++) {
+        double *row = matrix + i * n;
+        for (size_t j = 0; j < i; j++)
+            row[j] = (row[j] - dot(row, matrix + j * n, j)) / matrix[j * n + j];
+        double rest = row[i] - dot(row, row, i);
+        if (!(rest > 0))
+            return -EDOM;
+        row[i] = sqrt(rest);
+    }
+
+    /* Row j of `scratch` becomes column j of L's inverse, so that every product runs along rows. */
+    for (size_t j = 0; j < n; j++) {
+        double *column = scratch + j * n;
+        column[j] = 1 / matrix[j * n + j];
+        for (size_t i = j + 1; i < n; i++)
+            column[i] = -dot(matrix + i * n + j, column + j, i - j) / matrix[i * n + i];
+    }
+
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = 0; j <= i; j++)
+            matrix[i * n + j] = matrix[j * n + i] =
+                dot(scratch + i * n + i, scratch + j * n + i, n - i);
+    return 0;
+}
