@@ -1,6 +1,5 @@
 #include "base/files.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,6 +7,7 @@
 #include <sys/xattr.h>
 
 #include "base/text.h"
+#include "base/units.h"
 
 const char *path_format(char *buffer, const char *format, ...) {
     va_list arguments;
@@ -59,7 +59,9 @@ int file_read(const char *path, size_t limit_bytes, char **ret, size_t *ret_size
 int file_read_text(const char *path, char *buffer, size_t size) {
     buffer[0] = '\0';
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    ssize_t got = fd < 0 ? -1 : TEMP_FAILURE_RETRY(read(fd, buffer, size - 1));
+    if (fd < 0)
+        return -errno;
+    ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer, size - 1));
     if (got < 0)
         return -errno;
     buffer[got] = '\0';
@@ -68,49 +70,120 @@ int file_read_text(const char *path, char *buffer, size_t size) {
 }
 
 uint64_t file_read_number(const char *path, uint64_t fallback) {
-    char text[32], *end;
-    if (file_read_text(path, text, sizeof text) < 0 || !isdigit((unsigned char)text[0]))
+    char text[32];
+    uint64_t number;
+    if (file_read_text(path, text, sizeof text) < 0 || parse_count(text, &number) < 0)
         return fallback;
-    uint64_t number = strtoull(text, &end, 10);
-    return *end || number > INT64_MAX ? fallback : number;
+    return number;
 }
 
+/* Gives `fd` the owner, mode and ACL of the file at `path`, or `mode` if there is no such file. */
 static int inherit_access(int fd, const char *path, mode_t mode) {
     static const char acl_name[] = "system.posix_acl_access";
     struct stat old, new;
     if (stat(path, &old) < 0)
         return fchmod(fd, mode) < 0 ? -errno : 0;
+    if (fstat(fd, &new) < 0)
+        return -errno;
+    bool same_owner = new.st_uid == old.st_uid &&new.st_gid == old.st_gid;
+    if (!same_owner && fchown(fd, old.st_uid, old.st_gid) < 0)
+        return -errno;
+    if (fchmod(fd, old.st_mode & ALLPERMS) < 0)
+        return -errno;
+
     char acl[8 * KIB];
     ssize_t acl_size = getxattr(path, acl_name, acl, sizeof acl);
-    if (fstat(fd, &new) < 0 ||
-        ((new.st_uid != old.st_uid || new.st_gid != old.st_gid) &&
-         fchown(fd, old.st_uid, old.st_gid) < 0) ||
-        fchmod(fd, old.st_mode & 07777) < 0 ||
-        (acl_size > 0 && fsetxattr(fd, acl_name, acl, (size_t)acl_size, 0) < 0))
+    if (acl_size > 0 && fsetxattr(fd, acl_name, acl, (size_t)acl_size, 0) < 0)
         return -errno;
     return 0;
 }
 
-int file_replace(const char *path, const char *content, mode_t mode) {
-    AUTO_FREE char *present = NULL;
-    size_t size = strlen(content), present_size = 0;
-    if (file_read(path, size, &present, &present_size) == 0 && present && present_size == size &&
-        streq(present, content))
-        return 0;
-
+static int replace_by_rename(const char *path, const char *content, mode_t mode) {
     char temporary[PATH_MAX];
     if (!*path_format(temporary, "%s.XXXXXX", path))
         return -ENAMETOOLONG;
     AUTO_CLOSE int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0)
         return -errno;
-    int r = write_all(fd, content, size);
+    int r = write_all(fd, content, strlen(content));
     if (r == 0)
         r = inherit_access(fd, path, mode);
     if (r == 0 && (fsync(fd) < 0 || rename(temporary, path) < 0))
         r = -errno;
     if (r < 0)
         unlink(temporary);
+    return r;
+}
+
+/* Whether replace_by_rename() failed for a reason that writing in place does not have. */
+static bool only_prevents_rename(int r) {
+    switch (-r) {
+    case EPERM:        /* The caller may not give a new file the old one's owner or group. */
+    case EINVAL:       /* That owner or group has no id in this user namespace. */
+    case EBUSY:        /* The file is a mount point, as one shared with a container is. */
+    case EACCES:       /* The directory is not writable. */
+    case EROFS:        /* The directory is read-only, but the file may be mounted from elsewhere. */
+    case ENAMETOOLONG: /* The name leaves no room for a suffix. */
+        return true;
+    default:
+        return false;
+    }
+}
+
+static int write_at(int fd, size_t offset, const char *data, size_t size) {
+    if (lseek(fd, (off_t)offset, SEEK_SET) < 0)
+        return -errno;
+    return write_all(fd, data, size);
+}
+
+/* Cuts the file to `size` and waits until it is on the disk. */
+static int finish_at(int fd, size_t size) {
+    if (ftruncate(fd, (off_t)size) < 0 || fsync(fd) < 0)
+        return -errno;
+    return 0;
+}
+
+/* On failure it puts the old content back. */
+static int replace_in_place(const char *path, const char *content) {
+    AUTO_CLOSE int fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0)
+        return -errno;
+    AUTO_FREE char *old = NULL;
+    size_t old_size = 0;
+    int r = fd_read(fd, GIB, &old, &old_size);
+    if (r < 0)
+        return r;
+
+    /* The part that needs new space goes first, so that a full disk leaves the old text whole. */
+    size_t size = strlen(content);
+    size_t overlap = MIN(size, old_size);
+    r = write_at(fd, overlap, content + overlap, size - overlap);
+    if (r == 0)
+        r = write_at(fd, 0, content, overlap);
+    if (r == 0)
+        r = finish_at(fd, size);
+    if (r < 0) {
+        write_at(fd, 0, old, old_size);
+        finish_at(fd, old_size);
+    }
+    return r;
+}
+
+static bool file_holds(const char *path, const char *content) {
+    AUTO_FREE char *present = NULL;
+    size_t size = 0;
+    if (file_read(path, strlen(content), &present, &size) < 0 || !present)
+        return false;
+    return size == strlen(content) && streq(present, content);
+}
+
+int file_replace(const char *path, const char *content, mode_t mode) {
+    if (file_holds(path, content))
+        return 0;
+    int r = replace_by_rename(path, content, mode);
+    struct stat status;
+    if (only_prevents_rename(r) && lstat(path, &status) == 0 && S_ISREG(status.st_mode))
+        r = replace_in_place(path, content);
     return r < 0 ? r : 1;
 }
 
@@ -120,7 +193,11 @@ int directory_make(const char *path, mode_t mode) {
         return -ENAMETOOLONG;
     for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (mkdir(partial, mode) == 0 ? chmod(partial, mode) < 0 : errno != EEXIST)
+        bool made = mkdir(partial, mode) == 0;
+        if (!made && errno != EEXIST)
+            return -errno;
+        /* mkdir() applies the umask, and chmod() does not. */
+        if (made && chmod(partial, mode) < 0)
             return -errno;
         *slash = '/';
     }

@@ -1,6 +1,7 @@
 #include "base/units.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -10,16 +11,20 @@ typedef struct Unit {
 } Unit;
 
 static const Unit size_units[] = {
-    {{"", "b"}, 1},
-    {{"k", "kb", "kib", "ki"}, KIB},
-    {{"m", "mb", "mib", "mi"}, MIB},
-    {{"g", "gb", "gib", "gi"}, GIB},
-    {{"t", "tb", "tib", "ti"}, 1024 * GIB},
+    {.factor = 1, .names = {"", "b"}},
+    {.factor = KIB, .names = {"k", "kb", "kib", "ki"}},
+    {.factor = MIB, .names = {"m", "mb", "mib", "mi"}},
+    {.factor = GIB, .names = {"g", "gb", "gib", "gi"}},
+    {.factor = 1024 * GIB, .names = {"t", "tb", "tib", "ti"}},
 };
 
 static const Unit time_units[] = {
-    {{"us"}, 1},   {{"ms"}, MSEC}, {{"", "s", "sec"}, SEC}, {{"m", "min"}, MINUTE},
-    {{"h"}, HOUR}, {{"d"}, DAY},
+    {.factor = 1, .names = {"us"}},
+    {.factor = MSEC, .names = {"ms"}},
+    {.factor = SEC, .names = {"", "s", "sec"}},
+    {.factor = MINUTE, .names = {"m", "min"}},
+    {.factor = HOUR, .names = {"h"}},
+    {.factor = DAY, .names = {"d"}},
 };
 
 static uint64_t find_factor(const char *name, const Unit *units, size_t n_units) {
@@ -30,31 +35,71 @@ static uint64_t find_factor(const char *name, const Unit *units, size_t n_units)
     return 0;
 }
 
-/* Not strtod(): that takes signs, exponents and "inf", and rounds large integers. */
-static int parse_scaled(const char *text, const Unit *units, size_t n_units, uint64_t *ret) {
-    unsigned __int128 digits = 0, scale = 1;
-    bool fraction = false;
-    if (!isdigit((unsigned char)*text))
+int scan_count(const char **cursor, uint64_t *ret) {
+    /* strtoull() alone would also take blanks and a sign. */
+    if (!isdigit((unsigned char)**cursor))
         return -EINVAL;
-    for (; isdigit((unsigned char)*text) || (*text == '.' && !fraction); text++) {
-        if (*text == '.') {
-            fraction = true;
-            if (!isdigit((unsigned char)text[1]))
-                return -EINVAL;
-            continue;
-        }
-        digits = digits * 10 + (unsigned)(*text - '0');
-        scale *= fraction ? 10 : 1;
-        if (digits > UINT64_MAX || scale > UINT64_MAX)
+    char *end;
+    uint64_t count = strtoull(*cursor, &end, 10);
+    if (count > INT64_MAX)
+        return -ERANGE;
+    *cursor = end;
+    *ret = count;
+    return 0;
+}
+
+int scan_real(const char **cursor, double *ret) {
+    const char *text = *cursor;
+    const char *digits = text[0] == '-' ? text + 1 : text;
+    if (!isdigit((unsigned char)digits[0]) || strncasecmp(digits, "0x", 2) == 0)
+        return -EINVAL;
+    /* The decimal point is always '.', since neither program calls setlocale(). */
+    char *end;
+    double real = strtod(text, &end);
+    if (!isfinite(real))
+        return -ERANGE;
+    *cursor = end;
+    *ret = real;
+    return 0;
+}
+
+uint64_t next_count(const char **cursor) {
+    *cursor += strspn(*cursor, " \t");
+    uint64_t count = 0;
+    scan_count(cursor, &count);
+    return count;
+}
+
+/* A number and a unit. The arithmetic is in integers, because a double rounds large sizes. */
+static int parse_scaled(const char *text, const Unit *units, size_t n_units, uint64_t *ret) {
+    enum { MAX_DECIMALS = 19 }; /* 10^19 is the last power of ten that fits 64 bits. */
+    uint64_t whole;
+    int r = scan_count(&text, &whole);
+    if (r < 0)
+        return r;
+
+    uint64_t numerator = 0, denominator = 1;
+    if (*text == '.') {
+        text++;
+        const char *decimals = text;
+        r = scan_count(&text, &numerator);
+        if (r < 0)
+            return r;
+        if (text - decimals > MAX_DECIMALS)
             return -ERANGE;
+        for (; decimals < text; decimals++)
+            denominator *= 10;
     }
 
-    uint64_t factor = find_factor(text + (text[0] == ' ' && text[1]), units, n_units);
-    if (factor == 0 || (factor == 1 && fraction))
+    if (text[0] == ' ' && text[1])
+        text++;
+    unsigned __int128 factor = find_factor(text, units, n_units);
+    if (factor == 0 || (factor == 1 && denominator > 1))
         return -EINVAL;
-    if (digits * factor / scale > INT64_MAX)
+    unsigned __int128 value = whole * factor + numerator * factor / denominator;
+    if (value > INT64_MAX)
         return -ERANGE;
-    *ret = (uint64_t)(digits * factor / scale);
+    *ret = (uint64_t)value;
     return 0;
 }
 
@@ -67,7 +112,26 @@ int parse_duration(const char *text, uint64_t *ret_usec) {
 }
 
 int parse_count(const char *text, uint64_t *ret) {
-    return parse_scaled(text, &(const Unit){{""}, 1}, 1, ret);
+    static const Unit no_unit = {.names = {""}, .factor = 1};
+    return parse_scaled(text, &no_unit, 1, ret);
+}
+
+int parse_real(const char *text, double *ret) {
+    double real;
+    int r = scan_real(&text, &real);
+    if (r < 0)
+        return r;
+    if (*text)
+        return -EINVAL;
+    *ret = real;
+    return 0;
+}
+
+/* Three significant digits, and no decimals on a whole number. */
+static int decimals_for(double value) {
+    if (value >= 100 || value == floor(value))
+        return 0;
+    return value >= 10 ? 1 : 2;
 }
 
 const char *format_size(double bytes, const char *suffix, char *buffer) {
@@ -75,8 +139,7 @@ const char *format_size(double bytes, const char *suffix, char *buffer) {
     size_t unit = 0;
     for (; bytes >= 1024 && unit + 1 < LENGTH(names); unit++)
         bytes /= 1024;
-    int decimals = bytes >= 100 || bytes == (double)(int)bytes ? 0 : bytes >= 10 ? 1 : 2;
-    snprintf(buffer, UNIT_TEXT_SIZE, "%.*f %s%s", decimals, bytes, names[unit], suffix);
+    snprintf(buffer, UNIT_TEXT_SIZE, "%.*f %s%s", decimals_for(bytes), bytes, names[unit], suffix);
     return buffer;
 }
 
@@ -84,11 +147,13 @@ const char *format_duration(uint64_t usec, char *buffer) {
     static const struct {
         uint64_t from_usec, unit_usec;
         const char *name;
-    } scales[] = {{2 * DAY, DAY, "days"},
-                  {2 * HOUR, HOUR, "h"},
-                  {2 * MINUTE, MINUTE, "min"},
-                  {SEC, SEC, "s"},
-                  {0, MSEC, "ms"}};
+    } scales[] = {
+        {.from_usec = 2 * DAY, .unit_usec = DAY, .name = "days"},
+        {.from_usec = 2 * HOUR, .unit_usec = HOUR, .name = "h"},
+        {.from_usec = 2 * MINUTE, .unit_usec = MINUTE, .name = "min"},
+        {.from_usec = SEC, .unit_usec = SEC, .name = "s"},
+        {.from_usec = 0, .unit_usec = MSEC, .name = "ms"},
+    };
     size_t i = 0;
     while (usec < scales[i].from_usec)
         i++;
@@ -98,8 +163,9 @@ const char *format_duration(uint64_t usec, char *buffer) {
 }
 
 const char *format_utc(uint64_t seconds, char *buffer) {
+    time_t moment = (time_t)seconds;
     struct tm parts;
-    if (!gmtime_r(&(time_t){(time_t)seconds}, &parts) ||
+    if (!gmtime_r(&moment, &parts) ||
         strftime(buffer, UNIT_TEXT_SIZE, "%Y-%m-%dT%H:%M:%SZ", &parts) == 0)
         buffer[0] = '\0';
     return buffer;

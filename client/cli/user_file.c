@@ -7,49 +7,59 @@
 
 #define MAX_FILE_BYTES (64 * MIB)
 
+int user_text_read(const char *path, const char *what, TextFile *ret, Error *error) {
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "%s %s", what, path);
+    int r = streq(path, "-") ? text_file_read_fd(STDIN_FILENO, name, MAX_FILE_BYTES, ret, error)
+                             : text_file_read(path, name, MAX_FILE_BYTES, ret, error);
+    /* The exit status follows from the code: a bad file is bad usage, and the rest a failure. */
+    if (r == -EFBIG || r == -EILSEQ)
+        return -EINVAL;
+    return r < 0 ? -EIO : 0;
+}
+
 int user_file_read(const char *path, const char *what, char **ret, Error *error) {
-    AUTO_FREE char *text = NULL;
-    size_t size = 0;
-    int r = streq(path, "-") ? fd_read(STDIN_FILENO, MAX_FILE_BYTES, &text, &size)
-                             : file_read(path, MAX_FILE_BYTES, &text, &size);
-    if (r == -EFBIG)
-        return fail(error, EINVAL, "%s %s is larger than the limit of %s", what, path,
-                    SIZE_TEXT(MAX_FILE_BYTES));
+    CLEANUP(text_file_done) TextFile file = {0};
+    int r = user_text_read(path, what, &file, error);
     if (r < 0)
-        return fail(error, EIO, "cannot read %s %s: %s", what, path, strerror(-r));
-    if (strlen(text) != size)
-        return fail(error, EINVAL, "%s %s holds NUL bytes, as UTF-16 does; save it as UTF-8", what,
-                    path);
-    *ret = TAKE(text);
+        return r;
+    if (asprintf(ret, "%s%s", file.had_mark ? UTF8_MARK : "", file.text) < 0)
+        return fail_memory(error);
     return 0;
 }
 
 int user_export_read(const char *path, Export *ret, Error *error) {
-    AUTO_FREE char *text = NULL;
-    if (user_file_read(path, "the export", &text, error) < 0)
+    CLEANUP(text_file_done) TextFile file = {0};
+    if (user_text_read(path, "the export", &file, error) < 0)
         return -EIO;
-    return export_parse(after_mark(text), ret, error) < 0
-               ? fail(error, EIO, "cannot use the export %s: %s", path, error->message)
-               : 0;
+    if (export_parse(file.text, ret, error) < 0)
+        return fail(error, EIO, "cannot use the export %s: %s", path, error->message);
+    return 0;
+}
+
+/* The mode that open() would give a new file. The umask can be read only by setting it. */
+static mode_t new_file_mode(void) {
+    mode_t mask = umask(0);
+    umask(mask);
+    return DEFFILEMODE & ~mask;
 }
 
 int user_file_replace(const char *path, const char *text, Error *error) {
-    char real[PATH_MAX];
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return fail(error, EIO, "cannot write %s: it is not a regular file", path);
-    mode_t mask = umask(0);
-    umask(mask);
-    int r = file_replace(realpath(path, real) ? real : path, text, 0666 & ~mask);
+    char target[PATH_MAX];
+    bool exists = realpath(path, target);
+    int r = file_replace(exists ? target : path, text, new_file_mode());
     if (r < 0)
-        return fail(error, EIO, "cannot write %s: %s%s", path, strerror(-r),
-                    r == -EPERM ? "; replacing it needs its owner, or root" : "");
-    notice("%s %s", path, r ? "changed" : "unchanged");
+        return fail(error, EIO, "cannot write %s: %s", path, strerror(-r));
+    notice("%s %s", path, r > 0 ? "changed" : "unchanged");
     return r;
 }
 
 FILE *draft_open(Draft *draft) {
-    return draft->stream = open_memstream(&draft->text, &draft->size);
+    draft->stream = open_memstream(&draft->text, &draft->size);
+    return draft->stream;
 }
 
 void draft_done(Draft *draft) {
@@ -61,8 +71,10 @@ void draft_done(Draft *draft) {
 int draft_deliver(Draft *draft, const char *path, Error *error) {
     if (fflush(draft->stream) != 0 || ferror(draft->stream))
         return fail_memory(error);
-    if (!path)
+    if (!path) {
         fputs(draft->text, stdout);
-    int r = path ? user_file_replace(path, draft->text, error) : 0;
-    return MIN(r, 0);
+        return 0;
+    }
+    int r = user_file_replace(path, draft->text, error);
+    return r < 0 ? r : 0;
 }

@@ -3,11 +3,13 @@
 
 #include <stdio.h>
 
+#include "base/text_file.h"
 #include "proto/export.h"
 
-#define UTF8_MARK "\xEF\xBB\xBF"
+/* As text_file_read(), and "-" is stdin. `what` is for messages, as in "the sweep file". */
+int user_text_read(const char *path, const char *what, TextFile *ret, Error *error);
 
-/* Reads text, up to the limit; "-" is stdin. `what` is for messages, as in "the sweep file". */
+/* The same, with the byte order mark left in. */
 int user_file_read(const char *path, const char *what, char **ret, Error *error);
 
 int user_export_read(const char *path, Export *ret, Error *error);
@@ -17,8 +19,8 @@ static inline const char *after_mark(const char *text) {
     return text + (starts_with(text, UTF8_MARK) ? strlen(UTF8_MARK) : 0);
 }
 
-/* Replaces a file in one step and only if it would change: through a link, and keeping its mode,
- * owner and ACL. Says on stderr which happened, and returns 1 if it changed. */
+/* As file_replace(), and follows a symbolic link. Says on stderr whether the file changed, and
+ * returns 1 if it did. */
 int user_file_replace(const char *path, const char *text, Error *error);
 
 /* Output that is made whole in memory, so that a failure leaves nothing half written. */

@@ -29,6 +29,31 @@ TEST(malformed_sizes_leave_the_result_alone) {
     assert_int_equal(bytes, 7);
 }
 
+TEST(a_scan_stops_after_its_number) {
+    const char *cursor = "16.0 GT/s";
+    double real = 0;
+    assert_ok(scan_real(&cursor, &real));
+    assert_true(real == 16);
+    assert_string_equal(cursor, " GT/s");
+
+    cursor = "  12\t 7 max";
+    assert_int_equal(next_count(&cursor), 12);
+    assert_int_equal(next_count(&cursor), 7);
+    assert_int_equal(next_count(&cursor), 0);
+    assert_string_equal(cursor, "max");
+}
+
+TEST(a_real_number_is_decimal_and_finite) {
+    static const char *const malformed[] = {"", "-", "+1", " 1", ".5", "0x10", "inf", "nan", "1,5"};
+    double real = 7;
+    for (size_t i = 0; i < LENGTH(malformed); i++)
+        check(parse_real(malformed[i], &real) == -EINVAL, "\"%s\"", malformed[i]);
+    assert_int_equal(parse_real("1e999", &real), -ERANGE);
+    assert_true(real == 7);
+    assert_ok(parse_real("-2.5e3", &real));
+    assert_true(real == -2500);
+}
+
 TEST(durations) {
     uint64_t usec = 0;
     assert_true(parse_duration("20", &usec) == 0 && usec == 20000000);
@@ -75,6 +100,7 @@ TEST(a_long_message_keeps_its_cause) {
 }
 
 RUN_TESTS(T(sizes_are_powers_of_1024), T(malformed_sizes_leave_the_result_alone), T(durations),
+          T(a_scan_stops_after_its_number), T(a_real_number_is_decimal_and_finite),
           T(a_printed_size_reads_back_within_its_rounding),
           T(any_bytes_survive_the_wire_and_cannot_steer_a_terminal),
           T(a_long_message_keeps_its_cause))
