@@ -42,7 +42,18 @@ static void on_stop(evutil_socket_t fd, short what, void *userdata) {
 }
 
 static int load_config(const DaemonOptions *options, Config *ret, Error *error) {
-    return config_load(options->config, !streq(options->config, DEFAULT_CONFIG), ret, error);
+    bool must_exist = !streq(options->config, DEFAULT_CONFIG);
+    int r = config_load(options->config, must_exist, ret, error);
+    if (r < 0)
+        return r;
+    FOR_EACH(warning, ret->warnings)
+        log_line(LOG_WARNING, "warning: %s", *warning);
+    return 0;
+}
+
+int daemon_check_config(const DaemonOptions *options, Error *error) {
+    CLEANUP(config_clear) Config config = {0};
+    return load_config(options, &config, error);
 }
 
 static void on_reload(evutil_socket_t fd, short what, void *userdata) {

@@ -12,5 +12,8 @@ typedef struct DaemonOptions {
     uint64_t exit_idle_usec; /* 0: never. */
 } DaemonOptions;
 
+/* Reads the configuration as a start would, and logs its warnings. */
+int daemon_check_config(const DaemonOptions *options, Error *error);
+
 /* Returns when it is told to stop. */
 int daemon_run(const DaemonOptions *options, Error *error);

@@ -1,5 +1,6 @@
 /* aiotuned's command line. */
 #include <getopt.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -7,7 +8,6 @@
 
 #include "base/files.h"
 #include "base/units.h"
-#include "daemon/common/config.h"
 #include "daemon/common/log.h"
 #include "daemon/daemon.h"
 #include "daemon/worker/worker.h"
@@ -27,30 +27,57 @@ static const char help[] =
     "Example:\n"
     "  aiotuned --socket /tmp/try/aiotune.sock --state-dir /tmp/try/state\n";
 
+enum { EXIT_USAGE = 2 };
+
+typedef enum Action { ACTION_SERVE, ACTION_CHECK, ACTION_WORK, ACTION_HELP, ACTION_VERSION } Action;
+
+typedef struct Arguments {
+    Action action;
+    DaemonOptions options;
+    char socket[PATH_MAX], state_directory[PATH_MAX], config[PATH_MAX];
+} Arguments;
+
 /* The daemon leaves its working directory, so as to hold no mount busy. */
-static const char *absolute(const char *path, char buffer[PATH_MAX]) {
+static const char *make_absolute(const char *path, char buffer[PATH_MAX]) {
     char directory[PATH_MAX];
-    return path[0] == '/' || !getcwd(directory, sizeof directory)
-               ? path
-               : path_format(buffer, "%s/%s", directory, path);
+    if (path[0] == '/' || !getcwd(directory, sizeof directory))
+        return path;
+    return path_format(buffer, "%s/%s", directory, path);
 }
 
-static int check_config(const char *path, Error *error) {
-    CLEANUP(config_clear) Config config = {0};
-    return config_load(path, !streq(path, DEFAULT_CONFIG), &config, error);
+static int take_option(int option, const char *value, Arguments *arguments) {
+    DaemonOptions *options = &arguments->options;
+    switch (option) {
+    case 's':
+        options->socket = make_absolute(value, arguments->socket);
+        return 0;
+    case 'd':
+        options->state_directory = make_absolute(value, arguments->state_directory);
+        return 0;
+    case 'c':
+        options->config = make_absolute(value, arguments->config);
+        return 0;
+    case 'i':
+        return parse_duration(value, &options->exit_idle_usec);
+    case 'k':
+        arguments->action = ACTION_CHECK;
+        return 0;
+    case 'w':
+        arguments->action = ACTION_WORK;
+        return 0;
+    case 'h':
+        arguments->action = ACTION_HELP;
+        return 0;
+    case 'v':
+        arguments->action = ACTION_VERSION;
+        return 0;
+    default:
+        return -EINVAL;
+    }
 }
 
-static void prepare_process(void) {
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    signal(SIGPIPE, SIG_IGN);
-    umask(0077);
-    if (chdir("/") < 0)
-        log_line(LOG_WARNING, "cannot leave the working directory: %s", strerror(errno));
-}
-
-int main(int argc, char **argv) {
+/* Returns the first word that it cannot use, or NULL. */
+static const char *parse_arguments(int argc, char **argv, Arguments *arguments) {
     static const struct option table[] = {
         {"socket", required_argument, NULL, 's'},
         {"state-dir", required_argument, NULL, 'd'},
@@ -62,37 +89,59 @@ int main(int argc, char **argv) {
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    DaemonOptions options = {SYSTEM_SOCKET, DEFAULT_STATE_DIRECTORY, DEFAULT_CONFIG, 0};
-    char socket[PATH_MAX], state[PATH_MAX], config[PATH_MAX];
-    bool only_check = false;
-    const char *wrong = NULL;
     opterr = 0;
-    for (int option; !wrong && (option = getopt_long(argc, argv, "h", table, NULL)) != -1;) {
-        if (option == 's')
-            options.socket = absolute(optarg, socket);
-        else if (option == 'd')
-            options.state_directory = absolute(optarg, state);
-        else if (option == 'c')
-            options.config = absolute(optarg, config);
-        else if (option == 'k')
-            only_check = true;
-        else if (option == 'w')
-            return worker_main();
-        else if (option == 'v' || option == 'h')
-            return fputs(option == 'h' ? help : "aiotuned " AIOTUNE_VERSION "\n", stdout) < 0;
-        else if (option != 'i' || parse_duration(optarg, &options.exit_idle_usec) < 0)
-            wrong = argv[optind - 1];
+    while (arguments->action != ACTION_HELP && arguments->action != ACTION_VERSION) {
+        int option = getopt_long(argc, argv, "h", table, NULL);
+        if (option == -1)
+            return argv[optind];
+        if (take_option(option, optarg, arguments) < 0)
+            return argv[optind - 1];
     }
-    if (wrong || optind < argc) {
-        log_line(LOG_ERR, "cannot use \"%s\" here; see aiotuned --help",
-                 wrong ? wrong : argv[optind]);
-        return 2;
+    return NULL;
+}
+
+static void prepare_process(void) {
+    /* Each client takes a descriptor. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
     }
+    /* With a heap for each thread, memory that one has freed would be of no use to the others. */
+    mallopt(M_ARENA_MAX, 1);
+    signal(SIGPIPE, SIG_IGN);
+    umask(0077);
+    if (chdir("/") < 0)
+        log_line(LOG_WARNING, "cannot leave the working directory: %s", strerror(errno));
+}
+
+static int print(const char *text) {
+    return fputs(text, stdout) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv) {
+    Arguments arguments = {.options = {.socket = SYSTEM_SOCKET,
+                                       .state_directory = DEFAULT_STATE_DIRECTORY,
+                                       .config = DEFAULT_CONFIG}};
+    const char *wrong = parse_arguments(argc, argv, &arguments);
+    if (wrong) {
+        log_line(LOG_ERR, "cannot use \"%s\" here; see aiotuned --help", wrong);
+        return EXIT_USAGE;
+    }
+    if (arguments.action == ACTION_HELP)
+        return print(help);
+    if (arguments.action == ACTION_VERSION)
+        return print("aiotuned " AIOTUNE_VERSION "\n");
+    if (arguments.action == ACTION_WORK)
+        return worker_main();
 
     prepare_process();
     Error error;
-    int r = only_check ? check_config(options.config, &error) : daemon_run(&options, &error);
-    if (r < 0)
+    int r = arguments.action == ACTION_CHECK ? daemon_check_config(&arguments.options, &error)
+                                             : daemon_run(&arguments.options, &error);
+    if (r < 0) {
         log_line(LOG_ERR, "%s", error.message);
-    return r < 0;
+        return EXIT_FAILURE;
+    }
+    return EXIT_SUCCESS;
 }

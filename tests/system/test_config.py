@@ -12,6 +12,8 @@ from harness.daemon import Daemon, run
     ("[sweep]\ntme = 5s", "2: tme: no such key in [sweep]"),
     ("[sweep]\r\n\r\ntime = soon", '3: time: expected a time such as 20s, not "soon"'),
     ("[sweep]\ntime", '2: expected "key = value"'),
+    ("[sweep]\ntime\ntme = 5s", '2: expected "key = value"'),
+    ("[sweep now]", "1: no such section as [sweep now]"),
     ("[swep]", "1: no such section"),
     ("[mount ../x]", "1: a mount needs a name"),
     ("\n[mount a]\nranks = 2", "2: path: missing"),
@@ -27,7 +29,7 @@ def test_an_error_names_the_file_the_line_and_the_key(programs, home, text, comp
 
 def test_the_shipped_file_has_every_key_at_its_default(start_daemon, directory):
     text = (TOP / "etc/aiotune.conf").read_text()
-    keys = set(re.findall(r'"(\w+)", KEY_', (TOP / "daemon/common/config.c").read_text()))
+    keys = set(re.findall(r'"(\w+)", KEY_', (TOP / "daemon/common/config_keys.c").read_text()))
     assert len(keys) > 20 and set(re.findall(r"^#(\w+) =", text, re.M)) == keys
     spelled_out = re.sub(r"^#(\[mount|\w+ = (?!/run)\S)", r"\1", text, flags=re.M)
     plans = [start_daemon(config, name).json("sweep", directory, "--dry-run")
@@ -56,3 +58,24 @@ def test_a_bad_reload_keeps_the_running_configuration(start_daemon):
     assert [mount["name"] for mount in daemon.json("mounts")["mounts"]] == ["a"]
     daemon.reload("[mount b]\npath = /no/b")
     assert [mount["name"] for mount in daemon.json("mounts")["mounts"]] == ["b"]
+
+
+@pytest.mark.parametrize("text, warning", [
+    ("[mount a]\npath = /x  # note", 'conf:2: path: "# note" is taken as part of the path'),
+    ("[daemon]\nmetrics_file = /proc/x\t; note", 'conf:2: metrics_file: "; note" is taken'),
+    ("[daemon]\ngroup = nosuchgroup", 'there is no group "nosuchgroup"'),
+], ids=["path", "metrics_file", "group"])
+def test_a_likely_mistake_is_warned_of(start_daemon, text, warning):
+    daemon = start_daemon(text)
+    assert warning in daemon.log.read_text()
+    assert warning in run([*daemon.command, "--check-config"]).stderr
+    assert warning in daemon.reload(text)
+
+
+@pytest.mark.parametrize("value, path", [
+    ('"/no/x"  # note', "/no/x"), ("'/no/it's # here/' ; note", "/no/it's # here"),
+    ("/no/c#", "/no/c#")])
+def test_a_path_that_is_plainly_meant_gets_no_warning(start_daemon, value, path):
+    daemon = start_daemon(f"[daemon]\ngroup = users # ours\n[mount a]\npath = {value}")
+    assert daemon.json("mounts")["mounts"][0]["path"] == path
+    assert "warning" not in daemon.log.read_text()

@@ -1,0 +1,40 @@
+/* What the configuration sets. etc/aiotune.conf documents each key. */
+#pragma once
+
+#include "proto/messages.h"
+
+typedef struct Budget {
+    uint64_t time_usec, max_write_bytes;
+} Budget;
+
+typedef struct MountConfig {
+    char name[NAME_SIZE];
+    char *path;
+    WorkloadOptions workload;
+    Budget budget;
+    Tristate allow_root_filesystem;
+    char *origin; /* "FILE:LINE" of its section. */
+} MountConfig;
+
+typedef struct Limits {
+    uint64_t request_size, request_depth, unread_replies, client_memory;
+    uint64_t connections, connections_per_user;
+    uint64_t queued_jobs, queued_jobs_per_user, attempts, job_grace_usec;
+    uint64_t lookups_per_user, lookup_timeout_usec, store_timeout_usec;
+    uint64_t mounts, holds, reserve_percent;
+} Limits;
+
+typedef struct Config {
+    char *group, *publish_directory, *metrics_file;
+    uint64_t max_age_usec, keep_trials;
+    Budget budget;
+
+    Tristate allow_root_filesystem;
+    uint64_t daily_write_bytes, idle_bytes_per_second, idle_wait_usec;
+
+    Limits limits;
+    LIST(MountConfig) mounts;
+
+    gid_t group_id;      /* (gid_t)-1 if there is no such group. */
+    StringList warnings; /* Of what was accepted, but is probably a mistake. */
+} Config;
