@@ -24,6 +24,19 @@ bool path_is_within(const char *path, const char *directory) {
            (strncmp(path, directory, length) == 0 && (path[length] == '/' || !path[length]));
 }
 
+const char *path_last_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+int fd_path(int fd, char ret[PATH_MAX]) {
+    ssize_t length = readlink(PATH("/proc/self/fd/%d", fd), ret, PATH_MAX - 1);
+    if (length < 0)
+        return -errno;
+    ret[length] = '\0';
+    return 0;
+}
+
 int fd_read(int fd, size_t limit_bytes, char **ret, size_t *ret_size) {
     AUTO_FREE char *data = NULL;
     size_t size = 0, room = 0;

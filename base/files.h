@@ -10,6 +10,12 @@ const char *path_format(char *buffer, const char *format, ...) PRINTF(2, 3);
 /* Whether `path` is `directory` or lies below it, by the letter. */
 bool path_is_within(const char *path, const char *directory);
 
+/* What follows the last slash, or all of a path without one. */
+const char *path_last_name(const char *path);
+
+/* The canonical path that a descriptor has now. On failure it also leaves errno set. */
+int fd_path(int fd, char ret[PATH_MAX]);
+
 /* Reads a whole file and terminates it. -EFBIG past `limit_bytes`. A file that a person writes
  * goes through text_file_read() instead. */
 int file_read(const char *path, size_t limit_bytes, char **ret, size_t *ret_size);

@@ -3,19 +3,21 @@
 #include <glob.h>
 #include <stdio.h>
 #include <sys/sysmacros.h>
+#include <sys/utsname.h>
 
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "daemon/device/drive.h"
 
+/* Deeper than any real stack. It ends a walk that goes in a circle. */
 enum { MAX_LAYERS = 8 };
 
 /* What a walk down a stack of block devices finds. */
 typedef struct Stack {
     StringList drives; /* Directories in sysfs. */
     char layout[64];
-    bool repeats_writes;
+    bool repeats_writes; /* As mirrors and parity do: the drives see more than was written. */
 } Stack;
 
 static void stack_done(Stack *stack) {
@@ -31,8 +33,18 @@ static bool find_disk(const char *link, char ret[PATH_MAX]) {
     return true;
 }
 
+static const char *mapper_kind(const char *disk) {
+    char uuid[16];
+    file_read_text(PATH("%s/dm/uuid", disk), uuid, sizeof uuid);
+    if (starts_with(uuid, "LVM-"))
+        return "lvm";
+    if (starts_with(uuid, "CRYPT-"))
+        return "crypt";
+    return "dm";
+}
+
 static void note_layer(Stack *stack, const char *disk, size_t members) {
-    char level[24], uuid[16], layer[64];
+    char level[24], layer[64];
     if (file_read_text(PATH("%s/md/level", disk), level, sizeof level) == 0) {
         uint64_t chunk = file_read_number(PATH("%s/md/chunk_size", disk), 0);
         snprintf(layer, sizeof layer, "%s of %zu", level, members);
@@ -40,12 +52,10 @@ static void note_layer(Stack *stack, const char *disk, size_t members) {
             TEXT_APPEND(layer, " by %s", SIZE_TEXT(chunk));
         stack->repeats_writes |= !streq(level, "raid0") && !streq(level, "linear");
     } else {
-        file_read_text(PATH("%s/dm/uuid", disk), uuid, sizeof uuid);
-        TEXT_SET(layer, starts_with(uuid, "LVM-")     ? "lvm"
-                        : starts_with(uuid, "CRYPT-") ? "crypt"
-                                                      : "dm");
+        TEXT_SET(layer, mapper_kind(disk));
         if (members > 1)
             TEXT_APPEND(layer, " of %zu", members);
+        /* sysfs does not say whether device-mapper stripes or mirrors. */
         stack->repeats_writes |= members > 1;
     }
     if (!strstr(stack->layout, layer))
@@ -67,8 +77,17 @@ static void walk(Stack *stack, const char *disk, unsigned depth) {
     }
 }
 
-/* Joins one text of every drive, sorted, so that the order of kernel names does not show. */
-static void join(const Device *drives, size_t n, size_t offset, bool distinct, char *to,
+/* If a text filled its buffer, ends it with a hash, so that what was cut off still counts. */
+static void mark_if_cut(char *text, size_t size, uint64_t hash) {
+    enum { MARK_SIZE = sizeof "...0123456789abcdef" };
+    if (strlen(text) == size - 1)
+        snprintf(text + size - MARK_SIZE, MARK_SIZE, "...%016jx", (uintmax_t)hash);
+}
+
+typedef enum Repeats { KEEP_REPEATS, SKIP_REPEATS } Repeats;
+
+/* Joins the text at `offset` in each drive. Sorting keeps it the same when kernel names swap. */
+static void join(const Device *drives, size_t n, size_t offset, Repeats repeats, char *to,
                  size_t size) {
     AUTO_FREE const char **texts = calloc(n, sizeof *texts);
     if (!texts)
@@ -80,17 +99,17 @@ static void join(const Device *drives, size_t n, size_t offset, bool distinct, c
     uint64_t hash = 0;
     to[0] = '\0';
     for (size_t i = 0; i < n; i++) {
-        if (!texts[i][0] || (distinct && i > 0 && streq(texts[i], texts[i - 1])))
+        bool is_repeat = i > 0 && streq(texts[i], texts[i - 1]);
+        if (!texts[i][0] || (is_repeat && repeats == SKIP_REPEATS))
             continue;
         text_append(to, size, "%s%s", to[0] ? ", " : "", texts[i]);
         hash = hash * 31 + text_hash(texts[i]);
     }
-    /* What was cut off must still count. */
-    if (strlen(to) == size - 1)
-        snprintf(to + size - 20, 20, "...%016jx", (uintmax_t)hash);
+    mark_if_cut(to, size, hash);
 }
-#define JOIN(device, member, drives, n) \
-    join((drives), (n), offsetof(Device, member), true, (device)->member, sizeof(device)->member)
+#define JOIN(device, member, drives, n)                                           \
+    join((drives), (n), offsetof(Device, member), SKIP_REPEATS, (device)->member, \
+         sizeof(device)->member)
 
 static void describe_members(const Stack *stack, Device *device) {
     size_t n = stack->drives.n;
@@ -106,7 +125,7 @@ static void describe_members(const Stack *stack, Device *device) {
     JOIN(device, firmware, drives, n);
     JOIN(device, queue, drives, n);
     JOIN(device, numa_nodes, drives, n);
-    join(drives, n, offsetof(Device, id), false, device->members, sizeof device->members);
+    join(drives, n, offsetof(Device, id), KEEP_REPEATS, device->members, sizeof device->members);
     TEXT_SET(device->layout, stack->layout);
 }
 
@@ -116,22 +135,27 @@ static void name_counters(const Stack *stack, const Device *device, Counters *re
         return;
     }
     FOR_EACH(drive, stack->drives)
-        TEXT_APPEND(ret->names, "%s%s", ret->names[0] ? " " : "", strrchr(*drive, '/') + 1);
+        TEXT_APPEND(ret->names, "%s%s", ret->names[0] ? " " : "", path_last_name(*drive));
+}
+
+/* `driver` is "md" or "dm". Without a UUID, the id stays empty and the filesystem's is used. */
+static void take_id_from(const char *driver, const char *disk, Device *device) {
+    char uuid[160];
+    file_read_text(PATH("%s/%s/uuid", disk, driver), uuid, sizeof uuid);
+    if (is_identifier(uuid))
+        device_set_id(device, driver, uuid);
 }
 
 static void describe_disk(const char *disk, Device *device, Counters *counters) {
     CLEANUP(stack_done) Stack stack = {0};
-    char uuid[160];
     walk(&stack, disk, 0);
-    if (!stack.layout[0]) {
-        drive_describe(disk, device);
-    } else {
+    if (stack.layout[0]) {
         drive_measure(disk, device);
         describe_members(&stack, device);
-        if (file_read_text(PATH("%s/md/uuid", disk), uuid, sizeof uuid) == 0 && uuid[0])
-            device_set_id(device, "md", uuid);
-        else if (file_read_text(PATH("%s/dm/uuid", disk), uuid, sizeof uuid) == 0 && uuid[0])
-            device_set_id(device, "dm", uuid);
+        take_id_from("md", disk, device);
+        take_id_from("dm", disk, device);
+    } else {
+        drive_describe(disk, device);
     }
     name_counters(&stack, device, counters);
 }
@@ -140,17 +164,18 @@ static void describe_disk(const char *disk, Device *device, Counters *counters) 
 static bool name_source(const char *sysfs, const char *source, char ret[PATH_MAX]) {
     if (!source || !starts_with(source, "/dev/"))
         return false;
-    const char *name = strrchr(source, '/') + 1;
+    const char *name = path_last_name(source);
     text_copy(ret, PATH_MAX, name);
-    CLEANUP(globfree) glob_t names = {0};
-    if (starts_with(source, "/dev/mapper/") &&
-        glob(PATH("%s/class/block/dm-*", sysfs), 0, NULL, &names) == 0) {
-        for (size_t i = 0; i < names.gl_pathc; i++) {
-            char mapped[160];
-            if (file_read_text(PATH("%s/dm/name", names.gl_pathv[i]), mapped, sizeof mapped) == 0 &&
-                streq(mapped, name))
-                text_copy(ret, PATH_MAX, strrchr(names.gl_pathv[i], '/') + 1);
-        }
+    if (!starts_with(source, "/dev/mapper/"))
+        return true;
+
+    CLEANUP(globfree) glob_t mapped = {0};
+    glob(PATH("%s/class/block/dm-*", sysfs), 0, NULL, &mapped);
+    for (size_t i = 0; i < mapped.gl_pathc; i++) {
+        char mapped_name[160];
+        file_read_text(PATH("%s/dm/name", mapped.gl_pathv[i]), mapped_name, sizeof mapped_name);
+        if (streq(mapped_name, name))
+            text_copy(ret, PATH_MAX, path_last_name(mapped.gl_pathv[i]));
     }
     return true;
 }
@@ -170,6 +195,7 @@ static bool describe_btrfs(const char *sysfs, const char *name, Device *device,
     CLEANUP(stack_done) Stack stack = {0};
     uint64_t size_bytes = 0;
     TEXT_APPEND(stack.layout, "btrfs of %zu", all.gl_pathc);
+    /* Backwards, so that the name and the sector size end up as those of the first drive. */
     for (size_t i = all.gl_pathc; i-- > 0;) {
         char disk[PATH_MAX];
         if (!find_disk(all.gl_pathv[i], disk))
@@ -180,7 +206,7 @@ static bool describe_btrfs(const char *sysfs, const char *name, Device *device,
     }
     device->size_bytes = size_bytes;
     describe_members(&stack, device);
-    device_set_id(device, "btrfs", strrchr(filesystem, '/') + 1);
+    device_set_id(device, "btrfs", path_last_name(filesystem));
     /* Without a device on top, mirrored writes cannot be told from someone else's. */
     if (access(PATH("%s/allocation/data/single", filesystem), F_OK) == 0 ||
         access(PATH("%s/allocation/data/raid0", filesystem), F_OK) == 0)
@@ -197,6 +223,25 @@ static bool find_mount_disk(const char *sysfs, MountEntry *mount, char ret[PATH_
            find_disk(PATH("%s/class/block/%s", sysfs, name), ret);
 }
 
+/* For ZFS, NFS, Lustre and the like. Results are shared between devices of one model, and nothing
+ * is known of the drives behind these, so the model names the very thing that is mounted: a
+ * server's export, which is the same from every host, or else a source on this host. */
+static void describe_without_disk(MountEntry *mount, Device *device) {
+    const char *type = mnt_fs_get_fstype(mount);
+    const char *source = mnt_fs_get_source(mount) ?: "none";
+    char model[PATH_MAX];
+    snprintf(model, sizeof model, "%s %s", type, source);
+
+    bool names_server = strstr(source, ":/") || starts_with(source, "//");
+    struct utsname host;
+    if (!names_server && uname(&host) == 0)
+        TEXT_APPEND(model, " on %s", host.nodename);
+
+    TEXT_SET(device->name, type);
+    TEXT_SET(device->model, model);
+    mark_if_cut(device->model, sizeof device->model, text_hash(model));
+}
+
 void device_describe(const char *sysfs, MountTable *table, MountEntry *mount, Device *ret,
                      Counters *ret_counters) {
     *ret = (Device){0};
@@ -209,10 +254,8 @@ void device_describe(const char *sysfs, MountTable *table, MountEntry *mount, De
                      describe_btrfs(sysfs, name, ret, ret_counters);
     if (!described && find_mount_disk(sysfs, mount, disk))
         describe_disk(disk, ret, ret_counters);
-    if (!ret->name[0]) {
-        TEXT_SET(ret->name, type);
-        TEXT_SET(ret->model, "no local block device");
-    }
+    if (!ret->name[0])
+        describe_without_disk(mount, ret);
     TEXT_SET(ret->filesystem, type);
 }
 
@@ -242,43 +285,12 @@ void device_list_drives(const char *sysfs, const char *names, StringList *ret) {
 
 MountEntry *device_find_mount(const char *sysfs, MountTable *table, const char *name) {
     char wanted[PATH_MAX], disk[PATH_MAX];
-    struct libmnt_iter *iterator = mnt_new_iter(MNT_ITER_FORWARD);
-    MountEntry *found = NULL, *mount;
-    if (table && iterator && find_named_disk(sysfs, name, wanted))
-        while (!found && mnt_table_next_fs(table, iterator, &mount) == 0)
-            if (find_mount_disk(sysfs, mount, disk) && streq(disk, wanted))
-                found = mount;
-    mnt_free_iter(iterator);
-    return found;
-}
-
-/* The columns of a block device's `stat`. Those for writes lie four further on. */
-enum { STAT_REQUESTS = 0, STAT_SECTORS = 2, STAT_WRITES = 4, STAT_COLUMNS = 7 };
-
-static int read_column(const char *sysfs, const Counters *counters, size_t column, uint64_t factor,
-                       uint64_t ret[DIRECTION_END]) {
-    Counters list = *counters;
-    uint64_t sums[STAT_COLUMNS] = {0};
-    char *rest = NULL;
-    for (char *name = strtok_r(list.names, " ", &rest); name; name = strtok_r(NULL, " ", &rest)) {
-        char line[512], *field = line;
-        if (file_read_text(PATH("%s/class/block/%s/stat", sysfs, name), line, sizeof line) < 0)
-            return -ENODATA;
-        for (size_t i = 0; i < LENGTH(sums); i++)
-            sums[i] += strtoull(field, &field, 10);
-    }
-    if (sums[column] + sums[STAT_WRITES + column] == 0)
-        return -ENODATA;
-    ret[DIRECTION_READ] = sums[column] * factor;
-    ret[DIRECTION_WRITE] = sums[STAT_WRITES + column] * factor;
-    return 0;
-}
-
-int counters_read(const char *sysfs, const Counters *counters, uint64_t ret_bytes[DIRECTION_END]) {
-    return read_column(sysfs, counters, STAT_SECTORS, 512, ret_bytes);
-}
-
-int counters_read_requests(const char *sysfs, const Counters *counters,
-                           uint64_t ret[DIRECTION_END]) {
-    return read_column(sysfs, counters, STAT_REQUESTS, 1, ret);
+    AUTO_MOUNT_ITERATOR struct libmnt_iter *iterator = mnt_new_iter(MNT_ITER_FORWARD);
+    if (!table || !iterator || !find_named_disk(sysfs, name, wanted))
+        return NULL;
+    MountEntry *mount;
+    while (mnt_table_next_fs(table, iterator, &mount) == 0)
+        if (find_mount_disk(sysfs, mount, disk) && streq(disk, wanted))
+            return mount;
+    return NULL;
 }

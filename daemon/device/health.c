@@ -7,29 +7,50 @@
 #include "base/units.h"
 
 #define FULL_PERCENT 90
-/* Where a drive names no limit of its own. Most begin to throttle here. */
-#define HOT_MILLIDEGREES 70000
 
-static const char *last_name(const char *path) {
-    return strrchr(path, '/') + 1;
+/* hwmon counts in thousandths of a degree Celsius. */
+#define DEGREES UINT64_C(1000)
+/* For a drive that names no limit of its own. Most begin to throttle here. */
+#define USUAL_HEAT_LIMIT (70 * DEGREES)
+/* Firmware reports placeholders outside these. */
+#define LOWEST_HEAT_LIMIT (40 * DEGREES)
+#define HIGHEST_HEAT_LIMIT (125 * DEGREES)
+#define HIGHEST_HEAT (200 * DEGREES)
+
+/* A PCIe link has no more. Virtual devices report placeholders such as 63 or 255. */
+enum { MAX_LANES = 32 };
+
+typedef struct Link {
+    double gigatransfers;
+    uint64_t lanes;
+} Link;
+
+/* `which` is "current" or "max". What is unknown comes out as 0. */
+static Link read_link(const char *pci, const char *which) {
+    Link link = {.lanes = file_read_number(PATH("%s/%s_link_width", pci, which), 0)};
+    char speed[32]; /* As in "16.0 GT/s PCIe". */
+    file_read_text(PATH("%s/%s_link_speed", pci, which), speed, sizeof speed);
+    const char *cursor = speed;
+    scan_real(&cursor, &link.gigatransfers);
+    return link;
 }
 
 static void check_link(const char *controller, const char *name, Findings *findings) {
-    char pci[PATH_MAX], speeds[2][32];
+    char pci[PATH_MAX];
     if (!realpath(PATH("%s/device", controller), pci))
         return;
-    file_read_text(PATH("%s/current_link_speed", pci), speeds[0], sizeof speeds[0]);
-    file_read_text(PATH("%s/max_link_speed", pci), speeds[1], sizeof speeds[1]);
-    double speed = strtod(speeds[0], NULL), top_speed = strtod(speeds[1], NULL);
-    uint64_t width = file_read_number(PATH("%s/current_link_width", pci), 0),
-             top_width = file_read_number(PATH("%s/max_link_width", pci), 0);
-    if (speed > 0 && width > 0 && top_width <= 32 && (speed < top_speed || width < top_width))
-        findings_add(
-            findings, SEVERITY_PROBLEM, "pcie_link",
-            PATH("sudo lspci -vv -s %s | grep Lnk  # then reseat it, or move it to a faster slot",
-                 QUOTED(last_name(pci))),
-            "%s's PCIe link runs at %g GT/s x%ju, and the drive can do %g GT/s x%ju", name, speed,
-            (uintmax_t)width, top_speed, (uintmax_t)top_width);
+    Link now = read_link(pci, "current");
+    Link best = read_link(pci, "max");
+    if (now.gigatransfers <= 0 || now.lanes == 0 || best.lanes > MAX_LANES)
+        return;
+    if (now.gigatransfers >= best.gigatransfers && now.lanes >= best.lanes)
+        return;
+    findings_add(
+        findings, SEVERITY_PROBLEM, "pcie_link",
+        PATH("sudo lspci -vv -s %s | grep Lnk  # then reseat it, or move it to a faster slot",
+             QUOTED(path_last_name(pci))),
+        "%s's PCIe link runs at %g GT/s x%ju, and the drive can do %g GT/s x%ju", name,
+        now.gigatransfers, (uintmax_t)now.lanes, best.gigatransfers, (uintmax_t)best.lanes);
 }
 
 static void check_heat(const char *controller, const char *name, Findings *findings) {
@@ -39,28 +60,32 @@ static void check_heat(const char *controller, const char *name, Findings *findi
         return;
     uint64_t heat = file_read_number(PATH("%s/temp1_input", sensors.gl_pathv[0]), 0);
     uint64_t limit = file_read_number(PATH("%s/temp1_max", sensors.gl_pathv[0]), 0);
-    limit = limit >= 40000 && limit <= 125000 ? limit : HOT_MILLIDEGREES;
-    if (heat >= limit && heat < 200000)
-        findings_add(
-            findings, SEVERITY_PROBLEM, "hot",
-            PATH("sudo smartctl -a /dev/%s | grep -i temp  # then improve its airflow", name),
-            "%s is at %ju C, and may throttle from %ju C", name, (uintmax_t)heat / 1000,
-            (uintmax_t)limit / 1000);
+    if (limit < LOWEST_HEAT_LIMIT || limit > HIGHEST_HEAT_LIMIT)
+        limit = USUAL_HEAT_LIMIT;
+    if (heat < limit || heat >= HIGHEST_HEAT)
+        return;
+    findings_add(findings, SEVERITY_PROBLEM, "hot",
+                 PATH("sudo smartctl -a /dev/%s | grep -i temp  # then improve its airflow", name),
+                 "%s is at %ju C, and may throttle from %ju C", name, (uintmax_t)(heat / DEGREES),
+                 (uintmax_t)(limit / DEGREES));
 }
 
 static void check_scheduler(const char *drive, Findings *findings) {
-    char text[96];
-    file_read_text(PATH("%s/queue/scheduler", drive), text, sizeof text);
-    char *chosen = strchr(text, '[');
-    /* A hard disk gains by the sorting. */
-    if (!chosen++ || starts_with(chosen, "none]") ||
-        file_read_number(PATH("%s/queue/rotational", drive), 1))
+    /* A hard disk gains from a scheduler, which sorts its requests. */
+    if (file_read_number(PATH("%s/queue/rotational", drive), 1))
         return;
+    char text[96]; /* As in "none [mq-deadline] bfq". */
+    file_read_text(PATH("%s/queue/scheduler", drive), text, sizeof text);
+    const char *bracket = strchr(text, '[');
+    if (!bracket || starts_with(bracket, "[none]"))
+        return;
+    const char *chosen = bracket + 1;
+    const char *name = path_last_name(drive);
     findings_add(
         findings, SEVERITY_PROBLEM, "scheduler",
-        PATH("echo none | sudo tee /sys/block/%s/queue/scheduler", last_name(drive)),
+        PATH("echo none | sudo tee /sys/block/%s/queue/scheduler", name),
         "%s uses the I/O scheduler %.*s, which costs CPU time and latency on a solid-state drive",
-        last_name(drive), (int)strcspn(chosen, "]"), chosen);
+        name, (int)strcspn(chosen, "]"), chosen);
 }
 
 static void check_drive(const char *drive, bool active, Findings *findings) {
@@ -69,9 +94,9 @@ static void check_drive(const char *drive, bool active, Findings *findings) {
     glob(PATH("%s/device/{,nvme[0-9],nvme[0-9][0-9],nvme[0-9][0-9][0-9]}", drive), GLOB_BRACE, NULL,
          &controllers);
     for (size_t i = 0; i < controllers.gl_pathc; i++) {
-        check_link(controllers.gl_pathv[i], last_name(drive), findings);
+        check_link(controllers.gl_pathv[i], path_last_name(drive), findings);
         if (active)
-            check_heat(controllers.gl_pathv[i], last_name(drive), findings);
+            check_heat(controllers.gl_pathv[i], path_last_name(drive), findings);
     }
     check_scheduler(drive, findings);
 }
@@ -96,7 +121,7 @@ void health_check(const char *sysfs, const Location *location, bool active, Find
         findings_add(findings, SEVERITY_PROBLEM, "alignment",
                      PATH("sudo nvme id-ns -H /dev/%s | grep 'Data Size'  # nvme format --lbaf "
                           "picks 512 bytes, and erases the drive",
-                          last_name(drives.items[0])),
+                          path_last_name(drives.items[0])),
                      "%s has sectors of %s, and DeepSpeed pads tensors only to 1 KiB for each "
                      "thread, so its swaps may fail with EINVAL",
                      location->device.name, SIZE_TEXT(location->device.sector_size));

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "base/units.h"
 
 /* Finds the line that starts with `key` in a file such as meminfo, and copies the rest of it. */
 static void read_line(const char *path, const char *key, char *ret, size_t size) {
@@ -23,7 +24,8 @@ static void read_line(const char *path, const char *key, char *ret, size_t size)
 static uint64_t read_line_number(const char *path, const char *key) {
     char text[32];
     read_line(path, key, text, sizeof text);
-    return strtoull(text, NULL, 10);
+    const char *cursor = text;
+    return next_count(&cursor);
 }
 
 static void limit_memory(const char *group, const char *limit_name, const char *usage_name,
@@ -31,8 +33,9 @@ static void limit_memory(const char *group, const char *limit_name, const char *
     uint64_t limit = file_read_number(PATH("%s/%s", group, limit_name), UINT64_MAX);
     uint64_t usage = file_read_number(PATH("%s/%s", group, usage_name), 0);
     uint64_t cache = read_line_number(PATH("%s/memory.stat", group), cache_key);
-    host->granted_memory_bytes =
-        MIN(host->granted_memory_bytes, less_by(limit, less_by(usage, cache)));
+    /* The kernel drops inactive page cache before it enforces the limit. */
+    uint64_t room = less_by(limit, less_by(usage, cache));
+    host->granted_memory_bytes = MIN(host->granted_memory_bytes, room);
 }
 
 static void limit_cpus(uint64_t quota, uint64_t period, Host *host) {
@@ -47,10 +50,12 @@ static void apply_group(const char *group, Host *host) {
     limit_memory(group, "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file ",
                  host);
 
-    char text[64], *period;
+    char text[64]; /* "QUOTA PERIOD", or "max PERIOD" for no limit. */
     file_read_text(PATH("%s/cpu.max", group), text, sizeof text);
-    uint64_t quota = strtoull(text, &period, 10);
-    limit_cpus(quota, strtoull(period, NULL, 10), host);
+    const char *cursor = text;
+    uint64_t quota = next_count(&cursor);
+    uint64_t period = next_count(&cursor);
+    limit_cpus(quota, period, host);
     limit_cpus(file_read_number(PATH("%s/cpu.cfs_quota_us", group), 0),
                file_read_number(PATH("%s/cpu.cfs_period_us", group), 0), host);
 }
@@ -61,10 +66,12 @@ static void apply_groups(const char *root, Host *host) {
     if (file_read(PATH("%s/proc/self/cgroup", root), MIB, &text, NULL) < 0)
         return;
     for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        /* Each line is "ID:CONTROLLERS:PATH". Version 2 names no controllers. */
         strsep(&line, ":");
         const char *controllers = strsep(&line, ":");
-        if (!line ||
-            (controllers[0] && !strstr(controllers, "memory") && !strstr(controllers, "cpu")))
+        if (!line)
+            continue;
+        if (controllers[0] && !strstr(controllers, "memory") && !strstr(controllers, "cpu"))
             continue;
         /* Every group above ours limits us too. */
         for (char *end = line + strlen(line); end; end = strrchr(line, '/')) {
@@ -99,6 +106,7 @@ void host_read(const char *root, Host *ret) {
     uint64_t available = read_line_number(PATH("%s/proc/meminfo", root), "MemAvailable:") * KIB;
     host.granted_memory_bytes =
         available ? available : (uint64_t)sysconf(_SC_AVPHYS_PAGES) * (uint64_t)getpagesize();
+    /* Code, stacks and rings take address space too, so buffers get only half of it. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) == 0)
         host.granted_memory_bytes = MIN(host.granted_memory_bytes, limit.rlim_cur / 2);

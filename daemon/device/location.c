@@ -1,10 +1,7 @@
 #include "daemon/device/location.h"
 
 #include <fcntl.h>
-#include <linux/btrfs.h>
 #include <linux/magic.h>
-#include <stdio.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
@@ -12,15 +9,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "daemon/device/drive.h"
-
-/* The first version of XFS's geometry, which every kernel answers. Its header is not in libc's set.
- */
-typedef struct XfsGeometry {
-    uint64_t before[8];
-    unsigned char uuid[16];
-    uint32_t after[7];
-} XfsGeometry;
-#define XFS_GET_GEOMETRY _IOR('X', 100, XfsGeometry)
+#include "daemon/device/filesystem_id.h"
 
 /* clang-format off */
 static DEFINE_SCHEMA(Counters, FIELD(Counters, names, AS_TEXT));
@@ -38,61 +27,43 @@ DEFINE_SCHEMA(Location,
     FIELD(Location, health, OF(Findings), OPTIONAL));
 /* clang-format on */
 
-static MountEntry *find_mount(MountTable *table, int fd, const char *path) {
-    char info[512];
-    file_read_text(PATH("/proc/self/fdinfo/%d", fd), info, sizeof info);
-    const char *id = strstr(info, "mnt_id:");
-    MountEntry *mount =
-        id ? mounts_by_id(table, (int)strtol(id + strlen("mnt_id:"), NULL, 10)) : NULL;
-    return mount ? mount : mounts_covering(table, path);
+/* Only the mount's id tells a mount from one that has since covered it. Linux 5.8 added it. */
+static MountEntry *find_mount_by_id(MountTable *table, int fd) {
+#ifdef STATX_MNT_ID
+    struct statx facts;
+    if (statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &facts) == 0 && (facts.stx_mask & STATX_MNT_ID))
+        return mounts_by_id(table, (int)facts.stx_mnt_id);
+#endif
+    (void)table, (void)fd;
+    return NULL;
 }
 
-/* On XFS f_fsid is only the device number, and on btrfs it differs between subvolumes. */
-static int read_uuid(int directory_fd, const Location *location, bool xfs, unsigned char ret[16]) {
-    AUTO_CLOSE int fd = openat(directory_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0)
-        fd = open(location->mount_point, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    XfsGeometry geometry = {0};
-    struct btrfs_ioctl_fs_info_args info = {0};
-    if (fd < 0 ||
-        (xfs ? ioctl(fd, XFS_GET_GEOMETRY, &geometry) : ioctl(fd, BTRFS_IOC_FS_INFO, &info)) < 0)
-        return -errno;
-    memcpy(ret, xfs ? geometry.uuid : info.fsid, 16);
-    return 0;
-}
-
-/* For a device that sysfs has no lasting name for. */
-static int identify(int fd, const struct statfs *facts, MountEntry *mount, Location *location) {
-    Device *device = &location->device;
-    /* Reading a virtio disk's serial number sends it a command. */
-    if (!device->layout[0] &&
+/* Gives an id to a device for which device_describe() found none. */
+static int identify(int fd, MountTable *table, MountEntry *mount, Device *device) {
+    /* Reading a virtio disk's serial number sends it a command, so only a worker may. */
+    if (!device->layout[0]) {
         file_read_text(PATH("/sys/class/block/%s/serial", device->name), device->serial,
-                       sizeof device->serial) == 0 &&
-        device->serial[0]) {
-        device_set_id(device, "virtio", device->serial);
-        return 0;
+                       sizeof device->serial);
+        if (device->serial[0]) {
+            device_set_id(device, "virtio", device->serial);
+            return 0;
+        }
     }
 
-    unsigned char uuid[16] = {0};
-    size_t size = sizeof uuid;
-    if (facts->f_type == XFS_SUPER_MAGIC || facts->f_type == BTRFS_SUPER_MAGIC) {
-        int r = read_uuid(fd, location, facts->f_type == XFS_SUPER_MAGIC, uuid);
-        if (r < 0)
-            return r;
-    } else {
-        size = sizeof facts->f_fsid;
-        memcpy(uuid, &facts->f_fsid, size);
-        if (memcmp(uuid, uuid + size, size) == 0)
-            memcpy(uuid,
-                   &(uint64_t){text_hash(
-                       PATH("%s %s", mnt_fs_get_source(mount) ?: "", location->mount_point))},
-                   size);
+    /* An overlay has an id of its own, but it counts as the filesystem that takes its writes. */
+    MountEntry *backing = mounts_backing(table, mount);
+    if (backing != mount) {
+        AUTO_CLOSE int backing_fd = open(mnt_fs_get_target(backing), O_PATH | O_CLOEXEC);
+        if (backing_fd >= 0 && filesystem_identify(backing_fd, backing, device) == 0)
+            return 0;
     }
-    char text[2 * sizeof uuid + 1] = "";
-    for (size_t i = 0; i < size; i++)
-        TEXT_APPEND(text, "%02x", uuid[i]);
-    device_set_id(device, "fs", text);
-    return 0;
+    return filesystem_identify(fd, mount, device);
+}
+
+static bool is_on_root(MountTable *table, MountEntry *mount) {
+    MountEntry *root = mounts_covering(table, "/");
+    return root && mnt_fs_get_devno(mounts_backing(table, mount)) ==
+                       mnt_fs_get_devno(mounts_backing(table, root));
 }
 
 static int find_awaited_mount(Location *location) {
@@ -100,18 +71,20 @@ static int find_awaited_mount(Location *location) {
     MountEntry *entry = mounts_covering(fstab, location->path);
     if (!entry || strlen(mnt_fs_get_target(entry)) <= strlen(location->mount_point))
         return 0;
-    return (location->awaited_mount = strdup(mnt_fs_get_target(entry))) ? 0 : -ENOMEM;
+    location->awaited_mount = strdup(mnt_fs_get_target(entry));
+    return location->awaited_mount ? 0 : -ENOMEM;
 }
 
 int location_examine(int fd, Location *ret, Error *error) {
-    char path[PATH_MAX] = "";
+    char path[PATH_MAX];
     struct stat status;
     struct statfs facts;
-    if (readlink(PATH("/proc/self/fd/%d", fd), path, sizeof path - 1) < 0 ||
-        fstat(fd, &status) < 0 || fstatfs(fd, &facts) < 0)
+    if (fd_path(fd, path) < 0 || fstat(fd, &status) < 0 || fstatfs(fd, &facts) < 0)
         return fail(error, errno, "%s", strerror(errno));
     AUTO_MOUNTS MountTable *table = mounts_read(MOUNTINFO);
-    MountEntry *mount = find_mount(table, fd, path), *root = mounts_covering(table, "/");
+    MountEntry *mount = find_mount_by_id(table, fd);
+    if (!mount)
+        mount = mounts_covering(table, path);
     if (!mount)
         return fail(error, ENOTSUP, "it is on no mount that " MOUNTINFO " lists");
 
@@ -119,17 +92,18 @@ int location_examine(int fd, Location *ret, Error *error) {
         .path = strdup(path),
         .mount_point = strdup(mnt_fs_get_target(mount)),
         .device_number = status.st_dev,
-        .on_root = root && mnt_fs_get_devno(mounts_backing(table, mount)) ==
-                               mnt_fs_get_devno(mounts_backing(table, root)),
+        .on_root = is_on_root(table, mount),
         .free_bytes = facts.f_bavail * (uint64_t)facts.f_frsize,
         .total_bytes = facts.f_blocks * (uint64_t)facts.f_frsize,
     };
     if (!location.path || !location.mount_point || find_awaited_mount(&location) < 0)
         return fail_memory(error);
     device_describe("/sys", table, mount, &location.device, &location.counters);
-    int r = location.device.id[0] ? 0 : identify(fd, &facts, mount, &location);
-    if (r < 0)
-        return fail(error, r, "cannot read its filesystem's id: %s", strerror(-r));
+    if (!location.device.id[0]) {
+        int r = identify(fd, table, mount, &location.device);
+        if (r < 0)
+            return fail(error, r, "cannot read its filesystem's id: %s", strerror(-r));
+    }
     *ret = location;
     location = (Location){0};
     return 0;
@@ -155,14 +129,15 @@ int location_check_usable(int fd, const Location *location, Error *error) {
 }
 
 int location_check_still(int fd, const Location *location, uint32_t reserve_percent, Error *error) {
-    char path[PATH_MAX] = "";
+    char path[PATH_MAX];
     struct statfs facts;
-    if (readlink(PATH("/proc/self/fd/%d", fd), path, sizeof path - 1) < 0 ||
-        !streq(path, location->path))
+    if (fd_path(fd, path) < 0 || !streq(path, location->path))
         return fail(error, ENOENT, "it was unmounted or moved during the job");
     if (fstatfs(fd, &facts) < 0)
         return fail(error, errno, "%s", strerror(errno));
-    if (facts.f_bavail <= facts.f_blocks * reserve_percent / 200)
+    /* The job left the reserve free. It gives way once others have used half of that. */
+    uint64_t reserve_blocks = facts.f_blocks * reserve_percent / 100;
+    if (facts.f_bavail <= reserve_blocks / 2)
         return fail(error, ENOSPC,
                     "its filesystem filled up during the job, so the scratch space was given back");
     return 0;

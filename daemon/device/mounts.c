@@ -2,8 +2,6 @@
 
 #include "base/files.h"
 
-DEFINE_CLEANUP(struct libmnt_iter *, mnt_free_iter)
-
 static int skip_bad_line(MountTable *table, const char *file, int line) {
     (void)table, (void)file, (void)line;
     return 1;
@@ -20,11 +18,15 @@ MountTable *mounts_read(const char *path) {
 /* The entry with the highest positive rank. Of equals the last wins, since it lies on top. */
 static MountEntry *find_best(MountTable *table, size_t (*rank)(MountEntry *, const void *),
                              const void *key) {
-    CLEANUP(mnt_free_iterp) struct libmnt_iter *iterator = mnt_new_iter(MNT_ITER_FORWARD);
+    AUTO_MOUNT_ITERATOR struct libmnt_iter *iterator = mnt_new_iter(MNT_ITER_FORWARD);
+    if (!table || !iterator)
+        return NULL;
     MountEntry *best = NULL, *entry;
     size_t highest = 1;
-    while (table && iterator && mnt_table_next_fs(table, iterator, &entry) == 0) {
-        size_t value = mnt_fs_get_target(entry) && mnt_fs_get_fstype(entry) ? rank(entry, key) : 0;
+    while (mnt_table_next_fs(table, iterator, &entry) == 0) {
+        if (!mnt_fs_get_target(entry) || !mnt_fs_get_fstype(entry))
+            continue;
+        size_t value = rank(entry, key);
         if (value >= highest) {
             highest = value;
             best = entry;
@@ -58,13 +60,19 @@ MountEntry *mounts_by_number(MountTable *table, dev_t number) {
     return find_best(table, rank_number, &number);
 }
 
+static bool is_overlay(MountEntry *mount) {
+    return streq(mnt_fs_get_fstype(mount), "overlay");
+}
+
 MountEntry *mounts_backing(MountTable *table, MountEntry *mount) {
     char *upper;
     size_t length;
-    if (!streq(mnt_fs_get_fstype(mount), "overlay") ||
-        mnt_fs_get_option(mount, "upperdir", &upper, &length) != 0 || !upper)
+    if (!is_overlay(mount) || mnt_fs_get_option(mount, "upperdir", &upper, &length) != 0)
+        return mount;
+    /* The kernel shows the path as it was given, and a relative one could lie anywhere. */
+    if (!upper || upper[0] != '/')
         return mount;
     /* In a container the upper layer is a path on the host, which here leads back to an overlay. */
     MountEntry *backing = mounts_covering(table, PATH("%.*s", (int)length, upper));
-    return backing && !streq(mnt_fs_get_fstype(backing), "overlay") ? backing : mount;
+    return backing && !is_overlay(backing) ? backing : mount;
 }

@@ -1,4 +1,4 @@
-/* The mount table. Everything here goes by the letter of paths, and touches no mount. */
+/* The mount table. Everything here compares paths as text, and touches no mount. */
 #pragma once
 
 #include <libmount.h>
@@ -12,6 +12,8 @@ typedef struct libmnt_fs MountEntry;
 
 DEFINE_CLEANUP(MountTable *, mnt_unref_table)
 #define AUTO_MOUNTS CLEANUP(mnt_unref_tablep)
+DEFINE_CLEANUP(struct libmnt_iter *, mnt_free_iter)
+#define AUTO_MOUNT_ITERATOR CLEANUP(mnt_free_iterp)
 
 /* Reads mountinfo or fstab. NULL on failure, which the functions below take as an empty table. */
 MountTable *mounts_read(const char *path);

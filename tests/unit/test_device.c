@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "daemon/device/health.h"
 #include "daemon/registry/stale.h"
+#include "proto/export.h"
 #include "tests/unit/unit.h"
 
 static void link_to(const char *sys, const char *name, const char *block) {
@@ -102,6 +103,90 @@ TEST(btrfs_bind_mounts_and_overlays_lead_to_their_drives) {
     assert_string_equal(pool.model, "Fast 9000, Spin");
 }
 
+TEST(an_overlay_with_a_relative_upper_layer_is_on_no_known_drive) {
+    FOLDER(sys);
+    add_nvme(sys, "nvme0n1", "259:0", "AAA");
+    Device device = describe(sys,
+                             "1 0 259:0 / / rw - xfs /dev/nvme0n1 rw\n"
+                             "2 1 0:31 / /merged rw - overlay overlay rw,lowerdir=l,upperdir=u\n",
+                             "/merged");
+    assert_string_equal(device.id, "");
+}
+
+TEST(zeros_are_no_identity) {
+    FOLDER(sys);
+    add_nvme(sys, "nvme0n1", "259:0", "00000000");
+    BLOCK(sys, "nvme1n1", "259:1", "device/serial=000", "wwid=nvme.1b36-303030-4d-00000001");
+    BLOCK(sys, "sda", "8:0", "device/wwid=naa.0000000000000000\n");
+    BLOCK(sys, "md0", "9:0", "md/level=raid0\n", "md/uuid=00000000-0000-0000-0000-000000000000\n");
+    link_to(sys, "devices/md0/slaves/sda", "sda");
+    const char *const cases[][2] = {
+        {"259:0", "nvme-eui.259_0"}, {"259:1", ""}, {"8:0", ""}, {"9:0", ""}};
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        Device device = on(sys, cases[i][0]);
+        assert_string_equal(device.id, cases[i][1]);
+    }
+}
+
+TEST(mounts_without_a_disk_are_alike_only_with_the_same_source) {
+    const char *mounts = PATH("1 0 0:40 / /0 rw - nfs4 fast:/export rw\n"
+                              "2 0 0:41 / /1 rw - nfs4 slow:/export rw\n"
+                              "3 0 0:42 / /2 rw - lustre 10.0.0.1@tcp:/scratch rw\n"
+                              "4 0 0:43 / /3 rw - zfs tank rw\n"
+                              "5 0 0:44 / /4 rw - zfs flash rw\n"
+                              "6 0 0:45 / /5 rw - nfs4 fast:/%0200d rw\n"
+                              "7 0 0:46 / /6 rw - nfs4 fast:/%0200d rw\n"
+                              "8 0 0:47 / /again rw - nfs4 fast:/export rw\n",
+                              1, 2);
+    FOLDER(sys);
+    Device devices[7];
+    for (size_t i = 0; i < LENGTH(devices); i++) {
+        devices[i] = describe(sys, mounts, PATH("/%zu", i));
+        for (size_t j = 0; j < i; j++)
+            check(device_kind_differs(&devices[i], &devices[j]), "%zu and %zu", i, j);
+    }
+    Device again = describe(sys, mounts, "/again");
+    assert_null(device_kind_differs(&devices[0], &again));
+    assert_string_equal(again.model, "nfs4 fast:/export");
+
+    /* Another host's pool of the same name may be made of any drives. */
+    char host[HOST_NAME_MAX + 1];
+    assert_int_equal(gethostname(host, sizeof host), 0);
+    assert_string_equal(devices[3].model, PATH("zfs tank on %s", host));
+}
+
+/* In sectors, or the error. */
+static int64_t count_reads(const char *sys, const char *names) {
+    Counters counters;
+    TEXT_SET(counters.names, names);
+    uint64_t bytes[DIRECTION_END];
+    int r = counters_read(sys, &counters, bytes);
+    return r < 0 ? r : (int64_t)bytes[DIRECTION_READ] / 512;
+}
+
+TEST(a_multipath_drive_without_counters_is_counted_by_its_paths) {
+    FOLDER(sys);
+    BLOCK(sys, "nvme1n1", "259:0", "stat=0 0 0 0 0 0 0");
+    BLOCK(sys, "nvme1c0n1", "0:1", "stat=1 0 100 0 0 0 0");
+    BLOCK(sys, "nvme1c12n1", "0:2", "stat=1 0 20 0 0 0 0");
+    BLOCK(sys, "nvme1c2n1", "0:3", "stat=0 0 0 0 0 0 0");
+    BLOCK(sys, "nvme1c0n11", "0:4", "stat=1 0 5000 0 0 0 0");
+    BLOCK(sys, "nvme11c0n1", "0:5", "stat=1 0 5000 0 0 0 0");
+    assert_int_equal(count_reads(sys, "nvme1n1"), 120);
+    put(sys, "devices/nvme1n1/stat", "2 0 120 0 0 0 0");
+    assert_int_equal(count_reads(sys, "nvme1n1"), 120);
+}
+
+TEST(counters_that_are_switched_off_are_not_taken_for_an_idle_drive) {
+    FOLDER(sys);
+    BLOCK(sys, "sda", "8:0", "stat=1 0 8 0 0 0 0", "mq/0=", "queue/iostats=1");
+    BLOCK(sys, "sdb", "8:16", "stat=1 0 8 0 0 0 0", "mq/0=", "queue/iostats=0");
+    BLOCK(sys, "dm-0", "254:0", "stat=1 0 16 0 0 0 0", "queue/iostats=0");
+    assert_int_equal(count_reads(sys, "sda"), 8);
+    assert_int_equal(count_reads(sys, "sda sdb"), -ENODATA);
+    assert_int_equal(count_reads(sys, "dm-0"), 16);
+}
+
 TEST(an_absurd_attribute_loses_only_itself) {
     FOLDER(sys);
     BLOCK(sys, "nvme0n1", "259:0", "nsid=1", "device/serial=AAA", "device/model=M",
@@ -179,6 +264,10 @@ TEST(each_change_makes_a_result_stale_with_its_reason) {
 RUN_TESTS(T(nvme_is_known_by_model_serial_and_namespace),
           T(stacks_are_the_same_whatever_the_kernel_names),
           T(btrfs_bind_mounts_and_overlays_lead_to_their_drives),
+          T(an_overlay_with_a_relative_upper_layer_is_on_no_known_drive), T(zeros_are_no_identity),
+          T(mounts_without_a_disk_are_alike_only_with_the_same_source),
+          T(a_multipath_drive_without_counters_is_counted_by_its_paths),
+          T(counters_that_are_switched_off_are_not_taken_for_an_idle_drive),
           T(an_absurd_attribute_loses_only_itself),
           T(a_slow_link_and_a_hot_drive_are_found_with_or_without_multipath),
           T(each_change_makes_a_result_stale_with_its_reason))

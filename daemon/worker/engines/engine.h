@@ -11,7 +11,7 @@ typedef struct Request {
     uint32_t size, sent_ticks;
 } Request;
 
-/* What an engine hands back with the completion. */
+/* What an engine hands back with the completion: the time of sending, above the size. */
 static inline uint64_t request_tag(const Request *request) {
     return (uint64_t)request->sent_ticks << 32 | request->size;
 }
@@ -25,8 +25,9 @@ typedef struct Completions {
 
 static inline void completions_add(Completions *completions, int64_t result, uint64_t tag) {
     uint32_t size = (uint32_t)tag;
+    uint32_t sent_ticks = (uint32_t)(tag >> 32);
     if (completions->latency)
-        histogram_add(completions->latency, now_ticks() - (uint32_t)(tag >> 32));
+        histogram_add(completions->latency, now_ticks() - sent_ticks);
     completions->requests++;
     if (result == (int64_t)size)
         completions->bytes += size;
@@ -43,7 +44,7 @@ typedef struct EngineOps {
     void (*pin)(Queue *queue, void *buffer, size_t size);
     /* Adds a request to the batch. The caller keeps within the depth. */
     void (*add)(Queue *queue, const Request *request);
-    /* Sends the batch, waits for `least` completions, and harvests those that there are. It may
+    /* Sends the batch, waits for `least` completions, and collects all that are ready. It may
      * come back with fewer. A negative return means that the queue is beyond use. */
     int (*exchange)(Queue *queue, uint32_t least, Completions *completions);
 } EngineOps;
@@ -51,6 +52,9 @@ typedef struct EngineOps {
 extern const EngineOps libaio_engine, io_uring_engine;
 
 static inline const EngineOps *engine_ops(Engine engine) {
-    return (const EngineOps *[]){
-        [ENGINE_LIBAIO] = &libaio_engine, [ENGINE_IO_URING] = &io_uring_engine}[engine];
+    static const EngineOps *const engines[] = {
+        [ENGINE_LIBAIO] = &libaio_engine,
+        [ENGINE_IO_URING] = &io_uring_engine,
+    };
+    return engines[engine];
 }

@@ -12,12 +12,13 @@
 
 struct Queue {
     struct io_uring ring;
-    int fd;
-    uint8_t flags;
-    bool pinned;
+    int fd;        /* With IOSQE_FIXED_FILE, an index among the registered files. */
+    uint8_t flags; /* For every request. */
+    bool pinned;   /* The buffer is registered, so the kernel need not map it for each request. */
 };
 
 static int open_queue(int fd, uint32_t depth, Queue **ret) {
+    /* From the cheapest way to learn of completions to the one that every kernel has. */
     static const unsigned setups[] = {IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN,
                                       IORING_SETUP_COOP_TASKRUN, 0};
     AUTO_FREE Queue *queue = calloc(1, sizeof *queue);
@@ -44,15 +45,20 @@ static void close_queue(Queue *queue) {
 }
 
 static void pin(Queue *queue, void *buffer, size_t size) {
-    queue->pinned = io_uring_register_buffers(&queue->ring, &(struct iovec){buffer, size}, 1) == 0;
+    struct iovec whole = {.iov_base = buffer, .iov_len = size};
+    queue->pinned = io_uring_register_buffers(&queue->ring, &whole, 1) == 0;
+}
+
+static int operation_for(const Queue *queue, Direction direction) {
+    if (direction == DIRECTION_READ)
+        return queue->pinned ? IORING_OP_READ_FIXED : IORING_OP_READ;
+    return queue->pinned ? IORING_OP_WRITE_FIXED : IORING_OP_WRITE;
 }
 
 static void add(Queue *queue, const Request *request) {
     struct io_uring_sqe *entry = io_uring_get_sqe(&queue->ring);
-    int operation = request->direction == DIRECTION_READ
-                        ? (queue->pinned ? IORING_OP_READ_FIXED : IORING_OP_READ)
-                        : (queue->pinned ? IORING_OP_WRITE_FIXED : IORING_OP_WRITE);
-    io_uring_prep_rw(operation, entry, queue->fd, request->data, request->size, request->offset);
+    io_uring_prep_rw(operation_for(queue, request->direction), entry, queue->fd, request->data,
+                     request->size, request->offset);
     entry->flags = queue->flags;
     entry->user_data = request_tag(request);
 }

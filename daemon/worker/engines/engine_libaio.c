@@ -46,7 +46,8 @@ static int open_queue(int fd, uint32_t depth, Queue **ret) {
 
 /* The kernel copies a control block when it is submitted, so only the batch needs them. */
 static void add(Queue *queue, const Request *request) {
-    struct iocb *block = &queue->blocks[queue->batched++];
+    struct iocb *block = &queue->blocks[queue->batched];
+    queue->batched++;
     if (request->direction == DIRECTION_READ)
         io_prep_pread(block, queue->fd, request->data, request->size, (long long)request->offset);
     else
@@ -54,6 +55,8 @@ static void add(Queue *queue, const Request *request) {
     block->data = (void *)(uintptr_t)request_tag(request); // NOLINT(performance-no-int-to-ptr)
 }
 
+/* What the kernel has no room for stays in the batch. A request that it rejects counts as failed.
+ */
 static void send_batch(Queue *queue, Completions *completions) {
     uint32_t sent = 0;
     while (sent < queue->batched) {
@@ -62,13 +65,18 @@ static void send_batch(Queue *queue, Completions *completions) {
             sent += (uint32_t)r;
             queue->in_flight += (uint32_t)r;
             queue->refusals = 0;
-        } else if (r == -EAGAIN && queue->in_flight > 0) {
-            break;
-        } else if ((r == -EAGAIN || r == -EINTR) && ++queue->refusals < MOST_REFUSALS) {
-            usleep(MSEC);
-        } else {
-            completions_add(completions, r < 0 ? r : -EIO, queue->blocks[sent++].u.c.nbytes);
+            continue;
         }
+        /* A completion will make room. */
+        if (r == -EAGAIN && queue->in_flight > 0)
+            break;
+        if ((r == -EAGAIN || r == -EINTR) && queue->refusals < MOST_REFUSALS) {
+            queue->refusals++;
+            usleep(MSEC);
+            continue;
+        }
+        completions_add(completions, r < 0 ? r : -EIO, (uintptr_t)queue->blocks[sent].data);
+        sent++;
     }
     queue->batched -= sent;
     memmove(queue->blocks, queue->blocks + sent, queue->batched * sizeof *queue->blocks);

@@ -1,106 +1,178 @@
 #include "daemon/worker/engines/scratch.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/sysmacros.h>
 
 #include "base/files.h"
 #include "base/random.h"
 
-#define NO_DIRECT_IO "; choose a directory on a local ext4 or XFS filesystem"
+/* The probe doubles its request from the one to the other, so it writes under twice the largest. */
+#define MIN_ALIGNMENT UINT64_C(512)
+#define MAX_ALIGNMENT (SCRATCH_PROBE_BYTES / 2)
+
+/* The smallest block that storage deduplicates. */
+#define DEDUPLICATION_BYTES (4 * KIB)
+
+static void put_random_words(char *data, size_t size, size_t stride, uint64_t seed) {
+    Random random = {.state = seed};
+    for (size_t at = 0; at + sizeof(uint64_t) <= size; at += stride) {
+        uint64_t word = random_next(&random);
+        memcpy(data + at, &word, sizeof word);
+    }
+}
 
 void scratch_make_data(char *data, size_t size, uint64_t seed) {
-    Random random = {seed};
-    for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t))
-        memcpy(data + at, &(uint64_t){random_next(&random)}, sizeof(uint64_t));
+    put_random_words(data, size, sizeof(uint64_t), seed);
 }
 
 void scratch_renew_data(char *data, size_t size, uint64_t seed) {
-    Random random = {seed};
-    for (size_t at = 0; at + sizeof(uint64_t) <= size; at += 4 * KIB)
-        memcpy(data + at, &(uint64_t){random_next(&random)}, sizeof(uint64_t));
+    put_random_words(data, size, DEDUPLICATION_BYTES, seed);
 }
 
 static int create_unnamed(int directory_fd) {
     int fd = openat(directory_fd, ".", O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
-    if (fd >= 0 || (errno != EOPNOTSUPP && errno != EISDIR))
-        return fd >= 0 ? fd : -errno;
+    if (fd >= 0)
+        return fd;
+    if (errno != EOPNOTSUPP && errno != EISDIR)
+        return -errno;
 
+    /* The filesystem has no O_TMPFILE, so the file has a name for a moment. */
     const char *name = PATH(".aiotune-%d-%ju", getpid(), (uintmax_t)now_usec());
     AUTO_CLOSE int named = openat(directory_fd, name, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
-    return named < 0 || unlinkat(directory_fd, name, 0) < 0 ? -errno : take_fd(&named);
+    if (named < 0 || unlinkat(directory_fd, name, 0) < 0)
+        return -errno;
+    return take_fd(&named);
 }
 
-/* The kernel's word on the alignment: 0 for no direct I/O at all, or -1 if it has none. */
-static int64_t stated_alignment(int fd) {
+/* Unlike mountinfo, this list also has the options that are defaults in the superblock. */
+static bool ext4_journals_data(int fd) {
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return false;
+    char disk[PATH_MAX], options[4 * KIB];
+    if (!realpath(PATH("/sys/dev/block/%u:%u", major(status.st_dev), minor(status.st_dev)), disk))
+        return false;
+    file_read_text(PATH("/proc/fs/ext4/%s/options", path_last_name(disk)), options, sizeof options);
+    return strstr(options, "data=journal");
+}
+
+/* What to do about a file that gets no direct I/O. */
+static const char *advise(int fd) {
+    struct statfs filesystem;
+    if (fstatfs(fd, &filesystem) < 0 || filesystem.f_type != EXT4_SUPER_MAGIC)
+        return "choose a directory on a local ext4 or XFS filesystem";
+    if (ext4_journals_data(fd))
+        return "it is mounted with data=journal, so mount it with data=ordered";
+    return "choose a directory on another filesystem";
+}
+
+/* The least alignment that statx() states, or 0 if it says that there is no direct I/O at all. */
+static size_t least_alignment(int fd) {
 #ifdef STATX_DIOALIGN
     struct statx facts;
     if (statx(fd, "", AT_EMPTY_PATH, STATX_DIOALIGN, &facts) == 0 &&
-        (facts.stx_mask & STATX_DIOALIGN))
-        return facts.stx_dio_offset_align ? MAX(facts.stx_dio_offset_align, facts.stx_dio_mem_align)
-                                          : 0;
+        (facts.stx_mask & STATX_DIOALIGN)) {
+        if (facts.stx_dio_offset_align == 0)
+            return 0;
+        return MAX(facts.stx_dio_offset_align, facts.stx_dio_mem_align);
+    }
 #endif
     (void)fd;
-    return -1;
+    return MIN_ALIGNMENT;
 }
 
-/* Some filesystems take O_DIRECT and go through the page cache all the same. */
-static bool is_cached(int fd) {
-    unsigned char resident = 0;
-    void *map = mmap(NULL, 1, PROT_READ, MAP_SHARED, fd, 0);
+/* Returns 1 if the file's first page is in the page cache, and 0 if it is not. */
+static int is_cached(int fd) {
+    /* Private, because FUSE may refuse to share a mapping of a file that it does not cache. */
+    void *map = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
     if (map == MAP_FAILED)
-        return false;
-    bool cached = mincore(map, 1, &resident) == 0 && (resident & 1);
+        return -errno;
+    unsigned char resident = 0;
+    int r = mincore(map, 1, &resident) < 0 ? -errno : resident & 1;
     munmap(map, 1);
-    return cached;
+    return r;
 }
 
+static int fail_transfer(Error *error, const char *verb, ssize_t done) {
+    return fail(error, EIO, "a %s failed: %s", verb, done < 0 ? strerror(errno) : "short transfer");
+}
+
+/* Writes the start of the file and reads it back. -ENOTSUP if that was not done directly. */
+static int probe_size(int fd, char *data, size_t size, Error *error) {
+    const char *verb = "write";
+    ssize_t done = pwrite(fd, data, size, 0);
+    if (done == (ssize_t)size) {
+        verb = "read";
+        done = pread(fd, data, size, 0);
+    }
+    if (done < 0 && errno == EINVAL)
+        return fail(error, ENOTSUP, "its filesystem refuses a direct %s", verb);
+    if (done != (ssize_t)size)
+        return fail_transfer(error, verb, done);
+
+    int cached = is_cached(fd);
+    if (cached < 0)
+        return fail(error, ENODATA,
+                    "cannot tell whether its filesystem caches direct I/O: %s; the daemon needs "
+                    "the system calls mmap and mincore",
+                    strerror(-cached));
+    if (!cached)
+        return 0;
+    /* Drop the pages, or they would count against the next size too. */
+    fdatasync(fd);
+    posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+    return fail(error, ENOTSUP,
+                "its filesystem accepts direct I/O but caches it, so a sweep would measure memory");
+}
+
+/* Finds the smallest request that goes directly to the device. A filesystem may refuse a smaller
+ * one, or silently pass it through the page cache, as btrfs does below its block size. */
 static int probe(int fd, uint32_t *ret_alignment, Error *error) {
-    int64_t stated = stated_alignment(fd);
-    if (stated == 0 || stated > (int64_t)SCRATCH_PROBE_BYTES / 2 ||
-        fcntl(fd, F_SETFL, O_DIRECT) < 0)
-        return fail(error, ENOTSUP, "its filesystem does not support direct I/O" NO_DIRECT_IO);
-    AUTO_FREE char *data = aligned_alloc(SCRATCH_PROBE_BYTES, SCRATCH_PROBE_BYTES);
+    size_t size = least_alignment(fd);
+    if (size == 0 || size > MAX_ALIGNMENT || fcntl(fd, F_SETFL, O_DIRECT) < 0)
+        return fail(error, ENOTSUP, "its filesystem does not support direct I/O; %s", advise(fd));
+    AUTO_FREE char *data = aligned_alloc(MAX_ALIGNMENT, MAX_ALIGNMENT);
     if (!data)
         return fail_memory(error);
-    scratch_make_data(data, SCRATCH_PROBE_BYTES, now_usec());
+    scratch_make_data(data, MAX_ALIGNMENT, now_usec());
 
-    size_t size = stated > 0 ? (size_t)stated : 512;
-    ssize_t done;
-    while ((done = pwrite(fd, data, size, 0)) < 0 && errno == EINVAL &&
-           size < SCRATCH_PROBE_BYTES / 2)
-        size *= 2;
-    const char *verb = done == (ssize_t)size ? "read" : "write";
-    if (done == (ssize_t)size)
-        done = pread(fd, data, size, 0);
-    if (done < 0 && errno == EINVAL)
-        return fail(error, ENOTSUP, "its filesystem refuses a direct %s" NO_DIRECT_IO, verb);
-    if (done != (ssize_t)size)
-        return fail(error, EIO, "a %s failed: %s", verb,
-                    done < 0 ? strerror(errno) : "short transfer");
-    if (is_cached(fd))
-        return fail(error, ENOTSUP,
-                    "its filesystem accepts direct I/O but caches it, so a sweep would measure "
-                    "memory" NO_DIRECT_IO);
-    *ret_alignment = (uint32_t)size;
-    return 0;
+    for (; size <= MAX_ALIGNMENT; size *= 2) {
+        int r = probe_size(fd, data, size, error);
+        if (r == 0)
+            *ret_alignment = (uint32_t)size;
+        if (r != -ENOTSUP)
+            return r;
+    }
+    return fail(error, ENOTSUP, "%s; %s", error->message, advise(fd));
+}
+
+/* A write that extends a file is not asynchronous, so the file gets its whole size first. */
+static int reserve(int fd, uint64_t size_bytes) {
+    if (size_bytes == 0 || fallocate(fd, 0, 0, (off_t)size_bytes) == 0)
+        return 0;
+    if (errno == EOPNOTSUPP && ftruncate(fd, (off_t)size_bytes) == 0)
+        return 0;
+    return -errno;
 }
 
 int scratch_open(int directory_fd, uint64_t size_bytes, Scratch *ret, Error *error) {
     AUTO_CLOSE int fd = create_unnamed(directory_fd);
     if (fd < 0)
         return fail(error, fd, "cannot create a scratch file: %s", strerror(-fd));
-    /* A write that extends a file is not asynchronous. */
-    if (size_bytes > 0 && fallocate(fd, 0, 0, (off_t)size_bytes) < 0 &&
-        (errno != EOPNOTSUPP || ftruncate(fd, (off_t)size_bytes) < 0))
-        return fail(error, errno,
+    int r = reserve(fd, size_bytes);
+    if (r < 0)
+        return fail(error, r,
                     "cannot reserve space for a scratch file: %s; try a smaller --io-size",
-                    strerror(errno));
+                    strerror(-r));
     uint32_t alignment = 0;
-    int r = probe(fd, &alignment, error);
+    r = probe(fd, &alignment, error);
     if (r < 0)
         return r;
-    *ret = (Scratch){take_fd(&fd), alignment};
+    *ret = (Scratch){.fd = take_fd(&fd), .alignment = alignment};
     return 0;
 }
 
@@ -111,7 +183,7 @@ int scratch_reopen(int fd, int flags) {
 
 int scratch_write(int fd, const void *data, size_t size, uint64_t offset, Error *error) {
     ssize_t done = TEMP_FAILURE_RETRY(pwrite(fd, data, size, (off_t)offset));
-    return done == (ssize_t)size ? 0
-                                 : fail(error, EIO, "a write failed: %s",
-                                        done < 0 ? strerror(errno) : "short transfer");
+    if (done != (ssize_t)size)
+        return fail_transfer(error, "write", done);
+    return 0;
 }

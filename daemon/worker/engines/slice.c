@@ -1,21 +1,28 @@
 #include "daemon/worker/engines/slice.h"
 
+/* Small random requests go through a few buffers, as a database's do, and not through one of the
+ * file's size. So here the cursor chooses only the buffer. */
+static uint64_t next_random_offset(Slice *slice) {
+    uint64_t block = slice->setting.block_size;
+    uint64_t blocks = slice->size_bytes / block;
+    slice->cursor += block;
+    if (slice->cursor >= MIN(slice->setting.queue_depth, blocks) * block)
+        slice->cursor = 0;
+    return slice->offset + random_below(&slice->random, blocks) * block;
+}
+
 static Request next_request(Slice *slice) {
     uint64_t size = MIN(slice->setting.block_size, slice->bytes);
     Request request = {.direction = slice->direction,
                        .data = slice->buffer + slice->offset + slice->cursor};
     if (slice->pattern == PATTERN_RANDOM) {
-        uint64_t block = slice->setting.block_size, blocks = slice->size_bytes / block;
-        request.offset = slice->offset + random_below(&slice->random, blocks) * block;
-        /* Small random requests go through a pool of buffers, not through one of the file's size.
-         */
-        slice->cursor += block;
-        if (slice->cursor >= MIN(slice->setting.queue_depth, blocks) * block)
-            slice->cursor = 0;
+        request.offset = next_random_offset(slice);
     } else {
         size = MIN(size, slice->size_bytes - slice->cursor);
         request.offset = slice->offset + slice->cursor;
-        slice->cursor = slice->cursor + size == slice->size_bytes ? 0 : slice->cursor + size;
+        slice->cursor += size;
+        if (slice->cursor == slice->size_bytes)
+            slice->cursor = 0;
     }
     slice->bytes -= size;
     request.size = (uint32_t)size;
@@ -34,45 +41,91 @@ static bool note_warm_up(WarmUp *warm_up, uint64_t bytes, uint64_t now) {
     return before + bytes >= warm_up->window_bytes;
 }
 
+/* One turn of the loop, which fills the queue and then waits. */
+typedef struct Round {
+    uint64_t start_usec, submitted_usec, end_usec;
+    uint64_t at_start, after_submit, at_end; /* Requests whose completion has not been seen. */
+    uint64_t awaited;
+} Round;
+
+/* A thread sees no completions while it submits. The requests that it then finds complete may have
+ * been so for all of that time, so they do not count for it. */
+static void note_occupancy(Occupancy *occupancy, const Round *round) {
+    double submit_usec = (double)(round->submitted_usec - round->start_usec);
+    double while_submitting = (double)MAX(MIN(round->at_start, round->at_end), 1);
+    /* The awaited requests complete one by one, and the last of them ends the wait. */
+    double wait_usec = (double)(round->end_usec - round->submitted_usec);
+    double while_waiting = (double)round->after_submit - (double)less_by(round->awaited, 1) / 2;
+    occupancy->request_usec += submit_usec * while_submitting + wait_usec * while_waiting;
+    occupancy->usec += submit_usec + wait_usec;
+}
+
+/* Adds up to `room` requests, and counts them in `issued`. The last is left for the caller to send,
+ * so that it can go with the wait. */
+static int fill_queue(Slice *slice, const EngineOps *engine, Queue *queue, uint64_t room,
+                      uint64_t *issued) {
+    for (; room > 0 && slice->bytes > 0; room--) {
+        Request request = next_request(slice);
+        engine->add(queue, &request);
+        (*issued)++;
+        bool is_last = room == 1 || slice->bytes == 0;
+        if (slice->setting.single_submit && !is_last) {
+            int r = engine->exchange(queue, 0, &slice->completions);
+            if (r < 0)
+                return r;
+        }
+    }
+    return 0;
+}
+
+/* With `split`, submitting and waiting are separate calls, so that each can be timed. */
+static int run_round(Slice *slice, const EngineOps *engine, Queue *queue, bool split,
+                     uint64_t *issued, Round *ret) {
+    Completions *completions = &slice->completions;
+    Round round = {.start_usec = slice->end_usec, .at_start = *issued - completions->requests};
+    /* Without overlap_events, a batch must complete before the next is sent. */
+    bool overlap = slice->setting.overlap_events;
+    uint64_t room =
+        overlap || round.at_start == 0 ? slice->setting.queue_depth - round.at_start : 0;
+    int r = fill_queue(slice, engine, queue, room, issued);
+    if (r == 0 && split) {
+        r = engine->exchange(queue, 0, completions);
+        round.submitted_usec = now_usec();
+    }
+    if (r < 0)
+        return r;
+
+    round.after_submit = *issued - completions->requests;
+    round.awaited = overlap ? MIN(round.after_submit, 1) : round.after_submit;
+    r = engine->exchange(queue, (uint32_t)round.awaited, completions);
+    round.at_end = *issued - completions->requests;
+    round.end_usec = now_usec();
+    *ret = round;
+    return r;
+}
+
 int slice_run(Slice *slice, const EngineOps *engine, Queue *queue) {
-    const Aio setting = slice->setting;
     Completions *completions = &slice->completions;
     uint64_t issued = 0, noted_bytes = 0;
     bool warm = slice->warm_up->window_bytes == 0;
-    int r = 0;
+    slice->end_usec = now_usec();
 
-    while (r == 0 && (slice->bytes > 0 || completions->requests < issued)) {
-        uint64_t in_flight = issued - completions->requests;
-        uint64_t room =
-            setting.overlap_events || in_flight == 0 ? setting.queue_depth - in_flight : 0;
-        uint64_t before_usec = warm ? 0 : now_usec();
-        for (; r == 0 && room > 0 && slice->bytes > 0; room--) {
-            Request request = next_request(slice);
-            engine->add(queue, &request);
-            issued++;
-            /* The last one goes out with the wait. */
-            if (setting.single_submit && room > 1 && slice->bytes > 0)
-                r = engine->exchange(queue, 0, completions);
-        }
-
-        if (r == 0 && !warm) {
-            r = engine->exchange(queue, 0, completions);
-            slice->blind_usec += now_usec() - before_usec;
-        }
-
-        in_flight = issued - completions->requests;
-        if (r == 0)
-            r = engine->exchange(queue,
-                                 (uint32_t)(setting.overlap_events ? MIN(in_flight, 1) : in_flight),
-                                 completions);
-
-        slice->end_usec = now_usec();
+    while (slice->bytes > 0 || completions->requests < issued) {
+        bool keeps_occupancy = completions->latency && slice->bytes > 0;
+        Round round;
+        int r = run_round(slice, engine, queue, keeps_occupancy || !warm, &issued, &round);
+        if (r < 0)
+            return r;
+        slice->end_usec = round.end_usec;
+        if (keeps_occupancy)
+            note_occupancy(&slice->occupancy, &round);
         if (!warm) {
-            warm = note_warm_up(slice->warm_up, completions->bytes - noted_bytes, slice->end_usec);
+            slice->blind_usec += round.submitted_usec - round.start_usec;
+            warm = note_warm_up(slice->warm_up, completions->bytes - noted_bytes, round.end_usec);
             noted_bytes = completions->bytes;
         }
-        if (completions->error || slice->end_usec >= slice->deadline_usec)
+        if (completions->error || round.end_usec >= slice->deadline_usec)
             slice->bytes = 0;
     }
-    return r;
+    return 0;
 }

@@ -15,13 +15,20 @@ typedef struct WarmUp {
     uint64_t bytes, at_usec;
 } WarmUp;
 
+/* How full the queue was while there were requests to send. The ratio of the two is the mean number
+ * in flight, which falls short of the queue depth where submission blocks. */
+typedef struct Occupancy {
+    double request_usec, usec;
+} Occupancy;
+
 typedef struct Slice {
     Direction direction;
     Pattern pattern;
     Aio setting;
-    char *buffer; /* Laid out as the file is. */
-    uint64_t offset, size_bytes;
-    uint64_t cursor, bytes; /* From here in the slice, going round as often as it takes. */
+    char *buffer;                /* Laid out as the file is. */
+    uint64_t offset, size_bytes; /* The slice's part of the file. */
+    uint64_t cursor;             /* Where in the slice the next request starts. It wraps round. */
+    uint64_t bytes;              /* Still to be requested. */
     uint64_t deadline_usec;
     WarmUp *warm_up;
     Random random;
@@ -29,8 +36,9 @@ typedef struct Slice {
     Completions completions;
     uint64_t end_usec;
     uint64_t blind_usec; /* Spent submitting during the warm-up, when it saw no completions. */
+    Occupancy occupancy; /* Kept only if the completions have a latency histogram. */
 } Slice;
 
-/* Returns with nothing in flight, unless it fails. A failed request is in the completions instead.
- */
+/* Returns with nothing in flight, unless the queue itself fails. The error of a failed request is
+ * in the completions. */
 int slice_run(Slice *slice, const EngineOps *engine, Queue *queue);
