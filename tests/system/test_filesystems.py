@@ -26,6 +26,8 @@ def test_a_default_btrfs(daemon, model_disk, home):
     result = daemon.sweep(disk.path)
     assert result["device"]["id"] == "fs-" + uuid_of(disk).replace("-", "")
     assert not {"not_direct", "busy", "uncounted"} & set(warnings(result))
+    # Random reads that shared a buffer would fail their checksums.
+    daemon.tunectl("bench", "layout", disk.path, "--io-size", "8M", "--time", "3s")
     # Smaller requests would go through the page cache.
     (home / "grid.json").write_text('{"block_size": ["2K", "1M"]}')
     refusal = daemon.tunectl("sweep", disk.path, "--sweep-config", home / "grid.json", status=1)

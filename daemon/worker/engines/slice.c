@@ -1,32 +1,34 @@
 #include "daemon/worker/engines/slice.h"
 
-/* Small random requests go through a few buffers, as a database's do, and not through one of the
- * file's size. So here the cursor chooses only the buffer. */
-static uint64_t next_random_offset(Slice *slice) {
+/* Random requests go through a few buffers, as a database's do, and not through one of the file's
+ * size. */
+static Request next_random_request(Slice *slice) {
     uint64_t block = slice->setting.block_size;
-    uint64_t blocks = slice->size_bytes / block;
-    slice->cursor += block;
-    if (slice->cursor >= MIN(slice->setting.queue_depth, blocks) * block)
+    uint32_t size = (uint32_t)MIN(block, slice->bytes);
+    uint32_t slot = slot_take(slice->completions.slots, size);
+    uint64_t index = random_below(&slice->random, slice->size_bytes / block);
+    return (Request){.data = slice->buffer + slice->offset + (slot - 1) * block,
+                     .offset = slice->offset + index * block,
+                     .size = size,
+                     .slot = slot};
+}
+
+static Request next_sequential_request(Slice *slice) {
+    uint64_t offset = slice->offset + slice->cursor;
+    uint64_t size = MIN(slice->setting.block_size, slice->bytes);
+    size = MIN(size, slice->size_bytes - slice->cursor);
+    slice->cursor += size;
+    if (slice->cursor == slice->size_bytes)
         slice->cursor = 0;
-    return slice->offset + random_below(&slice->random, blocks) * block;
+    return (Request){.data = slice->buffer + offset, .offset = offset, .size = (uint32_t)size};
 }
 
 static Request next_request(Slice *slice) {
-    uint64_t size = MIN(slice->setting.block_size, slice->bytes);
-    Request request = {.direction = slice->direction,
-                       .data = slice->buffer + slice->offset + slice->cursor};
-    if (slice->pattern == PATTERN_RANDOM) {
-        request.offset = next_random_offset(slice);
-    } else {
-        size = MIN(size, slice->size_bytes - slice->cursor);
-        request.offset = slice->offset + slice->cursor;
-        slice->cursor += size;
-        if (slice->cursor == slice->size_bytes)
-            slice->cursor = 0;
-    }
-    slice->bytes -= size;
-    request.size = (uint32_t)size;
+    Request request = slice->pattern == PATTERN_RANDOM ? next_random_request(slice)
+                                                       : next_sequential_request(slice);
+    request.direction = slice->direction;
     request.sent_ticks = slice->completions.latency ? now_ticks() : 0;
+    slice->bytes -= request.size;
     return request;
 }
 
@@ -104,7 +106,7 @@ static int run_round(Slice *slice, const EngineOps *engine, Queue *queue, bool s
     return r;
 }
 
-int slice_run(Slice *slice, const EngineOps *engine, Queue *queue) {
+static int run_rounds(Slice *slice, const EngineOps *engine, Queue *queue) {
     Completions *completions = &slice->completions;
     uint64_t issued = 0, noted_bytes = 0;
     bool warm = slice->warm_up->window_bytes == 0;
@@ -128,4 +130,20 @@ int slice_run(Slice *slice, const EngineOps *engine, Queue *queue) {
             slice->bytes = 0;
     }
     return 0;
+}
+
+int slice_run(Slice *slice, const EngineOps *engine, Queue *queue) {
+    if (slice->pattern == PATTERN_SEQUENTIAL)
+        return run_rounds(slice, engine, queue);
+
+    /* Each request in flight needs a block of the slice's buffer to itself. */
+    uint64_t blocks = slice->size_bytes / slice->setting.block_size;
+    uint64_t most = MIN(blocks, MAX_QUEUE_DEPTH);
+    slice->setting.queue_depth = (uint32_t)MIN(slice->setting.queue_depth, most);
+    Slots slots;
+    slots_init(&slots, slice->setting.queue_depth);
+    slice->completions.slots = &slots;
+    int r = run_rounds(slice, engine, queue);
+    slice->completions.slots = NULL;
+    return r;
 }

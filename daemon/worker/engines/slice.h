@@ -27,7 +27,7 @@ typedef struct Slice {
     Aio setting;
     char *buffer;                /* Laid out as the file is. */
     uint64_t offset, size_bytes; /* The slice's part of the file. */
-    uint64_t cursor;             /* Where in the slice the next request starts. It wraps round. */
+    uint64_t cursor;             /* Of the next sequential request in the slice. It wraps round. */
     uint64_t bytes;              /* Still to be requested. */
     uint64_t deadline_usec;
     WarmUp *warm_up;
