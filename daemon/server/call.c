@@ -2,6 +2,7 @@
 #include "daemon/server/call.h"
 
 #include "base/text.h"
+#include "daemon/server/replies.h"
 
 bool call_is_from_owner(const Call *call) {
     return call->caller->uid == 0 || call->caller->uid == geteuid();
@@ -21,13 +22,7 @@ static bool is_allowed(const Call *call) {
            (access == ACCESS_OWNER ? call_is_from_owner(call) : call_is_from_operator(call));
 }
 
-bool call_is_streaming(const Call *call) {
-    return call->method->streams;
-}
-
 void call_free(Call *call) {
-    if (!call)
-        return;
     call->connection->call = NULL;
     lookup_cancel(call->lookup);
     FOR_EACH(location, call->locations)
@@ -68,92 +63,109 @@ int call_look_up(Call *call, Task task, char *const *paths, size_t n, Error *err
     return r < 0 ? r : CALL_WAIT;
 }
 
-static void finish(Call *call, json_object *reply) {
+static void finish(Call *call, const char *reply) {
     if (!call->oneway)
         connection_send(call->connection, reply);
-    json_object_put(reply);
     call_free(call);
 }
 
-static void succeed(Call *call, json_object *reply) {
-    /* A look-up is made with the caller's rights, so its reply is not for others. */
-    if (call->method->polled && call->locations.n == 0 && !call->oneway)
-        connection_remember(call->connection, reply);
+static void finish_with_error(Call *call, int code, const char *message) {
+    /* On the wire, ETIMEDOUT stands for StoreNotAnswering. */
+    AUTO_FREE char *reply = reply_error(code == -ETIMEDOUT ? -EIO : code, message);
     finish(call, reply);
 }
 
-static void stream(Call *call, const void *out) {
-    AUTO_JSON json_object *reply = varlink_reply(NULL, schema_encode(call->method->out, out), true);
-    const char *text = reply ? json_compact(reply) : NULL;
-    uint64_t hash = text ? text_hash(text) : 0;
-    if (!text || hash != call->last_reply_hash)
-        connection_send(call->connection, reply);
+static void stream(Call *call, const char *reply) {
+    uint64_t hash = reply ? text_hash(reply) : 0;
+    if (reply && hash == call->last_reply_hash)
+        return;
     call->last_reply_hash = hash;
+    if (!connection_send(call->connection, reply))
+        call_free(call);
 }
 
-void call_continue(Call *call) {
+/* Returns the reply if it may be shared. */
+static char *run_method(Call *call) {
     const Method *method = call->method;
+    if (!method->polled && publisher_is_behind(call->service->publisher))
+        return NULL;
     AUTO_FREE void *out = calloc(1, method->out->size + 1);
+    if (!out) {
+        finish_with_error(call, -ENOMEM, "out of memory");
+        return NULL;
+    }
     Error error;
-    int r = out ? method->run(call, call->in, out, &error) : fail_memory(&error);
+    int r = method->run(call, call->in, out, &error);
+    AUTO_FREE char *reply = r >= 0 ? reply_result(method->out, out, r == CALL_CONTINUES) : NULL;
+    schema_clear(method->out, out);
+
+    /* A look-up is made with the caller's rights, so its reply is not for others. */
+    bool shared = r == 0 && method->polled && call->locations.n == 0 && !call->oneway;
     if (r == CALL_CONTINUES)
-        stream(call, out);
+        stream(call, reply);
     else if (r == 0)
-        succeed(call, varlink_reply(NULL, schema_encode(method->out, out), false));
+        finish(call, reply);
     else if (r != CALL_WAIT)
-        finish(call, complaint_reply(r, error.message));
-    if (out)
-        schema_clear(method->out, out);
+        finish_with_error(call, r, error.message);
+    return shared ? TAKE(reply) : NULL;
 }
 
-static const Method *find_method(const char *name) {
-    const Method *const tables[] = {query_methods, job_methods, mount_methods, fleet_methods,
-                                    study_methods};
-    for (size_t i = 0; i < LENGTH(tables) && starts_with(name, TUNER_INTERFACE "."); i++)
-        for (const Method *method = tables[i]; method->name; method++)
-            if (streq(method->name, name + sizeof TUNER_INTERFACE))
-                return method;
-    return NULL;
+void call_resume(Call *call) {
+    /* A stream that nobody hears is over. Any other call still takes effect. */
+    if (call->connection->gone && call->method->streams)
+        call_free(call);
+    else
+        free(run_method(call));
 }
 
 static Call *call_new(Connection *connection, const Method *method, bool oneway) {
     AUTO_FREE Call *call = malloc(sizeof *call);
-    void *in = call ? calloc(1, method->in->size + 1) : NULL;
-    if (!in)
+    AUTO_FREE void *in = calloc(1, method->in->size + 1);
+    if (!call || !in)
         return NULL;
     *call = (Call){.connection = connection,
-                   .service = connection->service,
+                   .service = connection->connections->service,
                    .caller = &connection->peer,
                    .method = method,
-                   .in = in,
+                   .in = TAKE(in),
                    .oneway = oneway,
                    .begun_usec = now_usec()};
-    return connection->call = TAKE(call);
+    connection->call = call;
+    return TAKE(call);
 }
 
-void call_begin(Connection *connection, const Envelope *envelope) {
-    const Method *method = find_method(envelope->method);
-    Call *call = method ? call_new(connection, method, envelope->oneway) : NULL;
+static void finish_with_service_error(Call *call, const char *name, const char *key,
+                                      const char *value) {
+    AUTO_FREE char *reply = reply_service_error(name, key, value);
+    finish(call, reply);
+}
+
+char *call_begin(Connection *connection, const Method *method, const Envelope *envelope) {
+    if (connection->gone && method->streams)
+        return NULL;
+    Call *call = call_new(connection, method, envelope->oneway);
     if (!call) {
-        AUTO_JSON json_object *reply =
-            method ? complaint_reply(-ENOMEM, "out of memory")
-                   : introspection_reply(envelope->method, envelope->parameters);
+        AUTO_FREE char *reply = reply_error(-ENOMEM, "out of memory");
         if (!envelope->oneway)
             connection_send(connection, reply);
-        return;
+        return NULL;
+    }
+    if (!is_allowed(call)) {
+        finish_with_error(call, -EPERM, NULL);
+        return NULL;
     }
 
     Error error;
     int r = schema_decode(method->in, envelope->parameters, REFUSE_UNKNOWN, call->in, &error);
-    if (!is_allowed(call))
-        finish(call, complaint_reply(-EPERM, NULL));
+    if (r == -EINVAL)
+        finish_with_service_error(call, "InvalidParameter", "parameter", error.message);
     else if (r < 0)
-        finish(call, r == -EINVAL ? service_error("InvalidParameter", "parameter", error.message)
-                                  : complaint_reply(r, error.message));
+        finish_with_error(call, r, error.message);
     else if (envelope->upgrade)
-        finish(call, service_error("MethodNotImplemented", "method", envelope->method));
+        finish_with_service_error(call, "MethodNotImplemented", "method", envelope->method);
     else if (method->streams && !envelope->more)
-        finish(call, service_error("ExpectedMore", NULL, NULL));
+        finish_with_service_error(call, "ExpectedMore", NULL, NULL);
     else
-        call_continue(call);
+        return run_method(call);
+    return NULL;
 }

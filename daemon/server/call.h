@@ -5,6 +5,7 @@
 #pragma once
 
 #include "daemon/server/connection.h"
+#include "proto/varlink.h"
 
 enum {
     CALL_WAIT = -EINPROGRESS,
@@ -41,6 +42,14 @@ struct Call {
     char *lookup_failure;
 };
 
+/* Answers the call, or leaves it waiting in connection->call. If the reply was sent at once, and
+ * anyone who sends the same request would get it too, returns it for the caller to free. */
+char *call_begin(Connection *connection, const Method *method, const Envelope *envelope);
+void call_resume(Call *call);
+void call_free(Call *call);
+
+#define server_connections(server) (call->connection->connections->n)
+
 /* Looks the paths up as the caller, once for each call. With 0, call->locations has one for each.
  */
 int call_look_up(Call *call, Task task, char *const *paths, size_t n, Error *error);
@@ -60,12 +69,6 @@ int call_submit(Call *call, const Order *order, Job *ret, Error *error);
 
 /* methods_mount.c: looks the directory up, and registers it. */
 int call_register(Call *call, char *path, Entry **ret, Error *error);
-
-/* introspection.c: answers org.varlink.service's methods. NULL without memory. */
-json_object *introspection_reply(const char *method, json_object *parameters);
-
-/* A reply with an error of org.varlink.service. `key` may be NULL. */
-json_object *service_error(const char *name, const char *key, const char *value);
 
 /* target.c: the device that a query's path or name stands for, and its configured mount or NULL. */
 int call_find_target(Call *call, char *path, uint64_t device_number, Facts *ret,

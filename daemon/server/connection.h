@@ -1,62 +1,80 @@
-/* One client: its bytes in and out, and its calls, one at a time and in order. */
+/* The clients: their bytes in and out, and their turns.
+ *
+ * A turn begins one call, or lets one that waits look again. A connection has one call at a time,
+ * so its replies are in order. Users get turns by users_next(), and a user's connections in
+ * rotation. */
 #pragma once
 
 #include <event2/buffer.h>
 
-#include "daemon/server/memo.h"
-#include "daemon/server/server.h"
-#include "proto/varlink.h"
+#include "daemon/server/service.h"
+#include "daemon/server/users.h"
 
 typedef struct Call Call;
+typedef struct Connection Connection;
 
-typedef struct Connection {
-    Server *server;
+/* What gives requests their meaning. */
+typedef struct CallHandlers {
+    /* Replies to the request, or leaves a call waiting in connection->call. */
+    void (*begin)(void *userdata, Connection *connection, const char *request, size_t length);
+    void (*resume)(Call *call);
+    void (*free)(Call *call);
+    void *userdata;
+} CallHandlers;
+
+typedef struct Connections {
     Service *service;
-    TAILQ_ENTRY(Connection) link;
+    CallHandlers handlers;
+    TAILQ_HEAD(, Connection) all;
+    uint32_t n;
+    Users users;
+    struct event *turns;
+    int hangups_fd; /* An epoll set of the connections that are not being read. */
+    struct event *hangups;
+} Connections;
+
+struct Connection {
+    Connections *connections;
+    TAILQ_ENTRY(Connection) link, ready_link;
     int fd;
     Credentials peer;
+    User *user;
     uint64_t opened_usec;
-    struct event *readable, *writable, *resume;
+    struct event *readable, *writable;
     struct evbuffer *input, *output;
-    Call *call;          /* The one that is waiting. */
-    const char *request; /* The text of the call that is beginning. */
-    bool ended;          /* No more will be read. */
-    bool deaf;           /* No more can be written. */
-} Connection;
+    size_t n_requests; /* Whole ones in the input. */
+    uint64_t memory_charge;
 
-struct Server {
-    Service *service;
-    struct event *acceptable, *pause;
-    TAILQ_HEAD(, Connection) connections;
-    uint32_t n_connections;
-    Memo memo;
+    Call *call;           /* The one that is waiting. */
+    size_t request_bytes; /* Of that call, which holds about as much. */
+    bool woken;           /* That call is to look again. */
+
+    bool ready;      /* It is in its user's queue for a turn. */
+    bool in_hangups; /* It is in the epoll set. */
+    bool input_ended;
+    bool gone; /* No reply can reach the client any more. */
 };
 
+int connections_init(Connections *connections, Service *service, CallHandlers handlers,
+                     Error *error);
+void connections_done(Connections *connections);
+
 /* Takes over the descriptor if it succeeds. */
-int connection_new(Server *server, int fd);
-void connection_free(Connection *connection);
+int connections_add(Connections *connections, int fd);
 
-/* Has the connection carry on, from the loop. */
-static inline void connection_wake(Connection *connection) {
-    timer_arm(connection->resume, 0);
-}
+/* Gives the waiting call a turn soon. */
+void connection_wake(Connection *connection);
 
-/* Queues a message. NULL, for want of memory, closes the connection, as the order would be lost. */
-void connection_send(Connection *connection, json_object *message);
+/* Queues a reply. If it is too large for the user's share of memory, an error goes in its place,
+ * and the result is false. NULL, for want of memory, ends the connection, as the order of replies
+ * would be lost. */
+bool connection_send(Connection *connection, const char *reply);
 
-/* Keeps the reply for whoever sends the present request again. It must not depend on the caller. */
-void connection_remember(Connection *connection, json_object *reply);
+/* Drops the rest of the input. The connection closes once its replies are out. */
+void connection_end(Connection *connection);
+
+/* The same, after a LimitExceeded with this message. */
+void connection_refuse(Connection *connection, const char *message);
 
 /* Facts that were read since then are recent enough for this client. */
 uint64_t connection_not_before_usec(const Connection *connection);
-
-/* A reply with one of our own errors. */
-json_object *complaint_reply(int code, const char *message);
-
-/* call.c */
-
-/* Answers the call, or leaves it waiting in connection->call. */
-void call_begin(Connection *connection, const Envelope *envelope);
-void call_continue(Call *call);
-bool call_is_streaming(const Call *call);
-void call_free(Call *call);

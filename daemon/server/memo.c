@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+/* A poller's request is short. This bounds the memory that others can make the memo hold. */
 #define LONGEST_REQUEST KIB
 
 static void slot_clear(MemoSlot *slot) {
@@ -13,10 +14,9 @@ static void slot_clear(MemoSlot *slot) {
 const char *memo_find(const Memo *memo, const char *request, uint64_t revision,
                       uint64_t not_before_usec) {
     const MemoSlot *slot = &memo->slots[text_hash(request) % MEMO_SLOTS];
-    return slot->request && slot->revision == revision && slot->made_usec >= not_before_usec &&
-                   streq(slot->request, request)
-               ? slot->reply
-               : NULL;
+    if (!slot->request || slot->revision != revision || slot->made_usec < not_before_usec)
+        return NULL;
+    return streq(slot->request, request) ? slot->reply : NULL;
 }
 
 void memo_keep(Memo *memo, const char *request, const char *reply, uint64_t revision) {
@@ -24,7 +24,10 @@ void memo_keep(Memo *memo, const char *request, const char *reply, uint64_t revi
         return;
     MemoSlot *slot = &memo->slots[text_hash(request) % MEMO_SLOTS];
     slot_clear(slot);
-    *slot = (MemoSlot){strdup(request), strdup(reply), revision, now_usec()};
+    *slot = (MemoSlot){.request = strdup(request),
+                       .reply = strdup(reply),
+                       .revision = revision,
+                       .made_usec = now_usec()};
     if (!slot->request || !slot->reply)
         slot_clear(slot);
 }

@@ -1,15 +1,27 @@
-/* Accepting connections, within the limits. */
+#include "daemon/server/server.h"
+
 #include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "daemon/common/log.h"
-#include "daemon/server/connection.h"
+#include "daemon/server/dispatch.h"
+#include "daemon/server/replies.h"
 
 /* Descriptors that clients other than root cannot use up. */
 enum { RESERVED_FDS = 128 };
 
-static int check_limits(const Server *server, int fd, Error *error) {
-    const Limits *limits = &server->service->config.limits;
+/* A flood of connections keeps the kernel's backlog full, and a newcomer waits behind all of it.
+ * So it is emptied in large batches, each of which takes a few milliseconds. */
+enum { ACCEPTS_AT_A_TIME = 1024 };
+
+struct Server {
+    Connections connections;
+    struct event *acceptable, *pause;
+    Memo memo;
+};
+
+static int check_limits(const Connections *connections, int fd, Error *error) {
+    const Limits *limits = &connections->service->config.limits;
     struct ucred peer;
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
         return fail(error, errno, "cannot tell who is calling");
@@ -18,52 +30,57 @@ static int check_limits(const Server *server, int fd, Error *error) {
 
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0 &&
-        (rlim_t)server->n_connections + RESERVED_FDS >= files.rlim_cur)
+        (rlim_t)connections->n + RESERVED_FDS >= files.rlim_cur)
         return fail(error, EDQUOT,
                     "the daemon has %u connections, which is its limit on open files",
-                    server->n_connections);
-    if (server->n_connections >= limits->connections)
+                    connections->n);
+    if (connections->n >= limits->connections)
         return fail(error, EDQUOT,
                     "the daemon has %u connections, which is the limit (connections)",
-                    server->n_connections);
-    uint64_t own = 0;
-    const Connection *connection;
-    TAILQ_FOREACH(connection, &server->connections, link)
-        own += connection->peer.uid == peer.uid;
-    if (own >= limits->connections_per_user)
+                    connections->n);
+    const User *user = users_find(&connections->users, peer.uid);
+    if (user && user->n_connections >= limits->connections_per_user)
         return fail(error, EDQUOT,
-                    "uid %u has %ju connections, which is the limit (connections_per_user)",
-                    peer.uid, (uintmax_t)own);
+                    "uid %u has %u connections, which is the limit (connections_per_user)",
+                    peer.uid, user->n_connections);
+    return 0;
+}
+
+static int accept_one(Server *server, int listen_fd) {
+    AUTO_CLOSE int fd = accept4(listen_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+
+    Error error;
+    int r = check_limits(&server->connections, fd, &error);
+    if (r < 0) {
+        AUTO_FREE char *refusal = reply_error(r, error.message);
+        if (refusal)
+            send(fd, refusal, strlen(refusal) + 1, MSG_NOSIGNAL);
+    } else if (connections_add(&server->connections, fd) == 0) {
+        take_fd(&fd);
+    }
     return 0;
 }
 
 static void on_acceptable(evutil_socket_t listen_fd, short what, void *userdata) {
     (void)what;
     Server *server = userdata;
-    AUTO_CLOSE int fd = accept4(listen_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (fd < 0) {
-        if (errno == EAGAIN || errno == EINTR || errno == ECONNABORTED)
-            return;
-        /* The socket stays readable, so without a pause this would spin. */
-        log_line(LOG_WARNING, "cannot accept a connection: %s", strerror(errno));
-        event_del(server->acceptable);
-        timer_arm(server->pause, SEC);
+    int r = 0;
+    for (unsigned i = 0; r == 0 && i < ACCEPTS_AT_A_TIME; i++)
+        r = accept_one(server, listen_fd);
+    if (r == 0 || r == -EAGAIN || r == -EINTR || r == -ECONNABORTED)
         return;
-    }
-
-    Error error;
-    int r = check_limits(server, fd, &error);
-    if (r < 0) {
-        AUTO_JSON json_object *refusal = complaint_reply(r, error.message);
-        varlink_send(fd, refusal);
-    } else if (connection_new(server, fd) == 0) {
-        take_fd(&fd);
-    }
+    /* The socket stays readable, so without a pause this would spin. */
+    log_line(LOG_WARNING, "cannot accept a connection: %s", strerror(-r));
+    event_del(server->acceptable);
+    timer_arm(server->pause, SEC);
 }
 
 static void on_pause_over(evutil_socket_t fd, short what, void *userdata) {
     (void)fd, (void)what;
-    event_add(((Server *)userdata)->acceptable, NULL);
+    Server *server = userdata;
+    event_add(server->acceptable, NULL);
 }
 
 DEFINE_CLEANUP(Server *, server_free)
@@ -72,8 +89,10 @@ int server_new(Service *service, int listen_fd, Server **ret, Error *error) {
     CLEANUP(server_freep) Server *server = calloc(1, sizeof *server);
     if (!server)
         return fail_memory(error);
-    server->service = service;
-    TAILQ_INIT(&server->connections);
+    int r =
+        connections_init(&server->connections, service, dispatch_handlers(&server->memo), error);
+    if (r < 0)
+        return r;
     evutil_make_socket_nonblocking(listen_fd);
     server->acceptable =
         event_new(service->base, listen_fd, EV_READ | EV_PERSIST, on_acceptable, server);
@@ -87,8 +106,7 @@ int server_new(Service *service, int listen_fd, Server **ret, Error *error) {
 void server_free(Server *server) {
     if (!server)
         return;
-    while (!TAILQ_EMPTY(&server->connections))
-        connection_free(TAILQ_FIRST(&server->connections));
+    connections_done(&server->connections);
     event_release(server->acceptable);
     event_release(server->pause);
     memo_done(&server->memo);
@@ -97,11 +115,11 @@ void server_free(Server *server) {
 
 void server_wake(Server *server) {
     Connection *connection;
-    TAILQ_FOREACH(connection, &server->connections, link)
+    TAILQ_FOREACH(connection, &server->connections.all, link)
         if (connection->call)
             connection_wake(connection);
 }
 
-uint32_t server_connections(const Server *server) {
-    return server->n_connections;
+uint32_t server_count_connections(const Server *server) {
+    return server->connections.n;
 }

@@ -1,6 +1,8 @@
 """Each limit, just under and over. test_protocol.py has those of a request."""
+import contextlib
 import grp
 import resource
+import signal
 import socket
 
 import pytest
@@ -59,6 +61,81 @@ def test_clients_that_never_finish_a_request_hold_up_nobody(swept, cleanup):
     for _ in range(100):
         cleanup.enter_context(swept[0].connect()).send(b'{"method": "' + b"x" * 100000)
     assert swept[0].json("recommend", swept[1]) == swept[2]
+
+
+def fill_share(daemon, user, cleanup):
+    """Sends calls, and reads no reply, until the daemon has paused each of a few connections."""
+    call = frame("org.varlink.service.GetInterfaceDescription", {"interface": "org.aiotune.tuner"})
+    connections = [cleanup.enter_context(daemon.connect(user)) for _ in range(3)]
+    for connection in connections:
+        connection.send(call * 100)
+    return connections
+
+
+def long_request_fits(daemon, user):
+    with daemon.connect(user) as connection:
+        with contextlib.suppress(BrokenPipeError, ConnectionResetError):
+            connection.send(frame("GetStatus")[:-1].ljust(20000) + b"\0")
+        try:
+            return bool(connection.reply("GetStatus"))
+        except Refusal as refusal:
+            assert f"uid {user.uid}'s share of 1 MiB (client_memory)" in refusal.message
+            return False
+
+
+@pytest.mark.root
+def test_a_user_who_never_reads_uses_up_only_their_own_share(start_daemon, cleanup):
+    daemon = start_daemon("[limits]\nclient_memory = 1M")
+    connections = fill_share(daemon, ONE, cleanup)
+    until(lambda: not long_request_fits(daemon, ONE))
+    assert daemon.call("GetStatus", ONE)
+    assert long_request_fits(daemon, TWO)
+    for connection in connections:
+        assert all("description" in connection.receive()["parameters"] for _ in range(100))
+    assert long_request_fits(daemon, ONE)
+
+
+def test_a_reply_that_is_larger_than_the_share_is_refused_by_name(start_daemon):
+    daemon = start_daemon("[limits]\nclient_memory = 64K\n" + "".join(
+        f"[mount m{i}]\npath = /no/{i}{'/x' * 1900}\n" for i in range(40)))
+    with daemon.connect() as connection:
+        with pytest.raises(Refusal, match=r"LimitExceeded.*the reply .*\(client_memory\)"):
+            connection.call("ListMounts")
+        assert connection.call("GetStatus")["status"]["mounts"] == 40
+
+
+def test_a_request_that_would_take_much_memory_to_parse_is_refused(swept):
+    with pytest.raises(Refusal, match=r"too many values.*\(request_size\)"):
+        swept[0].call("GetStatus", junk=[{}] * 200000)
+
+
+@pytest.mark.root
+def test_users_are_served_in_turn(start_daemon, cleanup):
+    """Both users' calls are waiting when the daemon goes on, and holds record their order."""
+    daemon = start_daemon("[daemon]\ngroup = users")
+    crowd = [cleanup.enter_context(daemon.connect(ONE)) for _ in range(40)]
+    single = cleanup.enter_context(daemon.connect(TWO))
+    for connection in single, *crowd * 3:
+        connection.call("GetStatus")
+    daemon.process.send_signal(signal.SIGSTOP)
+    try:
+        for i, connection in enumerate(crowd):
+            connection.send(frame("Hold", {"name": f"crowd-{i}"}))
+        single.send(frame("Hold", {"name": "single"}))
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
+    assert len(single.reply("Hold")["holds"]) < len(crowd)
+
+
+@pytest.mark.parametrize("pipelined", [b"", frame("GetStatus") * 100], ids=["idle", "unread"])
+def test_a_watcher_that_half_closes_and_then_leaves_is_let_go(start_daemon, pipelined):
+    daemon = start_daemon("[limits]\nrequest_size = 1K")
+    with daemon.connect() as watcher:
+        watcher.send(frame("WatchMounts", more=True) + pipelined)
+        watcher.socket.shutdown(socket.SHUT_WR)
+        assert watcher.reply("WatchMounts")["mounts"] == []
+        assert daemon.json("status")["connections"] == 2
+    until(lambda: daemon.json("status")["connections"] == 1)
 
 
 @pytest.mark.root
