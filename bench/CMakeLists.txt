@@ -9,3 +9,6 @@ target_link_libraries(alarms sim)
 
 add_executable(poll poll.c)
 target_link_libraries(poll proto)
+
+add_executable(replay replay.c)
+target_link_libraries(replay ${libaio} Threads::Threads)

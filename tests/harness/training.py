@@ -1,0 +1,51 @@
+"""The recorded DeepSpeed jobs of tests/traces, model files for them, and their replay."""
+import json
+import math
+import struct
+from pathlib import Path
+from typing import Any
+
+from . import BUILD, TOP, Json
+from .daemon import run
+
+TRACES = TOP / "tests/traces"
+RANKS = {"optimizer": 1, "pipelined": 1, "two-ranks": 2}
+SHAPES: dict[str, list[int]] = json.loads((TRACES / "tensors.json").read_text())
+TIMED_OUT = 124  # The exit status of timeout(1).
+
+LLAMA_70B = {"model_type": "llama", "hidden_size": 8192, "intermediate_size": 28672,
+             "num_hidden_layers": 80, "num_attention_heads": 64, "num_key_value_heads": 8,
+             "vocab_size": 32000, "tie_word_embeddings": False}
+
+
+def write_safetensors(path: Path, shapes: dict[str, list[int]] = SHAPES) -> Path:
+    """A sparse file of bf16 tensors, sorted by name as the safetensors library sorts them."""
+    header = {}
+    end = 0
+    for name in sorted(shapes):
+        start, end = end, end + 2 * math.prod(shapes[name])
+        header[name] = {"dtype": "BF16", "shape": shapes[name], "data_offsets": [start, end]}
+    text = json.dumps(header).encode()
+    with path.open("wb") as file:
+        file.write(struct.pack("<Q", len(text)) + text)
+        file.truncate(8 + len(text) + end)
+    return path
+
+
+def job_options(name: str, home: Path) -> list[Any]:
+    """What tells tunectl of a recorded job."""
+    return ["--ds-config", TRACES / f"{name}.config.json", "--ranks", RANKS[name],
+            "--model", write_safetensors(home / "model.safetensors")]
+
+
+def replay(name: str, directory: Path, aio: Json, limit: float = 600) -> float:
+    """The seconds of the whole recorded step, by bench/replay.c; infinity past the limit.
+    Its files stay in the folder."""
+    setting = (int(aio[key]) for key in
+               ("block_size", "queue_depth", "threads", "single_submit", "overlap_events"))
+    result = run(["timeout", limit, BUILD / "replay", TRACES / f"{name}.trace", directory,
+                  RANKS[name], *setting], None)
+    if result.returncode == TIMED_OUT:
+        return math.inf
+    assert result.returncode == 0, result.stderr
+    return max(map(float, result.stdout.split()))
