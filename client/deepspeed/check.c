@@ -1,100 +1,132 @@
-/* What DeepSpeed will really do with a config's `aio` section. */
+#include "client/deepspeed/check.h"
+
+#include <strings.h>
+
 #include "base/files.h"
-#include "base/text.h"
-#include "client/deepspeed/config.h"
+#include "client/deepspeed/aio_section.h"
+#include "client/deepspeed/keys.h"
+#include "client/deepspeed/validate.h"
+#include "client/deepspeed/values.h"
 
-typedef struct Checker {
-    const Hjson *config;
-    const char *fix;
-    Findings *findings;
-    bool fails; /* DeepSpeed would raise an error. */
-} Checker;
+/* Adam swaps in a sub-group's weights, its two moments and its gradients at once. */
+enum { ADAM_BUFFERS = 4 };
 
-static void complain(const Checker *c, const Member *member, const char *code, bool merge_mends,
-                     const char *text) {
-    findings_add(c->findings, SEVERITY_PROBLEM, code, merge_mends ? c->fix : NULL, "line %zu: %s",
-                 text_position(c->config->text, member->key_at).line, text);
+static Fault ignored(const Member *member, const char *code) {
+    return (Fault){.member = member, .code = code, .consequence = CONSEQUENCE_NO_EFFECT};
 }
 
-static uint32_t read_integer(Checker *c, const Member *member, uint32_t fallback) {
-    if (!member)
-        return fallback;
-    /* Hjson makes an integer of 1e6. */
-    double value = member->kind == HJSON_NUMBER ? strtod(c->config->text + member->at, NULL) : 0;
-    if (value >= 1 && value <= INT_MAX && value == (double)(int)value)
-        return (uint32_t)value;
-    c->fails = true;
-    complain(c, member, "not_an_integer", true,
-             PATH("%s is %s, and DeepSpeed fails on anything but a positive integer without quotes",
-                  member->key, RAW_TEXT(c->config, member)));
-    return fallback;
+static Fault crash(const Member *member, const char *code) {
+    return (Fault){.member = member, .code = code, .consequence = CONSEQUENCE_CRASH};
 }
 
-static bool read_boolean(Checker *c, const Member *member, bool fallback) {
-    if (!member || member->kind == HJSON_BOOLEAN)
-        return member ? c->config->text[member->at] == 't' : fallback;
-    bool gds = streq(member->key, "use_gds");
-    c->fails |= !gds;
-    complain(c, member, "not_a_boolean", !gds,
-             PATH("%s is %s, %s; write true or false without quotes", member->key,
-                  RAW_TEXT(c->config, member),
-                  gds ? "and DeepSpeed takes any text there for true"
-                      : "which is no boolean, and text there raises TypeError"));
-    return fallback;
+static void check_nesting(const Checker *c) {
+    const Member *root = c->config->root;
+    if (!ds_config_is_nested(c->config))
+        return;
+    checker_report(c, (Fault){.member = root, .code = "nested", .is_note = true},
+                   "the config is nested in %s, which a trainer must pass to DeepSpeed; check and "
+                   "merge work on that object",
+                   root->key);
+    const Member *outer = hjson_find(c->document, hjson_root(c->document), "aio");
+    if (outer)
+        checker_report(c, ignored(outer, "ignored_key"),
+                       "this aio section is outside %s, so DeepSpeed never sees it; remove it",
+                       root->key);
 }
 
-static void check_unknown_keys(const Checker *c, const Member *section) {
-    FOR_EACH(member, c->config->members) {
-        bool known = hjson_parent(c->config, member) != section;
-        for (AioKey key = 0; !known && key < AIO_KEYS; key++)
-            known = streq(member->key, aio_key_names[key]);
-        if (!known)
-            complain(c, member, "ignored_key", streq(member->key, "num_threads"),
-                     PATH("no release of DeepSpeed reads aio.%s", member->key));
+/* The top level takes any key without complaint, so a mistake there goes unnoticed. */
+static void check_top_level_key(const Checker *c, const Member *member) {
+    static const char *const sections[] = {"zero_optimization", "aio"};
+    const Section *home = section_with_key(member->key);
+    if (home && !streq(member->key, "strict")) {
+        Fault fault = ignored(member, "ignored_key");
+        /* Trainers keep keys of their own here, and some of those have short, common names. */
+        fault.is_note = !starts_with(member->key, "offload_");
+        checker_report(c, fault, "DeepSpeed ignores %s at the top level; it belongs in %s",
+                       member->key, home->name);
+        return;
+    }
+    Suggestion suggestion = {.typed = member->key};
+    for (size_t i = 0; i < LENGTH(sections); i++)
+        if (!hjson_find(c->document, c->config->root, sections[i]))
+            suggestion_offer(&suggestion, sections[i]);
+    if (suggestion.name && member->kind == HJSON_OBJECT)
+        checker_report(c, ignored(member, "ignored_key"), "DeepSpeed ignores %s; did you mean %s?",
+                       member->key, suggestion.name);
+}
+
+/* A brace in the wrong place can put a whole section inside another. */
+static void check_swallowed_sections(const Checker *c) {
+    const DsConfig *config = c->config;
+    FOR_EACH(member, c->document->members) {
+        if (!hjson_contains(config->root, member) || hjson_contains(config->zero, member) ||
+            member->kind != HJSON_OBJECT)
+            continue;
+        if ((!config->zero && streq(member->key, "zero_optimization")) ||
+            (!config->aio && streq(member->key, "aio")))
+            checker_report(c, ignored(member, "ignored_key"),
+                           "%s is inside %s; it belongs at the top level", member->key,
+                           hjson_parent(c->document, member)->key);
     }
 }
 
-static uint32_t read_threads(Checker *c, const Member *old_key, const Member *new_key) {
-    uint32_t old = read_integer(c, old_key, 1), new = read_integer(c, new_key, 1);
-    if (old != new)
-        complain(c, new_key ? new_key : old_key, "thread_key", true,
-                 PATH("DeepSpeed up to 0.16.3 reads thread_count and would use %u thread%s; later "
-                      "releases read intra_op_parallelism and would use %u",
-                      old, PLURAL(old), new));
-    return new;
+static void check_offload(const Checker *c, const Offload *offload) {
+    const Member *section = offload->section;
+    const Member *device = hjson_find(c->document, section, "device");
+    if (offload->to_nvme && !offload->swaps)
+        checker_report(c, ignored(device, "nvme_unused"),
+                       "%s asks for nvme, but only stage 3 swaps; stage %d keeps everything in "
+                       "memory, and sends nothing to the drive",
+                       section->key, c->config->stage);
+    if (!offload->swaps)
+        return;
+    if (!offload->path || offload->path->kind == HJSON_NULL)
+        checker_report(c, crash(device, "no_nvme_path"),
+                       "%s has the device nvme and no nvme_path, which raises TypeError at the "
+                       "start",
+                       section->key);
+    if (ds_config_count(c->config, section, "buffer_count", 1) == 0)
+        checker_report(c, crash(hjson_find(c->document, section, "buffer_count"), "few_buffers"),
+                       "%s has no buffer to swap through", section->key);
 }
 
-Aio config_check(const Hjson *config, const char *fix, Findings *findings) {
-    Checker c = {config, fix, findings};
-    for (const Member *member = NULL; (member = config_next_misplaced(config, member));)
-        complain(&c, member, "misplaced", true,
-                 PATH("this aio section is inside %s, where DeepSpeed ignores it; it belongs at "
-                      "the top level",
-                      hjson_parent(config, member)->key));
+static void check_adam_buffers(const Checker *c) {
+    const Offload *offload = &c->config->optimizer;
+    const Member *optimizer = hjson_find(c->document, c->config->root, "optimizer");
+    char type[PATH_MAX];
+    if (!offload->swaps ||
+        !hjson_string(c->document, hjson_find(c->document, optimizer, "type"), type) ||
+        strncasecmp(type, "adam", strlen("adam")) != 0)
+        return;
+    double count = ds_config_count(c->config, offload->section, "buffer_count", ADAM_BUFFERS);
+    const Member *member = hjson_find(c->document, offload->section, "buffer_count");
+    if (count > 0 && count < ADAM_BUFFERS)
+        checker_report(c, crash(member, "few_buffers"),
+                       "offload_optimizer has a buffer_count of %g, and Adam needs at least %d",
+                       count, ADAM_BUFFERS);
+}
 
-    const Member *section = hjson_find(config, config->members.items, "aio"), *keys[AIO_KEYS];
-    Aio setting = DEEPSPEED_DEFAULTS;
-    if (!section || section->kind == HJSON_NULL)
-        return setting;
-    if (section->kind != HJSON_OBJECT) {
-        complain(&c, section, "not_an_object", true,
-                 PATH("aio is %s, and DeepSpeed fails on anything but an object",
-                      RAW_TEXT(config, section)));
-        return (Aio){0};
-    }
-    check_unknown_keys(&c, section);
-    for (AioKey key = 0; key < AIO_KEYS; key++)
-        keys[key] = hjson_find(config, section, aio_key_names[key]);
-    setting.block_size = read_integer(&c, keys[AIO_BLOCK_SIZE], setting.block_size);
-    setting.queue_depth = read_integer(&c, keys[AIO_QUEUE_DEPTH], setting.queue_depth);
-    setting.threads = read_threads(&c, keys[AIO_OLD_THREADS], keys[AIO_NEW_THREADS]);
-    setting.single_submit = read_boolean(&c, keys[AIO_SINGLE_SUBMIT], setting.single_submit);
-    setting.overlap_events = read_boolean(&c, keys[AIO_OVERLAP_EVENTS], setting.overlap_events);
-    if (setting.block_size % MIN_BLOCK_SIZE)
-        complain(&c, keys[AIO_BLOCK_SIZE], "alignment", true,
-                 "block_size is no multiple of 512, so direct I/O fails");
-    if (read_boolean(&c, keys[AIO_USE_GDS], false))
-        findings_add(findings, SEVERITY_NOTE, "gds", NULL,
-                     "use_gds is on, and aiotune measures only transfers to and from host memory");
-    return c.fails ? (Aio){0} : setting;
+/* The validation has refused these sections. What is wrong inside them is worth knowing too. */
+static void check_misplaced_sections(const Checker *c) {
+    const Member *section = ds_config_next_misplaced(c->config, NULL);
+    for (; section; section = ds_config_next_misplaced(c->config, section))
+        if (section->kind == HJSON_OBJECT)
+            aio_section_check(c, section);
+}
+
+Aio ds_config_check(const DsConfig *config, const char *merge_command, Findings *findings) {
+    const Checker checker = {.config = config,
+                             .document = &config->document,
+                             .merge_command = merge_command,
+                             .findings = findings};
+    check_nesting(&checker);
+    validate_config(&checker);
+    check_misplaced_sections(&checker);
+    FOR_EACH_MEMBER(member, checker.document, config->root)
+        check_top_level_key(&checker, member);
+    check_swallowed_sections(&checker);
+    check_offload(&checker, &config->parameters);
+    check_offload(&checker, &config->optimizer);
+    check_adam_buffers(&checker);
+    return aio_section_check(&checker, config->aio);
 }

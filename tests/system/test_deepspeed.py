@@ -104,7 +104,7 @@ def test_merge_finds_the_mount_and_keeps_the_link_mode_and_owner(tuned, home):
     (b'{"a": [1, 2}', "line 1, column 12: expected a value"),
     (b'{"a": 1 /* never', "line 1, column 9: this comment never ends"),
     (b'{"a": 1} {}', "line 1, column 10"),
-    (b"a: 1\nb: 2", "line 2, column 1: there are no braces"),
+    (b"a:\n  b: 2", "line 1: this looks like YAML"),
     (b"", "it is empty"),
     ("{}".encode("utf-16"), "UTF-16"),
     (b'{"a":' + b"[" * 100000, "limit of 64"),
