@@ -10,7 +10,7 @@ void error_format(Error *error, const char *format, ...) {
     vsnprintf(whole, sizeof whole, format, arguments);
     va_end(arguments);
 
-    /* The cause comes last, so a very long path gives way in the middle. */
+    /* The cause comes last, so a message that is too long loses its middle. */
     int half = (int)sizeof error->message / 2 - 2;
     size_t length = strlen(whole);
     if (length < sizeof error->message)

@@ -11,12 +11,19 @@ typedef struct Error {
 /* The arguments may point into the error's present message. */
 void error_format(Error *error, const char *format, ...) PRINTF(2, 3);
 
+/* A negative errno from one of either sign. 0 becomes -EIO, so that a failure stays one. */
+static inline int negative_errno(int code) {
+    if (code == 0)
+        return -EIO;
+    return code > 0 ? -code : code;
+}
+
 /* Sets the message and yields -code. The code may have either sign, and may be `errno`. */
-#define fail(error, code, ...)                         \
-    ({                                                 \
-        int code_ = (code);                            \
-        error_format((error), __VA_ARGS__);            \
-        code_ > 0 ? -code_ : code_ < 0 ? code_ : -EIO; \
+#define fail(error, code, ...)              \
+    ({                                      \
+        int code_ = (code);                 \
+        error_format((error), __VA_ARGS__); \
+        negative_errno(code_);              \
     })
 
 #define fail_memory(error) fail((error), ENOMEM, "out of memory")

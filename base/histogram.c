@@ -3,14 +3,30 @@
 #include "base/numbers.h"
 
 enum { STEP_BITS = 5 };
+_Static_assert(1 << STEP_BITS == HISTOGRAM_STEPS, "the steps of an octave");
+
+/* A bucket holds the values that share their leading STEP_BITS + 1 bits. This is how many bits
+ * follow those, so each bucket is 2^shift ticks wide. */
+static unsigned shift_of(uint32_t ticks) {
+    if (ticks < 2 * HISTOGRAM_STEPS)
+        return 0;
+    int highest_bit = 31 - __builtin_clz(ticks);
+    return (unsigned)(highest_bit - STEP_BITS);
+}
+
+static double middle_usec(int bucket) {
+    int shift = MAX(bucket / HISTOGRAM_STEPS - 1, 0);
+    int leading_bits = bucket - shift * HISTOGRAM_STEPS;
+    return ldexp(leading_bits + 0.5, shift) / TICKS_PER_USEC;
+}
 
 void histogram_add(Histogram *histogram, uint32_t ticks) {
-    unsigned shift =
-        ticks < 2 * HISTOGRAM_STEPS ? 0 : (unsigned)(31 - STEP_BITS - __builtin_clz(ticks));
+    unsigned shift = shift_of(ticks);
+    double usec = (double)ticks / TICKS_PER_USEC;
     histogram->counts[shift * HISTOGRAM_STEPS + (ticks >> shift)]++;
     histogram->n++;
-    histogram->sum_usec += ticks / 10.0;
-    histogram->squares += square(ticks / 10.0);
+    histogram->sum_usec += usec;
+    histogram->squares += square(usec);
 }
 
 void histogram_merge(Histogram *into, const Histogram *from) {
@@ -22,11 +38,13 @@ void histogram_merge(Histogram *into, const Histogram *from) {
 }
 
 double histogram_quantile(const Histogram *histogram, double share) {
+    if (histogram->n == 0)
+        return 0;
     double below = 0;
-    for (int i = 0; histogram->n > 0 && i < (int)LENGTH(histogram->counts); i++) {
-        int shift = MAX(i / HISTOGRAM_STEPS - 1, 0);
-        if ((below += histogram->counts[i]) >= share * histogram->n)
-            return ldexp(i - shift * HISTOGRAM_STEPS + 0.5, shift) / 10;
+    for (int i = 0; i < (int)LENGTH(histogram->counts); i++) {
+        below += histogram->counts[i];
+        if (below >= share * histogram->n)
+            return middle_usec(i);
     }
     return 0;
 }
@@ -36,6 +54,8 @@ double histogram_mean(const Histogram *histogram) {
 }
 
 double histogram_deviation(const Histogram *histogram) {
-    return sqrt(
-        fmax(histogram->squares / fmax(histogram->n, 1) - square(histogram_mean(histogram)), 0));
+    double mean_square = histogram->squares / fmax(histogram->n, 1);
+    double variance = mean_square - square(histogram_mean(histogram));
+    /* Rounding can take it just below 0. */
+    return sqrt(fmax(variance, 0));
 }

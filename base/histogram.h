@@ -3,13 +3,18 @@
 
 #include "base/basics.h"
 
+/* Each doubling of the latency has this many buckets. The octaves cover all 32-bit tick counts. */
 enum { HISTOGRAM_STEPS = 32, HISTOGRAM_OCTAVES = 28 };
 
-/* A tick is a tenth of a microsecond. The count wraps round, so only differences mean anything. */
+enum { TICKS_PER_USEC = 10 };
+
+/* The count wraps round every seven minutes, so only differences mean anything. */
 static inline uint32_t now_ticks(void) {
     struct timespec t;
     clock_gettime(CLOCK_MONOTONIC, &t);
-    return (uint32_t)((uint64_t)t.tv_sec * 10 * SEC + (uint64_t)t.tv_nsec / 100);
+    uint64_t nsec_per_tick = 1000 / TICKS_PER_USEC;
+    return (uint32_t)((uint64_t)t.tv_sec * SEC * TICKS_PER_USEC +
+                      (uint64_t)t.tv_nsec / nsec_per_tick);
 }
 
 typedef struct Histogram {

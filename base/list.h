@@ -16,23 +16,27 @@
 #define LIST_APPEND(list)                                                              \
     ({                                                                                 \
         __typeof__(list) *list_ = &(list);                                             \
+        __typeof__(list_->items) item_ = NULL;                                         \
         void *grown_ = reallocarray(list_->items, list_->n + 1, sizeof *list_->items); \
-        if (grown_)                                                                    \
+        if (grown_) {                                                                  \
             list_->items = grown_;                                                     \
-        (__typeof__(list_->items))(grown_ ? memset(&list_->items[list_->n++], 0,       \
-                                                   sizeof *list_->items)               \
-                                          : NULL);                                     \
+            item_ = &list_->items[list_->n];                                           \
+            memset(item_, 0, sizeof *list_->items);                                    \
+            list_->n++;                                                                \
+        }                                                                              \
+        item_;                                                                         \
     })
 
 typedef LIST(char *) StringList;
 
 static inline int string_list_add(StringList *list, const char *text) {
-    char *copy = strdup(text), **slot = copy ? LIST_APPEND(*list) : NULL;
-    if (!slot) {
-        free(copy);
+    AUTO_FREE char *copy = strdup(text);
+    if (!copy)
         return -ENOMEM;
-    }
-    *slot = copy;
+    char **slot = LIST_APPEND(*list);
+    if (!slot)
+        return -ENOMEM;
+    *slot = TAKE(copy);
     return 0;
 }
 

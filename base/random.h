@@ -8,7 +8,8 @@ typedef struct Random {
 } Random;
 
 static inline uint64_t random_next(Random *random) {
-    uint64_t z = random->state += 0x9E3779B97F4A7C15;
+    random->state += 0x9E3779B97F4A7C15;
+    uint64_t z = random->state;
     z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
     z = (z ^ z >> 27) * 0x94D049BB133111EB;
     return z ^ z >> 31;
@@ -25,7 +26,8 @@ static inline double random_unit(Random *random) {
 
 static inline void random_shuffle(Random *random, size_t *items, size_t n) {
     for (; n > 1; n--) {
-        size_t other = random_below(random, n), last = items[n - 1];
+        size_t other = random_below(random, n);
+        size_t last = items[n - 1];
         items[n - 1] = items[other];
         items[other] = last;
     }

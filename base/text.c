@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <utf8proc.h>
 
 void text_copy(char *to, size_t size, const char *from) {
     size_t length = strnlen(from, size - 1);
@@ -36,77 +37,81 @@ void text_make_name(char *text) {
             *text = '_';
 }
 
-/* Returns the length of the character at `text`, or 0 if it is not well-formed UTF-8. */
-static size_t decode(const char *text, size_t available, uint32_t *ret) {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    uint32_t lead = (unsigned char)*text;
-    size_t length = lead < 0x80 ? 1 : lead < 0xC0 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-    if (length == 0 || length > available || lead > 0xF4)
-        return 0;
+/* A byte that is not part of a character travels as this code point plus its value. */
+enum { WIRE_BYTE_BASE = 0xF700, WIRE_BYTE_LENGTH = 3 };
+enum { MAX_CHARACTER_BYTES = 4 };
 
-    uint32_t code = length == 1 ? lead : lead & (0x7FU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if (((unsigned char)text[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | ((unsigned char)text[i] & 0x3F);
-    }
-    if (code < least[length] || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF))
-        return 0;
-    *ret = code;
-    return length;
+typedef struct Character {
+    int32_t code; /* Negative for a stray byte: one that begins no well-formed character. */
+    size_t length;
+} Character;
+
+static Character decode(const char *text, size_t available) {
+    int32_t code;
+    ssize_t length = utf8proc_iterate((const uint8_t *)text, (ssize_t)available, &code);
+    if (length <= 0)
+        return (Character){.code = -1, .length = 1};
+    return (Character){.code = code, .length = (size_t)length};
+}
+
+static Character first_character(const char *text) {
+    return decode(text, strnlen(text, MAX_CHARACTER_BYTES));
 }
 
 bool text_is_utf8(const char *text, size_t length) {
-    uint32_t code;
-    for (size_t at = 0, step; at < length; at += step) {
-        step = decode(text + at, length - at, &code);
-        if (step == 0)
+    for (size_t at = 0; at < length;) {
+        Character character = decode(text + at, length - at);
+        if (character.code < 0)
             return false;
+        at += character.length;
     }
     return true;
 }
 
-static bool steers_terminal(uint32_t code) {
-    return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
-           (code >= 0x2066 && code <= 0x2069);
+static bool steers_terminal(int32_t code) {
+    bool is_control = code < 0x20 || (code >= 0x7F && code < 0xA0);
+    bool breaks_line = code == 0x2028 || code == 0x2029;
+    bool sets_direction = (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+    return is_control || breaks_line || sets_direction;
 }
 
 const char *text_printable(const char *text, char *buffer, size_t size) {
+    enum { ESCAPE_SIZE = sizeof "\\xNN" }; /* Also enough for any character and a terminator. */
     size_t used = 0;
-    while (*text && used + 5 <= size) {
-        uint32_t code;
-        size_t length = decode(text, SIZE_MAX, &code);
-        if (length == 0 || steers_terminal(code)) {
-            used += (size_t)snprintf(buffer + used, 5, "\\x%02x", (unsigned char)*text++);
+    while (*text && used + ESCAPE_SIZE <= size) {
+        Character character = first_character(text);
+        if (character.code < 0 || steers_terminal(character.code)) {
+            used += (size_t)snprintf(buffer + used, ESCAPE_SIZE, "\\x%02x", (unsigned char)*text);
+            text++;
         } else {
-            memcpy(buffer + used, text, length);
-            used += length;
-            text += length;
+            memcpy(buffer + used, text, character.length);
+            used += character.length;
+            text += character.length;
         }
     }
     buffer[used] = '\0';
     return buffer;
 }
 
-static bool stands_for_byte(uint32_t code) {
-    return code >= 0xF780 && code <= 0xF7FF;
+/* Only bytes above ASCII can be stray. */
+static bool stands_for_byte(int32_t code) {
+    return code >= WIRE_BYTE_BASE + 0x80 && code <= WIRE_BYTE_BASE + 0xFF;
 }
 
 char *text_to_wire(const char *text) {
-    char *wire = malloc(3 * strlen(text) + 1), *to = wire;
+    char *wire = malloc(WIRE_BYTE_LENGTH * strlen(text) + 1);
     if (!wire)
         return NULL;
+    char *to = wire;
     while (*text) {
-        uint32_t code;
-        size_t length = decode(text, SIZE_MAX, &code);
-        if (length == 0 || stands_for_byte(code)) {
-            unsigned byte = (unsigned char)*text++;
-            *to++ = (char)0xEF;
-            *to++ = (char)(0x9C | byte >> 6);
-            *to++ = (char)(0x80 | (byte & 0x3F));
+        Character character = first_character(text);
+        /* A real U+F7NN travels as three stray bytes, so that it comes back as it was. */
+        if (character.code < 0 || stands_for_byte(character.code)) {
+            to += utf8proc_encode_char(WIRE_BYTE_BASE + (unsigned char)*text, (uint8_t *)to);
+            text++;
         } else {
-            to = mempcpy(to, text, length);
-            text += length;
+            to = mempcpy(to, text, character.length);
+            text += character.length;
         }
     }
     *to = '\0';
@@ -116,45 +121,56 @@ char *text_to_wire(const char *text) {
 void text_from_wire(char *text) {
     char *to = text;
     while (*text) {
-        uint32_t code;
-        size_t length = decode(text, SIZE_MAX, &code);
-        if (length > 0 && stands_for_byte(code)) {
-            *to++ = (char)(code & 0xFF);
-            text += length;
+        Character character = first_character(text);
+        if (stands_for_byte(character.code)) {
+            *to = (char)(character.code - WIRE_BYTE_BASE);
+            to++;
         } else {
-            *to++ = *text++;
+            memmove(to, text, character.length);
+            to += character.length;
         }
+        text += character.length;
     }
     *to = '\0';
 }
 
 uint64_t text_hash(const char *text) {
-    uint64_t hash = 0xCBF29CE484222325;
+    static const uint64_t offset_basis = 0xCBF29CE484222325, prime = 0x100000001B3;
+    uint64_t hash = offset_basis;
     for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * 0x100000001B3;
+        hash = (hash ^ (unsigned char)*text) * prime;
     return hash;
 }
 
-const char *text_quoted(const char *text, char *buffer, size_t size) {
-    bool plain = text[0];
+static bool needs_quotes(const char *text) {
     for (const char *c = text; *c; c++)
-        plain &= isalnum((unsigned char)*c) || strchr("/._-+:@", *c);
-    if (plain)
+        if (!isalnum((unsigned char)*c) && !strchr("/._-+:@", *c))
+            return true;
+    return text[0] == '\0';
+}
+
+const char *text_quoted(const char *text, char *buffer, size_t size) {
+    if (!needs_quotes(text))
         return text;
     text_copy(buffer, size, "'");
-    for (const char *c = text; *c; c++)
-        text_append(buffer, size, "%s", *c == '\'' ? "'\\''" : (char[]){*c, 0});
+    for (const char *c = text; *c; c++) {
+        if (*c == '\'')
+            text_append(buffer, size, "'\\''");
+        else
+            text_append(buffer, size, "%c", *c);
+    }
     text_append(buffer, size, "'");
     return buffer;
 }
 
 Position text_position(const char *text, size_t offset) {
-    Position position = {1, 1};
-    for (size_t i = 0; i < offset && text[i]; i++) {
-        if (text[i] == '\n' || (text[i] == '\r' && text[i + 1] != '\n'))
-            position = (Position){position.line + 1, 1};
+    Position position = {.line = 1, .column = 1};
+    for (size_t at = 0; at < offset && text[at]; at += first_character(text + at).length) {
+        bool ends_line = text[at] == '\n' || (text[at] == '\r' && text[at + 1] != '\n');
+        if (ends_line)
+            position = (Position){.line = position.line + 1, .column = 1};
         else
-            position.column += ((unsigned char)text[i] & 0xC0) != 0x80;
+            position.column++;
     }
     return position;
 }

@@ -92,6 +92,23 @@ TEST(any_bytes_survive_the_wire_and_cannot_steer_a_terminal) {
     assert_string_equal(PRINTABLE("café"), "café");
 }
 
+TEST(malformed_utf8_travels_byte_by_byte) {
+    static const char *const cases[][2] = {
+        {"é€😀", "é€😀"},
+        {"caf\xe9", "caf\uf7e9"},
+        {"\xc0\xaf", "\uf7c0\uf7af"},                     /* Overlong. */
+        {"\xed\xa0\x80", "\uf7ed\uf7a0\uf780"},           /* A surrogate. */
+        {"\xf4\x90\x80\x80", "\uf7f4\uf790\uf780\uf780"}, /* Past U+10FFFF. */
+        {"\xe2\x82", "\uf7e2\uf782"},                     /* Cut short. */
+        {"\uf780", "\uf7ef\uf79e\uf780"},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        AUTO_FREE char *wire = text_to_wire(cases[i][0]);
+        assert_string_equal(wire, cases[i][1]);
+    }
+    assert_false(text_is_utf8("é", 1));
+}
+
 TEST(a_long_message_keeps_its_cause) {
     Error error;
     assert_int_equal(fail(&error, ENOSPC, "cannot sweep %4000s: it is full", "x"), -ENOSPC);
@@ -103,4 +120,4 @@ RUN_TESTS(T(sizes_are_powers_of_1024), T(malformed_sizes_leave_the_result_alone)
           T(a_scan_stops_after_its_number), T(a_real_number_is_decimal_and_finite),
           T(a_printed_size_reads_back_within_its_rounding),
           T(any_bytes_survive_the_wire_and_cannot_steer_a_terminal),
-          T(a_long_message_keeps_its_cause))
+          T(malformed_utf8_travels_byte_by_byte), T(a_long_message_keeps_its_cause))
