@@ -76,3 +76,14 @@ MountEntry *mounts_backing(MountTable *table, MountEntry *mount) {
     MountEntry *backing = mounts_covering(table, PATH("%.*s", (int)length, upper));
     return backing && !is_overlay(backing) ? backing : mount;
 }
+
+static bool has_option(const char *options, const char *name) {
+    return options && mnt_optstr_get_option(options, name, NULL, NULL) == 0;
+}
+
+bool mounts_is_read_only(MountEntry *mount) {
+    const char *filesystem_options = mnt_fs_get_fs_options(mount);
+    /* After an error, newer kernels leave ext4 marked "rw" and add "emergency_ro". */
+    return has_option(mnt_fs_get_vfs_options(mount), "ro") ||
+           has_option(filesystem_options, "ro") || has_option(filesystem_options, "emergency_ro");
+}

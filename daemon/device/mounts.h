@@ -26,3 +26,6 @@ MountEntry *mounts_by_number(MountTable *table, dev_t number);
 
 /* The mount that takes the writes: an overlay's upper layer if it can be seen from here. */
 MountEntry *mounts_backing(MountTable *table, MountEntry *mount);
+
+/* Whether the mount or its filesystem is read-only, as ext4 makes itself after an error. */
+bool mounts_is_read_only(MountEntry *mount);

@@ -113,6 +113,18 @@ TEST(an_overlay_with_a_relative_upper_layer_is_on_no_known_drive) {
     assert_string_equal(device.id, "");
 }
 
+TEST(a_mount_is_read_only_by_its_own_options_or_its_filesystems) {
+    FOLDER(folder);
+    put(folder, "mountinfo",
+        "1 0 8:0 / /writable rw - ext4 /dev/sda rw,errors=remount-ro\n"
+        "2 0 8:0 / /bound ro - ext4 /dev/sda rw\n"
+        "3 0 8:1 / /remounted rw - ext4 /dev/sdb ro\n"
+        "4 0 8:2 / /aborted rw - ext4 /dev/sdc rw,emergency_ro\n");
+    AUTO_MOUNTS MountTable *table = mounts_read(PATH("%s/mountinfo", folder));
+    for (int id = 1; id <= 4; id++)
+        check(mounts_is_read_only(mounts_by_id(table, id)) == (id > 1), "mount %d", id);
+}
+
 TEST(zeros_are_no_identity) {
     FOLDER(sys);
     add_nvme(sys, "nvme0n1", "259:0", "00000000");
@@ -232,6 +244,7 @@ static const Device measured = {.firmware = "1.0",
                                 .members = "a, b",
                                 .filesystem = "xfs",
                                 .queue = "scheduler=none",
+                                .size_bytes = GIB,
                                 .sector_size = 512};
 
 static void expect_reason(Present present, const char *reason) {
@@ -247,24 +260,40 @@ static void expect_reason(Present present, const char *reason) {
         assert_contains(result.stale_reasons.items[0], reason);
 }
 
+static void expect_change(Device now, const char *reason) {
+    expect_reason((Present){.device = &now, .kernel = ""}, reason);
+}
+
 TEST(each_change_makes_a_result_stale_with_its_reason) {
-    expect_reason((Present){&measured, "6.1.0-25", 640, 1060, MINUTE}, NULL);
-    expect_reason((Present){&(Device){.size_bytes = 0}, "", 0, 1, MINUTE}, NULL);
-    expect_reason((Present){&(Device){.firmware = "2.0"}, ""},
-                  "firmware changed from \"1.0\" to \"2.0\"");
-    expect_reason((Present){&(Device){.members = "a, c"}, ""}, "members");
-    expect_reason((Present){&(Device){.sector_size = 4096}, ""}, "sector size");
-    expect_reason((Present){&(Device){.filesystem = "ext4"}, ""}, "filesystem");
-    expect_reason((Present){&(Device){.queue = "scheduler=bfq"}, ""}, "queue settings");
-    expect_reason((Present){&measured, "6.12.0"}, "kernel series");
-    expect_reason((Present){&measured, "", .aio_max_nr = 639}, "fs.aio-max-nr");
-    expect_reason((Present){&measured, "", .time = 1061, .max_age_usec = MINUTE}, "max_age");
+    const Present unchanged = {.device = &measured,
+                               .kernel = "6.1.0-25",
+                               .aio_max_nr = 640,
+                               .time = 1060,
+                               .max_age_usec = MINUTE};
+    expect_reason(unchanged, NULL);
+    expect_change((Device){0}, NULL);
+    expect_change((Device){.firmware = "2.0"}, "firmware changed from \"1.0\" to \"2.0\"");
+    expect_change((Device){.members = "a, c"}, "members");
+    expect_change((Device){.sector_size = 4096}, "sector size");
+    expect_change((Device){.filesystem = "ext4"}, "filesystem");
+    expect_change((Device){.queue = "scheduler=bfq"}, "queue settings");
+
+    Present later = unchanged;
+    later.kernel = "6.12.0";
+    expect_reason(later, "kernel series");
+    later = unchanged;
+    later.aio_max_nr--;
+    expect_reason(later, "fs.aio-max-nr");
+    later = unchanged;
+    later.time++;
+    expect_reason(later, "max_age");
 }
 
 RUN_TESTS(T(nvme_is_known_by_model_serial_and_namespace),
           T(stacks_are_the_same_whatever_the_kernel_names),
           T(btrfs_bind_mounts_and_overlays_lead_to_their_drives),
           T(an_overlay_with_a_relative_upper_layer_is_on_no_known_drive), T(zeros_are_no_identity),
+          T(a_mount_is_read_only_by_its_own_options_or_its_filesystems),
           T(mounts_without_a_disk_are_alike_only_with_the_same_source),
           T(a_multipath_drive_without_counters_is_counted_by_its_paths),
           T(counters_that_are_switched_off_are_not_taken_for_an_idle_drive),

@@ -1,12 +1,28 @@
-/* The probe for direct I/O, in a process that may not look at the page cache. */
+/* Scratch files, where the process is limited in what it may do. */
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <signal.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "daemon/worker/engines/scratch.h"
 #include "tests/unit/unit.h"
+
+TEST(a_write_that_is_cut_short_fails_with_its_cause) {
+    FOLDER(folder);
+    AUTO_CLOSE int fd = open(PATH("%s/f", folder), O_CREAT | O_WRONLY | O_CLOEXEC, 0600);
+    struct rlimit usual;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
+    struct rlimit tiny = {.rlim_cur = 2, .rlim_max = usual.rlim_max};
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &tiny);
+    Error error;
+    int r = scratch_write(fd, "data", 4, 0, &error);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    assert_int_equal(r, -EFBIG);
+}
 
 /* As a systemd unit's SystemCallFilter does. It lasts for the rest of the process. */
 static void forbid_mincore(void) {
@@ -34,4 +50,5 @@ TEST(a_probe_that_cannot_look_does_not_pass) {
     assert_contains(error.message, "mincore");
 }
 
-RUN_TESTS(T(a_probe_that_cannot_look_does_not_pass))
+RUN_TESTS(T(a_write_that_is_cut_short_fails_with_its_cause),
+          T(a_probe_that_cannot_look_does_not_pass))

@@ -70,19 +70,23 @@ static const char *advise(int fd) {
     return "choose a directory on another filesystem";
 }
 
-/* The least alignment that statx() states, or 0 if it says that there is no direct I/O at all. */
-static size_t least_alignment(int fd) {
+/* What direct I/O needs a multiple of, in bytes. */
+typedef struct Alignment {
+    size_t offset, memory;
+} Alignment;
+
+/* What statx() states, which is zeros for no direct I/O at all. Returns false if it is silent. */
+static bool read_stated_alignment(int fd, Alignment *ret) {
 #ifdef STATX_DIOALIGN
     struct statx facts;
     if (statx(fd, "", AT_EMPTY_PATH, STATX_DIOALIGN, &facts) == 0 &&
         (facts.stx_mask & STATX_DIOALIGN)) {
-        if (facts.stx_dio_offset_align == 0)
-            return 0;
-        return MAX(facts.stx_dio_offset_align, facts.stx_dio_mem_align);
+        *ret = (Alignment){.offset = facts.stx_dio_offset_align, .memory = facts.stx_dio_mem_align};
+        return true;
     }
 #endif
-    (void)fd;
-    return MIN_ALIGNMENT;
+    (void)fd, (void)ret;
+    return false;
 }
 
 /* Returns 1 if the file's first page is in the page cache, and 0 if it is not. */
@@ -98,7 +102,9 @@ static int is_cached(int fd) {
 }
 
 static int fail_transfer(Error *error, const char *verb, ssize_t done) {
-    return fail(error, EIO, "a %s failed: %s", verb, done < 0 ? strerror(errno) : "short transfer");
+    if (done < 0)
+        return fail(error, errno, "a %s failed: %s", verb, strerror(errno));
+    return fail(error, EIO, "a %s failed: short transfer", verb);
 }
 
 /* Writes the start of the file and reads it back. -ENOTSUP if that was not done directly. */
@@ -131,21 +137,26 @@ static int probe_size(int fd, char *data, size_t size, Error *error) {
 
 /* Finds the smallest request that goes directly to the device. A filesystem may refuse a smaller
  * one, or silently pass it through the page cache, as btrfs does below its block size. */
-static int probe(int fd, uint32_t *ret_alignment, Error *error) {
-    size_t size = least_alignment(fd);
-    if (size == 0 || size > MAX_ALIGNMENT || fcntl(fd, F_SETFL, O_DIRECT) < 0)
+static int probe(int fd, Scratch *ret, Error *error) {
+    Alignment least = {.offset = MIN_ALIGNMENT};
+    bool stated = read_stated_alignment(fd, &least);
+    size_t first = MAX(least.offset, least.memory);
+    if (least.offset == 0 || first > MAX_ALIGNMENT || fcntl(fd, F_SETFL, O_DIRECT) < 0)
         return fail(error, ENOTSUP, "its filesystem does not support direct I/O; %s", advise(fd));
     AUTO_FREE char *data = aligned_alloc(MAX_ALIGNMENT, MAX_ALIGNMENT);
     if (!data)
         return fail_memory(error);
     scratch_make_data(data, MAX_ALIGNMENT, now_usec());
 
-    for (; size <= MAX_ALIGNMENT; size *= 2) {
+    for (size_t size = first; size <= MAX_ALIGNMENT; size *= 2) {
         int r = probe_size(fd, data, size, error);
-        if (r == 0)
-            *ret_alignment = (uint32_t)size;
-        if (r != -ENOTSUP)
+        if (r == -ENOTSUP)
+            continue;
+        if (r < 0)
             return r;
+        ret->alignment = (uint32_t)size;
+        ret->memory_alignment = (uint32_t)(stated && size == first ? least.memory : size);
+        return 0;
     }
     return fail(error, ENOTSUP, "%s; %s", error->message, advise(fd));
 }
@@ -168,11 +179,10 @@ int scratch_open(int directory_fd, uint64_t size_bytes, Scratch *ret, Error *err
         return fail(error, r,
                     "cannot reserve space for a scratch file: %s; try a smaller --io-size",
                     strerror(-r));
-    uint32_t alignment = 0;
-    r = probe(fd, &alignment, error);
+    r = probe(fd, ret, error);
     if (r < 0)
         return r;
-    *ret = (Scratch){.fd = take_fd(&fd), .alignment = alignment};
+    ret->fd = take_fd(&fd);
     return 0;
 }
 
@@ -182,8 +192,13 @@ int scratch_reopen(int fd, int flags) {
 }
 
 int scratch_write(int fd, const void *data, size_t size, uint64_t offset, Error *error) {
-    ssize_t done = TEMP_FAILURE_RETRY(pwrite(fd, data, size, (off_t)offset));
-    if (done != (ssize_t)size)
-        return fail_transfer(error, "write", done);
+    /* A full filesystem first cuts a write short, and gives the reason only for the next. */
+    for (size_t written = 0; written < size;) {
+        ssize_t done = TEMP_FAILURE_RETRY(
+            pwrite(fd, (const char *)data + written, size - written, (off_t)(offset + written)));
+        if (done <= 0)
+            return fail_transfer(error, "write", done);
+        written += (size_t)done;
+    }
     return 0;
 }
