@@ -101,28 +101,37 @@ static void check_drive(const char *drive, bool active, Findings *findings) {
     check_scheduler(drive, findings);
 }
 
+static void check_space(const Location *location, Findings *findings) {
+    if (location->free_bytes >= location->total_bytes / 100 * (100 - FULL_PERCENT))
+        return;
+    findings_add(findings, SEVERITY_PROBLEM, "nearly_full",
+                 PATH("sudo du -xh -d 2 %s | sort -h | tail  # then free some, and run fstrim",
+                      QUOTED(location->mount_point)),
+                 "%s has %s free of %s; a nearly full drive fragments files and writes more slowly",
+                 location->mount_point, SIZE_TEXT(location->free_bytes),
+                 SIZE_TEXT(location->total_bytes));
+}
+
+static void check_sectors(const Location *location, Findings *findings) {
+    if (location->device.sector_size <= KIB)
+        return;
+    findings_add(
+        findings, SEVERITY_PROBLEM, "alignment",
+        PATH("tunectl sweep %s  # it picks 1 thread on such a drive", QUOTED(location->path)),
+        "%s has sectors of %s, and DeepSpeed pads tensors only to 1 KiB for each thread, so "
+        "its swaps may fail with EINVAL; use 1 thread. Formatting the drive with 512-byte "
+        "sectors also helps, but erases it",
+        location->device.name, SIZE_TEXT(location->device.sector_size));
+}
+
 void health_check(const char *sysfs, const Location *location, bool active, Findings *findings) {
+    /* A btrfs on several drives has only its first for a name, and all of them in its counters. */
+    const char *names =
+        location->counters.names[0] ? location->counters.names : location->device.name;
     CLEANUP(string_list_clear) StringList drives = {0};
-    device_list_drives(
-        sysfs, location->counters.names[0] ? location->counters.names : location->device.name,
-        &drives);
+    device_list_drives(sysfs, names, &drives);
     FOR_EACH(drive, drives)
         check_drive(*drive, active, findings);
-
-    if (location->free_bytes < location->total_bytes / 100 * (100 - FULL_PERCENT))
-        findings_add(
-            findings, SEVERITY_PROBLEM, "nearly_full",
-            PATH("sudo du -xh -d 2 %s | sort -h | tail  # then free some, and run fstrim",
-                 QUOTED(location->mount_point)),
-            "%s has %s free of %s; a nearly full drive fragments files and writes more slowly",
-            location->mount_point, SIZE_TEXT(location->free_bytes),
-            SIZE_TEXT(location->total_bytes));
-    if (location->device.sector_size > KIB && drives.n > 0)
-        findings_add(findings, SEVERITY_PROBLEM, "alignment",
-                     PATH("sudo nvme id-ns -H /dev/%s | grep 'Data Size'  # nvme format --lbaf "
-                          "picks 512 bytes, and erases the drive",
-                          path_last_name(drives.items[0])),
-                     "%s has sectors of %s, and DeepSpeed pads tensors only to 1 KiB for each "
-                     "thread, so its swaps may fail with EINVAL",
-                     location->device.name, SIZE_TEXT(location->device.sector_size));
+    check_space(location, findings);
+    check_sectors(location, findings);
 }
