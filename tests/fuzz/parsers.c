@@ -5,9 +5,13 @@
 #include "base/files.h"
 #include "client/cli/command.h"
 #include "client/deepspeed/config.h"
+#include "client/deepspeed/job/decoder.h"
+#include "client/deepspeed/job/offload.h"
+#include "client/deepspeed/job/safetensors.h"
 #include "client/deepspeed/sweep_file.h"
 #include "daemon/common/config.h"
 #include "proto/export.h"
+#include "training/load.h"
 
 #define REQUIRE(condition) \
     ((condition) ? (void)0 : (fputs("not so: " #condition "\n", stderr), abort()))
@@ -95,6 +99,47 @@ static void deepspeed(const char *text, size_t size) {
     REQUIRE(!is_strict_json(text) || is_strict_json(merged));
 }
 
+/* A job that the client accepts passes the daemon's checks, and its step can be derived. */
+static void require_sound_job(const ModelSizes *model, TrainingJob *job) {
+    if (model_sizes_pack(model, &job->tensors, &error) < 0)
+        return;
+    REQUIRE(training_check(job, &error) == 0);
+    REQUIRE(training_parameters(job) == model->total_elements);
+    require_round_trip(&TrainingJob_schema, job);
+    StepLoad load;
+    step_load(job, 1, DEEPSPEED_DEFAULTS, &load);
+    REQUIRE(step_load_bytes(&load, DIRECTION_READ) >= step_load_bytes(&load, DIRECTION_WRITE));
+}
+
+/* The text is tried as a safetensors header, and then as a config.json. */
+static void models(const char *text, size_t size) {
+    CLEANUP(checkpoint_done) Checkpoint checkpoint = {0};
+    CLEANUP(model_sizes_done) ModelSizes model = {0};
+    AUTO_JSON json_object *config = NULL;
+    int r = -EBADMSG;
+    if (safetensors_parse(text, size, &checkpoint, &error) == 0)
+        r = checkpoint_sizes(&checkpoint, &model, &error);
+    else if (json_parse(text, size, JSON_DEFAULT_DEPTH, &config, &error) == 0)
+        r = decoder_from_config(config, &model, &error);
+    SCOPED(TrainingJob)
+    job = {.nodes = 1, .sub_group_size = GIB, .optimizer = {.state_files = 3, .element_bytes = 4}};
+    if (r == 0)
+        require_sound_job(&model, &job);
+}
+
+static void offloads(const char *text, size_t size) {
+    (void)size;
+    CLEANUP(ds_config_done) DsConfig config = {0};
+    CLEANUP(model_sizes_done) ModelSizes model = {0};
+    CLEANUP(string_list_clear) StringList assumptions = {0};
+    SCOPED(TrainingJob) job = {.nodes = 1};
+    REQUIRE(decoder_from_count(100000000, &model, &error) == 0);
+    JobContext context = {.hidden_size = model.hidden_size, .world_size = 1};
+    if (ds_config_parse(text, &config, &error) == 0 &&
+        offload_read(&config, context, &job, &assumptions, &error) == 0)
+        require_sound_job(&model, &job);
+}
+
 static void exports(const char *text, size_t size) {
     (void)size;
     SCOPED(Export) export = {0};
@@ -119,7 +164,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         void (*run)(const char *text, size_t size);
     } targets[] = {{"requests", requests},       {"sizes", sizes},
                    {"sweep_files", sweep_files}, {"deepspeed", deepspeed},
-                   {"exports", exports},         {"configuration", configuration}};
+                   {"exports", exports},         {"configuration", configuration},
+                   {"models", models},           {"offloads", offloads}};
     const char *name = getenv("AIOTUNE_FUZZ");
     size_t i = 0;
     while (i < LENGTH(targets) && !(name && streq(targets[i].name, name)))
