@@ -194,6 +194,21 @@ static int load_drop_ins(const char *path, Config *config, Error *error) {
     return r;
 }
 
+static int check_job_options(const MountConfig *mount, Error *error) {
+    const StringList *options = &mount->job_options;
+    if (options->n == 0)
+        return 0;
+    if (!config_find_option(options, "--ds-config"))
+        return fail(error, EINVAL, "%s: ds_config: missing from [mount %s], which describes a job",
+                    mount->origin, mount->name);
+    bool has_model = config_find_option(options, "--model");
+    bool has_parameters = config_find_option(options, "--parameters");
+    if (has_model == has_parameters)
+        return fail(error, EINVAL, "%s: ds_config: [mount %s] needs either model or parameters",
+                    mount->origin, mount->name);
+    return 0;
+}
+
 static int check_mounts(const Config *config, Error *error) {
     FOR_EACH(mount, config->mounts) {
         if (!mount->path)
@@ -206,6 +221,9 @@ static int check_mounts(const Config *config, Error *error) {
             if (streq(other->path, mount->path))
                 return fail(error, EINVAL, "%s: path: [mount %s] has the same one", mount->origin,
                             other->name);
+        int r = check_job_options(mount, error);
+        if (r < 0)
+            return r;
     }
     return 0;
 }
@@ -250,6 +268,7 @@ void config_clear(Config *config) {
     FOR_EACH(mount, config->mounts) {
         free(mount->path);
         free(mount->origin);
+        string_list_clear(&mount->job_options);
     }
     free(config->mounts.items);
     free(config->group);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -22,6 +23,7 @@ typedef struct Key {
     KeyKind kind;
     size_t offset, size; /* Of its member in Config, or in MountConfig for a [mount] key. */
     uint64_t min, max;   /* For a count, a size or a duration. */
+    const char *option;  /* If set, the member is a list that gets the word "OPTION=VALUE". */
 } Key;
 
 #define AT(Type, member) .offset = offsetof(Type, member), .size = sizeof(((Type *)0)->member)
@@ -66,6 +68,12 @@ static const Key keys[] = {
     {"mount", "time", KEY_DURATION, AT(MountConfig, budget.time_usec), .min = MIN_TIME_USEC, .max = MAX_TIME_USEC},
     {"mount", "max_write", KEY_SIZE, AT(MountConfig, budget.max_write_bytes), .min = MIN_WRITE_BYTES, .max = ANY},
     {"mount", "allow_root_filesystem", KEY_FLAG, AT(MountConfig, allow_root_filesystem)},
+    {"mount", "ds_config", KEY_PATH, AT(MountConfig, job_options), .option = "--ds-config"},
+    {"mount", "model", KEY_PATH, AT(MountConfig, job_options), .option = "--model"},
+    {"mount", "parameters", KEY_WORD, AT(MountConfig, job_options), .option = "--parameters"},
+    {"mount", "nodes", KEY_WORD, AT(MountConfig, job_options), .option = "--nodes"},
+    {"mount", "max_block", KEY_WORD, AT(MountConfig, job_options), .option = "--max-block"},
+    {"mount", "endurance", KEY_WORD, AT(MountConfig, job_options), .option = "--endurance"},
 };
 /* clang-format on */
 
@@ -219,6 +227,27 @@ static int set_value(const Key *key, const char *value, void *member, Error *err
     return set_number(key, text, member, error);
 }
 
+char **config_find_option(const StringList *options, const char *option) {
+    FOR_EACH(word, *options)
+        if (starts_with(*word, option) && (*word)[strlen(option)] == '=')
+            return word;
+    return NULL;
+}
+
+/* tunectl makes sense of these words, since it may read the files that they name. */
+static int set_option(const Key *key, const char *value, StringList *options, Error *error) {
+    AUTO_FREE char *text = NULL;
+    int r = set_value(key, value, &text, error);
+    if (r < 0)
+        return r;
+    const char *word = PATH("%s=%s", key->option, text);
+    if (!text[0] || !word[0])
+        return fail(error, EINVAL, "the value is %s", text[0] ? "too long" : "missing");
+    char **earlier = config_find_option(options, key->option);
+    int added = earlier ? set_text(word, earlier, error) : string_list_add(options, word);
+    return added < 0 ? fail_memory(error) : r;
+}
+
 const char *config_find_section(const char *name) {
     for (const Key *key = keys; key < keys + LENGTH(keys); key++)
         if (strcasecmp(key->section, name) == 0)
@@ -229,8 +258,12 @@ const char *config_find_section(const char *name) {
 int config_set_key(Config *config, MountConfig *mount, const char *section, const char *name,
                    const char *value, Error *error) {
     char *parent = streq(section, "mount") ? (char *)mount : (char *)config;
-    for (const Key *key = keys; key < keys + LENGTH(keys); key++)
-        if (streq(key->section, section) && strcasecmp(key->name, name) == 0)
-            return set_value(key, value, parent + key->offset, error);
+    for (const Key *key = keys; key < keys + LENGTH(keys); key++) {
+        if (!streq(key->section, section) || strcasecmp(key->name, name) != 0)
+            continue;
+        void *member = parent + key->offset;
+        return key->option ? set_option(key, value, member, error)
+                           : set_value(key, value, member, error);
+    }
     return fail(error, EINVAL, "no such key in [%s]", section);
 }

@@ -13,7 +13,8 @@ typedef struct MountConfig {
     WorkloadOptions workload;
     Budget budget;
     Tristate allow_root_filesystem;
-    char *origin; /* "FILE:LINE" of its section. */
+    StringList job_options; /* Options of tunectl sweep that describe its training job. */
+    char *origin;           /* "FILE:LINE" of its section. */
 } MountConfig;
 
 typedef struct Limits {

@@ -20,6 +20,9 @@ from harness.daemon import Daemon, run
     ("[mount a]\npath = mnt", "2: path: expected an absolute path"),
     ("[mount a]\npath = /a\nranks = 65", "3: ranks: 65 is more than the most, 64"),
     ("[mount a]\npath = /a\n[mount b]\npath = /a/", "3: path: [mount a] has the same one"),
+    ("[mount a]\npath = /a\nnodes = 2", "1: ds_config: missing"),
+    ("[mount a]\npath = /a\nds_config = /b", "1: ds_config: [mount a] needs either model or"),
+    ("[mount a]\npath = /a\nmodel = gpt2", "3: model: expected an absolute path"),
     ("[mount a]\npath = /" + "x" * 9000, "2: the line is longer"),
 ], ids=lambda value: value[:24])
 def test_an_error_names_the_file_the_line_and_the_key(programs, home, text, complaint):
