@@ -22,7 +22,7 @@ static Aio peer_pick(Sim *sim) {
         FOR_EACH_DIRECTION(d) {
             Trial trial = {.phase = PHASE_SCREEN,
                            .direction = d,
-                           .aio = *setting,
+                           .setting = setting_from_aio(*setting),
                            .bytes = sim->spec.transfer_bytes};
             sim->now_usec += 2e6; /* It starts Python for each. */
             sim->reserve_bytes =

@@ -12,10 +12,11 @@ static int measure(const char *directory, Engine engine, Pattern pattern, Trial 
     AUTO_CLOSE int fd = open(directory, O_PATH | O_CLOEXEC);
     PoolSpec spec = {engine, &fd, .n_directories = 1, .ranks = 1, .file_bytes = FILE_BYTES};
     for (size_t t = 0; t < MAX_THREADS; t++)
-        spec.depths[t] = MAX(trial->aio.queue_depth, 32);
+        spec.depths[t] = MAX(aio_from_setting(trial->setting).queue_depth, 32);
     CLEANUP(pool_freep) Pool *pool = NULL;
-    Trial fill = {
-        .direction = DIRECTION_WRITE, .aio = {MIB, 32, 1, false, true}, .bytes = FILE_BYTES};
+    Trial fill = {.direction = DIRECTION_WRITE,
+                  .setting = setting_from_aio((Aio){MIB, 32, 1, false, true}),
+                  .bytes = FILE_BYTES};
     int r = pool_open(&spec, &pool, error);
     if (r == 0)
         r = pool_run(pool, &fill, PATTERN_SEQUENTIAL, UINT64_MAX, error);
@@ -37,15 +38,17 @@ static int measure(const char *directory, Engine engine, Pattern pattern, Trial 
 
 int main(int argc, char **argv) {
     Trial trial = {0};
+    Aio aio = {0};
     Error error;
     uint64_t usec;
     if (argc != 6 || !enum_from_name(engine_names, argv[2]) || parse_duration(argv[5], &usec) < 0 ||
-        schema_from_text(&Aio_schema, argv[4], REFUSE_UNKNOWN, &trial.aio, &error) < 0) {
+        schema_from_text(&Aio_schema, argv[4], REFUSE_UNKNOWN, &aio, &error) < 0) {
         fputs("usage: transfer DIR ENGINE read|write|randread SETTING_AS_JSON TIME\n"
               "Prints the bytes, the microseconds and the CPU's microseconds.\n",
               stderr);
         return 2;
     }
+    trial.setting = setting_from_aio(aio);
     trial.direction = streq(argv[3], "write") ? DIRECTION_WRITE : DIRECTION_READ;
     Pattern pattern = streq(argv[3], "randread") ? PATTERN_RANDOM : PATTERN_SEQUENTIAL;
     if (measure(argv[1], enum_from_name(engine_names, argv[2]), pattern, &trial, usec, &error) == 0)

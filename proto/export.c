@@ -1,7 +1,6 @@
 #include "proto/export.h"
 
 #include "base/text.h"
-#include "base/units.h"
 #include "proto/json.h"
 
 #define MAX_BYTES_PER_SECOND (1024 * GIB)
@@ -57,8 +56,13 @@ static const char *find_fault(const Recommendation *found) {
         return "write";
     if (gain.low < 0 || gain.low > gain.ratio || gain.ratio > gain.high || gain.ratio > MAX_GAIN)
         return "gain_over_default";
-    if (found->aio.block_size % MAX(found->device.sector_size, MIN_BLOCK_SIZE))
+    if (aio_from_setting(found->setting).block_size %
+        MAX(found->device.sector_size, MIN_BLOCK_SIZE))
         return "aio.block_size";
+    if (!setting_is_aio(found->setting))
+        return "aio";
+    if (!workload_has_aio(&found->workload))
+        return "workload.profile";
     if (!found->workload.read && !found->workload.write)
         return "workload";
     return found->device.model[0] ? NULL : "device.model";
@@ -83,10 +87,20 @@ int export_parse(const char *text, Export *ret, Error *error) {
                           json_object_get_int64(json_object_object_get(object, "version")), error);
     if (r < 0)
         return r;
+    json_object *results = json_object_object_get(object, "results");
+    if (json_object_is_type(results, json_type_array) &&
+        json_object_array_length(results) > MAX_RESULTS)
+        return fail(
+            error, EINVAL,
+            "it has %zu results, and the limit is %d; split it, or export one mount at a time",
+            json_object_array_length(results), MAX_RESULTS);
     r = schema_decode(&Export_schema, object, IGNORE_UNKNOWN, ret, error);
     if (r == -EINVAL)
         return fail(error, r, "%s is missing, mistyped or out of range", error->message);
-    if (r == 0 && (r = export_check(ret, error)) < 0)
+    if (r < 0)
+        return r;
+    r = export_check(ret, error);
+    if (r < 0)
         Export_clear(ret);
     return r;
 }
@@ -99,13 +113,4 @@ const char *device_kind_differs(const Device *a, const Device *b) {
     if (a->size_bytes != b->size_bytes)
         return "capacity";
     return a->sector_size != b->sector_size ? "sector size" : NULL;
-}
-
-const char *device_kind_format(const Device *device, char *buffer) {
-    text_copy(buffer, KIND_TEXT_SIZE, device->model);
-    if (device->layout[0])
-        text_append(buffer, KIND_TEXT_SIZE, ", %s", device->layout);
-    if (device->size_bytes)
-        text_append(buffer, KIND_TEXT_SIZE, ", %s", SIZE_TEXT(device->size_bytes));
-    return buffer;
 }

@@ -62,8 +62,3 @@ int export_parse(const char *text, Export *ret, Error *error);
 /* What keeps two devices from sharing a result, such as "model", or NULL if they are of one kind.
  */
 const char *device_kind_differs(const Device *a, const Device *b);
-
-/* "MODEL, 3.49 TiB, raid0 of 4 by 512 KiB". */
-enum { KIND_TEXT_SIZE = 256 };
-const char *device_kind_format(const Device *device, char *buffer);
-#define KIND_TEXT(device) device_kind_format((device), (char[KIND_TEXT_SIZE]){0})

@@ -11,8 +11,9 @@ DEFINE_SCHEMA(Progress,
     FIELD(Progress, phase, AS_ENUM, .names = phase_names),
     FIELD(Progress, elapsed_usec, AS_INT),
     FIELD(Progress, remaining_usec, AS_INT),
+    FIELD(Progress, expected_remaining_usec, AS_INT, OPTIONAL),
     FIELD(Progress, trials, AS_INT),
-    FIELD(Progress, best, OF(Aio), OPTIONAL),
+    SETTING_FIELDS(Progress, best, "best", "best_setting", OPTIONAL),
     FIELD(Progress, best_bytes_per_second, AS_INT, OPTIONAL));
 
 DEFINE_SCHEMA(Job,
@@ -39,7 +40,11 @@ DEFINE_SCHEMA(Mount,
     FIELD(Mount, device, OF(Device), OPTIONAL),
     FIELD(Mount, recommendation, OF(Recommendation), OPTIONAL),
     FIELD(Mount, check, OF(Check), OPTIONAL),
-    FIELD(Mount, job, AS_INT, OPTIONAL));
+    FIELD(Mount, job, AS_INT, OPTIONAL),
+    LIST_FIELD(Mount, answers, SIZE_MAX, OF(Recommendation), OPTIONAL),
+    FIELD(Mount, fault, AS_STRING, OPTIONAL),
+    FIELD(Mount, engine, AS_ENUM, OPTIONAL, .names = engine_names),
+    LIST_FIELD(Mount, job_options, 8, AS_STRING, OPTIONAL));
 
 DEFINE_SCHEMA(Plan,
     FIELD(Plan, workload, OF(Workload)),
@@ -62,7 +67,8 @@ DEFINE_SCHEMA(Status,
     FIELD(Status, queued_jobs, AS_INT),
     FIELD(Status, connections, AS_INT),
     FIELD(Status, running_job, AS_INT, OPTIONAL),
-    LIST_FIELD(Status, holds, SIZE_MAX, AS_STRING));
+    LIST_FIELD(Status, holds, SIZE_MAX, AS_STRING),
+    FIELD(Status, group, AS_STRING, OPTIONAL));
 
 DEFINE_SCHEMA(Query,
     FIELD(Query, path, AS_STRING),
@@ -73,13 +79,20 @@ DEFINE_SCHEMA(HistoryQuery,
     FIELD(HistoryQuery, path, AS_STRING, OPTIONAL),
     FIELD(HistoryQuery, device_number, AS_INT, OPTIONAL),
     FIELD(HistoryQuery, before, AS_INT, OPTIONAL, .min = 1),
-    FIELD(HistoryQuery, limit, AS_INT, OPTIONAL, .min = 1, .max = MAX_PAGE));
+    FIELD(HistoryQuery, limit, AS_INT, OPTIONAL, .min = 1, .max = MAX_PAGE),
+    FIELD(HistoryQuery, answers, AS_BOOL, OPTIONAL));
 
 DEFINE_SCHEMA(DeviceQuery,
     FIELD(DeviceQuery, path, AS_STRING, OPTIONAL),
     FIELD(DeviceQuery, device_number, AS_INT, OPTIONAL));
 
-DEFINE_SCHEMA(AutotuneRequest, LIST_FIELD(AutotuneRequest, names, MAX_PAGE, AS_STRING, OPTIONAL));
+static DEFINE_SCHEMA(MountJob,
+    FIELD(MountJob, name, AS_TEXT),
+    FIELD(MountJob, training, OF(TrainingJob)));
+
+DEFINE_SCHEMA(AutotuneRequest,
+    LIST_FIELD(AutotuneRequest, names, MAX_PAGE, AS_STRING, OPTIONAL),
+    LIST_FIELD(AutotuneRequest, jobs, MAX_PAGE, OF(MountJob), OPTIONAL));
 
 DEFINE_SCHEMA(MountList,
     LIST_FIELD(MountList, mounts, SIZE_MAX, OF(Mount)),
@@ -97,7 +110,7 @@ DEFINE_SCHEMA(RunParameters,
     FIELD(RunParameters, run, AS_INT),
     FIELD(RunParameters, trials, AS_BOOL, OPTIONAL));
 
-DEFINE_SCHEMA(RecommendationReply, FIELD(RecommendationReply, recommendation, OF(Recommendation)));
+DEFINE_SCHEMA(RecommendationReply, RECOMMENDATION_FIELDS(RecommendationReply));
 DEFINE_SCHEMA(PlanReply, FIELD(PlanReply, plan, OF(Plan)));
 DEFINE_SCHEMA(JobReply, FIELD(JobReply, job, OF(Job)));
 DEFINE_SCHEMA(MountReply, FIELD(MountReply, mount, OF(Mount)));
@@ -119,6 +132,11 @@ DEFINE_SCHEMA(CheckRequest,
     FIELD(CheckRequest, path, AS_STRING, OPTIONAL),
     FIELD(CheckRequest, workload, OF(WorkloadOptions), OPTIONAL),
     FIELD(CheckRequest, accept, AS_BOOL, OPTIONAL));
+
+DEFINE_SCHEMA(CheckReply,
+    LIST_FIELD(CheckReply, jobs, MAX_PAGE, OF(Job)),
+    FIELD(CheckReply, next, AS_INT, OPTIONAL),
+    FIELD(CheckReply, joined, AS_BOOL, OPTIONAL));
 
 DEFINE_SCHEMA(StudyQuery,
     FIELD(StudyQuery, path, AS_STRING),

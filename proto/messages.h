@@ -15,9 +15,11 @@ static inline bool job_has_ended(JobState state) {
 
 typedef struct Progress {
     Phase phase;
-    uint64_t elapsed_usec, remaining_usec;
+    uint64_t elapsed_usec;
+    uint64_t remaining_usec;          /* An upper bound. */
+    uint64_t expected_remaining_usec; /* An estimate. */
     uint32_t trials;
-    Aio best;
+    Setting best;
     uint64_t best_bytes_per_second;
 } Progress;
 
@@ -46,6 +48,10 @@ typedef struct Mount {
     Recommendation recommendation;
     Check check;
     uint64_t job;
+    RecommendationList answers; /* Of the profiles with other knobs. */
+    char *fault;                /* Why the drive counts as failing. */
+    Engine engine;              /* As its section configures it. */
+    StringList job_options;
 } Mount;
 
 typedef struct Plan {
@@ -65,6 +71,7 @@ typedef struct Status {
     uint32_t mounts, queued_jobs, connections;
     uint64_t running_job;
     StringList holds;
+    char *group;
 } Status;
 
 typedef struct Query {
@@ -77,6 +84,7 @@ typedef struct HistoryQuery {
     char *path;
     uint64_t device_number, before;
     uint32_t limit;
+    bool answers;
 } HistoryQuery;
 
 typedef struct DeviceQuery {
@@ -84,8 +92,14 @@ typedef struct DeviceQuery {
     uint64_t device_number;
 } DeviceQuery;
 
+typedef struct MountJob {
+    char name[NAME_SIZE];
+    TrainingJob training;
+} MountJob;
+
 typedef struct AutotuneRequest {
     StringList names;
+    LIST(MountJob) jobs;
 } AutotuneRequest;
 
 typedef struct Page {
@@ -130,6 +144,12 @@ typedef struct CheckRequest {
     WorkloadOptions workload;
     bool accept;
 } CheckRequest;
+
+typedef struct CheckReply {
+    LIST(Job) jobs;
+    uint64_t next; /* Always 0. The first release sent it. */
+    bool joined;
+} CheckReply;
 
 typedef struct StudyQuery {
     char *path;
@@ -210,6 +230,7 @@ DECLARE_SCHEMA(RecommendationReply)
 DECLARE_SCHEMA(SweepReply)
 DECLARE_SCHEMA(BenchReply)
 DECLARE_SCHEMA(CheckRequest)
+DECLARE_SCHEMA(CheckReply)
 DECLARE_SCHEMA(StudyQuery)
 DECLARE_SCHEMA(StudyReply)
 DECLARE_SCHEMA(PlanReply)

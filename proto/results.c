@@ -18,7 +18,7 @@ static const char *const verdict_names[] = {"", "matters", "no_difference", "unt
 DEFINE_SCHEMA(Trial,
     FIELD(Trial, phase, AS_ENUM, .names = phase_names),
     FIELD(Trial, direction, AS_ENUM, .names = direction_names),
-    FIELD(Trial, aio, OF(Aio)),
+    SETTING_FIELDS(Trial, setting, "aio", "setting", OPTIONAL),
     FIELD(Trial, bytes, AS_INT),
     FIELD(Trial, start_usec, AS_INT),
     FIELD(Trial, duration_usec, AS_INT),
@@ -30,7 +30,8 @@ DEFINE_SCHEMA(Rate,
     FIELD(Rate, bytes_per_second, AS_INT, .min = 1),
     FIELD(Rate, low, AS_INT),
     FIELD(Rate, high, AS_INT),
-    FIELD(Rate, slowest_rank, AS_INT, OPTIONAL));
+    FIELD(Rate, slowest_rank, AS_INT, OPTIONAL),
+    FIELD(Rate, after_bytes, AS_INT, OPTIONAL));
 
 DEFINE_SCHEMA(Ratio,
     FIELD(Ratio, ratio, AS_REAL),
@@ -89,30 +90,33 @@ DEFINE_SCHEMA(Recommendation,
     FIELD(Recommendation, kernel, AS_TEXT),
     FIELD(Recommendation, device, OF(Device)),
     FIELD(Recommendation, workload, OF(Workload)),
-    FIELD(Recommendation, aio, OF(Aio)),
+    SETTING_FIELDS(Recommendation, setting, "aio", "setting"),
     FIELD(Recommendation, read, OF(Rate), OPTIONAL),
     FIELD(Recommendation, write, OF(Rate), OPTIONAL),
     FIELD(Recommendation, gain_over_default, OF(Ratio), OPTIONAL),
     FIELD(Recommendation, sustained, OF(Sustained), OPTIONAL),
     FIELD(Recommendation, together, OF(Together), OPTIONAL),
-    LIST_FIELD(Recommendation, warnings, 32, OF(Warning)));
+    LIST_FIELD(Recommendation, warnings, 32, OF(Warning)),
+    FIELD(Recommendation, training, OF(TrainingJob), OPTIONAL),
+    FIELD(Recommendation, step, OF(Step), OPTIONAL));
 
 DEFINE_SCHEMA(Leader,
-    FIELD(Leader, aio, OF(Aio)),
+    SETTING_FIELDS(Leader, setting, "aio", "setting", OPTIONAL),
     FIELD(Leader, of_best, OF(Ratio)),
     FIELD(Leader, trials, AS_INT),
     FIELD(Leader, tied, AS_BOOL));
 
 DEFINE_SCHEMA(Cell,
-    FIELD(Cell, block_size, AS_INT),
-    FIELD(Cell, queue_depth, AS_INT),
+    FIELD(Cell, block_size, AS_INT, OPTIONAL),
+    FIELD(Cell, queue_depth, AS_INT, OPTIONAL),
+    FIELD(Cell, setting, AS_SETTING, OPTIONAL),
     FIELD(Cell, of_best, OF(Ratio)),
     FIELD(Cell, trials, AS_INT));
 
 DEFINE_SCHEMA(Effect,
     FIELD(Effect, knob, AS_TEXT),
     FIELD(Effect, verdict, AS_ENUM, .names = verdict_names),
-    FIELD(Effect, changed_to, OF(Aio), OPTIONAL),
+    SETTING_FIELDS(Effect, changed_to, "changed_to", "changed_setting", OPTIONAL),
     FIELD(Effect, of_pick, OF(Ratio), OPTIONAL));
 
 DEFINE_SCHEMA(Explanation,
@@ -123,7 +127,8 @@ DEFINE_SCHEMA(Explanation,
     LIST_FIELD(Explanation, leaders, 256, OF(Leader)),
     LIST_FIELD(Explanation, heat_map, MAX_GRID_SETTINGS, OF(Cell)),
     LIST_FIELD(Explanation, effects, 16, OF(Effect)),
-    FIELD(Explanation, displaced, OF(Aio), OPTIONAL));
+    SETTING_FIELDS(Explanation, displaced, "displaced", "displaced_setting", OPTIONAL),
+    FIELD(Explanation, summary, AS_TEXT, OPTIONAL));
 
 DEFINE_SCHEMA(Cost,
     FIELD(Cost, duration_usec, AS_INT),
@@ -132,6 +137,32 @@ DEFINE_SCHEMA(Cost,
     FIELD(Cost, transfer_bytes, AS_INT),
     FIELD(Cost, trials, AS_INT));
 /* clang-format on */
+
+bool is_aio_recommendation(const void *recommendation) {
+    return is_aio_setting(&((const Recommendation *)recommendation)->setting);
+}
+
+bool is_other_recommendation(const void *recommendation) {
+    return is_other_setting(&((const Recommendation *)recommendation)->setting);
+}
+
+Cell cell_of(Setting setting, Ratio of_best, uint32_t trials) {
+    Aio aio = aio_from_setting(setting);
+    return (Cell){.block_size = aio.block_size,
+                  .queue_depth = aio.queue_depth,
+                  .setting = setting_is_aio(setting) ? (Setting){0} : setting,
+                  .of_best = of_best,
+                  .trials = trials};
+}
+
+Setting cell_setting(const Cell *cell, Setting pick) {
+    if (cell->setting.knobs)
+        return cell->setting;
+    Aio aio = aio_from_setting(pick);
+    aio.block_size = cell->block_size;
+    aio.queue_depth = cell->queue_depth;
+    return setting_from_aio(aio);
+}
 
 bool warned(const WarningList *list, const char *code) {
     FOR_EACH(warning, *list)
@@ -155,7 +186,8 @@ int add_warning(WarningList *list, const char *code, const char *format, ...) {
 }
 
 bool rate_is_sane(Rate rate, bool measured) {
-    return measured ? rate.bytes_per_second > 0 && rate.low <= rate.bytes_per_second &&
-                          rate.bytes_per_second <= rate.high
-                    : rate.bytes_per_second == 0;
+    if (!measured)
+        return rate.bytes_per_second == 0;
+    return rate.bytes_per_second > 0 && rate.low <= rate.bytes_per_second &&
+           rate.bytes_per_second <= rate.high;
 }

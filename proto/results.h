@@ -29,22 +29,26 @@ typedef enum Reason {
 typedef enum Ending { ENDING_DECIDED = 1, ENDING_BUDGET } Ending;
 typedef enum Verdict { VERDICT_MATTERS = 1, VERDICT_NO_DIFFERENCE, VERDICT_UNTESTED } Verdict;
 
-extern const char *const direction_names[], *const phase_names[], *const source_names[],
-                                                                      *const status_names[];
+extern const char *const direction_names[];
+extern const char *const phase_names[];
+extern const char *const source_names[];
+extern const char *const status_names[];
 
 typedef struct Trial {
     Phase phase;
     Direction direction;
-    Aio aio;
+    Setting setting;
     uint64_t bytes; /* Of all ranks. */
     uint64_t start_usec, duration_usec;
     uint64_t warm_bytes, warm_usec;
     char error[64];
+    int error_code; /* The errno behind `error`. It stays in the worker. */
 } Trial;
 
 typedef struct Rate {
     uint64_t bytes_per_second, low, high;
     uint64_t slowest_rank;
+    uint64_t after_bytes; /* For writes: how much the job had written before it measured them. */
 } Rate;
 
 typedef struct Ratio {
@@ -81,6 +85,17 @@ typedef struct Sustained {
     uint64_t total_bytes;
 } Sustained;
 
+/* How much to move, and for how long at most, to be sure of being past a known cliff. The quarter
+ * more allows for a cache that was emptier then. A drive that takes longer is slow already. */
+static inline uint64_t bytes_past_cliff(const Sustained *cliff) {
+    return cliff->cliff_bytes + cliff->cliff_bytes / 4;
+}
+
+static inline uint64_t usec_past_cliff(const Sustained *cliff) {
+    return (uint64_t)((double)bytes_past_cliff(cliff) * SEC /
+                      (double)MAX(cliff->sustained_bytes_per_second, 1));
+}
+
 typedef struct Together {
     StringList devices;
     Rate read, write;
@@ -96,31 +111,50 @@ typedef struct Recommendation {
     char kernel[72];
     Device device;
     Workload workload;
-    Aio aio;
+    Setting setting;
     Rate read, write;
     Ratio gain_over_default;
     Sustained sustained;
     Together together;
     WarningList warnings;
+    TrainingJob training;
+    Step step;
 } Recommendation;
 
+typedef LIST(Recommendation) RecommendationList;
+
+/* The first release's `recommendation` is sure to hold the aio knobs. Any other is an `answer`. */
+bool is_aio_recommendation(const void *recommendation);
+bool is_other_recommendation(const void *recommendation);
+
+#define RECOMMENDATION_FIELDS(Type, ...)                                              \
+    FIELD(Type, recommendation, OF(Recommendation), .applies = is_aio_recommendation, \
+          __VA_ARGS__),                                                               \
+        NAMED_FIELD("answer", Type, recommendation, OF(Recommendation),               \
+                    .applies = is_other_recommendation, .alias = true, __VA_ARGS__)
+
 typedef struct Leader {
-    Aio aio;
+    Setting setting;
     Ratio of_best;
     uint32_t trials;
     bool tied;
 } Leader;
 
+/* A setting in the heat map. Make it with cell_of(), and read it with cell_setting(). */
 typedef struct Cell {
-    uint32_t block_size, queue_depth;
+    uint32_t block_size, queue_depth; /* For the aio knobs, whose other values are the pick's. */
+    Setting setting;                  /* For any other knobs. */
     Ratio of_best;
     uint32_t trials;
 } Cell;
 
+Cell cell_of(Setting setting, Ratio of_best, uint32_t trials);
+Setting cell_setting(const Cell *cell, Setting pick);
+
 typedef struct Effect {
-    char knob[24];
+    char knob[48];
     Verdict verdict;
-    Aio changed_to;
+    Setting changed_to;
     Ratio of_pick;
 } Effect;
 
@@ -131,12 +165,13 @@ typedef struct Explanation {
     LIST(Leader) leaders;
     LIST(Cell) heat_map;
     LIST(Effect) effects;
-    Aio displaced;
+    Setting displaced;
+    char summary[400]; /* Why this setting was chosen, in one sentence. */
 } Explanation;
 
 /* The setting that the heat map and the effects are drawn around. */
-static inline Aio explanation_pick(const Explanation *explanation, Aio recommended) {
-    return explanation->displaced.threads ? explanation->displaced : recommended;
+static inline Setting explanation_pick(const Explanation *explanation, Setting recommended) {
+    return explanation->displaced.knobs ? explanation->displaced : recommended;
 }
 
 typedef struct Cost {
@@ -164,6 +199,11 @@ DECLARE_SCHEMA(Cost)
 /* Adds a warning, unless the list has one with this code. */
 int add_warning(WarningList *list, const char *code, const char *format, ...) PRINTF(3, 4);
 bool warned(const WarningList *list, const char *code);
+
+/* Whether other programs were using the drive, so that the figures may be too low. */
+static inline bool was_busy(const WarningList *warnings) {
+    return warned(warnings, "busy");
+}
 
 /* Whether it is there if it was measured, absent if not, and inside its interval. */
 bool rate_is_sane(Rate rate, bool measured);

@@ -87,6 +87,8 @@ static json_object *encode_value(const Field *field, const void *value) {
         return encode_string(*(char *const *)value);
     case AS_OBJECT:
         return schema_encode(field->schema, value);
+    case AS_CUSTOM:
+        return field->codec->encode(value);
     }
     return NULL;
 }
@@ -107,27 +109,42 @@ static json_object *encode_field(const Field *field, const void *parent) {
     return TAKE(array);
 }
 
+static bool field_applies(const Field *field, const void *parent) {
+    return !field->applies || field->applies((const char *)parent + field->offset);
+}
+
+static int add_field(json_object *object, const Field *field, const void *parent) {
+    bool applies = field_applies(field, parent);
+    if (field->optional && (!applies || is_absent(field, parent)))
+        return json_object_object_add(object, field->name, NULL);
+    if (!applies)
+        return 0;
+    return json_add(object, field->name, encode_field(field, parent));
+}
+
 json_object *schema_encode(const Schema *schema, const void *value) {
     AUTO_JSON json_object *object = json_object_new_object();
     if (!object)
         return NULL;
     FOR_FIELDS(field, schema) {
-        int r = field->optional && is_absent(field, value)
-                    ? json_object_object_add(object, field->name, NULL)
-                    : json_add(object, field->name, encode_field(field, value));
-        if (r < 0)
+        if (add_field(object, field, value) < 0)
             return NULL;
     }
     return TAKE(object);
 }
 
-static int decode_int(const Field *field, json_object *json, void *ret) {
+static uint64_t largest_int(const Field *field) {
+    if (field->max)
+        return field->max;
     /* json-c saturates, so INT64_MAX may stand for any larger number. */
-    uint64_t most = field->max                        ? field->max
-                    : field->size == sizeof(uint32_t) ? UINT32_MAX
-                                                      : INT64_MAX - 1;
-    int64_t number = json_object_is_type(json, json_type_int) ? json_object_get_int64(json) : -1;
-    if (number < 0 || (uint64_t)number < field->min || (uint64_t)number > most)
+    return field->size == sizeof(uint32_t) ? UINT32_MAX : INT64_MAX - 1;
+}
+
+static int decode_int(const Field *field, json_object *json, void *ret) {
+    if (!json_object_is_type(json, json_type_int))
+        return -EINVAL;
+    int64_t number = json_object_get_int64(json);
+    if (number < 0 || (uint64_t)number < field->min || (uint64_t)number > largest_int(field))
         return -EINVAL;
     if (field->size == sizeof(uint32_t))
         *(uint32_t *)ret = (uint32_t)number;
@@ -170,20 +187,39 @@ static int decode_value(const Field *field, json_object *json, Strictness strict
     case AS_INT:
         return decode_int(field, json, ret);
     case AS_REAL:
+        if (type != json_type_double && type != json_type_int)
+            return -EINVAL;
         *(double *)ret = json_object_get_double(json);
-        return (type == json_type_double || type == json_type_int) && isfinite(*(double *)ret)
-                   ? 0
-                   : -EINVAL;
+        return isfinite(*(double *)ret) ? 0 : -EINVAL;
     case AS_OBJECT:
-        return type == json_type_object ? schema_decode(field->schema, json, strictness, ret, error)
-                                        : -EINVAL;
+    case AS_CUSTOM:
+        if (type != json_type_object)
+            return -EINVAL;
+        if (field->codec)
+            return field->codec->decode(json, strictness, ret, error);
+        return schema_decode(field->schema, json, strictness, ret, error);
     default:
         return decode_string(field, json, ret);
     }
 }
 
+/* One of two fields that share a member. At most one may be there, and it must be the right one. */
+static int decode_shared(const Field *field, json_object *json, Strictness strictness, void *parent,
+                         Error *error) {
+    if (!json)
+        return field->alias && !field->optional && is_absent(field, parent) ? -ENODATA : 0;
+    if (!is_absent(field, parent))
+        return -EINVAL;
+    int r = decode_value(field, json, strictness, (char *)parent + field->offset, error);
+    if (r < 0)
+        return r;
+    return field_applies(field, parent) ? 0 : -EINVAL;
+}
+
 static int decode_field(const Field *field, json_object *json, Strictness strictness, void *parent,
                         Error *error) {
+    if (field->applies)
+        return decode_shared(field, json, strictness, parent, error);
     if (!json)
         return field->optional ? 0 : -EINVAL;
     if (!field->max_items)
@@ -223,13 +259,14 @@ int schema_decode(const Schema *schema, json_object *object, Strictness strictne
         error->message[0] = '\0';
         int r = decode_field(field, json_object_object_get(object, field->name), strictness, ret,
                              error);
-        if (r < 0) {
-            schema_clear(schema, ret);
-            if (r == -ENOMEM)
-                return fail_memory(error);
-            return fail(error, r, "%s%s%s", field->name, error->message[0] ? "." : "",
-                        error->message);
-        }
+        if (r == 0)
+            continue;
+        schema_clear(schema, ret);
+        if (r == -ENOMEM)
+            return fail_memory(error);
+        /* Where both of two fields are missing, the first is the better known. */
+        const char *name = r == -ENODATA ? field[-1].name : field->name;
+        return fail(error, EINVAL, "%s%s%s", name, error->message[0] ? "." : "", error->message);
     }
     return 0;
 }
@@ -261,6 +298,8 @@ static int copy_value(const Field *field, const void *value, void *ret) {
 int schema_copy(const Schema *schema, const void *value, void *ret) {
     memset(ret, 0, schema->size);
     FOR_FIELDS(field, schema) {
+        if (field->alias)
+            continue;
         AnyList from = values_of(field, value);
         int r = field->max_items ? allocate_values(field, ret, from.n) : 0;
         AnyList to = values_of(field, ret);
@@ -286,6 +325,8 @@ static bool equal_values(const Field *field, const void *a, const void *b) {
 
 bool schema_equal(const Schema *schema, const void *a, const void *b) {
     FOR_FIELDS(field, schema) {
+        if (field->alias)
+            continue;
         AnyList left = values_of(field, a), right = values_of(field, b);
         if (left.n != right.n)
             return false;
@@ -298,6 +339,8 @@ bool schema_equal(const Schema *schema, const void *a, const void *b) {
 
 void schema_clear(const Schema *schema, void *value) {
     FOR_FIELDS(field, schema) {
+        if (field->alias)
+            continue;
         AnyList values = values_of(field, value);
         for (size_t i = 0; i < values.n; i++) {
             void *item = values.items + i * field->size;

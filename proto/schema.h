@@ -18,10 +18,20 @@ typedef enum FieldKind {
     AS_TEXT,     /* char[] */
     AS_STRING,   /* char *, owned */
     AS_OBJECT,   /* a struct in place, by `schema` */
+    AS_CUSTOM,   /* a struct in place that owns nothing, by `codec` */
 } FieldKind;
 
 /* A boolean that may be left unsaid. */
 typedef enum Tristate { TRISTATE_UNSET, TRISTATE_NO, TRISTATE_YES } Tristate;
+
+/* Requests are strict. Replies and stored documents may come from a later release. */
+typedef enum Strictness { REFUSE_UNKNOWN, IGNORE_UNKNOWN } Strictness;
+
+/* Maps a struct to a JSON object and back, as schema_encode() and schema_decode() do. */
+typedef struct Codec {
+    struct json_object *(*encode)(const void *value);
+    int (*decode)(struct json_object *object, Strictness strictness, void *ret, Error *error);
+} Codec;
 
 typedef struct Field {
     const char *name;
@@ -32,6 +42,12 @@ typedef struct Field {
     uint64_t min, max;        /* AS_INT. No `max` means whatever fits. */
     const char *const *names; /* From index 1, up to a NULL. */
     const Schema *schema;
+    const Codec *codec;
+
+    /* Two fields may share one member, and each is sent only for the values that it applies to.
+     * The other is then null if it is optional, and left out if not. The second is the alias. */
+    bool (*applies)(const void *value);
+    bool alias;
 } Field;
 
 struct Schema {
@@ -39,11 +55,13 @@ struct Schema {
     const Field *fields; /* Up to one without a name. */
 };
 
-#define FIELD(Type, member, ...)                                                                \
+#define NAMED_FIELD(name_, Type, member, ...)                                                   \
     {                                                                                           \
-        .name = #member, .offset = offsetof(Type, member), .size = sizeof(((Type *)0)->member), \
+        .name = (name_), .offset = offsetof(Type, member), .size = sizeof(((Type *)0)->member), \
         .kind = __VA_ARGS__                                                                     \
     }
+
+#define FIELD(Type, member, ...) NAMED_FIELD(#member, Type, member, __VA_ARGS__)
 
 #define LIST_FIELD(Type, member, most, ...)                                                  \
     {                                                                                        \
@@ -65,9 +83,6 @@ struct Schema {
 
 /* A local that is cleared when it leaves scope. Initialise it with {0}. */
 #define SCOPED(Type) CLEANUP(Type##_clear) Type
-
-/* Requests are strict. Replies and stored documents may come from a later release. */
-typedef enum Strictness { REFUSE_UNKNOWN, IGNORE_UNKNOWN } Strictness;
 
 /* NULL without memory. */
 struct json_object *schema_encode(const Schema *schema, const void *value);

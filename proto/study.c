@@ -1,11 +1,5 @@
 #include "proto/study.h"
 
-#include <math.h>
-#include <stdio.h>
-
-#include "base/text.h"
-#include "base/units.h"
-
 const char *const unit_names[] = {"",  "bytes_per_second", "per_second", "microseconds", "ratio",
                                   NULL};
 const char *const check_verdict_names[] = {"", "ok", "first", "busy", "drop", "decline", NULL};
@@ -46,7 +40,8 @@ DEFINE_SCHEMA(Check,
     FIELD(Check, aio, OF(Aio)),
     FIELD(Check, read, OF(Rate), OPTIONAL),
     FIELD(Check, write, OF(Rate), OPTIONAL),
-    FIELD(Check, of_normal, OF(Ratio), OPTIONAL));
+    FIELD(Check, of_normal, OF(Ratio), OPTIONAL),
+    FIELD(Check, failure, AS_TEXT, OPTIONAL));
 
 DEFINE_SCHEMA(Study,
     FIELD(Study, run, AS_INT),
@@ -60,84 +55,15 @@ DEFINE_SCHEMA(Study,
     FIELD(Study, comparison, OF(Comparison), OPTIONAL),
     FIELD(Study, check, OF(Check), OPTIONAL),
     LIST_FIELD(Study, differences, 64, AS_STRING),
-    LIST_FIELD(Study, warnings, 32, OF(Warning)));
+    LIST_FIELD(Study, warnings, 32, OF(Warning)),
+    FIELD(Study, writes_after_bytes, AS_INT, OPTIONAL),
+    FIELD(Study, sustained, OF(Sustained), OPTIONAL));
 
 DEFINE_SCHEMA(Run,
     FIELD(Run, job, AS_INT),
-    FIELD(Run, recommendation, OF(Recommendation), OPTIONAL),
+    RECOMMENDATION_FIELDS(Run, OPTIONAL),
     FIELD(Run, study, OF(Study), OPTIONAL),
     FIELD(Run, host, OF(Host)),
     FIELD(Run, cost, OF(Cost)),
     FIELD(Run, explanation, OF(Explanation), OPTIONAL));
 /* clang-format on */
-
-#define LAST(list) (&(list).items[(list).n - 1])
-
-void build_table(Builder *builder, const char *title, const char *series_name,
-                 const char *label_name) {
-    ResultTable *sheet = builder->result ? NULL : LIST_APPEND(builder->study->tables);
-    builder->result = sheet ? 0 : -ENOMEM;
-    if (!sheet)
-        return;
-    TEXT_SET(sheet->title, title);
-    TEXT_SET(sheet->series_name, series_name);
-    TEXT_SET(sheet->label_name, label_name);
-}
-
-void build_row(Builder *builder, const char *series, const char *label, uint64_t x,
-               const char *note) {
-    ResultRow *line = builder->result ? NULL : LIST_APPEND(LAST(builder->study->tables)->rows);
-    builder->result = line ? 0 : -ENOMEM;
-    if (!line)
-        return;
-    line->x = x;
-    TEXT_SET(line->series, series);
-    TEXT_SET(line->label, label);
-    TEXT_SET(line->note, note);
-}
-
-void build_note(Builder *builder, const char *note) {
-    if (builder->result == 0)
-        TEXT_SET(LAST(LAST(builder->study->tables)->rows)->note, note);
-}
-
-void build_figure(Builder *builder, const char *name, Figure figure) {
-    Figure *added =
-        builder->result ? NULL : LIST_APPEND(LAST(LAST(builder->study->tables)->rows)->figures);
-    builder->result = added ? 0 : -ENOMEM;
-    TEXT_SET(figure.name, name);
-    if (added)
-        *added = figure;
-}
-
-Figure figure_of_rate(Rate rate) {
-    return (Figure){"", UNIT_BYTES_PER_SECOND, (double)rate.bytes_per_second, (double)rate.low,
-                    (double)rate.high};
-}
-
-Figure figure_of_ratio(Ratio ratio) {
-    return (Figure){"", UNIT_RATIO, ratio.ratio, ratio.low, ratio.high};
-}
-
-const Figure *row_figure(const ResultRow *line, const char *name) {
-    FOR_EACH(figure, line->figures)
-        if (streq(figure->name, name))
-            return figure;
-    return NULL;
-}
-
-const char *figure_format(Unit unit, double value, char *buffer) {
-    static const char *const suffixes[][3] = {
-        [UNIT_PER_SECOND] = {"/s", "k/s", "M/s"}, [UNIT_MICROSECONDS] = {" us", " ms", " s"}};
-    if (unit == UNIT_BYTES_PER_SECOND)
-        return format_size(value, "/s", buffer);
-    size_t scale = 0;
-    for (; unit != UNIT_RATIO && fabs(value) >= 999.5 && scale < 2; scale++)
-        value /= 1000;
-    int decimals = fabs(value) >= 99.95 || (unit != UNIT_RATIO && value == round(value)) ? 0
-                   : fabs(value) >= 9.995                                                ? 1
-                                                                                         : 2;
-    snprintf(buffer, UNIT_TEXT_SIZE, "%.*f%s", decimals, value,
-             unit == UNIT_RATIO ? "x" : suffixes[unit][scale]);
-    return buffer;
-}

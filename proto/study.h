@@ -2,7 +2,7 @@
  * comparing and drawing need know no kind. org.aiotune.tuner.varlink documents each field. */
 #pragma once
 
-#include "proto/kinds.h"
+#include "proto/bench.h"
 #include "proto/results.h"
 
 typedef enum Unit {
@@ -57,6 +57,9 @@ typedef struct Check {
     Aio aio;
     Rate read, write;
     Ratio of_normal;
+    /* Why the drive could not be measured. The verdict is then a drop, the worst that the first
+     * release knows. */
+    char failure[256];
 } Check;
 
 typedef struct Study {
@@ -71,6 +74,8 @@ typedef struct Study {
     Check check;
     StringList differences;
     WarningList warnings;
+    uint64_t writes_after_bytes; /* How much it had written before it measured writes. */
+    Sustained sustained;
 } Study;
 
 /* It has a recommendation or a study. */
@@ -116,26 +121,3 @@ static inline const Workload *run_workload(const Run *run) {
 static inline bool check_verdict_is_bad(CheckVerdict verdict) {
     return verdict >= CHECK_DROP;
 }
-
-/* Each adds to the last of what holds it. After a failed allocation they do nothing, and the
- * `result` is -ENOMEM, so it needs checking only once. */
-typedef struct Builder {
-    Study *study;
-    int result;
-} Builder;
-
-void build_table(Builder *builder, const char *title, const char *series_name,
-                 const char *label_name);
-void build_row(Builder *builder, const char *series, const char *label, uint64_t x,
-               const char *note);
-void build_note(Builder *builder, const char *note);
-void build_figure(Builder *builder, const char *name, Figure figure);
-
-Figure figure_of_rate(Rate rate);
-Figure figure_of_ratio(Ratio ratio);
-
-const Figure *row_figure(const ResultRow *line, const char *name);
-
-/* "1.23 GiB/s", "45.6k/s", "3.2 ms", "1.05x". */
-const char *figure_format(Unit unit, double value, char *buffer);
-#define FIGURE_TEXT(unit, value) figure_format((unit), (value), (char[32]){0})

@@ -4,9 +4,6 @@
 
 #include "base/text.h"
 
-/* It is defined with the workload, which includes this file. */
-extern const Schema Aio_schema;
-
 enum { MAX_STATE_FILES = 4, MAX_STEP_STREAMS = 8, MAX_STEP_VARIANTS = 16 };
 
 /* clang-format off */

@@ -2,8 +2,7 @@
  * field. */
 #pragma once
 
-#include "profiles/aio.h"
-#include "proto/schema.h"
+#include "proto/setting.h"
 
 /* These bound the message, and the work of going through a step. The largest open models have
  * 140,000 tensors and 1e12 parameters. */

@@ -10,10 +10,15 @@ static const struct {
     int code;
     const char *name;
 } errors[] = {
-    {ENOENT, TUNER_INTERFACE ".NoSuchPath"},     {ENODATA, TUNER_INTERFACE ".NoResult"},
-    {ESRCH, TUNER_INTERFACE ".NoSuchJob"},       {EIDRM, TUNER_INTERFACE ".NoSuchRun"},
-    {EINVAL, TUNER_INTERFACE ".InvalidRequest"}, {ENOTSUP, TUNER_INTERFACE ".Unsuitable"},
-    {EDQUOT, TUNER_INTERFACE ".LimitExceeded"},  {EPERM, SERVICE_INTERFACE ".PermissionDenied"},
+    {ENOENT, TUNER_INTERFACE ".NoSuchPath"},
+    {ENODATA, TUNER_INTERFACE ".NoResult"},
+    {ESRCH, TUNER_INTERFACE ".NoSuchJob"},
+    {EIDRM, TUNER_INTERFACE ".NoSuchRun"},
+    {EINVAL, TUNER_INTERFACE ".InvalidRequest"},
+    {ENOTSUP, TUNER_INTERFACE ".Unsuitable"},
+    {EDQUOT, TUNER_INTERFACE ".LimitExceeded"},
+    {EPERM, SERVICE_INTERFACE ".PermissionDenied"},
+    {ETIMEDOUT, TUNER_INTERFACE ".StoreNotAnswering"},
 };
 
 const char *varlink_error_name(int code) {

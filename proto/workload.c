@@ -3,18 +3,16 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "base/units.h"
+
+#define DEFAULT_IO_SIZE (400 * MIB) /* As ds_nvme_tune has it. */
 
 const char *const engine_names[] = {"", "libaio", "io_uring", NULL};
 const char *const mode_names[] = {"", "search", "grid", "sustained", "together", NULL};
 
 /* clang-format off */
-DEFINE_SCHEMA(Aio,
-    FIELD(Aio, block_size, AS_INT, .min = MIN_BLOCK_SIZE, .max = MAX_BLOCK_SIZE),
-    FIELD(Aio, queue_depth, AS_INT, .min = 1, .max = MAX_QUEUE_DEPTH),
-    FIELD(Aio, threads, AS_INT, .min = 1, .max = MAX_THREADS),
-    FIELD(Aio, single_submit, AS_BOOL),
-    FIELD(Aio, overlap_events, AS_BOOL));
+static DEFINE_SCHEMA(WorkloadJob,
+    FIELD(WorkloadJob, digest, AS_TEXT),
+    FIELD(WorkloadJob, label, AS_TEXT, OPTIONAL));
 
 DEFINE_SCHEMA(Workload,
     FIELD(Workload, engine, AS_ENUM, .names = engine_names),
@@ -22,7 +20,9 @@ DEFINE_SCHEMA(Workload,
     FIELD(Workload, ranks, AS_INT, .min = 1, .max = MAX_RANKS),
     FIELD(Workload, read, AS_BOOL),
     FIELD(Workload, write, AS_BOOL),
-    FIELD(Workload, mode, AS_ENUM, .names = mode_names));
+    FIELD(Workload, mode, AS_ENUM, .names = mode_names),
+    FIELD(Workload, profile, AS_TEXT, OPTIONAL),
+    FIELD(Workload, job, OF(WorkloadJob), OPTIONAL));
 
 DEFINE_SCHEMA(WorkloadOptions,
     FIELD(WorkloadOptions, engine, AS_ENUM, OPTIONAL, .names = engine_names),
@@ -30,7 +30,9 @@ DEFINE_SCHEMA(WorkloadOptions,
     FIELD(WorkloadOptions, ranks, AS_INT, OPTIONAL, .min = 1, .max = MAX_RANKS),
     FIELD(WorkloadOptions, read, AS_TRISTATE, OPTIONAL),
     FIELD(WorkloadOptions, write, AS_TRISTATE, OPTIONAL),
-    FIELD(WorkloadOptions, mode, AS_ENUM, OPTIONAL, .names = mode_names));
+    FIELD(WorkloadOptions, mode, AS_ENUM, OPTIONAL, .names = mode_names),
+    FIELD(WorkloadOptions, profile, AS_TEXT, OPTIONAL),
+    FIELD(WorkloadOptions, job, OF(WorkloadJob), OPTIONAL));
 
 DEFINE_SCHEMA(Grid,
     LIST_FIELD(Grid, block_size, MAX_GRID_VALUES, AS_INT, .min = MIN_BLOCK_SIZE, .max = MAX_BLOCK_SIZE),
@@ -45,47 +47,76 @@ DEFINE_SCHEMA(SweepRequest,
     FIELD(SweepRequest, time_usec, AS_INT, OPTIONAL, .min = MIN_TIME_USEC, .max = MAX_TIME_USEC),
     FIELD(SweepRequest, max_write_bytes, AS_INT, OPTIONAL, .min = MIN_WRITE_BYTES),
     FIELD(SweepRequest, exhaustive, AS_BOOL, OPTIONAL),
-    FIELD(SweepRequest, grid, OF(Grid), OPTIONAL));
+    FIELD(SweepRequest, grid, OF(Grid), OPTIONAL),
+    FIELD(SweepRequest, training, OF(TrainingJob), OPTIONAL));
 /* clang-format on */
 
 Workload workload_from_options(const WorkloadOptions *options) {
-    return (Workload){
-        .engine = options->engine ? options->engine : ENGINE_LIBAIO,
-        .io_size = options->io_size ? options->io_size : 400 * MIB,
-        .ranks = options->ranks ? options->ranks : 1,
+    Workload workload = {
+        .engine = options->engine ?: ENGINE_LIBAIO,
+        .io_size = options->io_size ?: DEFAULT_IO_SIZE,
+        .ranks = options->ranks ?: 1,
         .read = options->read != TRISTATE_NO,
         .write = options->write != TRISTATE_NO,
-        .mode = options->mode ? options->mode : MODE_SEARCH,
+        .mode = options->mode ?: MODE_SEARCH,
+        .job = options->job,
     };
+    if (!streq(options->profile, transfer_profile.name))
+        TEXT_SET(workload.profile, options->profile);
+    return workload;
 }
 
 WorkloadOptions workload_to_options(const Workload *workload) {
-    return (WorkloadOptions){workload->engine,
-                             workload->io_size,
-                             workload->ranks,
-                             workload->read ? TRISTATE_YES : TRISTATE_NO,
-                             workload->write ? TRISTATE_YES : TRISTATE_NO,
-                             workload->mode};
+    WorkloadOptions options = {
+        .engine = workload->engine,
+        .io_size = workload->io_size,
+        .ranks = workload->ranks,
+        .read = workload->read ? TRISTATE_YES : TRISTATE_NO,
+        .write = workload->write ? TRISTATE_YES : TRISTATE_NO,
+        .mode = workload->mode,
+        .job = workload->job,
+    };
+    TEXT_SET(options.profile, workload->profile[0] ? workload->profile : transfer_profile.name);
+    return options;
+}
+
+WorkloadOptions workload_overlay(const WorkloadOptions *base, const WorkloadOptions *top) {
+    WorkloadOptions options = {
+        .engine = top->engine ?: base->engine,
+        .io_size = top->io_size ?: base->io_size,
+        .ranks = top->ranks ?: base->ranks,
+        .read = top->read ?: base->read,
+        .write = top->write ?: base->write,
+        .mode = top->mode ?: base->mode,
+        .job = top->job.digest[0] ? top->job : base->job,
+    };
+    TEXT_SET(options.profile, top->profile[0] ? top->profile : base->profile);
+    return options;
+}
+
+bool workload_has_aio(const Workload *workload) {
+    const Profile *profile = profile_find(workload->profile);
+    return profile && profile->knobs == &aio_knobs;
 }
 
 bool workload_matches(const Workload *workload, const WorkloadOptions *options) {
-    return (!options->engine || options->engine == workload->engine) &&
-           (!options->io_size || options->io_size == workload->io_size) &&
-           (!options->ranks || options->ranks == workload->ranks) &&
-           (!options->read || (options->read == TRISTATE_YES) == workload->read) &&
-           (!options->write || (options->write == TRISTATE_YES) == workload->write) &&
-           (!options->mode || options->mode == workload->mode);
+    if (!options->profile[0] && !workload_has_aio(workload))
+        return false;
+    /* Only a transfer has a size. */
+    if (options->io_size && workload->profile[0] && !options->profile[0])
+        return false;
+    WorkloadOptions own = workload_to_options(workload);
+    WorkloadOptions overlaid = workload_overlay(&own, options);
+    Workload wanted = workload_from_options(&overlaid);
+    return workload_equal(workload, &wanted);
 }
 
-const char *workload_format(const Workload *workload, char *buffer) {
-    snprintf(buffer, WORKLOAD_TEXT_SIZE, "%s, %s transfers", engine_names[workload->engine],
-             SIZE_TEXT(workload->io_size));
-    if (workload->ranks > 1)
-        text_append(buffer, WORKLOAD_TEXT_SIZE, ", %u ranks", workload->ranks);
-    if (workload->read != workload->write)
-        text_append(buffer, WORKLOAD_TEXT_SIZE, ", %s only", workload->read ? "reads" : "writes");
-    if (workload->mode != MODE_SEARCH)
-        text_append(buffer, WORKLOAD_TEXT_SIZE, ", %s", mode_names[workload->mode]);
+const char *workload_key(const Workload *workload, char buffer[WORKLOAD_KEY_SIZE]) {
+    snprintf(buffer, WORKLOAD_KEY_SIZE, "%s %ju %u %d %d %s", engine_names[workload->engine],
+             (uintmax_t)workload->io_size, workload->ranks, workload->read, workload->write,
+             mode_names[workload->mode]);
+    if (workload->profile[0])
+        text_append(buffer, WORKLOAD_KEY_SIZE, " %s %s", workload->profile, workload->job.digest);
     return buffer;
 }
 
@@ -94,11 +125,24 @@ size_t grid_size(const Grid *grid) {
            grid->overlap_events.n;
 }
 
+static int check_profile(const Workload *workload, bool has_grid, Error *error) {
+    int r = profile_check(workload->profile, error);
+    if (r < 0)
+        return r;
+    if (has_grid && !workload_has_aio(workload))
+        return fail(error, EINVAL, "a grid holds aio settings, and the profile %s has other knobs",
+                    workload->profile);
+    return 0;
+}
+
 int sweep_request_workload(const SweepRequest *request, Workload *ret, Error *error) {
     const Grid *grid = &request->grid;
     Workload workload = workload_from_options(&request->workload);
     bool has_grid = !schema_equal(&Grid_schema, grid, &(Grid){0});
 
+    int r = check_profile(&workload, has_grid, error);
+    if (r < 0)
+        return r;
     if (request->paths.n == 0)
         return fail(error, EINVAL, "name at least one directory");
     if (!workload.read && !workload.write)

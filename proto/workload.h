@@ -1,8 +1,9 @@
 /* What a sweep is asked to do. org.aiotune.tuner.varlink documents each field. */
 #pragma once
 
-#include "profiles/aio.h"
-#include "proto/schema.h"
+#include "profiles/profile.h"
+#include "proto/setting.h"
+#include "proto/training.h"
 
 enum { MAX_RANKS = 64, MAX_PATHS = 16, MAX_GRID_VALUES = 64, MAX_GRID_SETTINGS = 4096 };
 #define MIN_IO_SIZE MIB
@@ -15,6 +16,12 @@ typedef enum Engine { ENGINE_LIBAIO = 1, ENGINE_IO_URING } Engine;
 typedef enum Mode { MODE_SEARCH = 1, MODE_GRID, MODE_SUSTAINED, MODE_TOGETHER } Mode;
 extern const char *const engine_names[], *const mode_names[];
 
+/* Tells one of a consumer's jobs from another. The label is for people, and no part of any key. */
+typedef struct WorkloadJob {
+    char digest[24];
+    char label[96];
+} WorkloadJob;
+
 /* With a device's id, the key of a result. */
 typedef struct Workload {
     Engine engine;
@@ -22,6 +29,8 @@ typedef struct Workload {
     uint32_t ranks;
     bool read, write;
     Mode mode;
+    char profile[PROFILE_NAME_SIZE]; /* Empty for the transfer. */
+    WorkloadJob job;
 } Workload;
 
 /* The parts of a workload that a caller spelled out. */
@@ -31,6 +40,8 @@ typedef struct WorkloadOptions {
     uint32_t ranks;
     Tristate read, write;
     Mode mode;
+    char profile[PROFILE_NAME_SIZE];
+    WorkloadJob job;
 } WorkloadOptions;
 
 typedef LIST(uint32_t) NumberList;
@@ -47,9 +58,9 @@ typedef struct SweepRequest {
     uint64_t time_usec, max_write_bytes;
     bool exhaustive;
     Grid grid;
+    TrainingJob training;
 } SweepRequest;
 
-DECLARE_SCHEMA(Aio)
 DECLARE_SCHEMA(Workload)
 DECLARE_SCHEMA(WorkloadOptions)
 DECLARE_SCHEMA(Grid)
@@ -60,13 +71,24 @@ Workload workload_from_options(const WorkloadOptions *options);
 
 WorkloadOptions workload_to_options(const Workload *workload);
 
-/* Whether the workload has every value that the options spell out. */
+/* What `top` spells out, and for the rest what `base` does. */
+WorkloadOptions workload_overlay(const WorkloadOptions *base, const WorkloadOptions *top);
+
+/* Whether the workload has every value that the options spell out. Options that name no profile
+ * match those with the aio knobs alone, so no consumer is handed another's result. */
 bool workload_matches(const Workload *workload, const WorkloadOptions *options);
 
-/* "libaio, 400 MiB transfers, 8 ranks", and whatever else is not at its default. */
-enum { WORKLOAD_TEXT_SIZE = 112 };
-const char *workload_format(const Workload *workload, char *buffer);
-#define WORKLOAD_TEXT(workload) workload_format((workload), (char[WORKLOAD_TEXT_SIZE]){0})
+/* Whether results of the workload are settings of the aio knobs. */
+bool workload_has_aio(const Workload *workload);
+
+/* The text that stored results are found by. It must never change for a workload that exists. */
+enum { WORKLOAD_KEY_SIZE = 128 };
+const char *workload_key(const Workload *workload, char buffer[WORKLOAD_KEY_SIZE]);
+#define WORKLOAD_KEY(workload) workload_key((workload), (char[WORKLOAD_KEY_SIZE]){0})
+
+static inline bool workload_equal(const Workload *a, const Workload *b) {
+    return streq(WORKLOAD_KEY(a), WORKLOAD_KEY(b));
+}
 
 size_t grid_size(const Grid *grid);
 

@@ -7,6 +7,10 @@ typedef struct Family {
     FILE *out;
     const char *name, *help;
     bool begun;
+
+    /* What the next samples are about. */
+    const Mount *mount;
+    const Recommendation *result;
 } Family;
 
 static void print_label(FILE *out, char before, const char *name, const char *text) {
@@ -17,43 +21,60 @@ static void print_label(FILE *out, char before, const char *name, const char *te
 }
 
 /* `labels` are names and values in turn, up to a NULL. */
-static void print_sample(Family *family, const Mount *mount, double value,
-                         const char *const *labels) {
+static void print_sample(Family *family, double value, const char *const *labels) {
     if (!family->begun)
         fprintf(family->out, "# HELP aiotune_%s %s\n# TYPE aiotune_%s gauge\n", family->name,
                 family->help, family->name);
     family->begun = true;
     fprintf(family->out, "aiotune_%s", family->name);
-    print_label(family->out, '{', "mount", mount->name);
+    print_label(family->out, '{', "mount", family->mount->name);
+    if (family->result && !setting_is_aio(family->result->setting))
+        print_label(family->out, ',', "profile", family->result->workload.profile);
     for (; *labels; labels += 2)
         print_label(family->out, ',', labels[0], labels[1]);
     fprintf(family->out, "} %.15g\n", value);
 }
 #define SAMPLE(value, ...) \
-    print_sample(family, mount, (double)(value), (const char *[]){__VA_ARGS__, NULL})
+    print_sample(family, (double)(value), (const char *[]){__VA_ARGS__, NULL})
 
-static void print_info(Family *family, const Mount *mount) {
+static void print_info(Family *family) {
+    const Mount *mount = family->mount;
     SAMPLE(1, "path", mount->path ? mount->path : "", "device", mount->device.name, "id",
            mount->device.id, "model", mount->device.model);
 }
 
-static void print_state(Family *family, const Mount *mount) {
+/* The wire has no state and no verdict for a failing drive, but labels are free to. */
+static void print_state(Family *family) {
+    const Mount *mount = family->mount;
     for (MountState state = MOUNT_TUNED; mount_state_names[state]; state++)
-        SAMPLE(state == mount->state, "state", mount_state_names[state]);
+        SAMPLE(state == mount->state && !mount->fault, "state", mount_state_names[state]);
+    SAMPLE(mount->fault != NULL, "state", "failing");
 }
 
-static void print_setting(Family *family, const Mount *mount) {
-    Aio aio = mount->recommendation.aio;
-    SAMPLE(aio.block_size, "knob", "block_size");
-    SAMPLE(aio.queue_depth, "knob", "queue_depth");
-    SAMPLE(aio.threads, "knob", "threads");
-    SAMPLE(aio.single_submit, "knob", "single_submit");
-    SAMPLE(aio.overlap_events, "knob", "overlap_events");
+static void print_verdict(Family *family) {
+    const Mount *mount = family->mount;
+    if (!mount->check.run && !mount->fault)
+        return;
+    bool failed = mount->fault || mount->check.failure[0];
+    for (CheckVerdict verdict = CHECK_OK; check_verdict_names[verdict]; verdict++)
+        SAMPLE(verdict == mount->check.verdict && !failed, "verdict", check_verdict_names[verdict]);
+    SAMPLE(failed, "verdict", "failed");
 }
 
-static void print_rates(Family *family, const Mount *mount) {
+static void print_setting(Family *family) {
+    const Setting *setting = &family->result->setting;
+    for (size_t k = 0; k < setting->knobs->n; k++) {
+        const Knob *knob = &setting->knobs->items[k];
+        if (knob->kind == KNOB_CHOICE)
+            SAMPLE(1, "knob", knob->name, "choice", KNOB_TEXT(knob, setting->values[k]));
+        else
+            SAMPLE(setting->values[k], "knob", knob->name);
+    }
+}
+
+static void print_rates(Family *family) {
     FOR_EACH_DIRECTION(d) {
-        Rate rate = d == DIRECTION_READ ? mount->recommendation.read : mount->recommendation.write;
+        Rate rate = d == DIRECTION_READ ? family->result->read : family->result->write;
         if (rate.bytes_per_second == 0)
             continue;
         SAMPLE(rate.bytes_per_second, "direction", direction_names[d], "figure", "estimate");
@@ -62,8 +83,13 @@ static void print_rates(Family *family, const Mount *mount) {
     }
 }
 
-static void print_gain(Family *family, const Mount *mount) {
-    Ratio gain = mount->recommendation.gain_over_default;
+static void print_writes_after(Family *family) {
+    if (family->result->write.after_bytes)
+        SAMPLE(family->result->write.after_bytes, NULL);
+}
+
+static void print_gain(Family *family) {
+    Ratio gain = family->result->gain_over_default;
     if (gain.ratio == 0)
         return;
     SAMPLE(gain.ratio, "figure", "estimate");
@@ -71,57 +97,87 @@ static void print_gain(Family *family, const Mount *mount) {
     SAMPLE(gain.high, "figure", "high");
 }
 
-static void print_time(Family *family, const Mount *mount) {
-    SAMPLE(mount->recommendation.measured_at, "source", source_names[mount->recommendation.source]);
+static void print_time(Family *family) {
+    SAMPLE(family->result->measured_at, "source", source_names[family->result->source]);
 }
 
-static void print_warnings(Family *family, const Mount *mount) {
-    const WarningList *warnings = &mount->recommendation.warnings;
-    for (size_t i = 0; i < warnings->n; i++)
-        if (!warned(&(WarningList){warnings->items, i}, warnings->items[i].code))
+static void print_warnings(Family *family) {
+    const WarningList *warnings = &family->result->warnings;
+    for (size_t i = 0; i < warnings->n; i++) {
+        WarningList earlier = {.items = warnings->items, .n = i};
+        if (!warned(&earlier, warnings->items[i].code))
             SAMPLE(1, "code", warnings->items[i].code);
+    }
 }
 
-static void print_verdict(Family *family, const Mount *mount) {
-    for (CheckVerdict verdict = CHECK_OK; mount->check.run && check_verdict_names[verdict];
-         verdict++)
-        SAMPLE(verdict == mount->check.verdict, "verdict", check_verdict_names[verdict]);
+static void print_check_ratio(Family *family) {
+    if (family->mount->check.of_normal.ratio > 0)
+        SAMPLE(family->mount->check.of_normal.ratio, NULL);
 }
 
-static void print_check_ratio(Family *family, const Mount *mount) {
-    if (mount->check.of_normal.ratio > 0)
-        SAMPLE(mount->check.of_normal.ratio, NULL);
+static void print_check_time(Family *family) {
+    if (family->mount->check.run)
+        SAMPLE(family->mount->check.measured_at, NULL);
 }
 
-static void print_check_time(Family *family, const Mount *mount) {
-    if (mount->check.run)
-        SAMPLE(mount->check.measured_at, NULL);
+typedef struct Metric {
+    const char *name, *help;
+    /* One of these is set. The second is called for each of a mount's results. */
+    void (*of_mount)(Family *family);
+    void (*of_result)(Family *family);
+} Metric;
+
+static const Metric metrics[] = {
+    {.name = "mount_info", .help = "A mount and its device.", .of_mount = print_info},
+    {.name = "mount_state",
+     .help = "1 for the state that the mount is in.",
+     .of_mount = print_state},
+    {.name = "setting",
+     .help = "The recommended value of each knob; for a choice, 1.",
+     .of_result = print_setting},
+    {.name = "rate_bytes_per_second",
+     .help = "The rate with that setting, and its 95% interval.",
+     .of_result = print_rates},
+    {.name = "write_rate_after_bytes",
+     .help = "How much had been written when the write rate was measured.",
+     .of_result = print_writes_after},
+    {.name = "gain_ratio",
+     .help = "The gain over the consumer's defaults, and its 95% interval.",
+     .of_result = print_gain},
+    {.name = "measured_timestamp_seconds",
+     .help = "When the result was measured.",
+     .of_result = print_time},
+    {.name = "warning", .help = "1 for each warning of the result.", .of_result = print_warnings},
+    {.name = "check_verdict",
+     .help = "1 for the verdict of the last check.",
+     .of_mount = print_verdict},
+    {.name = "check_of_normal_ratio",
+     .help = "The last check's rate, to the drive's normal one.",
+     .of_mount = print_check_ratio},
+    {.name = "check_timestamp_seconds",
+     .help = "When the last check ran.",
+     .of_mount = print_check_time},
+};
+
+static void print_mount(Family *family, const Metric *metric, const Mount *mount) {
+    family->mount = mount;
+    if (metric->of_mount) {
+        metric->of_mount(family);
+        return;
+    }
+    family->result = &mount->recommendation;
+    if (mount->recommendation.run)
+        metric->of_result(family);
+    FOR_EACH(answer, mount->answers) {
+        family->result = answer;
+        metric->of_result(family);
+    }
 }
 
 void metrics_print(FILE *out, const Mount *mounts, size_t n) {
-    static const struct {
-        const char *name, *help;
-        void (*print)(Family *family, const Mount *mount);
-        bool needs_result;
-    } table[] = {
-        {"mount_info", "A mount and its device.", print_info},
-        {"mount_state", "1 for the state that the mount is in.", print_state},
-        {"setting", "The recommended value of each aio setting.", print_setting, true},
-        {"rate_bytes_per_second", "The rate with that setting, and its 95% interval.", print_rates,
-         true},
-        {"gain_ratio", "The gain over DeepSpeed's defaults, and its 95% interval.", print_gain,
-         true},
-        {"measured_timestamp_seconds", "When the result was measured.", print_time, true},
-        {"warning", "1 for each warning of the result.", print_warnings, true},
-        {"check_verdict", "1 for the verdict of the last check.", print_verdict},
-        {"check_of_normal_ratio", "The last check's rate, to the drive's normal one.",
-         print_check_ratio},
-        {"check_timestamp_seconds", "When the last check ran.", print_check_time},
-    };
-    for (size_t i = 0; i < LENGTH(table); i++) {
-        Family family = {out, table[i].name, table[i].help};
-        for (const Mount *mount = mounts; mount < mounts + n; mount++)
-            if (!table[i].needs_result || mount->recommendation.run)
-                table[i].print(&family, mount);
+    for (const Metric *metric = metrics; metric < metrics + LENGTH(metrics); metric++) {
+        Family family = {.out = out, .name = metric->name, .help = metric->help};
+        for (size_t i = 0; i < n; i++)
+            print_mount(&family, metric, &mounts[i]);
     }
 }

@@ -14,9 +14,10 @@ int answer_get(Command *command, const char *typed, Engine engine, Recommendatio
     if (engine)
         query.workload.engine = engine;
     RecommendationReply reply = {0};
+    Workload workload = workload_from_options(&query.workload);
+    const char *method = workload_has_aio(&workload) ? "GetRecommendation" : "GetAnswer";
     if (r == 0)
-        r = CALL(&command->link, "GetRecommendation", Query, &query, RecommendationReply, &reply,
-                 error);
+        r = CALL(&command->link, method, Query, &query, RecommendationReply, &reply, error);
     if (r == 0)
         *ret = reply.recommendation;
     return r;

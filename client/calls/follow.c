@@ -35,7 +35,7 @@ static void describe_activity(const Job *job, char *ret, size_t size) {
                                         "searching",
                                         "measuring",
                                         "measuring"};
-    Phase phase = job->progress.phase == PHASE_SOAK && job->progress.best.threads
+    Phase phase = job->progress.phase == PHASE_SOAK && job->progress.best.knobs
                       ? PHASE_SEARCH
                       : job->progress.phase;
     text_copy(ret, size,
@@ -53,8 +53,8 @@ static void draw_bar(const Job *job, const char *activity) {
         TEXT_APPEND(line, "[%.*s%*s] %s left  ", filled, "################", BAR_WIDTH - filled, "",
                     DURATION_TEXT(roundup(progress->remaining_usec + 1, SEC)));
     }
-    if (progress->best.threads)
-        TEXT_APPEND(line, "best: %s at %s", AIO_TEXT(progress->best),
+    if (progress->best.knobs)
+        TEXT_APPEND(line, "best: %s at %s", SETTING_TEXT(progress->best),
                     RATE_TEXT(progress->best_bytes_per_second));
     else
         TEXT_APPEND(line, "%s", PRINTABLE(activity));
@@ -79,8 +79,8 @@ static void show(Display *display, const Job *job) {
     if (progress->phase)
         TEXT_APPEND(activity, ", up to %s left",
                     DURATION_TEXT(roundup(progress->remaining_usec + 1, SEC)));
-    if (progress->best.threads)
-        TEXT_APPEND(activity, "; best so far: %s", AIO_TEXT(progress->best));
+    if (progress->best.knobs)
+        TEXT_APPEND(activity, "; best so far: %s", SETTING_TEXT(progress->best));
     notice("job %ju: %s", (uintmax_t)job->id, activity);
 }
 

@@ -143,6 +143,7 @@ void options_print(const Option *table) {
 }
 
 const Option workload_options[] = {
+    {"for", "PROFILE", "the consumer whose knobs these are (transfer)"},
     {"io-size", "SIZE", "the size of one transfer, for each rank (400M)"},
     {"ranks", "N", "concurrent clients, each with a file of its own (1)"},
     {"engine", "NAME", "libaio, which DeepSpeed uses, or io_uring (libaio)"},
@@ -172,8 +173,12 @@ int workload_options_read(const Arguments *arguments, WorkloadOptions *ret, Erro
         return fail(error, EINVAL, "--engine: \"%s\" is neither libaio nor io_uring", engine);
     if (sustained && together)
         return fail(error, EINVAL, "--sustained does not go with --together");
+    const char *profile = option_text(arguments, "for");
+    TEXT_SET(options.profile, profile ? profile : "");
     uint64_t ranks = 0;
-    int r = option_count(arguments, "ranks", 1, MAX_RANKS, &ranks, error);
+    int r = profile_check(profile ? profile : "", error);
+    if (r == 0)
+        r = option_count(arguments, "ranks", 1, MAX_RANKS, &ranks, error);
     if (r == 0)
         r = option_size(arguments, "io-size", MIN_IO_SIZE, MAX_IO_SIZE, &options.io_size, error);
     options.ranks = (uint32_t)ranks;

@@ -120,10 +120,16 @@ int style_options_read(const Command *command, TableStyle *ret, Error *error) {
     return option_choice(&command->arguments, "format", names, ret, error);
 }
 
-void table_add_setting(Table *table, Aio setting) {
-    table_add(table, "%.0u", setting.block_size);
-    table_add(table, "%.0u", setting.queue_depth);
-    table_add(table, "%.0u", setting.threads);
-    table_add(table, "%s", setting.threads ? bool_text(setting.single_submit) : "");
-    table_add(table, "%s", setting.threads ? bool_text(setting.overlap_events) : "");
+const char *knob_headings(const KnobSet *knobs, char buffer[PATH_MAX]) {
+    buffer[0] = '\0';
+    for (size_t k = 0; k < knobs->n; k++)
+        text_append(buffer, PATH_MAX, "%s%s", k > 0 ? "\t" : "", knobs->items[k].name);
+    return buffer;
+}
+
+void table_add_setting(Table *table, const KnobSet *knobs, Setting setting) {
+    for (size_t k = 0; k < knobs->n; k++)
+        table_add(table, "%s",
+                  setting.knobs == knobs ? KNOB_PLAIN_TEXT(&knobs->items[k], setting.values[k])
+                                         : "");
 }

@@ -27,9 +27,11 @@ void table_finish_as(Table *table, TableStyle style);
 extern const Option style_options[];
 int style_options_read(const Command *command, TableStyle *ret, Error *error);
 
-/* The five settings, as columns of plain values. */
-#define SETTING_HEADINGS "block_size\tqueue_depth\tthreads\tsingle_submit\toverlap_events"
-void table_add_setting(Table *table, Aio setting);
+/* A setting as columns of plain values, one for each of these knobs. They stay empty for a setting
+ * of other knobs. */
+const char *knob_headings(const KnobSet *knobs, char buffer[PATH_MAX]);
+#define KNOB_HEADINGS(knobs) knob_headings((knobs), (char[PATH_MAX]){0})
+void table_add_setting(Table *table, const KnobSet *knobs, Setting setting);
 
 /* A labelled line beside the tables. */
 void print_remark(TableStyle style, const char *label, const char *text);

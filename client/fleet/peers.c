@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/numbers.h"
+#include "render/names.h"
 
 /* Slow means that the whole interval lies this far below the median, or further where peers
  * scatter. */

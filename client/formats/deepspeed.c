@@ -12,10 +12,13 @@ void deepspeed_print_section(FILE *out, Aio aio, const char *indent) {
 
 static int print(FILE *out, const Mount *mount) {
     fputs("{\n", out);
-    deepspeed_print_section(out, mount->recommendation.aio, "  ");
+    deepspeed_print_section(out, aio_from_setting(mount->recommendation.setting), "  ");
     fputs("}\n", out);
     return 0;
 }
 
-const Format deepspeed_format = {
-    .name = "deepspeed", .engine = ENGINE_LIBAIO, .is_json = true, .print = print};
+const Format deepspeed_format = {.name = "deepspeed",
+                                 .engine = ENGINE_LIBAIO,
+                                 .needs_aio = true,
+                                 .is_json = true,
+                                 .print = print};

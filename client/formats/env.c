@@ -1,4 +1,6 @@
 /* Variables for a shell, or for a unit's EnvironmentFile=. */
+#include <ctype.h>
+
 #include "base/text.h"
 #include "client/formats/formats.h"
 
@@ -14,6 +16,17 @@ static void print_number(FILE *out, const char *name, uint64_t number) {
     fprintf(out, "AIOTUNE_%s=%ju\n", name, (uintmax_t)number);
 }
 
+static void print_knob(FILE *out, const Knob *knob, uint32_t value) {
+    char name[KNOB_TEXT_SIZE];
+    TEXT_SET(name, knob->name);
+    for (char *c = name; *c; c++)
+        *c = (char)toupper((unsigned char)*c);
+    if (knob->kind == KNOB_FLAG || knob->kind == KNOB_CHOICE)
+        print_text(out, name, KNOB_PLAIN_TEXT(knob, value));
+    else
+        print_number(out, name, value);
+}
+
 static int print(FILE *out, const Mount *mount) {
     const Recommendation *found = &mount->recommendation;
     print_text(out, "STATUS", status_names[found->status]);
@@ -23,14 +36,11 @@ static int print(FILE *out, const Mount *mount) {
     print_text(out, "ENGINE", engine_names[found->workload.engine]);
     print_number(out, "IO_SIZE", found->workload.io_size);
     print_number(out, "RANKS", found->workload.ranks);
-    print_number(out, "BLOCK_SIZE", found->aio.block_size);
-    print_number(out, "QUEUE_DEPTH", found->aio.queue_depth);
-    print_number(out, "THREADS", found->aio.threads);
-    print_text(out, "SINGLE_SUBMIT", bool_text(found->aio.single_submit));
-    print_text(out, "OVERLAP_EVENTS", bool_text(found->aio.overlap_events));
-    if (found->workload.read)
+    for (size_t k = 0; k < found->setting.knobs->n; k++)
+        print_knob(out, &found->setting.knobs->items[k], found->setting.values[k]);
+    if (found->read.bytes_per_second)
         print_number(out, "READ_BYTES_PER_SECOND", found->read.bytes_per_second);
-    if (found->workload.write)
+    if (found->write.bytes_per_second)
         print_number(out, "WRITE_BYTES_PER_SECOND", found->write.bytes_per_second);
     return 0;
 }

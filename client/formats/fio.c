@@ -14,7 +14,7 @@ static bool is_plain(const char *path) {
 
 static int print(FILE *out, const Mount *mount) {
     const Workload *workload = &mount->recommendation.workload;
-    Aio aio = mount->recommendation.aio;
+    Aio aio = aio_from_setting(mount->recommendation.setting);
     uint64_t slice = round_down(workload->io_size / aio.threads, 4 * KIB);
     fprintf(out, "# Replays %s on %s.\n[global]\n", AIO_TEXT(aio),
             PRINTABLE(mount->recommendation.device.model));
@@ -47,4 +47,4 @@ static int print(FILE *out, const Mount *mount) {
     return 0;
 }
 
-const Format fio_format = {.name = "fio", .needs_mount = true, .print = print};
+const Format fio_format = {.name = "fio", .needs_aio = true, .needs_mount = true, .print = print};

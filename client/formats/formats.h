@@ -7,7 +7,8 @@
 
 typedef struct Format {
     const char *name;
-    Engine engine; /* Set if it may draw on that engine's results alone. */
+    Engine engine;  /* Set if it may draw on that engine's results alone. */
+    bool needs_aio; /* It can hold the aio knobs alone. */
     bool is_json;
     bool shows_warnings;
     bool needs_mount; /* Otherwise the mount holds nothing but its recommendation. */

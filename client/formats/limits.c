@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "client/formats/formats.h"
+#include "render/tables.h"
 
 typedef struct Key {
     const char *name, *direction, *row, *figure;

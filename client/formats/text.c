@@ -3,12 +3,15 @@
 #include "client/cli/command.h"
 #include "client/formats/formats.h"
 #include "proto/export.h"
+#include "render/names.h"
 
 static void print_rate(FILE *out, const char *label, const Rate *rate, const Rate *together) {
     if (rate->bytes_per_second == 0)
         return;
     fprintf(out, "%-10s%s  (95%% interval: %s to %s)", label, RATE_TEXT(rate->bytes_per_second),
             RATE_TEXT(rate->low), RATE_TEXT(rate->high));
+    if (rate->after_bytes)
+        fprintf(out, ", after %s of writes", SIZE_TEXT(rate->after_bytes));
     if (rate->slowest_rank)
         fprintf(out, "; slowest rank %s", RATE_TEXT(rate->slowest_rank));
     if (together->bytes_per_second)
@@ -18,11 +21,12 @@ static void print_rate(FILE *out, const char *label, const Rate *rate, const Rat
 
 static void print_gain(FILE *out, const Recommendation *recommendation) {
     Ratio gain = recommendation->gain_over_default;
-    if (aio_equal(recommendation->aio, DEEPSPEED_DEFAULTS))
-        fputs("Gain      none: this is DeepSpeed's default setting\n", out);
+    const char *consumer = recommendation->setting.knobs->consumer;
+    if (setting_is_default(recommendation->setting))
+        fprintf(out, "Gain      none: this is %s's default setting\n", consumer);
     else if (gain.ratio > 0)
-        fprintf(out, "Gain      %.2fx DeepSpeed's defaults  (95%% interval: %.2fx to %.2fx)%s\n",
-                gain.ratio, gain.low, gain.high,
+        fprintf(out, "Gain      %.2fx %s's defaults  (95%% interval: %.2fx to %.2fx)%s\n",
+                gain.ratio, consumer, gain.low, gain.high,
                 gain.low <= 1 && gain.high >= 1 ? ", so it may be no faster" : "");
 }
 
@@ -43,7 +47,7 @@ void text_print_summary(FILE *out, const Recommendation *recommendation, const C
     fprintf(out, "Device    %s\n",
             PRINTABLE(PATH("%s (%s, %s)", device->name, KIND_TEXT(device), device->filesystem)));
     fprintf(out, "Workload  %s\n", WORKLOAD_TEXT(&recommendation->workload));
-    fprintf(out, "Setting   %s\n", AIO_TEXT(recommendation->aio));
+    fprintf(out, "Setting   %s\n", SETTING_TEXT(recommendation->setting));
     print_rate(out, "Read", &recommendation->read, &recommendation->together.read);
     print_rate(out, "Write", &recommendation->write, &recommendation->together.write);
     print_gain(out, recommendation);
@@ -62,12 +66,14 @@ void text_print_summary(FILE *out, const Recommendation *recommendation, const C
 }
 
 void text_print_section(FILE *out, const Recommendation *recommendation) {
+    if (!setting_is_aio(recommendation->setting))
+        return;
     if (recommendation->workload.engine != ENGINE_LIBAIO) {
         fputs("\nDeepSpeed uses libaio, so this result is not for its config.\n", out);
         return;
     }
     fputs("\nPaste this at the top level of DeepSpeed's config:\n\n", out);
-    deepspeed_print_section(out, recommendation->aio, "  ");
+    deepspeed_print_section(out, aio_from_setting(recommendation->setting), "  ");
 }
 
 static int print(FILE *out, const Mount *mount) {

@@ -1,17 +1,33 @@
-/* Walking a sweep's heat map, for the terminal and for the report. */
+/* A sweep's heat map, for the terminal and for the report. It is drawn over two knobs, with the
+ * others at the pick's values. */
 #pragma once
 
 #include "proto/results.h"
 
-/* The least block size or depth in the map above `after`, or 0. */
-uint32_t heat_map_next(const Explanation *explanation, bool depth, uint32_t after);
+enum { MAX_AXIS_VALUES = MAX_GRID_VALUES };
 
-/* NULL if that was no candidate. */
-const Cell *heat_map_cell(const Explanation *explanation, uint32_t block_size,
-                          uint32_t queue_depth);
+typedef struct Axis {
+    size_t index; /* Of the knob. */
+    const Knob *knob;
+    uint32_t values[MAX_AXIS_VALUES]; /* In rising order. */
+    size_t n;
+} Axis;
 
-/* Untried, and too far from any trial to tell. */
-bool cell_is_vague(const Cell *cell);
+typedef struct HeatMap {
+    const Explanation *explanation;
+    Setting pick;
+    Axis rows, columns;
+    bool has_inferred; /* Some cells had no trial. */
+    char caption[2 * SETTING_TEXT_SIZE];
+} HeatMap;
 
-/* Of the leader. What was only inferred is never shown as beating it. */
+/* Returns false if there is nothing to draw. The map borrows the explanation. */
+bool heat_map_make(const Explanation *explanation, Setting recommended, HeatMap *ret);
+
+/* NULL if nothing is known of that setting. */
+const Cell *heat_map_cell(const HeatMap *map, size_t row, size_t column);
+
+bool heat_map_is_pick(const HeatMap *map, const Cell *cell);
+
+/* Of the fastest. What was only inferred is never shown as beating it. */
 double cell_share(const Cell *cell);

@@ -2,6 +2,7 @@
 
 #include "client/formats/formats.h"
 #include "client/print/study.h"
+#include "render/names.h"
 
 static void print_text(const RunList *runs) {
     FOR_EACH(run, *runs) {

@@ -4,6 +4,8 @@
 
 #include "base/files.h"
 #include "proto/export.h"
+#include "render/names.h"
+#include "render/tables.h"
 
 const char *figure_with_margin(const Figure *figure, char *buffer) {
     double margin =

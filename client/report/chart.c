@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "client/print/study.h"
 #include "client/report/html.h"
+#include "render/tables.h"
 
 enum {
     WIDTH = 480,

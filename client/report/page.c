@@ -1,10 +1,15 @@
 /* The report's sections. The page loads nothing and runs no script. */
 #include "base/files.h"
 #include "client/formats/formats.h"
+#include "client/print/explanation.h"
 #include "client/print/heat_map.h"
 #include "client/print/study.h"
 #include "client/report/html.h"
 #include "proto/export.h"
+#include "render/names.h"
+#include "render/tables.h"
+
+enum { LISTED_LEADERS = 8, LISTED_RUNS = 10 };
 
 const char *html_escape(const char *text, char *buffer) {
     buffer[0] = '\0';
@@ -31,14 +36,19 @@ static void print_recommendation(FILE *out, const Recommendation *found) {
     fprintf(out, "<section class=row><div><h2>Recommendation <small>run %ju, %s %s</small></h2>\n",
             (uintmax_t)found->run, source_names[found->source], TIME_TEXT(found->measured_at));
     fprintf(out, "<p><b>%s</b> <span class=soft>for %s</span></p>\n<div class=figures>",
-            AIO_TEXT(found->aio), WORKLOAD_TEXT(&found->workload));
+            SETTING_TEXT(found->setting), HTML(WORKLOAD_TEXT(&found->workload)));
     print_headline(out, "Read", figure_of_rate(found->read));
-    print_headline(out, "Write", figure_of_rate(found->write));
-    print_headline(out, "Against DeepSpeed's defaults", figure_of_ratio(found->gain_over_default));
+    print_headline(out,
+                   found->write.after_bytes
+                       ? PATH("Write, after %s", SIZE_TEXT(found->write.after_bytes))
+                       : "Write",
+                   figure_of_rate(found->write));
+    print_headline(out, PATH("Against %s's defaults", found->setting.knobs->consumer),
+                   figure_of_ratio(found->gain_over_default));
     fputs("</div></div>\n", out);
-    if (found->workload.engine == ENGINE_LIBAIO) {
+    if (setting_is_aio(found->setting) && found->workload.engine == ENGINE_LIBAIO) {
         fputs("<pre>", out);
-        deepspeed_print_section(out, found->aio, "");
+        deepspeed_print_section(out, aio_from_setting(found->setting), "");
         fputs("</pre>\n", out);
     }
     if (found->stale_reasons.n + found->warnings.n > 0) {
@@ -51,52 +61,59 @@ static void print_recommendation(FILE *out, const Recommendation *found) {
     fputs("</section>\n", out);
 }
 
-static void print_cell(FILE *out, const Cell *cell, Aio pick) {
-    if (!cell || cell_is_vague(cell)) {
-        fputs(cell ? "<td class=guess>?" : "<td>", out);
+static const char *cell_class(const HeatMap *map, const Cell *cell) {
+    if (heat_map_is_pick(map, cell))
+        return "pick";
+    return cell->trials ? "" : "guess";
+}
+
+static void print_cell(FILE *out, const HeatMap *map, const Cell *cell) {
+    if (!cell) {
+        fputs("<td>", out);
         return;
     }
+    /* The cube spreads out the shades near the top, where the differences matter. */
     double share = cell_share(cell);
+    double opacity = 0.5 * MIN(share * share * share, 1);
     fprintf(out,
             "<td class='%s' style='background:rgba(var(--heat),%.2f)' title='%.0f%% to %.0f%%, %u "
             "trials'>%.0f",
-            cell->block_size == pick.block_size && cell->queue_depth == pick.queue_depth ? "pick"
-            : cell->trials                                                               ? ""
-                                                                                         : "guess",
-            0.5 * MIN(share * share * share, 1), 100 * cell->of_best.low, 100 * cell->of_best.high,
+            cell_class(map, cell), opacity, 100 * cell->of_best.low, 100 * cell->of_best.high,
             cell->trials, 100 * share);
 }
 
-static void print_search(FILE *out, const Explanation *explanation, Aio recommended) {
-    Aio pick = explanation_pick(explanation, recommended);
-    fprintf(out,
-            "<section><h2>The sweep <small>%u of %u settings tried</small></h2><div "
-            "class=charts><figure class=scroll>"
-            "<figcaption>%% of the leader, by block size and depth, with %u "
-            "thread%s</figcaption><table class=heat><tr><th>",
-            explanation->tried, explanation->candidates, pick.threads, PLURAL(pick.threads));
-    for (uint32_t depth = 0; (depth = heat_map_next(explanation, true, depth));)
-        fprintf(out, "<th>%u", depth);
-    for (uint32_t block = 0; (block = heat_map_next(explanation, false, block));) {
-        fprintf(out, "\n<tr><th>%s", SIZE_TEXT(block));
-        for (uint32_t depth = 0; (depth = heat_map_next(explanation, true, depth));)
-            print_cell(out, heat_map_cell(explanation, block, depth), pick);
+static void print_heat_map(FILE *out, const HeatMap *map) {
+    fprintf(out, "<figure class=scroll><figcaption>%s</figcaption><table class=heat><tr><th>",
+            HTML(map->caption));
+    for (size_t column = 0; column < map->columns.n; column++)
+        fprintf(out, "<th>%s", HTML(KNOB_TEXT(map->columns.knob, map->columns.values[column])));
+    for (size_t row = 0; row < map->rows.n; row++) {
+        fprintf(out, "\n<tr><th>%s", HTML(KNOB_TEXT(map->rows.knob, map->rows.values[row])));
+        for (size_t column = 0; column < map->columns.n; column++)
+            print_cell(out, map, heat_map_cell(map, row, column));
     }
-    fputs("</table><figcaption>Outlined: the search's pick. Italic: inferred from its "
-          "neighbours.</figcaption></figure>\n"
-          "<div class=scroll><table><tr><th>Leaders<th>Of the leader<th>",
-          out);
+    fprintf(out,
+            "</table><figcaption>Outlined: the search's pick. Empty: not "
+            "measured.%s</figcaption></figure>\n",
+            map->has_inferred ? " Italic: inferred from its neighbours." : "");
+}
+
+static void print_search(FILE *out, const Explanation *explanation, Setting recommended) {
+    fprintf(out,
+            "<section><h2>The sweep <small>%u of %u settings tried</small></h2>\n<p>%s</p><div "
+            "class=charts>",
+            explanation->tried, explanation->candidates, HTML(explanation_summary(explanation)));
+    HeatMap map;
+    if (heat_map_make(explanation, recommended, &map))
+        print_heat_map(out, &map);
+    fputs("<div class=scroll><table><tr><th>Leaders<th>Of the fastest<th>", out);
     FOR_EACH(leader, explanation->leaders) {
-        bool picked = aio_equal(leader->aio, recommended),
-             defaults = aio_equal(leader->aio, DEEPSPEED_DEFAULTS);
-        if (leader < explanation->leaders.items + 8 || picked || defaults)
+        bool notable =
+            setting_equal(leader->setting, recommended) || setting_is_default(leader->setting);
+        if (leader < explanation->leaders.items + LISTED_LEADERS || notable)
             fprintf(out, "\n<tr><td class=wrap>%s<td>%.1f%%<td class=soft>%s",
-                    AIO_TEXT(leader->aio), 100 * leader->of_best.ratio,
-                    picked                                        ? "recommended"
-                    : defaults                                    ? "defaults"
-                    : leader->of_best.low == leader->of_best.high ? "leader"
-                    : leader->tied                                ? "ties"
-                                                                  : "");
+                    HTML(SETTING_TEXT(leader->setting)), 100 * leader->of_best.ratio,
+                    LEADER_NOTES(leader, recommended));
     }
     fputs("</table></div></div></section>\n", out);
 }
@@ -155,14 +172,14 @@ static void print_study(FILE *out, const Study *study) {
     fputs("</section>\n", out);
 }
 
-/* The sweeps and checks of the recommended workload, oldest first. */
+/* The sweeps and checks of the recommended workload on a quiet drive, oldest first. */
 static int tabulate_history(const PageData *data, Study *study) {
     Builder builder = {study, 0};
     build_table(&builder, "Sweeps and checks", "direction", "time");
     for (size_t i = data->recent.runs.n; i-- > 0;) {
         const Run *run = &data->recent.runs.items[i];
-        if (!schema_equal(&Workload_schema, run_workload(run),
-                          &data->sweep.recommendation.workload))
+        if (!workload_equal(run_workload(run), &data->sweep.recommendation.workload) ||
+            was_busy(&RUN_FIELD(run, warnings)))
             continue;
         FOR_EACH_DIRECTION(d) {
             if (run_rate(run, d).bytes_per_second == 0)
@@ -193,12 +210,11 @@ static int print_history(FILE *out, const PageData *data) {
         if (sheet->rows.n > 2)
             chart_lines(out, sheet, sheet->rows.items[0].figures.items, true);
     fputs("<div class=scroll><table><tr><th>Run<th>Time<th>Kind<th>Read<th>Write", out);
-    for (size_t i = 0; i < MIN(data->recent.runs.n, 10); i++) {
+    for (size_t i = 0; i < MIN(data->recent.runs.n, LISTED_RUNS); i++) {
         const Run *run = &data->recent.runs.items[i];
         fprintf(out, "\n<tr><td>%ju<td>%s<td>%s%s%s", (uintmax_t)RUN_FIELD(run, run),
-                TIME_TEXT(RUN_FIELD(run, measured_at)), HTML(run_kind(run)),
-                run->study.check.verdict ? ": " : "",
-                check_verdict_names[run->study.check.verdict]);
+                TIME_TEXT(RUN_FIELD(run, measured_at)), HTML(RUN_KIND_TEXT(run)),
+                run->study.check.verdict ? ": " : "", check_outcome(&run->study.check));
         FOR_EACH_DIRECTION(d)
             fprintf(out, "<td>%s",
                     run_rate(run, d).bytes_per_second ? RATE_TEXT(run_rate(run, d).bytes_per_second)
@@ -223,8 +239,8 @@ int page_print(FILE *out, const PageData *data) {
                       device->filesystem, latest->host.name, latest->host.kernel)));
     if (data->sweep.recommendation.run)
         print_recommendation(out, &data->sweep.recommendation);
-    if (data->sweep.explanation.heat_map.n > 0)
-        print_search(out, &data->sweep.explanation, data->sweep.recommendation.aio);
+    if (data->sweep.explanation.leaders.n > 0)
+        print_search(out, &data->sweep.explanation, data->sweep.recommendation.setting);
     FOR_EACH(study, data->studies)
         print_study(out, study);
     return print_history(out, data);

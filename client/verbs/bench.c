@@ -7,13 +7,13 @@ static const Option own_options[] = {
     {0},
 };
 
-#define KIND(name, summary, ...) __VA_ARGS__
-#define OPT(name, placeholder, fallback, help, ...) {name, placeholder, help " (" fallback ")"},
+#define BENCH(name, summary, ...) __VA_ARGS__
+#define OPTION(name, placeholder, fallback, help, ...) {name, placeholder, help " (" fallback ")"},
 static const Option kind_options[] = {
-#include "proto/kinds.def"
+#include "profiles/benches.def"
     {0},
 };
-#undef KIND
+#undef BENCH
 
 static int run(Command *command, Error *error) {
     const Arguments *arguments = &command->arguments;
@@ -35,13 +35,13 @@ static int run(Command *command, Error *error) {
     return bench_run(command, &request, arguments->operands.items + 1, 1, error);
 }
 
-#define KIND(name, summary, ...) "\n  " #name ": " summary
+#define BENCH(name, summary, ...) "\n  " #name ": " summary
 const Verb bench_verb = {
     .name = "bench",
     .operands = "KIND DIR",
     .summary = "Run a benchmark, and end with one sentence of advice",
     .details = "Each kind has budgets of its own, which --dry-run shows. The kinds are:"
-#include "proto/kinds.def"
+#include "profiles/benches.def"
     ,
     .example = "tunectl bench limits /mnt/nvme --p99 2ms",
     .least_operands = 2,

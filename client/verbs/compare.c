@@ -1,5 +1,6 @@
 #include "client/calls/answer.h"
 #include "client/calls/bench.h"
+#include "client/cli/side.h"
 #include "client/cli/table.h"
 
 static const Option options[] = {
@@ -24,7 +25,7 @@ static int read_side(Command *command, const char *name, const char *directory, 
         SCOPED(Recommendation) found = {0};
         r = answer_get(command, directory, ret->engine, &found, error);
         if (r == 0)
-            ret->aio = found.aio;
+            ret->aio = aio_from_setting(found.setting);
         if (!text)
             return r == -ENODATA ? 0 : r;
         text += strlen(word);

@@ -40,7 +40,7 @@ static int find_answer(Command *command, const Hjson *config, Recommendation *re
     int r = answer_get(command, paths.items[0], ENGINE_LIBAIO, ret, error);
     if (r == 0 && paths.n > 1 &&
         (r = answer_get(command, paths.items[1], ENGINE_LIBAIO, &other, error)) == 0 &&
-        !aio_equal(ret->aio, other.aio))
+        !aio_equal(aio_from_setting(ret->setting), aio_from_setting(other.setting)))
         return fail(error, ENOTSUP,
                     "%s and %s have different recommendations; choose one with --from, or sweep "
                     "them with --together and give that option here too",
@@ -51,7 +51,7 @@ static int find_answer(Command *command, const Hjson *config, Recommendation *re
 /* What the run's trials say of this setting, as a share of the recommended one. 0: nothing. */
 static double estimate_share(const Run *run, Aio setting, bool *ret_tied) {
     const Recommendation *found = &run->recommendation;
-    Aio drawn = explanation_pick(&run->explanation, found->aio);
+    Aio drawn = aio_from_setting(explanation_pick(&run->explanation, found->setting));
     double pick = 1, own = 0;
     FOR_EACH(cell, run->explanation.heat_map)
         if (cell->trials &&
@@ -59,9 +59,11 @@ static double estimate_share(const Run *run, Aio setting, bool *ret_tied) {
                                      drawn.single_submit, drawn.overlap_events}))
             own = cell->of_best.ratio;
     FOR_EACH(leader, run->explanation.leaders) {
-        pick = aio_equal(leader->aio, found->aio) ? leader->of_best.ratio : pick;
-        own = aio_equal(leader->aio, setting) ? leader->of_best.ratio : own;
-        *ret_tied |= leader->tied && aio_equal(leader->aio, setting);
+        pick = aio_equal(aio_from_setting(leader->setting), aio_from_setting(found->setting))
+                   ? leader->of_best.ratio
+                   : pick;
+        own = aio_equal(aio_from_setting(leader->setting), setting) ? leader->of_best.ratio : own;
+        *ret_tied |= leader->tied && aio_equal(aio_from_setting(leader->setting), setting);
     }
     return aio_equal(setting, DEEPSPEED_DEFAULTS) && found->gain_over_default.ratio > 0
                ? 1 / found->gain_over_default.ratio
@@ -73,7 +75,7 @@ static void check_distance(Command *command, Aio setting, const Recommendation *
     FOR_EACH(reason, found->stale_reasons)
         findings_add(findings, SEVERITY_NOTE, "stale", NULL, "the recommendation is stale: %s",
                      *reason);
-    if (aio_equal(setting, found->aio))
+    if (aio_equal(setting, aio_from_setting(found->setting)))
         return;
     SCOPED(RunReply) reply = {0};
     bool tied = false;
@@ -82,7 +84,7 @@ static void check_distance(Command *command, Aio setting, const Recommendation *
                        ? 0
                        : estimate_share(&reply.run, setting, &tied);
     findings_add(findings, tied ? SEVERITY_NOTE : SEVERITY_PROBLEM, "not_recommended", fix,
-                 "the recommendation is %s; %s", AIO_TEXT(found->aio),
+                 "the recommendation is %s; %s", AIO_TEXT(aio_from_setting(found->setting)),
                  tied        ? "this setting ties with it"
                  : share > 0 ? PATH("this setting reached about %.0f%% of its speed", 100 * share)
                              : "this setting was not among those measured");
@@ -135,7 +137,7 @@ static int merge(Command *command, const char *file, const Hjson *config, Error 
     int r = find_answer(command, config, &found, error);
     if (r < 0)
         return r;
-    r = config_merge(config->text, found.aio, &text, error);
+    r = config_merge(config->text, aio_from_setting(found.setting), &text, error);
     if (r < 0)
         return fail(error, r, "cannot merge into %s: %s", file, error->message);
     r = dry ? difference_make(file, config->text, text, &difference, error)
@@ -143,7 +145,7 @@ static int merge(Command *command, const char *file, const Hjson *config, Error 
     if (r < 0)
         return r;
 
-    Merged merged = {file, !streq(text, config->text), found.aio, difference};
+    Merged merged = {file, !streq(text, config->text), aio_from_setting(found.setting), difference};
     if (dry)
         notice("%s would %s", file, merged.changed ? "change" : "not change");
     if (command->json)

@@ -3,6 +3,8 @@
 #include "base/files.h"
 #include "client/print/study.h"
 #include "render/contrast.h"
+#include "render/names.h"
+#include "render/tables.h"
 
 /* A row whose whole interval lies below this is a loss, whatever the other rows gained. */
 #define CLEAR_LOSS 0.9
@@ -79,8 +81,8 @@ static int list_all_differences(const Run *a, const Run *b, StringList *list) {
         r = note_difference(list, "workload", WORKLOAD_TEXT(&a->recommendation.workload),
                             WORKLOAD_TEXT(&b->recommendation.workload));
     if (r == 0 && !run_is_study(a))
-        r = note_difference(list, "setting", AIO_TEXT(a->recommendation.aio),
-                            AIO_TEXT(b->recommendation.aio));
+        r = note_difference(list, "setting", SETTING_TEXT(a->recommendation.setting),
+                            SETTING_TEXT(b->recommendation.setting));
     return r < 0 ? r
                  : list_differences(&RUN_FIELD(a, device), &a->host, &RUN_FIELD(b, device),
                                     &b->host, list);

@@ -23,8 +23,9 @@ typedef struct Demand {
 static void raise_demand(Demand *demand, const Recommendation *found, uint32_t ranks) {
     ranks = ranks ? ranks : found->workload.ranks;
     demand->io_size = MAX(demand->io_size, found->workload.io_size);
-    if (aio_events(found->aio, ranks) > aio_events(demand->setting, demand->ranks))
-        *demand = (Demand){found->aio, ranks, demand->io_size};
+    if (aio_events(aio_from_setting(found->setting), ranks) >
+        aio_events(demand->setting, demand->ranks))
+        *demand = (Demand){aio_from_setting(found->setting), ranks, demand->io_size};
 }
 
 static void check_memlock(Findings *findings, Demand demand) {
@@ -110,10 +111,10 @@ static int run(Command *command, Error *error) {
     if (r < 0)
         return r;
     if (demand.ranks == 0)
-        raise_demand(
-            &demand,
-            &(Recommendation){.aio = DEEPSPEED_DEFAULTS, .workload = workload_from_options(&asked)},
-            0);
+        raise_demand(&demand,
+                     &(Recommendation){.setting = knobs_defaults(&aio_knobs),
+                                       .workload = workload_from_options(&asked)},
+                     0);
     check_aio_limit(&findings, demand.setting, demand.ranks, true);
     check_memlock(&findings, demand);
     check_io_uring(&findings);

@@ -2,30 +2,29 @@
 #include "client/cli/command.h"
 #include "client/cli/paths.h"
 #include "client/cli/table.h"
+#include "render/names.h"
 
 static void add_row(Table *table, const Run *run) {
     const Study *study = &run->study;
     table_add(table, "%ju", (uintmax_t)RUN_FIELD(run, run));
     table_add(table, "%s", TIME_TEXT(RUN_FIELD(run, measured_at)));
     table_add(table, "%s", RUN_FIELD(run, device).name);
-    table_add(table, "%s",
-              run->recommendation.source == SOURCE_IMPORTED ? "import" : run_kind(run));
+    table_add(table, "%s", RUN_KIND_TEXT(run));
     FOR_EACH_DIRECTION(d)
         table_add(table, "%s",
                   run_rate(run, d).bytes_per_second ? RATE_TEXT(run_rate(run, d).bytes_per_second)
                                                     : "-");
     if (run_is_study(run))
-        table_add(table, "%s",
-                  study->check.verdict ? check_verdict_names[study->check.verdict] : study->advice);
+        table_add(table, "%s", study->check.verdict ? check_outcome(&study->check) : study->advice);
     else
-        table_add(table, "%s (%s)", AIO_TEXT(run->recommendation.aio),
+        table_add(table, "%s (%s)", SETTING_TEXT(run->recommendation.setting),
                   WORKLOAD_TEXT(&run->recommendation.workload));
 }
 
 #define CSV_HEADINGS                                                                          \
-    "run\tmeasured_at\tkind\tsource\tdevice\tdevice_id\tmodel\tworkload\t" SETTING_HEADINGS   \
+    "run\tmeasured_at\tkind\tsource\tdevice\tdevice_id\tmodel\tworkload\t%s"                  \
     "\tread_bytes_per_second\tread_low\tread_high\twrite_bytes_per_second\twrite_low\twrite_" \
-    "high\tgain\twarnings\tadvice"
+    "high\tgain\twarnings\tadvice\tsetting"
 
 static void add_csv_row(Table *table, const Run *run) {
     const Recommendation *found = &run->recommendation;
@@ -41,7 +40,8 @@ static void add_csv_row(Table *table, const Run *run) {
                            has_setting ? WORKLOAD_TEXT(run_workload(run)) : ""};
     for (size_t i = 0; i < LENGTH(texts); i++)
         table_add(table, "%s", texts[i]);
-    table_add_setting(table, run_is_study(run) ? run->study.check.aio : found->aio);
+    Setting setting = run_is_study(run) ? setting_from_aio(run->study.check.aio) : found->setting;
+    table_add_setting(table, &aio_knobs, setting);
     FOR_EACH_DIRECTION(d) {
         /* With a precision of 0, a zero prints as nothing. */
         table_add(table, "%.0ju", (uintmax_t)run_rate(run, d).bytes_per_second);
@@ -56,12 +56,13 @@ static void add_csv_row(Table *table, const Run *run) {
         TEXT_APPEND(codes, "%s%s", codes[0] ? " " : "", warning->code);
     table_add(table, "%s", codes);
     table_add(table, "%s", run->study.advice);
+    table_add(table, "%s", setting.knobs ? SETTING_TEXT(setting) : "");
 }
 
 static int run(Command *command, Error *error) {
     const Arguments *arguments = &command->arguments;
     char path[PATH_MAX];
-    HistoryQuery query = {.path = arguments->operands.n ? path : NULL};
+    HistoryQuery query = {.path = arguments->operands.n ? path : NULL, .answers = true};
     SCOPED(RunsReply) reply = {0};
     TableStyle style = STYLE_TEXT;
     int r = page_options_read(arguments, &query.before, &query.limit, error);
@@ -74,8 +75,9 @@ static int run(Command *command, Error *error) {
     if (r < 0 || command->json)
         return r < 0 ? r : print_json(command, &RunsReply_schema, &reply, error);
 
-    Table table = table_start(
-        style == STYLE_CSV ? CSV_HEADINGS : "RUN\tMEASURED\tDEVICE\tKIND\tREAD\tWRITE\tRESULT");
+    Table table =
+        table_start(style == STYLE_CSV ? PATH(CSV_HEADINGS, KNOB_HEADINGS(&aio_knobs))
+                                       : "RUN\tMEASURED\tDEVICE\tKIND\tREAD\tWRITE\tRESULT");
     FOR_EACH(run, reply.runs)
         (style == STYLE_CSV ? add_csv_row : add_row)(&table, run);
     table_finish_as(&table, style);

@@ -2,6 +2,7 @@
 #include "client/cli/paths.h"
 #include "client/cli/table.h"
 #include "client/cli/user_file.h"
+#include "render/names.h"
 
 static const Option options[] = {
     {"to", "DIR", "register this directory, and import to its drive alone"},

@@ -19,7 +19,7 @@ void print_mounts(const Mount *mounts, size_t n) {
         if (mount->job)
             table_add(&table, "(job %ju is measuring it)", (uintmax_t)mount->job);
         else if (mount->recommendation.run)
-            table_add(&table, "%s", AIO_TEXT(mount->recommendation.aio));
+            table_add(&table, "%s", SETTING_TEXT(mount->recommendation.setting));
         else
             table_add(&table, "%s", mount->message ? mount->message : "-");
     }

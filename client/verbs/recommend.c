@@ -34,6 +34,10 @@ static int find_mount(Command *command, const Format *format, Mount *ret, Error 
     const char *typed = command->arguments.operands.items[0];
     SCOPED(Recommendation) found = {0};
     int r = answer_get(command, typed, format->engine, &found, error);
+    if (r == 0 && format->needs_aio && !setting_is_aio(found.setting))
+        r = fail(error, EINVAL,
+                 "--format %s holds aio settings, and the profile %s has other knobs", format->name,
+                 found.workload.profile);
     if (r == 0 && format->needs_mount)
         r = answer_find_mount(command, typed, &found.device, ret, error);
     if (r < 0)
@@ -43,6 +47,9 @@ static int find_mount(Command *command, const Format *format, Mount *ret, Error 
         ret->device = found.device;
     }
     ret->state = found.status == STATUS_STALE ? MOUNT_STALE : MOUNT_TUNED;
+    FOR_EACH(answer, ret->answers)
+        Recommendation_clear(answer);
+    ret->answers.n = 0;
     Recommendation_clear(&ret->recommendation);
     ret->recommendation = found;
     found = (Recommendation){0};

@@ -36,9 +36,9 @@ static int gather_sweep(Command *command, const char *typed, Run *ret, Error *er
 }
 
 static int gather_studies(Command *command, StudyQuery *query, PageData *data, Error *error) {
-#define KIND(name, ...) #name,
+#define BENCH(name, ...) #name,
     static const char *const kinds[] = {
-#include "proto/kinds.def"
+#include "profiles/benches.def"
         KIND_COMPARE};
     for (size_t i = 0; i < LENGTH(kinds); i++) {
         SCOPED(StudyReply) reply = {0};
@@ -59,7 +59,7 @@ static int run(Command *command, Error *error) {
     const char *typed = command->arguments.operands.items[0],
                *output = option_text(&command->arguments, "output");
     char path[PATH_MAX];
-    HistoryQuery query = {.path = path, .limit = HISTORY_RUNS};
+    HistoryQuery query = {.path = path, .limit = HISTORY_RUNS, .answers = true};
     CLEANUP(page_data_done) PageData data = {.path = path};
     if (command->json && !output)
         return fail(error, EINVAL, "--json needs --output, since the page is HTML");

@@ -1,7 +1,8 @@
-/* One run of a job's worker, from its order to the storing of what it found. */
+/* One run of a job's worker, from its start to the storing of what it found. */
 #include "base/units.h"
 #include "daemon/jobs/check.h"
 #include "daemon/jobs/queue.h"
+#include "daemon/jobs/results.h"
 #include "daemon/worker/runner/plan.h"
 
 /* A killed worker gets this long to go before it counts as hung. */
@@ -19,6 +20,8 @@ struct Attempt {
     StringList device_ids;
     TrialList trials;
     uint64_t charged_bytes, written_bytes;
+    Run if_drive_fails; /* The failed check that is then stored. Zeros if the drive has no answer.
+                         */
 };
 
 static void attempt_free(Attempt *attempt) {
@@ -67,30 +70,22 @@ static void settle(Attempt *attempt, JobState state, const char *message, JobUpd
         ticket_fail(attempt->jobs, ticket, error.message, (JobUpdate){0});
 }
 
-static void on_lost(void *userdata, int code, const char *why) {
-    settle(userdata, code == -ECHILD ? JOB_QUEUED : JOB_FAILED, why, leavings(userdata, false));
+/* A drive that cannot be measured gets the worst verdict, rather than keeping its last. */
+static void settle_drive_failure(Attempt *attempt, const char *why, JobUpdate update) {
+    if (run_is_study(&attempt->if_drive_fails)) {
+        check_set_failure(&attempt->if_drive_fails, why);
+        update.runs = (RunList){.items = &attempt->if_drive_fails, .n = 1};
+    }
+    settle(attempt, JOB_FAILED, why, update);
 }
 
-/* A worker runs as its caller, so it may store results for the job's devices and workload alone. */
-static bool runs_are_valid(const Ticket *ticket, const RunList *runs) {
-    const Workload *workload = &ticket->job.workload;
-    if (order_is_for_lab(&ticket->order)) {
-        const Run *run = runs->items;
-        return runs->n == 1 && streq(run->study.kind, ticket->job.kind) &&
-               !run->study.check.verdict && !run->recommendation.status &&
-               streq(run->study.device.id, ticket->order.device_ids.items[0]);
-    }
-    bool valid = runs->n == ticket->order.device_ids.n;
-    for (size_t i = 0; valid && i < runs->n; i++) {
-        const Recommendation *found = &runs->items[i].recommendation;
-        valid = !run_is_study(&runs->items[i]) &&
-                streq(found->device.id, ticket->order.device_ids.items[i]) &&
-                schema_equal(&Workload_schema, &found->workload, workload) &&
-                found->status == STATUS_FRESH && found->source != SOURCE_IMPORTED &&
-                rate_is_sane(found->read, workload->read) &&
-                rate_is_sane(found->write, workload->write) && runs->items[i].explanation.reason;
-    }
-    return valid;
+static void on_lost(void *userdata, int code, const char *why) {
+    Attempt *attempt = userdata;
+    JobUpdate update = leavings(attempt, false);
+    if (code == -ETIMEDOUT)
+        settle_drive_failure(attempt, why, update);
+    else
+        settle(attempt, code == -ECHILD ? JOB_QUEUED : JOB_FAILED, why, update);
 }
 
 static void keep_trials(Attempt *attempt, const TrialList *trials) {
@@ -120,14 +115,15 @@ static void on_report(void *userdata, Report *report) {
         ticket->job.attempts--;
         ticket->unlike |= report->failure == FAILURE_UNLIKE;
         settle(attempt, JOB_QUEUED, report->message, update);
+    } else if (report->failure == FAILURE_DRIVE && report->message) {
+        settle_drive_failure(attempt, report->message, update);
     } else if (report->failure) {
         settle(attempt, JOB_FAILED, report->message ? report->message : "the worker failed",
                update);
-    } else if (!runs_are_valid(ticket, &report->runs)) {
+    } else if (!results_are_valid(&ticket->spec, &report->runs)) {
         settle(attempt, JOB_FAILED, "the worker's result does not match its job", update);
-    } else if (order_is_check(&ticket->order) &&
-               check_conclude(context->store, &ticket->order.study, report->runs.items, &error) <
-                   0) {
+    } else if (ticket->spec.type == JOB_TYPE_CHECK &&
+               check_conclude(context->store, &ticket->spec, report->runs.items, &error) < 0) {
         settle(attempt, JOB_FAILED, error.message, update);
     } else {
         update.runs = report->runs;
@@ -145,7 +141,8 @@ static void on_gone(void *userdata) {
 static int find_known(Store *store, const Ticket *ticket, Recommendation *ret, Error *error) {
     AUTO_MOUNTS MountTable *table = mounts_read(MOUNTINFO);
     MountEntry *mount = mounts_covering(table, ticket->job.paths.items[0]);
-    if (!mount || ticket->unlike || ticket->job.workload.mode != MODE_SEARCH)
+    if (!mount || ticket->unlike || ticket->spec.type != JOB_TYPE_SWEEP ||
+        ticket->job.workload.mode != MODE_SEARCH)
         return 0;
     Device device;
     device_describe("/sys", table, mount, &device, &(Counters){0});
@@ -162,11 +159,11 @@ static int find_allowance(Jobs *jobs, const Ticket *ticket, const Recommendation
              charged = 0;
     uint64_t cap = jobs->context.config->daily_write_bytes ? jobs->context.config->daily_write_bytes
                                                            : DAILY_SWEEPS * sweep;
-    int r = store_charged_today(jobs->context.store, ticket->order.device_ids.items[0], &charged,
-                                error);
+    int r =
+        store_charged_today(jobs->context.store, ticket->spec.device_ids.items[0], &charged, error);
     if (r < 0)
         return r;
-    uint64_t asked = ticket->order.request.max_write_bytes, left = less_by(cap, charged);
+    uint64_t asked = ticket->spec.max_write_bytes, left = less_by(cap, charged);
     if (left < MAX(MIN(asked ? asked : sweep, cap) / 2, MIN_WRITE_BYTES))
         return fail(error, EDQUOT,
                     "unattended jobs wrote %s to it in the last 24 hours, and the limit is %s "
@@ -188,14 +185,14 @@ static int start(Jobs *jobs, Ticket *ticket, Error *error) {
     CLEANUP(attempt_freep) Attempt *attempt = calloc(1, sizeof *attempt);
     if (!attempt)
         return fail_memory(error);
-    FOR_EACH(id, ticket->order.device_ids)
+    FOR_EACH(id, ticket->spec.device_ids)
         if (string_list_add(&attempt->device_ids, *id) < 0)
             return fail_memory(error);
 
-    if (attempt->device_ids.n == 0)
-        return fail(error, EIO, "its stored order names no device");
     const char *device_id = attempt->device_ids.items[0];
-    int r = store_find_answer(context->store, device_id, &ticket->job.workload, &standing, error);
+    int r = store_find_answer(context->store, device_id, &ticket->spec.workload, &standing, error);
+    if (r == 0 && attempt->device_ids.n == 1)
+        r = check_prepare_failure(context->store, &ticket->spec, &attempt->if_drive_fails, error);
     if (r == 0 && ticket->job.unattended && !standing.run)
         r = find_known(context->store, ticket, &known, error);
     if (r == 0 && ticket->job.unattended)
@@ -212,16 +209,18 @@ static int start(Jobs *jobs, Ticket *ticket, Error *error) {
     if (r < 0)
         return r;
 
-    Order order = ticket->order;
-    order.standing = standing.aio;
-    order.known = known;
-    order.reserve_percent = (uint32_t)context->config->limits.reserve_percent;
-    order.write_cap_bytes = attempt->charged_bytes;
-    order.idle_bytes_per_second = context->config->idle_bytes_per_second;
-    uint64_t timeout_usec =
-        MIN(order.request.time_usec ? order.request.time_usec : SET_UP_USEC, SET_UP_USEC) +
-        context->config->limits.job_grace_usec;
-    r = process_start(context->base, &order, timeout_usec, &handlers, attempt, &attempt->process,
+    WorkerRequest request = {
+        .task = TASK_RUN_JOB,
+        .job = ticket->spec,
+        .standing = standing.setting,
+        .known = known,
+        .reserve_percent = (uint32_t)context->config->limits.reserve_percent,
+        .write_cap_bytes = attempt->charged_bytes,
+        .idle_bytes_per_second = context->config->idle_bytes_per_second,
+    };
+    uint64_t timeout_usec = MIN(ticket->spec.time_usec ?: SET_UP_USEC, SET_UP_USEC) +
+                            context->config->limits.job_grace_usec;
+    r = process_start(context->base, &request, timeout_usec, &handlers, attempt, &attempt->process,
                       error);
     if (r < 0)
         return r;
@@ -251,7 +250,7 @@ bool attempts_hang_on(const Jobs *jobs, const Ticket *ticket) {
     const Attempt *attempt;
     TAILQ_FOREACH(attempt, &jobs->attempts, link)
         FOR_EACH(id, attempt->device_ids)
-            if (string_list_has(&ticket->order.device_ids, *id))
+            if (string_list_has(&ticket->spec.device_ids, *id))
                 return true;
     return false;
 }

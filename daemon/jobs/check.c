@@ -4,26 +4,82 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "render/contrast.h"
+#include "render/tables.h"
 #include "stats/trend.h"
 
-/* What another host measured, or other programs slowed, says nothing of this device. */
-static void keep_evidence(RunList *runs) {
+#define CHECK_TIME_USEC (5 * SEC)
+#define CHECK_WRITE_BYTES GIB
+
+/* A daily check gets past a cliff only if that wears the drive no more than a sweep does. */
+#define NEAR_CLIFF_BYTES (2 * GIB)
+
+int check_make_spec(const Recommendation *found, bool past_cliff, JobSpec *ret, Error *error) {
+    if (found->workload.mode == MODE_TOGETHER)
+        return fail(error, ENOTSUP,
+                    "%s was tuned together with others, and a check measures one drive; sweep it "
+                    "alone first",
+                    found->device.name);
+    if (!setting_is_aio(found->setting))
+        return fail(error, ENOTSUP,
+                    "a check measures an aio setting, and the profile %s has other knobs",
+                    found->workload.profile);
+    JobSpec job = {
+        .type = JOB_TYPE_CHECK,
+        .paths.n = 1,
+        .workload = found->workload,
+        .training = found->training,
+        .time_usec = CHECK_TIME_USEC,
+        .max_write_bytes = CHECK_WRITE_BYTES,
+        .checked = found->setting,
+    };
+
+    const Sustained *cliff = &found->sustained;
+    if (cliff->cliff_bytes > NEAR_CLIFF_BYTES && !past_cliff) {
+        /* It stays within the burst, so it belongs to the history of the short runs. */
+        job.workload.mode = MODE_SEARCH;
+    } else if (cliff->cliff_bytes > 0) {
+        uint64_t bytes = bytes_past_cliff(cliff);
+        job.cliff = *cliff;
+        job.max_write_bytes += cliff->direction == DIRECTION_WRITE ? bytes : 0;
+        job.time_usec = MIN(job.time_usec + usec_past_cliff(cliff), MAX_TIME_USEC);
+    }
+    *ret = job;
+    return 0;
+}
+
+/* What another host measured, or other programs slowed, says nothing of this device. Nor does a
+ * burst say anything of the rate past a cliff. */
+static bool is_evidence(const Run *run, const JobSpec *job) {
+    if (run->recommendation.source == SOURCE_IMPORTED || was_busy(&RUN_FIELD(run, warnings)))
+        return false;
+    bool past_cliff = RUN_FIELD(run, sustained).cliff_bytes > 0;
+    return !run->study.check.failure[0] && past_cliff == (job->cliff.cliff_bytes > 0);
+}
+
+static void keep_evidence(RunList *runs, const JobSpec *job) {
     size_t kept = 0;
     FOR_EACH(run, *runs) {
-        if (run->recommendation.source == SOURCE_IMPORTED ||
-            warned(&RUN_FIELD(run, warnings), "busy") || kept == MAX_READINGS - 1)
-            Run_clear(run);
-        else
+        if (is_evidence(run, job) && kept < MAX_READINGS - 1)
             runs->items[kept++] = *run;
+        else
+            Run_clear(run);
     }
     runs->n = kept;
 }
 
-static Trend judge(const RunList *past, const Run *now, Direction direction) {
+static Trend judge(const RunList *past, Rate now, Direction direction) {
     Rate readings[MAX_READINGS];
-    for (size_t i = 0; i <= past->n; i++)
-        readings[i] = run_rate(i < past->n ? &past->items[i] : now, direction);
+    for (size_t i = 0; i < past->n; i++)
+        readings[i] = run_rate(&past->items[i], direction);
+    readings[past->n] = now;
     return trend_judge(readings, past->n + 1);
+}
+
+static bool is_worse(Trend trend, Trend other) {
+    bool bad = check_verdict_is_bad(trend.verdict);
+    if (bad != check_verdict_is_bad(other.verdict))
+        return bad;
+    return trend.of_normal.ratio < other.of_normal.ratio;
 }
 
 static void advise(Study *study, Direction direction) {
@@ -32,7 +88,7 @@ static void advise(Study *study, Direction direction) {
                              100 * check->of_normal.ratio);
     if (check->verdict == CHECK_FIRST)
         TEXT_APPEND(study->advice, "These rates are %s, and later checks are held against them.",
-                    check->accepted ? "the new normal" : "the first from this drive");
+                    check->accepted ? "the new normal" : "the first of their kind from this drive");
     else if (check->verdict == CHECK_OK)
         TEXT_SET(study->advice, "The drive shows no loss of speed against its history.");
     else if (check->verdict == CHECK_BUSY)
@@ -47,74 +103,120 @@ static void advise(Study *study, Direction direction) {
                                          : "no known fact of the host changed");
 }
 
-static int conclude(const RunList *past, const Run *run, Study *study) {
-    Builder builder = {study, 0};
+/* Says since when the drive is slow, and what has changed since the last normal run. */
+static int date_loss(const RunList *past, size_t first_slow, const Host *host, Study *study) {
+    const Run *normal = &past->items[first_slow - 1];
+    study->check.since_at =
+        first_slow < past->n ? RUN_FIELD(normal + 1, measured_at) : study->measured_at;
+    return list_differences(&RUN_FIELD(normal, device), &normal->host, &study->device, host,
+                            &study->differences);
+}
+
+static int give_verdict(const RunList *past, const Host *host, Study *study) {
+    Check *check = &study->check;
+    Builder builder = {.study = study};
     Trend worst = {0};
     Direction worst_direction = 0;
     build_table(&builder, "Against the history", "direction", "setting");
     FOR_EACH_DIRECTION(d) {
-        if (run_rate(run, d).bytes_per_second == 0)
+        Rate rate = d == DIRECTION_READ ? check->read : check->write;
+        if (rate.bytes_per_second == 0)
             continue;
-        Trend trend = judge(past, run, d);
-        build_row(&builder, direction_names[d], AIO_TEXT(study->check.aio), 0, "");
-        build_figure(&builder, "bandwidth", figure_of_rate(run_rate(run, d)));
+        Trend trend = judge(past, rate, d);
+        build_row(&builder, direction_names[d], AIO_TEXT(check->aio), 0, "");
+        build_figure(&builder, "bandwidth", figure_of_rate(rate));
         if (trend.verdict != CHECK_FIRST)
             build_figure(&builder, "of normal", figure_of_ratio(trend.of_normal));
-        bool bad = check_verdict_is_bad(trend.verdict),
-             was_bad = check_verdict_is_bad(worst.verdict);
-        if (!worst_direction ||
-            (bad == was_bad ? trend.of_normal.ratio < worst.of_normal.ratio : bad)) {
+        if (!worst_direction || is_worse(trend, worst)) {
             worst = trend;
             worst_direction = d;
         }
     }
+    if (builder.result < 0)
+        return builder.result;
 
-    study->check.verdict = check_verdict_is_bad(worst.verdict) && warned(&study->warnings, "busy")
-                               ? CHECK_BUSY
-                               : worst.verdict;
-    study->check.of_normal = worst.of_normal;
-    if (check_verdict_is_bad(study->check.verdict) && past->items && builder.result == 0) {
-        const Run *normal = &past->items[worst.since - 1];
-        study->check.since_at =
-            worst.since < past->n ? RUN_FIELD(normal + 1, measured_at) : study->measured_at;
-        builder.result = list_differences(&RUN_FIELD(normal, device), &normal->host, &study->device,
-                                          &run->host, &study->differences);
-    }
+    check->verdict = worst.verdict;
+    check->of_normal = worst.of_normal;
+    if (check_verdict_is_bad(worst.verdict) && was_busy(&study->warnings))
+        check->verdict = CHECK_BUSY;
+    if (check_verdict_is_bad(check->verdict) && past->items &&
+        date_loss(past, worst.since, host, study) < 0)
+        return -ENOMEM;
     advise(study, worst_direction);
-    return builder.result;
+    return 0;
 }
 
-int check_conclude(Store *store, const StudyRequest *request, Run *run, Error *error) {
-    const Recommendation *found = &run->recommendation;
-    SCOPED(RunsReply) past = {0};
+int check_conclude(Store *store, const JobSpec *job, Run *run, Error *error) {
+    /* Of what the worker said, only the rates and the warnings are taken. */
+    const Study *measured = &run->study;
     SCOPED(Study) study = {
         .kind = KIND_CHECK,
-        .measured_at = found->measured_at,
-        .device = found->device,
-        .engine = found->workload.engine,
-        .check = {.measured_at = found->measured_at,
-                  .accepted = request->accept,
-                  .workload = request->checked,
-                  .aio = found->aio,
-                  .read = found->read,
-                  .write = found->write},
+        .measured_at = measured->measured_at,
+        .device = measured->device,
+        .engine = job->workload.engine,
+        .writes_after_bytes = measured->check.write.after_bytes,
+        .sustained = job->cliff,
+        .check = {.measured_at = measured->measured_at,
+                  .accepted = job->accept,
+                  .workload = job->workload,
+                  .aio = aio_from_setting(job->checked),
+                  .read = measured->check.read,
+                  .write = measured->check.write},
     };
-    int r = request->accept
-                ? 0
-                : store_list_history(store, found->device.id, &request->checked, &past.runs, error);
-    if (r < 0)
-        return r;
-    keep_evidence(&past.runs);
-    /* A smaller file is part of a check. */
-    FOR_EACH(warning, found->warnings)
-        if (r == 0 && (streq(warning->code, "busy") || streq(warning->code, "not_direct") ||
-                       streq(warning->code, "cpu_bound")))
-            r = add_warning(&study.warnings, warning->code, "%s", warning->message);
-    if (r < 0 || conclude(&past.runs, run, &study) < 0)
+    study.warnings = run->study.warnings;
+    run->study.warnings = (WarningList){0};
+
+    SCOPED(RunsReply) past = {0};
+    if (!job->accept) {
+        int r = store_list_history(store, study.device.id, &job->workload, &past.runs, error);
+        if (r < 0)
+            return r;
+    }
+    keep_evidence(&past.runs, job);
+    if (give_verdict(&past.runs, &run->host, &study) < 0)
         return fail_memory(error);
-    Recommendation_clear(&run->recommendation);
-    Explanation_clear(&run->explanation);
+    Study_clear(&run->study);
     run->study = study;
     study = (Study){0};
     return 0;
+}
+
+int check_prepare_failure(Store *store, const JobSpec *job, Run *ret, Error *error) {
+    AnswerList answers = {0};
+    int r = store_list_answers(store, job->device_ids.items[0], &answers, error);
+    if (r < 0)
+        return r;
+    uint64_t latest = 0;
+    FOR_EACH(answer, answers)
+        if (workload_has_aio(&answer->workload))
+            latest = MAX(latest, answer->run);
+    free(answers.items);
+    if (latest == 0)
+        return 0;
+
+    SCOPED(Run) good = {0};
+    r = store_get_run(store, latest, &good, error);
+    if (r < 0)
+        return r;
+    bool is_check = job->type == JOB_TYPE_CHECK;
+    *ret = (Run){
+        .host = good.host,
+        .study = {.kind = KIND_CHECK,
+                  .device = good.recommendation.device,
+                  .check = {.verdict = CHECK_DROP,
+                            .workload = is_check ? job->workload : good.recommendation.workload,
+                            .aio = aio_from_setting(is_check ? job->checked
+                                                             : good.recommendation.setting)}},
+    };
+    return 0;
+}
+
+void check_set_failure(Run *run, const char *why) {
+    Study *study = &run->study;
+    study->measured_at = unix_time();
+    study->check.measured_at = study->measured_at;
+    study->check.since_at = study->measured_at;
+    TEXT_SET(study->check.failure, why);
+    TEXT_APPEND(study->advice, "The drive is failing: %s; see tunectl doctor.",
+                study->check.failure);
 }

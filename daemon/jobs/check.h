@@ -1,7 +1,16 @@
-/* A check is measured as a sweep of one setting. This turns that into its verdict. */
+/* What a check is to measure, and the verdict on what it measured. */
 #pragma once
 
 #include "daemon/store/store.h"
 
-/* Replaces the run's recommendation with a study that holds it against the device's history. */
-int check_conclude(Store *store, const StudyRequest *request, Run *run, Error *error);
+/* The job that checks this recommendation. It borrows from it, and lacks its caller and its path.
+ * `past_cliff` asks for a sustained rate even where the cliff takes long to reach. */
+int check_make_spec(const Recommendation *found, bool past_cliff, JobSpec *ret, Error *error);
+
+/* Holds the rates in the run's study against the device's history, and fills in the verdict. */
+int check_conclude(Store *store, const JobSpec *job, Run *run, Error *error);
+
+/* Prepares the check that is stored if the job's drive fails. It owns nothing, and stays zero for
+ * a drive with no recommendation, which nobody was told is good. */
+int check_prepare_failure(Store *store, const JobSpec *job, Run *ret, Error *error);
+void check_set_failure(Run *run, const char *why);

@@ -6,7 +6,7 @@
 
 static void ticket_free(Ticket *ticket) {
     Job_clear(&ticket->job);
-    Order_clear(&ticket->order);
+    JobSpec_clear(&ticket->spec);
     free(ticket);
 }
 DEFINE_CLEANUP(Ticket *, ticket_free)
@@ -68,10 +68,10 @@ int ticket_advance(Jobs *jobs, Ticket *ticket, JobState state, const char *messa
 
 void ticket_fail(Jobs *jobs, Ticket *ticket, const char *cause, JobUpdate update) {
     Error message, error;
-    error_format(&message, "cannot %s %s: %s", ticket->order.study.kind[0] ? "measure" : "sweep",
-                 ticket->job.paths.n == 1 ? ticket->job.paths.items[0]
-                                          : "these directories together",
-                 cause);
+    error_format(
+        &message, "cannot %s %s: %s", ticket->spec.type == JOB_TYPE_SWEEP ? "sweep" : "measure",
+        ticket->job.paths.n == 1 ? ticket->job.paths.items[0] : "these directories together",
+        cause);
     if (ticket_advance(jobs, ticket, JOB_FAILED, message.message, update, &error) == 0)
         return;
     /* Its watchers must still hear of it. The stored job is taken up again after a restart. */
@@ -81,40 +81,35 @@ void ticket_fail(Jobs *jobs, Ticket *ticket, const char *cause, JobUpdate update
     schedule_soon(jobs);
 }
 
-static int make_ticket(const Order *asked, const Location *locations, Ticket *ticket,
+static int make_ticket(const JobSpec *asked, const Location *locations, Ticket *ticket,
                        Error *error) {
-    const SweepRequest *request = &asked->request;
     ticket->job = (Job){.state = JOB_QUEUED,
                         .uid = asked->caller.uid,
                         .unattended = asked->unattended,
+                        .workload = asked->workload,
                         .created_at = unix_time()};
-    TEXT_SET(ticket->job.kind, asked->study.kind[0] ? asked->study.kind : KIND_SWEEP);
-    int r = sweep_request_workload(request, &ticket->job.workload, error);
-    if (r < 0)
-        return r;
+    TEXT_SET(ticket->job.kind, job_spec_kind(asked));
 
-    /* Spelled out in full, so that equal requests look equal. */
-    Order order = *asked;
-    order.task = TASK_SWEEP;
-    order.request.paths = (StringList){0};
-    order.request.workload = workload_to_options(&ticket->job.workload);
-    if (schema_copy(&Order_schema, &order, &ticket->order) < 0)
+    JobSpec spec = *asked;
+    spec.paths = (StringList){0};
+    if (schema_copy(&JobSpec_schema, &spec, &ticket->spec) < 0)
         return fail_memory(error);
-    for (size_t i = 0; i < request->paths.n; i++)
+    for (size_t i = 0; i < asked->paths.n; i++)
         if (string_list_add(&ticket->job.paths, locations[i].path) < 0 ||
-            string_list_add(&ticket->order.request.paths, locations[i].path) < 0 ||
-            string_list_add(&ticket->order.device_ids, locations[i].device.id) < 0)
+            string_list_add(&ticket->spec.paths, locations[i].path) < 0 ||
+            string_list_add(&ticket->spec.device_ids, locations[i].device.id) < 0)
             return fail_memory(error);
     return 0;
 }
 
 static bool same_job(const Ticket *a, const Ticket *b) {
-    Order left = a->order, right = b->order;
+    JobSpec left = a->spec;
+    JobSpec right = b->spec;
     left.caller = right.caller = (Credentials){0};
-    return a->job.uid == b->job.uid && schema_equal(&Order_schema, &left, &right);
+    return a->job.uid == b->job.uid && schema_equal(&JobSpec_schema, &left, &right);
 }
 
-int jobs_submit(Jobs *jobs, const Order *asked, const Location *locations, const Job **ret,
+int jobs_submit(Jobs *jobs, const JobSpec *asked, const Location *locations, const Job **ret,
                 Error *error) {
     const Credentials *caller = &asked->caller;
     CLEANUP(ticket_freep) Ticket *ticket = calloc(1, sizeof *ticket);
@@ -143,8 +138,7 @@ int jobs_submit(Jobs *jobs, const Order *asked, const Location *locations, const
                     "uid %u has %ju jobs queued, which is the limit (queued_jobs_per_user)",
                     caller->uid, (uintmax_t)own);
 
-    AUTO_FREE char *order = schema_to_text(&Order_schema, &ticket->order);
-    r = order ? store_add_job(jobs->context.store, &ticket->job, order, error) : fail_memory(error);
+    r = store_add_job(jobs->context.store, &ticket->job, &ticket->spec, error);
     if (r < 0)
         return r;
     TAILQ_INSERT_TAIL(&jobs->tickets, ticket, link);
@@ -237,18 +231,20 @@ const StringList *jobs_holds(const Jobs *jobs) {
     return &jobs->holds;
 }
 
-static int take_up(void *userdata, Job *job, const char *order, Error *error) {
+static int take_up(void *userdata, Job *job, JobSpec *spec, Error *error) {
     Jobs *jobs = userdata;
-    CLEANUP(ticket_freep) Ticket *ticket = calloc(1, sizeof *ticket);
-    int r = ticket ? schema_from_text(&Order_schema, order, IGNORE_UNKNOWN, &ticket->order, error)
-                   : fail_memory(error);
-    if (r < 0)
-        return fail(error, EIO, "cannot take up job %ju: %s", (uintmax_t)job->id, error->message);
+    if (!spec->type || spec->device_ids.n == 0)
+        return fail(error, EIO, "cannot take up job %ju: its stored spec is incomplete",
+                    (uintmax_t)job->id);
+    Ticket *ticket = calloc(1, sizeof *ticket);
+    if (!ticket)
+        return fail_memory(error);
     ticket->job = *job;
     ticket->job.state = JOB_QUEUED;
+    ticket->spec = *spec;
     *job = (Job){0};
+    *spec = (JobSpec){0};
     TAILQ_INSERT_TAIL(&jobs->tickets, ticket, link);
-    TAKE(ticket);
     return 0;
 }
 

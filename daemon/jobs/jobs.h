@@ -21,10 +21,9 @@ int jobs_new(JobsContext context, Jobs **ret, Error *error);
 /* A running job goes back into the queue. */
 void jobs_free(Jobs *jobs);
 
-/* Queues an order's caller, request and study for these locations, whose paths stand in for the
- * request's. Returns 1 with the same caller's equal job that has not ended. The job is borrowed
- * until the loop next runs. */
-int jobs_submit(Jobs *jobs, const Order *asked, const Location *locations, const Job **ret,
+/* Queues a job for these locations, whose paths stand in for those of the spec. Returns 1 with the
+ * same caller's equal job that has not ended. The job is borrowed until the loop next runs. */
+int jobs_submit(Jobs *jobs, const JobSpec *asked, const Location *locations, const Job **ret,
                 Error *error);
 
 int jobs_cancel(Jobs *jobs, uint64_t id, Error *error);

@@ -49,8 +49,9 @@ int lookup_start(Lookups *lookups, Task task, const Credentials *caller, const c
         return fail_memory(error);
     *lookup =
         (Lookup){.lookups = lookups, .uid = caller->uid, .handler = handler, .userdata = userdata};
-    Order order = {.task = task, .caller = *caller, .request.paths = {(char **)&path, 1}};
-    int r = process_start(lookups->base, &order, limits->lookup_timeout_usec, &handlers, lookup,
+    WorkerRequest request = {.task = task,
+                             .job = {.caller = *caller, .paths = {(char **)&path, 1}}};
+    int r = process_start(lookups->base, &request, limits->lookup_timeout_usec, &handlers, lookup,
                           &lookup->process, error);
     if (r < 0)
         return r;

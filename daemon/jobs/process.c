@@ -112,7 +112,7 @@ void process_allow(Process *process, uint64_t timeout_usec) {
     timer_arm(process->timer, timeout_usec);
 }
 
-int process_start(struct event_base *base, const Order *order, uint64_t timeout_usec,
+int process_start(struct event_base *base, const WorkerRequest *request, uint64_t timeout_usec,
                   const ProcessHandlers *handlers, void *userdata, Process **ret, Error *error) {
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
@@ -120,7 +120,7 @@ int process_start(struct event_base *base, const Order *order, uint64_t timeout_
     AUTO_CLOSE int ours = pair[0], theirs = pair[1];
     evutil_make_socket_nonblocking(ours);
 
-    AUTO_FREE char *text = schema_to_text(&Order_schema, order);
+    AUTO_FREE char *text = schema_to_text(&WorkerRequest_schema, request);
     CLEANUP(process_abandonp) Process *process = calloc(1, sizeof *process);
     if (!text || !process ||
         !(process->channel = bufferevent_socket_new(base, ours, BEV_OPT_CLOSE_ON_FREE)))

@@ -17,7 +17,7 @@ typedef struct ProcessHandlers {
     void (*gone)(void *userdata);
 } ProcessHandlers;
 
-int process_start(struct event_base *base, const Order *order, uint64_t timeout_usec,
+int process_start(struct event_base *base, const WorkerRequest *request, uint64_t timeout_usec,
                   const ProcessHandlers *handlers, void *userdata, Process **ret, Error *error);
 
 /* Starts the timeout afresh. */

@@ -11,7 +11,7 @@ typedef struct Attempt Attempt;
 typedef struct Ticket {
     TAILQ_ENTRY(Ticket) link;
     Job job;
-    Order order;
+    JobSpec spec;
     Attempt *attempt;
     bool unlike; /* A check against another device's result has failed. */
 

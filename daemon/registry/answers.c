@@ -9,6 +9,7 @@ void facts_read(const Registry *registry, MountEntry *mount, const Device *known
     *ret = (Facts){.aio_max_nr = host_aio_max_nr(""), .read_usec = now_usec()};
     if (mount)
         device_describe("/sys", registry->mounts, mount, &ret->device, &(Counters){0});
+    ret->read_only = mount && mounts_is_read_only(mount);
     if (known && !ret->device.id[0]) {
         TEXT_SET(ret->device.id, known->id);
         TEXT_SET(ret->device.serial, known->serial);
@@ -23,27 +24,28 @@ const Facts *entry_facts(Entry *entry, uint64_t not_before_usec) {
     return &entry->facts;
 }
 
-static WorkloadOptions overlay(WorkloadOptions base, const WorkloadOptions *top) {
-    return (WorkloadOptions){
-        top->engine ? top->engine : base.engine, top->io_size ? top->io_size : base.io_size,
-        top->ranks ? top->ranks : base.ranks,    top->read ? top->read : base.read,
-        top->write ? top->write : base.write,    top->mode ? top->mode : base.mode,
-    };
+/* Among those that match: the configured workload, else the default one, else the newest. */
+static uint64_t find_exact(const AnswerList *answers, const WorkloadOptions *options) {
+    Workload workload = workload_from_options(options);
+    FOR_EACH(answer, *answers)
+        if (workload_equal(&answer->workload, &workload))
+            return answer->run;
+    return 0;
 }
 
-/* Among those that match: the configured workload, else the default one, else the newest. */
 static uint64_t choose_run(const AnswerList *answers, const MountConfig *config,
                            const WorkloadOptions *wanted) {
-    WorkloadOptions configured = overlay(config ? config->workload : (WorkloadOptions){0}, wanted);
-    const Workload preferred[] = {workload_from_options(&configured),
-                                  workload_from_options(wanted)};
-    for (size_t i = 0; i <= LENGTH(preferred); i++)
-        FOR_EACH(answer, *answers)
-            if (i < LENGTH(preferred)
-                    ? schema_equal(&Workload_schema, &answer->workload, &preferred[i])
-                    : workload_matches(&answer->workload, wanted))
-                return answer->run;
-    return 0;
+    uint64_t run = 0;
+    if (config) {
+        WorkloadOptions configured = workload_overlay(&config->workload, wanted);
+        run = find_exact(answers, &configured);
+    }
+    if (!run)
+        run = find_exact(answers, wanted);
+    FOR_EACH(answer, *answers)
+        if (!run && workload_matches(&answer->workload, wanted))
+            run = answer->run;
+    return run;
 }
 
 int registry_judge(const Registry *registry, const Facts *facts, Recommendation *recommendation) {
@@ -81,29 +83,77 @@ int registry_answer(const Registry *registry, const Facts *facts, const MountCon
     return registry_recall(registry, facts, run, ret, error);
 }
 
+/* The answer of each profile with other knobs than aio. */
+static int add_other_answers(const Entry *entry, const Facts *facts, Mount *mount, Error *error) {
+    for (const Profile *const *profile = profiles; *profile; profile++) {
+        if ((*profile)->knobs == &aio_knobs)
+            continue;
+        Query query = {.path = entry->path};
+        TEXT_SET(query.workload.profile, (*profile)->name);
+        SCOPED(Recommendation) found = {0};
+        int r = registry_answer(entry->registry, facts, entry->config, &query, &found, error);
+        if (r == -ENODATA)
+            continue;
+        if (r < 0)
+            return r;
+        Recommendation *answer = LIST_APPEND(mount->answers);
+        if (!answer)
+            return fail_memory(error);
+        *answer = found;
+        found = (Recommendation){0};
+    }
+    return 0;
+}
+
+/* Why the drive counts as failing, or NULL. A later sweep shows that it works again. */
+static const char *find_fault(const Facts *facts, const Mount *mount) {
+    if (facts->read_only)
+        return "its filesystem is read-only";
+    if (mount->check.failure[0] && mount->check.run > mount->recommendation.run)
+        return mount->check.failure;
+    return NULL;
+}
+
+static int describe_present(const Entry *entry, const Facts *facts, Mount *mount, Error *error) {
+    const Registry *registry = entry->registry;
+    mount->device = facts->device;
+    int r = registry_answer(registry, facts, entry->config, &(Query){.path = entry->path},
+                            &mount->recommendation, error);
+    if (r < 0 && r != -ENODATA)
+        return r;
+    SCOPED(Study) study = {0};
+    r = store_find_study(registry->store, facts->device.id, KIND_CHECK, &study, error);
+    if (r < 0)
+        return r;
+    mount->check = study.check;
+
+    const char *fault = find_fault(facts, mount);
+    if (fault) {
+        mount->fault = strdup(fault);
+        if (!mount->fault)
+            return fail_memory(error);
+    }
+    if (!mount->recommendation.run)
+        mount->state = MOUNT_UNTUNED;
+    else if (fault || mount->recommendation.status == STATUS_STALE)
+        mount->state = MOUNT_STALE;
+    else
+        mount->state = MOUNT_TUNED;
+    return add_other_answers(entry, facts, mount, error);
+}
+
 int entry_describe(Entry *entry, uint64_t not_before_usec, Mount *ret, Error *error) {
     SCOPED(Mount) mount = {
         .path = strdup(entry->path), .configured = entry->config, .state = MOUNT_MISSING};
     TEXT_SET(mount.name, entry->name);
+    mount.engine = entry->config ? entry->config->workload.engine : 0;
     if (!mount.path || (entry->absence && !(mount.message = strdup(entry->absence))))
         return fail_memory(error);
 
     if (entry->state == ENTRY_PRESENT) {
-        const Facts *facts = entry_facts(entry, not_before_usec);
-        int r = registry_answer(entry->registry, facts, entry->config,
-                                &(Query){.path = entry->path}, &mount.recommendation, error);
-        if (r < 0 && r != -ENODATA)
+        int r = describe_present(entry, entry_facts(entry, not_before_usec), &mount, error);
+        if (r < 0)
             return r;
-        SCOPED(Study) study = {0};
-        int found =
-            store_find_study(entry->registry->store, facts->device.id, KIND_CHECK, &study, error);
-        if (found < 0)
-            return found;
-        mount.check = study.check;
-        mount.device = facts->device;
-        mount.state = r < 0                                         ? MOUNT_UNTUNED
-                      : mount.recommendation.status == STATUS_STALE ? MOUNT_STALE
-                                                                    : MOUNT_TUNED;
     }
     *ret = mount;
     mount = (Mount){0};

@@ -13,6 +13,7 @@ typedef enum EntryState { ENTRY_LOCATING, ENTRY_PRESENT, ENTRY_MISSING } EntrySt
 typedef struct Facts {
     Device device;
     uint64_t aio_max_nr;
+    bool read_only;
     uint64_t read_usec;
 } Facts;
 

@@ -24,6 +24,8 @@ int stale_check(Recommendation *recommendation, const Present *present) {
         {"the array's members", then->members, now->members},
         {"the sector size", then->sector_size ? PATH("%u", then->sector_size) : "",
          now->sector_size ? PATH("%u", now->sector_size) : ""},
+        {"the capacity", then->size_bytes ? SIZE_TEXT(then->size_bytes) : "",
+         now->size_bytes ? SIZE_TEXT(now->size_bytes) : ""},
         {"the filesystem", then->filesystem, now->filesystem},
         {"the queue settings", then->queue, now->queue},
         {"the kernel series",
@@ -37,7 +39,7 @@ int stale_check(Recommendation *recommendation, const Present *present) {
 
     const Workload *workload = &recommendation->workload;
     uint64_t events =
-        aio_events(recommendation->aio,
+        aio_events(aio_from_setting(recommendation->setting),
                    workload->ranks * (uint32_t)MAX(recommendation->together.devices.n, 1));
     if (r == 0 && workload->engine == ENGINE_LIBAIO && present->aio_max_nr &&
         events > present->aio_max_nr)

@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "daemon/registry/registry.h"
+#include "render/names.h"
 
 int registry_export(const Registry *registry, const Facts *facts, const char *mount, Export *export,
                     Error *error) {
@@ -11,6 +12,8 @@ int registry_export(const Registry *registry, const Facts *facts, const char *mo
     AnswerList answers = {0};
     int r = store_list_answers(registry->store, facts->device.id, &answers, error);
     for (size_t i = 0; r == 0 && i < answers.n; i++) {
+        if (!workload_has_aio(&answers.items[i].workload))
+            continue;
         Exported *result = LIST_APPEND(export->results);
         r = result ? registry_recall(registry, facts, answers.items[i].run, &result->recommendation,
                                      error)
@@ -45,7 +48,7 @@ static int conclude(Arrival *arrival, ImportOutcome outcome, uint64_t run, const
 }
 
 static bool same_result(const Recommendation *a, const Recommendation *b) {
-    return a->measured_at == b->measured_at && aio_equal(a->aio, b->aio) &&
+    return a->measured_at == b->measured_at && setting_equal(a->setting, b->setting) &&
            schema_equal(&Rate_schema, &a->read, &b->read) &&
            schema_equal(&Rate_schema, &a->write, &b->write);
 }
@@ -56,7 +59,7 @@ static const char *find_obstacle(const Recommendation *foreign, const Facts *fac
     if (foreign->measured_at > unix_time() + DAY / SEC)
         return "it is dated in the future; check both hosts' clocks";
     if (foreign->workload.engine == ENGINE_LIBAIO && facts->aio_max_nr &&
-        aio_events(foreign->aio, foreign->workload.ranks) > facts->aio_max_nr)
+        aio_events(aio_from_setting(foreign->setting), foreign->workload.ranks) > facts->aio_max_nr)
         return "its setting does not fit this host's fs.aio-max-nr";
     return NULL;
 }
@@ -69,7 +72,7 @@ static int weigh(const Registry *registry, const Export *export, const Recommend
         return conclude(arrival, IMPORT_REFUSED, 0, obstacle, error);
     FOR_EACH(run, *runs)
         if (streq(run->recommendation.device.id, facts->device.id) &&
-            schema_equal(&Workload_schema, &run->recommendation.workload, &foreign->workload))
+            workload_equal(&run->recommendation.workload, &foreign->workload))
             return conclude(arrival, IMPORT_KEPT, 0,
                             "an earlier result of this export went to the same device", error);
 
@@ -83,10 +86,13 @@ static int weigh(const Registry *registry, const Export *export, const Recommend
         registry_judge(registry, facts, &standing) < 0)
         return fail_memory(error);
 
-    bool fresh = standing.run && standing.status == STATUS_FRESH;
+    bool fresh = standing.run && standing.status == STATUS_FRESH && !was_busy(&standing.warnings);
     if (standing.run && same_result(&standing, &here))
         return conclude(arrival, IMPORT_UNCHANGED, standing.run,
                         "the device has this result already", error);
+    if (standing.run && was_busy(&here.warnings) && !was_busy(&standing.warnings))
+        return conclude(arrival, IMPORT_KEPT, standing.run,
+                        "the import was measured on a busy drive", error);
     if (fresh && standing.source != SOURCE_IMPORTED)
         return conclude(arrival, IMPORT_KEPT, standing.run,
                         "the device has a fresh measurement of its own", error);

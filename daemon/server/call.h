@@ -63,9 +63,12 @@ bool call_is_from_operator(const Call *call);
 /* methods_job.c: looks up directories that are to be measured, and refuses those that cannot be. */
 int call_inspect(Call *call, const StringList *paths, Error *error);
 
-/* Registers the inspected directories, and queues the order for them. Returns 1 if it joined a job.
+/* Inspects the job's directories and plans it, to refuse at once what its worker would later. */
+int call_plan(Call *call, const JobSpec *spec, Plan *ret, Error *error);
+
+/* Registers the inspected directories, and queues the job for them. Returns 1 if it joined a job.
  */
-int call_submit(Call *call, const Order *order, Job *ret, Error *error);
+int call_submit(Call *call, const JobSpec *spec, Job *ret, Error *error);
 
 /* methods_mount.c: looks the directory up, and registers it. */
 int call_register(Call *call, char *path, Entry **ret, Error *error);

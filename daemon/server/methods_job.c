@@ -1,7 +1,7 @@
 /* Methods that queue, watch, cancel and hold jobs. */
 #include "daemon/device/host.h"
 #include "daemon/server/call.h"
-#include "daemon/worker/runner/plan.h"
+#include "daemon/worker/job.h"
 
 /* Other users learn of registered paths only, and a message may name the path. */
 static void redact(const Call *call, Job *job) {
@@ -19,15 +19,30 @@ static void redact(const Call *call, Job *job) {
     job->paths.n = kept;
 }
 
-static SweepRequest with_budget(SweepRequest request, Budget budget) {
+/* The spec borrows from the request. */
+static int make_sweep_spec(const Call *call, const SweepRequest *request, JobSpec *ret,
+                           Error *error) {
+    JobSpec spec = {
+        .type = JOB_TYPE_SWEEP,
+        .caller = *call->caller,
+        .paths = request->paths,
+        .training = request->training,
+        .time_usec = request->time_usec,
+        .max_write_bytes = request->max_write_bytes,
+        .exhaustive = request->exhaustive,
+        .grid = request->grid,
+    };
+    int r = sweep_request_workload(request, &spec.workload, error);
+    if (r < 0)
+        return r;
     /* Grids and sustained runs have larger defaults of their own. */
-    if (request.exhaustive || grid_size(&request.grid) > 0 ||
-        request.workload.mode == MODE_SUSTAINED)
-        return request;
-    request.time_usec = request.time_usec ? request.time_usec : budget.time_usec;
-    request.max_write_bytes =
-        request.max_write_bytes ? request.max_write_bytes : budget.max_write_bytes;
-    return request;
+    if (!spec.exhaustive && grid_size(&spec.grid) == 0 && spec.workload.mode != MODE_SUSTAINED) {
+        Budget configured = call->service->config.budget;
+        spec.time_usec = spec.time_usec ?: configured.time_usec;
+        spec.max_write_bytes = spec.max_write_bytes ?: configured.max_write_bytes;
+    }
+    *ret = spec;
+    return 0;
 }
 
 int call_inspect(Call *call, const StringList *paths, Error *error) {
@@ -48,52 +63,53 @@ int call_inspect(Call *call, const StringList *paths, Error *error) {
     return 0;
 }
 
-int call_submit(Call *call, const Order *order, Job *ret, Error *error) {
+int call_submit(Call *call, const JobSpec *spec, Job *ret, Error *error) {
     int r = 0;
-    for (size_t i = 0; r == 0 && i < order->request.paths.n; i++)
+    for (size_t i = 0; r == 0 && i < spec->paths.n; i++)
         r = registry_add(call->service->registry, call->caller, &call->locations.items[i],
                          &(Entry *){NULL}, error);
     const Job *job = NULL;
     if (r == 0)
-        r = jobs_submit(call->service->jobs, order, call->locations.items, &job, error);
+        r = jobs_submit(call->service->jobs, spec, call->locations.items, &job, error);
     return r >= 0 && schema_copy(&Job_schema, job, ret) < 0 ? fail_memory(error) : r;
 }
 
-/* Refuses at once what the worker would refuse later. */
-static int prepare(Call *call, const SweepRequest *request, Blueprint *ret, Error *error) {
-    Workload workload;
-    int r = sweep_request_workload(request, &workload, error);
-    if (r < 0 || (r = call_inspect(call, &request->paths, error)) < 0)
+int call_plan(Call *call, const JobSpec *spec, Plan *ret, Error *error) {
+    int r = call_inspect(call, &spec->paths, error);
+    if (r < 0)
         return r;
     Host host;
     host_read("", &host);
-    r = plan_sweep(request, call->locations.items, &host,
-                   (PlanLimits){(uint32_t)call->service->config.limits.reserve_percent, 0}, ret,
-                   error);
-    return r < 0 ? fail(error, r, "cannot sweep %s: %s",
-                        request->paths.n == 1 ? call->locations.items[0].path
-                                              : "these directories together",
-                        error->message)
-                 : 0;
+    CLEANUP(job_plan_clear) JobPlan plan = {0};
+    PlanLimits limits = {.reserve_percent = (uint32_t)call->service->config.limits.reserve_percent};
+    r = job_plan(spec, call->locations.items, &host, limits, &plan, error);
+    if (r < 0)
+        return fail(
+            error, r, "cannot %s %s: %s", spec->type == JOB_TYPE_SWEEP ? "sweep" : "measure",
+            spec->paths.n == 1 ? call->locations.items[0].path : "these directories together",
+            error->message);
+    *ret = plan.summary;
+    plan.summary = (Plan){0};
+    return 0;
 }
 
 static int plan(Call *call, const void *in, void *out, Error *error) {
-    SweepRequest request = with_budget(*(const SweepRequest *)in, call->service->config.budget);
-    CLEANUP(blueprint_clear) Blueprint blueprint = {0};
-    int r = prepare(call, &request, &blueprint, error);
-    ((PlanReply *)out)->plan = blueprint.plan;
-    blueprint.plan = (Plan){0};
-    return r;
+    JobSpec spec;
+    int r = make_sweep_spec(call, in, &spec, error);
+    if (r < 0)
+        return r;
+    return call_plan(call, &spec, &((PlanReply *)out)->plan, error);
 }
 
 static int sweep(Call *call, const void *in, void *out, Error *error) {
-    SweepRequest request = with_budget(*(const SweepRequest *)in, call->service->config.budget);
-    CLEANUP(blueprint_clear) Blueprint blueprint = {0};
-    int r = prepare(call, &request, &blueprint, error);
     SweepReply *reply = out;
+    SCOPED(Plan) planned = {0};
+    JobSpec spec;
+    int r = make_sweep_spec(call, in, &spec, error);
     if (r == 0)
-        r = call_submit(call, &(Order){.caller = *call->caller, .request = request}, &reply->job,
-                        error);
+        r = call_plan(call, &spec, &planned, error);
+    if (r == 0)
+        r = call_submit(call, &spec, &reply->job, error);
     reply->joined = r > 0;
     return MIN(r, 0);
 }

@@ -44,24 +44,31 @@ static int autotune_entry(Call *call, const Entry *entry, Mount *mount, Error *e
     Workload wanted = workload_from_options(&config->workload);
     if (mount->state == MOUNT_MISSING)
         return 0;
-    if (!schema_equal(&Workload_schema, &mount->recommendation.workload, &wanted)) {
+    if (!workload_equal(&mount->recommendation.workload, &wanted)) {
         Recommendation_clear(&mount->recommendation);
         mount->state = MOUNT_UNTUNED;
     }
+    /* An answer from a busy drive is served only until there is a better one. */
+    if (mount->state == MOUNT_TUNED && was_busy(&mount->recommendation.warnings))
+        mount->state = MOUNT_STALE;
     if (mount->state == MOUNT_TUNED)
         return 0;
 
     Budget fallback = wanted.mode == MODE_SEARCH ? call->service->config.budget : (Budget){0};
-    SweepRequest request = {
-        .paths = {(char **)&entry->location.path, 1},
-        .workload = config->workload,
-        .time_usec = config->budget.time_usec ? config->budget.time_usec : fallback.time_usec,
-        .max_write_bytes = config->budget.max_write_bytes ? config->budget.max_write_bytes
-                                                          : fallback.max_write_bytes,
+    JobSpec spec = {
+        .type = JOB_TYPE_SWEEP,
+        .unattended = true,
+        .paths.n = 1,
+        .workload = wanted,
+        .time_usec = config->budget.time_usec ?: fallback.time_usec,
+        .max_write_bytes = config->budget.max_write_bytes ?: fallback.max_write_bytes,
     };
+    if (!wanted.read && !wanted.write)
+        return fail(error, EINVAL,
+                    "[mount %s] has read and write both off, which leaves nothing to measure",
+                    config->name);
     const Job *job = NULL;
-    int r = jobs_submit(call->service->jobs, &(Order){.request = request, .unattended = true},
-                        &entry->location, &job, error);
+    int r = jobs_submit(call->service->jobs, &spec, &entry->location, &job, error);
     if (r >= 0)
         mount->job = job->id;
     return MIN(r, 0);

@@ -1,14 +1,32 @@
 /* Methods that read results and the daemon's state. */
 #include "daemon/server/call.h"
 
-static int get_recommendation(Call *call, const void *in, void *out, Error *error) {
-    const Query *query = in;
+static int answer_query(Call *call, const Query *query, RecommendationReply *reply, Error *error) {
     Facts facts;
     const MountConfig *config = NULL;
     int r = call_find_target(call, query->path, query->device_number, &facts, &config, error);
-    return r < 0 ? r
-                 : registry_answer(call->service->registry, &facts, config, query,
-                                   &((RecommendationReply *)out)->recommendation, error);
+    if (r < 0)
+        return r;
+    return registry_answer(call->service->registry, &facts, config, query, &reply->recommendation,
+                           error);
+}
+
+static int get_recommendation(Call *call, const void *in, void *out, Error *error) {
+    const Query *query = in;
+    Workload workload = workload_from_options(&query->workload);
+    if (!workload_has_aio(&workload))
+        return fail(error, EINVAL, "\"%s\" is no profile with the aio knobs; see GetAnswer",
+                    workload.profile);
+    return answer_query(call, query, out, error);
+}
+
+static int get_answer(Call *call, const void *in, void *out, Error *error) {
+    const Query *query = in;
+    Workload workload = workload_from_options(&query->workload);
+    if (workload_has_aio(&workload))
+        return fail(error, EINVAL,
+                    "name a profile with other knobs than aio, or see GetRecommendation");
+    return answer_query(call, query, out, error);
 }
 
 static int get_run(Call *call, const void *in, void *out, Error *error) {
@@ -29,7 +47,7 @@ static int list_runs(Call *call, const void *in, void *out, Error *error) {
                 : 0;
     return r < 0 ? r
                  : store_list_runs(call->service->store, query->path ? facts.device.id : NULL,
-                                   (Page){query->before, query->limit}, out, error);
+                                   query, out, error);
 }
 
 static int get_status(Call *call, const void *in, void *out, Error *error) {
@@ -46,6 +64,7 @@ static int get_status(Call *call, const void *in, void *out, Error *error) {
         .connections = server_connections(call->connection->server),
         .running_job = jobs_running(service->jobs),
         .holds = *jobs_holds(service->jobs),
+        .group = service->config.group,
     };
     return schema_copy(&Status_schema, &status, &((StatusReply *)out)->status) < 0
                ? fail_memory(error)
@@ -55,6 +74,7 @@ static int get_status(Call *call, const void *in, void *out, Error *error) {
 const Method query_methods[] = {
     {"GetRecommendation", &Query_schema, &RecommendationReply_schema, .polled = true,
      .run = get_recommendation},
+    {"GetAnswer", &Query_schema, &RecommendationReply_schema, .run = get_answer},
     {"GetRun", &RunParameters_schema, &RunReply_schema, .run = get_run},
     {"ListRuns", &HistoryQuery_schema, &RunsReply_schema, .run = list_runs},
     {"GetStatus", &Nothing_schema, &StatusReply_schema, .run = get_status},

@@ -8,11 +8,11 @@ static int write_job(Store *store, const Job *job, Error *error) {
                    error);
 }
 
-int store_add_job(Store *store, Job *job, const char *order, Error *error) {
+int store_add_job(Store *store, Job *job, const JobSpec *spec, Error *error) {
     int r = sql_begin(store, error);
     if (r >= 0)
-        r = sql_run(store, "INSERT INTO jobs (state, document, work_order) VALUES ('', '', ?)",
-                    VALUES(STRING(order)), error);
+        r = sql_run(store, "INSERT INTO jobs (state, document, spec) VALUES ('', '', ?)",
+                    VALUES(DOCUMENT(JobSpec, spec)), error);
     if (r >= 0) {
         job->id = (uint64_t)sqlite3_last_insert_rowid(store->db);
         r = write_job(store, job, error);
@@ -20,15 +20,29 @@ int store_add_job(Store *store, Job *job, const char *order, Error *error) {
     return sql_end(store, r, error);
 }
 
-static int add_trial(Store *store, uint64_t job, const Trial *t, Error *error) {
-    return sql_run(
-        store, "INSERT INTO trials VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        VALUES(NUMBER(job), STRING(phase_names[t->phase]), STRING(direction_names[t->direction]),
-               NUMBER(t->aio.block_size), NUMBER(t->aio.queue_depth), NUMBER(t->aio.threads),
-               NUMBER(t->aio.single_submit), NUMBER(t->aio.overlap_events), NUMBER(t->bytes),
-               NUMBER(t->start_usec), NUMBER(t->duration_usec), NUMBER(t->warm_bytes),
-               NUMBER(t->warm_usec), STRING(t->error[0] ? t->error : NULL)),
-        error);
+/* Many trials have the same setting, so each is stored once. */
+typedef struct StoredSetting {
+    Setting setting;
+} StoredSetting;
+
+static DEFINE_SCHEMA(StoredSetting, FIELD(StoredSetting, setting, AS_SETTING));
+
+static int add_trial(Store *store, uint64_t job, const Trial *trial, Error *error) {
+    StoredSetting stored = {trial->setting};
+    int r = sql_run(store, "INSERT OR IGNORE INTO settings (document) VALUES (?)",
+                    VALUES(DOCUMENT(StoredSetting, &stored)), error);
+    if (r < 0)
+        return r;
+    return sql_run(store,
+                   "INSERT INTO trials VALUES (NULL, ?, ?, ?, "
+                   "(SELECT id FROM settings WHERE document = ?), ?, ?, ?, ?, ?, ?)",
+                   VALUES(NUMBER(job), STRING(phase_names[trial->phase]),
+                          STRING(direction_names[trial->direction]),
+                          DOCUMENT(StoredSetting, &stored), NUMBER(trial->bytes),
+                          NUMBER(trial->start_usec), NUMBER(trial->duration_usec),
+                          NUMBER(trial->warm_bytes), NUMBER(trial->warm_usec),
+                          STRING(trial->error[0] ? trial->error : NULL)),
+                   error);
 }
 
 static int charge(Store *store, const JobUpdate *update, Error *error) {
@@ -99,53 +113,58 @@ int store_list_jobs(Store *store, Page page, JobsReply *ret, Error *error) {
 }
 
 typedef struct Visit {
-    int (*visit)(void *, Job *, const char *, Error *);
+    int (*visit)(void *, Job *, JobSpec *, Error *);
     void *userdata;
 } Visit;
 
 static int visit_job(Row row, void *userdata, Error *error) {
     const Visit *v = userdata;
     SCOPED(Job) job = {0};
+    SCOPED(JobSpec) spec = {0};
     int r = row_document(row, 0, &Job_schema, &job, error);
-    return r < 0 ? r : v->visit(v->userdata, &job, row_text(row, 1), error);
+    if (r == 0)
+        r = row_document(row, 1, &JobSpec_schema, &spec, error);
+    return r < 0 ? r : v->visit(v->userdata, &job, &spec, error);
 }
 
-int store_each_open_job(Store *store, int (*visit)(void *, Job *, const char *, Error *),
+int store_each_open_job(Store *store, int (*visit)(void *, Job *, JobSpec *, Error *),
                         void *userdata, Error *error) {
     int r = sql_query(
-        store,
-        "SELECT document, work_order FROM jobs WHERE state IN ('queued', 'running') ORDER BY id",
+        store, "SELECT document, spec FROM jobs WHERE state IN ('queued', 'running') ORDER BY id",
         NULL, visit_job, &(Visit){visit, userdata}, error);
     return MIN(r, 0);
 }
 
 static int collect_trial(Row row, void *list, Error *error) {
+    StoredSetting stored = {0};
+    int r = row_document(row, 2, &StoredSetting_schema, &stored, error);
+    if (r < 0)
+        return r;
     Trial *trial = LIST_APPEND(*(TrialList *)list);
     if (!trial)
         return fail_memory(error);
     *trial = (Trial){
         .phase = enum_from_name(phase_names, row_text(row, 0)),
         .direction = enum_from_name(direction_names, row_text(row, 1)),
-        .aio = {(uint32_t)row_number(row, 2), (uint32_t)row_number(row, 3),
-                (uint32_t)row_number(row, 4), row_number(row, 5), row_number(row, 6)},
-        .bytes = row_number(row, 7),
-        .start_usec = row_number(row, 8),
-        .duration_usec = row_number(row, 9),
-        .warm_bytes = row_number(row, 10),
-        .warm_usec = row_number(row, 11),
+        .setting = stored.setting,
+        .bytes = row_number(row, 3),
+        .start_usec = row_number(row, 4),
+        .duration_usec = row_number(row, 5),
+        .warm_bytes = row_number(row, 6),
+        .warm_usec = row_number(row, 7),
     };
-    TEXT_SET(trial->error, row_text(row, 12));
+    TEXT_SET(trial->error, row_text(row, 8));
     return 0;
 }
 
 int store_list_trials(Store *store, uint64_t job, TrialList *ret, Error *error) {
     TrialList trials = {0};
-    int r = sql_query(store,
-                      "SELECT phase, direction, block_size, queue_depth, threads, single_submit, "
-                      "overlap_events, bytes, "
-                      "start_usec, duration_usec, warm_bytes, warm_usec, error FROM trials WHERE "
-                      "job = ? ORDER BY id",
-                      VALUES(NUMBER(job)), collect_trial, &trials, error);
+    int r = sql_query(
+        store,
+        "SELECT phase, direction, document, bytes, start_usec, duration_usec, warm_bytes, "
+        "warm_usec, error FROM trials JOIN settings ON settings.id = setting "
+        "WHERE job = ? ORDER BY trials.id",
+        VALUES(NUMBER(job)), collect_trial, &trials, error);
     if (r < 0)
         free(trials.items);
     else

@@ -4,6 +4,13 @@
 #include "base/files.h"
 #include "daemon/store/sql.h"
 
+/* The first version's five columns, as the document of a setting. */
+#define AIO_COLUMNS_AS_SETTING                                                  \
+    "json_object('setting', json_object('knobs', 'aio', 'values', json_object(" \
+    "'block_size', block_size, 'queue_depth', queue_depth, 'threads', threads," \
+    "'single_submit', json(iif(single_submit, 'true', 'false')),"               \
+    "'overlap_events', json(iif(overlap_events, 'true', 'false')))))"
+
 const char *const migrations[] = {
     "PRAGMA application_id = 0x41494F54;"
 
@@ -59,6 +66,75 @@ const char *const migrations[] = {
     "CREATE TABLE unattended_writes ("
     "  job INTEGER PRIMARY KEY REFERENCES jobs, device TEXT NOT NULL,"
     "  at INTEGER NOT NULL, bytes INTEGER NOT NULL);",
+
+    /* Settings of any knobs, workloads of any profile, and a JobSpec for each open job. */
+    "CREATE TABLE settings (id INTEGER PRIMARY KEY, document TEXT NOT NULL UNIQUE);"
+    "INSERT INTO settings (document) SELECT " AIO_COLUMNS_AS_SETTING " FROM (SELECT DISTINCT"
+    "  block_size, queue_depth, threads, single_submit, overlap_events FROM trials);"
+    "ALTER TABLE trials RENAME TO old_trials;"
+    "CREATE TABLE trials ("
+    "  id INTEGER PRIMARY KEY, job INTEGER NOT NULL REFERENCES jobs,"
+    "  phase TEXT NOT NULL, direction TEXT NOT NULL, setting INTEGER NOT NULL REFERENCES settings,"
+    "  bytes INTEGER NOT NULL, start_usec INTEGER NOT NULL, duration_usec INTEGER NOT NULL,"
+    "  warm_bytes INTEGER NOT NULL, warm_usec INTEGER NOT NULL, error TEXT);"
+    "INSERT INTO trials SELECT id, job, phase, direction,"
+    "  (SELECT id FROM settings WHERE document = " AIO_COLUMNS_AS_SETTING "),"
+    "  bytes, start_usec, duration_usec, warm_bytes, warm_usec, error FROM old_trials;"
+    "DROP TABLE old_trials;"
+    "CREATE INDEX trials_by_job ON trials (job);"
+
+    /* The workload becomes its key, as workload_key() writes it. */
+    "ALTER TABLE answers RENAME TO old_answers;"
+    "CREATE TABLE answers ("
+    "  device TEXT NOT NULL REFERENCES devices, workload TEXT NOT NULL, document TEXT NOT NULL,"
+    "  run INTEGER NOT NULL REFERENCES recommendations,"
+    "  PRIMARY KEY (device, workload)) WITHOUT ROWID;"
+    "INSERT INTO answers SELECT old_answers.device,"
+    "  printf('%s %d %d %d %d %s', engine, io_size, ranks, read, write, mode), workload, run"
+    "  FROM old_answers JOIN runs ON id = run;"
+    "DROP TABLE old_answers;"
+    "UPDATE runs SET workload = printf('%s %d %d %d %d %s',"
+    "  json_extract(workload, '$.engine'), json_extract(workload, '$.io_size'),"
+    "  json_extract(workload, '$.ranks'), json_extract(workload, '$.read'),"
+    "  json_extract(workload, '$.write'), json_extract(workload, '$.mode'))"
+    "  WHERE workload IS NOT NULL;"
+
+    /* disturbed: other programs' I/O spoilt it. other_knobs: it has an Answer. */
+    "ALTER TABLE runs ADD COLUMN disturbed INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE runs ADD COLUMN other_knobs INTEGER NOT NULL DEFAULT 0;"
+    "UPDATE runs SET disturbed = 1 WHERE id IN ("
+    "  SELECT run FROM (SELECT * FROM recommendations UNION ALL SELECT * FROM studies),"
+    "  json_each(document, '$.warnings') WHERE json_extract(value, '$.code') = 'busy'"
+    "  AND ifnull(json_extract(document, '$.check.verdict'), 'busy') = 'busy');"
+    "DROP INDEX runs_by_kind;"
+    "CREATE INDEX runs_by_kind ON runs (device, kind, disturbed DESC);"
+
+    /* The latest undisturbed measurement of each device's sustained write rate. */
+    "CREATE TABLE sustained ("
+    "  device TEXT PRIMARY KEY REFERENCES devices, document TEXT NOT NULL) WITHOUT ROWID;"
+    "INSERT OR REPLACE INTO sustained SELECT device, json_extract(document, '$.sustained')"
+    "  FROM runs JOIN recommendations ON run = id WHERE NOT disturbed"
+    "  AND json_extract(document, '$.sustained.direction') = 'write' ORDER BY id;"
+
+    /* A check was a sweep of a grid with one setting. Ended jobs never need their spec again. */
+    "ALTER TABLE jobs RENAME COLUMN work_order TO spec;"
+    "UPDATE jobs SET spec = json_set(spec, '$.request.grid', NULL,"
+    "  '$.request.workload', json_extract(spec, '$.study.checked'),"
+    "  '$.request.checked', json_object('knobs', 'aio', 'values', (SELECT json_group_object(key,"
+    "    json(trim(value, '[]'))) FROM json_each(spec, '$.request.grid'))))"
+    "  WHERE state IN ('queued', 'running') AND json_extract(spec, '$.study.kind') = 'check';"
+    "UPDATE jobs SET spec = json_patch(json_object("
+    "  'type', CASE ifnull(json_extract(spec, '$.study.kind'), 'sweep') WHEN 'sweep' THEN 'sweep'"
+    "    WHEN 'check' THEN 'check' WHEN 'compare' THEN 'compare' ELSE 'bench' END,"
+    "  'caller', json_extract(spec, '$.caller'),"
+    "  'unattended', json(json_type(spec, '$.unattended')),"
+    "  'device_ids', json_extract(spec, '$.device_ids'),"
+    "  'bench', nullif(nullif(json_extract(spec, '$.study.kind'), 'check'), 'compare'),"
+    "  'options', json_extract(spec, '$.study.options'),"
+    "  'sides', json_extract(spec, '$.study.sides'),"
+    "  'accept', json(json_type(spec, '$.study.accept'))), json_extract(spec, '$.request'))"
+    "  WHERE state IN ('queued', 'running');"
+    "UPDATE jobs SET spec = '{}' WHERE state NOT IN ('queued', 'running');",
 
     NULL,
 };

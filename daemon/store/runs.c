@@ -1,49 +1,85 @@
 /* Devices, runs and recommendations. */
 #include "daemon/store/sql.h"
 
-#define WORKLOAD_VALUES(w)                                                       \
-    STRING(engine_names[(w)->engine]), NUMBER((w)->io_size), NUMBER((w)->ranks), \
-        NUMBER((w)->read), NUMBER((w)->write), STRING(mode_names[(w)->mode])
 #define SELECT_RUNS(more)                                                                    \
     "SELECT job, recommendations.document, studies.document, host, cost" more                \
     " FROM runs LEFT JOIN recommendations ON recommendations.run = id LEFT JOIN studies ON " \
     "studies.run = id "
 
-static int add_recommendation(Store *store, const Recommendation *recommendation, Error *error) {
+/* A check beside other programs still has a verdict, unless it was slow. */
+static bool is_disturbed(const Run *run) {
+    if (run->study.check.verdict)
+        return run->study.check.verdict == CHECK_BUSY;
+    return was_busy(&RUN_FIELD(run, warnings));
+}
+
+/* It becomes the device's answer, unless it is disturbed and the present answer is not. */
+static int add_recommendation(Store *store, const Run *run, Error *error) {
+    const Recommendation *found = &run->recommendation;
     int r = sql_run(store, "INSERT INTO recommendations VALUES (?, ?)",
-                    VALUES(NUMBER(recommendation->run), DOCUMENT(Recommendation, recommendation)),
-                    error);
+                    VALUES(NUMBER(found->run), DOCUMENT(Recommendation, found)), error);
     if (r < 0)
         return r;
-    return sql_run(store, "INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                   VALUES(STRING(recommendation->device.id),
-                          WORKLOAD_VALUES(&recommendation->workload), NUMBER(recommendation->run)),
+    return sql_run(store,
+                   "INSERT INTO answers VALUES (?1, ?2, ?3, ?4) ON CONFLICT (device, workload) "
+                   "DO UPDATE SET document = ?3, run = ?4 "
+                   "WHERE NOT ?5 OR (SELECT disturbed FROM runs WHERE id = answers.run)",
+                   VALUES(STRING(found->device.id), STRING(WORKLOAD_KEY(&found->workload)),
+                          DOCUMENT(Workload, &found->workload), NUMBER(found->run),
+                          NUMBER(is_disturbed(run))),
+                   error);
+}
+
+static int add_study(Store *store, Study *study, Error *error) {
+    if (study->check.verdict)
+        study->check.run = study->run;
+    return sql_run(store, "INSERT INTO studies VALUES (?, ?)",
+                   VALUES(NUMBER(study->run), DOCUMENT(Study, study)), error);
+}
+
+static int note_sustained(Store *store, const Run *run, Error *error) {
+    const Sustained *sustained = &RUN_FIELD(run, sustained);
+    if (sustained->direction != DIRECTION_WRITE || is_disturbed(run) || run->study.check.verdict)
+        return 0;
+    /* A run that stopped short of a known cliff says nothing against it. */
+    return sql_run(
+        store,
+        "INSERT INTO sustained VALUES (?1, ?2) ON CONFLICT (device) DO UPDATE "
+        "SET document = ?2 WHERE ?3 OR ?4 > 2 * ifnull(json_extract(document, '$.cliff_bytes'), 0)",
+        VALUES(STRING(RUN_FIELD(run, device).id), DOCUMENT(Sustained, sustained),
+               NUMBER(sustained->cliff_bytes), NUMBER(sustained->total_bytes)),
+        error);
+}
+
+static int insert_run(Store *store, const Run *run, Error *error) {
+    const Workload *workload = run_workload(run);
+    Value explanation =
+        run->explanation.reason ? DOCUMENT(Explanation, &run->explanation) : STRING("");
+    return sql_run(store, "INSERT INTO runs VALUES (NULL, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                   VALUES(NUMBER(run->job), STRING(RUN_FIELD(run, device).id),
+                          STRING(run_kind(run)),
+                          STRING(workload->mode ? WORKLOAD_KEY(workload) : NULL),
+                          NUMBER(run->study.check.accepted), DOCUMENT(Host, &run->host),
+                          DOCUMENT(Cost, &run->cost), explanation, NUMBER(is_disturbed(run)),
+                          NUMBER(is_other_recommendation(&run->recommendation))),
                    error);
 }
 
 int store_add_run(Store *store, Run *run, Error *error) {
     const Device *device = &RUN_FIELD(run, device);
-    const Workload *workload = run_workload(run);
     int r = sql_run(
         store, "INSERT INTO devices VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET document = ?2",
         VALUES(STRING(device->id), DOCUMENT(Device, device)), error);
     if (r >= 0)
-        r = sql_run(
-            store, "INSERT INTO runs VALUES (NULL, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?)",
-            VALUES(NUMBER(run->job), STRING(device->id), STRING(run_kind(run)),
-                   workload->mode ? DOCUMENT(Workload, workload) : STRING(NULL),
-                   NUMBER(run->study.check.accepted), DOCUMENT(Host, &run->host),
-                   DOCUMENT(Cost, &run->cost),
-                   run->explanation.reason ? DOCUMENT(Explanation, &run->explanation) : STRING("")),
-            error);
+        r = insert_run(store, run, error);
     if (r < 0)
         return r;
     RUN_FIELD(run, run) = (uint64_t)sqlite3_last_insert_rowid(store->db);
-    if (!run_is_study(run))
-        return add_recommendation(store, &run->recommendation, error);
-    run->study.check.run = run->study.check.verdict ? run->study.run : 0;
-    return sql_run(store, "INSERT INTO studies VALUES (?, ?)",
-                   VALUES(NUMBER(run->study.run), DOCUMENT(Study, &run->study)), error);
+    r = note_sustained(store, run, error);
+    if (r < 0)
+        return r;
+    return run_is_study(run) ? add_study(store, &run->study, error)
+                             : add_recommendation(store, run, error);
 }
 
 int store_add_runs(Store *store, RunList runs, Error *error) {
@@ -57,9 +93,10 @@ int store_find_answer(Store *store, const char *device_id, const Workload *workl
                       Recommendation *ret, Error *error) {
     int r = sql_document(
         store,
-        "SELECT document FROM answers JOIN recommendations USING (run) WHERE (device, engine, "
-        "io_size, ranks, read, write, mode) = (?, ?, ?, ?, ?, ?, ?)",
-        VALUES(STRING(device_id), WORKLOAD_VALUES(workload)), &Recommendation_schema, ret, error);
+        "SELECT recommendations.document FROM answers JOIN recommendations USING (run) "
+        "WHERE device = ? AND workload = ?",
+        VALUES(STRING(device_id), STRING(WORKLOAD_KEY(workload))), &Recommendation_schema, ret,
+        error);
     return MIN(r, 0);
 }
 
@@ -67,20 +104,13 @@ static int collect_answer(Row row, void *list, Error *error) {
     Answer *answer = LIST_APPEND(*(AnswerList *)list);
     if (!answer)
         return fail_memory(error);
-    *answer = (Answer){
-        .workload = {enum_from_name(engine_names, row_text(row, 0)), row_number(row, 1),
-                     (uint32_t)row_number(row, 2), row_number(row, 3), row_number(row, 4),
-                     enum_from_name(mode_names, row_text(row, 5))},
-        .run = row_number(row, 6),
-    };
-    return 0;
+    answer->run = row_number(row, 1);
+    return row_document(row, 0, &Workload_schema, &answer->workload, error);
 }
 
 int store_list_answers(Store *store, const char *device_id, AnswerList *ret, Error *error) {
     AnswerList answers = {0};
-    int r = sql_query(store,
-                      "SELECT engine, io_size, ranks, read, write, mode, run FROM answers WHERE "
-                      "device = ? ORDER BY run DESC",
+    int r = sql_query(store, "SELECT document, run FROM answers WHERE device = ? ORDER BY run DESC",
                       VALUES(STRING(device_id)), collect_answer, &answers, error);
     if (r < 0)
         free(answers.items);
@@ -103,14 +133,14 @@ int store_find_like(Store *store, const Device *device, const Workload *workload
                     Recommendation *ret, Error *error) {
     int r = sql_document(
         store,
-        "SELECT document FROM answers JOIN recommendations USING (run) "
-        "WHERE (engine, io_size, ranks, read, write, mode) = (?, ?, ?, ?, ?, ?) AND device != ? "
+        "SELECT document FROM (SELECT run FROM answers WHERE workload = ? AND device != ?) "
+        "JOIN recommendations USING (run) JOIN runs ON id = run WHERE NOT disturbed "
         "AND json_extract(document, '$.source') = 'measured' "
         "AND json_extract(document, '$.device.model') = ? "
         "AND ifnull(json_extract(document, '$.device.layout'), '') = ? "
         "AND json_extract(document, '$.device.sector_size') = ? "
         "AND json_extract(document, '$.device.size_bytes') = ? ORDER BY run DESC LIMIT 1",
-        VALUES(WORKLOAD_VALUES(workload), STRING(device->id), STRING(device->model),
+        VALUES(STRING(WORKLOAD_KEY(workload)), STRING(device->id), STRING(device->model),
                STRING(device->layout), NUMBER(device->sector_size), NUMBER(device->size_bytes)),
         &Recommendation_schema, ret, error);
     return r == 0 ? fail(error, ENODATA, "no device like %s is known", device->name) : MIN(r, 0);
@@ -147,15 +177,17 @@ static int collect_run(Row row, void *userdata, Error *error) {
     return run ? read_run(row, run, error) : fail_memory(error);
 }
 
-int store_list_runs(Store *store, const char *device_id, Page page, RunsReply *ret, Error *error) {
-    size_t limit = page.limit ? page.limit : DEFAULT_PAGE;
-    Value values[] = {NUMBER(page.before ? page.before : INT64_MAX),
-                      NUMBER(limit + 1),
-                      device_id ? STRING(device_id) : (Value){0},
-                      {0}};
-    const char *text =
-        device_id ? SELECT_RUNS("") "WHERE id < ?1 AND device = ?3 ORDER BY id DESC LIMIT ?2"
-                  : SELECT_RUNS("") "WHERE id < ?1 ORDER BY id DESC LIMIT ?2";
+#define LISTED "WHERE id < ?1 AND (?3 OR NOT other_knobs) "
+
+int store_list_runs(Store *store, const char *device_id, const HistoryQuery *query, RunsReply *ret,
+                    Error *error) {
+    size_t limit = query->limit ?: DEFAULT_PAGE;
+    const Value *values =
+        VALUES(NUMBER(query->before ?: INT64_MAX), NUMBER(limit + 1), NUMBER(query->answers),
+               device_id ? STRING(device_id) : (Value){0});
+    const char *text = device_id ? SELECT_RUNS("") LISTED
+                           "AND device = ?4 ORDER BY id DESC LIMIT ?2"
+                                 : SELECT_RUNS("") LISTED "ORDER BY id DESC LIMIT ?2";
     int r = sql_query(store, text, values, collect_run, ret, error);
     if (r < 0) {
         RunsReply_clear(ret);
@@ -177,8 +209,8 @@ int store_list_history(Store *store, const char *device_id, const Workload *work
                       SELECT_RUNS("") "WHERE id IN (" SINCE_ACCEPTED
                                       "ORDER BY id LIMIT 8) OR id IN (" SINCE_ACCEPTED
                                       "ORDER BY id DESC LIMIT 60) ORDER BY id",
-                      VALUES(STRING(device_id), DOCUMENT(Workload, workload)), collect_run, &found,
-                      error);
+                      VALUES(STRING(device_id), STRING(WORKLOAD_KEY(workload))), collect_run,
+                      &found, error);
     if (r < 0)
         return r;
     *ret = found.runs;
@@ -190,8 +222,14 @@ int store_find_study(Store *store, const char *device_id, const char *kind, Stud
                      Error *error) {
     int r = sql_document(store,
                          "SELECT document FROM runs JOIN studies ON run = id WHERE device = ? AND "
-                         "kind = ? ORDER BY id DESC LIMIT 1",
+                         "kind = ? ORDER BY disturbed, id DESC LIMIT 1",
                          VALUES(STRING(device_id), STRING(kind)), &Study_schema, ret, error);
+    return MIN(r, 0);
+}
+
+int store_find_sustained(Store *store, const char *device_id, Sustained *ret, Error *error) {
+    int r = sql_document(store, "SELECT document FROM sustained WHERE device = ?",
+                         VALUES(STRING(device_id)), &Sustained_schema, ret, error);
     return MIN(r, 0);
 }
 

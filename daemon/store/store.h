@@ -1,6 +1,7 @@
 /* Everything durable. A function that returns 0 has committed. */
 #pragma once
 
+#include "daemon/common/job_spec.h"
 #include "proto/messages.h"
 
 typedef struct Store Store;
@@ -43,8 +44,8 @@ int store_put_generation(Store *store, Generation generation, Error *error);
 
 /* jobs.c */
 
-/* Sets the job's id. `order` is what its worker needs, as JSON. */
-int store_add_job(Store *store, Job *job, const char *order, Error *error);
+/* Sets the job's id. */
+int store_add_job(Store *store, Job *job, const JobSpec *spec, Error *error);
 
 /* All of an update is stored, or none of it. */
 typedef struct JobUpdate {
@@ -62,8 +63,8 @@ int store_update_job(Store *store, const JobUpdate *update, Error *error);
 
 int store_get_job(Store *store, uint64_t id, Job *ret, Error *error);
 int store_list_jobs(Store *store, Page page, JobsReply *ret, Error *error);
-int store_each_open_job(Store *store,
-                        int (*visit)(void *userdata, Job *, const char *order, Error *),
+/* The visitor may take what the job and its spec hold. */
+int store_each_open_job(Store *store, int (*visit)(void *userdata, Job *, JobSpec *, Error *),
                         void *userdata, Error *error);
 int store_list_trials(Store *store, uint64_t job, TrialList *ret, Error *error);
 
@@ -96,17 +97,21 @@ int store_find_like(Store *store, const Device *device, const Workload *workload
 
 int store_get_run(Store *store, uint64_t id, Run *ret, Error *error);
 
-/* With no device id, of all devices. */
-int store_list_runs(Store *store, const char *device_id, Page page, RunsReply *ret, Error *error);
+/* With no device id, of all devices. Only the query's page and `answers` count. */
+int store_list_runs(Store *store, const char *device_id, const HistoryQuery *query, RunsReply *ret,
+                    Error *error);
 
 /* The first few and the latest sweeps and checks of this workload since the last accepted one,
  * oldest first. */
 int store_list_history(Store *store, const char *device_id, const Workload *workload, RunList *ret,
                        Error *error);
 
-/* The latest of its kind. If there is none, `ret` stays zero. */
+/* The latest of its kind; a disturbed one only if all are. If there is none, `ret` stays zero. */
 int store_find_study(Store *store, const char *device_id, const char *kind, Study *ret,
                      Error *error);
+
+/* What is known of the device's sustained write rate. If nothing is, `ret` stays zero. */
+int store_find_sustained(Store *store, const char *device_id, Sustained *ret, Error *error);
 
 /* -ENOENT if no device with this id was ever measured. */
 int store_get_device(Store *store, const char *id, Device *ret, Error *error);

@@ -1,9 +1,9 @@
-/* The doctor's look at a directory. */
+#include "daemon/worker/diagnose.h"
+
 #include "base/files.h"
 #include "base/text.h"
 #include "daemon/device/health.h"
 #include "daemon/worker/engines/scratch.h"
-#include "daemon/worker/worker.h"
 
 static void probe_direct_io(int fd, Location *location) {
     Scratch scratch;
@@ -21,12 +21,10 @@ static void probe_direct_io(int fd, Location *location) {
                      "%s: direct I/O was not checked, as %s", location->path, error.message);
 }
 
-int diagnose_work(Assignment *assignment, Error *error) {
-    Location *location = &assignment->locations[0];
-    bool active = assignment->order->task == TASK_PROBE;
+int diagnose(int directory_fd, bool active, Location *location, Error *error) {
     health_check("/sys", location, active, &location->health);
     if (active)
-        probe_direct_io(assignment->fds[0], location);
+        probe_direct_io(directory_fd, location);
     else
         findings_add(&location->health, SEVERITY_NOTE, "unchecked",
                      PATH("sudo tunectl doctor %s", QUOTED(location->path)),

@@ -1,4 +1,5 @@
-/* A worker becomes whoever asked, and keeps no capability. */
+#include "daemon/worker/identity.h"
+
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
@@ -9,7 +10,6 @@
 #include <sys/syscall.h>
 
 #include "base/text.h"
-#include "daemon/worker/worker.h"
 
 static int drop_capabilities(void) {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
@@ -58,24 +58,24 @@ static bool leads_elsewhere(int fd, const char *path) {
     return readlink(link, actual, sizeof actual - 1) < 0 || !streq(actual, path);
 }
 
-static int open_path(const Order *order, const char *path, Error *error) {
+static int open_path(const WorkerRequest *request, const char *path, Error *error) {
     /* With O_DIRECTORY, O_PATH sets off an automount. */
     AUTO_CLOSE int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0 && errno == ENOTDIR)
         fd = open(path, O_PATH | O_CLOEXEC);
     int code = errno;
-    if (fd < 0 && code == EACCES && order->caller.uid == 0 && (fd = walk_as_owners(path)) < 0)
+    if (fd < 0 && code == EACCES && request->job.caller.uid == 0 && (fd = walk_as_owners(path)) < 0)
         code = -take_fd(&fd);
     if (fd < 0)
-        return fail(error, code == EACCES && order->task != TASK_LOOK_UP ? EACCES : ENOENT, "%s",
+        return fail(error, code == EACCES && request->task != TASK_LOOK_UP ? EACCES : ENOENT, "%s",
                     strerror(code));
 
     struct stat status;
     if (fstat(fd, &status) < 0)
         return fail(error, errno, "%s", strerror(errno));
-    if (order->task != TASK_LOOK_UP && !S_ISDIR(status.st_mode))
+    if (request->task != TASK_LOOK_UP && !S_ISDIR(status.st_mode))
         return fail(error, ENOTDIR, "it is not a directory; name a directory on the drive");
-    if (order->task == TASK_SWEEP && leads_elsewhere(fd, path))
+    if (request->task == TASK_RUN_JOB && leads_elsewhere(fd, path))
         return fail(error, ELOOP,
                     "it now leads elsewhere through a symbolic link, so nothing was written");
     return take_fd(&fd);
@@ -90,8 +90,8 @@ static void become_owner(const int *fds, size_t n) {
             return;
 }
 
-int identity_assume(const Order *order, int ret_fds[MAX_PATHS], Error *error) {
-    const Credentials *caller = &order->caller;
+int identity_assume(const WorkerRequest *request, int ret_fds[MAX_PATHS], Error *error) {
+    const Credentials *caller = &request->job.caller;
     int r = become(caller->uid, caller->gid, &caller->groups);
     /* A daemon without privileges serves its own user, and root, who loses nothing by it. */
     if (r < 0 && caller->uid != geteuid() && caller->uid != 0)
@@ -100,17 +100,17 @@ int identity_assume(const Order *order, int ret_fds[MAX_PATHS], Error *error) {
     if (caller->uid != 0 && (r = drop_capabilities()) < 0)
         return fail(error, r, "cannot drop capabilities: %s", strerror(-r));
 
-    for (size_t i = 0; i < order->request.paths.n; i++) {
-        r = open_path(order, order->request.paths.items[i], error);
+    for (size_t i = 0; i < request->job.paths.n; i++) {
+        r = open_path(request, request->job.paths.items[i], error);
         if (r < 0)
-            return order->request.paths.n > 1
-                       ? fail(error, r, "%s: %s", order->request.paths.items[i], error->message)
+            return request->job.paths.n > 1
+                       ? fail(error, r, "%s: %s", request->job.paths.items[i], error->message)
                        : r;
         ret_fds[i] = r;
     }
 
     if (caller->uid == 0)
-        become_owner(ret_fds, order->request.paths.n);
+        become_owner(ret_fds, request->job.paths.n);
     r = drop_capabilities();
     return r < 0 ? fail(error, r, "cannot drop capabilities: %s", strerror(-r)) : 0;
 }

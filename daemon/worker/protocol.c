@@ -1,28 +1,19 @@
 #include "daemon/worker/protocol.h"
 
-static const char *const task_names[] = {"",         "look_up", "inspect", "sweep",
+static const char *const task_names[] = {"",         "look_up", "inspect", "run_job",
                                          "diagnose", "probe",   NULL};
-static const char *const failure_names[] = {"",         "no_path", "unsuitable",
-                                            "gave_way", "unlike",  NULL};
+static const char *const failure_names[] = {"",       "no_path", "unsuitable", "gave_way",
+                                            "unlike", "drive",   NULL};
 
 /* clang-format off */
-DEFINE_SCHEMA(Credentials,
-    FIELD(Credentials, uid, AS_INT),
-    FIELD(Credentials, gid, AS_INT),
-    LIST_FIELD(Credentials, groups, NGROUPS_MAX, AS_INT));
-
-DEFINE_SCHEMA(Order,
-    FIELD(Order, task, AS_ENUM, .names = task_names),
-    FIELD(Order, caller, OF(Credentials)),
-    FIELD(Order, request, OF(SweepRequest)),
-    LIST_FIELD(Order, device_ids, MAX_PATHS, AS_STRING),
-    FIELD(Order, study, OF(StudyRequest), OPTIONAL),
-    FIELD(Order, unattended, AS_BOOL),
-    FIELD(Order, standing, OF(Aio), OPTIONAL),
-    FIELD(Order, known, OF(Recommendation), OPTIONAL),
-    FIELD(Order, reserve_percent, AS_INT, OPTIONAL),
-    FIELD(Order, write_cap_bytes, AS_INT, OPTIONAL),
-    FIELD(Order, idle_bytes_per_second, AS_INT, OPTIONAL));
+DEFINE_SCHEMA(WorkerRequest,
+    FIELD(WorkerRequest, task, AS_ENUM, .names = task_names),
+    FIELD(WorkerRequest, job, OF(JobSpec)),
+    FIELD(WorkerRequest, standing, AS_SETTING, OPTIONAL),
+    FIELD(WorkerRequest, known, OF(Recommendation), OPTIONAL),
+    FIELD(WorkerRequest, reserve_percent, AS_INT, OPTIONAL),
+    FIELD(WorkerRequest, write_cap_bytes, AS_INT, OPTIONAL),
+    FIELD(WorkerRequest, idle_bytes_per_second, AS_INT, OPTIONAL));
 
 DEFINE_SCHEMA(Report,
     FIELD(Report, progress, OF(Progress), OPTIONAL),

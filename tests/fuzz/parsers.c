@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "client/cli/command.h"
+#include "client/cli/side.h"
 #include "client/deepspeed/config.h"
 #include "client/deepspeed/job/decoder.h"
 #include "client/deepspeed/job/offload.h"

@@ -4,7 +4,8 @@ from typing import Any
 
 from . import TOP
 
-SCALARS: dict[str, Any] = {"int": int, "float": (int, float), "bool": bool, "string": str}
+SCALARS: dict[str, Any] = {"int": int, "float": (int, float), "bool": bool, "string": str,
+                           "object": dict}
 
 
 def parse_type(tokens: list[str]) -> Any:

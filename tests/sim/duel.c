@@ -2,26 +2,36 @@
 
 #include "render/contrast.h"
 
-static int run(void *userdata, Point *point, Allowance allowance, Sample *ret, Error *error) {
-    Sim *sim = userdata;
-    Trial trial = {PHASE_RATE, point->direction, point->aio, sim->spec.transfer_bytes};
-    if (point->direction == DIRECTION_WRITE)
-        trial.bytes = MIN(trial.bytes, allowance.write_bytes);
-    int r = sim_trial(sim, &trial, allowance.deadline_usec, error);
-    *ret = (Sample){(double)trial.bytes, 1, (double)trial.duration_usec};
+static int run(void *state, Point *point, const TrialRequest *request, Sample *ret, Error *error) {
+    Sim *sim = state;
+    Trial trial = {.phase = PHASE_RATE,
+                   .direction = point->direction,
+                   .setting = request->setting,
+                   .bytes = MIN(sim->spec.transfer_bytes, request->bytes)};
+    int r = sim_trial(sim, &trial, request->deadline_usec, error);
+    *ret = (Sample){.bytes = trial.bytes, .usec = trial.duration_usec, .requests = 1};
     return r;
 }
 
 Comparison sim_compare(Sim *sim, Aio a, Aio b) {
-    Point points[] = {
-        {DIRECTION_READ, a}, {DIRECTION_WRITE, a}, {DIRECTION_READ, b}, {DIRECTION_WRITE, b}};
-    Rounds rounds = {points,      LENGTH(points),
-                     MOST_ROUNDS, sim_now(sim) + 12 * SEC,
-                     3 * GIB,     {random_next(&sim->random)},
-                     run,         sim_now,
-                     sim};
-    if (rounds_run(&rounds, &(Error){0}) < 0)
+    Point points[] = {{.direction = DIRECTION_READ, .aio = a},
+                      {.direction = DIRECTION_WRITE, .aio = a},
+                      {.direction = DIRECTION_READ, .aio = b},
+                      {.direction = DIRECTION_WRITE, .aio = b}};
+    /* What is left of a comparison's budgets after the fill. */
+    JobPlan plan = {.summary = {.time_usec = 13 * SEC, .max_write_bytes = 3 * GIB}};
+    RunnerSetup setup = {.input.job = &(JobSpec){.type = JOB_TYPE_COMPARE},
+                         .plan = &plan,
+                         .start_usec = sim_now(sim),
+                         .seed = random_next(&sim->random),
+                         .now = sim_now,
+                         .userdata = sim};
+    CLEANUP(runner_done) Runner runner = {0};
+    Error error;
+    if (runner_init(&runner, &setup, &error) < 0 ||
+        points_run(&runner, (PointList){.items = points, .n = LENGTH(points)}, MOST_ROUNDS,
+                   (PointWork){.run = run, .state = sim}, &error) < 0)
         abort();
     Ratio ratio = points_ratio(points, points + 2, 2);
-    return (Comparison){contrast_of(ratio), ratio};
+    return (Comparison){.verdict = contrast_of(ratio), .ratio = ratio};
 }

@@ -110,10 +110,11 @@ int sim_trial(void *userdata, Trial *trial, uint64_t deadline_usec, Error *error
     if (trial->phase == PHASE_FILL)
         sim->file_bytes += trial->bytes / clients;
 
-    Timing timing =
-        drive_timing(&sim->drive, trial->aio, trial->direction, clients, trial->bytes / clients);
+    Timing timing = drive_timing(&sim->drive, aio_from_setting(trial->setting), trial->direction,
+                                 clients, trial->bytes / clients);
     double start = sim->now_usec, bytes = (double)trial->bytes;
-    double window = fmin((double)(aio_window_bytes(trial->aio) * clients), bytes);
+    double window =
+        fmin((double)(aio_window_bytes(aio_from_setting(trial->setting)) * clients), bytes);
     pass_time(sim, timing.ramp_usec * sim->slowdown, 0);
     move(sim, trial->direction, window, timing.speed, INFINITY);
     trial->warm_bytes = (uint64_t)window;

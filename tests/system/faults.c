@@ -83,7 +83,8 @@ int __wrap_pool_run(Pool *pool, Trial *trial, Pattern pattern, uint64_t deadline
 int __wrap_pool_run(Pool *pool, Trial *trial, Pattern pattern, uint64_t deadline_usec,
                     Error *error) {
     int r = __real_pool_run(pool, trial, pattern, deadline_usec, error);
-    if (controls->flattered_block_size && trial->aio.block_size != controls->flattered_block_size &&
+    if (controls->flattered_block_size &&
+        aio_from_setting(trial->setting).block_size != controls->flattered_block_size &&
         (trial->phase == PHASE_SCREEN || trial->phase == PHASE_SEARCH)) {
         trial->duration_usec *= 100;
         trial->warm_usec *= 100;

@@ -251,7 +251,7 @@ static void expect_reason(Present present, const char *reason) {
     SCOPED(Recommendation) result = {.measured_at = 1000,
                                      .kernel = "6.1.0-18",
                                      .device = measured,
-                                     .aio = DEEPSPEED_DEFAULTS,
+                                     .setting = knobs_defaults(&aio_knobs),
                                      .workload = {.engine = ENGINE_LIBAIO, .ranks = 8}};
     assert_ok(stale_check(&result, &present));
     assert_int_equal(result.status, reason ? STATUS_STALE : STATUS_FRESH);

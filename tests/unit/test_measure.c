@@ -90,7 +90,7 @@ TEST(data_neither_repeats_nor_compresses) {
 }
 
 static Trial transfer(Pool *pool, Direction direction, Aio setting, uint64_t bytes) {
-    Trial trial = {.direction = direction, .aio = setting, .bytes = bytes};
+    Trial trial = {.direction = direction, .setting = setting_from_aio(setting), .bytes = bytes};
     Error error;
     assert_ok(pool_run(pool, &trial, PATTERN_SEQUENTIAL, UINT64_MAX, &error));
     return trial;

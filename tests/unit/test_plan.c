@@ -1,58 +1,64 @@
 /* A sweep's plan, on hosts that are short of something. */
 #include "daemon/device/host.h"
-#include "daemon/worker/runner/plan.h"
+#include "daemon/worker/job.h"
 #include "daemon/worker/runner/traffic.h"
+#include "daemon/worker/workloads/aio_limits.h"
 #include "tests/unit/unit.h"
 
 typedef struct Case {
-    SweepRequest request;
+    JobSpec job;
     Location location;
     Host host;
-    Blueprint made;
+    JobPlan made;
     Error error;
 } Case;
 
 static void case_done(Case *c) {
-    blueprint_clear(&c->made);
+    job_plan_clear(&c->made);
 }
 
-#define CASE(name)                                           \
-    CLEANUP(case_done)                                       \
-    Case name = {.request.paths.n = 1,                       \
-                 .location = {.free_bytes = 900 * GIB,       \
-                              .total_bytes = 1000 * GIB,     \
-                              .device.sector_size = 4096},   \
-                 .host = {.cpus = 64,                        \
-                          .granted_cpus = 64,                \
-                          .granted_memory_bytes = 512 * GIB, \
+#define CASE(name)                                                                  \
+    CLEANUP(case_done)                                                              \
+    Case name = {.job = {.type = JOB_TYPE_SWEEP,                                    \
+                         .paths.n = 1,                                              \
+                         .workload = workload_from_options(&(WorkloadOptions){0})}, \
+                 .location = {.free_bytes = 900 * GIB,                              \
+                              .total_bytes = 1000 * GIB,                            \
+                              .device.sector_size = 4096},                          \
+                 .host = {.cpus = 64,                                               \
+                          .granted_cpus = 64,                                       \
+                          .granted_memory_bytes = 512 * GIB,                        \
                           .aio_max_nr = 65536}}
 
 static int plan(Case *c) {
-    blueprint_clear(&c->made);
-    return plan_sweep(&c->request, &c->location, &c->host, (PlanLimits){.reserve_percent = 5},
-                      &c->made, &c->error);
+    job_plan_clear(&c->made);
+    return job_plan(&c->job, &c->location, &c->host, (PlanLimits){.reserve_percent = 5}, &c->made,
+                    &c->error);
 }
 
 TEST(nothing_that_could_be_recommended_exceeds_aio_max_nr) {
     CASE(c);
-    c.request.workload.ranks = 8;
+    c.job.workload.ranks = 8;
     assert_ok(plan(&c));
-    assert_in_range(c.made.spec.space.n, 1000, 1799);
-    FOR_EACH(s, c.made.spec.space)
-        assert_true(8 * 5 * (s->threads + 1) * s->queue_depth <= 65536);
-    assert_int_equal(c.made.plan.max_write_bytes, 32 * GIB);
-    assert_int_equal(c.made.plan.warnings.n, 0);
+    assert_in_range(c.made.candidates.n, 1000, 1799);
+    FOR_EACH(s, c.made.candidates)
+        assert_true(8 * 5 * (aio_from_setting(*s).threads + 1) * aio_from_setting(*s).queue_depth <=
+                    65536);
+    assert_int_equal(c.made.summary.max_write_bytes, 32 * GIB);
+    assert_int_equal(c.made.summary.warnings.n, 0);
 }
 
 TEST(scarce_aio_events_leave_headroom) {
     CASE(c);
     c.host.aio_nr = 65536 - 100;
     assert_ok(plan(&c));
+    uint32_t depths[MAX_THREADS];
+    aio_limits_depths(&c.made, depths);
     uint32_t events = 0;
     for (size_t t = 0; t < MAX_THREADS; t++)
-        events += c.made.depths[t];
+        events += depths[t];
     assert_in_range(events, 8, 50);
-    assert_contains(c.made.plan.warnings.items[0].message, "fs.aio-max-nr");
+    assert_contains(c.made.summary.warnings.items[0].message, "fs.aio-max-nr");
 
     c.host.aio_nr = 65536;
     assert_int_equal(plan(&c), -ENOTSUP);
@@ -63,9 +69,9 @@ TEST(little_space_shrinks_the_file_and_keeps_the_key) {
     CASE(c);
     c.location.free_bytes = 50 * GIB + 101 * MIB;
     assert_ok(plan(&c));
-    assert_int_equal(c.made.plan.space_bytes, 100 * MIB);
-    assert_int_equal(c.made.plan.workload.io_size, 400 * MIB);
-    assert_true(warned(&c.made.plan.warnings, "shrunk_for_space"));
+    assert_int_equal(c.made.summary.space_bytes, 100 * MIB);
+    assert_int_equal(c.made.summary.workload.io_size, 400 * MIB);
+    assert_true(warned(&c.made.summary.warnings, "shrunk_for_space"));
     c.location.free_bytes = 50 * GIB;
     assert_int_equal(plan(&c), -ENOTSUP);
 }
@@ -81,18 +87,18 @@ TEST(it_plans_for_what_the_control_group_grants) {
     host_read(root, &c.host);
     c.host.cpus = 64;
     assert_ok(plan(&c));
-    assert_in_range(c.made.plan.memory_bytes, 128 * MIB, 200 * MIB);
-    FOR_EACH(s, c.made.spec.space)
-        assert_int_equal(s->threads, 1);
-    assert_true(warned(&c.made.plan.warnings, "shrunk_for_memory") &&
-                warned(&c.made.plan.warnings, "few_cpus"));
+    assert_in_range(c.made.summary.memory_bytes, 128 * MIB, 200 * MIB);
+    FOR_EACH(s, c.made.candidates)
+        assert_int_equal(aio_from_setting(*s).threads, 1);
+    assert_true(warned(&c.made.summary.warnings, "shrunk_for_memory") &&
+                warned(&c.made.summary.warnings, "few_cpus"));
 }
 
 TEST(a_block_below_the_sector_size_is_refused_by_name) {
     CASE(c);
     NumberList one = {(uint32_t[]){1}, 1};
     FlagList yes = {(bool[]){true}, 1};
-    c.request.grid = (Grid){{(uint32_t[]){2048}, 1}, one, one, yes, yes};
+    c.job.grid = (Grid){{(uint32_t[]){2048}, 1}, one, one, yes, yes};
     assert_int_equal(plan(&c), -ENOTSUP);
     assert_contains(c.error.message, "the minimum is 4096");
 }

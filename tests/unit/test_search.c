@@ -167,8 +167,8 @@ TEST(one_stall_does_not_cut_the_file_short) {
 
 static void flatter_threads_in_the_search(Sim *sim, Trial *trial) {
     (void)sim;
-    if (trial->phase == PHASE_SEARCH && trial->aio.threads > 1 &&
-        aio_window_bytes(trial->aio) <= 16 * MIB) {
+    if (trial->phase == PHASE_SEARCH && aio_from_setting(trial->setting).threads > 1 &&
+        aio_window_bytes(aio_from_setting(trial->setting)) <= 16 * MIB) {
         trial->duration_usec /= 2;
         trial->warm_usec /= 2;
     }
@@ -182,7 +182,7 @@ TEST(a_pick_that_loses_in_fresh_trials_yields_to_the_defaults) {
     check(aio_equal(c.outcome.aio, DEEPSPEED_DEFAULTS), "%s, at %.2f to %.2f",
           AIO_TEXT(c.outcome.aio), c.outcome.gain.low, c.outcome.gain.high);
     assert_int_equal(c.outcome.explanation.reason, REASON_DEFAULTS);
-    assert_true(c.outcome.explanation.displaced.threads > 1 && c.outcome.gain.ratio == 1);
+    assert_true(c.outcome.explanation.displaced.values[2] > 1 && c.outcome.gain.ratio == 1);
     assert_near(c.outcome.rates[DIRECTION_READ].bytes_per_second, 1e9, 0.02);
 }
 
@@ -197,7 +197,9 @@ static void make_brief(Sim *sim) {
 /* The defaults lose in the search, and win in the pairs. */
 static void turn_the_tables(Sim *sim, Trial *trial) {
     (void)sim;
-    if (trial->phase == (aio_equal(trial->aio, DEEPSPEED_DEFAULTS) ? PHASE_SEARCH : PHASE_GAIN)) {
+    if (trial->phase == (aio_equal(aio_from_setting(trial->setting), DEEPSPEED_DEFAULTS)
+                             ? PHASE_SEARCH
+                             : PHASE_GAIN)) {
         trial->duration_usec *= 4;
         trial->warm_usec *= 4;
     }
@@ -212,7 +214,7 @@ TEST(a_pick_yields_only_if_the_defaults_can_still_be_measured) {
         c.sim.spec.max_write_bytes = mib * MIB;
         c.sim.tamper = turn_the_tables;
         sweep(&c);
-        yielded += c.outcome.explanation.displaced.threads > 0;
+        yielded += c.outcome.explanation.displaced.values[2] > 0;
         kept += c.outcome.gain.ratio > 0 && c.outcome.gain.ratio * c.outcome.gain.high < 1;
     }
     check(yielded > 0 && kept > 0, "%u yielded and %u were kept", yielded, kept);
@@ -253,8 +255,8 @@ TEST(a_default_sweep_warns_of_a_cliff) {
 static void refuse_flattered_writes(Sim *sim, Trial *trial) {
     if (trial->direction == DIRECTION_WRITE && trial->phase >= PHASE_SEARCH)
         check((double)trial->bytes / (double)trial->duration_usec < 1.15 * sim->drive.refill_speed,
-              "%s of %ju bytes took %ju us", AIO_TEXT(trial->aio), (uintmax_t)trial->bytes,
-              (uintmax_t)trial->duration_usec);
+              "%s of %ju bytes took %ju us", AIO_TEXT(aio_from_setting(trial->setting)),
+              (uintmax_t)trial->bytes, (uintmax_t)trial->duration_usec);
 }
 
 TEST(a_sustained_sweep_finds_the_cliff_and_stays_past_it) {
@@ -274,7 +276,7 @@ TEST(a_sustained_sweep_finds_the_cliff_and_stays_past_it) {
 
 static void spoil_trials(Sim *sim, Trial *trial) {
     if (trial->phase != PHASE_FILL &&
-        (!sim->userdata || aio_equal(trial->aio, *(Aio *)sim->userdata))) {
+        (!sim->userdata || aio_equal(aio_from_setting(trial->setting), *(Aio *)sim->userdata))) {
         trial->duration_usec = 1;
         TEXT_SET(trial->error, "short transfer");
     }
@@ -283,7 +285,8 @@ static void spoil_trials(Sim *sim, Trial *trial) {
 TEST(a_failing_setting_is_skipped_with_its_reason) {
     CASE(c, level_drive(), 1);
     c.sim.tamper = spoil_trials;
-    c.sim.userdata = &DEEPSPEED_DEFAULTS;
+    Aio defaults = DEEPSPEED_DEFAULTS;
+    c.sim.userdata = &defaults;
     assert_true(sweep(&c) > 0.97);
     assert_false(aio_equal(c.outcome.aio, DEEPSPEED_DEFAULTS));
     assert_string_equal(c.outcome.warnings.items[0].code, "skipped");

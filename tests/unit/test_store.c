@@ -18,7 +18,7 @@ static int64_t number(Store *store, const char *query) {
 
 static Job new_job(Store *store) {
     Job job = {.state = JOB_QUEUED, .workload = workload_from_options(&(WorkloadOptions){0})};
-    assert_ok(store_add_job(store, &job, "{}", &error));
+    assert_ok(store_add_job(store, &job, &(JobSpec){0}, &error));
     return job;
 }
 
@@ -43,12 +43,12 @@ TEST(an_update_that_fails_half_way_leaves_nothing) {
     FOLDER(folder);
     CLEANUP(store_closep) Store *store = open_store(folder);
     SCOPED(Job) job = new_job(store);
-    Trial trial = {PHASE_RATE, DIRECTION_READ, DEEPSPEED_DEFAULTS};
+    Trial trial = {PHASE_RATE, DIRECTION_READ, knobs_defaults(&aio_knobs)};
     Run run = {.recommendation = {.status = STATUS_FRESH,
                                   .source = SOURCE_MEASURED,
                                   .device.id = "a",
                                   .workload = job.workload,
-                                  .aio = trial.aio}};
+                                  .setting = trial.setting}};
     JobUpdate update = {&job, {&trial, 1}, {&run, 1}};
     static const char count[] =
         "SELECT (SELECT count(*) FROM trials) + (SELECT count(*) FROM answers)";

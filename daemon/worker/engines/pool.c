@@ -9,7 +9,7 @@
 
 #define STACK_BYTES (256 * KIB)
 
-typedef enum Step { STEP_PREPARE, STEP_RUN, STEP_QUIT } Step;
+typedef enum ThreadTask { THREAD_PREPARE, THREAD_RUN, THREAD_QUIT } ThreadTask;
 typedef struct Client Client;
 
 /* A thread and its queue. */
@@ -43,7 +43,7 @@ struct Pool {
     Random random;
 
     /* The trial in hand. */
-    Step step;
+    ThreadTask step;
     uint32_t threads;
     uint64_t start_usec;
     WarmUp warm_up;
@@ -83,10 +83,10 @@ static void wait_for(sem_t *semaphore) {
 static void *thread_main(void *userdata) {
     IoThread *io = userdata;
     Pool *pool = io->pool;
-    for (wait_for(&io->go); pool->step != STEP_QUIT; wait_for(&io->go)) {
+    for (wait_for(&io->go); pool->step != THREAD_QUIT; wait_for(&io->go)) {
         uint64_t cpu_before = clock_usec(CLOCK_THREAD_CPUTIME_ID);
-        io->result = pool->step == STEP_PREPARE ? prepare(io)
-                                                : slice_run(&io->slice, pool->engine, io->queue);
+        io->result = pool->step == THREAD_PREPARE ? prepare(io)
+                                                  : slice_run(&io->slice, pool->engine, io->queue);
         io->cpu_usec = clock_usec(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
         if (atomic_fetch_sub(&pool->working, 1) == 1)
             sem_post(&pool->done);
@@ -113,7 +113,7 @@ static int start_thread(Pool *pool, Client *client, uint32_t index) {
 }
 
 /* Has every thread of the trial take the step, and returns the first failure. */
-static int take_step(Pool *pool, Step step) {
+static int take_step(Pool *pool, ThreadTask step) {
     pool->step = step;
     pool->working = pool->n_clients * pool->threads;
     pool->start_usec = now_usec();
@@ -137,10 +137,10 @@ static int assign_slices(Pool *pool, const Trial *trial, Pattern pattern, uint64
     uint64_t slice_bytes =
         round_down((pool->flushed ? pool->filled_bytes : bytes) / pool->threads, pool->alignment);
     uint64_t share = round_down(bytes / pool->threads, pool->alignment),
-             block = trial->aio.block_size;
+             block = aio_from_setting(trial->setting).block_size;
     if (slice_bytes == 0 || share == 0 ||
         base + slice_bytes * pool->threads > pool->spec.file_bytes ||
-        trial->aio.queue_depth > pool->spec.depths[pool->threads - 1] ||
+        aio_from_setting(trial->setting).queue_depth > pool->spec.depths[pool->threads - 1] ||
         (pattern == PATTERN_RANDOM && slice_bytes < block))
         return -ERANGE;
     /* One that goes round its slice may start anywhere in it. */
@@ -148,7 +148,8 @@ static int assign_slices(Pool *pool, const Trial *trial, Pattern pattern, uint64
     uint64_t cursor =
         pattern == PATTERN_RANDOM ? 0 : random_below(&pool->random, slack / block + 1) * block;
 
-    pool->warm_up = (WarmUp){.window_bytes = aio_window_bytes(trial->aio) * pool->n_clients};
+    pool->warm_up = (WarmUp){.window_bytes = aio_window_bytes(aio_from_setting(trial->setting)) *
+                                             pool->n_clients};
     for (Client *client = pool->clients; client < pool->clients + pool->n_clients; client++) {
         for (uint32_t t = 0; t < pool->threads; t++) {
             int r = client->io_threads[t] ? 0 : start_thread(pool, client, t);
@@ -157,7 +158,7 @@ static int assign_slices(Pool *pool, const Trial *trial, Pattern pattern, uint64
             client->io_threads[t]->slice = (Slice){
                 .direction = trial->direction,
                 .pattern = pattern,
-                .setting = trial->aio,
+                .setting = aio_from_setting(trial->setting),
                 .buffer = client->buffer,
                 .offset = base + t * slice_bytes,
                 .size_bytes = slice_bytes,
@@ -199,8 +200,10 @@ static void sum_up(const Pool *pool, Trial *trial) {
             const Slice *slice = &pool->clients[c].io_threads[t]->slice;
             int code = slice->completions.error;
             blind_usec = MAX(blind_usec, slice->blind_usec);
-            if (code < 0)
+            if (code < 0) {
                 TEXT_SET(trial->error, code == -ENODATA ? "short transfer" : strerror(-code));
+                trial->error_code = code == -ENODATA ? -EIO : code;
+            }
         }
     }
     /* A thread that the kernel holds up in submission counts its completions late, which would make
@@ -223,19 +226,20 @@ static const char *explain_setup(const Pool *pool, int code) {
 
 int pool_run(Pool *pool, Trial *trial, Pattern pattern, uint64_t deadline_usec, Error *error) {
     uint64_t asked_bytes = trial->bytes;
-    pool->threads = trial->aio.threads;
+    pool->threads = aio_from_setting(trial->setting).threads;
     int r = assign_slices(pool, trial, pattern, deadline_usec);
     if (r == 0)
-        r = take_step(pool, STEP_PREPARE);
+        r = take_step(pool, THREAD_PREPARE);
     trial->bytes = 0;
     trial->start_usec = now_usec();
     if (r < 0) {
         pool->threads = 0;
         TEXT_SET(trial->error, explain_setup(pool, r));
+        trial->error_code = r;
         return 0;
     }
 
-    r = take_step(pool, STEP_RUN);
+    r = take_step(pool, THREAD_RUN);
     if (r < 0)
         return fail(error, r, "%s failed: %s", engine_names[pool->spec.engine], strerror(-r));
     sum_up(pool, trial);
@@ -257,6 +261,10 @@ int pool_flush(Pool *pool, Error *error) {
 
 bool pool_is_locked(const Pool *pool) {
     return pool->locked;
+}
+
+const PoolSpec *pool_spec(const Pool *pool) {
+    return &pool->spec;
 }
 
 uint32_t pool_alignment(const Pool *pool) {
@@ -299,7 +307,7 @@ void pool_free(Pool *pool) {
     if (!pool)
         return;
     /* Closing a libaio queue takes tens of milliseconds, so all the threads do it at once. */
-    pool->step = STEP_QUIT;
+    pool->step = THREAD_QUIT;
     for (uint32_t c = 0; c < pool->n_clients; c++)
         for (uint32_t t = 0; t < MAX_THREADS && pool->clients[c].io_threads[t]; t++)
             sem_post(&pool->clients[c].io_threads[t]->go);

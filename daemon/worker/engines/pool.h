@@ -24,9 +24,12 @@ int pool_open(const PoolSpec *spec, Pool **ret, Error *error);
 void pool_free(Pool *pool);
 DEFINE_CLEANUP(Pool *, pool_free)
 
+const PoolSpec *pool_spec(const Pool *pool);
 uint32_t pool_alignment(const Pool *pool);
 
-/* As Bench.run, on CLOCK_MONOTONIC. */
+/* Runs the trial as its direction, setting and bytes say, and fills in the rest. At the deadline it
+ * sends no more requests. Until the flush, a trial appends to the files. A setting that fails sets
+ * the trial's error; a negative return means that the pool is beyond use. */
 int pool_run(Pool *pool, Trial *trial, Pattern pattern, uint64_t deadline_usec, Error *error);
 
 /* Ends the fill: flushes the files, and locks the buffers where that is allowed. */

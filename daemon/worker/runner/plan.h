@@ -1,43 +1,56 @@
-/* Fits a request to the space, memory, cores and aio events that there are. It does no I/O. */
+/* Fits a job to the space, memory, aio events and budgets that there are. It does no I/O, so the
+ * daemon plans a job to refuse it early, and its worker plans it again when it starts. */
 #pragma once
 
+#include "daemon/common/job_spec.h"
 #include "daemon/device/location.h"
-#include "daemon/worker/strategies/sweep.h"
+#include "proto/messages.h"
 
 /* What a default sweep may write for each rank, on all but the fastest devices. */
 #define DEFAULT_WRITE_BYTES (4 * GIB)
 
 typedef struct PlanLimits {
     uint32_t reserve_percent; /* Of a filesystem, never to be used. */
-    uint64_t write_cap_bytes; /* Whatever the request says. 0: none. */
+    uint64_t write_cap_bytes; /* Whatever the job asks for. 0: none. */
 } PlanLimits;
 
-typedef struct Blueprint {
-    Plan plan;
-    SweepSpec spec;
-    uint32_t depths[MAX_THREADS]; /* As in PoolSpec. */
-} Blueprint;
+/* What a job is planned for. */
+typedef struct PlanInput {
+    const JobSpec *job;
+    const Location *locations; /* One for each of the job's paths. */
+    const Host *host;
+    PlanLimits limits;
+} PlanInput;
 
-void blueprint_clear(Blueprint *blueprint);
-
-/* There is a location for each of the request's paths. The error says what is short, and what to
- * try.
- */
-int plan_sweep(const SweepRequest *request, const Location *locations, const Host *host,
-               PlanLimits limits, Blueprint *ret, Error *error);
-
-/* Refuses a block size that the device cannot do. */
-int plan_check_alignment(const Space *space, uint32_t alignment, Error *error);
-
-/* What a job other than a sweep needs, and its default budgets. */
+/* What a workload would like. The files shrink where that cannot be had. */
 typedef struct Needs {
     uint64_t file_bytes;
-    uint32_t files;
-    bool in_memory; /* Each file has a buffer as large. */
-    bool read_only; /* It writes nothing but the fill. */
-    uint64_t other_memory_bytes, aio_events;
-    uint64_t time_usec, write_bytes;
+    uint32_t files;   /* In all directories together. */
+    uint32_t buffers; /* Each as large as a file. */
+    uint64_t other_memory_bytes;
+    uint64_t aio_events;
+
+    /* The write budget must cover the files this many times, beside `other_write_bytes`. With 1,
+     * they are filled and then only read. */
+    uint32_t passes;
+    uint64_t other_write_bytes;
+
+    /* The budgets, unless the job has its own. With `write_usec`, the write budget grows to what
+     * the device writes in that time. */
+    uint64_t time_usec, write_bytes, write_usec;
 } Needs;
 
-int plan_study(const SweepRequest *request, Needs needs, const Location *locations,
-               const Host *host, PlanLimits limits, Plan *ret, Error *error);
+typedef struct JobPlan {
+    Plan summary;           /* What a dry run shows. Its transfer_bytes is the size of a file. */
+    SettingList candidates; /* For a sweep or a check, from the plainest. */
+    bool defaults_fit;      /* The profile's defaults can run here, so a gain can be measured. */
+    Setting bulk;           /* Fills the files. It is fast on most drives. */
+} JobPlan;
+
+void job_plan_clear(JobPlan *plan);
+
+/* Sets the plan's budgets and sizes. The error says what is short, and what to try. */
+int plan_fit(const PlanInput *input, const Needs *needs, JobPlan *plan, Error *error);
+
+/* The aio events that a job may take. Half of those that are free stay free for everyone else. */
+uint64_t plan_spare_aio_events(const Host *host);

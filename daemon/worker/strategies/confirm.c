@@ -225,7 +225,7 @@ int confirm_run(Session *session) {
         int r = run_round(session, round, tallies);
         if (r == 0 && round == 0 && can_measure_again(session) &&
             loses_to_defaults(session, tallies)) {
-            outcome->explanation.displaced = session->best;
+            outcome->explanation.displaced = setting_from_aio(session->best);
             outcome->aio = session->best = DEEPSPEED_DEFAULTS;
             outcome->explanation.reason = REASON_DEFAULTS;
             memset(tallies, 0, sizeof tallies);

@@ -27,8 +27,8 @@ static int list_leaders(const Search *search, Explanation *explanation) {
         Leader *leader = LIST_APPEND(explanation->leaders);
         if (!leader)
             return -ENOMEM;
-        *leader = (Leader){session->space.items[i], of_best(search, i), search_trials(search, i),
-                           search_ties(search, i)};
+        *leader = (Leader){setting_from_aio(session->space.items[i]), of_best(search, i),
+                           search_trials(search, i), search_ties(search, i)};
     }
     if (explanation->leaders.n > 1)
         qsort(explanation->leaders.items, explanation->leaders.n, sizeof(Leader), compare_leaders);
@@ -36,8 +36,9 @@ static int list_leaders(const Search *search, Explanation *explanation) {
     size_t kept = 0;
     FOR_EACH(leader, explanation->leaders)
         if (leader->tied || (kept < LEADERS && leader->trials > 2) ||
-            aio_equal(leader->aio, session->best) || aio_equal(leader->aio, DEEPSPEED_DEFAULTS) ||
-            aio_equal(leader->aio, session->spec->standing))
+            aio_equal(aio_from_setting(leader->setting), session->best) ||
+            aio_equal(aio_from_setting(leader->setting), DEEPSPEED_DEFAULTS) ||
+            aio_equal(aio_from_setting(leader->setting), session->spec->standing))
             explanation->leaders.items[kept++] = *leader;
     explanation->leaders.n = kept;
     return 0;
@@ -55,13 +56,13 @@ static int draw_heat_map(const Search *search, Explanation *explanation) {
         Cell *cell = LIST_APPEND(explanation->heat_map);
         if (!cell)
             return -ENOMEM;
-        *cell = (Cell){s.block_size, s.queue_depth, of_best(search, i), search_trials(search, i)};
+        *cell = cell_of(setting_from_aio(s), of_best(search, i), search_trials(search, i));
     }
     return 0;
 }
 
 /* The tried step of this knob whose effect is clearest. */
-static Effect weigh_knob(const Search *search, Knob knob) {
+static Effect weigh_knob(const Search *search, AioKnob knob) {
     static const char *const names[] = {"block_size", "queue_depth", "threads", "single_submit",
                                         "overlap_events"};
     Effect effect = {.verdict = VERDICT_UNTESTED};
@@ -76,7 +77,7 @@ static Effect weigh_knob(const Search *search, Knob knob) {
         if (clarity > clearest) {
             clearest = clarity;
             effect.verdict = clarity > 1 ? VERDICT_MATTERS : VERDICT_NO_DIFFERENCE;
-            effect.changed_to = search->session->space.items[next];
+            effect.changed_to = setting_from_aio(search->session->space.items[next]);
             effect.of_pick = estimate_ratio(change, SDS_95);
         }
     }
@@ -90,7 +91,7 @@ int search_explain(const Search *search, Explanation *ret) {
                                        .tried = (uint32_t)search->n_tried};
     if (list_leaders(search, &explanation) < 0 || draw_heat_map(search, &explanation) < 0)
         return -ENOMEM;
-    for (Knob knob = 0; knob < KNOB_END; knob++) {
+    for (AioKnob knob = 0; knob < STEP_END; knob++) {
         Effect *effect = LIST_APPEND(explanation.effects);
         if (!effect)
             return -ENOMEM;

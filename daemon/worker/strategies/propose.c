@@ -104,7 +104,7 @@ static void add_possible_ties(const Search *search, Round *round, size_t how_man
 
 /* Adds untried settings one step from the pick: they show which knobs matter. */
 static void add_neighbours(const Search *search, Round *round) {
-    for (Knob knob = 0; knob < KNOB_END; knob++) {
+    for (AioKnob knob = 0; knob < STEP_END; knob++) {
         for (int up = 0; up < 2; up++) {
             size_t next = space_step(&search->session->space, search->pick, knob, up);
             if (next != NOWHERE && search_trials(search, next) < 3 && cost(search, next) < 0.03)

@@ -13,8 +13,7 @@ static void report_progress(const Session *session, Phase phase) {
         return;
     uint64_t now = session_now(session);
     Progress progress = {
-        phase,         now, less_by(session->spec->time_usec, now), session->outcome.cost.trials,
-        session->best, 0};
+        .phase = phase, .elapsed_usec = now, .best = setting_from_aio(session->best)};
     if (session->best.threads) {
         double passes =
             session->spec->measures[DIRECTION_READ] + session->spec->measures[DIRECTION_WRITE];
@@ -51,7 +50,7 @@ static int run_trial(Session *session, Trial *trial, uint64_t deadline_usec) {
     if (++session->failures_in_a_row == MOST_FAILURES_IN_A_ROW)
         return -EIO;
     return add_warning(&session->outcome.warnings, "skipped", "%s was skipped: %s",
-                       AIO_TEXT(trial->aio), session->error->message);
+                       SETTING_TEXT(trial->setting), session->error->message);
 }
 
 /* A cache drains while we do other things. Filling it again makes the order of trials immaterial.
@@ -66,7 +65,7 @@ static int top_up(Session *session) {
         return 0;
     Trial trial = {.phase = PHASE_SOAK,
                    .direction = rates->direction,
-                   .aio = session->spec->bulk,
+                   .setting = setting_from_aio(session->spec->bulk),
                    .bytes = roundup(bytes, session->spec->clients * MIB)};
     return run_trial(session, &trial, session->end_usec);
 }
@@ -83,7 +82,7 @@ int session_run(Session *session, Phase phase, Direction direction, Aio setting,
     }
     *ret = (Trial){.phase = phase,
                    .direction = direction,
-                   .aio = setting,
+                   .setting = setting_from_aio(setting),
                    .bytes = bytes * session->spec->clients};
     return run_trial(session, ret, deadline_usec);
 }

@@ -90,12 +90,12 @@ size_t space_find(const Space *space, Aio setting) {
     return NOWHERE;
 }
 
-static int64_t knob_value(Aio s, Knob knob) {
+static int64_t knob_value(Aio s, AioKnob knob) {
     return (int64_t[]){s.block_size, s.queue_depth, s.threads, s.single_submit,
                        s.overlap_events}[knob];
 }
 
-size_t space_step(const Space *space, size_t from, Knob knob, bool up) {
+size_t space_step(const Space *space, size_t from, AioKnob knob, bool up) {
     Aio origin = space->items[from];
     size_t nearest = NOWHERE;
     int64_t least = INT64_MAX;
@@ -103,7 +103,7 @@ size_t space_step(const Space *space, size_t from, Knob knob, bool up) {
         int64_t step =
             (knob_value(space->items[i], knob) - knob_value(origin, knob)) * (up ? 1 : -1);
         bool nearer = step > 0 && step < least;
-        for (Knob other = 0; nearer && other < KNOB_END; other++)
+        for (AioKnob other = 0; nearer && other < STEP_END; other++)
             nearer =
                 other == knob || knob_value(space->items[i], other) == knob_value(origin, other);
         if (nearer) {

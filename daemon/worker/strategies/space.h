@@ -27,14 +27,14 @@ size_t space_find(const Space *space, Aio setting);
  * requests. */
 Aio aio_in_effect(Aio setting, uint64_t transfer_bytes);
 
-typedef enum Knob {
-    KNOB_BLOCK_SIZE,
-    KNOB_QUEUE_DEPTH,
-    KNOB_THREADS,
-    KNOB_SINGLE_SUBMIT,
-    KNOB_OVERLAP_EVENTS,
-    KNOB_END
-} Knob;
+typedef enum AioKnob {
+    STEP_BLOCK_SIZE,
+    STEP_QUEUE_DEPTH,
+    STEP_THREADS,
+    STEP_SINGLE_SUBMIT,
+    STEP_OVERLAP_EVENTS,
+    STEP_END
+} AioKnob;
 
 /* The candidate that differs from `from` in this knob alone, by one step up or down, or NOWHERE. */
-size_t space_step(const Space *space, size_t from, Knob knob, bool up);
+size_t space_step(const Space *space, size_t from, AioKnob knob, bool up);

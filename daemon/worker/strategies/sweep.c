@@ -34,6 +34,12 @@ static void session_done(Session *session) {
 /* Grows the files in steps, so that a slow device ends up with smaller ones. */
 static int fill(Session *session) {
     const SweepSpec *spec = session->spec;
+    if (spec->filled.trials > 0) {
+        session->outcome.cost = spec->filled;
+        session->file_bytes = spec->filled.transfer_bytes;
+        session->speed[DIRECTION_READ] = session->speed[DIRECTION_WRITE] = spec->fill_speed;
+        return 0;
+    }
     /* With no search to pay for, a verification can spend more here. */
     double allowed_usec = (spec->approach == APPROACH_VERIFY ? 2 : 1) * FILL_TIME_SHARE *
                           (double)spec->time_usec,

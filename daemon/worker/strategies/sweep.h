@@ -41,6 +41,8 @@ typedef struct SweepSpec {
     /* The write budget grows to what the device writes in this long, up to write_cap_bytes. */
     uint64_t write_usec, write_cap_bytes;
     uint64_t seed;
+    Cost filled; /* Set if the files are filled already. */
+    double fill_speed;
 } SweepSpec;
 
 typedef struct Outcome {

@@ -1,10 +1,8 @@
-/* Measures a fixed set of points in shuffled rounds, so that all meet the same noise, and gives
- * their figures with intervals. It is pure: it is handed a trial function and a clock. */
+/* The strategy of benchmarks and comparisons. It measures a fixed set of points in shuffled rounds,
+ * so that all meet the same noise, and gives their figures with intervals. */
 #pragma once
 
-#include "base/histogram.h"
-#include "base/random.h"
-#include "proto/study.h"
+#include "daemon/worker/runner/runner.h"
 
 enum { MOST_ROUNDS = 32 };
 
@@ -19,42 +17,31 @@ typedef enum Metric {
     METRIC_END,
 } Metric;
 
-typedef struct Sample {
-    double bytes, requests, usec;
-    Histogram latency;
-} Sample;
-
 typedef struct Point {
     Direction direction;
     Aio aio;
-    unsigned variant; /* Its meaning is the workload's. */
-    bool scattered;
+    unsigned variant; /* Its meaning is the benchmark's. */
+    Pattern pattern;
     double weight;        /* Its share of the budgets, against a usual point's 1. 0 is 1 too. */
     char unavailable[96]; /* Why it does not run. */
 
     Sample total;
     double values[MOST_ROUNDS][METRIC_END]; /* Zeros for a round that it missed. */
-    double overrun_usec;
+    uint64_t overrun_usec;                  /* By how much its last trial passed its deadline. */
+    double reached_depth; /* The most requests that it had in flight, on average over a trial. */
 } Point;
 
-/* What one trial may use. */
-typedef struct Allowance {
-    uint64_t deadline_usec, write_bytes;
-} Allowance;
+typedef LIST(Point) PointList;
 
-typedef struct Rounds {
-    Point *points;
-    size_t n_points;
-    unsigned count;
-    uint64_t end_usec, write_bytes;
-    Random random;
-    /* A point that cannot run says why in `unavailable`. A negative return ends the rounds. */
-    int (*run)(void *userdata, Point *point, Allowance allowance, Sample *ret, Error *error);
-    uint64_t (*now)(void *userdata);
-    void *userdata;
-} Rounds;
+/* Runs one trial of a point. A point that cannot run says why in `unavailable`, and moves nothing.
+ */
+typedef struct PointWork {
+    int (*run)(void *state, Point *point, const TrialRequest *request, Sample *ret, Error *error);
+    void *state;
+} PointWork;
 
-int rounds_run(Rounds *rounds, Error *error);
+/* Shares what is left of the runner's budgets among `count` rounds of the points. */
+int points_run(Runner *runner, PointList points, unsigned count, PointWork work, Error *error);
 
 size_t point_trials(const Point *point);
 

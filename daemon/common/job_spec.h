@@ -1,0 +1,50 @@
+/* What a job is asked to do. The queue stores it, and the job's worker receives it. */
+#pragma once
+
+#include "proto/study.h"
+
+typedef struct Credentials {
+    uint32_t uid, gid;
+    NumberList groups;
+} Credentials;
+
+typedef enum JobType {
+    JOB_TYPE_SWEEP = 1,
+    JOB_TYPE_BENCH,
+    JOB_TYPE_COMPARE,
+    JOB_TYPE_CHECK,
+    JOB_TYPE_END
+} JobType;
+
+typedef struct JobSpec {
+    JobType type;
+    Credentials caller;
+    bool unattended; /* Nobody asked just now, so it waits for an idle drive and gives way. */
+    StringList paths;
+    StringList device_ids; /* What each path was on when the job was queued. */
+    Workload workload;
+    TrainingJob training;                /* For the workload of a training job. */
+    uint64_t time_usec, max_write_bytes; /* 0 leaves the budget to the workload. */
+
+    /* A sweep. */
+    bool exhaustive;
+    Grid grid;
+
+    /* A benchmark. */
+    char bench[KIND_SIZE];
+    BenchOptionList options;
+
+    /* A comparison. */
+    SideList sides;
+
+    /* A check. */
+    Setting checked;
+    bool accept;     /* Its rates are to be the new normal. */
+    Sustained cliff; /* A cliff to get past before it measures. */
+} JobSpec;
+
+DECLARE_SCHEMA(Credentials)
+DECLARE_SCHEMA(JobSpec)
+
+/* The job's kind on the wire: "sweep", "check", "compare", or the name of a benchmark. */
+const char *job_spec_kind(const JobSpec *job);

@@ -1,0 +1,76 @@
+/* Bandwidth and latency against the size of a request. */
+#include "daemon/worker/benches/bench.h"
+
+#define LARGEST_BYTES (16 * MIB)
+#define NEAR_PEAK 0.9
+
+enum { ROUNDS = 6 };
+
+static Needs needs(const JobSpec *job) {
+    return (Needs){.file_bytes = job->workload.io_size,
+                   .files = 1,
+                   .buffers = 1,
+                   .aio_events = job_number(job, "depth"),
+                   .passes = BENCH_WRITE_PASSES,
+                   .time_usec = 20 * SEC,
+                   .write_bytes = 4 * GIB};
+}
+
+static double bandwidth_of(const Point *point) {
+    return point_figure(point, METRIC_BANDWIDTH).value;
+}
+
+static void tabulate(Bench *bench, Direction direction) {
+    FOR_EACH(point, bench->points) {
+        uint32_t size = point->aio.block_size;
+        if (point->direction != direction ||
+            !bench_row(bench, point, direction_names[direction], SIZE_TEXT(size), size))
+            continue;
+        bench_figure(bench, "bandwidth", point, METRIC_BANDWIDTH);
+        bench_figure(bench, "median", point, METRIC_MEDIAN);
+        bench_figure(bench, "p99", point, METRIC_P99);
+    }
+}
+
+static void advise(Bench *bench, Direction direction) {
+    double peak = 0;
+    FOR_EACH(point, bench->points)
+        if (point->direction == direction)
+            peak = MAX(peak, bandwidth_of(point));
+    FOR_EACH(point, bench->points) {
+        if (point->direction == direction && peak > 0 && bandwidth_of(point) >= NEAR_PEAK * peak) {
+            ADVISE(bench, "%s for %ss (peak %s)", SIZE_TEXT(point->aio.block_size),
+                   direction_names[direction], RATE_TEXT(peak));
+            return;
+        }
+    }
+    ADVISE(bench, "unknown for %ss", direction_names[direction]);
+}
+
+static int run(Bench *bench, Error *error) {
+    uint32_t depth = (uint32_t)job_number(bench->job, "depth");
+    BenchPool pool;
+    int r = bench_open_pool(bench, 0, bench->job->workload.engine, unmerged_requests(0, depth),
+                            &pool, error);
+    if (r < 0)
+        return r;
+    for (uint32_t size = pool_alignment(pool.pool); size <= LARGEST_BYTES; size *= 2)
+        FOR_EACH_DIRECTION(d)
+            bench_add(bench, (Point){.direction = d, .aio = unmerged_requests(size, depth)});
+    r = bench_measure(bench, ROUNDS, (PointWork){.run = bench_transfer, .state = &pool}, error);
+    if (r < 0)
+        return r;
+
+    build_table(&bench->out, PATH("Sequential requests at depth %u", depth), "direction",
+                "request");
+    FOR_EACH_DIRECTION(d)
+        tabulate(bench, d);
+    ADVISE(bench, "The smallest request that reaches %.0f%% of the peak is ", 100 * NEAR_PEAK);
+    advise(bench, DIRECTION_READ);
+    ADVISE(bench, " and ");
+    advise(bench, DIRECTION_WRITE);
+    ADVISE(bench, ".");
+    return 0;
+}
+
+const BenchOps curve_bench = {.needs = needs, .run = run};

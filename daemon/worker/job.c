@@ -1,0 +1,99 @@
+#include "daemon/worker/job.h"
+
+#include "daemon/device/host.h"
+#include "daemon/worker/benches/benches.h"
+#include "daemon/worker/profile_job.h"
+
+#define VERIFY_TIME_USEC (5 * SEC)
+#define VERIFY_WRITE_BYTES GIB /* For each rank. */
+
+static bool runs_a_profile(const JobSpec *job) {
+    return job->type == JOB_TYPE_SWEEP || job->type == JOB_TYPE_CHECK;
+}
+
+int job_plan(const JobSpec *job, const Location *locations, const Host *host, PlanLimits limits,
+             JobPlan *ret, Error *error) {
+    PlanInput input = {.job = job, .locations = locations, .host = host, .limits = limits};
+    CLEANUP(job_plan_clear) JobPlan plan = {0};
+    Needs needs = {0};
+    int r = runs_a_profile(job) ? profile_job_plan(&input, &plan, &needs, error)
+                                : bench_job_plan(job, &needs, error);
+    if (r == 0)
+        r = plan_fit(&input, &needs, &plan, error);
+    if (r < 0)
+        return r;
+    *ret = plan;
+    plan = (JobPlan){0};
+    return 0;
+}
+
+/* A brief check of a like device's setting can stand in for a sweep, if that setting is one of the
+ * sweep's own candidates. The check borrows from the sweep. */
+static bool make_verification(const JobSpec *sweep, const JobPlan *plan, Setting known,
+                              JobSpec *ret) {
+    FOR_EACH(candidate, plan->candidates) {
+        if (!setting_equal(*candidate, known))
+            continue;
+        *ret = *sweep;
+        ret->type = JOB_TYPE_CHECK;
+        ret->checked = known;
+        ret->time_usec = MIN(plan->summary.time_usec, VERIFY_TIME_USEC);
+        ret->max_write_bytes =
+            MIN(plan->summary.max_write_bytes, VERIFY_WRITE_BYTES * sweep->workload.ranks);
+        return true;
+    }
+    return false;
+}
+
+static int measure(Runner *runner, const WorkerRequest *request, RunList *runs, Error *error) {
+    if (runner->job != &request->job)
+        return profile_job_verify(runner, &request->known, runs, error);
+    switch (request->job.type) {
+    case JOB_TYPE_SWEEP:
+        return profile_job_sweep(runner, request->standing, runs, error);
+    case JOB_TYPE_CHECK:
+        return profile_job_check(runner, runs, error);
+    default:
+        return bench_job_run(runner, runs, error);
+    }
+}
+
+int job_run(const WorkerRequest *request, RunnerSetup world, Report *report, Error *error) {
+    Host host;
+    host_read("", &host);
+    PlanInput *input = &world.input;
+    input->job = &request->job;
+    input->host = &host;
+    input->limits = (PlanLimits){.reserve_percent = request->reserve_percent,
+                                 .write_cap_bytes = request->write_cap_bytes};
+    CLEANUP(job_plan_clear) JobPlan plan = {0};
+    int r = job_plan(input->job, input->locations, &host, input->limits, &plan, error);
+
+    JobSpec verification;
+    if (r == 0 && make_verification(input->job, &plan, request->known.setting, &verification)) {
+        input->job = &verification;
+        job_plan_clear(&plan);
+        r = job_plan(input->job, input->locations, &host, input->limits, &plan, error);
+    }
+    if (r < 0)
+        return r;
+
+    world.plan = &plan;
+    world.idle_bytes_per_second = request->idle_bytes_per_second;
+    CLEANUP(runner_done) Runner runner = {0};
+    SCOPED(RunsReply) found = {0};
+    r = runner_init(&runner, &world, error);
+    if (r == 0)
+        r = measure(&runner, request, &found.runs, error);
+    report->trials = runner.unreported;
+    runner.unreported = (TrialList){0};
+    if (runner.gave_way)
+        report->failure = FAILURE_GAVE_WAY;
+    else if (r == -EDOM && input->job == &verification)
+        report->failure = FAILURE_UNLIKE;
+    if (r < 0)
+        return r;
+    report->runs = found.runs;
+    found.runs = (RunList){0};
+    return 0;
+}

@@ -1,0 +1,23 @@
+/* Short descriptions of workloads, devices and runs. Each lives to the end of the enclosing block.
+ */
+#pragma once
+
+#include "proto/study.h"
+
+/* "libaio, 400 MiB transfers, 8 ranks", and whatever else is not at its default. */
+enum { WORKLOAD_TEXT_SIZE = 224 };
+const char *workload_format(const Workload *workload, char *buffer);
+#define WORKLOAD_TEXT(workload) workload_format((workload), (char[WORKLOAD_TEXT_SIZE]){0})
+
+/* "MODEL, raid0 of 4 by 512 KiB, 3.49 TiB". */
+enum { KIND_TEXT_SIZE = 256 };
+const char *device_kind_format(const Device *device, char *buffer);
+#define KIND_TEXT(device) device_kind_format((device), (char[KIND_TEXT_SIZE]){0})
+
+/* "sweep", "import" or "limits", and "(busy)" after it if other programs were using the drive. */
+enum { RUN_KIND_TEXT_SIZE = KIND_SIZE + 8 };
+const char *run_kind_format(const Run *run, char *buffer);
+#define RUN_KIND_TEXT(run) run_kind_format((run), (char[RUN_KIND_TEXT_SIZE]){0})
+
+/* The verdict, or "failed". */
+const char *check_outcome(const Check *check);
