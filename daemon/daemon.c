@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "daemon/common/log.h"
+#include "daemon/registry/describe.h"
 #include "daemon/registry/settings_watch.h"
 #include "daemon/server/listen.h"
 #include "daemon/server/server.h"
@@ -155,9 +156,9 @@ static void on_facts(evutil_socket_t fd, short what, void *userdata) {
 
 static void on_idle(evutil_socket_t fd, short what, void *userdata) {
     Daemon *daemon = userdata;
-    const Jobs *jobs = daemon->service.jobs;
-    if (server_count_connections(daemon->server) == 0 && jobs_queued(jobs) == 0 &&
-        jobs_running(jobs) == 0)
+    const Queue *jobs = daemon->service.jobs;
+    if (server_count_connections(daemon->server) == 0 && jobs_count_queued(jobs) == 0 &&
+        jobs_running_id(jobs) == 0)
         on_stop(fd, what, userdata);
 }
 
@@ -241,13 +242,8 @@ static int start_service(Daemon *daemon, Error *error) {
     daemon->settings_watch = settings_watch_new(service->base, events[EVENT_FACTS]);
     if (!daemon->settings_watch)
         log_line(LOG_WARNING, "cannot watch the drives' settings: %s", strerror(errno));
-
-    JobsContext context = {.base = service->base,
-                           .config = &service->config,
-                           .store = service->store,
-                           .job_changed = events[EVENT_ACTIVITY],
-                           .answers_changed = events[EVENT_ANSWERS]};
-    return jobs_new(context, &service->jobs, error);
+    return jobs_new(service->base, &service->config, service->store, events[EVENT_ACTIVITY],
+                    &service->jobs, error);
 }
 
 static int start(Daemon *daemon, Error *error) {
@@ -258,7 +254,8 @@ static int start(Daemon *daemon, Error *error) {
     if (r == 0)
         r = lock_state(daemon, error);
     if (r == 0)
-        r = store_open(service->state_directory, &service->store, error);
+        r = store_thread_new(service->base, service->state_directory, daemon->events[EVENT_ANSWERS],
+                             &service->store, error);
     if (r == 0)
         r = listener_open(daemon->options->socket, &daemon->listener, error);
     if (r == 0)
@@ -276,7 +273,7 @@ static void daemon_done(Daemon *daemon) {
     settings_watch_free(daemon->settings_watch);
     registry_free(service->registry);
     lookups_done(&service->lookups);
-    store_close(service->store);
+    store_thread_free(service->store);
     publisher_free(service->publisher);
     log_stop_thread();
     close_indirect(&daemon->lock_fd);

@@ -1,41 +1,38 @@
-/* The durable queue. One job measures at a time. */
+/* The durable queue. One job measures at a time.
+ *
+ * A function that changes something only begins the write to the store. Its caller waits for that
+ * before it tells a client of success. */
 #pragma once
 
-#include "daemon/common/config.h"
-#include "daemon/jobs/process.h"
-#include "daemon/store/store.h"
+#include "daemon/device/location.h"
+#include "daemon/jobs/queue.h"
 
-typedef struct Jobs Jobs;
+/* Takes up the jobs that were queued or running when the daemon last stopped. `job_changed` is made
+ * active at each change of a job. */
+int jobs_new(struct event_base *base, const Config *config, StoreThread *store,
+             struct event *job_changed, Queue **ret, Error *error);
 
-typedef struct JobsContext {
-    struct event_base *base;
-    const Config *config;
-    Store *store;
-    /* Made active when a job changes, and when there is a new result. */
-    struct event *job_changed, *answers_changed;
-} JobsContext;
+/* A running job goes back into the queue. Waits for the store. */
+void jobs_free(Queue *queue);
 
-/* Takes up the jobs that were queued or running when the daemon last stopped. */
-int jobs_new(JobsContext context, Jobs **ret, Error *error);
-
-/* A running job goes back into the queue. */
-void jobs_free(Jobs *jobs);
-
-/* Queues a job for these locations, whose paths stand in for those of the spec. Returns 1 with the
- * same caller's equal job that has not ended. The job is borrowed until the loop next runs. */
-int jobs_submit(Jobs *jobs, const JobSpec *asked, const Location *locations, const Job **ret,
+/* Queues a job for these locations, whose paths stand in for those of the spec, and copies it to
+ * `ret`. Returns 1 with the same caller's equal job that has not ended. */
+int jobs_submit(Queue *queue, const JobSpec *asked, const Location *locations, Job *ret,
                 Error *error);
 
-int jobs_cancel(Jobs *jobs, uint64_t id, Error *error);
+/* Does nothing while a change of the job is being stored: ask again after that. */
+void jobs_cancel(Queue *queue, uint64_t id);
 
-/* A copy, with its progress if it is running. */
-int jobs_get(Jobs *jobs, uint64_t id, Job *ret, Error *error);
+/* A job with its progress, or NULL if only the store has it. Borrowed until the loop next runs. */
+const Job *jobs_find(const Queue *queue, uint64_t id);
 
 /* The first job for this canonical path that has not ended, or NULL. */
-const Job *jobs_find_for_path(const Jobs *jobs, const char *path);
+const Job *jobs_find_for_path(const Queue *queue, const char *path);
 
-uint32_t jobs_queued(const Jobs *jobs);
-uint64_t jobs_running(const Jobs *jobs);
+uint32_t jobs_count_queued(const Queue *queue);
 
-int jobs_set_hold(Jobs *jobs, const char *name, bool held, Error *error);
-const StringList *jobs_holds(const Jobs *jobs);
+/* 0 if none is running. */
+uint64_t jobs_running_id(const Queue *queue);
+
+/* A hold stops the running job at once. */
+int jobs_set_hold(Queue *queue, const char *name, bool held, Error *error);

@@ -13,7 +13,8 @@ struct Lookup {
 static void on_lost(void *userdata, int code, const char *why) {
     Lookup *lookup = userdata;
     Error error;
-    lookup->handler(lookup->userdata, fail(&error, code, "%s", why), NULL, &error);
+    int r = fail(&error, code, "%s", why);
+    lookup->handler(lookup->userdata, r, NULL, &error);
 }
 
 static void on_report(void *userdata, Report *report) {
@@ -22,7 +23,7 @@ static void on_report(void *userdata, Report *report) {
         lookup->handler(lookup->userdata, 0, &report->location, NULL);
     else if (report_is_last(report))
         on_lost(lookup, report->failure == FAILURE_NO_PATH ? ENOENT : ENOTSUP,
-                report->message ? report->message : "it failed");
+                report->message ?: "it failed");
 }
 
 static void on_gone(void *userdata) {
@@ -33,7 +34,7 @@ static void on_gone(void *userdata) {
 
 int lookup_start(Lookups *lookups, Task task, const Credentials *caller, const char *path,
                  LookupHandler handler, void *userdata, Lookup **ret, Error *error) {
-    static const ProcessHandlers handlers = {on_report, on_lost, on_gone};
+    static const ProcessHandlers handlers = {.report = on_report, .lost = on_lost, .gone = on_gone};
     const Limits *limits = &lookups->config->limits;
     uint64_t running = 0;
     Lookup *other;
@@ -49,8 +50,8 @@ int lookup_start(Lookups *lookups, Task task, const Credentials *caller, const c
         return fail_memory(error);
     *lookup =
         (Lookup){.lookups = lookups, .uid = caller->uid, .handler = handler, .userdata = userdata};
-    WorkerRequest request = {.task = task,
-                             .job = {.caller = *caller, .paths = {(char **)&path, 1}}};
+    WorkerRequest request = {
+        .task = task, .job = {.caller = *caller, .paths = {.items = (char **)&path, .n = 1}}};
     int r = process_start(lookups->base, &request, limits->lookup_timeout_usec, &handlers, lookup,
                           &lookup->process, error);
     if (r < 0)
@@ -71,10 +72,10 @@ void lookups_init(Lookups *lookups, struct event_base *base, const Config *confi
 }
 
 void lookups_done(Lookups *lookups) {
-    for (Lookup *lookup = TAILQ_FIRST(&lookups->all), *next; lookup; lookup = next) {
-        next = TAILQ_NEXT(lookup, link);
+    while (!TAILQ_EMPTY(&lookups->all)) {
+        Lookup *lookup = TAILQ_FIRST(&lookups->all);
+        TAILQ_REMOVE(&lookups->all, lookup, link);
         process_abandon(lookup->process);
         free(lookup);
     }
-    TAILQ_INIT(&lookups->all);
 }

@@ -17,7 +17,7 @@ struct Process {
     struct event *child, *timer;
     const ProcessHandlers *handlers;
     void *userdata;
-    bool silent; /* It has had its last word. */
+    bool silent; /* No handler but `gone` is to be called any more. */
 };
 
 void process_kill(Process *process) {
@@ -84,9 +84,10 @@ static void on_child(evutil_socket_t number, short what, void *userdata) {
         continue;
     on_input(process->channel, process);
 
-    lose(process, -ECHILD,
-         WIFSIGNALED(status) ? PATH("the worker was killed (%s)", strsignal(WTERMSIG(status)))
-                             : PATH("the worker exited with status %d", WEXITSTATUS(status)));
+    const char *why = WIFSIGNALED(status)
+                          ? PATH("the worker was killed (%s)", strsignal(WTERMSIG(status)))
+                          : PATH("the worker exited with status %d", WEXITSTATUS(status));
+    lose(process, -ECHILD, why);
     process->handlers->gone(process->userdata);
     process_abandon(process);
 }
@@ -117,13 +118,16 @@ int process_start(struct event_base *base, const WorkerRequest *request, uint64_
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
         return fail(error, errno, "cannot start a worker: %s", strerror(errno));
-    AUTO_CLOSE int ours = pair[0], theirs = pair[1];
+    AUTO_CLOSE int ours = pair[0];
+    AUTO_CLOSE int theirs = pair[1];
     evutil_make_socket_nonblocking(ours);
 
     AUTO_FREE char *text = schema_to_text(&WorkerRequest_schema, request);
     CLEANUP(process_abandonp) Process *process = calloc(1, sizeof *process);
-    if (!text || !process ||
-        !(process->channel = bufferevent_socket_new(base, ours, BEV_OPT_CLOSE_ON_FREE)))
+    if (!text || !process)
+        return fail_memory(error);
+    process->channel = bufferevent_socket_new(base, ours, BEV_OPT_CLOSE_ON_FREE);
+    if (!process->channel)
         return fail_memory(error);
     take_fd(&ours);
     process->handlers = handlers;

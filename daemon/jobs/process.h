@@ -1,8 +1,7 @@
 /* A worker process, as the event loop sees it. */
 #pragma once
 
-#include <event2/event.h>
-
+#include "daemon/common/loop.h"
 #include "daemon/worker/protocol.h"
 
 typedef struct Process Process;
@@ -12,8 +11,7 @@ typedef struct ProcessHandlers {
     void (*report)(void *userdata, Report *report);
     /* The last report has not come and will not: -ETIMEDOUT, or -ECHILD if the worker died. */
     void (*lost)(void *userdata, int code, const char *why);
-    /* It has been reaped, and is freed after this. One stuck in the kernel gets here late, or
-     * never. */
+    /* It has been reaped, and is freed next. One that is stuck in the kernel may never be. */
     void (*gone)(void *userdata);
 } ProcessHandlers;
 
@@ -28,12 +26,3 @@ void process_kill(Process *process);
 
 /* Kills it and forgets it, for when the daemon stops. Calls no handler. */
 void process_abandon(Process *process);
-
-static inline void timer_arm(struct event *timer, uint64_t usec) {
-    evtimer_add(timer, (&(struct timeval){(time_t)(usec / SEC), (suseconds_t)(usec % SEC)}));
-}
-
-static inline void event_release(struct event *event) {
-    if (event)
-        event_free(event);
-}

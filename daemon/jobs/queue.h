@@ -1,63 +1,65 @@
-/* What the files of the queue share. */
+/* The jobs that have not ended, and the storing of their changes of state. */
 #pragma once
 
 #include <sys/queue.h>
 
-#include "daemon/jobs/jobs.h"
+#include "daemon/common/config.h"
+#include "daemon/jobs/holds.h"
 
 typedef struct Attempt Attempt;
 
-/* A job that has not ended, or whose end could not be stored yet. */
-typedef struct Ticket {
-    TAILQ_ENTRY(Ticket) link;
+/* A job that has not ended, or whose end could not be stored. */
+typedef struct OpenJob {
+    TAILQ_ENTRY(OpenJob) link;
     Job job;
     JobSpec spec;
-    Attempt *attempt;
-    bool unlike; /* A check against another device's result has failed. */
+    Attempt *attempt; /* While its worker runs. */
+    bool saving;      /* A change of it is on its way to the store. No other may begin. */
+    bool unlike;      /* A check against another device's result has failed. */
 
     /* For an unattended job's wait for an idle device. */
     uint64_t waiting_since_usec, sampled_usec, sampled_bytes;
-} Ticket;
+} OpenJob;
 
-struct Jobs {
-    JobsContext context;
-    TAILQ_HEAD(, Ticket) tickets;
+typedef struct Queue {
+    struct event_base *base;
+    const Config *config;
+    StoreThread *store;
+    struct event *job_changed; /* Made active at each change. */
+    struct event *scheduler;   /* A timer that decides which job runs next. */
+    TAILQ_HEAD(, OpenJob) jobs;
     TAILQ_HEAD(, Attempt) attempts; /* Every worker that has not been reaped. */
-    struct event *scheduler;
-    char boot_id[64];
-    StringList holds;
-};
+    Holds holds;
+    uint64_t last_id;
+    bool stopping;
+} Queue;
 
-/* jobs.c */
+/* What a job comes to, with all that is stored along with that. */
+typedef struct Outcome {
+    JobState state;      /* JOB_QUEUED puts it back. */
+    const char *message; /* For JOB_FAILED, the cause. */
+    TrialList trials;
+    RunList runs;
+    /* What an unattended job wrote, less what it was charged at its start. */
+    int64_t charge_correction;
+} Outcome;
 
-/* Stores a change of state with all that goes with it. A ticket that has ended is freed. */
-int ticket_advance(Jobs *jobs, Ticket *ticket, JobState state, const char *message,
-                   JobUpdate update, Error *error);
+void open_job_free(OpenJob *open);
+DEFINE_CLEANUP(OpenJob *, open_job_free)
+
+/* Gives the job its id, takes it over and stores it. If that fails, it leaves the queue again. */
+int queue_add(Queue *queue, OpenJob *open, Error *error);
+
+/* Takes over the outcome's lists. An end shows only once it is stored, and then the job is freed.
+ * A job whose end cannot be stored fails, and one whose cancelling cannot stays queued. */
+void queue_settle(Queue *queue, OpenJob *open, Outcome outcome);
+
+void queue_fail(Queue *queue, OpenJob *open, const char *cause);
+
+/* Changes the state that clients see, and logs it. Not stored. */
+void queue_show_state(Queue *queue, OpenJob *open, JobState state, const char *message);
 
 /* Says why a job waits. Not stored. */
-void ticket_note(Jobs *jobs, Ticket *ticket, const char *message);
+void queue_note(Queue *queue, OpenJob *open, const char *message);
 
-/* As ticket_advance(), for the cause of a failure. */
-void ticket_fail(Jobs *jobs, Ticket *ticket, const char *cause, JobUpdate update);
-
-/* schedule.c */
-
-void schedule_soon(Jobs *jobs);
-void schedule_now(evutil_socket_t fd, short what, void *userdata);
-
-/* attempt.c */
-
-/* A job that cannot start fails. */
-void attempt_start(Jobs *jobs, Ticket *ticket);
-
-/* Kills the job's worker, and puts the job in this state, unless that cannot be stored. */
-int attempt_stop(Attempt *attempt, JobState state, const char *message, Error *error);
-
-/* How long until the workers that there are stop holding up the next job: 0, or UINT64_MAX if
- * unknown. */
-uint64_t attempts_block_usec(const Jobs *jobs);
-
-/* Whether a worker that was killed is still stuck on one of the ticket's devices. */
-bool attempts_hang_on(const Jobs *jobs, const Ticket *ticket);
-
-void attempts_abandon(Jobs *jobs);
+void queue_schedule_soon(Queue *queue);

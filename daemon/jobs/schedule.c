@@ -1,14 +1,21 @@
-/* Decides which job runs next. */
+#include "daemon/jobs/schedule.h"
+
 #include "base/files.h"
 #include "base/units.h"
-#include "daemon/jobs/queue.h"
+#include "daemon/common/loop.h"
+#include "daemon/device/device.h"
+#include "daemon/jobs/attempt.h"
 
+/* A worker that has ended holds up jobs on other devices for this long at most. */
+#define LINGER_USEC (3 * SEC)
+
+/* A device is idle once a sample of this length shows little traffic. */
 #define IDLE_SAMPLE_USEC SEC
 
-void schedule_soon(Jobs *jobs) {
-    timer_arm(jobs->scheduler, 0);
-}
+/* How often a job that waits for its device is looked at. */
+#define RETRY_USEC (IDLE_SAMPLE_USEC / 4)
 
+/* All that the path's device has read and written. */
 static int read_device_bytes(const char *path, uint64_t *ret) {
     AUTO_MOUNTS MountTable *table = mounts_read(MOUNTINFO);
     MountEntry *mount = mounts_covering(table, path);
@@ -19,87 +26,149 @@ static int read_device_bytes(const char *path, uint64_t *ret) {
     uint64_t bytes[DIRECTION_END];
     device_describe("/sys", table, mount, &device, &counters);
     int r = counters_read("/sys", &counters, bytes);
-    if (r == 0)
-        *ret = bytes[DIRECTION_READ] + bytes[DIRECTION_WRITE];
-    return r;
+    if (r < 0)
+        return r;
+    *ret = bytes[DIRECTION_READ] + bytes[DIRECTION_WRITE];
+    return 0;
 }
 
-/* Takes a sample each second, and is true once a whole one has passed quietly. */
-static bool device_is_idle(const Config *config, Ticket *ticket) {
-    uint64_t now = now_usec(), usec = now - ticket->sampled_usec, bytes = 0;
-    if (ticket->sampled_usec && usec < IDLE_SAMPLE_USEC)
+static bool device_is_idle(const Config *config, OpenJob *open) {
+    uint64_t now = now_usec();
+    uint64_t sample_usec = now - open->sampled_usec;
+    if (open->sampled_usec && sample_usec < IDLE_SAMPLE_USEC)
         return false;
     /* Without counters there is no telling, and the result says so. */
-    if (read_device_bytes(ticket->job.paths.items[0], &bytes) < 0)
+    uint64_t bytes = 0;
+    if (read_device_bytes(open->job.paths.items[0], &bytes) < 0)
         return true;
-    bool idle = ticket->sampled_usec && usec < 3 * IDLE_SAMPLE_USEC &&
-                (double)less_by(bytes, ticket->sampled_bytes) <=
-                    (double)config->idle_bytes_per_second * (double)usec / SEC;
-    ticket->sampled_usec = idle ? 0 : now;
-    ticket->sampled_bytes = bytes;
+
+    /* A sample that began before another job's turn says little about the present. */
+    bool recent = open->sampled_usec && sample_usec < 3 * IDLE_SAMPLE_USEC;
+    double allowed_bytes = (double)config->idle_bytes_per_second * (double)sample_usec / SEC;
+    bool idle = recent && (double)less_by(bytes, open->sampled_bytes) <= allowed_bytes;
+    open->sampled_usec = idle ? 0 : now;
+    open->sampled_bytes = bytes;
     return idle;
 }
 
-/* A job that has to wait gives up its turn. Returns true if it started, or failed in the attempt.
- */
-static bool consider(Jobs *jobs, Ticket *ticket) {
-    const Config *config = jobs->context.config;
-    if (ticket->job.attempts >= config->limits.attempts) {
-        ticket_fail(jobs, ticket,
-                    PATH("it was interrupted %u times, which is the limit (attempts)",
-                         ticket->job.attempts),
-                    (JobUpdate){0});
-        return true;
-    }
-    if (attempts_hang_on(jobs, ticket)) {
-        ticket_fail(jobs, ticket,
-                    "an earlier job is still stuck on this drive, which seems to be hung",
-                    (JobUpdate){0});
-        return true;
-    }
-    if (!ticket->job.unattended) {
-        attempt_start(jobs, ticket);
-        return true;
-    }
+/* An earlier job's worker that is still on one of this job's devices, or NULL. */
+static Attempt *find_lingering(const Queue *queue, const OpenJob *open) {
+    Attempt *attempt;
+    TAILQ_FOREACH(attempt, &queue->attempts, link)
+        FOR_EACH(id, attempt->device_ids)
+            if (string_list_has(&open->spec.device_ids, *id))
+                return attempt;
+    return NULL;
+}
 
-    if (!ticket->waiting_since_usec)
-        ticket->waiting_since_usec = now_usec();
-    if (now_usec() - ticket->waiting_since_usec > config->idle_wait_usec + IDLE_SAMPLE_USEC) {
-        ticket_fail(jobs, ticket,
-                    PATH("the device stayed busy for %s, which is the limit (idle_wait)",
-                         DURATION_TEXT(config->idle_wait_usec)),
-                    (JobUpdate){0});
-        return true;
+/* A worker cannot exit before its I/O has ended, which takes long on a slow drive. The drive is
+ * hung only if it has moved no data for job_grace. */
+static bool is_hung(const Config *config, Attempt *attempt) {
+    uint64_t total_bytes = 0;
+    FOR_EACH(path, attempt->start.job.paths) {
+        uint64_t bytes = 0;
+        if (read_device_bytes(*path, &bytes) == 0)
+            total_bytes += bytes;
     }
-    if (device_is_idle(config, ticket)) {
-        attempt_start(jobs, ticket);
-        return true;
+    if (!attempt->progressed_usec || total_bytes != attempt->device_bytes)
+        attempt->progressed_usec = now_usec();
+    attempt->device_bytes = total_bytes;
+    return now_usec() - attempt->progressed_usec > config->limits.job_grace_usec;
+}
+
+typedef enum Decision { DECISION_START, DECISION_WAIT, DECISION_FAIL } Decision;
+
+static Decision decide_by_idleness(const Config *config, OpenJob *open, Error *why) {
+    if (!open->waiting_since_usec)
+        open->waiting_since_usec = now_usec();
+    if (now_usec() - open->waiting_since_usec > config->idle_wait_usec + IDLE_SAMPLE_USEC) {
+        error_format(why, "the device stayed busy for %s, which is the limit (idle_wait)",
+                     DURATION_TEXT(config->idle_wait_usec));
+        return DECISION_FAIL;
     }
-    ticket_note(jobs, ticket, "waiting for the device to be idle");
-    timer_arm(jobs->scheduler, IDLE_SAMPLE_USEC / 4);
+    if (device_is_idle(config, open))
+        return DECISION_START;
+    error_format(why, "waiting for the device to be idle");
+    return DECISION_WAIT;
+}
+
+static Decision decide(const Queue *queue, OpenJob *open, Error *why) {
+    const Config *config = queue->config;
+    if (open->job.attempts >= config->limits.attempts) {
+        error_format(why, "it was interrupted %u times, which is the limit (attempts)",
+                     open->job.attempts);
+        return DECISION_FAIL;
+    }
+    Attempt *lingering = find_lingering(queue, open);
+    if (lingering && is_hung(config, lingering)) {
+        error_format(why, "an earlier job is still stuck on this drive, which seems to be hung");
+        return DECISION_FAIL;
+    }
+    if (lingering) {
+        error_format(why, "waiting for an earlier job's I/O to end");
+        return DECISION_WAIT;
+    }
+    return open->job.unattended ? decide_by_idleness(config, open, why) : DECISION_START;
+}
+
+/* A job that has to wait gives up its turn. */
+static void start_next(Queue *queue) {
+    OpenJob *open;
+    TAILQ_FOREACH(open, &queue->jobs, link) {
+        if (open->job.state != JOB_QUEUED)
+            continue;
+        Error why;
+        switch (decide(queue, open, &why)) {
+        case DECISION_START:
+            attempt_start(queue, open);
+            return;
+        case DECISION_FAIL:
+            queue_fail(queue, open, why.message);
+            return;
+        case DECISION_WAIT:
+            queue_note(queue, open, why.message);
+            timer_arm(queue->scheduler, RETRY_USEC);
+            break;
+        }
+    }
+}
+
+/* Whether a job is running, or a change of one is being stored. */
+static bool is_occupied(const Queue *queue) {
+    const OpenJob *open;
+    TAILQ_FOREACH(open, &queue->jobs, link)
+        if (open->attempt || open->saving)
+            return true;
     return false;
 }
 
-void schedule_now(evutil_socket_t fd, short what, void *userdata) {
-    (void)fd, (void)what;
-    Jobs *jobs = userdata;
-    uint64_t blocked_usec = attempts_block_usec(jobs);
-    Ticket *ticket;
-    TAILQ_FOREACH(ticket, &jobs->tickets, link) {
-        if (ticket->job.state != JOB_QUEUED)
-            continue;
-        if (jobs->holds.n == 0 && blocked_usec == 0) {
-            if (consider(jobs, ticket))
-                return;
-            continue;
-        }
-        ticket_note(jobs, ticket,
-                    jobs->holds.n ? PATH("held by %s", jobs->holds.items[0])
-                                  : "waiting for its turn");
-        /* Only the wait for its own device counts against a job. */
-        if (jobs->holds.n > 0 || ticket->job.attempts == 0)
-            ticket->waiting_since_usec = 0;
+static uint64_t linger_left_usec(const Queue *queue) {
+    uint64_t usec = 0;
+    const Attempt *attempt;
+    TAILQ_FOREACH(attempt, &queue->attempts, link)
+        if (!attempt->open)
+            usec = MAX(usec, less_by(attempt->ended_usec + LINGER_USEC, now_usec()));
+    return usec;
+}
+
+void schedule(Queue *queue) {
+    const StringList *holds = holds_list(&queue->holds);
+    uint64_t linger_usec = linger_left_usec(queue);
+    if (holds->n == 0 && linger_usec == 0 && !is_occupied(queue)) {
+        start_next(queue);
+        return;
     }
-    if (blocked_usec > 0 && blocked_usec != UINT64_MAX)
-        timer_arm(jobs->scheduler, blocked_usec);
+
+    const char *why = holds->n > 0 ? PATH("held by %s", holds->items[0]) : "waiting for its turn";
+    OpenJob *open;
+    TAILQ_FOREACH(open, &queue->jobs, link) {
+        if (open->job.state != JOB_QUEUED || (open->saving && holds->n == 0))
+            continue;
+        queue_note(queue, open, why);
+        /* Only the wait for its own device counts against a job. */
+        if (holds->n > 0 || open->job.attempts == 0)
+            open->waiting_since_usec = 0;
+    }
+    if (linger_usec > 0)
+        timer_arm(queue->scheduler, linger_usec);
 }

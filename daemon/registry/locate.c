@@ -1,11 +1,15 @@
-/* Keeps track of what each entry lies on, as mounts come and go. */
+#include "daemon/registry/locate.h"
+
 #include <fcntl.h>
 
 #include "base/files.h"
 #include "daemon/common/log.h"
-#include "daemon/registry/registry.h"
 
+/* Each is a process. Enough that one slow drive does not hold up the others. */
 enum { LOOKUPS_AT_ONCE = 4 };
+
+/* Clients that poll for a missing drive share one look-up for this long. */
+#define RETRY_USEC SEC
 
 /* Each look at a hung drive leaves a process stuck. */
 #define HUNG_RETRY_USEC (10 * MINUTE)
@@ -14,8 +18,8 @@ static void start_lookups(Registry *registry);
 
 /* Notes the mount that the entry's path is on by the letter, and returns whether that changed. */
 static bool note_mount(Entry *entry) {
-    MountEntry *mount = mounts_covering(entry->registry->mounts,
-                                        entry->location.path ? entry->location.path : entry->path);
+    MountEntry *mount =
+        mounts_covering(entry->registry->mounts, entry->location.path ?: entry->path);
     int id = mount ? mnt_fs_get_id(mount) : -1;
     dev_t number = mount ? mnt_fs_get_devno(mount) : 0;
     bool changed = id != entry->mount_id || number != entry->mount_number;
@@ -32,8 +36,7 @@ static void set_state(Entry *entry, EntryState state, const char *absence) {
     entry->located_usec = now_usec();
     entry->facts.read_usec = 0;
     note_mount(entry);
-    entry->registry->revision++;
-    event_active(entry->registry->changed, 0, 0);
+    registry_announce_change(entry->registry);
 }
 
 int registry_check_mounted(const Registry *registry, const Location *location, Error *error) {
@@ -54,20 +57,61 @@ int registry_check_mounted(const Registry *registry, const Location *location, E
     return 0;
 }
 
-static int remember_mount_point(Entry *entry, const char *mount_point, Error *error) {
-    if (entry->mount_point && streq(entry->mount_point, mount_point))
-        return 0;
-    AUTO_FREE char *copy = strdup(mount_point),
-                   *owner = schema_to_text(&Credentials_schema, &entry->owner);
-    if (!copy || !owner)
-        return fail_memory(error);
-    int r = store_put_registration(
-        entry->registry->store,
-        &(Registration){entry->path, mount_point, entry->registered ? owner : NULL}, error);
-    if (r < 0)
-        return r;
+typedef struct RegistrationWrite {
+    StoreTask task;
+    Registry *registry;
+    char *path, *mount_point, *owner;
+    char *old_mount_point;
+} RegistrationWrite;
+
+static void registration_write_free(RegistrationWrite *write) {
+    free(write->path);
+    free(write->mount_point);
+    free(write->owner);
+    free(write->old_mount_point);
+    free(write);
+}
+DEFINE_CLEANUP(RegistrationWrite *, registration_write_free)
+
+static int write_registration(StoreTask *task, Store *store, Error *error) {
+    const RegistrationWrite *write = (RegistrationWrite *)task;
+    Registration registration = {
+        .path = write->path, .mount_point = write->mount_point, .owner = write->owner};
+    return store_put_registration(store, &registration, error);
+}
+
+static void on_registration_written(StoreTask *task, int result, const Error *error) {
+    CLEANUP(registration_write_freep) RegistrationWrite *write = (RegistrationWrite *)task;
+    Entry *entry = registry_find(write->registry, write->path);
+    if (result == 0 || !entry)
+        return;
+    log_line(LOG_WARNING, "%s: %s", write->path, error->message);
     free(entry->mount_point);
+    entry->mount_point = TAKE(write->old_mount_point);
+    if (!entry->mount_point)
+        entry->registered = false;
+    registry_prune(write->registry);
+}
+
+static int remember_mount_point(Entry *entry, const char *mount_point, Error *error) {
+    if (entry->removing || (entry->mount_point && streq(entry->mount_point, mount_point)))
+        return 0;
+    CLEANUP(registration_write_freep) RegistrationWrite *write = malloc(sizeof *write);
+    if (!write)
+        return fail_memory(error);
+    *write = (RegistrationWrite){
+        .task = {.access = STORE_WRITE, .run = write_registration, .done = on_registration_written},
+        .registry = entry->registry,
+        .path = strdup(entry->path),
+        .mount_point = strdup(mount_point),
+        .owner = entry->registered ? schema_to_text(&Credentials_schema, &entry->owner) : NULL,
+    };
+    AUTO_FREE char *copy = strdup(mount_point);
+    if (!copy || !write->path || !write->mount_point || (entry->registered && !write->owner))
+        return fail_memory(error);
+    write->old_mount_point = entry->mount_point;
     entry->mount_point = TAKE(copy);
+    store_thread_add(entry->registry->store, &TAKE(write)->task);
     return 0;
 }
 
@@ -84,11 +128,11 @@ int entry_settle(Entry *entry, const Location *location, Error *error) {
 
 /* On the root filesystem, a configured path is far more likely a drive that has not come up. */
 static int check_root(const Entry *entry, const Location *location, Error *error) {
-    const MountConfig *config = entry->config;
-    if (!config || !location->on_root ||
-        (config->allow_root_filesystem
-             ? config->allow_root_filesystem
-             : entry->registry->config->allow_root_filesystem) == TRISTATE_YES)
+    if (!entry->config || !location->on_root)
+        return 0;
+    Tristate allowed =
+        entry->config->allow_root_filesystem ?: entry->registry->config->allow_root_filesystem;
+    if (allowed == TRISTATE_YES)
         return 0;
     return fail(error, ENOENT,
                 "its drive is missing: the directory is on the root filesystem; if that is meant, "
@@ -141,14 +185,14 @@ void entry_locate(Entry *entry) {
     start_lookups(entry->registry);
 }
 
-static bool worth_retrying(const Entry *entry, uint64_t usec) {
-    return entry->state == ENTRY_MISSING &&
-           entry->located_usec + (entry->hung ? HUNG_RETRY_USEC : 0) < usec;
+static bool was_missing_before(const Entry *entry, uint64_t usec) {
+    uint64_t pause_usec = entry->hung ? HUNG_RETRY_USEC : 0;
+    return entry->state == ENTRY_MISSING && entry->located_usec + pause_usec < usec;
 }
 
-void registry_retry_missing(Registry *registry, uint64_t usec) {
+void registry_retry_missing(Registry *registry, uint64_t asked_usec) {
     FOR_EACH(item, registry->entries)
-        if (worth_retrying(*item, usec))
+        if (was_missing_before(*item, less_by(asked_usec, RETRY_USEC)))
             entry_locate(*item);
 }
 
@@ -160,10 +204,15 @@ static void on_mounts_changed(evutil_socket_t fd, short what, void *userdata) {
         return;
     mnt_unref_table(registry->mounts);
     registry->mounts = mounts;
-    /* A missing configured path may be a link to the new mount. */
-    FOR_EACH(item, registry->entries)
-        if (note_mount(*item) || ((*item)->config && worth_retrying(*item, now_usec())))
-            entry_locate(*item);
+    FOR_EACH(item, registry->entries) {
+        Entry *entry = *item;
+        bool moved = note_mount(entry);
+        /* A missing configured path may be a link to the new mount. */
+        if (moved || (entry->config && was_missing_before(entry, now_usec())))
+            entry_locate(entry);
+        else if (entry->state == ENTRY_PRESENT)
+            entry_facts(entry, now_usec()); /* It may have been remounted read-only. */
+    }
 }
 
 int registry_watch_mounts(Registry *registry, Error *error) {
@@ -174,7 +223,7 @@ int registry_watch_mounts(Registry *registry, Error *error) {
     /* The file is always readable, and has an edge at each change. */
     registry->mount_watch = event_new(registry->lookups->base, registry->mountinfo_fd,
                                       EV_READ | EV_ET | EV_PERSIST, on_mounts_changed, registry);
-    return registry->mount_watch && event_add(registry->mount_watch, NULL) == 0
-               ? 0
-               : fail_memory(error);
+    if (!registry->mount_watch || event_add(registry->mount_watch, NULL) < 0)
+        return fail_memory(error);
+    return 0;
 }

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "daemon/common/log.h"
+#include "daemon/common/loop.h"
 #include "daemon/common/thread.h"
-#include "daemon/jobs/process.h"
 #include "daemon/registry/published_files.h"
 #include "proto/json.h"
 #include "render/metrics.h"

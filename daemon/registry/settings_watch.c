@@ -4,7 +4,7 @@
 #include <sys/inotify.h>
 
 #include "base/files.h"
-#include "daemon/jobs/process.h"
+#include "daemon/common/loop.h"
 
 /* udev rules and tuning scripts write many settings in a row. One look serves them all. */
 #define GATHER_USEC (50 * MSEC)

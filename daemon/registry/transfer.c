@@ -1,28 +1,31 @@
-/* Exporting this host's answers, and importing another's. */
+#include "daemon/registry/transfer.h"
+
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/registry/registry.h"
+#include "daemon/common/log.h"
+#include "daemon/registry/answers.h"
 #include "render/names.h"
+
+/* The results of one import are held against one reading of the facts, as far as can be. */
+#define FACTS_LAST_USEC (100 * MSEC)
 
 int registry_export(const Registry *registry, const Facts *facts, const char *mount, Export *export,
                     Error *error) {
     FOR_EACH(known, export->results)
         if (streq(known->recommendation.device.id, facts->device.id))
             return 0;
-    AnswerList answers = {0};
-    int r = store_list_answers(registry->store, facts->device.id, &answers, error);
-    for (size_t i = 0; r == 0 && i < answers.n; i++) {
-        if (!workload_has_aio(&answers.items[i].workload))
+    FOR_EACH(answer, registry_results(registry, facts)->answers) {
+        if (!workload_has_aio(&answer->workload))
             continue;
         Exported *result = LIST_APPEND(export->results);
-        r = result ? registry_recall(registry, facts, answers.items[i].run, &result->recommendation,
-                                     error)
-                   : fail_memory(error);
-        if (r == 0)
-            TEXT_SET(result->mount, mount);
+        if (!result)
+            return fail_memory(error);
+        TEXT_SET(result->mount, mount);
+        int r = registry_recall(registry, facts, answer, &result->recommendation, error);
+        if (r < 0)
+            return r;
     }
-    free(answers.items);
-    return r;
+    return 0;
 }
 
 /* It names our device. The firmware, filesystem, queue and kernel stay the other host's, so that
@@ -44,7 +47,8 @@ static int conclude(Arrival *arrival, ImportOutcome outcome, uint64_t run, const
                     Error *error) {
     arrival->outcome = outcome;
     arrival->run = run;
-    return (arrival->message = strdup(message)) ? 0 : fail_memory(error);
+    arrival->message = strdup(message);
+    return arrival->message ? 0 : fail_memory(error);
 }
 
 static bool same_result(const Recommendation *a, const Recommendation *b) {
@@ -64,6 +68,24 @@ static const char *find_obstacle(const Recommendation *foreign, const Facts *fac
     return NULL;
 }
 
+/* Why the device keeps the answer that it has, or NULL if the import is better. */
+static const char *find_reason_to_keep(const Recommendation *standing, const Recommendation *here,
+                                       Error *buffer) {
+    bool standing_was_busy = was_busy(&standing->warnings);
+    bool fresh = standing->status == STATUS_FRESH && !standing_was_busy;
+    if (was_busy(&here->warnings) && !standing_was_busy)
+        return "the import was measured on a busy drive";
+    if (fresh && standing->source != SOURCE_IMPORTED)
+        return "the device has a fresh measurement of its own";
+    if (here->status == STATUS_STALE) {
+        error_format(buffer, "the import would be stale here: %s", here->stale_reasons.items[0]);
+        return buffer->message;
+    }
+    if (fresh && standing->measured_at > here->measured_at)
+        return "the device has a newer import";
+    return NULL;
+}
+
 /* Adds a run to `runs` if the result is to be stored. */
 static int weigh(const Registry *registry, const Export *export, const Recommendation *foreign,
                  const Facts *facts, Arrival *arrival, RunList *runs, Error *error) {
@@ -76,32 +98,23 @@ static int weigh(const Registry *registry, const Export *export, const Recommend
             return conclude(arrival, IMPORT_KEPT, 0,
                             "an earlier result of this export went to the same device", error);
 
-    SCOPED(Recommendation) standing = {0};
     SCOPED(Recommendation) here = {0};
-    int r =
-        store_find_answer(registry->store, facts->device.id, &foreign->workload, &standing, error);
-    if (r < 0)
-        return r;
-    if (adopt(foreign, &facts->device, &here) < 0 || registry_judge(registry, facts, &here) < 0 ||
-        registry_judge(registry, facts, &standing) < 0)
+    if (adopt(foreign, &facts->device, &here) < 0 || registry_judge(registry, facts, &here) < 0)
         return fail_memory(error);
-
-    bool fresh = standing.run && standing.status == STATUS_FRESH && !was_busy(&standing.warnings);
-    if (standing.run && same_result(&standing, &here))
-        return conclude(arrival, IMPORT_UNCHANGED, standing.run,
-                        "the device has this result already", error);
-    if (standing.run && was_busy(&here.warnings) && !was_busy(&standing.warnings))
-        return conclude(arrival, IMPORT_KEPT, standing.run,
-                        "the import was measured on a busy drive", error);
-    if (fresh && standing.source != SOURCE_IMPORTED)
-        return conclude(arrival, IMPORT_KEPT, standing.run,
-                        "the device has a fresh measurement of its own", error);
-    if (standing.run && here.status == STATUS_STALE)
-        return conclude(arrival, IMPORT_KEPT, standing.run,
-                        PATH("the import would be stale here: %s", here.stale_reasons.items[0]),
-                        error);
-    if (fresh && standing.measured_at > here.measured_at)
-        return conclude(arrival, IMPORT_KEPT, standing.run, "the device has a newer import", error);
+    const Recommendation *stored =
+        device_find_answer(registry_results(registry, facts), &foreign->workload);
+    if (stored) {
+        SCOPED(Recommendation) standing = {0};
+        int r = registry_recall(registry, facts, stored, &standing, error);
+        if (r < 0)
+            return r;
+        if (same_result(&standing, &here))
+            return conclude(arrival, IMPORT_UNCHANGED, standing.run,
+                            "the device has this result already", error);
+        const char *reason = find_reason_to_keep(&standing, &here, error);
+        if (reason)
+            return conclude(arrival, IMPORT_KEPT, standing.run, reason, error);
+    }
 
     Run *run = LIST_APPEND(*runs);
     if (!run || adopt(foreign, &facts->device, &run->recommendation) < 0)
@@ -109,10 +122,11 @@ static int weigh(const Registry *registry, const Export *export, const Recommend
     run->explanation = (Explanation){.reason = REASON_IMPORTED, .ending = ENDING_DECIDED};
     TEXT_SET(run->host.name, export->host);
     TEXT_SET(run->host.kernel, foreign->kernel);
-    return conclude(arrival, IMPORT_IMPORTED, 0,
-                    here.status == STATUS_STALE ? PATH("from %s, and stale here: %s", export->host,
-                                                       here.stale_reasons.items[0])
-                                                : PATH("from %s", export->host),
+    const char *message =
+        here.status == STATUS_STALE
+            ? PATH("from %s, and stale here: %s", export->host, here.stale_reasons.items[0])
+            : PATH("from %s", export->host);
+    return conclude(arrival, IMPORT_IMPORTED, registry->store->snapshot.last_run + runs->n, message,
                     error);
 }
 
@@ -124,7 +138,7 @@ static int import_one(Registry *registry, const Export *export, const Recommenda
         Entry *entry = *item;
         if (entry->state != ENTRY_PRESENT || (only && entry != only))
             continue;
-        const Facts *facts = entry_facts(entry, less_by(now_usec(), 100 * MSEC));
+        const Facts *facts = entry_facts(entry, less_by(now_usec(), FACTS_LAST_USEC));
         const char *difference = device_kind_differs(&foreign->device, &facts->device);
         if (difference) {
             error_format(
@@ -149,20 +163,42 @@ static int import_one(Registry *registry, const Export *export, const Recommenda
     return conclude(arrival, IMPORT_REFUSED, 0, mismatch.message, error);
 }
 
+typedef struct ImportWrite {
+    StoreTask task;
+    RunsReply accepted;
+} ImportWrite;
+
+static void import_write_free(ImportWrite *write) {
+    RunsReply_clear(&write->accepted);
+    free(write);
+}
+DEFINE_CLEANUP(ImportWrite *, import_write_free)
+
+static int write_import(StoreTask *task, Store *store, Error *error) {
+    return store_add_runs(store, ((ImportWrite *)task)->accepted.runs, error);
+}
+
+static void on_import_written(StoreTask *task, int result, const Error *error) {
+    if (result < 0)
+        log_line(LOG_WARNING, "cannot store an import: %s", error->message);
+    import_write_free((ImportWrite *)task);
+}
+
 int registry_import(Registry *registry, const Export *export, const Entry *only, ImportReply *reply,
                     Error *error) {
-    SCOPED(RunsReply) accepted = {0};
-    int r = 0;
-    for (size_t i = 0; r == 0 && i < export->results.n; i++)
-        r = import_one(registry, export, &export->results.items[i].recommendation, only, reply,
-                       &accepted.runs, error);
-    if (r < 0 || accepted.runs.n == 0 ||
-        (r = store_add_runs(registry->store, accepted.runs, error)) < 0)
-        return r;
-    const Run *run = accepted.runs.items;
-    FOR_EACH(arrival, reply->results)
-        if (arrival->outcome == IMPORT_IMPORTED)
-            arrival->run = run++->recommendation.run;
-    event_active(registry->changed, 0, 0);
+    CLEANUP(import_write_freep) ImportWrite *write = calloc(1, sizeof *write);
+    if (!write)
+        return fail_memory(error);
+    FOR_EACH(result, export->results) {
+        int r = import_one(registry, export, &result->recommendation, only, reply,
+                           &write->accepted.runs, error);
+        if (r < 0)
+            return r;
+    }
+    if (write->accepted.runs.n == 0)
+        return 0;
+    write->task =
+        (StoreTask){.access = STORE_WRITE_RESULTS, .run = write_import, .done = on_import_written};
+    store_thread_add(registry->store, &TAKE(write)->task);
     return 0;
 }

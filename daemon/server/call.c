@@ -1,8 +1,19 @@
-/* From a Varlink call to its method and back. */
 #include "daemon/server/call.h"
 
 #include "base/text.h"
+#include "base/units.h"
+#include "daemon/common/loop.h"
 #include "daemon/server/replies.h"
+
+/* A method's read of the store. It has its own copies, since it may outlast its call. */
+struct StoreRead {
+    StoreTask task;
+    Call *call; /* NULL if that has given up. */
+    const Method *method;
+    char *device_id;
+    void *in, *out;
+    uint64_t begun_usec;
+};
 
 bool call_is_from_owner(const Call *call) {
     return call->caller->uid == 0 || call->caller->uid == geteuid();
@@ -10,57 +21,50 @@ bool call_is_from_owner(const Call *call) {
 
 bool call_is_from_operator(const Call *call) {
     gid_t group = call->service->config.group_id;
-    bool member = call->caller->gid == group;
     FOR_EACH(gid, call->caller->groups)
-        member |= *gid == group;
-    return call_is_from_owner(call) || member;
+        if (*gid == group)
+            return true;
+    return call->caller->gid == group || call_is_from_owner(call);
 }
 
 static bool is_allowed(const Call *call) {
-    Access access = call->method->access;
-    return access == ACCESS_ANYONE ||
-           (access == ACCESS_OWNER ? call_is_from_owner(call) : call_is_from_operator(call));
+    if (call->method->access == ACCESS_OWNER)
+        return call_is_from_owner(call);
+    return call->method->access == ACCESS_ANYONE || call_is_from_operator(call);
+}
+
+/* A change takes effect even if its client has left. Nothing else is worth the work then. */
+static bool is_pointless(const Connection *connection, const Method *method) {
+    return connection->gone && method->access == ACCESS_ANYONE && !method->changes;
+}
+
+/* Zeroed. One byte more, since a message may have no fields. */
+static void *message_new(const Schema *schema) {
+    return calloc(1, schema->size + 1);
+}
+
+static void message_free(const Schema *schema, void *message) {
+    if (message)
+        schema_clear(schema, message);
+    free(message);
 }
 
 void call_free(Call *call) {
     call->connection->call = NULL;
+    if (call->read)
+        call->read->call = NULL;
     lookup_cancel(call->lookup);
     FOR_EACH(location, call->locations)
         Location_clear(location);
     free(call->locations.items);
-    free(call->lookup_failure);
-    schema_clear(call->method->in, call->in);
-    free(call->in);
+    free(call->failed_lookup.message);
+    free(call->failed_change.message);
+    if (call->has_waited_for_store)
+        event_del(call->connection->alarm);
+    free(call->reply);
+    free(call->device_id);
+    message_free(call->method->in, call->in);
     free(call);
-}
-
-static void on_looked_up(void *userdata, int result, Location *location, const Error *error) {
-    Call *call = userdata;
-    Location *kept = result == 0 ? LIST_APPEND(call->locations) : NULL;
-    if (kept) {
-        *kept = *location;
-        *location = (Location){0};
-    }
-    call->lookup = NULL;
-    call->lookup_result = result == 0 && !kept ? -ENOMEM : result;
-    call->lookup_failure = result < 0 ? strdup(error->message) : NULL;
-    connection_wake(call->connection);
-}
-
-int call_look_up(Call *call, Task task, char *const *paths, size_t n, Error *error) {
-    if (call->locations.n == n)
-        return 0;
-    const char *path = paths[call->locations.n];
-    if (call->lookup_result < 0)
-        return fail(error, call->lookup_result, "cannot %s %s: %s",
-                    task == TASK_INSPECT ? "use" : "look up", path,
-                    call->lookup_failure ? call->lookup_failure : "out of memory");
-    if (path[0] != '/')
-        return fail(error, EINVAL, "\"%s\" is not an absolute path", path);
-    int r = call->lookup ? 0
-                         : lookup_start(&call->service->lookups, task, call->caller, path,
-                                        on_looked_up, call, &call->lookup, error);
-    return r < 0 ? r : CALL_WAIT;
 }
 
 static void finish(Call *call, const char *reply) {
@@ -70,9 +74,143 @@ static void finish(Call *call, const char *reply) {
 }
 
 static void finish_with_error(Call *call, int code, const char *message) {
-    /* On the wire, ETIMEDOUT stands for StoreNotAnswering. */
+    /* On the wire, ETIMEDOUT stands for StoreNotAnswering and for nothing else. */
     AUTO_FREE char *reply = reply_error(code == -ETIMEDOUT ? -EIO : code, message);
     finish(call, reply);
+}
+
+static void finish_with_service_error(Call *call, const char *name, const char *key,
+                                      const char *value) {
+    AUTO_FREE char *reply = reply_service_error(name, key, value);
+    finish(call, reply);
+}
+
+static void finish_without_store(Call *call, uint64_t waited_usec) {
+    Error error;
+    error_format(&error, "the store is not answering after %s, so its disk may have stalled; %s",
+                 DURATION_TEXT(round_down(waited_usec, waited_usec < SEC ? MSEC : SEC)),
+                 call->change_begun_usec
+                     ? "the change may yet take effect"
+                     : "present answers are still served, but past runs and jobs cannot be read");
+    AUTO_FREE char *reply = reply_error(-ETIMEDOUT, error.message);
+    finish(call, reply);
+}
+
+/* A read waits as long as the store is making progress. A change has a deadline of its own too. */
+static void wait_for_store(Call *call) {
+    const Service *service = call->service;
+    uint64_t timeout_usec = service->config.limits.store_timeout_usec;
+    uint64_t waited_usec = thread_busy_usec(service->store->thread);
+    if (call->change_begun_usec)
+        waited_usec = MAX(waited_usec, now_usec() - call->change_begun_usec);
+    if (waited_usec >= timeout_usec) {
+        finish_without_store(call, waited_usec);
+        return;
+    }
+    call->has_waited_for_store = true;
+    timer_arm(call->connection->alarm, timeout_usec - waited_usec);
+}
+
+void call_begin_urgent_change(Call *call) {
+    if (!call->change_begun_usec)
+        call->change_begun_usec = now_usec();
+    if (!call->changing)
+        call->first_write = call->service->store->writes_added + 1;
+    call->changing = true;
+}
+
+int call_begin_change(Call *call) {
+    if (!call->change_begun_usec)
+        call->change_begun_usec = now_usec();
+    if (!call->changing && store_thread_is_writing(call->service->store))
+        return CALL_WAIT_FOR_STORE;
+    call_begin_urgent_change(call);
+    return 0;
+}
+
+static bool has_pending_writes(const Call *call) {
+    return call->first_write < call->end_write;
+}
+
+void call_hear_of_store(Call *call, uint64_t write, int result, const Error *error) {
+    if (has_pending_writes(call) && write == call->first_write) {
+        call->first_write++;
+        if (result < 0 && !call->failed_change.code)
+            call->failed_change = (Failed){.code = result, .message = strdup(error->message)};
+    }
+    if (call->has_waited_for_store)
+        connection_wake(call->connection);
+}
+
+int call_read_store(Call *call, const char *device_id, Error *error) {
+    if (device_id) {
+        call->device_id = strdup(device_id);
+        if (!call->device_id)
+            return fail_memory(error);
+    }
+    call->wants_read = true;
+    return CALL_WAIT_FOR_STORE;
+}
+
+static void store_read_free(StoreRead *read) {
+    message_free(read->method->in, read->in);
+    message_free(read->method->out, read->out);
+    free(read->device_id);
+    free(read);
+}
+DEFINE_CLEANUP(StoreRead *, store_read_free)
+
+static int run_read(StoreTask *task, Store *store, Error *error) {
+    StoreRead *read = (StoreRead *)task;
+    return read->method->read(store, read->device_id, read->in, read->out, error);
+}
+
+/* The reply is made at once, not in a turn, so that no second result is read before this one is
+ * freed. The time counts against the user all the same. */
+static void on_read(StoreTask *task, int result, const Error *store_error) {
+    CLEANUP(store_read_freep) StoreRead *read = (StoreRead *)task;
+    Call *call = read->call;
+    if (!call)
+        return;
+    Connection *connection = call->connection;
+    Error error = *store_error;
+    if (result == 0 && read->method->finish)
+        result = read->method->finish(call, read->out, &error);
+    if (result < 0) {
+        finish_with_error(call, result, error.message);
+    } else {
+        AUTO_FREE char *reply = reply_result(read->method->out, read->out, false);
+        finish(call, reply);
+    }
+    connection_served(connection, now_usec() - read->begun_usec);
+}
+
+static int start_read(Call *call) {
+    const Method *method = call->method;
+    CLEANUP(store_read_freep) StoreRead *read = malloc(sizeof *read);
+    if (!read)
+        return -ENOMEM;
+    *read = (StoreRead){.task = {.access = STORE_READ, .run = run_read, .done = on_read},
+                        .call = call,
+                        .method = method,
+                        .device_id = TAKE(call->device_id),
+                        .in = TAKE(call->in),
+                        .out = message_new(method->out),
+                        .begun_usec = now_usec()};
+    if (!read->out)
+        return -ENOMEM;
+    call->read = TAKE(read);
+    store_thread_add(call->service->store, &call->read->task);
+    return 0;
+}
+
+/* The store has one read at a time. So a write never waits for more than one, and who reads next
+ * is decided by the users' turns. */
+static void read_when_free(Call *call) {
+    if (!call->read && call->service->store->n_reads == 0 && start_read(call) < 0)
+        finish_with_error(call, -ENOMEM, "out of memory");
+    else
+        wait_for_store(call);
 }
 
 static void stream(Call *call, const char *reply) {
@@ -80,47 +218,73 @@ static void stream(Call *call, const char *reply) {
     if (reply && hash == call->last_reply_hash)
         return;
     call->last_reply_hash = hash;
-    if (!connection_send(call->connection, reply))
+    if (!connection_send(call->connection, reply) || !reply)
         call_free(call);
 }
 
 /* Returns the reply if it may be shared. */
 static char *run_method(Call *call) {
     const Method *method = call->method;
-    if (!method->polled && publisher_is_behind(call->service->publisher))
-        return NULL;
-    AUTO_FREE void *out = calloc(1, method->out->size + 1);
-    if (!out) {
-        finish_with_error(call, -ENOMEM, "out of memory");
-        return NULL;
-    }
     Error error;
-    int r = method->run(call, call->in, out, &error);
+    void *out = message_new(method->out);
+    int r = out ? method->run(call, call->in, out, &error) : fail_memory(&error);
     AUTO_FREE char *reply = r >= 0 ? reply_result(method->out, out, r == CALL_CONTINUES) : NULL;
-    schema_clear(method->out, out);
+    message_free(method->out, out);
+    if (call->changing)
+        call->end_write = call->service->store->writes_added + 1;
+    call->changing = false;
 
-    /* A look-up is made with the caller's rights, so its reply is not for others. */
-    bool shared = r == 0 && method->polled && call->locations.n == 0 && !call->oneway;
-    if (r == CALL_CONTINUES)
-        stream(call, reply);
-    else if (r == 0)
+    if (has_pending_writes(call)) {
+        /* Even an error waits, so that its client then finds things settled. */
+        if (r == 0 && !reply)
+            r = fail_memory(&error);
+        if (r < 0 && r != CALL_WAIT && r != CALL_WAIT_FOR_STORE)
+            call->failed_change = (Failed){.code = r, .message = strdup(error.message)};
+        call->reply = TAKE(reply);
+        wait_for_store(call);
+    } else if (r == 0) {
+        /* A look-up is made with the caller's rights, so its reply is not for others. */
+        bool shared = method->polled && call->locations.n == 0 && !call->oneway;
         finish(call, reply);
-    else if (r != CALL_WAIT)
+        return shared ? TAKE(reply) : NULL;
+    } else if (r == CALL_CONTINUES) {
+        stream(call, reply);
+    } else if (call->wants_read) {
+        read_when_free(call);
+    } else if (r == CALL_WAIT_FOR_STORE) {
+        wait_for_store(call);
+    } else if (r != CALL_WAIT) {
         finish_with_error(call, r, error.message);
-    return shared ? TAKE(reply) : NULL;
+    }
+    return NULL;
+}
+
+static bool waits_for_files(const Call *call) {
+    return call->method->after_files && publisher_is_behind(call->service->publisher);
 }
 
 void call_resume(Call *call) {
-    /* A stream that nobody hears is over. Any other call still takes effect. */
-    if (call->connection->gone && call->method->streams)
+    /* A read that has begun is seen through, so that its time is charged. */
+    if (is_pointless(call->connection, call->method) && !call->read)
         call_free(call);
+    else if (has_pending_writes(call))
+        wait_for_store(call);
+    else if (call->failed_change.code)
+        finish_with_error(call, call->failed_change.code,
+                          call->failed_change.message ?: "out of memory");
+    else if (call->wants_read)
+        read_when_free(call);
+    else if (waits_for_files(call))
+        return;
+    else if (call->reply)
+        finish(call, call->reply);
     else
         free(run_method(call));
 }
 
 static Call *call_new(Connection *connection, const Method *method, bool oneway) {
     AUTO_FREE Call *call = malloc(sizeof *call);
-    AUTO_FREE void *in = calloc(1, method->in->size + 1);
+    AUTO_FREE void *in = message_new(method->in);
     if (!call || !in)
         return NULL;
     *call = (Call){.connection = connection,
@@ -134,14 +298,8 @@ static Call *call_new(Connection *connection, const Method *method, bool oneway)
     return TAKE(call);
 }
 
-static void finish_with_service_error(Call *call, const char *name, const char *key,
-                                      const char *value) {
-    AUTO_FREE char *reply = reply_service_error(name, key, value);
-    finish(call, reply);
-}
-
 char *call_begin(Connection *connection, const Method *method, const Envelope *envelope) {
-    if (connection->gone && method->streams)
+    if (is_pointless(connection, method))
         return NULL;
     Call *call = call_new(connection, method, envelope->oneway);
     if (!call) {
@@ -165,7 +323,7 @@ char *call_begin(Connection *connection, const Method *method, const Envelope *e
         finish_with_service_error(call, "MethodNotImplemented", "method", envelope->method);
     else if (method->streams && !envelope->more)
         finish_with_service_error(call, "ExpectedMore", NULL, NULL);
-    else
+    else if (!waits_for_files(call))
         return run_method(call);
     return NULL;
 }

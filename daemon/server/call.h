@@ -1,7 +1,7 @@
 /* What a method sees of its call.
  *
- * A method that has to wait returns CALL_WAIT, and is run again from the top when a look-up ends or
- * anything changes. So it must change nothing until it has all that it needs. */
+ * A method that has to wait returns CALL_WAIT or CALL_WAIT_FOR_STORE, and is run again from the top
+ * when anything changes. So it must not do twice what it did before it waited. */
 #pragma once
 
 #include "daemon/server/connection.h"
@@ -9,7 +9,8 @@
 
 enum {
     CALL_WAIT = -EINPROGRESS,
-    CALL_CONTINUES = 1, /* Reply if the reply is new, and wait. */
+    CALL_WAIT_FOR_STORE = -EALREADY, /* The call fails if that takes longer than store_timeout. */
+    CALL_CONTINUES = 1,              /* Reply if the reply is new, and wait. */
 };
 
 typedef enum Access { ACCESS_ANYONE, ACCESS_OPERATOR, ACCESS_OWNER } Access;
@@ -18,14 +19,28 @@ typedef struct Method {
     const char *name;
     const Schema *in, *out;
     Access access;
+    bool changes; /* For one that is open to anyone: it is run even if its client has left. */
     bool streams;
-    bool polled; /* Its reply is the same for everyone, and is worth remembering. */
+    bool polled;      /* Its reply is the same for everyone, and is worth remembering. */
+    bool after_files; /* Whoever gets its reply is to find the published files up to date. */
     int (*run)(Call *call, const void *in, void *out, Error *error);
+
+    /* After call_read_store(), `read` fills in the reply on the store's thread. Then `finish`, if
+     * there is one, completes it on the loop. */
+    int (*read)(Store *store, const char *device_id, const void *in, void *out, Error *error);
+    int (*finish)(Call *call, void *out, Error *error);
 } Method;
 
-/* Each ends with a method that has no name. */
-extern const Method query_methods[], job_methods[], mount_methods[], fleet_methods[],
-    study_methods[];
+#define METHOD(Name, In, Out, ...) \
+    { .name = #Name, .in = &In##_schema, .out = &Out##_schema, __VA_ARGS__ }
+
+/* Zeros until something fails. */
+typedef struct Failed {
+    int code;
+    char *message; /* NULL for want of memory. */
+} Failed;
+
+typedef struct StoreRead StoreRead;
 
 struct Call {
     Connection *connection;
@@ -38,8 +53,16 @@ struct Call {
 
     LIST(Location) locations; /* Of the look-ups so far. */
     Lookup *lookup;
-    int lookup_result;
-    char *lookup_failure;
+    Failed failed_lookup, failed_change;
+
+    bool has_waited_for_store;
+    uint64_t change_begun_usec;
+    bool changing;                   /* The writes that the present run adds are the call's. */
+    uint64_t first_write, end_write; /* Their numbers, from the first to just past the last. */
+    char *reply;                     /* Held back until they are stored. */
+    bool wants_read;
+    char *device_id; /* For the read. */
+    StoreRead *read; /* While that is under way. */
 };
 
 /* Answers the call, or leaves it waiting in connection->call. If the reply was sent at once, and
@@ -48,31 +71,22 @@ char *call_begin(Connection *connection, const Method *method, const Envelope *e
 void call_resume(Call *call);
 void call_free(Call *call);
 
-#define server_connections(server) (call->connection->connections->n)
+/* Tells a waiting call of the end of a store task, as a StoreListener hears of it. */
+void call_hear_of_store(Call *call, uint64_t write, int result, const Error *error);
 
-/* Looks the paths up as the caller, once for each call. With 0, call->locations has one for each.
- */
-int call_look_up(Call *call, Task task, char *const *paths, size_t n, Error *error);
+/* Comes before any change. The reply then waits until what the method has added to the store is
+ * committed, and turns into an error if it is not. Gives CALL_WAIT_FOR_STORE while earlier writes
+ * are under way, so that no change builds on one that may yet fail. */
+int call_begin_change(Call *call);
+
+/* The same with no wait, for a change that must stop a job even while the store is stalled. */
+void call_begin_urgent_change(Call *call);
+
+/* Has the method's `read` give the reply. `run` returns the result. `device_id` may be NULL. */
+int call_read_store(Call *call, const char *device_id, Error *error);
 
 /* Root, or the daemon's own user. */
 bool call_is_from_owner(const Call *call);
 
 /* Those, or the group. */
 bool call_is_from_operator(const Call *call);
-
-/* methods_job.c: looks up directories that are to be measured, and refuses those that cannot be. */
-int call_inspect(Call *call, const StringList *paths, Error *error);
-
-/* Inspects the job's directories and plans it, to refuse at once what its worker would later. */
-int call_plan(Call *call, const JobSpec *spec, Plan *ret, Error *error);
-
-/* Registers the inspected directories, and queues the job for them. Returns 1 if it joined a job.
- */
-int call_submit(Call *call, const JobSpec *spec, Job *ret, Error *error);
-
-/* methods_mount.c: looks the directory up, and registers it. */
-int call_register(Call *call, char *path, Entry **ret, Error *error);
-
-/* target.c: the device that a query's path or name stands for, and its configured mount or NULL. */
-int call_find_target(Call *call, char *path, uint64_t device_number, Facts *ret,
-                     const MountConfig **ret_config, Error *error);

@@ -147,6 +147,12 @@ void connection_wake(Connection *connection) {
     ask_for_turn(connection);
 }
 
+void connection_served(Connection *connection, uint64_t usec) {
+    user_charge_time(connection->user, usec);
+    charge_memory(connection);
+    ask_for_turn(connection);
+}
+
 /* A client that has shut down its writing half, as socat does, still listens. Only a hang-up tells
  * that it has left, and libevent cannot wait for that alone. epoll always reports it. */
 static void watch_for_hangup(Connection *connection) {
@@ -171,7 +177,7 @@ static void connection_free(Connection *connection) {
     if (connection->user) {
         set_ready(connection, false);
         users_charge_memory(&connections->users, connection->user, &connection->memory_charge, 0);
-        users_leave(&connections->users, connection->user);
+        connection->user->n_connections--;
     }
     if (connection->in_hangups)
         epoll_ctl(connections->hangups_fd, EPOLL_CTL_DEL, connection->fd, NULL);
@@ -181,6 +187,7 @@ static void connection_free(Connection *connection) {
 
     event_release(connection->readable);
     event_release(connection->writable);
+    event_release(connection->alarm);
     if (connection->input)
         evbuffer_free(connection->input);
     if (connection->output)
@@ -298,6 +305,11 @@ static void on_socket(evutil_socket_t fd, short what, void *userdata) {
     settle(userdata);
 }
 
+static void on_alarm(evutil_socket_t fd, short what, void *userdata) {
+    (void)fd, (void)what;
+    connection_wake(userdata);
+}
+
 static void on_hangup(evutil_socket_t fd, short what, void *userdata) {
     (void)what, (void)userdata;
     struct epoll_event event;
@@ -340,12 +352,14 @@ int connections_add(Connections *connections, int fd) {
         .opened_usec = now_usec(),
         .readable = event_new(base, fd, EV_READ | EV_PERSIST, on_socket, connection),
         .writable = event_new(base, fd, EV_WRITE | EV_PERSIST, on_socket, connection),
+        .alarm = evtimer_new(base, on_alarm, connection),
         .input = evbuffer_new(),
         .output = evbuffer_new(),
     };
     TAILQ_INSERT_TAIL(&connections->all, connection, link);
     connections->n++;
-    if (!connection->readable || !connection->writable || !connection->input || !connection->output)
+    if (!connection->readable || !connection->writable || !connection->alarm ||
+        !connection->input || !connection->output)
         return -ENOMEM;
     int r = read_credentials(fd, &connection->peer);
     if (r < 0)
@@ -377,6 +391,7 @@ int connections_init(Connections *connections, Service *service, CallHandlers ha
 void connections_done(Connections *connections) {
     while (!TAILQ_EMPTY(&connections->all))
         connection_free(TAILQ_FIRST(&connections->all));
+    users_done(&connections->users);
     event_release(connections->turns);
     event_release(connections->hangups);
     close_indirect(&connections->hangups_fd);

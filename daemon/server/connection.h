@@ -41,6 +41,7 @@ struct Connection {
     User *user;
     uint64_t opened_usec;
     struct event *readable, *writable;
+    struct event *alarm; /* A timer that wakes the waiting call. */
     struct evbuffer *input, *output;
     size_t n_requests; /* Whole ones in the input. */
     uint64_t memory_charge;
@@ -64,6 +65,9 @@ int connections_add(Connections *connections, int fd);
 
 /* Gives the waiting call a turn soon. */
 void connection_wake(Connection *connection);
+
+/* For a call that was finished outside a turn, at this cost in time. */
+void connection_served(Connection *connection, uint64_t usec);
 
 /* Queues a reply. If it is too large for the user's share of memory, an error goes in its place,
  * and the result is false. NULL, for want of memory, ends the connection, as the order of replies

@@ -2,8 +2,8 @@
 
 #include "base/files.h"
 #include "base/units.h"
-#include "daemon/server/call.h"
 #include "daemon/server/introspection.h"
+#include "daemon/server/methods.h"
 #include "daemon/server/replies.h"
 
 /* About what json-c allocates for each, so a megabyte of "{}," takes 300 MiB to parse. */
@@ -40,7 +40,7 @@ static bool is_too_costly_to_parse(const char *request, const Limits *limits) {
 }
 
 static uint64_t revision_of(const Service *service) {
-    return service->registry->revision + store_revision(service->store);
+    return service->registry->revision + service->store->writes_ended;
 }
 
 static void call_method(Memo *memo, Connection *connection, const char *request,

@@ -2,32 +2,44 @@
 #include <sys/utsname.h>
 
 #include "base/text.h"
-#include "daemon/server/call.h"
+#include "daemon/registry/transfer.h"
+#include "daemon/server/directories.h"
+#include "daemon/server/methods.h"
+#include "daemon/server/target.h"
+
+/* That of its configured mount, else of any mount on it, else the kernel's. */
+static const char *name_target(const Registry *registry, const Target *target) {
+    if (target->config)
+        return target->config->name;
+    FOR_EACH(item, registry->entries)
+        if ((*item)->state == ENTRY_PRESENT &&
+            streq((*item)->location.device.id, target->facts.device.id))
+            return (*item)->name;
+    return target->facts.device.name;
+}
 
 static int export_device(Call *call, const DeviceQuery *query, Export *export, Error *error) {
     const Registry *registry = call->service->registry;
-    Facts facts;
-    const MountConfig *config = NULL;
-    int r = call_find_target(call, query->path, query->device_number, &facts, &config, error);
+    Target target;
+    int r = call_find_target(call, query->path, query->device_number, &target, error);
     if (r < 0)
         return r;
-    const char *name = config ? config->name : NULL;
-    FOR_EACH(item, registry->entries)
-        if (!name && (*item)->state == ENTRY_PRESENT &&
-            streq((*item)->location.device.id, facts.device.id))
-            name = (*item)->name;
-    return registry_export(registry, &facts, name ? name : facts.device.name, export, error);
+    return registry_export(registry, &target.facts, name_target(registry, &target), export, error);
 }
 
 static int export_mounts(Call *call, Export *export, Error *error) {
     Registry *registry = call->service->registry;
-    int r = registry_is_locating(registry) ? CALL_WAIT : 0;
-    FOR_EACH(item, registry->entries)
-        if (r == 0 && (*item)->state == ENTRY_PRESENT)
-            r = registry_export(registry,
-                                entry_facts(*item, connection_not_before_usec(call->connection)),
-                                (*item)->name, export, error);
-    return r;
+    if (registry_is_locating(registry))
+        return CALL_WAIT;
+    FOR_EACH(item, registry->entries) {
+        if ((*item)->state != ENTRY_PRESENT)
+            continue;
+        const Facts *facts = entry_facts(*item, connection_not_before_usec(call->connection));
+        int r = registry_export(registry, facts, (*item)->name, export, error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
 }
 
 static int export_results(Call *call, const void *in, void *out, Error *error) {
@@ -47,17 +59,22 @@ static int export_results(Call *call, const void *in, void *out, Error *error) {
 static int import_results(Call *call, const void *in, void *out, Error *error) {
     const ImportRequest *request = in;
     Registry *registry = call->service->registry;
-    Entry *only = NULL;
     int r = export_check(&request->export, error);
-    if (r == 0 && registry_is_locating(registry))
-        r = CALL_WAIT;
-    if (r == 0 && request->path)
-        r = call_register(call, request->path, &only, error);
-    return r < 0 ? r : registry_import(registry, &request->export, only, out, error);
+    if (r < 0)
+        return r;
+    if (registry_is_locating(registry))
+        return CALL_WAIT;
+
+    Entry *only = NULL;
+    r = request->path ? call_register(call, request->path, &only, error) : call_begin_change(call);
+    if (r < 0)
+        return r;
+    return registry_import(registry, &request->export, only, out, error);
 }
 
 const Method fleet_methods[] = {
-    {"Export", &DeviceQuery_schema, &ExportReply_schema, .run = export_results},
-    {"Import", &ImportRequest_schema, &ImportReply_schema, ACCESS_OWNER, .run = import_results},
+    METHOD(Export, DeviceQuery, ExportReply, .run = export_results),
+    METHOD(Import, ImportRequest, ImportReply, .access = ACCESS_OWNER, .after_files = true,
+           .run = import_results),
     {0},
 };

@@ -1,23 +1,6 @@
 /* Methods that queue, watch, cancel and hold jobs. */
-#include "daemon/device/host.h"
-#include "daemon/server/call.h"
-#include "daemon/worker/job.h"
-
-/* Other users learn of registered paths only, and a message may name the path. */
-static void redact(const Call *call, Job *job) {
-    if (job->uid == call->caller->uid || call_is_from_owner(call))
-        return;
-    size_t kept = 0;
-    FOR_EACH(path, job->paths) {
-        if (registry_find(call->service->registry, *path))
-            job->paths.items[kept++] = *path;
-        else
-            free(*path);
-    }
-    if (kept < job->paths.n)
-        free(TAKE(job->message));
-    job->paths.n = kept;
-}
+#include "daemon/server/directories.h"
+#include "daemon/server/methods.h"
 
 /* The spec borrows from the request. */
 static int make_sweep_spec(const Call *call, const SweepRequest *request, JobSpec *ret,
@@ -45,60 +28,13 @@ static int make_sweep_spec(const Call *call, const SweepRequest *request, JobSpe
     return 0;
 }
 
-int call_inspect(Call *call, const StringList *paths, Error *error) {
-    int r = call_look_up(call, TASK_INSPECT, paths->items, paths->n, error);
-    if (r < 0)
-        return r;
-    for (const Location *location = call->locations.items;
-         location < call->locations.items + paths->n; location++) {
-        r = registry_check_mounted(call->service->registry, location, error);
-        if (r < 0)
-            return fail(error, r, "cannot use %s: %s", location->path, error->message);
-        for (const Location *earlier = call->locations.items; earlier < location; earlier++)
-            if (streq(earlier->path, location->path))
-                return fail(error, EINVAL,
-                            "%s is named twice; for several clients in one directory, use --ranks",
-                            location->path);
-    }
-    return 0;
-}
-
-int call_submit(Call *call, const JobSpec *spec, Job *ret, Error *error) {
-    int r = 0;
-    for (size_t i = 0; r == 0 && i < spec->paths.n; i++)
-        r = registry_add(call->service->registry, call->caller, &call->locations.items[i],
-                         &(Entry *){NULL}, error);
-    const Job *job = NULL;
-    if (r == 0)
-        r = jobs_submit(call->service->jobs, spec, call->locations.items, &job, error);
-    return r >= 0 && schema_copy(&Job_schema, job, ret) < 0 ? fail_memory(error) : r;
-}
-
-int call_plan(Call *call, const JobSpec *spec, Plan *ret, Error *error) {
-    int r = call_inspect(call, &spec->paths, error);
-    if (r < 0)
-        return r;
-    Host host;
-    host_read("", &host);
-    CLEANUP(job_plan_clear) JobPlan plan = {0};
-    PlanLimits limits = {.reserve_percent = (uint32_t)call->service->config.limits.reserve_percent};
-    r = job_plan(spec, call->locations.items, &host, limits, &plan, error);
-    if (r < 0)
-        return fail(
-            error, r, "cannot %s %s: %s", spec->type == JOB_TYPE_SWEEP ? "sweep" : "measure",
-            spec->paths.n == 1 ? call->locations.items[0].path : "these directories together",
-            error->message);
-    *ret = plan.summary;
-    plan.summary = (Plan){0};
-    return 0;
-}
-
-static int plan(Call *call, const void *in, void *out, Error *error) {
+static int plan_sweep(Call *call, const void *in, void *out, Error *error) {
+    PlanReply *reply = out;
     JobSpec spec;
     int r = make_sweep_spec(call, in, &spec, error);
     if (r < 0)
         return r;
-    return call_plan(call, &spec, &((PlanReply *)out)->plan, error);
+    return call_plan(call, &spec, &reply->plan, error);
 }
 
 static int sweep(Call *call, const void *in, void *out, Error *error) {
@@ -114,54 +50,120 @@ static int sweep(Call *call, const void *in, void *out, Error *error) {
     return MIN(r, 0);
 }
 
+static bool is_callers(const Call *call, const Job *job) {
+    return job->uid == call->caller->uid || call_is_from_owner(call);
+}
+
+/* Other users learn of registered paths only, and a message may name the path. */
+static void redact(const Call *call, Job *job) {
+    if (is_callers(call, job))
+        return;
+    size_t kept = 0;
+    FOR_EACH(path, job->paths) {
+        if (registry_find(call->service->registry, *path))
+            job->paths.items[kept++] = *path;
+        else
+            free(*path);
+    }
+    if (kept < job->paths.n)
+        free(TAKE(job->message));
+    job->paths.n = kept;
+}
+
+static int read_job(Store *store, const char *device_id, const void *in, void *out, Error *error) {
+    (void)device_id;
+    const JobParameter *parameter = in;
+    JobReply *reply = out;
+    return store_get_job(store, parameter->job, &reply->job, error);
+}
+
+static int finish_job(Call *call, void *out, Error *error) {
+    (void)error;
+    JobReply *reply = out;
+    redact(call, &reply->job);
+    return 0;
+}
+
 static int get_job(Call *call, const void *in, void *out, Error *error) {
-    Job *job = &((JobReply *)out)->job;
-    int r = jobs_get(call->service->jobs, ((const JobParameter *)in)->job, job, error);
-    if (r == 0)
-        redact(call, job);
-    return r;
+    const JobParameter *parameter = in;
+    JobReply *reply = out;
+    const Job *job = jobs_find(call->service->jobs, parameter->job);
+    if (!job)
+        return call_read_store(call, NULL, error);
+    if (schema_copy(&Job_schema, job, &reply->job) < 0)
+        return fail_memory(error);
+    return finish_job(call, reply, error);
 }
 
 static int watch_job(Call *call, const void *in, void *out, Error *error) {
+    const JobReply *reply = out;
     int r = get_job(call, in, out, error);
-    return r < 0 || job_has_ended(((JobReply *)out)->job.state) ? r : CALL_CONTINUES;
+    if (r < 0)
+        return r;
+    return job_has_ended(reply->job.state) ? 0 : CALL_CONTINUES;
 }
 
+static int check_may_cancel(const Call *call, const Job *job, Error *error) {
+    return is_callers(call, job) ? 0 : fail(error, EPERM, "it is another user's job");
+}
+
+/* The reply comes from the store, once the job has left the queue. */
 static int cancel_job(Call *call, const void *in, void *out, Error *error) {
-    SCOPED(JobReply) before = {0};
-    int r = get_job(call, in, &before, error);
-    if (r == 0 && before.job.uid != call->caller->uid && !call_is_from_owner(call))
-        r = fail(error, EPERM, "it is another user's job");
-    if (r == 0)
-        r = jobs_cancel(call->service->jobs, before.job.id, error);
-    return r < 0 ? r : get_job(call, in, out, error);
+    (void)out;
+    const JobParameter *parameter = in;
+    const Job *job = jobs_find(call->service->jobs, parameter->job);
+    if (!job)
+        return call_read_store(call, NULL, error);
+    int r = check_may_cancel(call, job, error);
+    if (r < 0)
+        return r;
+    call_begin_urgent_change(call);
+    jobs_cancel(call->service->jobs, job->id);
+    /* With no write under way, not even this one could be begun. */
+    return store_thread_is_writing(call->service->store) ? CALL_WAIT_FOR_STORE : fail_memory(error);
+}
+
+static int finish_cancel(Call *call, void *out, Error *error) {
+    const JobReply *reply = out;
+    return check_may_cancel(call, &reply->job, error);
 }
 
 static int list_jobs(Call *call, const void *in, void *out, Error *error) {
+    (void)in, (void)out;
+    return call_read_store(call, NULL, error);
+}
+
+static int read_jobs(Store *store, const char *device_id, const void *in, void *out, Error *error) {
+    (void)device_id;
+    return store_list_jobs(store, *(const Page *)in, out, error);
+}
+
+static int finish_jobs(Call *call, void *out, Error *error) {
     JobsReply *reply = out;
-    int r = store_list_jobs(call->service->store, *(const Page *)in, reply, error);
-    for (size_t i = 0; r == 0 && i < reply->jobs.n; i++) {
-        Job *job = &reply->jobs.items[i];
+    FOR_EACH(job, reply->jobs) {
         /* Progress and the reason for a wait are only in memory. */
-        if (!job_has_ended(job->state)) {
-            uint64_t id = job->id;
+        const Job *live = jobs_find(call->service->jobs, job->id);
+        if (live) {
             Job_clear(job);
-            r = jobs_get(call->service->jobs, id, job, error);
+            if (schema_copy(&Job_schema, live, job) < 0)
+                return fail_memory(error);
         }
         redact(call, job);
     }
-    return r;
+    return 0;
 }
 
 static int set_hold(Call *call, const HoldParameter *hold, bool held, HoldsReply *reply,
                     Error *error) {
+    Queue *jobs = call->service->jobs;
     if (!hold->name[0])
         return fail(error, EINVAL, "a hold needs a name");
-    int r = jobs_set_hold(call->service->jobs, hold->name, held, error);
-    if (r == 0 &&
-        schema_copy(&HoldsReply_schema, &(HoldsReply){*jobs_holds(call->service->jobs)}, reply) < 0)
-        r = fail_memory(error);
-    return r;
+    call_begin_urgent_change(call);
+    int r = jobs_set_hold(jobs, hold->name, held, error);
+    if (r < 0)
+        return r;
+    HoldsReply present = {.holds = *holds_list(&jobs->holds)};
+    return schema_copy(&HoldsReply_schema, &present, reply) < 0 ? fail_memory(error) : 0;
 }
 
 static int hold(Call *call, const void *in, void *out, Error *error) {
@@ -173,13 +175,16 @@ static int release(Call *call, const void *in, void *out, Error *error) {
 }
 
 const Method job_methods[] = {
-    {"Sweep", &SweepRequest_schema, &SweepReply_schema, ACCESS_OPERATOR, .run = sweep},
-    {"PlanSweep", &SweepRequest_schema, &PlanReply_schema, .run = plan},
-    {"GetJob", &JobParameter_schema, &JobReply_schema, .run = get_job},
-    {"WatchJob", &JobParameter_schema, &JobReply_schema, .streams = true, .run = watch_job},
-    {"CancelJob", &JobParameter_schema, &JobReply_schema, ACCESS_OPERATOR, .run = cancel_job},
-    {"ListJobs", &Page_schema, &JobsReply_schema, .run = list_jobs},
-    {"Hold", &HoldParameter_schema, &HoldsReply_schema, ACCESS_OPERATOR, .run = hold},
-    {"Release", &HoldParameter_schema, &HoldsReply_schema, ACCESS_OPERATOR, .run = release},
+    METHOD(Sweep, SweepRequest, SweepReply, .access = ACCESS_OPERATOR, .run = sweep),
+    METHOD(PlanSweep, SweepRequest, PlanReply, .run = plan_sweep),
+    METHOD(GetJob, JobParameter, JobReply, .after_files = true, .run = get_job, .read = read_job,
+           .finish = finish_job),
+    METHOD(WatchJob, JobParameter, JobReply, .streams = true, .after_files = true, .run = watch_job,
+           .read = read_job, .finish = finish_job),
+    METHOD(CancelJob, JobParameter, JobReply, .access = ACCESS_OPERATOR, .run = cancel_job,
+           .read = read_job, .finish = finish_cancel),
+    METHOD(ListJobs, Page, JobsReply, .run = list_jobs, .read = read_jobs, .finish = finish_jobs),
+    METHOD(Hold, HoldParameter, HoldsReply, .access = ACCESS_OPERATOR, .run = hold),
+    METHOD(Release, HoldParameter, HoldsReply, .access = ACCESS_OPERATOR, .run = release),
     {0},
 };

@@ -1,14 +1,15 @@
 /* Methods that read results and the daemon's state. */
-#include "daemon/server/call.h"
+#include "daemon/registry/answers.h"
+#include "daemon/server/methods.h"
+#include "daemon/server/target.h"
 
 static int answer_query(Call *call, const Query *query, RecommendationReply *reply, Error *error) {
-    Facts facts;
-    const MountConfig *config = NULL;
-    int r = call_find_target(call, query->path, query->device_number, &facts, &config, error);
+    Target target;
+    int r = call_find_target(call, query->path, query->device_number, &target, error);
     if (r < 0)
         return r;
-    return registry_answer(call->service->registry, &facts, config, query, &reply->recommendation,
-                           error);
+    return registry_answer(call->service->registry, &target.facts, target.config, query,
+                           &reply->recommendation, error);
 }
 
 static int get_recommendation(Call *call, const void *in, void *out, Error *error) {
@@ -30,28 +31,39 @@ static int get_answer(Call *call, const void *in, void *out, Error *error) {
 }
 
 static int get_run(Call *call, const void *in, void *out, Error *error) {
+    (void)in, (void)out;
+    return call_read_store(call, NULL, error);
+}
+
+static int read_run(Store *store, const char *device_id, const void *in, void *out, Error *error) {
+    (void)device_id;
     const RunParameters *parameters = in;
     RunReply *reply = out;
-    int r = store_get_run(call->service->store, parameters->run, &reply->run, error);
-    return r < 0 || !parameters->trials
-               ? r
-               : store_list_trials(call->service->store, reply->run.job, &reply->trials, error);
+    int r = store_get_run(store, parameters->run, &reply->run, error);
+    if (r < 0 || !parameters->trials)
+        return r;
+    return store_list_trials(store, reply->run.job, &reply->trials, error);
 }
 
 static int list_runs(Call *call, const void *in, void *out, Error *error) {
+    (void)out;
     const HistoryQuery *query = in;
-    Facts facts;
-    const MountConfig *config;
-    int r = query->path
-                ? call_find_target(call, query->path, query->device_number, &facts, &config, error)
-                : 0;
-    return r < 0 ? r
-                 : store_list_runs(call->service->store, query->path ? facts.device.id : NULL,
-                                   query, out, error);
+    if (!query->path)
+        return call_read_store(call, NULL, error);
+    Target target;
+    int r = call_find_target(call, query->path, query->device_number, &target, error);
+    if (r < 0)
+        return r;
+    return call_read_store(call, target.facts.device.id, error);
+}
+
+static int read_runs(Store *store, const char *device_id, const void *in, void *out, Error *error) {
+    return store_list_runs(store, device_id, in, out, error);
 }
 
 static int get_status(Call *call, const void *in, void *out, Error *error) {
     (void)in;
+    StatusReply *reply = out;
     const Service *service = call->service;
     Status status = {
         .version = AIOTUNE_VERSION,
@@ -60,23 +72,21 @@ static int get_status(Call *call, const void *in, void *out, Error *error) {
         .state_directory = call_is_from_owner(call) ? (char *)service->state_directory : NULL,
         .schema_version = store_schema_version(),
         .mounts = (uint32_t)service->registry->entries.n,
-        .queued_jobs = jobs_queued(service->jobs),
-        .connections = server_connections(call->connection->server),
-        .running_job = jobs_running(service->jobs),
-        .holds = *jobs_holds(service->jobs),
+        .queued_jobs = jobs_count_queued(service->jobs),
+        .connections = call->connection->connections->n,
+        .running_job = jobs_running_id(service->jobs),
+        .holds = *holds_list(&service->jobs->holds),
         .group = service->config.group,
     };
-    return schema_copy(&Status_schema, &status, &((StatusReply *)out)->status) < 0
-               ? fail_memory(error)
-               : 0;
+    return schema_copy(&Status_schema, &status, &reply->status) < 0 ? fail_memory(error) : 0;
 }
 
 const Method query_methods[] = {
-    {"GetRecommendation", &Query_schema, &RecommendationReply_schema, .polled = true,
-     .run = get_recommendation},
-    {"GetAnswer", &Query_schema, &RecommendationReply_schema, .run = get_answer},
-    {"GetRun", &RunParameters_schema, &RunReply_schema, .run = get_run},
-    {"ListRuns", &HistoryQuery_schema, &RunsReply_schema, .run = list_runs},
-    {"GetStatus", &Nothing_schema, &StatusReply_schema, .run = get_status},
+    METHOD(GetRecommendation, Query, RecommendationReply, .polled = true,
+           .run = get_recommendation),
+    METHOD(GetAnswer, Query, RecommendationReply, .polled = true, .run = get_answer),
+    METHOD(GetRun, RunParameters, RunReply, .run = get_run, .read = read_run),
+    METHOD(ListRuns, HistoryQuery, RunsReply, .run = list_runs, .read = read_runs),
+    METHOD(GetStatus, Nothing, StatusReply, .run = get_status),
     {0},
 };

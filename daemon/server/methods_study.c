@@ -1,7 +1,11 @@
 /* Methods that queue benchmarks, comparisons and checks, and read what they found. */
 #include "base/text.h"
 #include "daemon/jobs/check.h"
-#include "daemon/server/call.h"
+#include "daemon/registry/answers.h"
+#include "daemon/registry/describe.h"
+#include "daemon/server/directories.h"
+#include "daemon/server/methods.h"
+#include "daemon/server/target.h"
 
 static int bench(Call *call, const void *in, void *out, Error *error) {
     const BenchRequest *request = in;
@@ -32,23 +36,24 @@ static int bench(Call *call, const void *in, void *out, Error *error) {
     return MIN(r, 0);
 }
 
-static int submit_unattended_check(Call *call, const Recommendation *found,
-                                   const Location *location, bool accept, CheckReply *reply,
-                                   Error *error) {
-    JobSpec spec;
-    int r = check_make_spec(found, false, &spec, error);
+/* Queues nothing for a mount with no result of its own. */
+static int check_entry(Call *call, Entry *entry, bool accept, CheckReply *reply, Error *error) {
+    SCOPED(Mount) mount = {0};
+    int r = entry_describe(entry, connection_not_before_usec(call->connection), &mount, error);
     if (r < 0)
         return r;
-    spec.unattended = true;
+    if (!mount.recommendation.run || mount.recommendation.workload.mode == MODE_TOGETHER)
+        return 0;
+
+    JobSpec spec;
+    r = check_make_spec(&mount.recommendation, false, &spec, error);
+    if (r < 0)
+        return r;
     spec.accept = accept;
     Job *job = LIST_APPEND(reply->jobs);
     if (!job)
         return fail_memory(error);
-    const Job *queued = NULL;
-    r = jobs_submit(call->service->jobs, &spec, location, &queued, error);
-    if (r < 0)
-        return r;
-    return schema_copy(&Job_schema, queued, job) < 0 ? fail_memory(error) : 0;
+    return call_submit_unattended(call, &spec, entry, job, error);
 }
 
 static int check_configured(Call *call, bool accept, CheckReply *reply, Error *error) {
@@ -56,41 +61,44 @@ static int check_configured(Call *call, bool accept, CheckReply *reply, Error *e
     if (registry_is_locating(registry))
         return CALL_WAIT;
     FOR_EACH(item, registry->entries) {
-        SCOPED(Mount) mount = {0};
-        int r =
-            (*item)->config
-                ? entry_describe(*item, connection_not_before_usec(call->connection), &mount, error)
-                : 0;
-        if (r == 0 && mount.recommendation.run &&
-            mount.recommendation.workload.mode != MODE_TOGETHER)
-            r = submit_unattended_check(call, &mount.recommendation, &(*item)->location, accept,
-                                        reply, error);
+        if (!(*item)->config)
+            continue;
+        int r = check_entry(call, *item, accept, reply, error);
         if (r < 0)
             return r;
     }
-    return reply->jobs.n > 0 ? 0
-                             : fail(error, ENODATA,
-                                    "no configured mount has a result to check; name a directory, "
-                                    "or run tunectl autotune");
+    if (reply->jobs.n == 0)
+        return fail(error, ENODATA,
+                    "no configured mount has a result to check; name a directory, or run tunectl "
+                    "autotune");
+    return 0;
+}
+
+static int find_checked(Call *call, const CheckRequest *request, Recommendation *ret,
+                        Error *error) {
+    char *path = request->path;
+    int r = call_inspect(call, &(StringList){.items = &path, .n = 1}, error);
+    if (r < 0)
+        return r;
+    const Location *location = call->locations.items;
+    Target target;
+    r = call_find_target(call, location->path, location->device_number, &target, error);
+    if (r < 0)
+        return r;
+    Query query = {.path = location->path, .workload = request->workload};
+    return registry_answer(call->service->registry, &target.facts, target.config, &query, ret,
+                           error);
 }
 
 static int check(Call *call, const void *in, void *out, Error *error) {
     const CheckRequest *request = in;
+    CheckReply *reply = out;
     if (!request->path)
-        return check_configured(call, request->accept, out, error);
-    int r = call_inspect(call, &(StringList){(char **)&request->path, 1}, error);
-    if (r < 0)
-        return r;
+        return check_configured(call, request->accept, reply, error);
 
-    const Location *location = call->locations.items;
-    const MountConfig *config = NULL;
     SCOPED(Recommendation) found = {0};
-    Facts facts;
-    r = call_find_target(call, location->path, location->device_number, &facts, &config, error);
-    if (r == 0)
-        r = registry_answer(call->service->registry, &facts, config,
-                            &(Query){location->path, 0, request->workload}, &found, error);
     JobSpec spec;
+    int r = find_checked(call, request, &found, error);
     if (r == 0)
         r = check_make_spec(&found, request->workload.mode == MODE_SUSTAINED, &spec, error);
     if (r < 0)
@@ -98,7 +106,6 @@ static int check(Call *call, const void *in, void *out, Error *error) {
     spec.caller = *call->caller;
     spec.accept = request->accept;
 
-    CheckReply *reply = out;
     Job *job = LIST_APPEND(reply->jobs);
     if (!job)
         return fail_memory(error);
@@ -110,26 +117,30 @@ static int check(Call *call, const void *in, void *out, Error *error) {
 static int get_study(Call *call, const void *in, void *out, Error *error) {
     const StudyQuery *query = in;
     Study *study = &((StudyReply *)out)->study;
-    Facts facts;
-    const MountConfig *config;
-    int r = call_find_target(call, query->path, query->device_number, &facts, &config, error);
-    if (r == 0)
-        r = store_find_study(call->service->store, facts.device.id, query->kind, study, error);
-    if (r == 0 && !study->run)
+    Target target;
+    int r = call_find_target(call, query->path, query->device_number, &target, error);
+    if (r < 0)
+        return r;
+    const DeviceResults *results = registry_results(call->service->registry, &target.facts);
+    const Study *stored = device_find_study(results, query->kind);
+    if (!stored)
         return fail(error, ENODATA,
                     "no %s result for %s yet; run tunectl bench %s on a directory there",
                     query->kind, query->path, query->kind);
+    if (schema_copy(&Study_schema, stored, study) < 0)
+        return fail_memory(error);
+
     /* Limits are exported, so a burst must not pass for the rate that the drive can keep up. */
-    if (r == 0 && streq(study->kind, KIND_LIMITS) && !study->sustained.direction)
-        r = store_find_sustained(call->service->store, facts.device.id, &study->sustained, error);
-    if (r == 0 && facts.device.name[0])
-        TEXT_SET(study->device.name, facts.device.name);
-    return r;
+    if (streq(study->kind, KIND_LIMITS) && !study->sustained.direction)
+        study->sustained = results->sustained;
+    if (target.facts.device.name[0])
+        TEXT_SET(study->device.name, target.facts.device.name);
+    return 0;
 }
 
 const Method study_methods[] = {
-    {"Bench", &BenchRequest_schema, &BenchReply_schema, .run = bench},
-    {"Check", &CheckRequest_schema, &CheckReply_schema, ACCESS_OPERATOR, .run = check},
-    {"GetStudy", &StudyQuery_schema, &StudyReply_schema, .run = get_study},
+    METHOD(Bench, BenchRequest, BenchReply, .changes = true, .run = bench),
+    METHOD(Check, CheckRequest, CheckReply, .access = ACCESS_OPERATOR, .run = check),
+    METHOD(GetStudy, StudyQuery, StudyReply, .run = get_study),
     {0},
 };

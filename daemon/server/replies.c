@@ -8,8 +8,8 @@
 
 typedef LIST(char) AnyList;
 
-static int print_list(FILE *out, const Field *field, AnyList list) {
-    fprintf(out, "\"%s\":[", field->name);
+static int print_list(FILE *out, const Field *field, AnyList list, const char *separator) {
+    fprintf(out, "%s\"%s\":[", separator, field->name);
     for (size_t i = 0; i < list.n; i++) {
         AUTO_FREE char *item = schema_to_text(field->schema, list.items + i * field->size);
         if (!item)
@@ -21,21 +21,25 @@ static int print_list(FILE *out, const Field *field, AnyList list) {
 }
 
 /* json-c's tree takes over ten times the memory of its text. So a list of objects, which may be a
- * thousand runs, is encoded one item at a time. */
-static int print_field(FILE *out, const Schema *schema, const Field *field, const void *value) {
+ * thousand runs, is encoded one item at a time. Returns 0 for a field that is left out. */
+static int print_field(FILE *out, const Schema *schema, const Field *field, const void *value,
+                       const char *separator) {
     AnyList list = {0};
     if (field->max_items && field->kind == AS_OBJECT)
         memcpy(&list, (const char *)value + field->offset, sizeof list);
     if (list.n > 0)
-        return print_list(out, field, list);
+        return print_list(out, field, list, separator) < 0 ? -ENOMEM : 1;
 
     Schema only_this_field = {.size = schema->size, .fields = (const Field[]){*field, {0}}};
     AUTO_FREE char *object = schema_to_text(&only_this_field, value);
     if (!object)
         return -ENOMEM;
+    if (streq(object, "{}"))
+        return 0;
     /* Without its braces. */
+    fputs(separator, out);
     fwrite(object + 1, 1, strlen(object) - 2, out);
-    return 0;
+    return 1;
 }
 
 char *reply_result(const Schema *schema, const void *value, bool continues) {
@@ -46,10 +50,11 @@ char *reply_result(const Schema *schema, const void *value, bool continues) {
         return NULL;
     int r = 0;
     fputs("{\"parameters\":{", out);
-    for (const Field *field = schema->fields; r == 0 && field->name; field++) {
-        if (field > schema->fields)
-            fputc(',', out);
-        r = print_field(out, schema, field, value);
+    const char *separator = "";
+    for (const Field *field = schema->fields; r >= 0 && field->name; field++) {
+        r = print_field(out, schema, field, value, separator);
+        if (r > 0)
+            separator = ",";
     }
     fputs(continues ? "},\"continues\":true}" : "}}", out);
     bool failed = r < 0 || ferror(out);

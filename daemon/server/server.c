@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "daemon/common/log.h"
+#include "daemon/server/call.h"
 #include "daemon/server/dispatch.h"
 #include "daemon/server/replies.h"
 
@@ -83,6 +84,14 @@ static void on_pause_over(evutil_socket_t fd, short what, void *userdata) {
     event_add(server->acceptable, NULL);
 }
 
+static void on_store_task_ended(void *userdata, uint64_t write, int result, const Error *error) {
+    Server *server = userdata;
+    Connection *connection;
+    TAILQ_FOREACH(connection, &server->connections.all, link)
+        if (connection->call)
+            call_hear_of_store(connection->call, write, result, error);
+}
+
 DEFINE_CLEANUP(Server *, server_free)
 
 int server_new(Service *service, int listen_fd, Server **ret, Error *error) {
@@ -99,6 +108,8 @@ int server_new(Service *service, int listen_fd, Server **ret, Error *error) {
     server->pause = evtimer_new(service->base, on_pause_over, server);
     if (!server->acceptable || !server->pause || event_add(server->acceptable, NULL) < 0)
         return fail_memory(error);
+    service->store->listener = on_store_task_ended;
+    service->store->listener_data = server;
     *ret = TAKE(server);
     return 0;
 }
@@ -106,6 +117,7 @@ int server_new(Service *service, int listen_fd, Server **ret, Error *error) {
 void server_free(Server *server) {
     if (!server)
         return;
+    server->connections.service->store->listener = NULL;
     connections_done(&server->connections);
     event_release(server->acceptable);
     event_release(server->pause);

@@ -10,10 +10,10 @@ typedef struct Service {
     Config config;
     const char *state_directory;
     uint64_t start_usec;
-    Store *store;
+    StoreThread *store;
     Lookups lookups;
     Registry *registry;
     Publisher *publisher;
-    Jobs *jobs;
+    Queue *jobs;
     struct event *connection_closed; /* Made active at each. */
 } Service;

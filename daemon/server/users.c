@@ -11,9 +11,28 @@ User *users_find(const Users *users, uid_t uid) {
     return NULL;
 }
 
+static void decay_load(User *user, uint64_t now) {
+    uint64_t halvings = (now - user->halved_usec) / HALF_LIFE_USEC;
+    user->load_usec = halvings < 64 ? user->load_usec >> halvings : 0;
+    user->halved_usec += halvings * HALF_LIFE_USEC;
+}
+
+static void forget_departed(Users *users) {
+    uint64_t now = now_usec();
+    for (User *user = TAILQ_FIRST(&users->all), *next; user; user = next) {
+        next = TAILQ_NEXT(user, link);
+        decay_load(user, now);
+        if (user->n_connections == 0 && user->load_usec == 0) {
+            TAILQ_REMOVE(&users->all, user, link);
+            free(user);
+        }
+    }
+}
+
 User *users_join(Users *users, uid_t uid) {
     User *user = users_find(users, uid);
     if (!user) {
+        forget_departed(users);
         user = calloc(1, sizeof *user);
         if (!user)
             return NULL;
@@ -26,12 +45,12 @@ User *users_join(Users *users, uid_t uid) {
     return user;
 }
 
-void users_leave(Users *users, User *user) {
-    user->n_connections--;
-    if (user->n_connections > 0)
-        return;
-    TAILQ_REMOVE(&users->all, user, link);
-    free(user);
+void users_done(Users *users) {
+    while (!TAILQ_EMPTY(&users->all)) {
+        User *user = TAILQ_FIRST(&users->all);
+        TAILQ_REMOVE(&users->all, user, link);
+        free(user);
+    }
 }
 
 void users_charge_memory(Users *users, User *user, uint64_t *charge, uint64_t bytes) {
@@ -46,12 +65,6 @@ uint64_t users_spare_memory(const Users *users, const User *user, uint64_t limit
     uint64_t used_bytes = user->uid == 0 ? user->memory_bytes : users->memory_bytes;
     uint64_t left_bytes = less_by(limit_bytes, used_bytes);
     return less_by(left_bytes, user->memory_bytes);
-}
-
-static void decay_load(User *user, uint64_t now) {
-    uint64_t halvings = (now - user->halved_usec) / HALF_LIFE_USEC;
-    user->load_usec = halvings < 64 ? user->load_usec >> halvings : 0;
-    user->halved_usec += halvings * HALF_LIFE_USEC;
 }
 
 void user_charge_time(User *user, uint64_t usec) {

@@ -7,7 +7,7 @@
 
 struct Connection;
 
-/* It exists while the user has a connection. */
+/* It outlasts the user's connections while it has a load, so that reconnecting gains nothing. */
 typedef struct User {
     TAILQ_ENTRY(User) link;
     uid_t uid;
@@ -25,9 +25,10 @@ typedef struct Users {
 
 User *users_find(const Users *users, uid_t uid);
 
-/* Counts a connection in, or out. users_join() gives NULL without memory. */
+/* Counts a connection in. NULL without memory. */
 User *users_join(Users *users, uid_t uid);
-void users_leave(Users *users, User *user);
+
+void users_done(Users *users);
 
 /* Changes what one thing of the user's holds. `charge` lives in that thing, and remembers it. */
 void users_charge_memory(Users *users, User *user, uint64_t *charge, uint64_t bytes);

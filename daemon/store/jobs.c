@@ -8,11 +8,16 @@ static int write_job(Store *store, const Job *job, Error *error) {
                    error);
 }
 
+int store_last_job_id(Store *store, uint64_t *ret, Error *error) {
+    return sql_last_id(store, "jobs", ret, error);
+}
+
 int store_add_job(Store *store, Job *job, const JobSpec *spec, Error *error) {
     int r = sql_begin(store, error);
     if (r >= 0)
-        r = sql_run(store, "INSERT INTO jobs (state, document, spec) VALUES ('', '', ?)",
-                    VALUES(DOCUMENT(JobSpec, spec)), error);
+        r = sql_run(store,
+                    "INSERT INTO jobs (id, state, document, spec) VALUES (nullif(?, 0), '', '', ?)",
+                    VALUES(NUMBER(job->id), DOCUMENT(JobSpec, spec)), error);
     if (r >= 0) {
         job->id = (uint64_t)sqlite3_last_insert_rowid(store->db);
         r = write_job(store, job, error);
@@ -89,8 +94,9 @@ int store_update_job(Store *store, const JobUpdate *update, Error *error) {
 int store_get_job(Store *store, uint64_t id, Job *ret, Error *error) {
     int r = sql_document(store, "SELECT document FROM jobs WHERE id = ?", VALUES(NUMBER(id)),
                          &Job_schema, ret, error);
-    return r == 0 ? fail(error, ESRCH, "there is no job %ju; see tunectl jobs", (uintmax_t)id)
-                  : MIN(r, 0);
+    if (r == 0)
+        return fail(error, ESRCH, "there is no job %ju; see tunectl jobs", (uintmax_t)id);
+    return MIN(r, 0);
 }
 
 static int collect_job(Row row, void *userdata, Error *error) {
@@ -99,14 +105,16 @@ static int collect_job(Row row, void *userdata, Error *error) {
 }
 
 int store_list_jobs(Store *store, Page page, JobsReply *ret, Error *error) {
-    size_t limit = page.limit ? page.limit : DEFAULT_PAGE;
+    size_t limit = page.limit ?: DEFAULT_PAGE;
     int r = sql_query(store, "SELECT document FROM jobs WHERE id < ? ORDER BY id DESC LIMIT ?",
-                      VALUES(NUMBER(page.before ? page.before : INT64_MAX), NUMBER(limit + 1)),
-                      collect_job, ret, error);
+                      VALUES(NUMBER(page.before ?: INT64_MAX), NUMBER(limit + 1)), collect_job, ret,
+                      error);
     if (r < 0) {
         JobsReply_clear(ret);
     } else if (ret->jobs.n > limit) {
-        Job_clear(&ret->jobs.items[--ret->jobs.n]);
+        /* The extra job only shows that there is another page. */
+        Job_clear(&ret->jobs.items[limit]);
+        ret->jobs.n = limit;
         ret->next = ret->jobs.items[limit - 1].id;
     }
     return MIN(r, 0);
@@ -118,20 +126,22 @@ typedef struct Visit {
 } Visit;
 
 static int visit_job(Row row, void *userdata, Error *error) {
-    const Visit *v = userdata;
+    const Visit *visit = userdata;
     SCOPED(Job) job = {0};
     SCOPED(JobSpec) spec = {0};
     int r = row_document(row, 0, &Job_schema, &job, error);
     if (r == 0)
         r = row_document(row, 1, &JobSpec_schema, &spec, error);
-    return r < 0 ? r : v->visit(v->userdata, &job, &spec, error);
+    if (r < 0)
+        return r;
+    return visit->visit(visit->userdata, &job, &spec, error);
 }
 
 int store_each_open_job(Store *store, int (*visit)(void *, Job *, JobSpec *, Error *),
                         void *userdata, Error *error) {
     int r = sql_query(
         store, "SELECT document, spec FROM jobs WHERE state IN ('queued', 'running') ORDER BY id",
-        NULL, visit_job, &(Visit){visit, userdata}, error);
+        NULL, visit_job, &(Visit){.visit = visit, .userdata = userdata}, error);
     return MIN(r, 0);
 }
 

@@ -18,17 +18,19 @@ typedef struct Visit {
 } Visit;
 
 static int visit_registration(Row row, void *userdata, Error *error) {
-    const Visit *v = userdata;
+    const Visit *visit = userdata;
     const char *owner = row_text(row, 2);
-    return v->visit(v->userdata,
-                    &(Registration){row_text(row, 0), row_text(row, 1), owner[0] ? owner : NULL},
-                    error);
+    Registration registration = {.path = row_text(row, 0),
+                                 .mount_point = row_text(row, 1),
+                                 .owner = owner[0] ? owner : NULL};
+    return visit->visit(visit->userdata, &registration, error);
 }
 
 int store_each_registration(Store *store, int (*visit)(void *, const Registration *, Error *),
                             void *userdata, Error *error) {
-    int r = sql_query(store, "SELECT path, mount_point, owner FROM registrations ORDER BY path",
-                      NULL, visit_registration, &(Visit){visit, userdata}, error);
+    int r =
+        sql_query(store, "SELECT path, mount_point, owner FROM registrations ORDER BY path", NULL,
+                  visit_registration, &(Visit){.visit = visit, .userdata = userdata}, error);
     return MIN(r, 0);
 }
 
@@ -57,7 +59,7 @@ int store_list_holds(Store *store, const char *boot_id, StringList *ret, Error *
 
 static int read_generation(Row row, void *ret, Error *error) {
     (void)error;
-    *(Generation *)ret = (Generation){row_number(row, 0), row_number(row, 1)};
+    *(Generation *)ret = (Generation){.number = row_number(row, 0), .digest = row_number(row, 1)};
     return 0;
 }
 

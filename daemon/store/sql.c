@@ -49,7 +49,7 @@ static int prepare(Store *store, const char *text, sqlite3_stmt **ret, Error *er
         sqlite3_finalize(statement);
         return fail_memory(error);
     }
-    *added = (Prepared){text, statement};
+    *added = (Prepared){.text = text, .statement = statement};
     *ret = statement;
     return 0;
 }
@@ -69,36 +69,51 @@ static void rewind_statement(sqlite3_stmt *statement) {
 }
 DEFINE_CLEANUP(sqlite3_stmt *, rewind_statement)
 
+static int bind_all(Store *store, sqlite3_stmt *statement, const Value *values, Error *error) {
+    for (int i = 0; values && values[i].kind != VALUE_END; i++) {
+        int status = bind(statement, i + 1, &values[i]);
+        if (status != SQLITE_OK)
+            return fail(error, EIO, "cannot use the database %s: %s", store->path,
+                        sqlite3_errstr(status));
+    }
+    return 0;
+}
+
 static int step_through(Store *store, const char *text, const Value *values, RowVisitor visit,
                         void *userdata, Error *error) {
     CLEANUP(rewind_statementp) sqlite3_stmt *statement = NULL;
-    int r = prepare(store, text, &statement, error), rows = 0;
+    int r = prepare(store, text, &statement, error);
     if (r < 0)
         return r;
     if (store->damaged && !sqlite3_stmt_readonly(statement))
         return fail(error, EIO, "the database %s is damaged. " RECOVER, store->path);
-    for (int i = 0; values && values[i].kind != VALUE_END; i++)
-        if ((r = bind(statement, i + 1, &values[i])) != SQLITE_OK)
-            return fail(error, EIO, "cannot use the database %s: %s", store->path,
-                        sqlite3_errstr(r));
+    r = bind_all(store, statement, values, error);
+    if (r < 0)
+        return r;
 
-    for (int step; (step = sqlite3_step(statement)) != SQLITE_DONE; rows++) {
-        if (step != SQLITE_ROW)
+    Row row = {.store = store, .statement = statement};
+    for (int n_rows = 0;; n_rows++) {
+        int status = sqlite3_step(statement);
+        if (status == SQLITE_DONE)
+            return n_rows;
+        if (status != SQLITE_ROW)
             return sql_fail(store, error);
-        if (visit && (r = visit((Row){store, statement}, userdata, error)) < 0)
+        r = visit ? visit(row, userdata, error) : 0;
+        if (r < 0)
             return r;
     }
-    return rows;
 }
 
 int sql_query(Store *store, const char *text, const Value *values, RowVisitor visit, void *userdata,
               Error *error) {
-    /* Writes have no visitor. Only a file that nobody else has changed keeps its stamp. */
-    bool begins_write = !visit && sqlite3_get_autocommit(store->db);
+    /* The stamp follows our own writes, and is lost for good if anyone else changes the file. */
+    bool is_write = !visit;
+    bool begins_write = is_write && sqlite3_get_autocommit(store->db);
     if (begins_write && !streq(store->stamp, store_stamp(store, (char[STAMP_SIZE]){0})))
         store->stamp[0] = '\0';
     int r = step_through(store, text, values, visit, userdata, error);
-    if (!visit && store->stamp[0] && sqlite3_get_autocommit(store->db))
+    bool ends_write = is_write && sqlite3_get_autocommit(store->db);
+    if (ends_write && store->stamp[0])
         store_stamp(store, store->stamp);
     return r;
 }
@@ -125,7 +140,8 @@ static int take_document(Row row, void *userdata, Error *error) {
 
 int sql_document(Store *store, const char *text, const Value *values, const Schema *schema,
                  void *ret, Error *error) {
-    return sql_query(store, text, values, take_document, &(Wanted){schema, ret}, error);
+    Wanted wanted = {.schema = schema, .value = ret};
+    return sql_query(store, text, values, take_document, &wanted, error);
 }
 
 const char *row_text(Row row, int column) {
@@ -141,11 +157,27 @@ int row_document(Row row, int column, const Schema *schema, void *ret, Error *er
     return r;
 }
 
+int sql_last_id(Store *store, const char *table, uint64_t *ret, Error *error) {
+    int64_t id = 0;
+    int r = sql_number(store, "SELECT seq FROM sqlite_sequence WHERE name = ?",
+                       VALUES(STRING(table)), &id, error);
+    if (r < 0)
+        return r;
+    *ret = (uint64_t)id;
+    return 0;
+}
+
 int sql_begin(Store *store, Error *error) {
+    store->transaction_depth++;
+    if (store->transaction_depth > 1)
+        return 0;
     return sql_run(store, "BEGIN IMMEDIATE", NULL, error);
 }
 
 int sql_end(Store *store, int result, Error *error) {
+    store->transaction_depth--;
+    if (store->transaction_depth > 0)
+        return result;
     if (result >= 0)
         result = sql_run(store, "COMMIT", NULL, error);
     if (!sqlite3_get_autocommit(store->db))

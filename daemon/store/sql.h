@@ -20,6 +20,7 @@ struct Store {
     LIST(Prepared) prepared;
     char stamp[STAMP_SIZE]; /* Of the file as we last left it. Empty if it may not be sound. */
     bool damaged;
+    unsigned transaction_depth;
 };
 
 typedef struct Value {
@@ -65,6 +66,10 @@ static inline uint64_t row_number(Row row, int column) {
 const char *row_text(Row row, int column);
 int row_document(Row row, int column, const Schema *schema, void *ret, Error *error);
 
+/* The highest id that a table with AUTOINCREMENT has given out, or 0. */
+int sql_last_id(Store *store, const char *table, uint64_t *ret, Error *error);
+
+/* Always pair it with sql_end(), even if it fails. A pair inside another joins its transaction. */
 int sql_begin(Store *store, Error *error);
 
 /* Commits if `result` is not negative, and otherwise rolls back and returns it. */

@@ -1,4 +1,5 @@
-/* Everything durable. A function that returns 0 has committed. */
+/* Everything durable. These functions block, so the event loop goes through store_thread.h. One
+ * that returns 0 has committed, unless it is part of a larger transaction. */
 #pragma once
 
 #include "daemon/common/job_spec.h"
@@ -13,15 +14,12 @@ DEFINE_CLEANUP(Store *, store_close)
 
 uint32_t store_schema_version(void);
 
-/* Changes with every write. */
-uint64_t store_revision(const Store *store);
-
 /* registrations.c */
 
 typedef struct Registration {
     const char *path, *mount_point;
-    const char *owner; /* Credentials, as JSON. NULL: a configured mount, of which only the mount
-                          point is kept. */
+    /* Credentials, as JSON. NULL for a configured mount, of which only the mount point is kept. */
+    const char *owner;
 } Registration;
 
 int store_put_registration(Store *store, const Registration *registration, Error *error);
@@ -44,7 +42,9 @@ int store_put_generation(Store *store, Generation generation, Error *error);
 
 /* jobs.c */
 
-/* Sets the job's id. */
+int store_last_job_id(Store *store, uint64_t *ret, Error *error);
+
+/* A job with no id gets the next. */
 int store_add_job(Store *store, Job *job, const JobSpec *spec, Error *error);
 
 /* All of an update is stored, or none of it. */

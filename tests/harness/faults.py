@@ -1,13 +1,15 @@
 """A daemon whose allocations, store calls, clock and luck a test sets. See system/faults.c."""
+import contextlib
 import mmap
 import shutil
 from pathlib import Path
+from typing import Iterator
 
 from . import BUILD
 from .daemon import Daemon
 
 ALLOCATION, STORE = 1, 2
-KIND, COUNTDOWN, PID, CLOCK, FLATTERED, CONTROLS = range(6)
+KIND, COUNTDOWN, PID, CLOCK, FLATTERED, STALLED, CONTROLS = range(7)
 
 
 class FaultyDaemon(Daemon):
@@ -25,7 +27,15 @@ class FaultyDaemon(Daemon):
     def disarm(self) -> bool:
         """Returns whether the call came."""
         self.controls[KIND] = 0
-        return self.controls[COUNTDOWN] == 0
+        return self.controls[COUNTDOWN] <= 0
+
+    @contextlib.contextmanager
+    def stalled_store(self) -> Iterator[None]:
+        self.controls[STALLED] = 1
+        try:
+            yield
+        finally:
+            self.controls[STALLED] = 0
 
     def move_clock(self, seconds: int) -> None:
         self.controls[CLOCK] = seconds

@@ -1,5 +1,6 @@
 /* Linked into a copy of the daemon with --wrap. A test then fails its n-th allocation or store
- * call, moves its clock, or misleads its search, through the file that AIOTUNE_FAULTS names. */
+ * call, stalls its store, moves its clock, or misleads its search, through the file that
+ * AIOTUNE_FAULTS names. */
 #include <event2/buffer.h>
 #include <event2/event.h>
 #include <fcntl.h>
@@ -14,7 +15,7 @@ enum { FAULT_ALLOCATION = 1, FAULT_STORE };
 
 /* tests/harness/faults.py has the same layout. */
 typedef struct Controls {
-    int64_t kind, countdown, pid, clock_seconds, flattered_block_size;
+    int64_t kind, countdown, pid, clock_seconds, flattered_block_size, stalled;
 } Controls;
 
 static volatile Controls *controls;
@@ -28,8 +29,12 @@ __attribute__((constructor)) static void map_controls(void) {
 }
 
 static bool fails(int kind) {
-    if (controls->kind != kind || controls->countdown <= 0 || controls->pid != getpid() ||
-        --controls->countdown > 0)
+    while (kind == FAULT_STORE && controls->stalled)
+        usleep(MSEC);
+    if (controls->kind != kind || controls->countdown <= 0 || controls->pid != getpid())
+        return false;
+    /* The daemon's threads count down together. */
+    if (__atomic_sub_fetch(&controls->countdown, 1, __ATOMIC_SEQ_CST) != 0)
         return false;
     errno = ENOMEM;
     return true;

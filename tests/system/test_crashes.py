@@ -118,13 +118,19 @@ def test_a_full_state_directory(cramped, directory, home):
     assert daemon.sweep(directory)["run"] == 2
 
 
-def test_a_result_that_cannot_be_stored_is_not_acknowledged(cramped, directory):
+@pytest.mark.parametrize("states", ["'done'", "'done', 'failed'"], ids=["result", "failure too"])
+def test_a_result_that_cannot_be_stored_is_not_acknowledged(cramped, directory, states):
     daemon, result = cramped
-    job = daemon.submit(directory, *QUICK, "--time", "3s", "--exhaustive")
-    daemon.wait_until_measuring(job)
-    run(["sh", "-c", "cat /dev/zero >ballast"], None, cwd=daemon.state)
+    # The disk fills up at the very commit that ends the job.
+    with contextlib.closing(sqlite3.connect(daemon.database, timeout=60)) as database:
+        database.executescript(
+            "CREATE TABLE ballast (bytes);"
+            f"CREATE TRIGGER fill BEFORE UPDATE ON jobs WHEN new.state IN ({states}) "
+            f"BEGIN INSERT INTO ballast VALUES (zeroblob({4 * MIB})); END")
+    job = daemon.submit(directory, *QUICK)
     assert "free some space" in daemon.tunectl("watch", job, status=1).stderr
     assert daemon.json("recommend", directory) == result
+    assert len(daemon.json("history")["runs"]) == 1
 
 
 def test_a_read_only_state_directory(cramped, directory):

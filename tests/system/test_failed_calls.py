@@ -49,8 +49,9 @@ def stored(daemon, query):
         return [row[0] for row in database.execute(query)]
 
 
-@KINDS
-@pytest.mark.parametrize("method", ["GetRecommendation", "ListMounts", "ListRuns", "Export"])
+@pytest.mark.parametrize("method, kind", [
+    ("GetRecommendation", ALLOCATION), ("ListMounts", ALLOCATION), ("Export", ALLOCATION),
+    ("ListRuns", ALLOCATION), ("ListRuns", STORE)])
 def test_a_query_is_right_or_refused(daemon, directory, kind, method):
     parameters = {} if method == "ListMounts" else {"path": str(directory)}
     right = daemon.call(method, **parameters)

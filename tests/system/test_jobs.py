@@ -121,3 +121,21 @@ def test_holds(daemon, directory):
     assert (daemon.job(job)["state"], daemon.job(job)["attempts"]) == ("queued", 0)
     daemon.tunectl("release", "slurm-2")
     daemon.wait_until_measuring(job)
+
+
+def test_jobs_wait_for_a_stopped_worker_that_is_slow_to_exit(start_daemon, model_disk):
+    daemon, disk = start_daemon("[limits]\njob_grace = 1h"), model_disk()
+    held, behind = daemon.submit(disk.path, *ENDLESS), daemon.submit(disk.path, *QUICK)
+    daemon.wait_until_measuring(held)
+    disk.set(stall=1)
+    try:
+        until(lambda: Path(f"/sys/block/{disk.name}/inflight").read_text().split() != ["0", "0"])
+        daemon.tunectl("hold")
+        daemon.tunectl("release")
+        until(lambda: "earlier job" in daemon.job(behind)["message"])
+        assert [daemon.job(job)["state"] for job in (held, behind)] == ["queued", "queued"]
+    finally:
+        disk.set(stall=0)
+    daemon.wait_until_measuring(held)
+    daemon.tunectl("cancel", held)
+    assert daemon.wait_until_ended(behind)["state"] == "done"

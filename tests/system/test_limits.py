@@ -188,7 +188,7 @@ def test_look_ups_of_a_hung_drive_are_capped(start_daemon, model_disk, cleanup):
         for i, connection in enumerate(waiting):
             connection.send(frame("GetRecommendation", {"path": f"{disk.path}/{i}/inner"}))
         for connection in waiting:
-            with pytest.raises(Refusal, match="may be hung"):
+            with pytest.raises(Refusal, match=r"tuner\.Failed.*may be hung"):
                 connection.reply("GetRecommendation")
         if len(daemon.workers()) < 3:
             daemon.reload(f"[limits]\nlookups_per_user = {len(daemon.workers())}")

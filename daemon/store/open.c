@@ -4,6 +4,9 @@
 
 #define APPLICATION_ID 0x41494F54 /* "AIOT", set by the first migration. */
 
+/* Only a backup competes for the file. */
+enum { BUSY_TIMEOUT_MSEC = 2000 };
+
 static int check_row(Row row, void *userdata, Error *error) {
     (void)userdata;
     if (streq(row_text(row, 0), "ok"))
@@ -37,26 +40,30 @@ static int inspect(Store *store, uint32_t *ret_version, Error *error) {
     r = sql_number(store, "SELECT count(*) FROM sqlite_master", NULL, &tables, error);
     if (r < 0)
         return r;
-    if (application == APPLICATION_ID ? version < 1 : application || version || tables)
+    bool is_ours = application == APPLICATION_ID && version >= 1;
+    bool is_empty = application == 0 && version == 0 && tables == 0;
+    if (!is_ours && !is_empty)
         return fail(error, EIO,
                     "%s is not an aiotune database. It was left as it is: move it aside",
                     store->path);
     *ret_version = (uint32_t)version;
-    return is_as_we_left_it(store)
-               ? 0
-               : sql_query(store, "PRAGMA quick_check(1)", NULL, check_row, NULL, error);
+    if (is_as_we_left_it(store))
+        return 0;
+    return sql_query(store, "PRAGMA quick_check(1)", NULL, check_row, NULL, error);
 }
 
 int store_open(const char *directory, Store **ret, Error *error) {
     CLEANUP(store_closep) Store *store = calloc(1, sizeof *store);
-    if (!store || !(store->path = strdup(PATH("%s/aiotune.db", directory))))
+    if (!store)
+        return fail_memory(error);
+    store->path = strdup(PATH("%s/aiotune.db", directory));
+    if (!store->path)
         return fail_memory(error);
     if (sqlite3_open_v2(store->path, &store->db,
                         SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
                         NULL) != SQLITE_OK)
         return sql_fail(store, error);
-    /* Only a backup competes for the file. */
-    sqlite3_busy_timeout(store->db, 2000);
+    sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MSEC);
 
     uint32_t version = 0;
     int r = inspect(store, &version, error);
@@ -89,8 +96,4 @@ void store_close(Store *store) {
     free(store->prepared.items);
     free(store->path);
     free(store);
-}
-
-uint64_t store_revision(const Store *store) {
-    return (unsigned)sqlite3_total_changes(store->db);
 }

@@ -1,0 +1,200 @@
+#include "daemon/jobs/queue.h"
+
+#include "daemon/common/log.h"
+#include "daemon/common/loop.h"
+#include "daemon/jobs/check.h"
+
+/* A job on its way to the store. The thread reads the open job's spec, which never changes. */
+typedef struct JobWrite {
+    StoreTask task;
+    Queue *queue;
+    OpenJob *open;
+    Job job;
+    JobUpdate update;
+} JobWrite;
+
+void open_job_free(OpenJob *open) {
+    Job_clear(&open->job);
+    JobSpec_clear(&open->spec);
+    free(open);
+}
+
+static void remove_job(Queue *queue, OpenJob *open) {
+    TAILQ_REMOVE(&queue->jobs, open, link);
+    open_job_free(open);
+}
+
+void queue_schedule_soon(Queue *queue) {
+    timer_arm(queue->scheduler, 0);
+}
+
+static void announce(Queue *queue) {
+    event_active(queue->job_changed, 0, 0);
+    queue_schedule_soon(queue);
+}
+
+static void set_message(Job *job, const char *message) {
+    char *copy = message ? strdup(message) : NULL;
+    free(job->message);
+    job->message = copy;
+}
+
+static void set_state(Job *job, JobState state, const char *message) {
+    job->state = state;
+    job->progress = (Progress){0};
+    job->ended_at = job_has_ended(state) ? unix_time() : 0;
+    set_message(job, message);
+}
+
+static void log_state(const Job *job) {
+    log_line(job->state == JOB_FAILED ? LOG_WARNING : LOG_INFO, "job %ju on %s: %s%s%s",
+             (uintmax_t)job->id, job->paths.items[0], job_state_names[job->state],
+             job->message ? ": " : "", job->message ?: "");
+}
+
+void queue_show_state(Queue *queue, OpenJob *open, JobState state, const char *message) {
+    set_state(&open->job, state, message);
+    log_state(&open->job);
+    announce(queue);
+}
+
+void queue_note(Queue *queue, OpenJob *open, const char *message) {
+    if (open->job.message && streq(open->job.message, message))
+        return;
+    set_message(&open->job, message);
+    event_active(queue->job_changed, 0, 0);
+}
+
+static void job_update_clear(JobUpdate *update) {
+    FOR_EACH(run, update->runs)
+        Run_clear(run);
+    free(update->runs.items);
+    free(update->trials.items);
+}
+
+static void job_write_free(JobWrite *write) {
+    job_update_clear(&write->update);
+    Job_clear(&write->job);
+    free(write);
+}
+DEFINE_CLEANUP(JobWrite *, job_write_free)
+
+static JobWrite *job_write_new(Queue *queue, OpenJob *open) {
+    AUTO_FREE JobWrite *write = calloc(1, sizeof *write);
+    if (!write || schema_copy(&Job_schema, &open->job, &write->job) < 0)
+        return NULL;
+    write->queue = queue;
+    write->open = open;
+    return TAKE(write);
+}
+
+static int write_new_job(StoreTask *task, Store *store, Error *error) {
+    JobWrite *write = (JobWrite *)task;
+    return store_add_job(store, &write->job, &write->open->spec, error);
+}
+
+static void on_new_job_written(StoreTask *task, int result, const Error *error) {
+    CLEANUP(job_write_freep) JobWrite *write = (JobWrite *)task;
+    write->open->saving = false;
+    if (result < 0) {
+        log_line(LOG_WARNING, "cannot queue a job: %s", error->message);
+        remove_job(write->queue, write->open);
+    }
+    announce(write->queue);
+}
+
+int queue_add(Queue *queue, OpenJob *open, Error *error) {
+    open->job.id = queue->last_id + 1;
+    JobWrite *write = job_write_new(queue, open);
+    if (!write)
+        return fail_memory(error);
+    write->task =
+        (StoreTask){.access = STORE_WRITE, .run = write_new_job, .done = on_new_job_written};
+    queue->last_id++;
+    TAILQ_INSERT_TAIL(&queue->jobs, open, link);
+    open->saving = true;
+    store_thread_add(queue->store, &write->task);
+    return 0;
+}
+
+static const char *explain_failure(const OpenJob *open, const char *cause, Error *ret) {
+    const StringList *paths = &open->job.paths;
+    error_format(ret, "cannot %s %s: %s", open->spec.type == JOB_TYPE_SWEEP ? "sweep" : "measure",
+                 paths->n == 1 ? paths->items[0] : "these directories together", cause);
+    return ret->message;
+}
+
+/* The store still has the job as queued or running, so a restart takes it up again. */
+static void settle_unstored(Queue *queue, OpenJob *open, JobState state, const char *message,
+                            const char *cause) {
+    log_line(LOG_ERR, "cannot store that job %ju is %s: %s", (uintmax_t)open->job.id,
+             job_state_names[state], cause);
+    if (state == JOB_FAILED)
+        queue_show_state(queue, open, JOB_FAILED, message);
+    else if (state == JOB_DONE)
+        queue_fail(queue, open, cause);
+    else if (open->job.state == JOB_RUNNING)
+        queue_show_state(queue, open, JOB_QUEUED, NULL);
+    announce(queue);
+}
+
+static int write_outcome(StoreTask *task, Store *store, Error *error) {
+    JobWrite *write = (JobWrite *)task;
+    const JobSpec *spec = &write->open->spec;
+    if (write->job.state == JOB_DONE && spec->type == JOB_TYPE_CHECK) {
+        int r = check_conclude(store, spec, write->update.runs.items, error);
+        if (r < 0)
+            return r;
+    }
+    return store_update_job(store, &write->update, error);
+}
+
+static void on_outcome_written(StoreTask *task, int result, const Error *error) {
+    CLEANUP(job_write_freep) JobWrite *write = (JobWrite *)task;
+    const Job *job = &write->job;
+    write->open->saving = false;
+    if (result < 0) {
+        settle_unstored(write->queue, write->open, job->state, job->message, error->message);
+        return;
+    }
+    if (job_has_ended(job->state)) {
+        log_state(job);
+        remove_job(write->queue, write->open);
+    }
+    announce(write->queue);
+}
+
+void queue_settle(Queue *queue, OpenJob *open, Outcome outcome) {
+    Error failure;
+    if (outcome.state == JOB_FAILED)
+        outcome.message = explain_failure(open, outcome.message, &failure);
+    /* After a restart a running job is queued anyway, so this need not wait for the store. */
+    if (outcome.state == JOB_QUEUED)
+        queue_show_state(queue, open, JOB_QUEUED, outcome.message);
+
+    JobUpdate update = {
+        .trials = outcome.trials,
+        .runs = outcome.runs,
+        .charged_device = outcome.charge_correction ? open->spec.device_ids.items[0] : NULL,
+        .charged_bytes = outcome.charge_correction,
+        .keep_trials = queue->config->keep_trials,
+    };
+    JobWrite *write = job_write_new(queue, open);
+    if (!write) {
+        job_update_clear(&update);
+        settle_unstored(queue, open, outcome.state, outcome.message, "out of memory");
+        return;
+    }
+    set_state(&write->job, outcome.state, outcome.message);
+    write->update = update;
+    write->update.job = &write->job;
+    write->task = (StoreTask){.access = update.runs.n > 0 ? STORE_WRITE_RESULTS : STORE_WRITE,
+                              .run = write_outcome,
+                              .done = on_outcome_written};
+    open->saving = true;
+    store_thread_add(queue->store, &write->task);
+}
+
+void queue_fail(Queue *queue, OpenJob *open, const char *cause) {
+    queue_settle(queue, open, (Outcome){.state = JOB_FAILED, .message = cause});
+}

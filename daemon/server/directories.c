@@ -1,0 +1,117 @@
+#include "daemon/server/directories.h"
+
+#include "daemon/device/host.h"
+#include "daemon/worker/job.h"
+
+static void on_looked_up(void *userdata, int result, Location *location, const Error *error) {
+    Call *call = userdata;
+    call->lookup = NULL;
+    connection_wake(call->connection);
+    if (result < 0) {
+        call->failed_lookup = (Failed){.code = result, .message = strdup(error->message)};
+        return;
+    }
+    Location *kept = LIST_APPEND(call->locations);
+    if (!kept) {
+        call->failed_lookup.code = -ENOMEM;
+        return;
+    }
+    *kept = *location;
+    *location = (Location){0};
+}
+
+int call_look_up(Call *call, Task task, const StringList *paths, Error *error) {
+    if (call->locations.n == paths->n)
+        return 0;
+    if (call->lookup)
+        return CALL_WAIT;
+    const char *path = paths->items[call->locations.n];
+    if (call->failed_lookup.code)
+        return fail(error, call->failed_lookup.code, "cannot %s %s: %s",
+                    task == TASK_INSPECT ? "use" : "look up", path,
+                    call->failed_lookup.message ?: "out of memory");
+    if (path[0] != '/')
+        return fail(error, EINVAL, "\"%s\" is not an absolute path", path);
+    int r = lookup_start(&call->service->lookups, task, call->caller, path, on_looked_up, call,
+                         &call->lookup, error);
+    return r < 0 ? r : CALL_WAIT;
+}
+
+int call_inspect(Call *call, const StringList *paths, Error *error) {
+    int r = call_look_up(call, TASK_INSPECT, paths, error);
+    if (r < 0)
+        return r;
+    FOR_EACH(location, call->locations) {
+        r = registry_check_mounted(call->service->registry, location, error);
+        if (r < 0)
+            return fail(error, r, "cannot use %s: %s", location->path, error->message);
+        for (const Location *earlier = call->locations.items; earlier < location; earlier++)
+            if (streq(earlier->path, location->path))
+                return fail(error, EINVAL,
+                            "%s is named twice; for several clients in one directory, use --ranks",
+                            location->path);
+    }
+    return 0;
+}
+
+int call_plan(Call *call, const JobSpec *spec, Plan *ret, Error *error) {
+    int r = call_inspect(call, &spec->paths, error);
+    if (r < 0)
+        return r;
+    Host host;
+    host_read("", &host);
+    CLEANUP(job_plan_clear) JobPlan plan = {0};
+    PlanLimits limits = {.reserve_percent = (uint32_t)call->service->config.limits.reserve_percent};
+    r = job_plan(spec, call->locations.items, &host, limits, &plan, error);
+    if (r < 0) {
+        const char *verb = spec->type == JOB_TYPE_SWEEP ? "sweep" : "measure";
+        const char *subject =
+            spec->paths.n == 1 ? call->locations.items[0].path : "these directories together";
+        return fail(error, r, "cannot %s %s: %s", verb, subject, error->message);
+    }
+    *ret = plan.summary;
+    plan.summary = (Plan){0};
+    return 0;
+}
+
+/* Returns 0 once every location is registered and stored. */
+static int register_locations(Call *call, Error *error) {
+    int r = call_begin_change(call);
+    if (r < 0)
+        return r;
+    FOR_EACH(location, call->locations) {
+        r = registry_add(call->service->registry, call->caller, location, error);
+        if (r < 0)
+            return r;
+    }
+    return store_thread_is_writing(call->service->store) ? CALL_WAIT_FOR_STORE : 0;
+}
+
+int call_register(Call *call, char *path, Entry **ret, Error *error) {
+    int r = call_inspect(call, &(StringList){.items = &path, .n = 1}, error);
+    if (r == 0)
+        r = register_locations(call, error);
+    if (r < 0)
+        return r;
+    *ret = registry_find(call->service->registry, call->locations.items[0].path);
+    return 0;
+}
+
+int call_submit(Call *call, const JobSpec *spec, Job *ret, Error *error) {
+    int r = register_locations(call, error);
+    if (r < 0)
+        return r;
+    return jobs_submit(call->service->jobs, spec, call->locations.items, ret, error);
+}
+
+int call_submit_unattended(Call *call, const JobSpec *spec, const Entry *entry, Job *ret,
+                           Error *error) {
+    int r = call_begin_change(call);
+    if (r < 0)
+        return r;
+    JobSpec unattended = *spec;
+    unattended.unattended = true;
+    unattended.paths.n = 1;
+    r = jobs_submit(call->service->jobs, &unattended, &entry->location, ret, error);
+    return MIN(r, 0);
+}
