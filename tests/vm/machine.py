@@ -8,9 +8,10 @@ from harness import MIB, TOP
 from harness.daemon import run
 
 HERE = Path(__file__).parent
-PACKAGES = "systemd-sysv,udev,dbus,mount,mdadm,e2fsprogs,sqlite3"
+PACKAGES = ("systemd-sysv,udev,dbus,mount,mdadm,e2fsprogs,sqlite3,btrfs-progs,lvm2,"
+            "cryptsetup-bin")
 MODULES = ("virtio_pci", "virtio_blk", "crc32c_generic", "ext4", "nvme", "raid0", "9pnet_virtio",
-           "9p", "autofs4")
+           "9p", "autofs4", "btrfs", "dm_crypt", "xts", "ecb", "aesni_intel")
 
 
 def unpack_kernel(home):

@@ -1,4 +1,5 @@
-"""The package on real systemd: a first boot, and another with the hardware rearranged."""
+"""The package on real systemd: a first boot, one with the hardware rearranged, and one with LVM,
+dm-crypt and btrfs."""
 import contextlib
 import json
 import os
@@ -19,6 +20,7 @@ from machine import Machine
 pytestmark = pytest.mark.skipif(os.geteuid() != 0 and not os.environ.get("CI"), reason="needs root")
 
 THROTTLE = 20 * MIB
+FLAWS = {"not_direct", "busy", "uncounted", "skipped", "unlocked"}
 CUTS = 10 if os.environ.get("AIOTUNE_LONG") else 1
 
 
@@ -75,6 +77,18 @@ def second(vm, first):
     return Boot(vm.machine.boot("second", *reversed(vm.array), vm.twin, vm.plain, vm.big_sectors))
 
 
+@pytest.fixture(scope="module")
+def stacks(vm):
+    sizes_mib = {"BTRFS": 256, "POOL1": 320, "POOL2": 320, "LVM": 192, "CRYPT": 256, "BARE1": 64,
+                 "BARE2": 64}
+    drives = [vm.machine.drive(serial, size) for serial, size in sizes_mib.items()]
+    return Boot(vm.machine.boot("stacks", *drives))
+
+
+def warning_codes(recommendation):
+    return {warning["code"] for warning in recommendation["warnings"]}
+
+
 def test_lintian_finds_no_error(package):
     run(["lintian", "--allow-root", "--fail-on", "error", package])
 
@@ -92,8 +106,7 @@ def test_the_first_boot_tunes_every_mount(first):
     assert mounts["array"]["recommendation"]["workload"]["ranks"] == 2
     assert first.json("published") == mounts["plain"]["recommendation"]
     for mount in mounts.values():
-        codes = {warning["code"] for warning in mount["recommendation"]["warnings"]}
-        assert not codes & {"not_direct", "busy", "skipped", "unlocked"}
+        assert not warning_codes(mount["recommendation"]) & FLAWS
 
 
 def test_a_throttled_drives_rate(first):
@@ -176,6 +189,31 @@ def test_upgrading_and_removing_keep_the_results(second):
 def test_the_manuals_backup_restores(second):
     assert "mv /var/lib/aiotune " in second.text("restore")
     assert second.json("restored") == second.json("reinstalled")
+
+
+@pytest.mark.parametrize("name, id_prefix, layout, members", [
+    ("btrfs", "nvme-QEMU_NVMe_Ctrl-BTRFS-n1", "", []),
+    ("pool", "btrfs-", "btrfs of 2", ["POOL1", "POOL2"]),
+    ("lvm", "dm-LVM-", "lvm", ["LVM"]),
+    ("crypt", "dm-CRYPT-LUKS2-", "crypt", ["CRYPT"]),
+    ("bare", "fs-", "raid0 of 2 by 64 KiB", ["BARE1", "BARE2"]),
+])
+def test_a_stack_is_swept_and_traced_to_its_drives(stacks, name, id_prefix, layout, members):
+    result = stacks.json(name)
+    device = result["device"]
+    assert device["id"].startswith(id_prefix)
+    assert (device.get("layout") or "") == layout
+    assert re.findall(r"Ctrl-(\w+)-n1", device.get("members") or "") == members
+    assert not warning_codes(result) & FLAWS
+
+
+def test_the_array_without_a_superblock_reports_a_uuid_of_zeros(stacks):
+    assert set(stacks.text("bare-uuid").strip()) == {"0", "-"}
+
+
+def test_a_resized_volume_is_stale(stacks):
+    assert stacks.json("resized", 4)["stale_reasons"] == [
+        'the capacity changed from "96 MiB" to "128 MiB"']
 
 
 def test_power_cuts_during_commits(vm, second):
