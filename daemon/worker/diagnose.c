@@ -5,31 +5,40 @@
 #include "daemon/device/health.h"
 #include "daemon/worker/engines/scratch.h"
 
-static void probe_direct_io(int fd, Location *location) {
+static int try_direct_io(int fd, const Location *location, Error *error) {
+    int r = location_check_usable(fd, location, error);
+    if (r < 0)
+        return r;
     Scratch scratch;
+    r = scratch_open(fd, SCRATCH_PROBE_BYTES, &scratch, error);
+    if (r < 0)
+        return r;
+    close(scratch.fd);
+    return 0;
+}
+
+static void check_direct_io(int fd, Location *location) {
     Error error;
-    int r = location_check_usable(fd, location, &error);
-    if (r == 0 && (r = scratch_open(fd, SCRATCH_PROBE_BYTES, &scratch, &error)) == 0)
-        close(scratch.fd);
-    else if (r == -ENOTSUP || r == -EIO)
+    int r = try_direct_io(fd, location, &error);
+    if (r == -ENOTSUP || r == -EIO)
         findings_add(
             &location->health, SEVERITY_PROBLEM, "direct_io",
-            PATH("findmnt -T %s  # use ext4 or XFS, without data=journal", QUOTED(location->path)),
+            PATH("findmnt -T %s  # shows the filesystem and its options", QUOTED(location->path)),
             "%s: %s", location->path, error.message);
-    else
+    else if (r < 0)
         findings_add(&location->health, SEVERITY_NOTE, "unchecked", NULL,
-                     "%s: direct I/O was not checked, as %s", location->path, error.message);
+                     "%s: direct I/O was not checked: %s", location->path, error.message);
 }
 
 int diagnose(int directory_fd, bool active, Location *location, Error *error) {
     health_check("/sys", location, active, &location->health);
     if (active)
-        probe_direct_io(directory_fd, location);
+        check_direct_io(directory_fd, location);
     else
         findings_add(&location->health, SEVERITY_NOTE, "unchecked",
                      PATH("sudo tunectl doctor %s", QUOTED(location->path)),
                      "%s: the temperature and direct I/O were not checked, as that needs root or "
-                     "the group aiotune",
+                     "the service's group (see tunectl status)",
                      location->path);
     return location->health.failed ? fail_memory(error) : 0;
 }

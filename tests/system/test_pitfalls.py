@@ -2,6 +2,8 @@
 import json
 import os
 
+import pytest
+
 from harness import BUILD, MIB, warnings
 from harness.daemon import QUICK, run
 
@@ -89,3 +91,15 @@ def test_changed_queue_settings_make_it_stale(daemon, model_disk):
     stale = json.loads(printed.stdout)
     assert (stale["status"], stale["aio"]) == ("stale", result["aio"])
     assert "max_sectors_kb=128" in stale["stale_reasons"][0] and "stale" in printed.stderr
+
+
+@pytest.mark.root
+def test_root_writes_nothing_where_it_cannot_become_the_owner(start_daemon, directory):
+    daemon = start_daemon(prefix=["setpriv", "--bounding-set", "-setuid", "--inh-caps", "-setuid"])
+    directory.chmod(0o777)
+    os.chown(directory, 60001, 60001)
+    refusal = daemon.tunectl("sweep", directory, *QUICK, status=1)
+    assert "cannot act as the directory's owner, uid 60001" in refusal.stderr
+    daemon.tunectl("recommend", directory, status=3)
+    os.chown(directory, 0, 0)
+    assert daemon.sweep(directory)["status"] == "fresh"
