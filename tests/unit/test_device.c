@@ -274,6 +274,7 @@ TEST(each_change_makes_a_result_stale_with_its_reason) {
     expect_change((Device){0}, NULL);
     expect_change((Device){.firmware = "2.0"}, "firmware changed from \"1.0\" to \"2.0\"");
     expect_change((Device){.members = "a, c"}, "members");
+    expect_change((Device){.size_bytes = 2 * GIB}, "capacity changed from \"1 GiB\" to \"2 GiB\"");
     expect_change((Device){.sector_size = 4096}, "sector size");
     expect_change((Device){.filesystem = "ext4"}, "filesystem");
     expect_change((Device){.queue = "scheduler=bfq"}, "queue settings");

@@ -1,5 +1,6 @@
 /* The I/O loop against a recording engine, and both real engines against a real file. */
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -32,7 +33,11 @@ static int record_exchange(Queue *queue, uint32_t least, Completions *completion
 static Completions record(Queue *queue, bool single_submit, bool overlap_events) {
     static char buffer[16 * KIB];
     Slice slice = {.direction = DIRECTION_READ,
-                   .setting = {1024, 3, 1, single_submit, overlap_events},
+                   .setting = {.block_size = 1024,
+                               .queue_depth = 3,
+                               .threads = 1,
+                               .single_submit = single_submit,
+                               .overlap_events = overlap_events},
                    .buffer = buffer,
                    .offset = 8192,
                    .size_bytes = 5632,
@@ -96,41 +101,141 @@ static Trial transfer(Pool *pool, Direction direction, Aio setting, uint64_t byt
     return trial;
 }
 
-static void exercise(Engine engine) {
-    FOLDER(folder);
+#define FILE_BYTES (4 * MIB)
+
+static Aio overlapped(uint32_t block_size, uint32_t queue_depth, uint32_t threads) {
+    return (Aio){.block_size = block_size,
+                 .queue_depth = queue_depth,
+                 .threads = threads,
+                 .overlap_events = true};
+}
+
+/* A pool of one client with FILE_BYTES filled. `ret_scratch` is the pool's descriptor for the file.
+ */
+static Pool *open_pool(Engine engine, const char *folder, uint64_t file_bytes, int *ret_scratch) {
     AUTO_CLOSE int directory = open(folder, O_PATH | O_CLOEXEC);
-    int scratch = dup(directory); /* The number that the scratch file will get. */
-    close(scratch);
-    CLEANUP(pool_freep) Pool *pool = NULL;
-    Error error;
-    PoolSpec spec = {engine,
-                     &directory,
+    /* The scratch file will get the lowest free number. */
+    *ret_scratch = dup(directory);
+    close(*ret_scratch);
+    PoolSpec spec = {.engine = engine,
+                     .directory_fds = &directory,
                      .n_directories = 1,
                      .ranks = 1,
-                     .file_bytes = 4 * MIB,
-                     .depths = {8, 8, 8}};
+                     .file_bytes = file_bytes,
+                     .buffer_bytes = FILE_BYTES,
+                     .times_requests = true};
+    for (size_t t = 0; t < MAX_THREADS; t++)
+        spec.depths[t] = 8;
+    Pool *pool = NULL;
+    Error error;
     check(pool_open(&spec, &pool, &error) == 0, "%s", error.message);
-    assert_int_equal(transfer(pool, DIRECTION_WRITE, (Aio){MIB, 2, 2, false, true}, 4 * MIB).bytes,
-                     4 * MIB);
+    Trial fill = transfer(pool, DIRECTION_WRITE, overlapped(MIB, 2, 2), FILE_BYTES);
+    assert_int_equal(fill.bytes, FILE_BYTES);
     assert_ok(pool_flush(pool, &error));
+    return pool;
+}
 
+/* Starts with a buffer that differs from the file everywhere, and ends with the two alike as far as
+ * the transfer reached. The side that was the source must keep its data. */
+static void transfer_and_compare(Pool *pool, int scratch, Direction direction, Aio aio,
+                                 uint64_t seed) {
+    AUTO_FREE char *before = aligned_alloc(MIB, FILE_BYTES);
+    AUTO_FREE char *after = aligned_alloc(MIB, FILE_BYTES);
+    check(before && after, "memory");
+    char *buffer = pool_buffer(pool, 0);
+    assert_int_equal(pread(scratch, before, FILE_BYTES, 0), FILE_BYTES);
+    scratch_make_data(buffer, FILE_BYTES, seed);
+
+    Trial trial = transfer(pool, direction, aio, FILE_BYTES);
+    assert_string_equal(trial.error, "");
+    size_t moved = aio.threads * round_down(FILE_BYTES / aio.threads, pool_alignment(pool));
+    assert_int_equal(trial.bytes, moved);
+
+    assert_int_equal(pread(scratch, after, FILE_BYTES, 0), FILE_BYTES);
+    check(memcmp(buffer, after, moved) == 0, "the buffer and the file, seed %ju", (uintmax_t)seed);
+    size_t kept_from = direction == DIRECTION_READ ? 0 : moved;
+    check(memcmp(before + kept_from, after + kept_from, FILE_BYTES - kept_from) == 0,
+          "what was not to be written, seed %ju", (uintmax_t)seed);
+    for (size_t at = 0; at < kept_from; at += 512)
+        check(memcmp(before + at, after + at, 512) != 0, "the sector at %zu is new", at);
+}
+
+static void exercise(Engine engine) {
+    FOLDER(folder);
+    int scratch;
+    CLEANUP(pool_freep) Pool *pool = open_pool(engine, folder, FILE_BYTES, &scratch);
     struct stat status;
-    assert_true(fstat(scratch, &status) == 0 && status.st_nlink == 0 &&
-                (fcntl(scratch, F_GETFL) & O_DIRECT));
-    assert_int_equal(lseek(scratch, 0, SEEK_HOLE), 4 * MIB);
+    assert_int_equal(fstat(scratch, &status), 0);
+    assert_int_equal(status.st_nlink, 0);
+    assert_true(fcntl(scratch, F_GETFL) & O_DIRECT);
+    assert_int_equal(lseek(scratch, 0, SEEK_HOLE), FILE_BYTES);
 
+    /* Three threads and this block size make slices that need rounding, and short last requests. */
+    Aio aio = overlapped(96 * KIB, 8, 3);
+    uint64_t seed = 100;
     for (int flags = 0; flags < 4; flags++) {
+        aio.single_submit = flags / 2;
+        aio.overlap_events = flags % 2;
         FOR_EACH_DIRECTION(d) {
-            Trial trial = transfer(pool, d, (Aio){96 * KIB, 8, 3, flags / 2, flags % 2}, 4 * MIB);
-            assert_string_equal(trial.error, "");
-            assert_int_equal(trial.bytes, 3 * round_down(4 * MIB / 3, pool_alignment(pool)));
+            seed++;
+            transfer_and_compare(pool, scratch, d, aio, seed);
+            double depth = pool_depth_reached(pool);
+            check(depth >= 1 && depth <= aio.queue_depth, "a depth of %g", depth);
         }
     }
-    assert_string_equal(transfer(pool, DIRECTION_READ, (Aio){1001, 4, 1, false, true}, MIB).error,
-                        strerror(EINVAL));
-    assert_true(ftruncate(scratch, 3 * MIB + 64 * KIB) == 0);
-    assert_string_equal(transfer(pool, DIRECTION_READ, DEEPSPEED_DEFAULTS, 4 * MIB).error,
-                        "short transfer");
+
+    Trial misaligned = transfer(pool, DIRECTION_READ, overlapped(1001, 4, 1), MIB);
+    assert_string_equal(misaligned.error, strerror(EINVAL));
+    assert_int_equal(ftruncate(scratch, 3 * MIB + 64 * KIB), 0);
+    Trial cut_short = transfer(pool, DIRECTION_READ, overlapped(MIB, 8, 1), FILE_BYTES);
+    assert_string_equal(cut_short.error, "short transfer");
+}
+
+static uint64_t count_written_mib(int fd, uint64_t file_bytes) {
+    AUTO_FREE char *data = aligned_alloc(MIB, MIB);
+    check(data, "memory");
+    static const char zeros[512];
+    uint64_t sectors = 0;
+    for (uint64_t offset = 0; offset < file_bytes; offset += MIB) {
+        assert_int_equal(pread(fd, data, MIB, (off_t)offset), MIB);
+        for (size_t at = 0; at < MIB; at += sizeof zeros)
+            sectors += memcmp(data + at, zeros, sizeof zeros) != 0;
+    }
+    return sectors * sizeof zeros / MIB;
+}
+
+TEST(writes_move_on_through_a_file_that_is_larger_than_the_buffer) {
+    FOLDER(folder);
+    int scratch;
+    uint64_t file_bytes = 5 * FILE_BYTES;
+    CLEANUP(pool_freep) Pool *pool = open_pool(ENGINE_LIBAIO, folder, file_bytes, &scratch);
+    Aio aio = overlapped(256 * KIB, 4, 2);
+    /* In MiB: a write, and how much of the file has data after it. The last goes round. */
+    static const uint64_t steps[][2] = {{1, 5}, {2, 7}, {10, 17}, {3, 20}, {6, 20}};
+    for (size_t i = 0; i < LENGTH(steps); i++) {
+        uint64_t bytes = steps[i][0] * MIB;
+        assert_int_equal(transfer(pool, DIRECTION_WRITE, aio, bytes).bytes, bytes);
+        assert_int_equal(transfer(pool, DIRECTION_READ, aio, bytes).bytes, bytes);
+        assert_int_equal(count_written_mib(scratch, file_bytes), steps[i][1]);
+    }
+    assert_int_equal(lseek(scratch, 0, SEEK_END), file_bytes);
+}
+
+TEST(a_lack_of_memory_is_not_blamed_on_aio_max_nr) {
+#ifdef __SANITIZE_ADDRESS__
+    skip(); /* ASan aborts when it cannot map memory. */
+#endif
+    FOLDER(folder);
+    int scratch;
+    CLEANUP(pool_freep) Pool *pool = open_pool(ENGINE_LIBAIO, folder, FILE_BYTES, &scratch);
+    struct rlimit usual;
+    assert_int_equal(getrlimit(RLIMIT_AS, &usual), 0);
+    struct rlimit none = {.rlim_cur = 1, .rlim_max = usual.rlim_max};
+    setrlimit(RLIMIT_AS, &none);
+    Trial trial = transfer(pool, DIRECTION_READ, overlapped(4 * KIB, 1, MAX_THREADS), FILE_BYTES);
+    setrlimit(RLIMIT_AS, &usual);
+    assert_contains(trial.error, "out of memory");
+    assert_null(strstr(trial.error, "aio-max-nr"));
 }
 
 TEST(libaio_moves_and_checks_every_byte) {
@@ -143,5 +248,6 @@ TEST(io_uring_moves_and_checks_every_byte) {
 
 RUN_TESTS(T(the_flags_mean_what_they_mean_in_deepspeed),
           T(a_short_completion_ends_the_transfer_as_a_failure),
-          T(data_neither_repeats_nor_compresses), T(libaio_moves_and_checks_every_byte),
-          T(io_uring_moves_and_checks_every_byte))
+          T(data_neither_repeats_nor_compresses), T(a_lack_of_memory_is_not_blamed_on_aio_max_nr),
+          T(writes_move_on_through_a_file_that_is_larger_than_the_buffer),
+          T(libaio_moves_and_checks_every_byte), T(io_uring_moves_and_checks_every_byte))

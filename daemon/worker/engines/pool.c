@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "daemon/worker/engines/scratch.h"
 
+/* Far below the default, since a job may have hundreds of threads. */
 #define STACK_BYTES (256 * KIB)
 
 typedef enum ThreadTask { THREAD_PREPARE, THREAD_RUN, THREAD_QUIT } ThreadTask;
@@ -38,7 +39,7 @@ struct Pool {
     const EngineOps *engine;
     Client *clients;
     uint32_t n_clients, alignment;
-    uint64_t filled_bytes;
+    uint64_t filled_bytes, written_bytes; /* By each client. */
     bool flushed, locked;
     Random random;
 
@@ -51,12 +52,14 @@ struct Pool {
     sem_t done;
 };
 
-/* All that must not be timed. */
+/* Does the part of a trial that must not be timed. */
 static int prepare(IoThread *io) {
     const Pool *pool = io->pool;
     Slice *slice = &io->slice;
-    if (pool->spec.times_requests)
-        slice->completions.latency = memset(&io->latency, 0, sizeof io->latency);
+    if (pool->spec.times_requests) {
+        io->latency = (Histogram){0};
+        slice->completions.latency = &io->latency;
+    }
     if (!io->queue) {
         int r = pool->engine->open(io->client->scratch.fd, io->depth, &io->queue);
         if (r < 0)
@@ -83,10 +86,15 @@ static void wait_for(sem_t *semaphore) {
 static void *thread_main(void *userdata) {
     IoThread *io = userdata;
     Pool *pool = io->pool;
-    for (wait_for(&io->go); pool->step != THREAD_QUIT; wait_for(&io->go)) {
+    for (;;) {
+        wait_for(&io->go);
+        if (pool->step == THREAD_QUIT)
+            break;
         uint64_t cpu_before = clock_usec(CLOCK_THREAD_CPUTIME_ID);
-        io->result = pool->step == THREAD_PREPARE ? prepare(io)
-                                                  : slice_run(&io->slice, pool->engine, io->queue);
+        if (pool->step == THREAD_PREPARE)
+            io->result = prepare(io);
+        else
+            io->result = slice_run(&io->slice, pool->engine, io->queue);
         io->cpu_usec = clock_usec(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
         if (atomic_fetch_sub(&pool->working, 1) == 1)
             sem_post(&pool->done);
@@ -129,48 +137,77 @@ static int take_step(Pool *pool, ThreadTask step) {
     return 0;
 }
 
-/* Gives each thread its slice. A short trial covers a random part of the slices of a whole
- * transfer.
- */
-static int assign_slices(Pool *pool, const Trial *trial, Pattern pattern, uint64_t deadline_usec) {
-    uint64_t bytes = trial->bytes / pool->n_clients, base = pool->flushed ? 0 : pool->filled_bytes;
-    uint64_t slice_bytes =
-        round_down((pool->flushed ? pool->filled_bytes : bytes) / pool->threads, pool->alignment);
-    uint64_t share = round_down(bytes / pool->threads, pool->alignment),
-             block = aio_from_setting(trial->setting).block_size;
-    if (slice_bytes == 0 || share == 0 ||
-        base + slice_bytes * pool->threads > pool->spec.file_bytes ||
-        aio_from_setting(trial->setting).queue_depth > pool->spec.depths[pool->threads - 1] ||
-        (pattern == PATTERN_RANDOM && slice_bytes < block))
-        return -ERANGE;
-    /* One that goes round its slice may start anywhere in it. */
-    uint64_t slack = share > slice_bytes ? slice_bytes - 1 : slice_bytes - share;
-    uint64_t cursor =
-        pattern == PATTERN_RANDOM ? 0 : random_below(&pool->random, slack / block + 1) * block;
-
-    pool->warm_up = (WarmUp){.window_bytes = aio_window_bytes(aio_from_setting(trial->setting)) *
-                                             pool->n_clients};
-    for (Client *client = pool->clients; client < pool->clients + pool->n_clients; client++) {
+static int start_threads(Pool *pool) {
+    for (uint32_t c = 0; c < pool->n_clients; c++) {
         for (uint32_t t = 0; t < pool->threads; t++) {
-            int r = client->io_threads[t] ? 0 : start_thread(pool, client, t);
+            if (pool->clients[c].io_threads[t])
+                continue;
+            int r = start_thread(pool, &pool->clients[c], t);
             if (r < 0)
                 return r;
-            client->io_threads[t]->slice = (Slice){
-                .direction = trial->direction,
-                .pattern = pattern,
-                .setting = aio_from_setting(trial->setting),
-                .buffer = client->buffer,
-                .offset = base + t * slice_bytes,
-                .size_bytes = slice_bytes,
-                .cursor = cursor,
-                .bytes = share,
-                .deadline_usec = deadline_usec,
-                .warm_up = &pool->warm_up,
-                .random = {random_next(&pool->random)},
-            };
         }
     }
     return 0;
+}
+
+static void choose_start(Pool *pool, Slice *slice) {
+    uint64_t block = slice->setting.block_size;
+    bool has_laps = pool->spec.buffer_bytes < pool->spec.file_bytes;
+    if (has_laps && pool->flushed && slice->direction == DIRECTION_WRITE) {
+        uint64_t lap_bytes = pool->filled_bytes;
+        uint64_t count = pool->spec.file_bytes / lap_bytes;
+        slice->laps = (Laps){.count = count,
+                             .size_bytes = lap_bytes,
+                             .current = pool->written_bytes / lap_bytes % count};
+        uint64_t done = pool->written_bytes % lap_bytes / slice->setting.threads;
+        slice->cursor = round_down(MIN(done, slice->size_bytes - 1), block);
+        return;
+    }
+    /* A transfer that wraps round its slice may start anywhere in it. */
+    bool wraps = slice->bytes > slice->size_bytes;
+    uint64_t last_start = slice->size_bytes - (wraps ? 1 : slice->bytes);
+    slice->cursor = random_below(&pool->random, last_start / block + 1) * block;
+}
+
+/* Plans the first thread's slice; the others follow it in the file. During the fill, the slices
+ * extend the file. After it they cover the file, and a short trial moves a random part of each. */
+static int plan_slice(Pool *pool, const Trial *trial, Pattern pattern, Slice *ret) {
+    Aio aio = aio_from_setting(trial->setting);
+    uint64_t client_bytes = trial->bytes / pool->n_clients;
+    uint64_t covered_bytes = pool->flushed ? pool->filled_bytes : client_bytes;
+    Slice slice = {
+        .direction = trial->direction,
+        .pattern = pattern,
+        .setting = aio,
+        .offset = pool->flushed ? 0 : pool->filled_bytes,
+        .size_bytes = round_down(covered_bytes / aio.threads, pool->alignment),
+        .bytes = round_down(client_bytes / aio.threads, pool->alignment),
+        .warm_up = &pool->warm_up,
+    };
+    uint64_t least_bytes = pattern == PATTERN_RANDOM ? aio.block_size : 1;
+    if (slice.size_bytes < least_bytes || slice.bytes == 0)
+        return -ERANGE;
+    if (slice.offset + slice.size_bytes * aio.threads > pool->spec.buffer_bytes ||
+        aio.queue_depth > pool->spec.depths[aio.threads - 1])
+        return -ERANGE;
+
+    if (pattern == PATTERN_SEQUENTIAL)
+        choose_start(pool, &slice);
+    *ret = slice;
+    return 0;
+}
+
+static void assign_slices(Pool *pool, const Slice *first) {
+    pool->warm_up = (WarmUp){.window_bytes = aio_window_bytes(first->setting) * pool->n_clients};
+    for (uint32_t c = 0; c < pool->n_clients; c++) {
+        for (uint32_t t = 0; t < pool->threads; t++) {
+            Slice *slice = &pool->clients[c].io_threads[t]->slice;
+            *slice = *first;
+            slice->buffer = pool->clients[c].buffer;
+            slice->offset += t * first->size_bytes;
+            slice->random = (Random){.state = random_next(&pool->random)};
+        }
+    }
 }
 
 Share pool_share(const Pool *pool, uint32_t client) {
@@ -190,6 +227,24 @@ void pool_latency(const Pool *pool, Histogram *into) {
             histogram_merge(into, &pool->clients[c].io_threads[t]->latency);
 }
 
+double pool_depth_reached(const Pool *pool) {
+    Occupancy sum = {0};
+    for (uint32_t c = 0; c < pool->n_clients; c++) {
+        for (uint32_t t = 0; t < pool->threads; t++) {
+            const Occupancy *occupancy = &pool->clients[c].io_threads[t]->slice.occupancy;
+            sum.request_usec += occupancy->request_usec;
+            sum.usec += occupancy->usec;
+        }
+    }
+    return sum.usec > 0 ? sum.request_usec / sum.usec : 0;
+}
+
+static int fail_trial(Trial *trial, int code, const char *message) {
+    TEXT_SET(trial->error, message);
+    trial->error_code = code;
+    return code;
+}
+
 static void sum_up(const Pool *pool, Trial *trial) {
     uint64_t blind_usec = 0;
     for (uint32_t c = 0; c < pool->n_clients; c++) {
@@ -200,10 +255,10 @@ static void sum_up(const Pool *pool, Trial *trial) {
             const Slice *slice = &pool->clients[c].io_threads[t]->slice;
             int code = slice->completions.error;
             blind_usec = MAX(blind_usec, slice->blind_usec);
-            if (code < 0) {
-                TEXT_SET(trial->error, code == -ENODATA ? "short transfer" : strerror(-code));
-                trial->error_code = code == -ENODATA ? -EIO : code;
-            }
+            if (code == -ENODATA)
+                fail_trial(trial, -EIO, "short transfer");
+            else if (code < 0)
+                fail_trial(trial, code, strerror(-code));
         }
     }
     /* A thread that the kernel holds up in submission counts its completions late, which would make
@@ -214,28 +269,44 @@ static void sum_up(const Pool *pool, Trial *trial) {
     trial->warm_usec = timely ? warm_usec : 0;
 }
 
-static const char *explain_setup(const Pool *pool, int code) {
-    if (pool->spec.engine == ENGINE_LIBAIO && code == -EAGAIN)
-        return "out of aio events or threads; raise fs.aio-max-nr";
-    if (pool->spec.engine == ENGINE_IO_URING && (code == -EPERM || code == -ENOSYS))
+static const char *explain_queue_failure(Engine engine, int code) {
+    if (engine == ENGINE_LIBAIO && code == -EAGAIN)
+        return "out of aio events; raise fs.aio-max-nr";
+    if (engine == ENGINE_IO_URING && (code == -EPERM || code == -ENOSYS))
         return "io_uring is forbidden on this host; use --engine libaio";
-    if (pool->spec.engine == ENGINE_IO_URING && code == -ENOMEM)
-        return "no room for a ring; raise ulimit -l or use --engine libaio";
-    return code == -ERANGE ? "the transfer is too small for this setting" : strerror(-code);
+    if (engine == ENGINE_IO_URING && code == -ENOMEM)
+        return "no memory for a ring; raise ulimit -l or use --engine libaio";
+    return code == -ENOMEM ? "out of memory for a queue" : strerror(-code);
+}
+
+/* On failure, the trial has the reason. */
+static int set_up_trial(Pool *pool, Trial *trial, Pattern pattern, uint64_t deadline_usec) {
+    Slice first;
+    int r = plan_slice(pool, trial, pattern, &first);
+    if (r < 0)
+        return fail_trial(trial, r, "the transfer is too small for this setting");
+    first.deadline_usec = deadline_usec;
+    pool->threads = first.setting.threads;
+
+    /* pthread_create() gives EAGAIN for both causes. */
+    r = start_threads(pool);
+    if (r < 0)
+        return fail_trial(trial, r,
+                          "cannot start a thread: out of memory, or at the limit of tasks");
+    assign_slices(pool, &first);
+    r = take_step(pool, THREAD_PREPARE);
+    if (r < 0)
+        return fail_trial(trial, r, explain_queue_failure(pool->spec.engine, r));
+    return 0;
 }
 
 int pool_run(Pool *pool, Trial *trial, Pattern pattern, uint64_t deadline_usec, Error *error) {
     uint64_t asked_bytes = trial->bytes;
-    pool->threads = aio_from_setting(trial->setting).threads;
-    int r = assign_slices(pool, trial, pattern, deadline_usec);
-    if (r == 0)
-        r = take_step(pool, THREAD_PREPARE);
+    int r = set_up_trial(pool, trial, pattern, deadline_usec);
     trial->bytes = 0;
     trial->start_usec = now_usec();
     if (r < 0) {
         pool->threads = 0;
-        TEXT_SET(trial->error, explain_setup(pool, r));
-        trial->error_code = r;
         return 0;
     }
 
@@ -243,13 +314,16 @@ int pool_run(Pool *pool, Trial *trial, Pattern pattern, uint64_t deadline_usec, 
     if (r < 0)
         return fail(error, r, "%s failed: %s", engine_names[pool->spec.engine], strerror(-r));
     sum_up(pool, trial);
+    if (trial->direction == DIRECTION_WRITE)
+        pool->written_bytes += trial->bytes / pool->n_clients;
     if (!pool->flushed && trial->bytes == asked_bytes)
         pool->filled_bytes += trial->bytes / pool->n_clients;
     return 0;
 }
 
 int pool_flush(Pool *pool, Error *error) {
-    pool->flushed = pool->locked = true;
+    pool->flushed = true;
+    pool->locked = true;
     for (Client *client = pool->clients; client < pool->clients + pool->n_clients; client++) {
         if (fdatasync(client->scratch.fd) < 0)
             return fail(error, errno, "cannot flush the scratch file: %s", strerror(errno));
@@ -257,6 +331,10 @@ int pool_flush(Pool *pool, Error *error) {
         pool->locked &= mlock2(client->buffer, pool->filled_bytes, 0) == 0;
     }
     return 0;
+}
+
+char *pool_buffer(const Pool *pool, uint32_t client) {
+    return pool->clients[client].buffer;
 }
 
 bool pool_is_locked(const Pool *pool) {
@@ -273,12 +351,17 @@ uint32_t pool_alignment(const Pool *pool) {
 
 int pool_open(const PoolSpec *spec, Pool **ret, Error *error) {
     CLEANUP(pool_freep) Pool *pool = calloc(1, sizeof *pool);
+    if (!pool)
+        return fail_memory(error);
     uint32_t n_clients = spec->n_directories * spec->ranks;
-    if (!pool || !(pool->clients = calloc(n_clients, sizeof(Client))))
+    pool->clients = calloc(n_clients, sizeof(Client));
+    if (!pool->clients)
         return fail_memory(error);
     pool->spec = *spec;
+    if (spec->buffer_bytes == 0 || spec->buffer_bytes > spec->file_bytes)
+        pool->spec.buffer_bytes = spec->file_bytes;
     pool->engine = engine_ops(spec->engine);
-    pool->random = (Random){spec->seed};
+    pool->random = (Random){.state = spec->seed};
     sem_init(&pool->done, 0, 0);
 
     while (pool->n_clients < n_clients) {
@@ -289,7 +372,7 @@ int pool_open(const PoolSpec *spec, Pool **ret, Error *error) {
             return r;
         pool->n_clients++;
         pool->alignment = MAX(pool->alignment, client->scratch.alignment);
-        void *buffer = mmap(NULL, spec->file_bytes, PROT_READ | PROT_WRITE,
+        void *buffer = mmap(NULL, pool->spec.buffer_bytes, PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (buffer == MAP_FAILED)
             return fail(error, errno,
@@ -297,7 +380,7 @@ int pool_open(const PoolSpec *spec, Pool **ret, Error *error) {
                         strerror(errno));
         client->buffer = buffer;
         /* Huge pages change how requests split, and DeepSpeed's buffers have none. */
-        madvise(buffer, spec->file_bytes, MADV_NOHUGEPAGE);
+        madvise(buffer, pool->spec.buffer_bytes, MADV_NOHUGEPAGE);
     }
     *ret = TAKE(pool);
     return 0;
@@ -318,7 +401,7 @@ void pool_free(Pool *pool) {
             free(client->io_threads[t]);
         }
         if (client->buffer)
-            munmap(client->buffer, pool->spec.file_bytes);
+            munmap(client->buffer, pool->spec.buffer_bytes);
         close(client->scratch.fd);
     }
     free(pool->clients);

@@ -1,5 +1,4 @@
-/* The clients of a job, each with a scratch file, a buffer and threads, and their timed transfers.
- */
+/* Timed transfers by the clients of a job. Each client has a scratch file, a buffer and threads. */
 #pragma once
 
 #include "daemon/worker/engines/slice.h"
@@ -11,8 +10,11 @@ typedef struct PoolSpec {
     const int *directory_fds;
     uint32_t n_directories, ranks; /* Client i is in directory i / ranks. */
     uint64_t file_bytes;
-    /* The deepest queue that a client's n-th thread will need. Queues are slow to close, so they
-     * last. */
+    /* 0 for as large as the file. With a smaller buffer, the fill and the reads cover at most this
+     * much, and each later sequential write goes on where the last ended, round the whole file. */
+    uint64_t buffer_bytes;
+    /* The deepest queue that a client's n-th thread will need. Closing a queue is slow, so each
+     * thread keeps one for all trials. */
     uint32_t depths[MAX_THREADS];
     uint64_t seed;
     bool times_requests;
@@ -32,6 +34,9 @@ uint32_t pool_alignment(const Pool *pool);
  * the trial's error; a negative return means that the pool is beyond use. */
 int pool_run(Pool *pool, Trial *trial, Pattern pattern, uint64_t deadline_usec, Error *error);
 
+/* A client's buffer. It is laid out as the filled part of its file is. */
+char *pool_buffer(const Pool *pool, uint32_t client);
+
 /* Ends the fill: flushes the files, and locks the buffers where that is allowed. */
 int pool_flush(Pool *pool, Error *error);
 bool pool_is_locked(const Pool *pool);
@@ -42,6 +47,11 @@ typedef struct Share {
     uint64_t busiest_cpu_usec; /* Of any one of its threads. */
 } Share;
 Share pool_share(const Pool *pool, uint32_t client);
+
+/* The mean number of requests that a thread had in the kernel during the last trial, to hold
+ * against its queue depth. It is far lower where submission blocks. 0 unless the pool times
+ * requests. */
+double pool_depth_reached(const Pool *pool);
 
 /* Adds the latencies of the last trial, if the pool times requests. */
 void pool_latency(const Pool *pool, Histogram *into);

@@ -17,10 +17,17 @@ static Request next_sequential_request(Slice *slice) {
     uint64_t offset = slice->offset + slice->cursor;
     uint64_t size = MIN(slice->setting.block_size, slice->bytes);
     size = MIN(size, slice->size_bytes - slice->cursor);
+    Laps *laps = &slice->laps;
+    Request request = {.data = slice->buffer + offset,
+                       .offset = laps->current * laps->size_bytes + offset,
+                       .size = (uint32_t)size};
     slice->cursor += size;
-    if (slice->cursor == slice->size_bytes)
+    if (slice->cursor == slice->size_bytes) {
         slice->cursor = 0;
-    return (Request){.data = slice->buffer + offset, .offset = offset, .size = (uint32_t)size};
+        if (laps->count > 0)
+            laps->current = (laps->current + 1) % laps->count;
+    }
+    return request;
 }
 
 static Request next_request(Slice *slice) {

@@ -21,6 +21,12 @@ typedef struct Occupancy {
     double request_usec, usec;
 } Occupancy;
 
+/* Spreads sequential requests over a file that is larger than the buffer: each time that the cursor
+ * wraps, they move on to the next of `count` parts of the file. All zeros is for no such parts. */
+typedef struct Laps {
+    uint64_t count, size_bytes, current;
+} Laps;
+
 typedef struct Slice {
     Direction direction;
     Pattern pattern;
@@ -29,6 +35,7 @@ typedef struct Slice {
     uint64_t offset, size_bytes; /* The slice's part of the file. */
     uint64_t cursor;             /* Of the next sequential request in the slice. It wraps round. */
     uint64_t bytes;              /* Still to be requested. */
+    Laps laps;
     uint64_t deadline_usec;
     WarmUp *warm_up;
     Random random;
