@@ -69,6 +69,14 @@ static int parse(Arguments *arguments, char **words, const Verb **ret, Error *er
     return r < 0 ? fail(error, r, "%s; see tunectl %s --help", error->message, verb->name) : 0;
 }
 
+static const char *choose_socket(const Arguments *arguments) {
+    const char *named = option_text(arguments, "socket");
+    if (named)
+        return named;
+    const char *inherited = getenv("AIOTUNE_SOCKET");
+    return inherited && inherited[0] ? inherited : NULL;
+}
+
 static int run(Command *command, char **words, Error *error) {
     Arguments *arguments = &command->arguments;
     const Verb *verb = NULL;
@@ -81,13 +89,17 @@ static int run(Command *command, char **words, Error *error) {
         return EXIT_DONE;
     }
     if (option_text(arguments, "help")) {
-        verb ? print_help(verb) : print_overview();
+        if (verb)
+            print_help(verb);
+        else
+            print_overview();
         return EXIT_DONE;
     }
     if (!verb)
         return fail(error, EINVAL,
                     "name a verb, as in \"tunectl sweep /mnt/nvme\"; see tunectl --help");
-    if ((r = compat_translate(arguments, error)) < 0)
+    r = compat_translate(arguments, error);
+    if (r < 0)
         return r;
     if (arguments->operands.n < verb->least_operands)
         return fail(error, EINVAL, "%s needs %s, as in \"%s\"", verb->name, verb->operands,
@@ -96,8 +108,7 @@ static int run(Command *command, char **words, Error *error) {
         return fail(error, EINVAL, "\"%s\" is one argument too many; see tunectl %s --help",
                     arguments->operands.items[verb->most_operands], verb->name);
 
-    const char *named = option_text(arguments, "socket"), *inherited = getenv("AIOTUNE_SOCKET");
-    command->link.socket = named ? named : inherited && inherited[0] ? inherited : NULL;
+    command->link.socket = choose_socket(arguments);
     return verb->run(command, error);
 }
 
@@ -108,6 +119,14 @@ static void print_failure(Command *command, int code, Error *error) {
     json_object *object = schema_encode(&ErrorMessage_schema, &(ErrorMessage){error->message});
     json_add(object, "error", json_object_new_string(varlink_error_name(code)));
     print_object(command, object, error);
+}
+
+static int exit_status(int result) {
+    if (result >= 0)
+        return result;
+    if (result == -EINVAL)
+        return EXIT_USAGE;
+    return result == -ENODATA ? EXIT_NO_RESULT : EXIT_FAILED;
 }
 
 int main(int argc, char **argv) {
@@ -127,5 +146,5 @@ int main(int argc, char **argv) {
         signal(SIGINT, SIG_DFL);
         raise(SIGINT);
     }
-    return r >= 0 ? r : r == -EINVAL ? EXIT_USAGE : r == -ENODATA ? EXIT_NO_RESULT : EXIT_FAILED;
+    return exit_status(r);
 }

@@ -35,14 +35,19 @@ int varlink_error_code(const char *name) {
     return -EIO;
 }
 
+static bool *find_flag(Envelope *call, const char *key) {
+    if (streq(key, "oneway"))
+        return &call->oneway;
+    if (streq(key, "more"))
+        return &call->more;
+    return streq(key, "upgrade") ? &call->upgrade : NULL;
+}
+
 int varlink_read_call(json_object *message, Envelope *ret) {
     Envelope call = {0};
     json_object_object_foreach(message, key, value) {
         json_type type = json_object_get_type(value);
-        bool *flag = streq(key, "oneway")    ? &call.oneway
-                     : streq(key, "more")    ? &call.more
-                     : streq(key, "upgrade") ? &call.upgrade
-                                             : NULL;
+        bool *flag = find_flag(&call, key);
         if (flag && (type == json_type_boolean || !value))
             *flag = json_object_get_boolean(value);
         else if (streq(key, "method") && type == json_type_string)

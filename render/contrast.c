@@ -6,16 +6,17 @@
 #include "base/files.h"
 #include "proto/json.h"
 
-#define TRIFLE 1.01   /* An interval must clear this to count as a difference. */
-#define SAMENESS 1.05 /* One that lies within this rules a difference out. */
+#define LEAST_DIFFERENCE 1.01 /* An interval must clear this to count as a difference. */
+#define SAME_WITHIN 1.05      /* One that lies within this rules a difference out. */
 
 Contrast contrast_of(Ratio ratio) {
-    if (ratio.low > TRIFLE)
+    if (ratio.low > LEAST_DIFFERENCE)
         return CONTRAST_FASTER;
-    if (ratio.high < 1 / TRIFLE)
+    if (ratio.high < 1 / LEAST_DIFFERENCE)
         return CONTRAST_SLOWER;
-    return ratio.low >= 1 / SAMENESS && ratio.high <= SAMENESS ? CONTRAST_NO_DIFFERENCE
-                                                               : CONTRAST_TOO_NOISY;
+    if (ratio.low >= 1 / SAME_WITHIN && ratio.high <= SAME_WITHIN)
+        return CONTRAST_NO_DIFFERENCE;
+    return CONTRAST_TOO_NOISY;
 }
 
 void contrast_describe(Comparison comparison, const char *a, const char *b, char *ret,
@@ -39,7 +40,8 @@ static int compare_fields(const Schema *schema, const void *a, const void *b, co
     /* These move from moment to moment, or follow from others. */
     static const char *const volatile_names[] = {"granted_memory_bytes", "aio_nr", "wwid",
                                                  "serial"};
-    AUTO_JSON json_object *left = schema_encode(schema, a), *right = schema_encode(schema, b);
+    AUTO_JSON json_object *left = schema_encode(schema, a);
+    AUTO_JSON json_object *right = schema_encode(schema, b);
     if (!left || !right)
         return -ENOMEM;
     json_object_object_foreach(left, key, before) {
@@ -58,5 +60,7 @@ static int compare_fields(const Schema *schema, const void *a, const void *b, co
 int list_differences(const Device *a, const Host *a_host, const Device *b, const Host *b_host,
                      StringList *list) {
     int r = compare_fields(&Device_schema, a, b, "device", list);
-    return r < 0 || !a_host ? r : compare_fields(&Host_schema, a_host, b_host, "host", list);
+    if (r < 0 || !a_host)
+        return r;
+    return compare_fields(&Host_schema, a_host, b_host, "host", list);
 }

@@ -41,3 +41,10 @@ const char *run_kind_format(const Run *run, char *buffer) {
 const char *check_outcome(const Check *check) {
     return check->failure[0] ? "failed" : check_verdict_names[check->verdict];
 }
+
+const char *time_left_format(const Progress *progress, char *buffer) {
+    snprintf(buffer, TIME_LEFT_TEXT_SIZE, "%s %s left",
+             progress->expected_remaining_usec ? "about" : "up to",
+             DURATION_TEXT(roundup(MAX(progress_left_usec(progress), 1), SEC)));
+    return buffer;
+}

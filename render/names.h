@@ -1,8 +1,9 @@
-/* Short descriptions of workloads, devices and runs. Each lives to the end of the enclosing block.
+/* Short descriptions of workloads, devices, runs and progress. Each lives to the end of the
+ * enclosing block.
  */
 #pragma once
 
-#include "proto/study.h"
+#include "proto/messages.h"
 
 /* "libaio, 400 MiB transfers, 8 ranks", and whatever else is not at its default. */
 enum { WORKLOAD_TEXT_SIZE = 224 };
@@ -21,3 +22,13 @@ const char *run_kind_format(const Run *run, char *buffer);
 
 /* The verdict, or "failed". */
 const char *check_outcome(const Check *check);
+
+/* The estimate of the time left, or the upper bound until there is one. */
+static inline uint64_t progress_left_usec(const Progress *progress) {
+    return progress->expected_remaining_usec ?: progress->remaining_usec;
+}
+
+/* "about 7 s left", or "up to 20 s left". */
+enum { TIME_LEFT_TEXT_SIZE = 48 };
+const char *time_left_format(const Progress *progress, char *buffer);
+#define TIME_LEFT_TEXT(progress) time_left_format((progress), (char[TIME_LEFT_TEXT_SIZE]){0})

@@ -67,8 +67,8 @@ Figure figure_of_ratio(Ratio ratio) {
     return (Figure){.unit = UNIT_RATIO, .value = ratio.ratio, .low = ratio.low, .high = ratio.high};
 }
 
-const Figure *row_figure(const ResultRow *line, const char *name) {
-    FOR_EACH(figure, line->figures)
+const Figure *row_figure(const ResultRow *row, const char *name) {
+    FOR_EACH(figure, row->figures)
         if (streq(figure->name, name))
             return figure;
     return NULL;

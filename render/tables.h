@@ -20,7 +20,7 @@ void build_figure(Builder *builder, const char *name, Figure figure);
 Figure figure_of_rate(Rate rate);
 Figure figure_of_ratio(Ratio ratio);
 
-const Figure *row_figure(const ResultRow *line, const char *name);
+const Figure *row_figure(const ResultRow *row, const char *name);
 
 /* "1.23 GiB/s", "45.6k/s", "3.2 ms", "1.05x". */
 const char *figure_format(Unit unit, double value, char *buffer);

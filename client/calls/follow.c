@@ -1,5 +1,7 @@
 #include "client/calls/follow.h"
 
+#include "render/names.h"
+
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -27,31 +29,32 @@ typedef struct Display {
     uint64_t printed_usec;
 } Display;
 
-static void describe_activity(const Job *job, char *ret, size_t size) {
-    static const char *const doing[] = {"starting",
-                                        "filling the scratch file",
-                                        "running until the rate settles",
-                                        "running the grid",
-                                        "searching",
-                                        "measuring",
-                                        "measuring"};
-    Phase phase = job->progress.phase == PHASE_SOAK && job->progress.best.knobs
-                      ? PHASE_SEARCH
-                      : job->progress.phase;
-    text_copy(ret, size,
-              job->state == JOB_RUNNING ? doing[phase]
-              : job->message            ? job->message
-                                        : "queued");
+static const char *describe_activity(const Job *job) {
+    static const char *const doing[] = {
+        [0] = "starting",
+        [PHASE_FILL] = "filling the scratch file",
+        [PHASE_SOAK] = "running until the rate settles",
+        [PHASE_SCREEN] = "running the grid",
+        [PHASE_SEARCH] = "searching",
+        [PHASE_RATE] = "measuring",
+        [PHASE_GAIN] = "measuring",
+    };
+    if (job->state != JOB_RUNNING)
+        return job->message ?: "queued";
+    /* Between the trials of a sustained search, the drive's cache is filled up again. */
+    if (job->progress.phase == PHASE_SOAK && job->progress.best.knobs)
+        return doing[PHASE_SEARCH];
+    return doing[job->progress.phase];
 }
 
 static void draw_bar(const Job *job, const char *activity) {
     const Progress *progress = &job->progress;
     char line[512] = "";
     if (progress->phase) {
-        int filled = (int)(BAR_WIDTH * progress->elapsed_usec /
-                           MAX(progress->elapsed_usec + progress->remaining_usec, 1));
-        TEXT_APPEND(line, "[%.*s%*s] %s left  ", filled, "################", BAR_WIDTH - filled, "",
-                    DURATION_TEXT(roundup(progress->remaining_usec + 1, SEC)));
+        uint64_t total_usec = MAX(progress->elapsed_usec + progress_left_usec(progress), 1);
+        int filled = (int)(BAR_WIDTH * progress->elapsed_usec / total_usec);
+        TEXT_APPEND(line, "[%.*s%*s] %s  ", filled, "################", BAR_WIDTH - filled, "",
+                    TIME_LEFT_TEXT(progress));
     }
     if (progress->best.knobs)
         TEXT_APPEND(line, "best: %s at %s", SETTING_TEXT(progress->best),
@@ -67,7 +70,7 @@ static void draw_bar(const Job *job, const char *activity) {
 static void show(Display *display, const Job *job) {
     const Progress *progress = &job->progress;
     char activity[sizeof display->activity];
-    describe_activity(job, activity, sizeof activity);
+    TEXT_SET(activity, describe_activity(job));
     if (display->terminal) {
         draw_bar(job, activity);
         return;
@@ -77,8 +80,7 @@ static void show(Display *display, const Job *job) {
     TEXT_SET(display->activity, activity);
     display->printed_usec = now_usec();
     if (progress->phase)
-        TEXT_APPEND(activity, ", up to %s left",
-                    DURATION_TEXT(roundup(progress->remaining_usec + 1, SEC)));
+        TEXT_APPEND(activity, ", %s", TIME_LEFT_TEXT(progress));
     if (progress->best.knobs)
         TEXT_APPEND(activity, "; best so far: %s", SETTING_TEXT(progress->best));
     notice("job %ju: %s", (uintmax_t)job->id, activity);
@@ -97,23 +99,26 @@ static int wait_for_reply(const Link *link) {
     return interrupted ? -EINTR : 0;
 }
 
-static int watch(Link *link, uint64_t id, Display *display, uint64_t *heard_usec, Job *ret,
-                 Error *error) {
+/* `heard` is set once the daemon has answered. */
+static int watch(Link *link, uint64_t id, Display *display, bool *heard, Job *ret, Error *error) {
     int r = link_send(link, "WatchJob", &JobParameter_schema, &(JobParameter){id}, true, error);
-    while (r >= 0 && (r = wait_for_reply(link)) == 0) {
+    if (r < 0)
+        return r;
+    for (;;) {
         SCOPED(JobReply) reply = {0};
-        r = link_receive(link, &JobReply_schema, &reply, error);
+        r = wait_for_reply(link);
+        if (r == 0)
+            r = link_receive(link, &JobReply_schema, &reply, error);
+        if (r < 0)
+            return r;
         if (r == 0) {
             *ret = reply.job;
             reply.job = (Job){0};
-            break;
+            return 0;
         }
-        if (r > 0) {
-            *heard_usec = now_usec();
-            show(display, &reply.job);
-        }
+        *heard = true;
+        show(display, &reply.job);
     }
-    return r;
 }
 
 int follow_job(Command *command, uint64_t id, Job *ret, Error *error) {
@@ -122,14 +127,14 @@ int follow_job(Command *command, uint64_t id, Job *ret, Error *error) {
     uint64_t lost_usec = 0;
     int r;
     for (;;) {
-        uint64_t heard_usec = 0;
-        r = watch(&command->link, id, &display, &heard_usec, ret, error);
+        bool heard = false;
+        r = watch(&command->link, id, &display, &heard, ret, error);
         if (display.terminal)
             fputs("\r\033[K", stderr);
         /* Closing is the only way to end a streaming call. */
         if (r < 0)
             link_close(&command->link);
-        if (r == -ECONNRESET && (heard_usec || !lost_usec)) {
+        if (r == -ECONNRESET && (heard || !lost_usec)) {
             lost_usec = now_usec();
             notice("lost the daemon; job %ju is safe in its queue, so waiting for it to come back",
                    (uintmax_t)id);
@@ -140,17 +145,13 @@ int follow_job(Command *command, uint64_t id, Job *ret, Error *error) {
         usleep(100 * MSEC);
     }
     command->interrupted = r < 0 && interrupted;
-    return command->interrupted
-               ? fail(error, EINTR, "detached; job %ju goes on (tunectl watch %ju)", (uintmax_t)id,
-                      (uintmax_t)id)
-               : r;
+    if (command->interrupted)
+        return fail(error, EINTR, "detached; job %ju goes on (tunectl watch %ju)", (uintmax_t)id,
+                    (uintmax_t)id);
+    return r;
 }
 
-int collect_runs(Command *command, const Job *job, RunList *runs, Error *error) {
-    if (job->state != JOB_DONE)
-        return job->message ? fail(error, EIO, "%s", job->message)
-                            : fail(error, EIO, "job %ju %s", (uintmax_t)job->id,
-                                   job->state == JOB_CANCELLED ? "was cancelled" : "failed");
+int fetch_runs(Command *command, const Job *job, RunList *runs, Error *error) {
     FOR_EACH(id, job->runs) {
         SCOPED(RunReply) reply = {0};
         int r = CALL(&command->link, "GetRun", RunParameters, &(RunParameters){.run = *id},
@@ -166,19 +167,36 @@ int collect_runs(Command *command, const Job *job, RunList *runs, Error *error) 
     return 0;
 }
 
+int collect_runs(Command *command, const Job *job, RunList *runs, Error *error) {
+    if (job->state == JOB_DONE)
+        return fetch_runs(command, job, runs, error);
+    if (job->message)
+        return fail(error, EIO, "%s", job->message);
+    return fail(error, EIO, "job %ju %s", (uintmax_t)job->id,
+                job->state == JOB_CANCELLED ? "was cancelled" : "failed");
+}
+
 int follow_cancel(Command *command, uint64_t id, Error *error) {
     SCOPED(JobReply) reply = {0};
     int r = CALL(&command->link, "CancelJob", JobParameter, &(JobParameter){id}, JobReply, &reply,
                  error);
-    return r < 0 ? r
-                 : fail(error, EINTR, "interrupted; job %ju is %s", (uintmax_t)id,
-                        job_state_names[reply.job.state]);
+    if (r < 0)
+        return r;
+    return fail(error, EINTR, "interrupted; job %ju is %s", (uintmax_t)id,
+                job_state_names[reply.job.state]);
+}
+
+int follow_or_cancel(Command *command, uint64_t id, bool own, Job *ret, Error *error) {
+    int r = follow_job(command, id, ret, error);
+    if (r == -EINTR && own)
+        return follow_cancel(command, id, error);
+    return r;
 }
 
 int follow_to_runs(Command *command, uint64_t id, bool own, RunList *runs, Error *error) {
     SCOPED(Job) job = {0};
-    int r = follow_job(command, id, &job, error);
-    return r == -EINTR && own ? follow_cancel(command, id, error)
-           : r < 0            ? r
-                              : collect_runs(command, &job, runs, error);
+    int r = follow_or_cancel(command, id, own, &job, error);
+    if (r < 0)
+        return r;
+    return collect_runs(command, &job, runs, error);
 }

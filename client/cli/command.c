@@ -20,9 +20,9 @@ int print_list(Command *command, json_object *array, const char *key, bool alway
     if (array && json_object_array_length(array) == 1 && !always)
         return print_object(command, json_object_get(json_object_array_get_idx(array, 0)), error);
     AUTO_JSON json_object *object = json_object_new_object();
-    return json_add(object, key, json_object_get(array)) < 0
-               ? fail_memory(error)
-               : print_object(command, TAKE(object), error);
+    if (json_add(object, key, json_object_get(array)) < 0)
+        return fail_memory(error);
+    return print_object(command, TAKE(object), error);
 }
 
 const char *format_time(uint64_t seconds, char *buffer) {

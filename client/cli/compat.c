@@ -41,14 +41,17 @@ int compat_translate(Arguments *arguments, Error *error) {
             continue;
         if (!LIST_APPEND(arguments->operands))
             return fail_memory(error);
+        /* They go before the plain operands, in the order given. */
         const char **operands = arguments->operands.items + first;
-        memmove(operands + 1, operands, (arguments->operands.n - ++first) * sizeof *operands);
+        first++;
+        memmove(operands + 1, operands, (arguments->operands.n - first) * sizeof *operands);
         *operands = given->value;
     }
     if (first == 0 || arguments->operands.n < 2)
         return 0;
     Given *given = LIST_APPEND(arguments->given);
-    if (given)
-        *given = (Given){&together, ""};
-    return given ? 0 : fail_memory(error);
+    if (!given)
+        return fail_memory(error);
+    *given = (Given){.option = &together, .value = ""};
+    return 0;
 }

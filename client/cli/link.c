@@ -6,8 +6,8 @@
 /* A package in a container with no systemd is no service. */
 static bool service_is_installed(void) {
     static const char *const prefixes[] = {"/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib"};
-    bool booted = access("/run/systemd/system", F_OK) == 0,
-         installed = access(SYSTEM_SOCKET, F_OK) == 0;
+    bool booted = access("/run/systemd/system", F_OK) == 0;
+    bool installed = access(SYSTEM_SOCKET, F_OK) == 0;
     for (size_t i = 0; booted && i < LENGTH(prefixes); i++)
         installed |= access(PATH("%s/systemd/system/aiotuned.socket", prefixes[i]), F_OK) == 0;
     return installed;
@@ -30,26 +30,26 @@ static int connect_to_daemon(const char *socket, Error *error) {
 
 int link_send(Link *link, const char *method, const Schema *schema, const void *in, bool more,
               Error *error) {
-    if (link->fd < 0 && (link->fd = connect_to_daemon(link->socket, error)) < 0)
+    if (link->fd < 0)
+        link->fd = connect_to_daemon(link->socket, error);
+    if (link->fd < 0)
         return link->fd;
     AUTO_JSON json_object *call =
         varlink_call(PATH(TUNER_INTERFACE ".%s", method), schema_encode(schema, in), more);
     /* A daemon that hangs up on us has left its reason to be read. */
     int r = varlink_send(link->fd, call);
-    return r < 0 && r != -EPIPE
-               ? fail(error, ECONNRESET, "cannot write to the daemon: %s", strerror(-r))
-               : 0;
+    if (r < 0 && r != -EPIPE)
+        return fail(error, ECONNRESET, "cannot write to the daemon: %s", strerror(-r));
+    return 0;
 }
 
 static int explain_error(const char *name, json_object *parameters, Error *error) {
-    SCOPED(ErrorMessage) complaint = {0};
+    SCOPED(ErrorMessage) said = {0};
     int code = varlink_error_code(name);
     if (code == -EPERM)
-        return fail(error, code,
-                    "permission denied: changes need root or the group aiotune, and only root may "
-                    "change another user's job or directory");
-    if (schema_decode(&ErrorMessage_schema, parameters, IGNORE_UNKNOWN, &complaint, error) == 0)
-        return fail(error, code, "%s", complaint.message);
+        return fail(error, code, "permission denied");
+    if (schema_decode(&ErrorMessage_schema, parameters, IGNORE_UNKNOWN, &said, error) == 0)
+        return fail(error, code, "%s", said.message);
     return fail(error, EIO, "the daemon refused the call: %s %s", name,
                 parameters ? json_compact(parameters) : "");
 }
@@ -71,14 +71,31 @@ int link_receive(Link *link, const Schema *schema, void *out, Error *error) {
     return json_object_get_boolean(json_object_object_get(reply, "continues"));
 }
 
+static int exchange(Link *link, const char *method, const Schema *in_schema, const void *in,
+                    const Schema *out_schema, void *out, Error *error) {
+    int r = link_send(link, method, in_schema, in, false, error);
+    if (r < 0)
+        return r;
+    do
+        r = link_receive(link, out_schema, out, error);
+    while (r == -EINTR);
+    return MIN(r, 0);
+}
+
+/* Varlink's PermissionDenied has no parameters, so the group's name takes a call of its own. */
+static int explain_refusal(Link *link, Error *error) {
+    SCOPED(StatusReply) reply = {0};
+    exchange(link, "GetStatus", &Nothing_schema, NULL, &StatusReply_schema, &reply, error);
+    return fail(error, EPERM,
+                "permission denied: changes need root or the %s, and only root may change another "
+                "user's job or directory",
+                reply.status.group ? PATH("group %s", reply.status.group) : "service's group");
+}
+
 int link_call(Link *link, const char *method, const Schema *in_schema, const void *in,
               const Schema *out_schema, void *out, Error *error) {
-    int r = link_send(link, method, in_schema, in, false, error);
-    if (r == 0)
-        do
-            r = link_receive(link, out_schema, out, error);
-        while (r == -EINTR);
-    return MIN(r, 0);
+    int r = exchange(link, method, in_schema, in, out_schema, out, error);
+    return r == -EPERM ? explain_refusal(link, error) : r;
 }
 
 void link_close(Link *link) {

@@ -34,7 +34,9 @@ static int parse_option(Arguments *arguments, char *const *words, const Option *
         return fail(error, EINVAL, "unknown option %.*s", (int)length, word);
     if (!option->value && word[length])
         return fail(error, EINVAL, "--%s takes no value", option->name);
-    const char *value = !option->value ? "" : word[length] ? word + length + 1 : words[1];
+    const char *value = "";
+    if (option->value)
+        value = word[length] ? word + length + 1 : words[1];
     if (!value)
         return fail(error, EINVAL, "--%s needs a %s", option->name, option->value);
     Given *given = LIST_APPEND(arguments->given);
@@ -106,33 +108,39 @@ static int read_quantity(const Arguments *arguments, const char *name, Quantity 
 
 int option_size(const Arguments *arguments, const char *name, uint64_t min, uint64_t max,
                 uint64_t *ret, Error *error) {
-    return read_quantity(
-        arguments, name,
-        (Quantity){parse_size, "a size such as 400M or 1.5G", SIZE_TEXT(min), SIZE_TEXT(max)}, min,
-        max, ret, error);
+    return read_quantity(arguments, name,
+                         (Quantity){.parse = parse_size,
+                                    .expected = "a size such as 400M or 1.5G",
+                                    .least = SIZE_TEXT(min),
+                                    .most = SIZE_TEXT(max)},
+                         min, max, ret, error);
 }
 
 int option_duration(const Arguments *arguments, const char *name, uint64_t min, uint64_t max,
                     uint64_t *ret, Error *error) {
     return read_quantity(arguments, name,
-                         (Quantity){parse_duration, "a time such as 20s or 5min",
-                                    DURATION_TEXT(min), DURATION_TEXT(max)},
+                         (Quantity){.parse = parse_duration,
+                                    .expected = "a time such as 20s or 5min",
+                                    .least = DURATION_TEXT(min),
+                                    .most = DURATION_TEXT(max)},
                          min, max, ret, error);
 }
 
 int option_count(const Arguments *arguments, const char *name, uint64_t min, uint64_t max,
                  uint64_t *ret, Error *error) {
     return read_quantity(arguments, name,
-                         (Quantity){parse_count, "a whole number", PATH("%ju", (uintmax_t)min),
-                                    PATH("%ju", (uintmax_t)max)},
+                         (Quantity){.parse = parse_count,
+                                    .expected = "a whole number",
+                                    .least = PATH("%ju", (uintmax_t)min),
+                                    .most = PATH("%ju", (uintmax_t)max)},
                          min, max, ret, error);
 }
 
 int operand_id(const Arguments *arguments, const char *what, uint64_t *ret, Error *error) {
     const char *text = arguments->operands.items[0];
-    return parse_count(text, ret) < 0
-               ? fail(error, EINVAL, "\"%s\" is not the number of a %s", text, what)
-               : 0;
+    if (parse_count(text, ret) < 0)
+        return fail(error, EINVAL, "\"%s\" is not the number of a %s", text, what);
+    return 0;
 }
 
 void options_print(const Option *table) {
@@ -156,22 +164,25 @@ const Option workload_options[] = {
     {0},
 };
 
+static Mode read_mode(const Arguments *arguments) {
+    if (option_text(arguments, "sustained"))
+        return MODE_SUSTAINED;
+    if (option_text(arguments, "together"))
+        return MODE_TOGETHER;
+    return option_text(arguments, "sweep-config") ? MODE_GRID : 0;
+}
+
 int workload_options_read(const Arguments *arguments, WorkloadOptions *ret, Error *error) {
-    bool sustained = option_text(arguments, "sustained"),
-         together = option_text(arguments, "together");
     const char *engine = option_text(arguments, "engine");
     WorkloadOptions options = {
         .engine = engine ? enum_from_name(engine_names, engine) : 0,
         .read = option_text(arguments, "no-read") ? TRISTATE_NO : TRISTATE_UNSET,
         .write = option_text(arguments, "no-write") ? TRISTATE_NO : TRISTATE_UNSET,
-        .mode = sustained                                ? MODE_SUSTAINED
-                : together                               ? MODE_TOGETHER
-                : option_text(arguments, "sweep-config") ? MODE_GRID
-                                                         : 0,
+        .mode = read_mode(arguments),
     };
     if (engine && !options.engine)
         return fail(error, EINVAL, "--engine: \"%s\" is neither libaio nor io_uring", engine);
-    if (sustained && together)
+    if (option_text(arguments, "sustained") && option_text(arguments, "together"))
         return fail(error, EINVAL, "--sustained does not go with --together");
     const char *profile = option_text(arguments, "for");
     TEXT_SET(options.profile, profile ? profile : "");
@@ -198,9 +209,9 @@ const Option job_options[] = {
 int budget_options_read(const Arguments *arguments, uint64_t *ret_time_usec,
                         uint64_t *ret_write_bytes, Error *error) {
     int r = option_duration(arguments, "time", MIN_TIME_USEC, MAX_TIME_USEC, ret_time_usec, error);
-    return r < 0 ? r
-                 : option_size(arguments, "max-write", MIN_WRITE_BYTES, GIB * GIB, ret_write_bytes,
-                               error);
+    if (r < 0)
+        return r;
+    return option_size(arguments, "max-write", MIN_WRITE_BYTES, GIB * GIB, ret_write_bytes, error);
 }
 
 const Option page_options[] = {
@@ -221,7 +232,10 @@ int option_choice(const Arguments *arguments, const char *name, const char *cons
                   unsigned *ret, Error *error) {
     const char *text = option_text(arguments, name);
     char known[256] = "";
-    if (!text || (*ret = enum_from_name(choices, text)))
+    if (!text)
+        return 0;
+    *ret = enum_from_name(choices, text);
+    if (*ret)
         return 0;
     for (size_t i = 1; choices[i]; i++)
         TEXT_APPEND(known, "%s%s", i > 1 ? ", " : "", choices[i]);

@@ -18,6 +18,9 @@
 #define EXIT_IDLE "60s"
 #define START_USEC (30 * SEC)
 
+/* A socket's path has at most 107 bytes, and our part of it up to 41. */
+enum { LONGEST_BASE = 64 };
+
 static const char *absolute_variable(const char *name) {
     const char *value = getenv(name);
     return value && value[0] == '/' ? value : NULL;
@@ -28,7 +31,8 @@ static int find_state_directory(char ret[PATH_MAX], Error *error) {
     struct utsname names = {0};
     uname(&names);
     text_make_name(names.nodename);
-    const char *base = absolute_variable("XDG_STATE_HOME"), *home = absolute_variable("HOME");
+    const char *base = absolute_variable("XDG_STATE_HOME");
+    const char *home = absolute_variable("HOME");
     const struct passwd *user = base || home ? NULL : getpwuid(geteuid());
     if (user)
         home = user->pw_dir;
@@ -38,11 +42,12 @@ static int find_state_directory(char ret[PATH_MAX], Error *error) {
     path_format(ret, "%s%s/aiotune/%s", base ? base : home, base ? "" : "/.local/state",
                 names.nodename);
     int r = directory_make(ret, 0700);
-    return r < 0 ? fail(error, EIO,
-                        "cannot make %s for a private daemon's results: %s; set XDG_STATE_HOME to "
-                        "a writable folder",
-                        ret, strerror(-r))
-                 : 0;
+    if (r < 0)
+        return fail(error, EIO,
+                    "cannot make %s for a private daemon's results: %s; set XDG_STATE_HOME to "
+                    "a writable folder",
+                    ret, strerror(-r));
+    return 0;
 }
 
 static int claim_directory(const char *path, Error *error) {
@@ -64,11 +69,12 @@ static int find_socket(const char *state, char ret[PATH_MAX], Error *error) {
                            "/tmp"};
     int r = 0;
     for (size_t i = 0; i < LENGTH(bases); i++) {
-        if (!bases[i] || strlen(bases[i]) > 64)
+        if (!bases[i] || strlen(bases[i]) > LONGEST_BASE)
             continue;
         const char *directory = PATH("%s/aiotune-%u", bases[i], geteuid());
         path_format(ret, "%s/%016jx.sock", directory, (uintmax_t)text_hash(state));
-        if ((r = claim_directory(directory, error)) == 0)
+        r = claim_directory(directory, error);
+        if (r == 0)
             break;
     }
     return r;
@@ -82,20 +88,20 @@ static int try_socket(const char *path) {
         peer.uid != geteuid())
         return -ECONNREFUSED;
     CLEANUP(reader_done) Reader reader = {0};
-    AUTO_JSON json_object *call = varlink_call(SERVICE_INTERFACE ".GetInfo",
-                                               json_object_new_object(), false),
-                          *reply = NULL;
+    AUTO_JSON json_object *call =
+        varlink_call(SERVICE_INTERFACE ".GetInfo", json_object_new_object(), false);
+    AUTO_JSON json_object *reply = NULL;
     if (varlink_send(fd, call) < 0 || reader_next(&reader, fd, &reply, &(Error){0}) < 0)
         return -ECONNREFUSED;
     return take_fd(&fd);
 }
 
-/* The state directory says where its daemon listens, since another session may have started it. */
+/* The state directory says where its daemon listens, since another login may have started it. */
 static int try_running(const char *state) {
     char socket[PATH_MAX];
-    return file_read_text(PATH("%s/socket-path", state), socket, sizeof socket) < 0
-               ? -ECONNREFUSED
-               : try_socket(socket);
+    if (file_read_text(PATH("%s/socket-path", state), socket, sizeof socket) < 0)
+        return -ECONNREFUSED;
+    return try_socket(socket);
 }
 
 static const char *find_program(char buffer[PATH_MAX]) {
@@ -165,7 +171,10 @@ static int start(const char *state, Error *error) {
 int private_connect(Error *error) {
     char state[PATH_MAX];
     int r = find_state_directory(state, error);
-    if (r < 0 || (r = try_running(state)) >= 0)
+    if (r < 0)
+        return r;
+    r = try_running(state);
+    if (r >= 0)
         return r;
 
     /* Of several that start at once, one starts the daemon and the rest find it. */

@@ -24,11 +24,17 @@ void table_add(Table *table, const char *format, ...) {
     table->failed |= string_list_add(&table->cells, PRINTABLE(text)) < 0;
 }
 
+void table_add_number(Table *table, uint64_t number) {
+    /* With a precision of 0, a zero prints as nothing. */
+    table_add(table, "%.0ju", (uintmax_t)number);
+}
+
+void table_add_rate(Table *table, Rate rate) {
+    table_add(table, "%s", rate.bytes_per_second ? RATE_TEXT(rate.bytes_per_second) : "-");
+}
+
 static size_t count_characters(const char *text) {
-    size_t n = 0;
-    for (; *text; text++)
-        n += ((unsigned char)*text & 0xC0) != 0x80;
-    return n;
+    return text_position(text, SIZE_MAX).column - 1;
 }
 
 void table_finish(Table *table, const char *indent) {
@@ -57,12 +63,14 @@ void table_finish(Table *table, const char *indent) {
     string_list_clear(&table->cells);
 }
 
+static bool is_negative_number(const char *text) {
+    return text[0] == '-' && text[1] && strspn(text + 1, "0123456789.") == strlen(text + 1);
+}
+
 /* A spreadsheet runs a cell that begins as a formula does, so text gets an apostrophe. */
 static void print_csv_cell(const char *cell) {
     const char *start = cell + strspn(cell, " ");
-    bool formula =
-        *start && strchr("=+-@", *start) &&
-        !(*start == '-' && start[1] && strspn(start + 1, "0123456789.") == strlen(start + 1));
+    bool formula = *start && strchr("=+-@", *start) && !is_negative_number(start);
     if (!formula && !strpbrk(cell, "\",;")) {
         fputs(cell, stdout);
         return;
@@ -78,17 +86,36 @@ static void print_markdown(const char *text) {
         printf("%s%c", strchr("\\|<>[]*`&", *c) ? "\\" : "", *c);
 }
 
-static void print_markdown_cell(const char *cell) {
-    fputs("| ", stdout);
-    print_markdown(cell);
-    putchar(' ');
+static void print_markdown_row(char *const *cells, size_t n) {
+    for (size_t i = 0; i < n; i++) {
+        fputs("| ", stdout);
+        print_markdown(cells[i]);
+        putchar(' ');
+    }
+    puts("|");
+}
+
+static void print_markdown_rule(size_t columns) {
+    for (size_t i = 0; i < columns; i++)
+        fputs("|---", stdout);
+    puts("|");
+}
+
+static void print_csv_row(char *const *cells, size_t n) {
+    for (size_t i = 0; i < n; i++) {
+        print_csv_cell(cells[i]);
+        putchar(i + 1 < n ? ',' : '\n');
+    }
 }
 
 void print_remark(TableStyle style, const char *label, const char *text) {
-    printf(style == STYLE_MARKDOWN ? "- %s: " : "%-10s", label);
-    if (style == STYLE_MARKDOWN)
-        print_markdown(PRINTABLE(text));
-    puts(style == STYLE_MARKDOWN ? "" : PRINTABLE(text));
+    if (style != STYLE_MARKDOWN) {
+        printf("%-10s%s\n", label, PRINTABLE(text));
+        return;
+    }
+    printf("- %s: ", label);
+    print_markdown(PRINTABLE(text));
+    putchar('\n');
 }
 
 void table_finish_as(Table *table, TableStyle style) {
@@ -96,13 +123,13 @@ void table_finish_as(Table *table, TableStyle style) {
         table_finish(table, "");
         return;
     }
-    for (size_t i = 0; i < table->cells.n; i++) {
-        bool last = (i + 1) % table->columns == 0;
-        (style == STYLE_CSV ? print_csv_cell : print_markdown_cell)(table->cells.items[i]);
-        fputs(style == STYLE_CSV ? (last ? "\n" : ",") : last ? "|\n" : "", stdout);
-        for (size_t column = 0; style == STYLE_MARKDOWN && i + 1 == table->columns && column <= i;
-             column++)
-            fputs(column == i ? "|---|\n" : "|---", stdout);
+    for (size_t i = 0; i + table->columns <= table->cells.n; i += table->columns) {
+        if (style == STYLE_CSV)
+            print_csv_row(&table->cells.items[i], table->columns);
+        else
+            print_markdown_row(&table->cells.items[i], table->columns);
+        if (style == STYLE_MARKDOWN && i == 0)
+            print_markdown_rule(table->columns);
     }
     string_list_clear(&table->cells);
 }

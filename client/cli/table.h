@@ -17,6 +17,12 @@ Table table_start(const char *headings);
 /* Adds the next cell, made safe for the terminal. */
 void table_add(Table *table, const char *format, ...) PRINTF(2, 3);
 
+/* A cell with the number, or an empty one for 0. */
+void table_add_number(Table *table, uint64_t number);
+
+/* A cell with the rate, or with "-" if it was not measured. */
+void table_add_rate(Table *table, Rate rate);
+
 /* Prints the table and frees it. */
 void table_finish(Table *table, const char *indent);
 

@@ -25,10 +25,16 @@ static DEFINE_SCHEMA(PeerGroup,
     FIELD(PeerGroup, judged, AS_BOOL),
     LIST_FIELD(PeerGroup, slow, SIZE_MAX, OF(SlowDrive)));
 
+static DEFINE_SCHEMA(BusyResult,
+    FIELD(BusyResult, host, AS_STRING),
+    FIELD(BusyResult, file, AS_STRING),
+    FIELD(BusyResult, mount, AS_STRING));
+
 DEFINE_SCHEMA(FleetReport,
     LIST_FIELD(FleetReport, groups, SIZE_MAX, OF(PeerGroup)),
     FIELD(FleetReport, imported, AS_INT),
-    LIST_FIELD(FleetReport, unreadable, SIZE_MAX, AS_STRING));
+    LIST_FIELD(FleetReport, unreadable, SIZE_MAX, AS_STRING),
+    LIST_FIELD(FleetReport, busy, SIZE_MAX, OF(BusyResult)));
 /* clang-format on */
 
 static void peer_done(Peer *peer) {
@@ -45,32 +51,53 @@ void peers_done(Peers *peers) {
     free(peers->items);
 }
 
+static int add_peer(Peers *peers, const Export *export, const Exported *result, const char *file) {
+    const Recommendation *found = &result->recommendation;
+    Peer *peer = LIST_APPEND(*peers);
+    if (!peer)
+        return -ENOMEM;
+    *peer = (Peer){
+        .kind = strdup(PATH("%s; %s", KIND_TEXT(&found->device), WORKLOAD_TEXT(&found->workload))),
+        .job = found->workload.job,
+        .file = strdup(file),
+        .host = strdup(export->host),
+        .mount = strdup(result->mount),
+        .device_id = strdup(found->device.id),
+        .measured_at = found->measured_at,
+        .rates = {[DIRECTION_READ] = found->read, [DIRECTION_WRITE] = found->write},
+    };
+    return peer->kind && peer->file && peer->host && peer->mount && peer->device_id ? 0 : -ENOMEM;
+}
+
+static int add_busy(FleetReport *report, const Export *export, const Exported *result,
+                    const char *file) {
+    BusyResult borrowed = {
+        .host = (char *)export->host, .file = (char *)file, .mount = (char *)result->mount};
+    BusyResult *busy = LIST_APPEND(report->busy);
+    return busy ? schema_copy(&BusyResult_schema, &borrowed, busy) : -ENOMEM;
+}
+
 int peers_add(Peers *peers, const Export *export, const char *file, FleetReport *report) {
     FOR_EACH(result, export->results) {
-        const Recommendation *found = &result->recommendation;
-        if (found->source == SOURCE_IMPORTED) {
+        int r = 0;
+        if (result->recommendation.source == SOURCE_IMPORTED)
             report->imported++;
-            continue;
-        }
-        Peer *peer = LIST_APPEND(*peers);
-        if (!peer)
-            return -ENOMEM;
-        *peer = (Peer){
-            strdup(PATH("%s; %s", KIND_TEXT(&found->device), WORKLOAD_TEXT(&found->workload))),
-            strdup(file),
-            strdup(export->host),
-            strdup(result->mount),
-            strdup(found->device.id),
-            found->measured_at,
-            {[DIRECTION_READ] = found->read, [DIRECTION_WRITE] = found->write}};
-        if (!peer->kind || !peer->file || !peer->host || !peer->mount || !peer->device_id)
-            return -ENOMEM;
+        else if (was_busy(&result->recommendation.warnings))
+            r = add_busy(report, export, result, file);
+        else
+            r = add_peer(peers, export, result, file);
+        if (r < 0)
+            return r;
     }
     return 0;
 }
 
+static int compare_kinds(const Peer *a, const Peer *b) {
+    return strcmp(a->kind, b->kind) ?: strcmp(a->job.digest, b->job.digest);
+}
+
 static int compare_drives(const Peer *a, const Peer *b) {
-    return strcmp(a->kind, b->kind) ?: strcmp(a->host, b->host) ?: strcmp(a->device_id, b->device_id);
+    return compare_kinds(a, b) ?: strcmp(a->host, b->host) ?: strcmp(a->device_id, b->device_id);
 }
 
 static int compare_newest_first(const void *left, const void *right) {
@@ -94,11 +121,14 @@ static int judge_direction(const Peer *peers, size_t n, Direction d, PeerGroup *
     for (const Peer *peer = peers; peer < peers + n; peer++) {
         if ((double)peer->rates[d].high >= middle * (1 - shortfall))
             continue;
+        SlowDrive borrowed = {.host = peer->host,
+                              .file = peer->file,
+                              .mount = peer->mount,
+                              .direction = d,
+                              .rate = peer->rates[d],
+                              .median_bytes_per_second = (uint64_t)middle};
         SlowDrive *drive = LIST_APPEND(group->slow);
-        if (!drive || schema_copy(&SlowDrive_schema,
-                                  &(SlowDrive){peer->host, peer->file, peer->mount, d,
-                                               peer->rates[d], (uint64_t)middle},
-                                  drive) < 0)
+        if (!drive || schema_copy(&SlowDrive_schema, &borrowed, drive) < 0)
             return -ENOMEM;
     }
     return 0;
@@ -119,10 +149,13 @@ int peers_judge(Peers *peers, FleetReport *report) {
     peers->n = kept;
 
     for (const Peer *first = peers->items, *end = first; first < peers->items + kept; first = end) {
-        while (end < peers->items + kept && streq(end->kind, first->kind))
+        while (end < peers->items + kept && compare_kinds(end, first) == 0)
             end++;
         PeerGroup *group = LIST_APPEND(report->groups);
-        if (!group || !(group->kind = strdup(first->kind)))
+        if (!group)
+            return -ENOMEM;
+        group->kind = strdup(first->kind);
+        if (!group->kind)
             return -ENOMEM;
         group->drives = (uint32_t)(end - first);
         group->judged = group->drives >= LEAST_PEERS;

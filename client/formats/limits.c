@@ -1,62 +1,130 @@
 /* What Seastar and the kernel's iocost read, from `bench limits`. */
+#include <math.h>
+#include <utf8proc.h>
+
 #include "base/files.h"
 #include "base/text.h"
+#include "base/units.h"
+#include "client/cli/notice.h"
 #include "client/formats/formats.h"
 #include "render/tables.h"
 
+#define SMALL_WRITE_BYTES (4 * KIB) /* The least that the IOPS of writes are measured with. */
+
+/* One of a consumer's keys, and where in the study its value is. */
 typedef struct Key {
-    const char *name, *direction, *row, *figure;
+    const char *name;
+    Direction direction;
+    const char *row;
+    Unit unit;
 } Key;
+
+#define BANDWIDTH(name_, direction_, row_) \
+    { .name = (name_), .direction = (direction_), .row = (row_), .unit = UNIT_BYTES_PER_SECOND }
+#define IOPS(name_, direction_, row_) \
+    { .name = (name_), .direction = (direction_), .row = (row_), .unit = UNIT_PER_SECOND }
+
+/* 0 if it was not measured. */
+static double find_measured(const Study *limits, const Key *key) {
+    FOR_EACH(table, limits->tables) {
+        FOR_EACH(row, table->rows) {
+            const Figure *figure =
+                row_figure(row, key->unit == UNIT_PER_SECOND ? "iops" : "bandwidth");
+            if (figure && streq(row->series, direction_names[key->direction]) &&
+                streq(row->label, key->row))
+                return figure->value;
+        }
+    }
+    return 0;
+}
+
+/* A scheduler plans for a rate that lasts, so no write figure may exceed what the drive sustains.
+ */
+static double cap_at_sustained(const Sustained *sustained, const Key *key, double value) {
+    if (!sustained->cliff_bytes || key->direction != sustained->direction)
+        return value;
+    double most = (double)sustained->sustained_bytes_per_second;
+    return MIN(value, key->unit == UNIT_PER_SECOND ? most / SMALL_WRITE_BYTES : most);
+}
+
+static void remark_on_writes(const Study *limits) {
+    const Sustained *sustained = &limits->sustained;
+    if (sustained->cliff_bytes)
+        notice(
+            "the write figures are held to the %s that the drive sustains once %s has been written",
+            RATE_TEXT(sustained->sustained_bytes_per_second), SIZE_TEXT(sustained->cliff_bytes));
+    else if (!sustained->direction)
+        notice("the write figures are from a short run%s, and may be those of a cache; for lasting "
+               "ones, run tunectl bench limits --sustained",
+               limits->writes_after_bytes
+                   ? PATH(", after %s of writes", SIZE_TEXT(limits->writes_after_bytes))
+                   : "");
+}
 
 /* A zero would stop either consumer, so a figure that is missing is an error. */
 static int find_values(const Study *limits, const Key *keys, size_t n, uint64_t *ret,
                        Error *error) {
     for (size_t i = 0; i < n; i++) {
-        ret[i] = 0;
-        FOR_EACH(sheet, limits->tables)
-            FOR_EACH(line, sheet->rows)
-                if (streq(line->series, keys[i].direction) && streq(line->label, keys[i].row) &&
-                    row_figure(line, keys[i].figure))
-                    ret[i] = (uint64_t)(row_figure(line, keys[i].figure)->value + 0.5);
+        double value =
+            cap_at_sustained(&limits->sustained, &keys[i], find_measured(limits, &keys[i]));
+        ret[i] = (uint64_t)llround(value);
         if (ret[i] == 0)
             return fail(error, ENODATA,
                         "run %ju did not measure %s; run tunectl bench limits with larger budgets",
                         (uintmax_t)limits->run, keys[i].name);
     }
+    remark_on_writes(limits);
     return 0;
 }
 
+/* YAML refuses or folds many characters, even in quotes, so all but printable ASCII is escaped. */
+static void print_yaml_string(FILE *out, const char *text) {
+    fputc('"', out);
+    while (*text) {
+        utf8proc_int32_t code = 0;
+        text += MAX(utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &code), 1);
+        if (code == '"' || code == '\\')
+            fprintf(out, "\\%c", code);
+        else if (code >= ' ' && code <= '~')
+            fputc(code, out);
+        else if (code <= UINT16_MAX)
+            fprintf(out, "\\u%04x", (unsigned)code);
+        else
+            fprintf(out, "\\U%08x", (unsigned)code);
+    }
+    fputc('"', out);
+}
+
 static int print_seastar(FILE *out, const Study *limits, const char *mount_point, Error *error) {
-    static const Key keys[] = {{"read_iops", "read", "seastar random", "iops"},
-                               {"read_bandwidth", "read", "seastar bandwidth", "bandwidth"},
-                               {"write_iops", "write", "seastar random", "iops"},
-                               {"write_bandwidth", "write", "seastar bandwidth", "bandwidth"}};
+    static const Key keys[] = {
+        IOPS("read_iops", DIRECTION_READ, "seastar random"),
+        BANDWIDTH("read_bandwidth", DIRECTION_READ, "seastar bandwidth"),
+        IOPS("write_iops", DIRECTION_WRITE, "seastar random"),
+        BANDWIDTH("write_bandwidth", DIRECTION_WRITE, "seastar bandwidth"),
+    };
     uint64_t values[LENGTH(keys)];
     if (!mount_point || !text_is_utf8(mount_point, strlen(mount_point)))
         return fail(error, ENOTSUP, "YAML needs a mount point in UTF-8; name it with --mountpoint");
     int r = find_values(limits, keys, LENGTH(keys), values, error);
     if (r < 0)
         return r;
-    fputs("disks:\n  - mountpoint: \"", out);
-    for (const char *c = mount_point; *c; c++)
-        fprintf(out,
-                (unsigned char)*c < ' ' || *c == 0x7F ? "\\x%02x"
-                : strchr("\"\\", *c)                  ? "\\%c"
-                                                      : "%c",
-                *c);
-    fputs("\"\n", out);
+    fputs("disks:\n  - mountpoint: ", out);
+    print_yaml_string(out, mount_point);
+    fputc('\n', out);
     for (size_t i = 0; i < LENGTH(keys); i++)
         fprintf(out, "    %s: %ju\n", keys[i].name, (uintmax_t)values[i]);
     return 0;
 }
 
 static int print_iocost(FILE *out, const Study *limits, const char *mount_point, Error *error) {
-    static const Key keys[] = {{"rbps", "read", "iocost bandwidth", "bandwidth"},
-                               {"rseqiops", "read", "iocost sequential", "iops"},
-                               {"rrandiops", "read", "iocost random", "iops"},
-                               {"wbps", "write", "iocost bandwidth", "bandwidth"},
-                               {"wseqiops", "write", "iocost sequential", "iops"},
-                               {"wrandiops", "write", "iocost random", "iops"}};
+    static const Key keys[] = {
+        BANDWIDTH("rbps", DIRECTION_READ, "iocost bandwidth"),
+        IOPS("rseqiops", DIRECTION_READ, "iocost sequential"),
+        IOPS("rrandiops", DIRECTION_READ, "iocost random"),
+        BANDWIDTH("wbps", DIRECTION_WRITE, "iocost bandwidth"),
+        IOPS("wseqiops", DIRECTION_WRITE, "iocost sequential"),
+        IOPS("wrandiops", DIRECTION_WRITE, "iocost random"),
+    };
     (void)mount_point;
     uint64_t values[LENGTH(keys)];
     char number[32];

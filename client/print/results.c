@@ -13,6 +13,9 @@ static void print_text(const RunList *runs) {
             continue;
         }
         text_print_summary(stdout, &run->recommendation, &run->cost);
+        if (was_busy(&run->recommendation.warnings))
+            puts("\nThis run replaces no result from a quiet drive; sweep again once the drive is "
+                 "idle.");
         /* Directories that were swept together share one setting. */
         if (run + 1 == runs->items + runs->n || run[1].job != run->job)
             text_print_section(stdout, &run->recommendation);
@@ -26,20 +29,22 @@ int print_runs(Command *command, const RunList *runs, bool as_list, Error *error
     }
     AUTO_JSON json_object *array = json_object_new_array();
     bool studies = runs->n == 0 || run_is_study(runs->items);
-    FOR_EACH(run, *runs)
-        if ((studies ? json_append(array, &Study_schema, &run->study)
-                     : json_append(array, &Recommendation_schema, &run->recommendation)) < 0)
+    FOR_EACH(run, *runs) {
+        int r = studies ? json_append(array, &Study_schema, &run->study)
+                        : json_append(array, &Recommendation_schema, &run->recommendation);
+        if (r < 0)
             return fail_memory(error);
+    }
     return print_list(command, array, studies ? "studies" : "recommendations", as_list, error);
 }
 
 void print_plan(const StringList *paths, const Plan *plan) {
     FOR_EACH(path, *paths)
         printf("Directory %s\n", PRINTABLE(*path));
-    if (plan->candidates)
+    if (plan->candidates) {
         printf("Workload  %s\n", WORKLOAD_TEXT(&plan->workload));
-    if (plan->candidates)
         printf("Settings  %u to choose from\n", plan->candidates);
+    }
     printf("Time      at most %s\n", DURATION_TEXT(plan->time_usec));
     printf("Space     %s of scratch files%s\n", SIZE_TEXT(plan->space_bytes),
            paths->n > 1 ? " in each directory" : "");

@@ -7,11 +7,14 @@
 #include "render/names.h"
 #include "render/tables.h"
 
+/* A wider interval is too lopsided for one percentage, so both its ends are given. */
+#define WIDEST_PERCENTAGE 0.5
+
 const char *figure_with_margin(const Figure *figure, char *buffer) {
     double margin =
         fmax(figure->high - figure->value, figure->value - figure->low) / fabs(figure->value);
     text_copy(buffer, MARGIN_TEXT_SIZE, FIGURE_TEXT(figure->unit, figure->value));
-    if (margin > 0.5)
+    if (margin > WIDEST_PERCENTAGE)
         text_append(buffer, MARGIN_TEXT_SIZE, " (%s to %s)", FIGURE_TEXT(figure->unit, figure->low),
                     FIGURE_TEXT(figure->unit, figure->high));
     else if (margin > 0)
@@ -19,39 +22,39 @@ const char *figure_with_margin(const Figure *figure, char *buffer) {
     return buffer;
 }
 
-const ResultRow *sheet_fullest_row(const ResultTable *sheet) {
-    const ResultRow *fullest = sheet->rows.items;
-    FOR_EACH(line, sheet->rows)
-        if (line->figures.n > fullest->figures.n)
-            fullest = line;
+const ResultRow *fullest_row(const ResultTable *result) {
+    const ResultRow *fullest = result->rows.items;
+    FOR_EACH(row, result->rows)
+        if (row->figures.n > fullest->figures.n)
+            fullest = row;
     return fullest;
 }
 
-static void print_sheet(const ResultTable *sheet, TableStyle style) {
-    const ResultRow *fullest = sheet_fullest_row(sheet);
+static void print_table(const ResultTable *result, TableStyle style) {
+    const ResultRow *fullest = fullest_row(result);
     char headings[512] = "";
     bool notes = false;
     if (!fullest)
         return;
-    FOR_EACH(line, sheet->rows)
-        notes |= line->note[0];
-    TEXT_APPEND(headings, "%s\t%s", sheet->series_name, sheet->label_name);
+    FOR_EACH(row, result->rows)
+        notes |= row->note[0];
+    TEXT_APPEND(headings, "%s\t%s", result->series_name, result->label_name);
     FOR_EACH(figure, fullest->figures)
         TEXT_APPEND(headings, "\t%s", figure->name);
     TEXT_APPEND(headings, "%s", notes ? "\tnote" : "");
 
     Table table = table_start(headings);
-    FOR_EACH(line, sheet->rows) {
-        table_add(&table, "%s", line->series);
-        table_add(&table, "%s", line->label);
+    FOR_EACH(row, result->rows) {
+        table_add(&table, "%s", row->series);
+        table_add(&table, "%s", row->label);
         FOR_EACH(column, fullest->figures) {
-            const Figure *figure = row_figure(line, column->name);
+            const Figure *figure = row_figure(row, column->name);
             table_add(&table, "%s", figure ? MARGIN_TEXT(figure) : "");
         }
         if (notes)
-            table_add(&table, "%s", line->note);
+            table_add(&table, "%s", row->note);
     }
-    printf("\n%s (with 95%% intervals)\n%s", PRINTABLE(sheet->title),
+    printf("\n%s (with 95%% intervals)\n%s", PRINTABLE(result->title),
            style == STYLE_MARKDOWN ? "\n" : "");
     if (style == STYLE_TEXT)
         table_finish(&table, "  ");
@@ -59,28 +62,53 @@ static void print_sheet(const ResultTable *sheet, TableStyle style) {
         table_finish_as(&table, style);
 }
 
+/* `figure` is NULL for a row that has none. */
+static void add_csv_row(Table *table, const ResultTable *result, const ResultRow *row,
+                        const Figure *figure) {
+    table_add(table, "%s", result->title);
+    table_add(table, "%s", row->series);
+    table_add(table, "%s", row->label);
+    table_add_number(table, row->x);
+    table_add(table, "%s", figure ? figure->name : "");
+    table_add(table, "%s", figure ? unit_names[figure->unit] : "");
+    Figure shown = figure ? *figure : (Figure){0};
+    const double numbers[] = {shown.value, shown.low, shown.high};
+    for (size_t i = 0; i < LENGTH(numbers); i++) {
+        int decimals = fabs(numbers[i]) < 1000 ? 3 : 0;
+        table_add(table, "%s", figure ? PATH("%.*f", decimals, numbers[i]) : "");
+    }
+    table_add(table, "%s", row->note);
+}
+
 static void print_csv(const Study *study) {
     Table table = table_start("table\tseries\tlabel\tx\tfigure\tunit\tvalue\tlow\thigh\tnote");
-    FOR_EACH(sheet, study->tables) {
-        FOR_EACH(line, sheet->rows) {
-            for (size_t i = 0; i < MAX(line->figures.n, 1); i++) {
-                Figure figure = line->figures.n ? line->figures.items[i] : (Figure){""};
-                const char *texts[] = {sheet->title, line->series,
-                                       line->label,  PATH("%.0ju", (uintmax_t)line->x),
-                                       figure.name,  unit_names[figure.unit]};
-                double numbers[] = {figure.value, figure.low, figure.high};
-                for (size_t j = 0; j < LENGTH(texts); j++)
-                    table_add(&table, "%s", texts[j]);
-                for (size_t j = 0; j < LENGTH(numbers); j++)
-                    table_add(&table, "%s",
-                              figure.unit
-                                  ? PATH("%.*f", fabs(numbers[j]) < 1000 ? 3 : 0, numbers[j])
-                                  : "");
-                table_add(&table, "%s", line->note);
-            }
+    FOR_EACH(result, study->tables) {
+        FOR_EACH(row, result->rows) {
+            if (row->figures.n == 0)
+                add_csv_row(&table, result, row, NULL);
+            FOR_EACH(figure, row->figures)
+                add_csv_row(&table, result, row, figure);
         }
     }
     table_finish_as(&table, STYLE_CSV);
+}
+
+/* Says what the write rates stand for, so that nobody takes a burst for a rate that lasts. */
+static bool print_writes(const Study *study, TableStyle style) {
+    const Sustained *sustained = &study->sustained;
+    if (!study->writes_after_bytes)
+        return false;
+    char text[256] = "";
+    TEXT_APPEND(text, "were measured after %s had been written",
+                SIZE_TEXT(study->writes_after_bytes));
+    if (sustained->direction != DIRECTION_WRITE)
+        TEXT_APPEND(text, ", so they may be a burst");
+    else if (sustained->cliff_bytes)
+        TEXT_APPEND(text, ", past a cliff at %s", SIZE_TEXT(sustained->cliff_bytes));
+    else
+        TEXT_APPEND(text, ", with no cliff on the way");
+    print_remark(style, "Writes", text);
+    return true;
 }
 
 void study_print(const Study *study, TableStyle style) {
@@ -96,13 +124,14 @@ void study_print(const Study *study, TableStyle style) {
                      PATH("%ju, %s on %s (%s), %s", (uintmax_t)study->run, study->kind,
                           study->device.name, KIND_TEXT(&study->device),
                           TIME_TEXT(study->measured_at)));
-    FOR_EACH(sheet, study->tables)
-        print_sheet(sheet, style);
+    FOR_EACH(result, study->tables)
+        print_table(result, style);
     putchar('\n');
+    bool writes = print_writes(study, style);
     FOR_EACH(difference, study->differences)
         print_remark(style, "Differs", *difference);
     FOR_EACH(warning, study->warnings)
         print_remark(style, "Warning", PATH("%s: %s", warning->code, warning->message));
-    printf("%s%s\n", study->differences.n + study->warnings.n ? "\n" : "",
+    printf("%s%s\n", writes || study->differences.n + study->warnings.n > 0 ? "\n" : "",
            PRINTABLE(study->advice));
 }

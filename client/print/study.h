@@ -12,4 +12,4 @@ const char *figure_with_margin(const Figure *figure, char *buffer);
 #define MARGIN_TEXT(figure) figure_with_margin((figure), (char[MARGIN_TEXT_SIZE]){0})
 
 /* The row with the most figures, whose names head the columns. NULL if there are no rows. */
-const ResultRow *sheet_fullest_row(const ResultTable *sheet);
+const ResultRow *fullest_row(const ResultTable *result);

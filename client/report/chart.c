@@ -18,6 +18,13 @@ enum {
     BAR_STEP = 22
 };
 
+enum { CHARACTER_WIDTH = 6, LABEL_GAP = 10, MAX_GRID_LINES = 16 };
+
+#define WIDEST_BAND 1.3      /* One wide interval may stretch an axis by no more than this. */
+#define LOGARITHMIC_RANGE 30 /* Values further apart than this are hard to read on an even scale. \
+                              */
+#define SMALLEST_VALUE 1e-9  /* Keeps an axis of zeros from having no length. */
+
 /* Maps values to pixels. */
 typedef struct Axis {
     double least, most, from, to;
@@ -33,28 +40,40 @@ static double place(const Axis *axis, double value) {
 
 /* 1, 2 or 5 times a power of ten of the unit that the labels will show. */
 static double round_step(Unit unit, double rough) {
-    double base =
-        unit == UNIT_BYTES_PER_SECOND ? pow(1024, floor(log(fmax(2 * rough, 1)) / log(1024))) : 1;
-    double power = pow(10, floor(log10(rough / base))), lead = rough / base / power;
-    return base * power * (lead > 5 ? 10 : lead > 2 ? 5 : lead > 1 ? 2 : 1);
+    double base = 1;
+    if (unit == UNIT_BYTES_PER_SECOND)
+        base = pow(1024, floor(log(fmax(2 * rough, 1)) / log(1024)));
+    double power = base * pow(10, floor(log10(rough / base)));
+    static const double leads[] = {1, 2, 5};
+    for (size_t i = 0; i < LENGTH(leads); i++)
+        if (rough <= leads[i] * power)
+            return leads[i] * power;
+    return 10 * power;
 }
 
-static Axis draw_values(FILE *out, const ResultTable *sheet, const Figure *column) {
-    double least = INFINITY, most = 1e-9;
-    FOR_EACH(line, sheet->rows) {
-        const Figure *figure = row_figure(line, column->name);
+static Axis draw_values(FILE *out, const ResultTable *table, const Figure *column) {
+    double least = INFINITY;
+    double most = SMALLEST_VALUE;
+    FOR_EACH(row, table->rows) {
+        const Figure *figure = row_figure(row, column->name);
         if (figure && figure->value > 0) {
             least = fmin(least, figure->value);
-            most = fmax(most, fmin(figure->high, 1.3 * figure->value));
+            most = fmax(most, fmin(figure->high, WIDEST_BAND * figure->value));
         }
     }
-    bool logarithmic = most > 30 * least && column->unit != UNIT_BYTES_PER_SECOND;
+    bool logarithmic = most > LOGARITHMIC_RANGE * least && column->unit != UNIT_BYTES_PER_SECOND;
     double step = round_step(column->unit, most / 5);
-    Axis axis = {logarithmic ? pow(10, floor(log10(least))) : 0,
-                 logarithmic ? pow(10, ceil(log10(most))) : step * ceil(most / step),
-                 HEIGHT - BOTTOM, TOP, logarithmic};
-    for (int i = 0; i < 16; i++) {
-        double value = logarithmic ? axis.least * pow(10, i) : i * step, y = place(&axis, value);
+    Axis axis = {.most = step * ceil(most / step),
+                 .from = HEIGHT - BOTTOM,
+                 .to = TOP,
+                 .logarithmic = logarithmic};
+    if (logarithmic) {
+        axis.least = pow(10, floor(log10(least)));
+        axis.most = pow(10, ceil(log10(most)));
+    }
+    for (int i = 0; i < MAX_GRID_LINES; i++) {
+        double value = logarithmic ? axis.least * pow(10, i) : i * step;
+        double y = place(&axis, value);
         if (value <= 1.001 * axis.most)
             fprintf(out,
                     "<path class=grid d='M%d %.1fH%d'/><text x=%d y=%.1f text-anchor=end>%s</text>",
@@ -64,74 +83,83 @@ static Axis draw_values(FILE *out, const ResultTable *sheet, const Figure *colum
     return axis;
 }
 
-static Axis draw_positions(FILE *out, const ResultTable *sheet, bool is_time) {
-    Axis axis = {INFINITY, 0, LEFT + 8, WIDTH - RIGHT - 8, !is_time};
-    FOR_EACH(line, sheet->rows) {
-        axis.least = line->x ? fmin(axis.least, (double)line->x) : axis.least;
-        axis.most = fmax(axis.most, (double)line->x);
+static double half_width(const ResultRow *row) {
+    return CHARACTER_WIDTH * (double)strlen(row->label) / 2;
+}
+
+static Axis draw_positions(FILE *out, const ResultTable *table, bool is_time) {
+    Axis axis = {
+        .least = INFINITY, .from = LEFT + 8, .to = WIDTH - RIGHT - 8, .logarithmic = !is_time};
+    FOR_EACH(row, table->rows) {
+        axis.least = row->x ? fmin(axis.least, (double)row->x) : axis.least;
+        axis.most = fmax(axis.most, (double)row->x);
     }
     /* From the left, each label that has room. */
     for (double free_from = 0;;) {
         const ResultRow *next = NULL;
-        FOR_EACH(line, sheet->rows)
-            if (line->x &&
-                place(&axis, (double)line->x) - 3.0 * (double)strlen(line->label) >= free_from &&
-                (!next || line->x < next->x))
-                next = line;
+        FOR_EACH(row, table->rows)
+            if (row->x && place(&axis, (double)row->x) - half_width(row) >= free_from &&
+                (!next || row->x < next->x))
+                next = row;
         if (!next)
             return axis;
         fprintf(out, "<text x=%.1f y=%d text-anchor=middle>%s</text>",
                 place(&axis, (double)next->x), HEIGHT - 8, HTML(next->label));
-        free_from = place(&axis, (double)next->x) + 3.0 * (double)strlen(next->label) + 10;
+        free_from = place(&axis, (double)next->x) + half_width(next) + LABEL_GAP;
     }
 }
 
-static size_t list_series(const ResultTable *sheet, bool with_x, const char *ret[MAX_SERIES]) {
+static size_t list_series(const ResultTable *table, bool with_x, const char *ret[MAX_SERIES]) {
     size_t n = 0;
-    FOR_EACH(line, sheet->rows) {
-        bool known = with_x && !line->x;
+    FOR_EACH(row, table->rows) {
+        bool known = with_x && !row->x;
         for (size_t i = 0; i < n; i++)
-            known |= streq(ret[i], line->series);
+            known |= streq(ret[i], row->series);
         if (!known && n < MAX_SERIES)
-            ret[n++] = line->series;
+            ret[n++] = row->series;
     }
     return n;
 }
 
-static const Figure *plotted(const ResultRow *line, const char *series, const Figure *column) {
-    return line->x && streq(line->series, series) ? row_figure(line, column->name) : NULL;
+static const Figure *plotted(const ResultRow *row, const char *series, const Figure *column) {
+    return row->x && streq(row->series, series) ? row_figure(row, column->name) : NULL;
 }
 
-static void draw_series(FILE *out, const ResultTable *sheet, const char *series,
+static void draw_series(FILE *out, const ResultTable *table, const char *series,
                         const Figure *column, const Axis *x, const Axis *y) {
-    const Figure *figure;
+    /* The band goes out along the intervals' tops, and comes back along their bottoms. */
     fputs("<polygon class=band points='", out);
-    for (size_t i = 0, n = sheet->rows.n; i < 2 * n; i++) {
-        const ResultRow *line = &sheet->rows.items[i < n ? i : 2 * n - 1 - i];
-        if ((figure = plotted(line, series, column)))
-            fprintf(out, "%.1f,%.1f ", place(x, (double)line->x),
+    for (size_t i = 0, n = table->rows.n; i < 2 * n; i++) {
+        const ResultRow *row = &table->rows.items[i < n ? i : 2 * n - 1 - i];
+        const Figure *figure = plotted(row, series, column);
+        if (figure)
+            fprintf(out, "%.1f,%.1f ", place(x, (double)row->x),
                     place(y, i < n ? figure->high : figure->low));
     }
     fputs("'/><polyline class=line points='", out);
-    FOR_EACH(line, sheet->rows)
-        if ((figure = plotted(line, series, column)))
-            fprintf(out, "%.1f,%.1f ", place(x, (double)line->x), place(y, figure->value));
+    FOR_EACH(row, table->rows) {
+        const Figure *figure = plotted(row, series, column);
+        if (figure)
+            fprintf(out, "%.1f,%.1f ", place(x, (double)row->x), place(y, figure->value));
+    }
     fputs("'/>", out);
-    FOR_EACH(line, sheet->rows)
-        if ((figure = plotted(line, series, column)))
+    FOR_EACH(row, table->rows) {
+        const Figure *figure = plotted(row, series, column);
+        if (figure)
             fprintf(out,
                     "<circle class=mark r=3 cx=%.1f cy=%.1f><title>%s, %s: %s</title></circle>",
-                    place(x, (double)line->x), place(y, figure->value), HTML(series),
-                    HTML(line->label), MARGIN_TEXT(figure));
+                    place(x, (double)row->x), place(y, figure->value), HTML(series),
+                    HTML(row->label), MARGIN_TEXT(figure));
+    }
 }
 
-static size_t begin(FILE *out, const ResultTable *sheet, const Figure *column, bool lines,
+static size_t begin(FILE *out, const ResultTable *table, const Figure *column, bool lines,
                     size_t height, const char *series[MAX_SERIES]) {
-    size_t n = list_series(sheet, lines, series);
-    fprintf(out, "<figure><figcaption>%s: %s", HTML(sheet->title), HTML(column->name));
+    size_t n = list_series(table, lines, series);
+    fprintf(out, "<figure><figcaption>%s: %s", HTML(table->title), HTML(column->name));
     if (lines)
-        fprintf(out, ", by %s", HTML(sheet->label_name));
-    fprintf(out, "<br>%s: ", HTML(sheet->series_name));
+        fprintf(out, ", by %s", HTML(table->label_name));
+    fprintf(out, "<br>%s: ", HTML(table->series_name));
     for (size_t i = 0; i < n; i++)
         fprintf(out, "<span class=s%zu>&#9632; %s</span> &nbsp;", i, HTML(series[i]));
     fprintf(out, "</figcaption><svg role=img aria-label='%s' viewBox='0 0 %d %zu'>",
@@ -139,38 +167,42 @@ static size_t begin(FILE *out, const ResultTable *sheet, const Figure *column, b
     return n;
 }
 
-void chart_lines(FILE *out, const ResultTable *sheet, const Figure *column, bool is_time) {
+void chart_lines(FILE *out, const ResultTable *table, const Figure *column, bool is_time) {
     const char *series[MAX_SERIES];
-    size_t n = begin(out, sheet, column, true, HEIGHT, series);
-    Axis y = draw_values(out, sheet, column), x = draw_positions(out, sheet, is_time);
+    size_t n = begin(out, table, column, true, HEIGHT, series);
+    Axis y = draw_values(out, table, column);
+    Axis x = draw_positions(out, table, is_time);
     for (size_t i = 0; i < n; i++) {
         fprintf(out, "<g class=s%zu>", i);
-        draw_series(out, sheet, series[i], column, &x, &y);
+        draw_series(out, table, series[i], column, &x, &y);
         fputs("</g>", out);
     }
     fputs("</svg></figure>\n", out);
 }
 
 /* Of "A: libaio, block 1 MiB, ...", the letter has to do. */
-#define SHORT_LABEL(line)                                                              \
-    PATH("%.*s", (int)strcspn((line)->label[0] ? (line)->label : (line)->series, ":"), \
-         (line)->label[0] ? (line)->label : (line)->series)
+static const char *short_label(const ResultRow *row, char buffer[PATH_MAX]) {
+    const char *label = row->label[0] ? row->label : row->series;
+    return path_format(buffer, "%.*s", (int)strcspn(label, ":"), label);
+}
 
-void chart_bars(FILE *out, const ResultTable *sheet, const Figure *column) {
+void chart_bars(FILE *out, const ResultTable *table, const Figure *column) {
     const char *series[MAX_SERIES];
-    size_t n = begin(out, sheet, column, false, BAR_STEP * sheet->rows.n + TOP, series), top = TOP;
-    Axis x = {0, 1e-9, BAR_LEFT, WIDTH - BAR_RIGHT};
-    FOR_EACH(line, sheet->rows) {
-        const Figure *figure = row_figure(line, column->name);
-        x.most = figure ? fmax(x.most, fmin(figure->high, 1.3 * figure->value)) : x.most;
+    size_t n = begin(out, table, column, false, BAR_STEP * table->rows.n + TOP, series);
+    size_t top = TOP;
+    Axis x = {.most = SMALLEST_VALUE, .from = BAR_LEFT, .to = WIDTH - BAR_RIGHT};
+    FOR_EACH(row, table->rows) {
+        const Figure *figure = row_figure(row, column->name);
+        if (figure)
+            x.most = fmax(x.most, fmin(figure->high, WIDEST_BAND * figure->value));
     }
-    FOR_EACH(line, sheet->rows) {
-        const Figure *figure = row_figure(line, column->name);
+    FOR_EACH(row, table->rows) {
+        const Figure *figure = row_figure(row, column->name);
         size_t colour = 0;
-        while (colour + 1 < n && !streq(series[colour], line->series))
+        while (colour + 1 < n && !streq(series[colour], row->series))
             colour++;
         fprintf(out, "<text x=%d y=%zu text-anchor=end>%s</text>", BAR_LEFT - 6, top + 11,
-                HTML(SHORT_LABEL(line)));
+                HTML(short_label(row, (char[PATH_MAX]){0})));
         if (figure)
             fprintf(out,
                     "<rect class='mark s%zu' x=%d y=%zu width=%.1f height=14 rx=2 /><path "

@@ -15,10 +15,10 @@ const char *html_escape(const char *text, char *buffer);
 /* chart.c. Each draws one figure of a table's rows, with its intervals. */
 
 /* Lines over the rows' x: sizes or counts on a doubling scale, or with `is_time`, dates. */
-void chart_lines(FILE *out, const ResultTable *sheet, const Figure *column, bool is_time);
+void chart_lines(FILE *out, const ResultTable *table, const Figure *column, bool is_time);
 
 /* A bar for each row. */
-void chart_bars(FILE *out, const ResultTable *sheet, const Figure *column);
+void chart_bars(FILE *out, const ResultTable *table, const Figure *column);
 
 /* page.c */
 

@@ -119,7 +119,7 @@ static void print_search(FILE *out, const Explanation *explanation, Setting reco
 }
 
 static void print_table(FILE *out, const ResultTable *sheet) {
-    const ResultRow *fullest = sheet_fullest_row(sheet);
+    const ResultRow *fullest = fullest_row(sheet);
     if (!fullest)
         return;
     fprintf(out, "<details class=scroll><summary>%s: the figures</summary><table><tr><th>%s<th>%s",
@@ -139,7 +139,7 @@ static void print_table(FILE *out, const ResultTable *sheet) {
 
 /* The first figure, and the last that is of another unit. */
 static void draw_sheet(FILE *out, const ResultTable *sheet) {
-    const ResultRow *fullest = sheet_fullest_row(sheet);
+    const ResultRow *fullest = fullest_row(sheet);
     const Figure *columns[2] = {fullest ? fullest->figures.items : NULL};
     size_t with_x = 0;
     if (!columns[0])

@@ -4,6 +4,7 @@
 static const Option own_options[] = {
     {"io-size", "SIZE", "the size of the scratch file (400M)"},
     {"engine", "NAME", "libaio or io_uring, where a kind uses one (libaio)"},
+    {"sustained", NULL, "limits: measure writes once the drive's cache is full"},
     {0},
 };
 
@@ -23,14 +24,15 @@ static int run(Command *command, Error *error) {
         return fail(error, EINVAL, "that is a verb of its own; see tunectl compare --help");
     for (const Option *option = kind_options; option->name; option++) {
         const char *value = option_text(arguments, option->name);
-        BenchOption *given = value ? LIST_APPEND(request.options) : NULL;
-        if (value && (!given || strlen(value) >= sizeof given->value))
-            return given ? fail(error, EINVAL, "--%s: the value is too long", option->name)
-                         : fail_memory(error);
-        if (given) {
-            TEXT_SET(given->name, option->name);
-            TEXT_SET(given->value, value);
-        }
+        if (!value)
+            continue;
+        BenchOption *given = LIST_APPEND(request.options);
+        if (!given)
+            return fail_memory(error);
+        if (strlen(value) >= sizeof given->value)
+            return fail(error, EINVAL, "--%s: the value is too long", option->name);
+        TEXT_SET(given->name, option->name);
+        TEXT_SET(given->value, value);
     }
     return bench_run(command, &request, arguments->operands.items + 1, 1, error);
 }

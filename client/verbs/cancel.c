@@ -6,11 +6,15 @@ static int run(Command *command, Error *error) {
     int r = operand_id(&command->arguments, "job", &parameter.job, error);
     if (r == 0)
         r = CALL(&command->link, "CancelJob", JobParameter, &parameter, JobReply, &reply, error);
-    if (r < 0 || command->json)
-        return r < 0 ? r : print_json(command, &Job_schema, &reply.job, error);
-    printf(reply.job.state == JOB_CANCELLED ? "Job %ju is %s.\n"
-                                            : "Job %ju had already ended: %s.\n",
-           (uintmax_t)reply.job.id, job_state_names[reply.job.state]);
+    if (r < 0)
+        return r;
+    if (command->json)
+        return print_json(command, &Job_schema, &reply.job, error);
+    if (reply.job.state == JOB_CANCELLED)
+        printf("Job %ju is cancelled.\n", (uintmax_t)reply.job.id);
+    else
+        printf("Job %ju had already ended: %s.\n", (uintmax_t)reply.job.id,
+               job_state_names[reply.job.state]);
     return EXIT_DONE;
 }
 

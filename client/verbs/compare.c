@@ -20,7 +20,7 @@ static int read_side(Command *command, const char *name, const char *directory, 
     const char *text = option_text(&command->arguments, name);
     WorkloadOptions workload = {0};
     int r = workload_options_read(&command->arguments, &workload, error);
-    *ret = (Side){workload_from_options(&workload).engine, DEEPSPEED_DEFAULTS};
+    *ret = (Side){.engine = workload_from_options(&workload).engine, .aio = DEEPSPEED_DEFAULTS};
     if (r == 0 && (!text || starts_with(text, word))) {
         SCOPED(Recommendation) found = {0};
         r = answer_get(command, directory, ret->engine, &found, error);
@@ -42,9 +42,10 @@ static int run(Command *command, Error *error) {
         return fail(error, EINVAL, "name a second directory, or settings with --a and --b");
     for (size_t i = 0; i < 2; i++) {
         Side *side = LIST_APPEND(request.sides);
-        int r = side ? read_side(command, i ? "b" : "a",
-                                 arguments->operands.items[i % arguments->operands.n], side, error)
-                     : fail_memory(error);
+        if (!side)
+            return fail_memory(error);
+        const char *directory = arguments->operands.items[i % arguments->operands.n];
+        int r = read_side(command, i == 0 ? "a" : "b", directory, side, error);
         if (r < 0)
             return r;
     }

@@ -5,17 +5,17 @@
 #include "render/contrast.h"
 #include "render/names.h"
 #include "render/tables.h"
+#include "stats/estimate.h"
 
 /* A row whose whole interval lies below this is a loss, whatever the other rows gained. */
 #define CLEAR_LOSS 0.9
 
 /* Gives a sweep the shape of a study. */
 static int tabulate_sweep(Run *run) {
-    const Recommendation *found = &run->recommendation;
     Builder builder = {&run->study, 0};
     build_table(&builder, "The recommended setting", "direction", "");
     FOR_EACH_DIRECTION(d) {
-        Rate rate = d == DIRECTION_READ ? found->read : found->write;
+        Rate rate = run_rate(run, d);
         if (rate.bytes_per_second == 0)
             continue;
         build_row(&builder, direction_names[d], "", 0, "");
@@ -29,16 +29,17 @@ static int fetch(Command *command, const char *text, RunReply *ret, Error *error
     if (parse_count(text, &parameters.run) < 0)
         return fail(error, EINVAL, "\"%s\" is not the number of a run", text);
     int r = CALL(&command->link, "GetRun", RunParameters, &parameters, RunReply, ret, error);
-    return r < 0 || run_is_study(&ret->run) || tabulate_sweep(&ret->run) == 0 ? r
-                                                                              : fail_memory(error);
+    if (r < 0 || run_is_study(&ret->run))
+        return r;
+    return tabulate_sweep(&ret->run) < 0 ? fail_memory(error) : 0;
 }
 
 /* A row's first figure is the one that it is about. */
-static const Figure *find_match(const ResultTable *sheet, const ResultRow *line, bool by_label) {
-    FOR_EACH(other, sheet->rows)
-        if (streq(other->series, line->series) && (!by_label || streq(other->label, line->label)) &&
-            other->figures.n > 0 && line->figures.n > 0 && other->figures.items[0].low > 0 &&
-            line->figures.items[0].low > 0)
+static const Figure *find_match(const ResultTable *table, const ResultRow *row, bool by_label) {
+    FOR_EACH(other, table->rows)
+        if (streq(other->series, row->series) && (!by_label || streq(other->label, row->label)) &&
+            other->figures.n > 0 && row->figures.n > 0 && other->figures.items[0].low > 0 &&
+            row->figures.items[0].low > 0)
             return other->figures.items;
     return NULL;
 }
@@ -48,19 +49,21 @@ typedef struct Tally {
     bool clear_loss;
 } Tally;
 
-static void add_row(Builder *builder, const ResultRow *line, const Figure *after, Tally *tally) {
-    const Figure *before = line->figures.items;
+static void add_row(Builder *builder, const ResultRow *row, const Figure *after, Tally *tally) {
+    const Figure *before = row->figures.items;
     double change =
         log(after->value / before->value) * (before->unit == UNIT_MICROSECONDS ? -1 : 1);
     double margin = hypot(log(before->high / before->low), log(after->high / after->low)) / 2;
-    Ratio speed = {exp(change), exp(change - margin), exp(change + margin)};
-    build_row(builder, line->series, line->label, line->x, contrast_names[contrast_of(speed)]);
+    Ratio speed = estimate_ratio((Estimate){.mean = change, .sd = margin}, 1);
+    build_row(builder, row->series, row->label, row->x, contrast_names[contrast_of(speed)]);
     build_figure(builder, "A", *before);
     build_figure(builder, "B", *after);
     build_figure(builder, "speed of B", figure_of_ratio(speed));
     /* The rows of one run met the same noise, so their errors do not average out. */
-    *tally = (Tally){tally->logs + change, tally->margins + margin, tally->n + 1,
-                     tally->clear_loss || speed.high < CLEAR_LOSS};
+    tally->logs += change;
+    tally->margins += margin;
+    tally->n++;
+    tally->clear_loss |= speed.high < CLEAR_LOSS;
 }
 
 static int note_difference(StringList *list, const char *what, const char *a, const char *b) {
@@ -83,9 +86,9 @@ static int list_all_differences(const Run *a, const Run *b, StringList *list) {
     if (r == 0 && !run_is_study(a))
         r = note_difference(list, "setting", SETTING_TEXT(a->recommendation.setting),
                             SETTING_TEXT(b->recommendation.setting));
-    return r < 0 ? r
-                 : list_differences(&RUN_FIELD(a, device), &a->host, &RUN_FIELD(b, device),
-                                    &b->host, list);
+    if (r < 0)
+        return r;
+    return list_differences(&RUN_FIELD(a, device), &a->host, &RUN_FIELD(b, device), &b->host, list);
 }
 
 static int set_side_by_side(const Run *a, const Run *b, Study *study, bool *ret_loss,
@@ -93,17 +96,17 @@ static int set_side_by_side(const Run *a, const Run *b, Study *study, bool *ret_
     Builder builder = {study, 0};
     Tally tally = {0};
     for (size_t i = 0; i < MIN(a->study.tables.n, b->study.tables.n); i++) {
-        const ResultTable *sheet = &a->study.tables.items[i];
-        const ResultRow *fullest = sheet_fullest_row(sheet);
+        const ResultTable *table = &a->study.tables.items[i];
+        const ResultRow *fullest = fullest_row(table);
         build_table(&builder,
-                    PATH("%s: %s", sheet->title,
+                    PATH("%s: %s", table->title,
                          fullest && fullest->figures.n ? fullest->figures.items[0].name : ""),
-                    sheet->series_name, sheet->label_name);
-        FOR_EACH(line, sheet->rows) {
+                    table->series_name, table->label_name);
+        FOR_EACH(row, table->rows) {
             const Figure *match =
-                find_match(&b->study.tables.items[i], line, !a->study.check.verdict);
+                find_match(&b->study.tables.items[i], row, !a->study.check.verdict);
             if (match)
-                add_row(&builder, line, match, &tally);
+                add_row(&builder, row, match, &tally);
         }
     }
     if (builder.result < 0 || list_all_differences(a, b, &study->differences) < 0)
@@ -111,8 +114,8 @@ static int set_side_by_side(const Run *a, const Run *b, Study *study, bool *ret_
     if (tally.n == 0)
         return fail(error, ENOTSUP, "the two runs measured nothing in common");
 
-    Ratio ratio = {exp(tally.logs / tally.n), exp((tally.logs - tally.margins) / tally.n),
-                   exp((tally.logs + tally.margins) / tally.n)};
+    Ratio ratio =
+        estimate_ratio((Estimate){.mean = tally.logs / tally.n, .sd = tally.margins / tally.n}, 1);
     study->comparison = (Comparison){contrast_of(ratio), ratio};
     contrast_describe(study->comparison, PATH("run %ju", (uintmax_t)RUN_FIELD(a, run)),
                       PATH("run %ju", (uintmax_t)RUN_FIELD(b, run)), study->advice,
@@ -125,37 +128,61 @@ static int set_side_by_side(const Run *a, const Run *b, Study *study, bool *ret_
     return 0;
 }
 
+static int warn_if_busy(const Run *run, Study *study) {
+    if (!was_busy(&RUN_FIELD(run, warnings)))
+        return 0;
+    Warning *warning = LIST_APPEND(study->warnings);
+    if (!warning)
+        return -ENOMEM;
+    TEXT_SET(warning->code, "busy");
+    TEXT_APPEND(warning->message,
+                "other programs were using the drive during run %ju, so its rates may be low",
+                (uintmax_t)RUN_FIELD(run, run));
+    return 0;
+}
+
+static void print_side(TableStyle style, const char *label, const Run *run) {
+    if (style != STYLE_CSV)
+        print_remark(style, label,
+                     PATH("run %ju, %s on %s, %s", (uintmax_t)RUN_FIELD(run, run),
+                          RUN_KIND_TEXT(run), RUN_FIELD(run, device).name,
+                          TIME_TEXT(RUN_FIELD(run, measured_at))));
+}
+
 static int run(Command *command, Error *error) {
     SCOPED(RunReply) a = {0};
     SCOPED(RunReply) b = {0};
-    SCOPED(Study) study = {.kind = "diff"};
     TableStyle style = STYLE_TEXT;
-    bool loss = false;
     int r = style_options_read(command, &style, error);
     if (r == 0)
         r = fetch(command, command->arguments.operands.items[0], &a, error);
     if (r == 0)
         r = fetch(command, command->arguments.operands.items[1], &b, error);
-    if (r == 0 && !streq(run_kind(&a.run), run_kind(&b.run)))
-        r = fail(error, EINVAL, "the runs are of different kinds, %s and %s", run_kind(&a.run),
-                 run_kind(&b.run));
-    if (r < 0 || (r = set_side_by_side(&a.run, &b.run, &study, &loss, error)) < 0)
+    if (r < 0)
         return r;
+    if (!streq(run_kind(&a.run), run_kind(&b.run)))
+        return fail(error, EINVAL, "the runs are of different kinds, %s and %s", run_kind(&a.run),
+                    run_kind(&b.run));
 
-    study.device = RUN_FIELD(&b.run, device);
-    study.measured_at = RUN_FIELD(&b.run, measured_at);
+    SCOPED(Study) study = {.kind = "diff",
+                           .measured_at = RUN_FIELD(&b.run, measured_at),
+                           .device = RUN_FIELD(&b.run, device)};
+    bool loss = false;
+    r = set_side_by_side(&a.run, &b.run, &study, &loss, error);
+    if (r < 0)
+        return r;
+    if (warn_if_busy(&a.run, &study) < 0 || warn_if_busy(&b.run, &study) < 0)
+        return fail_memory(error);
+
+    ExitStatus status = loss ? EXIT_PROBLEM : EXIT_DONE;
     if (command->json) {
         r = print_json(command, &Study_schema, &study, error);
-    } else {
-        for (const Run *run = &a.run; run && style != STYLE_CSV;
-             run = run == &a.run ? &b.run : NULL)
-            print_remark(style, run == &a.run ? "A" : "B",
-                         PATH("run %ju, %s on %s, %s", (uintmax_t)RUN_FIELD(run, run),
-                              run_kind(run), RUN_FIELD(run, device).name,
-                              TIME_TEXT(RUN_FIELD(run, measured_at))));
-        study_print(&study, style);
+        return r < 0 ? r : (int)status;
     }
-    return r < 0 ? r : loss ? EXIT_PROBLEM : EXIT_DONE;
+    print_side(style, "A", &a.run);
+    print_side(style, "B", &b.run);
+    study_print(&study, style);
+    return (int)status;
 }
 
 const Verb diff_verb = {

@@ -7,9 +7,9 @@ static int run(Command *command, Error *error) {
     char path[PATH_MAX];
     DeviceQuery query = {.path = arguments->operands.n ? path : NULL};
     SCOPED(ExportReply) reply = {0};
-    int r = query.path
-                ? resolve_target(arguments->operands.items[0], path, &query.device_number, error)
-                : 0;
+    int r = 0;
+    if (query.path)
+        r = resolve_target(arguments->operands.items[0], path, &query.device_number, error);
     if (r == 0)
         r = CALL(&command->link, "Export", DeviceQuery, &query, ExportReply, &reply, error);
     return r < 0 ? r : print_json(command, &Export_schema, &reply.export, error);

@@ -11,39 +11,47 @@ static const Option options[] = {
     {0},
 };
 
-static char last_words[256];
+static char facts_on_timeout[256];
 
 static void on_alarm(int number) {
     (void)number;
-    _exit(write(STDOUT_FILENO, last_words, strlen(last_words)) < 0);
+    _exit(write(STDOUT_FILENO, facts_on_timeout, strlen(facts_on_timeout)) < 0);
 }
 
-static json_object *make_facts(const MountList *list, const char *trouble, bool wrap) {
-    AUTO_JSON json_object *facts = json_object_new_object(), *mounts = json_object_new_object(),
-                          *outer = json_object_new_object();
+static json_object *make_mounts(const MountList *list) {
+    AUTO_JSON json_object *mounts = json_object_new_object();
     FOR_EACH(mount, list->mounts) {
         /* A job comes and goes, and a fact should change only with the answer. */
         mount->job = 0;
         if (json_add(mounts, mount->name, schema_encode(&Mount_schema, mount)) < 0)
             return NULL;
     }
-    if (json_add(facts, "available", json_object_new_boolean(!trouble)) < 0 ||
-        (trouble ? json_add(facts, "message", json_object_new_string(PRINTABLE(trouble)))
-                 : json_add(facts, "generation",
-                            json_object_new_int64((int64_t)list->generation))) < 0 ||
-        json_add(facts, "mounts", TAKE(mounts)) < 0 ||
-        (wrap && json_add(outer, "aiotune", TAKE(facts)) < 0))
+    return TAKE(mounts);
+}
+
+static json_object *make_facts(const MountList *list, const char *trouble, bool wrap) {
+    AUTO_JSON json_object *facts = json_object_new_object();
+    int r = json_add(facts, "available", json_object_new_boolean(!trouble));
+    if (r == 0 && trouble)
+        r = json_add(facts, "message", json_object_new_string(PRINTABLE(trouble)));
+    else if (r == 0)
+        r = json_add(facts, "generation", json_object_new_int64((int64_t)list->generation));
+    if (r < 0 || json_add(facts, "mounts", make_mounts(list)) < 0)
         return NULL;
-    return wrap ? TAKE(outer) : TAKE(facts);
+    if (!wrap)
+        return TAKE(facts);
+    AUTO_JSON json_object *outer = json_object_new_object();
+    return json_add(outer, "aiotune", TAKE(facts)) < 0 ? NULL : TAKE(outer);
 }
 
 static int run(Command *command, Error *error) {
     bool wrap = option_text(&command->arguments, "wrap");
     SCOPED(MountList) list = {0};
-    AUTO_JSON json_object *silence = make_facts(&list, "the daemon did not answer in time", wrap);
-    if (!silence || !json_compact(silence))
+    AUTO_JSON json_object *unavailable =
+        make_facts(&list, "the daemon did not answer in time", wrap);
+    if (!unavailable || !json_compact(unavailable))
         return fail_memory(error);
-    TEXT_APPEND(last_words, "%s\n", json_compact(silence));
+    TEXT_APPEND(facts_on_timeout, "%s\n", json_compact(unavailable));
 
     /* Gathering facts never starts a private daemon. */
     if (!command->link.socket)

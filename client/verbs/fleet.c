@@ -3,11 +3,15 @@
 #include "client/cli/user_file.h"
 #include "client/fleet/peers.h"
 
+static const char *group_verdict(const PeerGroup *group) {
+    if (!group->judged)
+        return "too few to compare";
+    return group->slow.n ? "of which these are slow" : "none slow";
+}
+
 static void print_group(const PeerGroup *group) {
     printf("%s: %u drive%s, %s\n", PRINTABLE(group->kind), group->drives, PLURAL(group->drives),
-           !group->judged  ? "too few to compare"
-           : group->slow.n ? "of which these are slow"
-                           : "none slow");
+           group_verdict(group));
     if (group->slow.n == 0)
         return;
     Table table = table_start("HOST\tMOUNT\tDIRECTION\tRATE\tOF THE MEDIAN\tFILE");
@@ -25,33 +29,44 @@ static void print_group(const PeerGroup *group) {
     table_finish(&table, "  ");
 }
 
+static void print_report(const FleetReport *report) {
+    FOR_EACH(group, report->groups)
+        print_group(group);
+    FOR_EACH(busy, report->busy)
+        printf("Left out: %s on %s, which was busy with other programs' I/O; sweep it again.\n",
+               PRINTABLE(busy->mount), PRINTABLE(busy->host));
+    if (report->imported)
+        printf("Left out: %u imported result%s, which tell nothing of their hosts.\n",
+               report->imported, PLURAL(report->imported));
+}
+
+/* One host's broken file must not hide what the others show. */
+static int add_file(const char *file, Peers *peers, FleetReport *report) {
+    SCOPED(Export) export = {0};
+    Error error;
+    if (user_export_read(file, &export, &error) == 0)
+        return peers_add(peers, &export, file, report);
+    notice("%s", error.message);
+    return string_list_add(&report->unreadable, file);
+}
+
 static int run(Command *command, Error *error) {
     CLEANUP(peers_done) Peers peers = {0};
     SCOPED(FleetReport) report = {0};
-    /* One host's broken file must not hide what the others show. */
-    FOR_EACH(file, command->arguments.operands) {
-        SCOPED(Export) export = {0};
-        bool readable = user_export_read(*file, &export, error) == 0;
-        if (!readable)
-            notice("%s", error->message);
-        if ((readable ? peers_add(&peers, &export, *file, &report)
-                      : string_list_add(&report.unreadable, *file)) < 0)
+    FOR_EACH(file, command->arguments.operands)
+        if (add_file(*file, &peers, &report) < 0)
             return fail_memory(error);
-    }
     if (peers_judge(&peers, &report) < 0)
         return fail_memory(error);
 
-    size_t slow = 0;
-    FOR_EACH(group, report.groups) {
-        slow += group->slow.n;
-        if (!command->json)
-            print_group(group);
-    }
-    if (report.imported && !command->json)
-        printf("Left out: %u imported result%s, which tell nothing of their hosts.\n",
-               report.imported, PLURAL(report.imported));
-    int r = command->json ? print_json(command, &FleetReport_schema, &report, error) : 0;
-    return r < 0 ? r : slow ? EXIT_PROBLEM : report.unreadable.n ? EXIT_FAILED : EXIT_DONE;
+    if (!command->json)
+        print_report(&report);
+    else if (print_json(command, &FleetReport_schema, &report, error) < 0)
+        return -ENOMEM;
+    FOR_EACH(group, report.groups)
+        if (group->slow.n > 0)
+            return EXIT_PROBLEM;
+    return report.unreadable.n ? EXIT_FAILED : EXIT_DONE;
 }
 
 const Verb fleet_verb = {

@@ -11,9 +11,7 @@ static void add_row(Table *table, const Run *run) {
     table_add(table, "%s", RUN_FIELD(run, device).name);
     table_add(table, "%s", RUN_KIND_TEXT(run));
     FOR_EACH_DIRECTION(d)
-        table_add(table, "%s",
-                  run_rate(run, d).bytes_per_second ? RATE_TEXT(run_rate(run, d).bytes_per_second)
-                                                    : "-");
+        table_add_rate(table, run_rate(run, d));
     if (run_is_study(run))
         table_add(table, "%s", study->check.verdict ? check_outcome(&study->check) : study->advice);
     else
@@ -43,10 +41,9 @@ static void add_csv_row(Table *table, const Run *run) {
     Setting setting = run_is_study(run) ? setting_from_aio(run->study.check.aio) : found->setting;
     table_add_setting(table, &aio_knobs, setting);
     FOR_EACH_DIRECTION(d) {
-        /* With a precision of 0, a zero prints as nothing. */
-        table_add(table, "%.0ju", (uintmax_t)run_rate(run, d).bytes_per_second);
-        table_add(table, "%.0ju", (uintmax_t)run_rate(run, d).low);
-        table_add(table, "%.0ju", (uintmax_t)run_rate(run, d).high);
+        table_add_number(table, run_rate(run, d).bytes_per_second);
+        table_add_number(table, run_rate(run, d).low);
+        table_add_number(table, run_rate(run, d).high);
     }
     table_add(table, "%s",
               found->gain_over_default.ratio > 0 ? PATH("%.3f", found->gain_over_default.ratio)
@@ -72,14 +69,20 @@ static int run(Command *command, Error *error) {
         r = resolve_target(arguments->operands.items[0], path, &query.device_number, error);
     if (r == 0)
         r = CALL(&command->link, "ListRuns", HistoryQuery, &query, RunsReply, &reply, error);
-    if (r < 0 || command->json)
-        return r < 0 ? r : print_json(command, &RunsReply_schema, &reply, error);
+    if (r < 0)
+        return r;
+    if (command->json)
+        return print_json(command, &RunsReply_schema, &reply, error);
 
     Table table =
         table_start(style == STYLE_CSV ? PATH(CSV_HEADINGS, KNOB_HEADINGS(&aio_knobs))
                                        : "RUN\tMEASURED\tDEVICE\tKIND\tREAD\tWRITE\tRESULT");
-    FOR_EACH(run, reply.runs)
-        (style == STYLE_CSV ? add_csv_row : add_row)(&table, run);
+    FOR_EACH(run, reply.runs) {
+        if (style == STYLE_CSV)
+            add_csv_row(&table, run);
+        else
+            add_row(&table, run);
+    }
     table_finish_as(&table, style);
     if (reply.next)
         notice("there are more: add --before %ju", (uintmax_t)reply.next);

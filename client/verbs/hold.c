@@ -11,8 +11,10 @@ static int set_hold(Command *command, const char *method, Error *error) {
     TEXT_SET(parameter.name, name);
     SCOPED(HoldsReply) reply = {0};
     int r = CALL(&command->link, method, HoldParameter, &parameter, HoldsReply, &reply, error);
-    if (r < 0 || command->json)
-        return r < 0 ? r : print_json(command, &HoldsReply_schema, &reply, error);
+    if (r < 0)
+        return r;
+    if (command->json)
+        return print_json(command, &HoldsReply_schema, &reply, error);
     FOR_EACH(hold, reply.holds)
         printf("Held by %s\n", PRINTABLE(*hold));
     if (reply.holds.n == 0)

@@ -21,8 +21,8 @@ static void print_table(const ImportReply *reply) {
 }
 
 static int run(Command *command, Error *error) {
-    const char *file = command->arguments.operands.items[0],
-               *to = option_text(&command->arguments, "to");
+    const char *file = command->arguments.operands.items[0];
+    const char *to = option_text(&command->arguments, "to");
     char path[PATH_MAX];
     SCOPED(Export) export = {0};
     SCOPED(ImportReply) reply = {0};
@@ -31,7 +31,8 @@ static int run(Command *command, Error *error) {
         r = resolve_directory(to, "import to", path, error);
     if (r == 0)
         r = CALL(&command->link, "Import", ImportRequest,
-                 (&(ImportRequest){export, to ? path : NULL}), ImportReply, &reply, error);
+                 (&(ImportRequest){.export = export, .path = to ? path : NULL}), ImportReply,
+                 &reply, error);
     if (r == -EPERM)
         return fail(error, r, "permission denied: only root and the daemon's own user may import");
     if (r < 0)

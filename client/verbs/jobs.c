@@ -1,5 +1,6 @@
 #include "client/cli/command.h"
 #include "client/cli/table.h"
+#include "render/names.h"
 
 static void add_row(Table *table, const Job *job) {
     char paths[PATH_MAX] = "", runs[512] = "";
@@ -17,8 +18,7 @@ static void add_row(Table *table, const Job *job) {
         table_add(table, "%u", job->uid);
     table_add(table, "%s", paths[0] ? paths : "-");
     if (job->progress.phase)
-        table_add(table, "up to %s left",
-                  DURATION_TEXT(roundup(job->progress.remaining_usec + 1, SEC)));
+        table_add(table, "%s", TIME_LEFT_TEXT(&job->progress));
     else
         table_add(table, "%s", job->message ? job->message : runs);
 }
@@ -29,8 +29,10 @@ static int run(Command *command, Error *error) {
     int r = page_options_read(&command->arguments, &page.before, &page.limit, error);
     if (r == 0)
         r = CALL(&command->link, "ListJobs", Page, &page, JobsReply, &reply, error);
-    if (r < 0 || command->json)
-        return r < 0 ? r : print_json(command, &JobsReply_schema, &reply, error);
+    if (r < 0)
+        return r;
+    if (command->json)
+        return print_json(command, &JobsReply_schema, &reply, error);
 
     Table table = table_start("JOB\tKIND\tSTATE\tQUEUED\tUID\tPATH\tNOTE");
     FOR_EACH(job, reply.jobs)

@@ -15,9 +15,11 @@ void print_mounts(const Mount *mounts, size_t n) {
         table_add(&table, "%s", mount->name);
         table_add(&table, "%s", mount->path);
         table_add(&table, "%s", mount->device.name[0] ? mount->device.name : "-");
-        table_add(&table, "%s", mount_state_names[mount->state]);
+        table_add(&table, "%s", mount->fault ? "failing" : mount_state_names[mount->state]);
         if (mount->job)
             table_add(&table, "(job %ju is measuring it)", (uintmax_t)mount->job);
+        else if (mount->fault)
+            table_add(&table, "%s", mount->fault);
         else if (mount->recommendation.run)
             table_add(&table, "%s", SETTING_TEXT(mount->recommendation.setting));
         else
@@ -28,9 +30,12 @@ void print_mounts(const Mount *mounts, size_t n) {
 
 static int wait_for_change(Link *link, uint64_t generation, MountList *ret, Error *error) {
     int r = link_send(link, "WatchMounts", &Nothing_schema, NULL, true, error);
-    while (r >= 0 && (r = link_receive(link, &MountList_schema, ret, error)) >= 0 &&
-           ret->generation == generation)
+    while (r >= 0) {
+        r = link_receive(link, &MountList_schema, ret, error);
+        if (r < 0 || ret->generation != generation)
+            break;
         MountList_clear(ret);
+    }
     return MIN(r, 0);
 }
 
@@ -38,11 +43,14 @@ static int run(Command *command, Error *error) {
     SCOPED(MountList) list = {0};
     uint64_t after = 0;
     int r = option_count(&command->arguments, "after", 0, INT64_MAX, &after, error);
-    if (r == 0)
-        r = after ? wait_for_change(&command->link, after, &list, error)
-                  : CALL(&command->link, "ListMounts", Nothing, NULL, MountList, &list, error);
-    if (r < 0 || command->json)
-        return r < 0 ? r : print_json(command, &MountList_schema, &list, error);
+    if (r == 0 && after)
+        r = wait_for_change(&command->link, after, &list, error);
+    else if (r == 0)
+        r = CALL(&command->link, "ListMounts", Nothing, NULL, MountList, &list, error);
+    if (r < 0)
+        return r;
+    if (command->json)
+        return print_json(command, &MountList_schema, &list, error);
     if (list.mounts.n == 0)
         notice("no directory is registered yet; try tunectl sweep DIR");
     print_mounts(list.mounts.items, list.mounts.n);

@@ -8,8 +8,10 @@ static int run(Command *command, Error *error) {
     if (r == 0)
         r = CALL(&command->link, "Register", PathParameter, &(PathParameter){path}, MountReply,
                  &reply, error);
-    if (r < 0 || command->json)
-        return r < 0 ? r : print_json(command, &Mount_schema, &reply.mount, error);
+    if (r < 0)
+        return r;
+    if (command->json)
+        return print_json(command, &Mount_schema, &reply.mount, error);
     printf("Registered %s, on %s, as %s.\n", PRINTABLE(reply.mount.path),
            PRINTABLE(reply.mount.device.name), PRINTABLE(reply.mount.name));
     return EXIT_DONE;

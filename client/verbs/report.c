@@ -46,9 +46,11 @@ static int gather_studies(Command *command, StudyQuery *query, PageData *data, E
         int r = CALL(&command->link, "GetStudy", StudyQuery, query, StudyReply, &reply, error);
         if (r == -ENODATA)
             continue;
-        Study *study = r < 0 ? NULL : LIST_APPEND(data->studies);
+        if (r < 0)
+            return r;
+        Study *study = LIST_APPEND(data->studies);
         if (!study)
-            return r < 0 ? r : fail_memory(error);
+            return fail_memory(error);
         *study = reply.study;
         reply.study = (Study){0};
     }
@@ -56,8 +58,8 @@ static int gather_studies(Command *command, StudyQuery *query, PageData *data, E
 }
 
 static int run(Command *command, Error *error) {
-    const char *typed = command->arguments.operands.items[0],
-               *output = option_text(&command->arguments, "output");
+    const char *typed = command->arguments.operands.items[0];
+    const char *output = option_text(&command->arguments, "output");
     char path[PATH_MAX];
     HistoryQuery query = {.path = path, .limit = HISTORY_RUNS, .answers = true};
     CLEANUP(page_data_done) PageData data = {.path = path};
@@ -72,7 +74,9 @@ static int run(Command *command, Error *error) {
     if (r == 0)
         r = gather_sweep(command, typed, &data.sweep, error);
     if (r == 0)
-        r = gather_studies(command, &(StudyQuery){path, query.device_number}, &data, error);
+        r = gather_studies(command,
+                           &(StudyQuery){.path = path, .device_number = query.device_number}, &data,
+                           error);
     if (r < 0)
         return r;
 
@@ -81,9 +85,9 @@ static int run(Command *command, Error *error) {
     if (!out || page_print(out, &data) < 0)
         return fail_memory(error);
     r = draft_deliver(&draft, output, error);
-    return r < 0 || !command->json ? r
-                                   : print_json(command, &PathParameter_schema,
-                                                &(PathParameter){(char *)output}, error);
+    if (r < 0 || !command->json)
+        return r;
+    return print_json(command, &PathParameter_schema, &(PathParameter){(char *)output}, error);
 }
 
 const Verb report_verb = {

@@ -4,8 +4,10 @@ static int run(Command *command, Error *error) {
     SCOPED(StatusReply) reply = {0};
     const Status *status = &reply.status;
     int r = CALL(&command->link, "GetStatus", Nothing, NULL, StatusReply, &reply, error);
-    if (r < 0 || command->json)
-        return r < 0 ? r : print_json(command, &Status_schema, status, error);
+    if (r < 0)
+        return r;
+    if (command->json)
+        return print_json(command, &Status_schema, status, error);
 
     printf("Daemon    aiotuned %s, pid %u, up %s\n", PRINTABLE(status->version), status->pid,
            DURATION_TEXT(round_down(status->uptime_usec, SEC)));

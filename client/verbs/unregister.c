@@ -8,8 +8,10 @@ static int run(Command *command, Error *error) {
     if (r == 0)
         r = CALL(&command->link, "Unregister", PathParameter, &parameter, Nothing, &(char){0},
                  error);
-    if (r < 0 || command->json)
-        return r < 0 ? r : print_json(command, &PathParameter_schema, &parameter, error);
+    if (r < 0)
+        return r;
+    if (command->json)
+        return print_json(command, &PathParameter_schema, &parameter, error);
     printf("Unregistered %s. Its device's results are kept.\n", PRINTABLE(path));
     return EXIT_DONE;
 }

@@ -8,6 +8,12 @@ groups:
         annotations:
           summary: "The drive of {{ $labels.mount }} is missing"
 
+      - alert: AiotuneDriveFailing
+        expr: aiotune_mount_state{state="failing"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "The drive of {{ $labels.mount }} cannot be read or written; see tunectl mounts"
+
       - alert: AiotuneNeedsSweep
         expr: aiotune_mount_state{state=~"stale|untuned"} == 1
         for: 1d

@@ -12,42 +12,69 @@ static int note_change(StringList *reasons, const char *what, const char *then, 
 /* "6.1" of "6.1.0-18-amd64". */
 static int series_length(const char *release) {
     size_t length = strspn(release, "0123456789");
-    return (int)(release[length] == '.' ? length + 1 + strspn(release + length + 1, "0123456789")
-                                        : length);
+    if (release[length] == '.')
+        length += 1 + strspn(release + length + 1, "0123456789");
+    return (int)length;
 }
 
-int stale_check(Recommendation *recommendation, const Present *present) {
-    const Device *then = &recommendation->device, *now = present->device;
-    const char *const changes[][3] = {
+static int note_series_change(StringList *reasons, const char *then, const char *now) {
+    return note_change(reasons, "the kernel series", PATH("%.*s", series_length(then), then),
+                       PATH("%.*s", series_length(now), now));
+}
+
+#define SIZE_IF_KNOWN(bytes) ((bytes) ? SIZE_TEXT(bytes) : "")
+
+static int note_device_changes(StringList *reasons, const Device *then, const Device *now) {
+    const struct {
+        const char *what, *then, *now;
+    } facts[] = {
         {"the firmware", then->firmware, now->firmware},
         {"the array's layout", then->layout, now->layout},
         {"the array's members", then->members, now->members},
-        {"the sector size", then->sector_size ? PATH("%u", then->sector_size) : "",
-         now->sector_size ? PATH("%u", now->sector_size) : ""},
-        {"the capacity", then->size_bytes ? SIZE_TEXT(then->size_bytes) : "",
-         now->size_bytes ? SIZE_TEXT(now->size_bytes) : ""},
+        {"the sector size", SIZE_IF_KNOWN(then->sector_size), SIZE_IF_KNOWN(now->sector_size)},
+        {"the capacity", SIZE_IF_KNOWN(then->size_bytes), SIZE_IF_KNOWN(now->size_bytes)},
         {"the filesystem", then->filesystem, now->filesystem},
         {"the queue settings", then->queue, now->queue},
-        {"the kernel series",
-         PATH("%.*s", series_length(recommendation->kernel), recommendation->kernel),
-         PATH("%.*s", series_length(present->kernel), present->kernel)},
     };
-    StringList *reasons = &recommendation->stale_reasons;
     int r = 0;
-    for (size_t i = 0; r == 0 && i < LENGTH(changes); i++)
-        r = note_change(reasons, changes[i][0], changes[i][1], changes[i][2]);
+    for (size_t i = 0; r == 0 && i < LENGTH(facts); i++)
+        r = note_change(reasons, facts[i].what, facts[i].then, facts[i].now);
+    return r;
+}
 
+/* Reasons why DeepSpeed could not run with the setting. */
+static int note_hazards(Recommendation *recommendation, const Present *present) {
     const Workload *workload = &recommendation->workload;
+    StringList *reasons = &recommendation->stale_reasons;
+    if (workload->engine != ENGINE_LIBAIO)
+        return 0;
+    Aio aio = aio_from_setting(recommendation->setting);
     uint64_t events =
-        aio_events(aio_from_setting(recommendation->setting),
-                   workload->ranks * (uint32_t)MAX(recommendation->together.devices.n, 1));
-    if (r == 0 && workload->engine == ENGINE_LIBAIO && present->aio_max_nr &&
-        events > present->aio_max_nr)
-        r = string_list_add(reasons,
-                            PATH("it needs up to %ju aio events, and fs.aio-max-nr is now %ju",
-                                 (uintmax_t)events, (uintmax_t)present->aio_max_nr));
-    if (r == 0 && present->max_age_usec &&
-        less_by(present->time, recommendation->measured_at) > present->max_age_usec / SEC)
+        aio_events(aio, workload->ranks * (uint32_t)MAX(recommendation->together.devices.n, 1));
+    if (present->aio_max_nr && events > present->aio_max_nr &&
+        string_list_add(reasons, PATH("it needs up to %ju aio events, and fs.aio-max-nr is now %ju",
+                                      (uintmax_t)events, (uintmax_t)present->aio_max_nr)) < 0)
+        return -ENOMEM;
+
+    /* A job's own sweep has ruled this out for its tensors, and a grid is the user's choice. */
+    uint32_t sector_size = recommendation->device.sector_size;
+    if (aio.threads <= 1 || sector_size <= DEEPSPEED_ALIGNMENT || workload->profile[0] ||
+        workload->mode == MODE_GRID)
+        return 0;
+    return string_list_add(
+        reasons, PATH("it has %u threads, with which DeepSpeed may abort on sectors of %s",
+                      aio.threads, SIZE_TEXT(sector_size)));
+}
+
+int stale_check(Recommendation *recommendation, const Present *present) {
+    StringList *reasons = &recommendation->stale_reasons;
+    int r = note_device_changes(reasons, &recommendation->device, present->device);
+    if (r == 0)
+        r = note_series_change(reasons, recommendation->kernel, present->kernel);
+    if (r == 0)
+        r = note_hazards(recommendation, present);
+    uint64_t age_seconds = less_by(present->time, recommendation->measured_at);
+    if (r == 0 && present->max_age_usec && age_seconds > present->max_age_usec / SEC)
         r = string_list_add(
             reasons, PATH("it is older than %s (max_age)", DURATION_TEXT(present->max_age_usec)));
     recommendation->status = reasons->n > 0 ? STATUS_STALE : STATUS_FRESH;
