@@ -4,7 +4,7 @@ import os
 import pytest
 
 from harness import until
-from harness.daemon import ENDLESS, run
+from harness.daemon import ENDLESS, QUICK, run
 
 JOBS = {"sweep": ("sweep", "--io-size", "8M", "--exhaustive", "--max-write", "64G"),
         "bench": ("bench", "flush", "--io-size", "8M")}
@@ -33,36 +33,38 @@ def test_the_job_fails_with_the_cause(daemon, model_disk, directory, job, strike
 
 
 @pytest.fixture
-def hung(start_daemon, model_disk):
-    """Starts a job, and then has its drive answer nothing."""
+def disk(model_disk):
+    """A drive that answers again when the test is over, so that it can be taken down."""
     disk = model_disk()
-    daemon = start_daemon("[limits]\njob_grace = 2s\nlookup_timeout = 2s")
-    earlier = daemon.sweep(disk.path)
-
-    def hang(*options):
-        job = daemon.submit(disk.path, *ENDLESS, *options)
-        daemon.wait_until_measuring(job)
-        disk.set(stall=1)
-        return job
-    yield daemon, disk, earlier, hang
+    yield disk
     disk.set(stall=0)
 
 
-def test_a_hung_drive_holds_up_nothing_else(hung, directory):
-    daemon, disk, earlier, hang = hung
-    job = hang("--time", "4s")
+def test_a_hung_drive_holds_up_nothing_else(daemon, disk, directory):
+    earlier = daemon.sweep(disk.path)
+    # Only this job gets the short grace, and it starts on a drive that is already stalled.
+    daemon.tunectl("hold")
+    job = daemon.submit(disk.path, *QUICK)
+    daemon.reload("[limits]\njob_grace = 2s")
+    disk.set(stall=1)
+    daemon.tunectl("release")
     assert daemon.call("GetRecommendation", path=str(disk.path))["recommendation"] == earlier
     assert "may be hung" in daemon.wait_until_ended(job)["message"]
-    assert daemon.sweep(directory)["status"] == "fresh"
     assert "hung" in daemon.tunectl("sweep", disk.path, "--io-size", "8M", status=1).stderr
+
+    daemon.reload("")
+    assert daemon.sweep(directory)["status"] == "fresh"
     assert len(daemon.workers()) >= 1
     disk.set(stall=0)
     until(lambda: not daemon.workers())
     assert daemon.sweep(disk.path)["status"] == "fresh"
 
 
-def test_cancel_and_shutdown_work_while_a_drive_hangs(hung):
-    daemon, disk, earlier, hang = hung
-    assert daemon.json("cancel", hang())["state"] == "cancelled"
+def test_cancel_and_shutdown_work_while_a_drive_hangs(daemon, disk):
+    earlier = daemon.sweep(disk.path)
+    job = daemon.submit(disk.path, *ENDLESS)
+    daemon.wait_until_measuring(job)
+    disk.set(stall=1)
+    assert daemon.json("cancel", job)["state"] == "cancelled"
     daemon.restart()
     assert daemon.json("recommend", earlier["device"]["id"]) == earlier
