@@ -73,3 +73,10 @@ bool findings_have(const Findings *findings, const char *code) {
             return true;
     return false;
 }
+
+bool findings_have_problem(const Findings *findings) {
+    FOR_EACH(finding, findings->findings)
+        if (finding->severity == SEVERITY_PROBLEM)
+            return true;
+    return false;
+}

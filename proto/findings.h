@@ -43,3 +43,4 @@ void findings_report(Findings *findings, FindingKind kind, const char *fix, cons
     PRINTF(4, 5);
 
 bool findings_have(const Findings *findings, const char *code);
+bool findings_have_problem(const Findings *findings);

@@ -7,36 +7,61 @@
 #include "base/files.h"
 #include "base/text.h"
 
-/* Not closed on exec, since diff opens it by number. */
-static int hold_text(const char *text) {
+/* diff(1) exits with 0 for the same texts, with 1 for different ones, and above that on trouble. */
+enum { DIFF_DIFFERENT = 1 };
+
+/* A file in memory. It stays open across exec, since diff opens it by its number. */
+static int open_text(const char *text, int *ret_fd) {
     AUTO_CLOSE int fd = memfd_create("text", 0);
-    return fd < 0 || write_all(fd, text, strlen(text)) < 0 ? -1 : take_fd(&fd);
+    if (fd < 0)
+        return -errno;
+    int r = write_all(fd, text, strlen(text));
+    if (r < 0)
+        return r;
+    *ret_fd = take_fd(&fd);
+    return 0;
 }
 
-int difference_make(const char *label, const char *old, const char *new, char **ret, Error *error) {
-    AUTO_CLOSE int before = hold_text(old), after = hold_text(new), output = hold_text("");
-    if (before < 0 || after < 0 || output < 0)
-        return fail(error, EIO, "cannot show the difference: %s", strerror(errno));
+static int run_diff(const char *label, int old_fd, int new_fd, int output_fd) {
+    const char *label_option = PATH("--label=%s", label);
     const char *words[] = {"diff",
                            "-u",
                            "-a",
-                           "--label",
-                           PRINTABLE(label),
-                           "--label",
-                           PRINTABLE(label),
-                           PATH("/proc/self/fd/%d", before),
-                           PATH("/proc/self/fd/%d", after),
+                           label_option,
+                           label_option,
+                           PATH("/proc/self/fd/%d", old_fd),
+                           PATH("/proc/self/fd/%d", new_fd),
                            NULL};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output_fd, STDOUT_FILENO);
     pid_t pid;
-    int status = 0, r = posix_spawnp(&pid, words[0], &actions, NULL, (char **)words, environ);
+    int r = posix_spawnp(&pid, words[0], &actions, NULL, (char **)words, environ);
     posix_spawn_file_actions_destroy(&actions);
-    if (r != 0 || waitpid(pid, &status, 0) < 0 || !WIFEXITED(status) || WEXITSTATUS(status) > 1)
-        return fail(error, EIO, "cannot show the difference: diff: %s",
-                    r ? strerror(r) : "it failed");
-    return lseek(output, 0, SEEK_SET) < 0 || fd_read(output, GIB, ret, NULL) < 0
-               ? fail_memory(error)
-               : 0;
+    if (r != 0)
+        return -r;
+    int status = 0;
+    if (waitpid(pid, &status, 0) < 0)
+        return -errno;
+    if (!WIFEXITED(status) || WEXITSTATUS(status) > DIFF_DIFFERENT)
+        return -EIO;
+    return lseek(output_fd, 0, SEEK_SET) < 0 ? -errno : 0;
+}
+
+int difference_make(const char *label, const char *old, const char *new, char **ret, Error *error) {
+    AUTO_CLOSE int old_fd = -1;
+    AUTO_CLOSE int new_fd = -1;
+    AUTO_CLOSE int output_fd = -1;
+    int r = open_text(old, &old_fd);
+    if (r == 0)
+        r = open_text(new, &new_fd);
+    if (r == 0)
+        r = open_text("", &output_fd);
+    if (r == 0)
+        r = run_diff(PRINTABLE(label), old_fd, new_fd, output_fd);
+    if (r == 0)
+        r = fd_read(output_fd, GIB, ret, NULL);
+    if (r < 0)
+        return fail(error, EIO, "cannot show the difference with diff: %s", strerror(-r));
+    return 0;
 }

@@ -7,6 +7,7 @@
 #include "client/deepspeed/keys.h"
 #include "client/deepspeed/validate.h"
 #include "client/deepspeed/values.h"
+#include "proto/json.h"
 
 /* Adam swaps in a sub-group's weights, its two moments and its gradients at once. */
 enum { ADAM_BUFFERS = 4 };
@@ -106,6 +107,20 @@ static void check_adam_buffers(const Checker *c) {
                        count, ADAM_BUFFERS);
 }
 
+/* Only a trainer fills in "auto", and Hugging Face's and Accelerate's read strict JSON. */
+static void check_trainer_can_read(const Checker *c) {
+    const char *text = c->document->text;
+    AUTO_JSON json_object *object = NULL;
+    Error error;
+    if (!strstr(text, "\"auto\"") ||
+        json_parse(text, strlen(text), JSON_DEFAULT_DEPTH, &object, &error) != -EBADMSG)
+        return;
+    checker_report(c, (Fault){.code = "not_json", .is_note = true},
+                   "the file has \"auto\" values, and the trainers that fill those in read only "
+                   "strict JSON: %s",
+                   error.message);
+}
+
 /* The validation has refused these sections. What is wrong inside them is worth knowing too. */
 static void check_misplaced_sections(const Checker *c) {
     const Member *section = ds_config_next_misplaced(c->config, NULL);
@@ -121,6 +136,7 @@ Aio ds_config_check(const DsConfig *config, const char *merge_command, Findings 
                              .findings = findings};
     check_nesting(&checker);
     validate_config(&checker);
+    check_trainer_can_read(&checker);
     check_misplaced_sections(&checker);
     FOR_EACH_MEMBER(member, checker.document, config->root)
         check_top_level_key(&checker, member);

@@ -4,7 +4,6 @@
 #include "base/text_file.h"
 #include "client/deepspeed/hjson.h"
 #include "profiles/aio.h"
-#include "proto/findings.h"
 
 /* The keys of the aio section. The thread count is thread_count up to DeepSpeed 0.16.3 and
  * intra_op_parallelism after it, and each release ignores the other. */
@@ -83,9 +82,3 @@ bool ds_config_nvme_path(const DsConfig *config, const Offload *offload, char re
 
 /* The nvme_path of each offload that goes to NVMe; or if none does, of each that has one. */
 int ds_config_nvme_paths(const DsConfig *config, StringList *ret);
-
-/* by_document.c: the same for callers that hold a bare document. */
-Aio config_check(const Hjson *document, const char *fix, Findings *findings);
-int config_nvme_paths(const Hjson *document, StringList *ret);
-int config_merge(const char *text, Aio setting, char **ret, Error *error);
-const Member *config_next_misplaced(const Hjson *document, const Member *after);

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "client/cli/user_file.h"
 #include "proto/json.h"
 
 /* Far more than any config has. They bound the time and the stack that a hostile file takes. */
@@ -319,7 +318,7 @@ int hjson_parse(const char *text, Hjson *ret, Error *error) {
     CLEANUP(hjson_done) Hjson document = {.text = text};
     if (!LIST_APPEND(document.members))
         return fail_memory(error);
-    int r = parse_root(&(Parser){.document = &document, .at = after_mark(text), .error = error});
+    int r = parse_root(&(Parser){.document = &document, .at = text, .error = error});
     if (r < 0)
         return r;
     *ret = document;

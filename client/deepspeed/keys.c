@@ -41,8 +41,8 @@ static const Section optimizer_section = {.name = "offload_optimizer", .keys = o
 static const Key zenflow_keys[] = {
     {.name = "topk_ratio", .type = TYPE_SHARE},
     {.name = "select_strategy", .type = TYPE_CHOICE, .choices = select_strategies},
-    {.name = "select_interval", .type = TYPE_INTEGER},
-    {.name = "update_interval", .type = TYPE_INTEGER},
+    {.name = "select_interval", .type = TYPE_INTERVAL},
+    {.name = "update_interval", .type = TYPE_INTERVAL},
     {.name = "overlap_step", .type = TYPE_BOOLEAN},
     {.name = "offload", .type = TYPE_BOOLEAN},
     {.name = "auto_ratio", .type = TYPE_SHARE},

@@ -9,10 +9,11 @@
 typedef enum KeyType {
     TYPE_BOOLEAN,
     TYPE_INTEGER,
-    TYPE_COUNT, /* An integer from 0. */
-    TYPE_STAGE, /* An integer from 0 to 3. */
-    TYPE_SHARE, /* A number from 0 to 1. */
-    TYPE_SCALE, /* A finite number from 0. */
+    TYPE_INTERVAL, /* An integer without quotes. */
+    TYPE_COUNT,    /* An integer from 0. */
+    TYPE_STAGE,    /* An integer from 0 to 3. */
+    TYPE_SHARE,    /* A number from 0 to 1. */
+    TYPE_SCALE,    /* A finite number from 0. */
     TYPE_TEXT,
     TYPE_TEXTS, /* A string, or an array of them. */
     TYPE_CHOICE,

@@ -31,6 +31,8 @@ static bool has_type(const Checker *c, const Member *member, const Key *key) {
         return value_boolean(c->document, member, &(bool){0});
     case TYPE_INTEGER:
         return value_integer(c->document, member, &number);
+    case TYPE_INTERVAL:
+        return !hjson_is_string(member->kind) && value_integer(c->document, member, &number);
     case TYPE_COUNT:
         return value_integer(c->document, member, &number) && number >= 0;
     case TYPE_STAGE:
@@ -59,6 +61,7 @@ static void refuse_value(const Checker *c, const Member *member, const Key *key)
     static const char *const expectations[] = {
         [TYPE_BOOLEAN] = "true or false",
         [TYPE_INTEGER] = "a whole number",
+        [TYPE_INTERVAL] = "a whole number without quotes",
         [TYPE_COUNT] = "a whole number from 0",
         [TYPE_STAGE] = "0, 1, 2 or 3",
         [TYPE_SHARE] = "a number from 0 to 1",
@@ -170,11 +173,28 @@ static void validate_zero(const Checker *c) {
                        "a ratio below 1 needs stage 3, and the stage is %d", config->stage);
 }
 
+/* fp16 scales the loss dynamically unless loss_scale is given, and then needs these above 0. */
+static void validate_scaling_key(const Checker *c, const Member *fp16, const char *key) {
+    const Member *member = hjson_find(c->document, fp16, key);
+    double value = 0;
+    double scale = 0;
+    if (!value_integer(c->document, member, &value))
+        return;
+    value_real(c->document, hjson_find(c->document, fp16, "loss_scale"), &scale);
+    bool dynamic = ds_config_enables(c->config, fp16) && scale == 0;
+    if (member->kind == HJSON_BOOLEAN || (dynamic && value <= 0))
+        checker_report(c, refusal(member, "invalid_value"),
+                       "fp16.%s must be a whole number above 0, but it is %s", key,
+                       RAW_TEXT(c->document, member));
+}
+
 static void validate_precision(const Checker *c) {
     const Member *bf16 = ds_config_bf16(c->config);
     const Member *fp16 = hjson_find(c->document, c->config->root, "fp16");
     validate_section(c, bf16, &bf16_section);
     validate_section(c, fp16, &fp16_section);
+    validate_scaling_key(c, fp16, "loss_scale_window");
+    validate_scaling_key(c, fp16, "min_loss_scale");
     if (ds_config_enables(c->config, bf16) && ds_config_enables(c->config, fp16))
         checker_report(c, refusal(fp16, "conflicting_keys"),
                        "fp16 and bf16 on line %zu are both enabled; choose one",

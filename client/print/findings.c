@@ -2,38 +2,56 @@
 
 #include "base/files.h"
 
+/* The kernel's default for fs.aio-max-nr. */
+enum { DEFAULT_AIO_MAX_NR = 65536 };
+
+static bool fix_came_before(const Findings *findings, const Finding *finding) {
+    for (const Finding *earlier = findings->findings.items; earlier < finding; earlier++)
+        if (earlier->fix && streq(earlier->fix, finding->fix))
+            return true;
+    return false;
+}
+
+static void print_text(const Findings *findings, const char *all_well) {
+    FOR_EACH(finding, findings->findings) {
+        printf("%-9s%s\n", finding->severity == SEVERITY_PROBLEM ? "Problem" : "Note",
+               PRINTABLE(finding->message));
+        if (finding->fix && !fix_came_before(findings, finding))
+            printf("  Fix    %s\n", PRINTABLE(finding->fix));
+    }
+    if (!findings_have_problem(findings))
+        puts(all_well);
+}
+
 int print_findings(Command *command, const Findings *findings, const char *all_well, Error *error) {
     if (findings->failed)
         return fail_memory(error);
-    bool problems = false;
-    FOR_EACH(finding, findings->findings) {
-        problems |= finding->severity == SEVERITY_PROBLEM;
-        if (command->json)
-            continue;
-        printf("%-9s%s\n", finding->severity == SEVERITY_PROBLEM ? "Problem" : "Note",
-               PRINTABLE(finding->message));
-        if (finding->fix)
-            printf("  Fix    %s\n", PRINTABLE(finding->fix));
+    if (command->json) {
+        int r = print_json(command, &Findings_schema, findings, error);
+        if (r < 0)
+            return r;
+    } else {
+        print_text(findings, all_well);
     }
-    if (!problems && !command->json)
-        puts(all_well);
-    int r = command->json ? print_json(command, &Findings_schema, findings, error) : 0;
-    return r < 0 ? r : problems ? EXIT_PROBLEM : EXIT_DONE;
+    return findings_have_problem(findings) ? EXIT_PROBLEM : EXIT_DONE;
 }
 
 void check_aio_limit(Findings *findings, Aio setting, uint32_t ranks, bool count_used) {
-    uint64_t limit = file_read_number("/proc/sys/fs/aio-max-nr", UINT64_MAX),
-             events = aio_events(setting, ranks);
-    uint64_t used = count_used ? file_read_number("/proc/sys/fs/aio-nr", 0) : 0, enough = 65536;
+    uint64_t limit = file_read_number("/proc/sys/fs/aio-max-nr", UINT64_MAX);
+    uint64_t used = count_used ? file_read_number("/proc/sys/fs/aio-nr", 0) : 0;
+    uint64_t events = aio_events(setting, ranks);
     if (events + used <= limit)
         return;
-    while (enough < 2 * (events + used))
+    /* Twice the need leaves room for other programs. The sysctl holds up to LONG_MAX. */
+    uint64_t enough = DEFAULT_AIO_MAX_NR;
+    while (enough / 2 < events + used && enough <= INT64_MAX / 2)
         enough *= 2;
-    findings_add(findings, SEVERITY_PROBLEM, "aio_limit",
-                 PATH("sudo sysctl -w fs.aio-max-nr=%ju", (uintmax_t)enough),
-                 "%u rank%s at depth %u with %u thread%s need up to %ju aio events, and "
-                 "fs.aio-max-nr is %ju%s",
-                 ranks, PLURAL(ranks), setting.queue_depth, setting.threads,
-                 PLURAL(setting.threads), (uintmax_t)events, (uintmax_t)limit,
-                 used ? PATH(", of which %ju are in use", (uintmax_t)used) : "");
+    FindingKind kind = {
+        .severity = SEVERITY_PROBLEM, .code = "aio_limit", .consequence = CONSEQUENCE_CRASH};
+    findings_report(findings, kind, PATH("sudo sysctl -w fs.aio-max-nr=%ju", (uintmax_t)enough),
+                    "%u rank%s at depth %u with %u thread%s can need %ju aio events, and "
+                    "fs.aio-max-nr is %ju%s",
+                    ranks, PLURAL(ranks), setting.queue_depth, setting.threads,
+                    PLURAL(setting.threads), (uintmax_t)events, (uintmax_t)limit,
+                    used ? PATH(", of which %ju are in use", (uintmax_t)used) : "");
 }

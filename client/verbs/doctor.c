@@ -1,124 +1,197 @@
 /* The daemon looks at the drives. The limits that matter are the caller's own, so they are read
  * here. */
-#include <sys/resource.h>
+#include <linux/io_uring.h>
 #include <sys/syscall.h>
 
 #include "base/files.h"
 #include "client/calls/answer.h"
 #include "client/cli/paths.h"
+#include "client/deepspeed/hazards.h"
+#include "client/deepspeed/job/options.h"
+#include "client/deepspeed/memory.h"
 #include "client/print/findings.h"
 
 static const Option options[] = {
-    {"ranks", "N", "check the limits for this many ranks (those that the drive was tuned for)"},
+    {.name = "ranks",
+     .value = "N",
+     .help = "check the limits for this many ranks (those that the drive was tuned for)"},
+    {.name = "ds-config",
+     .value = "FILE",
+     .help = "take the locked memory from this config, not from DeepSpeed's defaults"},
     {0},
 };
 
-/* The most that any of the drives' recommendations asks of the host. */
-typedef struct Demand {
+typedef struct Examination {
+    Command *command;
+    uint32_t asked_ranks; /* --ranks, or 0. */
+    Findings findings;
+
+    /* The most that any of the drives' answers asks of the host. */
     Aio setting;
     uint32_t ranks;
-    uint64_t io_size;
-} Demand;
+    uint64_t locked_bytes; /* For one rank. Only an answer for a job knows it. */
+    bool uses_io_uring;
+} Examination;
 
-static void raise_demand(Demand *demand, const Recommendation *found, uint32_t ranks) {
-    ranks = ranks ? ranks : found->workload.ranks;
-    demand->io_size = MAX(demand->io_size, found->workload.io_size);
-    if (aio_events(aio_from_setting(found->setting), ranks) >
-        aio_events(demand->setting, demand->ranks))
-        *demand = (Demand){aio_from_setting(found->setting), ranks, demand->io_size};
+static void examination_done(Examination *exam) {
+    Findings_clear(&exam->findings);
 }
 
-static void check_memlock(Findings *findings, Demand demand) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur < demand.io_size * demand.ranks)
-        findings_add(findings, SEVERITY_PROBLEM, "memlock",
-                     "echo '* - memlock unlimited' | sudo tee /etc/security/limits.d/memlock.conf  "
-                     "# in a unit: LimitMEMLOCK=infinity",
-                     "%u rank%s would lock %s of buffers, and this shell's memlock limit is %s",
-                     demand.ranks, PLURAL(demand.ranks), SIZE_TEXT(demand.io_size * demand.ranks),
-                     SIZE_TEXT(limit.rlim_cur));
-}
-
-static void check_io_uring(Findings *findings) {
-    /* Where it is allowed, this fails for its arguments instead. */
-    uint32_t parameters[30] = {0};
-    if (syscall(SYS_io_uring_setup, 0, parameters) >= 0 || (errno != EPERM && errno != ENOSYS))
-        return;
-    bool by_sysctl = file_read_number("/proc/sys/kernel/io_uring_disabled", 0);
-    findings_add(
-        findings, SEVERITY_PROBLEM, "io_uring",
-        by_sysctl ? "sudo sysctl -w kernel.io_uring_disabled=0"
-                  : "grep Seccomp /proc/self/status  # then allow io_uring_setup in the "
-                    "container's or unit's filter",
-        "io_uring is forbidden by %s; DeepSpeed does without it, and some databases are slower",
-        by_sysctl ? "a sysctl" : "a seccomp filter or the kernel's build");
-}
-
-static int examine(Command *command, char *path, Findings *all, Error *error) {
-    SCOPED(Findings) found = {0};
-    int r = CALL(&command->link, "Diagnose", PathParameter, &(PathParameter){path}, Findings,
-                 &found, error);
-    FOR_EACH(finding, found.findings) {
-        bool known = false;
-        FOR_EACH(other, all->findings)
-            known |= other->message && streq(other->message, finding->message);
-        if (!known)
-            findings_add(all, finding->severity, finding->code, finding->fix, "%s",
-                         finding->message);
+static void add_demand(Examination *exam, const Recommendation *answer) {
+    Aio setting = aio_from_setting(answer->setting);
+    uint32_t ranks = exam->asked_ranks ? exam->asked_ranks : answer->workload.ranks;
+    if (aio_events(setting, ranks) > aio_events(exam->setting, exam->ranks)) {
+        exam->setting = setting;
+        exam->ranks = ranks;
     }
+    exam->locked_bytes = MAX(exam->locked_bytes, answer->step.locked_bytes);
+}
+
+/* As its engine, or as the value of a knob, such as a database's choice of I/O method. */
+static bool answer_uses_io_uring(const Recommendation *answer) {
+    return answer->workload.engine == ENGINE_IO_URING ||
+           (answer->setting.knobs && strstr(SETTING_TEXT(answer->setting), "io_uring"));
+}
+
+static bool mount_uses_io_uring(const Mount *mount) {
+    FOR_EACH(answer, mount->answers)
+        if (answer_uses_io_uring(answer))
+            return true;
+    return mount->engine == ENGINE_IO_URING || answer_uses_io_uring(&mount->recommendation);
+}
+
+static bool is_known(const Findings *findings, const char *message) {
+    FOR_EACH(finding, findings->findings)
+        if (finding->message && streq(finding->message, message))
+            return true;
+    return false;
+}
+
+/* Directories on one drive have the same faults, and each fault is listed once. */
+static int diagnose(Examination *exam, char *path, Error *error) {
+    SCOPED(Findings) found = {0};
+    int r = CALL(&exam->command->link, "Diagnose", PathParameter, &(PathParameter){.path = path},
+                 Findings, &found, error);
+    FOR_EACH(finding, found.findings)
+        if (!is_known(&exam->findings, finding->message))
+            findings_add(&exam->findings, finding->severity, finding->code, finding->fix, "%s",
+                         finding->message);
     return r;
 }
 
-static int examine_one(Command *command, const char *typed, uint32_t ranks, Demand *demand,
-                       Findings *findings, Error *error) {
+static int examine_directory(Examination *exam, const char *typed, Error *error) {
     char path[PATH_MAX];
-    SCOPED(Recommendation) found = {0};
     int r = resolve_directory(typed, "examine", path, error);
-    if (r == 0 && answer_get(command, typed, ENGINE_LIBAIO, &found, error) == 0)
-        raise_demand(demand, &found, ranks);
-    return r < 0 ? r : examine(command, path, findings, error);
+    if (r < 0)
+        return r;
+    SCOPED(Recommendation) answer = {0};
+    if (answer_get(exam->command, typed, ENGINE_LIBAIO, &answer, error) == 0)
+        add_demand(exam, &answer);
+    return diagnose(exam, path, error);
 }
 
-static int examine_all(Command *command, uint32_t ranks, Demand *demand, Findings *findings,
-                       Error *error) {
-    SCOPED(MountList) list = {0};
-    int r = CALL(&command->link, "ListMounts", Nothing, NULL, MountList, &list, error);
-    if (r == 0 && list.mounts.n == 0)
-        findings_add(findings, SEVERITY_NOTE, "unchecked", "tunectl doctor DIR",
+static void examine_mounts(Examination *exam, const MountList *list) {
+    if (list->mounts.n == 0)
+        findings_add(&exam->findings, SEVERITY_NOTE, "unchecked", "tunectl doctor DIR",
                      "no directory is registered, so no drive was checked");
-    FOR_EACH(mount, list.mounts) {
-        raise_demand(demand, &mount->recommendation, ranks);
+    FOR_EACH(mount, list->mounts) {
+        Error error;
+        add_demand(exam, &mount->recommendation);
         if (mount->state == MOUNT_MISSING)
-            findings_add(findings, SEVERITY_PROBLEM, "missing",
+            findings_add(&exam->findings, SEVERITY_PROBLEM, "missing",
                          PATH("sudo mount %s", QUOTED(mount->path)), "%s: %s", mount->path,
                          mount->message ? mount->message : "missing");
-        else if (examine(command, mount->path, findings, error) < 0)
-            findings_add(findings, SEVERITY_NOTE, "unchecked", NULL, "%s", error->message);
+        else if (diagnose(exam, mount->path, &error) < 0)
+            findings_add(&exam->findings, SEVERITY_NOTE, "unchecked", NULL, "%s", error.message);
     }
-    return r;
+}
+
+static int examine_drives(Examination *exam, Error *error) {
+    const Arguments *arguments = &exam->command->arguments;
+    SCOPED(MountList) list = {0};
+    int r = CALL(&exam->command->link, "ListMounts", Nothing, NULL, MountList, &list, error);
+    if (r < 0)
+        return r;
+    FOR_EACH(mount, list.mounts)
+        if (mount_uses_io_uring(mount))
+            exam->uses_io_uring = true;
+    if (arguments->operands.n > 0)
+        return examine_directory(exam, arguments->operands.items[0], error);
+    examine_mounts(exam, &list);
+    return 0;
+}
+
+static int check_config_memory(Examination *exam, const char *path, Error *error) {
+    const Arguments *arguments = &exam->command->arguments;
+    CLEANUP(ds_config_done) DsConfig config = {0};
+    SCOPED(TrainingJob) job = {0};
+    int r = ds_config_read(path, &config, error);
+    if (r == 0 && model_options_given(arguments))
+        r = training_from_config(arguments, &config, path, exam->ranks, &job, error);
+    if (r < 0)
+        return r;
+    hazards_check_buffers((Launch){.job = &job, .ranks = exam->ranks}, &config, &exam->findings);
+    return 0;
+}
+
+static int check_memory(Examination *exam, Error *error) {
+    const Arguments *arguments = &exam->command->arguments;
+    const char *path = option_text(arguments, "ds-config");
+    if (path)
+        return check_config_memory(exam, path, error);
+    if (model_options_given(arguments))
+        return fail(error, EINVAL, "--model and --parameters need --ds-config FILE");
+    LockedMemory locked = exam->locked_bytes ? locked_memory_exactly(exam->locked_bytes)
+                                             : locked_memory_by_default(exam->ranks);
+    locked_memory_check(&locked, exam->ranks, &exam->findings);
+    return 0;
+}
+
+static bool io_uring_is_forbidden(void) {
+    /* A ring of no entries is never made: where io_uring is allowed, this fails with EINVAL. */
+    struct io_uring_params parameters = {0};
+    return syscall(SYS_io_uring_setup, 0, &parameters) < 0 && (errno == EPERM || errno == ENOSYS);
+}
+
+static void check_io_uring(Examination *exam) {
+    if (!io_uring_is_forbidden())
+        return;
+    const char *cause = "a seccomp filter or the kernel's build";
+    const char *fix = "grep Seccomp /proc/self/status  # then allow io_uring_setup in the "
+                      "container's or unit's filter";
+    if (file_read_number("/proc/sys/kernel/io_uring_disabled", 0)) {
+        cause = "a sysctl";
+        fix = "sudo sysctl -w kernel.io_uring_disabled=0";
+    }
+    if (exam->uses_io_uring)
+        findings_add(&exam->findings, SEVERITY_PROBLEM, "io_uring", fix,
+                     "io_uring is forbidden by %s, and a mount is tuned for it", cause);
+    else
+        findings_add(&exam->findings, SEVERITY_NOTE, "io_uring", NULL,
+                     "io_uring is forbidden by %s; DeepSpeed does without it, and no mount is "
+                     "tuned for it",
+                     cause);
 }
 
 static int run(Command *command, Error *error) {
-    const Arguments *arguments = &command->arguments;
-    SCOPED(Findings) findings = {0};
     WorkloadOptions asked = {0};
-    Demand demand = {0};
-    int r = workload_options_read(arguments, &asked, error);
-    if (r == 0)
-        r = arguments->operands.n ? examine_one(command, arguments->operands.items[0], asked.ranks,
-                                                &demand, &findings, error)
-                                  : examine_all(command, asked.ranks, &demand, &findings, error);
+    int r = workload_options_read(&command->arguments, &asked, error);
     if (r < 0)
         return r;
-    if (demand.ranks == 0)
-        raise_demand(&demand,
-                     &(Recommendation){.setting = knobs_defaults(&aio_knobs),
-                                       .workload = workload_from_options(&asked)},
-                     0);
-    check_aio_limit(&findings, demand.setting, demand.ranks, true);
-    check_memlock(&findings, demand);
-    check_io_uring(&findings);
-    return print_findings(command, &findings, "No problem was found.", error);
+    CLEANUP(examination_done) Examination exam = {.command = command, .asked_ranks = asked.ranks};
+    r = examine_drives(&exam, error);
+    if (r < 0)
+        return r;
+    if (exam.ranks == 0) {
+        exam.setting = DEEPSPEED_DEFAULTS;
+        exam.ranks = MAX(asked.ranks, 1U);
+    }
+    check_aio_limit(&exam.findings, exam.setting, exam.ranks, true);
+    r = check_memory(&exam, error);
+    if (r < 0)
+        return r;
+    check_io_uring(&exam);
+    return print_findings(command, &exam.findings, "No problem was found.", error);
 }
 
 const Verb doctor_verb = {
@@ -126,11 +199,10 @@ const Verb doctor_verb = {
     .operands = "[DIR]",
     .summary = "Explain why this host is slower than it should be",
     .details =
-        "It checks DIR's drives, or every registered one, and the limits of the calling shell, so "
-        "run\n"
-        "it where the training job runs. It changes nothing, and exits 5 if it finds a problem.",
+        "It checks DIR's drives, or every registered one, and the limits of the calling shell, so\n"
+        "run it where the training job runs. It changes nothing, and exits 5 for a problem.",
     .example = "tunectl doctor /mnt/nvme --ranks 8",
     .most_operands = 1,
-    .options = {options},
+    .options = {options, model_options},
     .run = run,
 };

@@ -5,10 +5,11 @@
 #include "base/files.h"
 #include "client/cli/command.h"
 #include "client/cli/side.h"
-#include "client/deepspeed/config.h"
+#include "client/deepspeed/check.h"
 #include "client/deepspeed/job/decoder.h"
 #include "client/deepspeed/job/offload.h"
 #include "client/deepspeed/job/safetensors.h"
+#include "client/deepspeed/merge.h"
 #include "client/deepspeed/sweep_file.h"
 #include "daemon/common/config.h"
 #include "proto/export.h"
@@ -82,21 +83,24 @@ static bool is_strict_json(const char *text) {
 
 static void deepspeed(const char *text, size_t size) {
     (void)size;
-    const Aio setting = {512 * KIB, 16, 2, true, false};
-    CLEANUP(hjson_done) Hjson before = {0};
-    CLEANUP(hjson_done) Hjson after = {0};
+    const Aio setting = {
+        .block_size = 512 * KIB, .queue_depth = 16, .threads = 2, .single_submit = true};
+    CLEANUP(ds_config_done) DsConfig before = {0};
+    CLEANUP(ds_config_done) DsConfig after = {0};
     CLEANUP(string_list_clear) StringList paths = {0};
     SCOPED(Findings) findings = {0};
-    AUTO_FREE char *merged = NULL, *again = NULL;
-    if (hjson_parse(text, &before, &error) < 0)
+    AUTO_FREE char *merged = NULL;
+    AUTO_FREE char *again = NULL;
+    if (ds_config_parse(text, &before, &error) < 0)
         return;
-    config_check(&before, "", &findings);
-    config_nvme_paths(&before, &paths);
-    if (config_merge(text, setting, &merged, &error) < 0)
+    ds_config_check(&before, "", &findings);
+    ds_config_nvme_paths(&before, &paths);
+    if (ds_config_merge(text, setting, &merged, &error) < 0)
         return;
-    REQUIRE(config_merge(merged, setting, &again, &error) == 0 && streq(merged, again));
-    REQUIRE(hjson_parse(merged, &after, &error) == 0 && !config_next_misplaced(&after, NULL));
-    REQUIRE(aio_equal(config_check(&after, "", &findings), setting));
+    REQUIRE(ds_config_merge(merged, setting, &again, &error) == 0 && streq(merged, again));
+    REQUIRE(ds_config_parse(merged, &after, &error) == 0);
+    REQUIRE(!ds_config_next_misplaced(&after, NULL));
+    REQUIRE(aio_equal(ds_config_check(&after, "", &findings), setting));
     REQUIRE(!is_strict_json(text) || is_strict_json(merged));
 }
 

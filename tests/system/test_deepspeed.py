@@ -1,25 +1,20 @@
-"""Standing in for ds_nvme_tune, and checking and editing DeepSpeed's configs."""
+"""Standing in for ds_nvme_tune, and merging into DeepSpeed's configs."""
 import json
 import os
-from pathlib import Path
 
 import pytest
 
 from harness import MIB
-from harness.bench import scratch
-from harness.daemon import QUICK, Daemon, run
+from harness.configs import AIO, CONFIGS, answer, offloading, paste, tuned_daemon, without_daemon
+from harness.daemon import QUICK, run
+from harness.varlink import User
 
-AIO = {"block_size": 524288, "queue_depth": 16, "thread_count": 2, "intra_op_parallelism": 2,
-       "single_submit": False, "overlap_events": True}
 INLINE = json.dumps(AIO)
 
 
 @pytest.fixture(scope="module")
 def tuned(programs):
-    """A daemon whose answer is AIO."""
-    with scratch() as home, Daemon(home / "daemon", programs=programs) as daemon:
-        (home / "grid").write_text('{"block_size": ["512K"], "queue_depth": 16, "io_parallel": 2}')
-        daemon.sweep(home, "--sweep-config", home / "grid")
+    with tuned_daemon(programs) as daemon:
         yield daemon
 
 
@@ -39,7 +34,8 @@ def test_ds_nvme_tunes_command_line(daemon, home):
         "--verbose", "--no_sudo", cwd=home)
     first, _ = json.loads(result.stdout)["recommendations"]
     assert first["workload"] == {"engine": "libaio", "io_size": 2 * MIB, "ranks": 2,
-                                 "read": False, "write": True, "mode": "together"}
+                                 "read": False, "write": True, "mode": "together",
+                                 "profile": None, "job": None}
     assert list(first["aio"].values()) == [128 * 1024, 4, 2, True, False]
     assert daemon.job(1)["paths"] == [str(home / "a"), str(home / "b")]
     assert result.stderr.count("has no meaning here") == 5 and not (home / "logs").exists()
@@ -69,7 +65,12 @@ def test_ds_nvme_tunes_command_line(daemon, home):
      '{aio: {\n use_gds: false # keep\n block_size: 524288 /* why */\n single_submit: false,\n'
      ' "queue_depth": 16,\n "thread_count": 2,\n "intra_op_parallelism": 2,\n'
      ' "overlap_events": true\n}}'),
-], ids=range(10))
+    ("a: 1\nb: text # all of it\n",
+     'a: 1\nb: text # all of it\n"aio": %s\n' % json.dumps(AIO, indent=2)),
+    ('"a": 1, // no braces', '"a": 1, // no braces\n"aio": %s,' % json.dumps(AIO, indent=2)),
+    ('{"ds": {"zero_optimization": {}}, "b": 2}',
+     '{"ds": {"zero_optimization": {}, "aio": %s}, "b": 2}' % INLINE),
+], ids=range(13))
 def test_merge_leaves_every_other_byte(tuned, home, before, after):
     file = home / "config.json"
     file.write_bytes(before.encode())
@@ -108,7 +109,8 @@ def test_merge_finds_the_mount_and_keeps_the_link_mode_and_owner(tuned, home):
     (b"", "it is empty"),
     ("{}".encode("utf-16"), "UTF-16"),
     (b'{"a":' + b"[" * 100000, "limit of 64"),
-], ids=range(8))
+    (b'{"a": {"zero_optimization": {}}, "b": {"zero_optimization": {}}}', "several configs"),
+], ids=range(9))
 def test_what_cannot_be_edited_safely_is_refused(tuned, home, text, cause):
     (home / "config").write_bytes(text)
     result = tuned.tunectl("deepspeed", "merge", home / "config", "--from", home, status=None)
@@ -122,23 +124,114 @@ def test_merge_needs_a_mount_with_a_result(tuned, daemon, home):
     daemon.tunectl("deepspeed", "merge", home / "config", "--from", home, status=3)
 
 
-AIO_MAX = int(Path("/proc/sys/fs/aio-max-nr").read_text())
+def test_merge_names_its_result_and_lists_the_others(tuned, home):
+    file = offloading(home / "config", home)
+    refused = tuned.tunectl("deepspeed", "merge", file, "--ranks", 4, status=3).stderr
+    assert "It has run 1 (libaio, 8 MiB transfers, grid, 1 rank)" in refused
+    assert f"tunectl sweep {home} --ranks 4" in refused
+    assert "aio" not in json.loads(file.read_text())
+
+    result = tuned.tunectl("--json", "deepspeed", "merge", file)
+    assert "from run 1 (libaio, 8 MiB transfers, grid, 1 rank)" in result.stderr
+    merged = json.loads(result.stdout)
+    assert (merged["run"], merged["workload"]["ranks"]) == (1, 1)
 
 
-@pytest.mark.parametrize("config, problems", [
-    ({"aio": AIO}, []),
-    ({}, ["not_recommended"]),
-    ({"zero_optimization": {"aio": AIO}}, ["misplaced", "not_recommended"]),
-    ({"aio": {**AIO, "num_threads": 2}}, ["ignored_key"]),
-    ({"aio": {**AIO, "thread_count": 1}}, ["thread_key"]),
-    ({"aio": {**AIO, "single_submit": "false"}}, ["not_a_boolean"]),
-    ({"aio": {**AIO, "use_gds": "false"}}, ["not_a_boolean"]),
-    ({"aio": {**AIO, "block_size": "1M"}}, ["not_an_integer"]),
-    ({"aio": {**AIO, "queue_depth": AIO_MAX // 100}}, ["aio_limit"]),
-])
-def test_check(tuned, home, config, problems):
-    zero = {"offload_param": {"nvme_path": str(home)}, **config.get("zero_optimization", {})}
-    (home / "config").write_text(json.dumps({**config, "zero_optimization": zero}, indent=2))
-    ranks = ["--ranks", 8] if "aio_limit" in problems else []
-    found = tuned.json("deepspeed", "check", home / "config", *ranks, status=5 if problems else 0)
-    assert [f["code"] for f in found["findings"] if f["severity"] == "problem"] == problems
+def test_merge_as_a_filter_and_to_another_file(tuned, home):
+    file = offloading(home / "config", home)
+    before = file.read_text()
+    expected = {**json.loads(before), "aio": AIO}
+    assert json.loads(tuned.tunectl("deepspeed", "merge", "-", input=before).stdout) == expected
+    assert json.loads(tuned.tunectl("deepspeed", "merge", file, "--output", "-").stdout) == expected
+    assert json.loads(tuned.json("deepspeed", "merge", "-", input=before)["config"]) == expected
+    for changed in True, False:
+        merged = tuned.json("deepspeed", "merge", file, "--output", home / "local.json")
+        assert merged["changed"] == changed and merged["file"] == str(home / "local.json")
+    assert json.loads((home / "local.json").read_text()) == expected
+    assert file.read_text() == before
+
+
+def test_merge_from_a_file_needs_no_daemon(tuned, home):
+    def merge(source, *words, status=0):
+        (home / "source.json").write_text(json.dumps(source))
+        return without_daemon(home, "merge", "-", "--from", home / "source.json", *words,
+                              input="{}", status=status)
+
+    def depth(source, *words, **options):
+        return json.loads(merge(source, *words, **options).stdout)["aio"]["queue_depth"]
+
+    export = tuned.json("export")
+    one = answer(tuned, home)
+    eight = answer(tuned, home, aio={"queue_depth": 4}, workload={"ranks": 8})
+    assert depth(one) == depth(export) == 16
+    assert depth({**one, "status": "stale", "stale_reasons": ["it is old"]}, status=4) == 16
+    assert "8 ranks" in merge(eight, "--ranks", 2, status=3).stderr
+    assert "neither a published answer nor an export" in merge({"aio": AIO}, status=1).stderr
+
+    export["results"] = [{"mount": "a", "recommendation": one},
+                         {"mount": "a", "recommendation": eight}]
+    assert (depth(export, "--ranks", 1), depth(export, "--ranks", 8)) == (16, 4)
+    export["results"][1]["mount"] = "b"
+    assert "--mount" in merge(export, status=1).stderr
+    assert (depth(export, "--mount", "a"), depth(export, "--mount", "b")) == (16, 4)
+
+
+def test_merge_warns_of_checkpoints_only_when_their_layout_changes(tuned, home):
+    def warns(section, aio):
+        file = offloading(home / "config", home, section, aio=aio)
+        return "may then not resume" in tuned.tunectl("deepspeed", "merge", file).stderr
+
+    assert warns("offload_optimizer", {**AIO, "block_size": MIB})
+    assert warns("offload_optimizer", {**AIO, "thread_count": 1})
+    assert warns("offload_optimizer", {**AIO, "intra_op_parallelism": 1})
+    assert not warns("offload_optimizer", {**AIO, "queue_depth": 1})
+    assert not warns("offload_param", {})
+
+
+def test_keep_layout_gives_the_best_of_the_rest(daemon, model_disk, home):
+    """The disk is limited by its latency, so it is the faster the more bytes are in flight."""
+    disk = model_disk("deep")
+    (home / "grid").write_text('{"block_size": ["64K", "1M"], "queue_depth": [1, 8]}')
+    daemon.sweep(disk.path, "--sweep-config", home / "grid", "--no-write", "--io-size", "2M",
+                 "--time", "1min")
+    file = offloading(home / "config", disk.path, aio={"block_size": 65536, "queue_depth": 1})
+    result = daemon.tunectl("deepspeed", "merge", file, "--keep-layout")
+    assert "resume" not in result.stderr
+    assert list(json.loads(file.read_text())["aio"].values())[:4] == [65536, 8, 1, 1]
+    assert "recommends" not in daemon.tunectl("deepspeed", "check", file, "--keep-layout").stdout
+
+
+def test_keep_layout_never_guesses(tuned, daemon, home):
+    file = offloading(home / "config", home, aio={"thread_count": 4})
+    assert "cannot tell" in tuned.tunectl("deepspeed", "merge", file, "--keep-layout",
+                                          status=1).stderr
+
+    export = tuned.json("export")
+    export["results"][0]["recommendation"]["workload"]["mode"] = "search"
+    daemon.tunectl("import", "-", "--to", home, input=json.dumps(export))
+    offloading(file, home, aio={**AIO, "block_size": 262144})
+    merge = "deepspeed", "merge", file, "--keep-layout", "--io-size", "8M"
+    advice = daemon.tunectl(*merge, status=3).stderr
+    assert "no setting with blocks of 256 KiB and 2 threads" in advice
+    paste(daemon, advice[advice.index("echo "):].strip() + " --time 3s --max-write 256M")
+    kept = daemon.json(*merge, "--sweep-config", "-")["aio"]
+    assert (kept["block_size"], kept["threads"]) == (262144, 2)
+
+
+@pytest.mark.root
+def test_merge_works_for_the_files_owner(tuned, home):
+    nobody = User(65534, 65534)
+    file = offloading(home / "config", home)
+    for path in home, file:
+        os.chown(path, nobody.uid, 0)
+    file.chmod(0o644)
+    tuned.tunectl("deepspeed", "merge", file, user=nobody)
+    assert json.loads(file.read_text())["aio"] == AIO
+    status = file.stat()
+    assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (nobody.uid, 0, 0o644)
+
+
+def test_merge_says_what_it_did_not_mend(tuned, home):
+    file = CONFIGS / "refused-offload-key.json"
+    result = tuned.tunectl("deepspeed", "merge", file, "--from", home, "--output", "-")
+    assert "warning: line 5: DeepSpeed refuses the file" in result.stderr

@@ -1,11 +1,13 @@
 """tunectl doctor. tests/unit/test_device.c has the PCIe link and the temperature."""
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
 
 from harness import BUILD, MIB
+from harness.configs import memlock_limit, offloading
 from harness.daemon import run
 from harness.varlink import User
 
@@ -39,10 +41,32 @@ def test_each_fault_of_a_drive_is_found_and_nothing_changes(daemon, model_disk):
     assert set(problems(daemon)) == set(found) - {"scheduler"}
 
 
-def test_the_callers_own_limits(daemon, directory):
-    found = problems(daemon, directory, "--ranks", 8,
-                     prefix=["prlimit", "--memlock=65536", BUILD / "forbid_io_uring"])
-    assert "3.12 GiB" in found["memlock"]["message"] and "io_uring" in found
+def test_the_memlock_limit_binds_each_rank_alone(daemon, directory, home):
+    found = problems(daemon, directory, "--ranks", 8, prefix=memlock_limit(MIB))
+    assert "each rank locks 14.9 GiB" in found["memlock"]["message"]
+
+    def finds_fault(sub_group_size):
+        """A rank locks 4 buffers of 4 bytes for each element."""
+        config = offloading(home / "config", directory, zero={"sub_group_size": sub_group_size})
+        return "memlock" in problems(daemon, directory, "--ranks", 8, "--ds-config", config,
+                                     prefix=memlock_limit(MIB))
+    assert not finds_fault(MIB // 16) and finds_fault(MIB // 16 + 1)
+
+
+@pytest.mark.root
+def test_the_memlock_limit_does_not_bind_the_privileged(daemon, directory):
+    limit = ["prlimit", f"--memlock={MIB}"]
+    lock = "import ctypes; exit(ctypes.CDLL(None).mlockall(1) != 0)"
+    refused = run([*limit, sys.executable, "-c", lock], None).returncode != 0
+    assert ("memlock" in problems(daemon, directory, prefix=limit)) == refused
+
+
+def test_forbidden_io_uring_is_a_problem_only_where_it_is_used(start_daemon, directory):
+    forbidden = [BUILD / "forbid_io_uring"]
+    assert "io_uring" not in problems(start_daemon(), directory, prefix=forbidden)
+    daemon = start_daemon(f"[mount a]\npath = {directory}\nengine = io_uring\n"
+                          "allow_root_filesystem = yes\n", "configured")
+    assert "io_uring" in problems(daemon, directory, prefix=forbidden)
 
 
 @pytest.mark.root

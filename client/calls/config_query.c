@@ -1,0 +1,251 @@
+#include "client/calls/config_query.h"
+
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "client/cli/paths.h"
+#include "client/deepspeed/answer_file.h"
+#include "client/deepspeed/commands.h"
+#include "client/deepspeed/job/options.h"
+#include "client/deepspeed/ranking.h"
+#include "client/deepspeed/swap_path.h"
+#include "render/names.h"
+
+/* More would not fit in a message. */
+enum { MAX_RESULTS_LISTED = 8 };
+
+int config_query_open(Command *command, const char *path, ConfigQuery *query, Error *error) {
+    const Arguments *arguments = &command->arguments;
+    query->command = command;
+    query->path = path;
+    query->from = option_text(arguments, "from");
+    query->from_file = query->from && answer_file_is(query->from);
+    if (query->from && streq(query->from, "-") && streq(path, "-"))
+        return fail(error, EINVAL, "the config and --from cannot both be standard input");
+    if (option_text(arguments, "mount") && !query->from_file)
+        return fail(error, EINVAL, "--mount goes with --from EXPORT.json");
+    if (option_text(arguments, "nodes") && !model_options_given(arguments))
+        return fail(error, EINVAL, "--nodes needs --model or --parameters");
+
+    int r = workload_options_read(arguments, &query->wanted, error);
+    if (r < 0)
+        return r;
+    if (query->wanted.engine && query->wanted.engine != ENGINE_LIBAIO)
+        return fail(error, EINVAL, "DeepSpeed uses libaio, so other engines' results do not apply");
+    query->wanted.engine = ENGINE_LIBAIO;
+    return ds_config_read(path, &query->config, error);
+}
+
+void config_query_done(ConfigQuery *query) {
+    ds_config_done(&query->config);
+    TrainingJob_clear(&query->job);
+    string_list_clear(&query->places);
+}
+
+int config_query_read_job(ConfigQuery *query, Error *error) {
+    const Arguments *arguments = &query->command->arguments;
+    if (!model_options_given(arguments))
+        return 0;
+    /* A job's files depend on its ranks, so a result for other ranks is for another job. */
+    query->wanted.ranks = MAX(query->wanted.ranks, 1U);
+    int r = training_from_config(arguments, &query->config, query->path, query->wanted.ranks,
+                                 &query->job, error);
+    if (r < 0)
+        return r;
+    TEXT_SET(query->wanted.profile, "deepspeed");
+    TEXT_SET(query->wanted.job.digest, TRAINING_DIGEST(&query->job));
+    return 0;
+}
+
+/* The daemon remembers where a registered directory's drive was mounted. */
+static int check_registered(Command *command, const SwapPath *path, Error *error) {
+    SCOPED(MountList) list = {0};
+    if (CALL(&command->link, "ListMounts", Nothing, NULL, MountList, &list, &(Error){0}) < 0)
+        return 0;
+    const Mount *nearest = NULL;
+    FOR_EACH(mount, list.mounts)
+        if (path_is_within(path->whole, mount->path) &&
+            (!nearest || strlen(mount->path) > strlen(nearest->path)))
+            nearest = mount;
+    /* A registered directory that was merely deleted is missing too, but its drive is there. */
+    if (!nearest || nearest->state != MOUNT_MISSING)
+        return 0;
+    struct stat here;
+    struct stat root;
+    bool on_root =
+        stat(path->directory, &here) == 0 && stat("/", &root) == 0 && here.st_dev == root.st_dev;
+    if (!on_root && !path_is_within(path->directory, nearest->path))
+        return 0;
+    return fail(error, ENOMEDIUM, "the drive of %s is not mounted; %s: %s", path->whole,
+                nearest->path, nearest->message ? nearest->message : "missing");
+}
+
+static int add_place(ConfigQuery *query, const char *nvme_path, Error *error) {
+    SwapPath path;
+    int r = swap_path_resolve(nvme_path, &path, error);
+    if (r == 0)
+        r = check_registered(query->command, &path, error);
+    if (r == 0)
+        r = swap_path_check_mounted(&path, error);
+    if (r < 0 || string_list_has(&query->places, path.directory))
+        return r;
+    return string_list_add(&query->places, path.directory) < 0 ? fail_memory(error) : 0;
+}
+
+int config_query_locate(ConfigQuery *query, Error *error) {
+    if (query->from_file)
+        return 0;
+    if (query->from)
+        return string_list_add(&query->places, query->from) < 0 ? fail_memory(error) : 0;
+
+    CLEANUP(string_list_clear) StringList paths = {0};
+    if (ds_config_nvme_paths(&query->config, &paths) < 0)
+        return fail_memory(error);
+    if (paths.n == 0)
+        return fail(error, ENOENT,
+                    "the file names no nvme_path under zero_optimization; name the mount with "
+                    "--from");
+    FOR_EACH(path, paths) {
+        int r = add_place(query, *path, error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+const char *answer_format(const Recommendation *answer, char buffer[PATH_MAX]) {
+    /* A workload's text names its ranks only if there are several. */
+    return path_format(buffer, "run %ju (%s%s)", (uintmax_t)answer->run,
+                       WORKLOAD_TEXT(&answer->workload),
+                       answer->workload.ranks == 1 ? ", 1 rank" : "");
+}
+
+static int fail_listing(const ConfigQuery *query, const char *source, const Export *export,
+                        Error *error) {
+    char others[sizeof error->message] = "";
+    size_t listed = 0;
+    FOR_EACH(result, export->results) {
+        const Recommendation *found = &result->recommendation;
+        if (!workload_has_aio(&found->workload) || found->workload.engine != ENGINE_LIBAIO)
+            continue;
+        listed++;
+        if (listed > MAX_RESULTS_LISTED) {
+            TEXT_APPEND(others, "; and more");
+            break;
+        }
+        TEXT_APPEND(others, "%s%s", listed > 1 ? "; " : "", ANSWER_TEXT(found));
+        if (query->from_file && result->mount[0])
+            TEXT_APPEND(others, " of the mount %s", result->mount);
+    }
+    if (listed == 0)
+        return fail(error, ENODATA, "%s has no result for DeepSpeed yet", source);
+    return fail(error, ENODATA, "%s has no result for %s. It has %s", source,
+                training_is_set(&query->job) ? "this job and these ranks" : "these options",
+                others);
+}
+
+static int answer_from_file(const ConfigQuery *query, Recommendation *ret, Error *error) {
+    SCOPED(Export) export = {0};
+    int r = answer_file_read(query->from, &export, error);
+    if (r < 0)
+        return r;
+    const Recommendation *chosen = NULL;
+    const char *mount = option_text(&query->command->arguments, "mount");
+    r = answer_file_choose(&export, &query->wanted, mount, &chosen, error);
+    if (r == -ENODATA)
+        return fail_listing(query, query->from, &export, error);
+    if (r < 0)
+        return fail(error, r, "%s: %s", query->from, error->message);
+    return schema_copy(&Recommendation_schema, chosen, ret) < 0 ? fail_memory(error) : 0;
+}
+
+static int answer_from_daemon(const ConfigQuery *query, const char *place, Recommendation *ret,
+                              Error *error) {
+    Link *link = &query->command->link;
+    char path[PATH_MAX];
+    Query question = {.path = path, .workload = query->wanted};
+    int r = resolve_target(place, path, &question.device_number, error);
+    if (r < 0)
+        return r;
+    RecommendationReply reply = {0};
+    r = CALL(link, "GetRecommendation", Query, &question, RecommendationReply, &reply, error);
+    if (r == 0)
+        *ret = reply.recommendation;
+    if (r != -ENODATA)
+        return r;
+
+    SCOPED(ExportReply) stored = {0};
+    DeviceQuery device = {.path = path, .device_number = question.device_number};
+    CALL(link, "Export", DeviceQuery, &device, ExportReply, &stored, error);
+    return fail_listing(query, place, &stored.export, error);
+}
+
+int config_query_answer(ConfigQuery *query, Recommendation *ret, Error *error) {
+    if (ds_config_uses_gds(&query->config))
+        return fail(error, ENOTSUP,
+                    "the file sets use_gds, and the results were measured for host memory, so they "
+                    "say nothing of GPUDirect Storage; set use_gds to false to use them");
+    if (query->from_file)
+        return answer_from_file(query, ret, error);
+
+    char **places = query->places.items;
+    SCOPED(Recommendation) first = {0};
+    SCOPED(Recommendation) second = {0};
+    int r = answer_from_daemon(query, places[0], &first, error);
+    if (r == 0 && query->places.n > 1)
+        r = answer_from_daemon(query, places[1], &second, error);
+    if (r < 0)
+        return r;
+    /* One aio section serves both offloads. */
+    if (query->places.n > 1 && !setting_equal(first.setting, second.setting))
+        return fail(error, ENOTSUP,
+                    "%s and %s have different recommendations; choose one with --from, or sweep "
+                    "them with --together and give that option here too",
+                    places[0], places[1]);
+    *ret = first;
+    first = (Recommendation){0};
+    return 0;
+}
+
+void config_query_run(ConfigQuery *query, const Recommendation *answer, RunReply *ret) {
+    if (query->from_file)
+        return;
+    RunParameters parameters = {.run = answer->run,
+                                .trials = option_text(&query->command->arguments, "keep-layout")};
+    CALL(&query->command->link, "GetRun", RunParameters, &parameters, RunReply, ret, &(Error){0});
+}
+
+static bool thread_keys_agree(const DsConfig *config) {
+    double old_count = ds_config_count(config, config->aio, aio_key_names[AIO_OLD_THREADS], 1);
+    return old_count == ds_config_count(config, config->aio, aio_key_names[AIO_NEW_THREADS], 1);
+}
+
+int config_query_target(const ConfigQuery *query, const Recommendation *answer,
+                        const RunReply *measured, Aio present, Aio *ret, Error *error) {
+    if (!option_text(&query->command->arguments, "keep-layout")) {
+        *ret = aio_from_setting(answer->setting);
+        return 0;
+    }
+    if (!present.threads || !thread_keys_agree(&query->config))
+        return fail(error, EBADMSG,
+                    "--keep-layout cannot tell the layout from this aio section; set block_size, "
+                    "thread_count and intra_op_parallelism to what wrote the checkpoint");
+    Aio best = ranking_best_with_layout(answer, measured, present);
+    if (best.threads) {
+        *ret = best;
+        return 0;
+    }
+    const char *layout = PATH("blocks of %s and %u thread%s", SIZE_TEXT(present.block_size),
+                              present.threads, PLURAL(present.threads));
+    if (query->from_file)
+        return fail(error, ENODATA,
+                    "%s holds only its recommendation, which does not have %s; merge where the "
+                    "drive was swept",
+                    query->from, layout);
+    return fail(
+        error, ENODATA,
+        "run %ju measured no setting with %s. To measure some, run the following, and then "
+        "merge with --sweep-config - too: %s",
+        (uintmax_t)answer->run, layout,
+        LAYOUT_SWEEP_COMMAND(&query->command->arguments, query->path, &query->places, present));
+}
