@@ -18,6 +18,8 @@ target_compile_options(modeldisk-server PRIVATE -fno-sanitize=all)
 target_link_options(modeldisk-server PRIVATE -fno-sanitize=all)
 
 add_executable(forbid_io_uring system/forbid_io_uring.c)
+add_library(slow_submit MODULE system/slow_submit.c)
+set_target_properties(slow_submit PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # scripts/fuzz builds this, with clang.
 add_executable(fuzz EXCLUDE_FROM_ALL fuzz/parsers.c)
@@ -32,3 +34,16 @@ foreach(line ${wrappers})
   target_link_options(faulty-aiotuned PRIVATE LINKER:--wrap=${CMAKE_MATCH_1})
 endforeach()
 target_link_options(faulty-aiotuned PRIVATE LINKER:--wrap=clock_gettime,--wrap=pool_run)
+
+# Both programs again, with a profile that is one more file and one more row in the table.
+file(READ ../profiles/profiles.def rows)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../profiles/profiles.def)
+file(GENERATE OUTPUT toy/profiles/profiles.def CONTENT "${rows}PROFILE(toy)\n")
+add_library(toy OBJECT system/toy_profile.c ../profiles/profile.c
+                       ../daemon/worker/workloads/workloads.c)
+target_include_directories(toy BEFORE PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/toy)
+target_link_libraries(toy worker)
+add_executable(toy-aiotuned ../daemon/main.c ../daemon/daemon.c)
+target_link_libraries(toy-aiotuned toy server PkgConfig::libsystemd)
+add_executable(toy-tunectl ../client/main.c)
+target_link_libraries(toy-tunectl toy client)

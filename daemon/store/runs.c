@@ -232,10 +232,3 @@ int store_find_sustained(Store *store, const char *device_id, Sustained *ret, Er
                          VALUES(STRING(device_id)), &Sustained_schema, ret, error);
     return MIN(r, 0);
 }
-
-int store_get_device(Store *store, const char *id, Device *ret, Error *error) {
-    int r = sql_document(store, "SELECT document FROM devices WHERE id = ?", VALUES(STRING(id)),
-                         &Device_schema, ret, error);
-    return r == 0 ? fail(error, ENOENT, "%s is no absolute path, and no known mount or device", id)
-                  : MIN(r, 0);
-}

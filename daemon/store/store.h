@@ -112,6 +112,3 @@ int store_find_study(Store *store, const char *device_id, const char *kind, Stud
 
 /* What is known of the device's sustained write rate. If nothing is, `ret` stays zero. */
 int store_find_sustained(Store *store, const char *device_id, Sustained *ret, Error *error);
-
-/* -ENOENT if no device with this id was ever measured. */
-int store_get_device(Store *store, const char *id, Device *ret, Error *error);

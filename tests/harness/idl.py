@@ -1,6 +1,7 @@
 """Holds replies against the interface files, so that the two cannot drift apart."""
 import re
-from typing import Any
+from pathlib import Path
+from typing import Any, Optional
 
 from . import TOP
 
@@ -21,10 +22,10 @@ def parse_type(tokens: list[str]) -> Any:
     return fields
 
 
-def load() -> dict[str, Any]:
+def load(folder: Path) -> dict[str, Any]:
     """Types by name; methods' replies and errors by their full names."""
     known = {}
-    for file in (TOP / "proto").glob("*.varlink"):
+    for file in folder.glob("*.varlink"):
         tokens = re.findall(r"[\w.]+|\[\]|[?():]", re.sub("#.*", "", file.read_text()))[2:]
         while tokens:
             kind, name = tokens.pop(0), tokens.pop(0)
@@ -34,25 +35,29 @@ def load() -> dict[str, Any]:
     return known
 
 
-KNOWN = load()
+KNOWN = load(TOP / "proto")
 
 
-def check(value: Any, wanted: Any, where: str = "") -> None:
+def check(value: Any, wanted: Any, where: str = "", known: Optional[dict[str, Any]] = None,
+          may_grow: bool = False) -> None:
+    """With `may_grow`, the value may have fields that the interface lacks."""
     if isinstance(wanted, tuple) and wanted[0] == "?":
         if value is not None:
-            check(value, wanted[1], where)
+            check(value, wanted[1], where, known, may_grow)
     elif isinstance(wanted, tuple):
         assert isinstance(value, list), where
         for item in value:
-            check(item, wanted[1], where + "[]")
+            check(item, wanted[1], where + "[]", known, may_grow)
     elif isinstance(wanted, dict) and None in wanted.values():
         assert value in wanted, f"{where}: {value}"
     elif isinstance(wanted, dict):
-        assert set(value) == set(wanted), f"{where}: {set(value) ^ set(wanted)}"
+        assert isinstance(value, dict), f"{where}: {value!r}"
+        assert set(wanted) <= set(value), f"{where} lacks {set(wanted) - set(value)}"
+        assert may_grow or set(value) == set(wanted), f"{where} has {set(value) - set(wanted)}"
         for name, field in wanted.items():
-            check(value[name], field, f"{where}.{name}")
+            check(value[name], field, f"{where}.{name}", known, may_grow)
     elif wanted in SCALARS:
         assert isinstance(value, SCALARS[wanted]), f"{where}: {value!r}"
         assert isinstance(value, bool) == (wanted == "bool"), f"{where}: {value!r}"
     else:
-        check(value, KNOWN[wanted], where or wanted)
+        check(value, (known or KNOWN)[wanted], where or wanted, known, may_grow)

@@ -37,7 +37,9 @@ def assert_holds(now, then, where=""):
 def test_a_database(fixture, programs, home, directory):
     with contextlib.closing(sqlite3.connect(f"file:{fixture}?immutable=1", uri=True)) as database:
         [(registered,)] = database.execute("SELECT count(owner) FROM registrations")
-        answers = database.execute("SELECT device, engine, run FROM answers").fetchall()
+        answers = database.execute(
+            "SELECT device, json_extract(recommendations.document, '$.workload'), run "
+            "FROM answers JOIN recommendations USING (run)").fetchall()
         [(last_run,)] = database.execute("SELECT max(id) FROM runs")
     daemon = Daemon(home / "daemon", programs=programs)
     daemon.state.mkdir()
@@ -46,8 +48,8 @@ def test_a_database(fixture, programs, home, directory):
         for call in map(json.loads, fixture.with_suffix(".jsonl").read_text().splitlines()):
             assert_holds(daemon.call(call["method"], **call["parameters"]), call["reply"])
         assert len(daemon.call("ListMounts")["mounts"]) == registered > 0
-        assert [daemon.call("GetRecommendation", path=device, workload={"engine": engine})
-                ["recommendation"]["run"] for device, engine, _ in answers] == [
+        assert [daemon.call("GetRecommendation", path=device, workload=json.loads(workload))
+                ["recommendation"]["run"] for device, workload, _ in answers] == [
             run for _, _, run in answers]
         assert daemon.sweep(directory)["run"] == last_run + 1
 

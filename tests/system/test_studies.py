@@ -1,7 +1,6 @@
 """bench, compare, diff, check and report. bench/workloads checks their figures."""
 import csv
 import io
-import json
 import os
 import re
 from html.parser import HTMLParser
@@ -16,6 +15,7 @@ from harness.daemon import Daemon, run
 SMALL = ("--time", "3s", "--io-size", "16M", "--max-write", "256M")
 KINDS = {"curve": (), "flush": (), "layout": (), "limits": ("--p99", "1min"),
          "samples": ("--count", "256", "--workers", "1,4", "--cache", "cold,warm,direct")}
+AWKWARD = '/a: #\n"\\\x7f\x85\x9b\u2028\ufeff\ufffe\xe9\U0001f600'
 # Slow enough that the model, and not this machine, sets the speed.
 SLOW = {"read_mibs": 40, "write_mibs": 40}
 
@@ -42,6 +42,7 @@ def test_every_kind(studied):
     for kind, study in studies.items():
         check_stored_and_printed(daemon, kind, study)
     assert list(directory.iterdir()) == []
+    assert "A queue depth of up to 256 kept read p99 under 60 s." in studies["limits"]["advice"]
     check_consumers(daemon, directory, studies["limits"])
     check_report(daemon, directory, studies)
     assert "different kinds" in daemon.tunectl("diff", 1, 2, status=2).stderr
@@ -68,7 +69,7 @@ def check_stored_and_printed(daemon, kind, study):
 
 def check_consumers(daemon, directory, limits):
     peaks = rows(limits)
-    for options, mount_point in ((), str(directory)), (("--mountpoint", "/a: #\n"), "/a: #\n"):
+    for options, mount_point in ((), str(directory)), (("--mountpoint", AWKWARD), AWKWARD):
         text = daemon.tunectl("recommend", directory, "--format", "seastar", *options).stdout
         assert yaml.safe_load(text) == {"disks": [{"mountpoint": mount_point, **{
             f"{way}_{key}": round(peaks[way, f"seastar {row}"][key] + 1e-9)
@@ -97,6 +98,20 @@ def test_curve_covers_each_size_and_finds_the_knee(daemon, model_disk):
     assert sizes == [4 * KIB << i for i in range(13)]
     assert rows(study)["read", "4 KiB"]["median"] > 4000
     assert re.search("is (512 KiB|[12] MiB) for reads", study["advice"])
+
+
+def test_curve_gives_the_depth_that_it_reached(start_daemon, model_disk):
+    disk = model_disk(read_us=4000, write_us=4000)
+    curve = "bench", "curve", disk.path, "--depth", 8, *SMALL
+    study = start_daemon().json(*curve)
+    assert study["tables"][0]["title"].endswith("at depth 8") and "shallow" not in warnings(study)
+
+    disk.set(read_us=20, write_us=20)
+    blocking = start_daemon(name="blocking", prefix=[
+        "env", f"LD_PRELOAD={BUILD}/libslow_submit.so", "ASAN_OPTIONS=verify_asan_link_order=0"])
+    study = blocking.json(*curve)
+    [reached] = re.findall(r"at depth (.*), of the 8 asked", study["tables"][0]["title"])
+    assert float(reached) < 4 and "blocking" in warnings(study)["shallow"]
 
 
 def test_flush_sees_the_cost_of_a_flush(daemon, model_disk):
@@ -197,6 +212,9 @@ def test_the_timers_check_is_unattended(start_daemon, model_disk):
     daemon = start_daemon(f"[mount a]\npath = {disk.path}\nio_size = 4M\ntime = 3s")
     daemon.tunectl("check", status=3)
     daemon.tunectl("autotune")
-    [study] = json.loads(daemon.tunectl("--json", "check", status=None).stdout)["studies"]
-    assert daemon.job(2)["unattended"]
+    daemon.tunectl("check", "--accept")
+    disk.set(slow=4)
+    [study] = daemon.json("check", status=5)["studies"]
+    assert daemon.job(2)["unattended"] and daemon.job(3)["unattended"]
+    assert study["check"]["verdict"] == "drop"
     assert daemon.json("mounts")["mounts"][0]["check"] == study["check"]

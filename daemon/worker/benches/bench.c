@@ -70,7 +70,10 @@ int bench_pool_trial(const BenchPool *pool, Point *point, const TrialRequest *re
     whole.bytes = round_down(request->bytes, unit);
     if (point->unavailable[0] || whole.bytes == 0)
         return 0;
-    return runner_pool_trial(pool->pool, point->pattern, pool->directory, &whole, ret, error);
+    int r = runner_pool_trial(pool->pool, point->pattern, pool->directory, &whole, ret, error);
+    if (r == 0 && ret->bytes > 0)
+        point->reached_depth = MAX(point->reached_depth, pool_depth_reached(pool->pool));
+    return r;
 }
 
 int bench_transfer(void *pool, Point *point, const TrialRequest *request, Sample *ret,

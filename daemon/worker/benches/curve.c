@@ -1,10 +1,14 @@
 /* Bandwidth and latency against the size of a request. */
+#include "base/numbers.h"
 #include "daemon/worker/benches/bench.h"
 
 #define LARGEST_BYTES (16 * MIB)
 #define NEAR_PEAK 0.9
 
-enum { ROUNDS = 6 };
+/* A queue drains at the end of each trial, so only one below this share of its depth is shallow. */
+#define SHALLOW_SHARE 0.5
+
+enum { ROUNDS = 6, MOST_POINTS = 32 };
 
 static Needs needs(const JobSpec *job) {
     return (Needs){.file_bytes = job->workload.io_size,
@@ -29,6 +33,9 @@ static void tabulate(Bench *bench, Direction direction) {
         bench_figure(bench, "bandwidth", point, METRIC_BANDWIDTH);
         bench_figure(bench, "median", point, METRIC_MEDIAN);
         bench_figure(bench, "p99", point, METRIC_P99);
+        uint64_t depth = job_number(bench->job, "depth");
+        if (depth > 1 && point->reached_depth < SHALLOW_SHARE * (double)depth)
+            build_note(&bench->out, PATH("reached depth %.1f", point->reached_depth));
     }
 }
 
@@ -47,6 +54,33 @@ static void advise(Bench *bench, Direction direction) {
     ADVISE(bench, "unknown for %ss", direction_names[direction]);
 }
 
+/* The median, of the requests that the file has room for at this depth. */
+static double typical_depth(const Bench *bench, uint32_t depth) {
+    double reached[MOST_POINTS];
+    size_t n = 0;
+    FOR_EACH(point, bench->points)
+        if (point->aio.queue_depth == depth && point_trials(point) > 0 && n < MOST_POINTS)
+            reached[n++] = point->reached_depth;
+    return n > 0 ? median(reached, n) : depth;
+}
+
+static int start_table(Bench *bench, uint32_t depth, Error *error) {
+    double reached = typical_depth(bench, depth);
+    if (depth == 1 || reached >= SHALLOW_SHARE * depth) {
+        build_table(&bench->out, PATH("Sequential requests at depth %u", depth), "direction",
+                    "request");
+        return 0;
+    }
+    build_table(&bench->out,
+                PATH("Sequential requests at depth %.1f, of the %u asked for", reached, depth),
+                "direction", "request");
+    return runner_warn(
+        bench->runner, error, "shallow",
+        "only %.1f of %u requests were in flight, since submitting one took about as "
+        "long as the drive did; submission may be blocking",
+        reached, depth);
+}
+
 static int run(Bench *bench, Error *error) {
     uint32_t depth = (uint32_t)job_number(bench->job, "depth");
     BenchPool pool;
@@ -58,11 +92,10 @@ static int run(Bench *bench, Error *error) {
         FOR_EACH_DIRECTION(d)
             bench_add(bench, (Point){.direction = d, .aio = unmerged_requests(size, depth)});
     r = bench_measure(bench, ROUNDS, (PointWork){.run = bench_transfer, .state = &pool}, error);
+    if (r == 0)
+        r = start_table(bench, depth, error);
     if (r < 0)
         return r;
-
-    build_table(&bench->out, PATH("Sequential requests at depth %u", depth), "direction",
-                "request");
     FOR_EACH_DIRECTION(d)
         tabulate(bench, d);
     ADVISE(bench, "The smallest request that reaches %.0f%% of the peak is ", 100 * NEAR_PEAK);

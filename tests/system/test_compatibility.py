@@ -1,0 +1,85 @@
+"""What worked with the first release still does: its tunectl's calls, and what it left queued."""
+import contextlib
+import json
+import os
+import shutil
+import sqlite3
+from pathlib import Path
+
+from harness import TOP, until
+from harness.daemon import Daemon
+from harness.released import check_reply
+from harness.varlink import frame
+
+RELEASE = TOP / "tests/fixtures/release-1"
+# As the drive that the fixtures were recorded on: slow enough that the model sets the speed.
+DISK = {"read_mibs": 40, "write_mibs": 40}
+
+
+def exchange(connection, call):
+    """The last reply, once each has been held against the released interface."""
+    connection.send(frame(**call))
+    while True:
+        reply = connection.receive()
+        if "error" not in reply:
+            check_reply(call["method"].rpartition(".")[2], reply["parameters"])
+        if not reply.get("continues") or call["method"].endswith("WatchMounts"):
+            return reply
+
+
+def test_the_released_tunectls_calls_are_answered_as_they_were(start_daemon, model_disk):
+    disk = model_disk(**DISK)
+    daemon = start_daemon(f"[mount scratch]\npath = {disk.path}\nio_size = 4M\ntime = 2s")
+    text = (RELEASE / "calls.jsonl").read_text().replace("@DIRECTORY@", str(disk.path))
+    text = text.replace('"@DEVICE_NUMBER@"', str(os.stat(disk.path).st_dev))
+    methods = set()
+    for record in map(json.loads, text.splitlines()):
+        with daemon.connect() as connection:
+            reply = exchange(connection, record["call"])
+        assert reply.get("error") == record["error"], (record, reply)
+        if "job_state" in record:
+            assert reply["parameters"]["job"]["state"] == record["job_state"], (record, reply)
+        methods.add(record["call"]["method"])
+    assert len(methods) >= 20
+
+
+def move_to(database, disk, device_id):
+    """Has the stored jobs and runs be of this disk, and the hold be of this boot."""
+    with contextlib.closing(sqlite3.connect(database)) as db:
+        [(old_id,)] = db.execute("SELECT id FROM devices")
+        [(old_path,)] = db.execute("SELECT path FROM registrations")
+        for table, in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+            for _, column, kind, *_ in db.execute(f"PRAGMA table_info({table})").fetchall():
+                if kind == "TEXT":
+                    db.execute(f"UPDATE {table} SET {column} = replace(replace({column}, ?, ?), "
+                               "?, ?)", (old_id, device_id, old_path, str(disk.path)))
+        boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        db.execute("UPDATE holds SET boot_id = ?", (boot_id,))
+        db.commit()
+
+
+def test_queued_jobs_run_and_checks_go_on_with_their_history(daemon, model_disk, programs, home):
+    disk = model_disk(**DISK, slow=4)
+    upgraded = Daemon(home / "upgraded", programs=programs)
+    upgraded.state.mkdir()
+    shutil.copy(RELEASE / "queued.db", upgraded.database)
+    move_to(upgraded.database, disk, daemon.json("register", disk.path)["device"]["id"])
+
+    with upgraded:
+        past = upgraded.call("ListRuns")["runs"]
+        assert [(run["study"] or {}).get("kind") for run in past] == ["check", "check", None]
+        queued = [job for job in upgraded.call("ListJobs")["jobs"] if job["state"] == "queued"]
+        assert [job["kind"] for job in queued] == ["sweep", "compare", "curve", "check"]
+        upgraded.tunectl("release", "upgrade")
+        until(lambda: upgraded.job(queued[0]["id"])["ended_at"], 120)
+        sweep, compare, curve, check = (
+            upgraded.call("GetRun", run=upgraded.job(job["id"])["runs"][0])["run"]
+            for job in queued)
+
+    # Only the history from before the upgrade can tell that the drive was faster.
+    assert check["study"]["check"]["verdict"] == "drop"
+    assert check["study"]["check"]["aio"] == past[-1]["recommendation"]["aio"]
+    assert curve["study"]["options"] == [{"name": "depth", "value": "2"}]
+    assert "depth 1" in compare["study"]["tables"][0]["rows"][0]["label"]
+    assert sweep["recommendation"]["workload"]["ranks"] == 2
+    assert sweep["recommendation"]["aio"]["block_size"] == 128 << 10
