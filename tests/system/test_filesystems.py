@@ -1,4 +1,4 @@
-"""Each kind of mount that the manual lists, on real block devices. tests/vm has LVM and dm-crypt."""
+"""Each kind of mount that the manual lists, on block devices. tests/vm has LVM and dm-crypt."""
 from pathlib import Path
 
 import pytest
