@@ -18,16 +18,6 @@ int user_text_read(const char *path, const char *what, TextFile *ret, Error *err
     return r < 0 ? -EIO : 0;
 }
 
-int user_file_read(const char *path, const char *what, char **ret, Error *error) {
-    CLEANUP(text_file_done) TextFile file = {0};
-    int r = user_text_read(path, what, &file, error);
-    if (r < 0)
-        return r;
-    if (asprintf(ret, "%s%s", file.had_mark ? UTF8_MARK : "", file.text) < 0)
-        return fail_memory(error);
-    return 0;
-}
-
 int user_export_read(const char *path, Export *ret, Error *error) {
     CLEANUP(text_file_done) TextFile file = {0};
     if (user_text_read(path, "the export", &file, error) < 0)

@@ -9,15 +9,7 @@
 /* As text_file_read(), and "-" is stdin. `what` is for messages, as in "the sweep file". */
 int user_text_read(const char *path, const char *what, TextFile *ret, Error *error);
 
-/* The same, with the byte order mark left in. */
-int user_file_read(const char *path, const char *what, char **ret, Error *error);
-
 int user_export_read(const char *path, Export *ret, Error *error);
-
-/* The text without its byte order mark. */
-static inline const char *after_mark(const char *text) {
-    return text + (starts_with(text, UTF8_MARK) ? strlen(UTF8_MARK) : 0);
-}
 
 /* As file_replace(), and follows a symbolic link. Says on stderr whether the file changed, and
  * returns 1 if it did. */
