@@ -33,6 +33,9 @@ int config_query_open(Command *command, const char *path, ConfigQuery *query, Er
     if (query->wanted.engine && query->wanted.engine != ENGINE_LIBAIO)
         return fail(error, EINVAL, "DeepSpeed uses libaio, so other engines' results do not apply");
     query->wanted.engine = ENGINE_LIBAIO;
+    Workload workload = workload_from_options(&query->wanted);
+    if (!workload_has_aio(&workload))
+        return fail(error, EINVAL, "--for %s gives no setting for DeepSpeed", workload.profile);
     return ds_config_read(path, &query->config, error);
 }
 

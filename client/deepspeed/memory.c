@@ -112,7 +112,7 @@ static void check_host(const LockedMemory *locked, uint32_t ranks, rlim_t limit,
     if (locked->most_bytes * ranks <= host_bytes)
         return;
     FindingKind kind = {.severity = SEVERITY_NOTE, .code = "host_memory"};
-    const char *advice = "--model gives the real sum";
+    const char *advice = "the config with --model gives the real sum";
     if (locked->least_bytes * ranks > host_bytes) {
         kind.severity = SEVERITY_PROBLEM;
         kind.consequence = CONSEQUENCE_CRASH;

@@ -161,7 +161,7 @@ static void check_speed(Review *review) {
         ranking_compare(&review->answer, &review->measured.run, setting, review->target);
     Ratio speed = standing.speed;
     FindingKind kind = {.severity = SEVERITY_PROBLEM, .code = "not_recommended"};
-    char verdict[128] = "this setting was not among those measured";
+    char verdict[256] = "this setting was not among those measured";
     if (standing.tied) {
         kind.severity = SEVERITY_NOTE;
         TEXT_SET(verdict, "this setting ties with it");
@@ -176,8 +176,15 @@ static void check_speed(Review *review) {
     } else if (!review->query->config.aio) {
         TEXT_SET(verdict, "the file has no aio section for it");
     }
+    if (review->query->config.optimizer.swaps && !same_swap_layout(setting, review->target))
+        TEXT_APPEND(verdict, ". To resume from an existing checkpoint, add --keep-layout");
     findings_report(&review->findings, kind, or_null(review->merge), "%s recommends %s; %s",
                     ANSWER_TEXT(&review->answer), AIO_TEXT(review->target), verdict);
+}
+
+/* It is zeros if DeepSpeed would fail on it, and has no effect at a stage that does not swap. */
+static bool setting_takes_effect(const Review *review) {
+    return review->launch.setting.threads && !findings_have(&review->findings, "nvme_unused");
 }
 
 static void check_recommendation(Review *review) {
@@ -193,7 +200,7 @@ static void check_recommendation(Review *review) {
     FOR_EACH(reason, review->answer.stale_reasons)
         findings_add(findings, SEVERITY_NOTE, "stale", or_null(review->merge),
                      "the recommendation is stale: %s", *reason);
-    if (review->target.threads && review->launch.setting.threads &&
+    if (review->target.threads && setting_takes_effect(review) &&
         !aio_equal(review->launch.setting, review->target))
         check_speed(review);
 }
@@ -203,7 +210,7 @@ static void note_setting(Review *review) {
     FOR_EACH(finding, review->findings.findings)
         if (finding->severity == SEVERITY_PROBLEM && finding->consequence == CONSEQUENCE_REFUSED)
             refused = true;
-    if (review->launch.setting.threads)
+    if (setting_takes_effect(review))
         findings_add(&review->findings, SEVERITY_NOTE, "effective", NULL, "%sDeepSpeed will use %s",
                      refused ? "once it accepts the file, " : "", AIO_TEXT(review->launch.setting));
 }

@@ -210,6 +210,15 @@ def test_the_hazards_of_a_drive_with_large_sectors(daemon, model_disk, home):
     text = daemon.tunectl("deepspeed", "check", file).stdout
     assert "sectors of 4 KiB" in text and "No problem" not in text
 
+    # DeepSpeed runs the recorded job on such a disk with 1 thread, and aborts with 4.
+    recorded = json.loads((TRACES / "optimizer.config.json").read_text())
+    model = "--from", disk.path, "--model", write_safetensors(home / "model.safetensors")
+    for threads, expected in (1, []), (4, ["problem"]):
+        aio = {"thread_count": threads, "intra_op_parallelism": threads}
+        (home / "job").write_text(json.dumps({**recorded, "aio": aio}))
+        found = check(daemon, home / "job", *model)
+        assert [f["severity"] for f in found if f["code"] == "alignment"] == expected
+
     disk.unmount()
     assert problems(check(daemon, file)) == [("missing", None)]
     assert "not mounted" in daemon.tunectl("deepspeed", "merge", file, status=1).stderr
@@ -255,11 +264,10 @@ def test_hjson_with_auto_gets_a_note_for_the_trainers_sake(tuned, home):
     assert "line 1" in only(check(tuned, file), "not_json")["message"]
 
 
-def test_a_model_decides_the_hazards(tuned, home):
-    """The recorded job runs on 4 KiB sectors with 1 thread, and aborts with 4."""
+def test_a_model_decides_how_many_buffers_fit_and_suffice(tuned, home):
     model = "--model", write_safetensors(home / "model.safetensors")
     recorded = json.loads((TRACES / "optimizer.config.json").read_text())
-    source = answer(tuned, home, device={"sector_size": 4096})
+    source = answer(tuned, home)
 
     def faults(aio, *words, **offload):
         config = json.loads(json.dumps({**recorded, "aio": aio}))
