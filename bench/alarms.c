@@ -4,30 +4,38 @@
 #include "stats/trend.h"
 #include "tests/sim/duel.h"
 
-enum { FIRST_SEED = 10001, DRIVES = 200, CHECKS = 10 };
+enum { FIRST_SEED = 20001, DRIVES = 200, CHECKS = 10 };
+
+/* The budgets of a daily check. */
+#define CHECK_USEC (5 * SEC)
+#define CHECK_WRITE_BYTES GIB
+
+typedef Rate Readings[DIRECTION_END][CHECKS + 1];
 
 /* Turn 0 is a sweep, and the rest are checks of its setting, each under noise of its own. */
-static Aio measure(uint64_t seed, size_t turn, Aio setting,
-                   Rate readings[DIRECTION_END][CHECKS + 1]) {
+static Setting measure(uint64_t seed, size_t turn, Setting setting, Readings readings) {
     CLEANUP(sim_done) Sim sim;
-    CLEANUP(outcome_clear) Outcome outcome = {0};
     sim_init(&sim, drive_draw(seed), turn + 1);
     if (turn > 0) {
-        sim.spec.transfer_bytes = 170 * MIB;
-        spec_make_verification(&sim.spec, setting);
+        sim.job.type = JOB_TYPE_CHECK;
+        sim.job.checked = setting;
+        sim.job.time_usec = CHECK_USEC;
+        sim.job.max_write_bytes = CHECK_WRITE_BYTES;
     }
-    if (sim_sweep(&sim, &outcome, &(Error){0}) < 0)
+    if (sim_run(&sim, &(Error){0}) < 0)
         abort();
     FOR_EACH_DIRECTION(d)
-        readings[d][turn] = outcome.rates[d];
-    return outcome.aio;
+        readings[d][turn] = sim.result.rates[d - DIRECTION_READ];
+    return sim.result.setting;
 }
 
 int main(void) {
-    unsigned first = 0, checks = 0, comparisons = 0;
+    unsigned first = 0;
+    unsigned checks = 0;
+    unsigned comparisons = 0;
     for (uint64_t seed = FIRST_SEED; seed < FIRST_SEED + DRIVES; seed++) {
-        Rate readings[DIRECTION_END][CHECKS + 1];
-        Aio setting = measure(seed, 0, (Aio){0}, readings);
+        Readings readings;
+        Setting setting = measure(seed, 0, (Setting){0}, readings);
         for (size_t turn = 1; turn <= CHECKS; turn++) {
             measure(seed, turn, setting, readings);
             bool alarm = false;
@@ -38,7 +46,8 @@ int main(void) {
 
             CLEANUP(sim_done) Sim sim;
             sim_init(&sim, drive_draw(seed), turn);
-            comparisons += sim_compare(&sim, setting, setting).verdict <= CONTRAST_SLOWER;
+            Aio aio = aio_from_setting(setting);
+            comparisons += sim_compare(&sim, aio, aio).verdict <= CONTRAST_SLOWER;
         }
     }
     printf("check, after one sweep: %u of %d\ncheck, all: %u of %d\ncompare: %u of %d\n", first,

@@ -1,102 +1,137 @@
 /* Sweeps simulated drives, and prints a line of JSON for each. bench/simulated sums them up. */
 #include <stdio.h>
 
+#include "base/numbers.h"
 #include "base/units.h"
-#include "stats/estimate.h"
 #include "tests/sim/sim.h"
 
+#define PYTHON_START_USEC 2e6 /* ds_nvme_tune starts Python for each transfer. */
+
+/* The noise of a drive's first sweep, of an independent one, and of the first that repeats it. */
+enum { FIRST_NOISE = 1, OTHER_NOISE = 1001, REPEAT_NOISE = 2 };
+
 /* ds_nvme_tune's method: its grid, one transfer in each direction, and the best sum. */
-static Aio peer_pick(Sim *sim) {
-    Grid grid = {{(uint32_t[]){MIB, 8 * MIB}, 2},
-                 {(uint32_t[]){32, 128}, 2},
-                 {(uint32_t[]){1, 2, 4, 8}, 4},
-                 {(bool[]){false, true}, 2},
-                 {(bool[]){false, true}, 2}};
-    CLEANUP(space_clear) Space space = {0};
-    if (space_from_grid(&grid, &space) < 0)
+static Setting peer_pick(Drive drive) {
+    const KnobValues grid[MAX_KNOBS] = {KNOB_VALUES(MIB, 8 * MIB), KNOB_VALUES(32, 128),
+                                        KNOB_VALUES(1, 2, 4, 8), KNOB_VALUES(0, 1),
+                                        KNOB_VALUES(0, 1)};
+    CLEANUP(setting_list_clear) SettingList settings = {0};
+    if (knobs_combine(&aio_knobs, grid, &settings) < 0)
         abort();
-    Aio best = {0};
-    double most = 0;
-    FOR_EACH(setting, space) {
+    CLEANUP(sim_done) Sim sim;
+    sim_init(&sim, drive, FIRST_NOISE);
+    Setting best = {0};
+    double best_sum = 0;
+    FOR_EACH(setting, settings) {
         double sum = 0;
         FOR_EACH_DIRECTION(d) {
-            Trial trial = {.phase = PHASE_SCREEN,
-                           .direction = d,
-                           .setting = setting_from_aio(*setting),
-                           .bytes = sim->spec.transfer_bytes};
-            sim->now_usec += 2e6; /* It starts Python for each. */
-            sim->reserve_bytes =
-                fmin(sim->reserve_bytes + 2e6 * sim->drive.refill_speed, sim->drive.reserve_bytes);
-            sim_trial(sim, &trial, UINT64_MAX, NULL);
-            sum += (double)trial.bytes / (double)trial.duration_usec;
+            sim.now_usec += PYTHON_START_USEC;
+            sim.reserve_bytes = fmin(sim.reserve_bytes + PYTHON_START_USEC * drive.refill_speed,
+                                     drive.reserve_bytes);
+            TrialRequest request = {.phase = PHASE_RATE,
+                                    .direction = d,
+                                    .setting = *setting,
+                                    .bytes = sim.shape.file_bytes,
+                                    .deadline_usec = UINT64_MAX};
+            Sample sample;
+            sim_trial(&sim, &request, &sample, NULL);
+            sum += (double)sample.bytes / (double)sample.usec;
         }
-        if (sum > most) {
-            most = sum;
+        if (sum > best_sum) {
+            best_sum = sum;
             best = *setting;
         }
     }
     return best;
 }
 
-static void sweep(Sim *sim, Outcome *ret) {
+static void sweep(Sim *sim, Drive drive, uint64_t noise_seed, Setting standing) {
+    sim_init(sim, drive, noise_seed);
+    sim->standing = standing;
     Error error;
-    if (sim_sweep(sim, ret, &error) < 0) {
-        fprintf(stderr, "drive %ju: %s\n", (uintmax_t)sim->drive.seed, error.message);
+    if (sim_run(sim, &error) < 0) {
+        fprintf(stderr, "drive %ju: %s\n", (uintmax_t)drive.seed, error.message);
         exit(1);
     }
 }
 
-static void print_first_sweep(Sim *sim, const Outcome *outcome) {
-    const Drive *drive = &sim->drive;
-    const SweepSpec *spec = &sim->spec;
-    double best = drive_best_score(drive, spec), score = drive_score(drive, spec, outcome->aio);
-    double defaults = drive_score(drive, spec, DEEPSPEED_DEFAULTS), fastest_write = 0;
-    FOR_EACH(setting, spec->space)
-        fastest_write = fmax(fastest_write, drive_rate(drive, spec, *setting, DIRECTION_WRITE));
-
-    printf(
-        "{\"seed\": %ju, \"kind\": \"%s\", \"setting\": \"%s\", \"pick\": %.4f, \"defaults\": "
-        "%.4f, "
-        "\"seconds\": %.2f, \"written\": %ju, \"budget\": %.0f, \"trials\": %u, \"decided\": %d, "
-        "\"cliff\": %d, \"unsettled\": %d, \"gain\": [%.4f, %.4f, %.4f]",
-        (uintmax_t)drive->seed, drive_kind_names[drive->kind], AIO_TEXT(outcome->aio), score / best,
-        defaults / best, sim->now_usec / SEC, (uintmax_t)sim->written_bytes,
-        fmax((double)spec->max_write_bytes, fastest_write), outcome->cost.trials,
-        outcome->explanation.ending == ENDING_DECIDED, sim->met_cliff,
-        warned(&outcome->warnings, "unsettled"), outcome->gain.low, score / defaults,
-        outcome->gain.high);
-    FOR_EACH_DIRECTION(d)
-        printf(", \"%s\": [%ju, %.0f, %ju]", direction_names[d], (uintmax_t)outcome->rates[d].low,
-               drive_rate(drive, spec, outcome->aio, d) * drive_average_pace(drive),
-               (uintmax_t)outcome->rates[d].high);
-    printf(", \"peer\": %.4f", drive_score(drive, spec, peer_pick(sim)) / best);
+static Setting pick_of(Drive drive, uint64_t noise_seed, Setting standing) {
+    CLEANUP(sim_done) Sim sim;
+    sweep(&sim, drive, noise_seed, standing);
+    return sim.result.setting;
 }
 
-static void simulate(uint64_t seed, uint64_t repeats) {
-    Aio standing = {0};
+static void print_pick(const Sim *sim, Optimum optimum) {
+    Setting pick = sim->result.setting;
+    Aio aio = aio_from_setting(pick);
+    double score = sim_true_score(sim, pick);
+    double defaults = sim_true_score(sim, knobs_defaults(&aio_knobs));
+    printf(", \"setting\": \"%s\", \"costly\": %d", SETTING_TEXT(pick),
+           aio.threads > 1 || aio.block_size > MIB);
+    printf(", \"pick\": %.4f, \"defaults\": %.4f, \"plain\": %.4f, \"peer\": %.4f",
+           score / optimum.score, defaults / optimum.score, optimum.plain_score / optimum.score,
+           sim_true_score(sim, peer_pick(sim->drive)) / optimum.score);
+
+    /* Each interval, with the truth between its ends. */
+    printf(", \"gain\": [%.4f, %.4f, %.4f]", sim->result.gain.low, score / defaults,
+           sim->result.gain.high);
+    FOR_EACH_DIRECTION(d) {
+        Rate rate = sim->result.rates[d - DIRECTION_READ];
+        printf(", \"%s\": [%ju, %.0f, %ju]", direction_names[d], (uintmax_t)rate.low,
+               sim_true_rate(sim, pick, d) * drive_noise_factor(&sim->drive), (uintmax_t)rate.high);
+    }
+}
+
+static void print_cost(const Sim *sim, Optimum optimum) {
+    const Runner *runner = &sim->runner;
+    printf(", \"seconds\": %.2f, \"foretold\": %.2f, \"written\": %ju, \"budget\": %.0f, "
+           "\"trials\": %u",
+           sim->now_usec / SEC, (double)sim->foretold_usec / SEC,
+           (uintmax_t)runner->cost.written_bytes,
+           fmax((double)sim->plan.summary.max_write_bytes, optimum.write_rate),
+           runner->cost.trials);
+    printf(", \"decided\": %d, \"cliff\": %d, \"unsettled\": %d",
+           sim->result.explanation.ending == ENDING_DECIDED, sim->met_cliff,
+           warned(&runner->warnings, "unsettled"));
+}
+
+static void simulate(Drive drive, uint64_t repeats) {
+    const Setting none = {0};
+    CLEANUP(sim_done) Sim sim;
+    sweep(&sim, drive, FIRST_NOISE, none);
+    Optimum optimum = sim_optimum(&sim);
+    printf("{\"seed\": %ju, \"kind\": \"%s\"", (uintmax_t)drive.seed, drive_kind_names[drive.kind]);
+    print_pick(&sim, optimum);
+    print_cost(&sim, optimum);
+
+    Drive quiet = drive_without_noise(drive);
+    printf(", \"agrees\": %d",
+           setting_equal(sim.result.setting, pick_of(drive, OTHER_NOISE, none)));
+    if (repeats > 0)
+        printf(", \"agrees_quietly\": %d",
+               setting_equal(pick_of(quiet, FIRST_NOISE, none), pick_of(quiet, OTHER_NOISE, none)));
+
+    Setting standing = sim.result.setting;
     uint64_t same = 0;
-    for (uint64_t turn = 0; turn <= repeats; turn++) {
-        CLEANUP(sim_done) Sim sim;
-        CLEANUP(outcome_clear) Outcome outcome = {0};
-        sim_init(&sim, drive_draw(seed), turn + 1);
-        sim.spec.standing = standing;
-        sweep(&sim, &outcome);
-        if (turn == 0)
-            print_first_sweep(&sim, &outcome);
-        same += aio_equal(outcome.aio, standing);
-        standing = outcome.aio;
+    for (uint64_t turn = 0; turn < repeats; turn++) {
+        Setting pick = pick_of(drive, REPEAT_NOISE + turn, standing);
+        same += setting_equal(pick, standing);
+        standing = pick;
     }
     printf(", \"repeats\": %ju, \"same\": %ju}\n", (uintmax_t)repeats, (uintmax_t)same);
 }
 
 int main(int argc, char **argv) {
-    uint64_t first, count, repeats;
-    if (argc != 4 || parse_count(argv[1], &first) < 0 || parse_count(argv[2], &count) < 0 ||
-        parse_count(argv[3], &repeats) < 0) {
-        fputs("usage: simulate FIRST_SEED COUNT REPEATS\n", stderr);
+    uint64_t first;
+    uint64_t count;
+    uint64_t repeats;
+    if (argc != 5 || (!streq(argv[1], "usual") && !streq(argv[1], "quirky")) ||
+        parse_count(argv[2], &first) < 0 || parse_count(argv[3], &count) < 0 ||
+        parse_count(argv[4], &repeats) < 0) {
+        fputs("usage: simulate usual|quirky FIRST_SEED COUNT REPEATS\n", stderr);
         return 2;
     }
     for (uint64_t seed = first; seed < first + count; seed++)
-        simulate(seed, repeats);
+        simulate(streq(argv[1], "usual") ? drive_draw(seed) : drive_draw_quirky(seed), repeats);
     return 0;
 }

@@ -8,6 +8,13 @@ double normal_below(double z) {
     return erfc(-z / M_SQRT2) / 2;
 }
 
+double chance_of_wide(double before, double value, double narrow_variance, double wide_variance) {
+    double exponent = square(value) / 2 * (1 / wide_variance - 1 / narrow_variance);
+    double odds_of_narrow =
+        (1 - before) / before * sqrt(wide_variance / narrow_variance) * exp(exponent);
+    return 1 / (1 + odds_of_narrow);
+}
+
 double student_95(double degrees) {
     static const double table[] = {12.706, 4.303, 3.182, 2.776};
     if (degrees < 5)

@@ -12,6 +12,10 @@ typedef struct Estimate {
 double normal_density(double z);
 double normal_below(double z);
 
+/* A value comes from one of two normal distributions around 0, and from the wider with the chance
+ * `before`. This is that chance once the value is known. */
+double chance_of_wide(double before, double value, double narrow_variance, double wide_variance);
+
 /* The half-width of a two-sided 95% interval of Student's t, in standard errors. */
 double student_95(double degrees);
 

@@ -1,9 +1,16 @@
 #include "tests/sim/drive.h"
 
+#include "base/numbers.h"
 #include "base/random.h"
-#include "stats/estimate.h"
+#include "daemon/worker/workloads/transfer_trials.h"
 
-const char *const drive_kind_names[] = {"hard disk", "SATA SSD", "cloud volume", "NVMe", "array"};
+const char *const drive_kind_names[] = {
+    [DRIVE_HDD] = "hard disk",         [DRIVE_SATA] = "SATA SSD",
+    [DRIVE_CLOUD] = "cloud volume",    [DRIVE_NVME] = "NVMe",
+    [DRIVE_ARRAY] = "array",           [DRIVE_ONE_WRITER] = "slower with threads",
+    [DRIVE_STRIPED] = "RAID stripes",  [DRIVE_COLLECTING] = "garbage collection",
+    [DRIVE_CREDITS] = "burst credits",
+};
 
 typedef struct Range {
     double low, high;
@@ -28,28 +35,103 @@ static void draw_noise(Drive *drive, Random *random) {
     }
 }
 
-Drive drive_draw(uint64_t seed) {
-    static const struct {
-        Range link, latency, channels, command_usec;
-    } kinds[] = {
-        [DRIVE_HDD] = {{100, 280}, {150, 600}, {1, 1.5}, {30, 200}},
-        [DRIVE_SATA] = {{300, 560}, {60, 300}, {2, 16}, {8, 40}},
-        [DRIVE_CLOUD] = {{200, 4000}, {400, 3000}, {8, 256}, {5, 250}},
-        [DRIVE_NVME] = {{1500, 14000}, {20, 150}, {4, 128}, {0.5, 10}},
-        [DRIVE_ARRAY] = {{10000, 50000}, {30, 200}, {64, 1024}, {0.2, 3}},
-    };
-    static const DriveKind mix[] = {DRIVE_HDD,  DRIVE_SATA, DRIVE_CLOUD, DRIVE_CLOUD, DRIVE_NVME,
-                                    DRIVE_NVME, DRIVE_NVME, DRIVE_NVME,  DRIVE_ARRAY, DRIVE_ARRAY};
-    Random source = {seed * 0x2545F4914F6CDD1D}, *random = &source;
-    Drive drive = {.kind = mix[random_below(random, LENGTH(mix))], .seed = seed};
+typedef struct Family {
+    Range link, latency, channels, command_usec;
+} Family;
 
-    drive.link[DIRECTION_READ] = draw(random, kinds[drive.kind].link);
+/* The extremes of 32 NVMe models in github.com/iocost-benchmark/iocost-benchmarks (database/2.2):
+ * `rbps`, the median latency of reads, and the inverse of `rseqiops`. It has no count of channels.
+ */
+#define MEASURED_NVME                                                                      \
+    {                                                                                      \
+        .link = {165, 7070}, .latency = {65, 465}, .channels = {4, 128}, .command_usec = { \
+            1.4,                                                                           \
+            110                                                                            \
+        }                                                                                  \
+    }
+
+#define CLOUD_VOLUME                                                                         \
+    {                                                                                        \
+        .link = {200, 4000}, .latency = {400, 3000}, .channels = {8, 256}, .command_usec = { \
+            5,                                                                               \
+            250                                                                              \
+        }                                                                                    \
+    }
+
+static const Family families[] = {
+    [DRIVE_HDD] = {.link = {100, 280},
+                   .latency = {150, 600},
+                   .channels = {1, 1.5},
+                   .command_usec = {30, 200}},
+    [DRIVE_SATA] = {.link = {300, 560},
+                    .latency = {60, 300},
+                    .channels = {2, 16},
+                    .command_usec = {8, 40}},
+    [DRIVE_CLOUD] = CLOUD_VOLUME,
+    [DRIVE_NVME] = {.link = {1500, 14000},
+                    .latency = {20, 150},
+                    .channels = {4, 128},
+                    .command_usec = {0.5, 10}},
+    [DRIVE_ARRAY] = {.link = {10000, 50000},
+                     .latency = {30, 200},
+                     .channels = {64, 1024},
+                     .command_usec = {0.2, 3}},
+    [DRIVE_ONE_WRITER] = MEASURED_NVME,
+    [DRIVE_STRIPED] = MEASURED_NVME,
+    [DRIVE_COLLECTING] = MEASURED_NVME,
+    [DRIVE_CREDITS] = CLOUD_VOLUME,
+};
+
+/* Up to 8 drives, as in github.com/axboe/fio/issues/1496. The chunks lie around mdadm's 512 KiB. */
+static void make_striped(Drive *drive, Random *random) {
+    drive->members = (double)(2U << random_below(random, 3));
+    drive->split_bytes = (double)(64 * KIB << random_below(random, 5));
+    drive->channels *= drive->members;
+    drive->knee *= drive->members;
+    drive->command_usec /= drive->members;
+    FOR_EACH_DIRECTION(d)
+        drive->link[d] *= drive->members;
+}
+
+static void add_quirk(Drive *drive, Random *random) {
+    switch (drive->kind) {
+    case DRIVE_ONE_WRITER:
+        /* The worst is from github.com/spdk/spdk/issues/514: 2 GB/s of sequential writes with one
+         * job, and 300 MB/s with four. */
+        drive->writer_cost = draw(random, (Range){0.05, 2.8});
+        break;
+    case DRIVE_STRIPED:
+        make_striped(drive, random);
+        break;
+    case DRIVE_COLLECTING:
+        /* In the iocost database, the slowest write of a typical second takes 2.5 to 150 ms. */
+        drive->collect_usec = draw(random, (Range){2.5e3, 150e3});
+        drive->collect_every_bytes =
+            drive->link[DIRECTION_WRITE] * draw(random, (Range){0.2e6, 1e6});
+        break;
+    case DRIVE_CREDITS:
+        /* Amazon's gp2 volumes fall from 3,000 IOPS to 3 for each GiB: a tenth at 100 GiB, and
+         * three quarters at 750. A full balance lasts half an hour or more, so this one is nearly
+         * spent. */
+        drive->reserve_covers_reads = true;
+        drive->reserve_bytes = drive->link[DIRECTION_READ] * draw(random, (Range){1e6, 20e6});
+        drive->refill_speed = drive->link[DIRECTION_WRITE] * draw(random, (Range){0.1, 0.75});
+        break;
+    default:
+        break;
+    }
+}
+
+static Drive draw_from(Random *random, DriveKind kind, uint64_t seed) {
+    const Family *family = &families[kind];
+    Drive drive = {.kind = kind, .seed = seed};
+    drive.link[DIRECTION_READ] = draw(random, family->link);
     drive.link[DIRECTION_WRITE] =
         drive.link[DIRECTION_READ] * draw(random, (Range){drive.kind == DRIVE_HDD ? 0.8 : 0.35, 1});
-    drive.channels = round(draw(random, kinds[drive.kind].channels));
-    drive.command_usec = draw(random, kinds[drive.kind].command_usec);
+    drive.channels = round(draw(random, family->channels));
+    drive.command_usec = draw(random, family->command_usec);
     FOR_EACH_DIRECTION(d) {
-        drive.latency[d] = draw(random, kinds[drive.kind].latency);
+        drive.latency[d] = draw(random, family->latency);
         drive.channel_speed[d] = drive.link[d] / drive.channels * draw(random, (Range){1.1, 4});
     }
     drive.split_bytes = (double)(128 * KIB << random_below(random, 5));
@@ -72,24 +154,62 @@ Drive drive_draw(uint64_t seed) {
         drive.refill_speed = drive.link[DIRECTION_WRITE] * draw(random, (Range){0.12, 0.6});
     }
     draw_noise(&drive, random);
+    add_quirk(&drive, random);
     return drive;
 }
 
+static Random random_for(uint64_t seed) {
+    return (Random){seed * 0x2545F4914F6CDD1D};
+}
+
+Drive drive_draw(uint64_t seed) {
+    static const DriveKind mix[] = {DRIVE_HDD,  DRIVE_SATA, DRIVE_CLOUD, DRIVE_CLOUD, DRIVE_NVME,
+                                    DRIVE_NVME, DRIVE_NVME, DRIVE_NVME,  DRIVE_ARRAY, DRIVE_ARRAY};
+    Random random = random_for(seed);
+    DriveKind kind = mix[random_below(&random, LENGTH(mix))];
+    return draw_from(&random, kind, seed);
+}
+
+Drive drive_draw_quirky(uint64_t seed) {
+    Random random = random_for(seed);
+    return draw_from(&random,
+                     (DriveKind)(DRIVE_ONE_WRITER + seed % (DRIVE_KINDS - DRIVE_ONE_WRITER)), seed);
+}
+
+Drive drive_without_noise(Drive drive) {
+    drive.neighbour = 0;
+    drive.drift_sd = 0;
+    drive.jitter_sd = 0;
+    drive.stall_usec = 0;
+    return drive;
+}
+
+/* A small, arbitrary like or dislike, which is the same each time that it is asked for. */
 static double like(const Drive *drive, uint64_t what) {
     Random random = {drive->seed * 1000003 + what};
     return drive->texture * (2 * random_unit(&random) - 1);
 }
 
+/* One stream goes round the members of a stripe in turn. Several collide at random. */
+static double share_of_members_busy(const Drive *drive, double streams, double window) {
+    if (drive->members == 0)
+        return 1;
+    double each = fmin(fmax(window / drive->split_bytes, 1) / drive->members, 1);
+    return 1 - pow(1 - each, streams);
+}
+
 Timing drive_timing(const Drive *drive, Aio setting, Direction d, uint32_t clients,
                     uint64_t transfer_bytes) {
     Aio s = aio_in_effect(setting, transfer_bytes);
-    double streams = (double)s.threads * clients, block = s.block_size,
-           window = block * s.queue_depth;
+    double streams = (double)s.threads * clients;
+    double block = s.block_size;
+    double window = block * s.queue_depth;
     /* A running queue refills in small batches; one that waits sends its whole depth. */
-    double batch = s.single_submit    ? 1
-                   : s.overlap_events ? fmax(1, sqrt(s.queue_depth) / 2)
-                                      : s.queue_depth;
-    double request = fmin(block * batch, drive->split_bytes), requests = streams * window / request;
+    double batch = s.overlap_events ? fmax(1, sqrt(s.queue_depth) / 2) : s.queue_depth;
+    if (s.single_submit)
+        batch = 1;
+    double request = fmin(block * batch, drive->split_bytes);
+    double requests = streams * window / request;
 
     double slowdown =
         1 + (drive->knee > 0 ? drive->thrash * log2(fmax(requests / drive->knee, 1)) : 0);
@@ -98,15 +218,21 @@ Timing drive_timing(const Drive *drive, Aio setting, Direction d, uint32_t clien
     double cpu_per_byte =
         (drive->cpu_request_usec + drive->cpu_call_usec / batch) / block + 1 / drive->cpu_speed;
     double latency = service + block * cpu_per_byte;
+    double queue_limit = streams * window / latency;
     double link = 1 / (slowdown / drive->link[d] +
                        (streams > 1 ? drive->seek_usec / fmin(window, 8.0 * MIB) : 0));
 
+    link *= share_of_members_busy(drive, streams, window);
+    if (d == DIRECTION_WRITE)
+        link /= 1 + drive->writer_cost * log2(streams);
+
+    /* The link, the controller, the channels, the cores, and the latency that the queue hides. */
     double limits[] = {
         link,
         request / (drive->command_usec * slowdown),
         drive->channels * request / service * (drive->kind == DRIVE_HDD ? 4 : 1),
         fmin(streams, drive->cores) / cpu_per_byte,
-        streams * window / latency,
+        queue_limit,
     };
     double sum = 0;
     for (size_t i = 0; i < LENGTH(limits); i++)
@@ -115,43 +241,20 @@ Timing drive_timing(const Drive *drive, Aio setting, Direction d, uint32_t clien
     /* Between batches the device idles, unless other threads keep it busy. */
     if (!s.overlap_events)
         speed = 1 / (1 / speed +
-                     latency / (streams * window) * (1 - speed / limits[4]) / sqrt(streams));
+                     latency / (streams * window) * (1 - speed / queue_limit) / sqrt(streams));
 
     speed /= 1 + drive->thread_cost * log2(s.threads);
     speed *=
         exp(like(drive, 16 * (uint64_t)log2(block) + d) + like(drive, 1000 + 16 * s.threads + d));
-    return (Timing){latency * fmax(1 - speed / limits[4], 0) + 20 * log2(1 + streams), speed};
+    return (Timing){.ramp_usec =
+                        latency * fmax(1 - speed / queue_limit, 0) + 20 * log2(1 + streams),
+                    .speed = speed};
 }
 
-double drive_rate(const Drive *drive, const SweepSpec *spec, Aio setting, Direction direction) {
-    Timing timing = drive_timing(drive, setting, direction, spec->clients, spec->transfer_bytes);
-    double bytes = (double)(spec->transfer_bytes * spec->clients);
-    if (spec->approach == APPROACH_SUSTAINED && drive->reserve_bytes > 0 &&
-        (direction == DIRECTION_WRITE || drive->reserve_covers_reads))
-        timing.speed = fmin(timing.speed, drive->refill_speed);
-    return bytes / (timing.ramp_usec + bytes / timing.speed) * SEC;
-}
-
-double drive_score(const Drive *drive, const SweepSpec *spec, Aio setting) {
-    double n = 0, time = 0;
-    FOR_EACH_DIRECTION(d) {
-        n += spec->measures[d];
-        time += spec->measures[d] ? 1 / drive_rate(drive, spec, setting, d) : 0;
-    }
-    return n / time;
-}
-
-double drive_best_score(const Drive *drive, const SweepSpec *spec) {
-    double best = 0;
-    FOR_EACH(setting, spec->space)
-        best = fmax(best, drive_score(drive, spec, *setting));
-    return best;
-}
-
-double drive_average_pace(const Drive *drive) {
-    double pace =
+double drive_noise_factor(const Drive *drive) {
+    double factor =
         drive->neighbour > 0 ? (1 - 1 / (1 + drive->neighbour)) / log(1 + drive->neighbour) : 1;
     return drive->stall_usec > 0
-               ? pace * drive->stall_every_usec / (drive->stall_every_usec + drive->stall_usec)
-               : pace;
+               ? factor * drive->stall_every_usec / (drive->stall_every_usec + drive->stall_usec)
+               : factor;
 }

@@ -1,7 +1,8 @@
 /* Simulated drives: a random family with known speeds, from hard disks to 50 GB/s arrays. */
 #pragma once
 
-#include "daemon/worker/strategies/sweep.h"
+#include "profiles/aio.h"
+#include "proto/results.h"
 
 typedef enum DriveKind {
     DRIVE_HDD,
@@ -9,6 +10,12 @@ typedef enum DriveKind {
     DRIVE_CLOUD,
     DRIVE_NVME,
     DRIVE_ARRAY,
+
+    /* Kinds with a quirk, which the search was not developed on. */
+    DRIVE_ONE_WRITER,
+    DRIVE_STRIPED,
+    DRIVE_COLLECTING,
+    DRIVE_CREDITS,
     DRIVE_KINDS
 } DriveKind;
 extern const char *const drive_kind_names[];
@@ -23,6 +30,8 @@ typedef struct Drive {
     double seek_usec;    /* Between the streams of different threads. */
     double cores, cpu_request_usec, cpu_call_usec, cpu_speed;
     double thread_cost; /* For each doubling of the threads. */
+    double writer_cost; /* The same, for the link's writes alone. */
+    double members;     /* Of a stripe, whose chunk is `split_bytes`. 0: it is no stripe. */
     double sharpness;   /* Of the corner between two limits. */
     double texture;     /* Small, arbitrary likes and dislikes. */
     uint64_t seed;
@@ -31,13 +40,18 @@ typedef struct Drive {
     double reserve_bytes, refill_speed;
     bool reserve_covers_reads;
 
-    double neighbour,
-        neighbour_usec; /* Slows by up to 1 + `neighbour`, redrawn about this often. */
+    /* Garbage collection stalls the drive for about this long, after about this many bytes. */
+    double collect_usec, collect_every_bytes;
+
+    /* Another tenant slows it by up to 1 + `neighbour`, redrawn about every `neighbour_usec`. */
+    double neighbour, neighbour_usec;
     double drift_sd, jitter_sd;
     double stall_every_usec, stall_usec;
 } Drive;
 
 Drive drive_draw(uint64_t seed);
+Drive drive_draw_quirky(uint64_t seed);
+Drive drive_without_noise(Drive drive);
 
 /* Without noise, and with the reserve unspent. */
 typedef struct Timing {
@@ -46,10 +60,5 @@ typedef struct Timing {
 Timing drive_timing(const Drive *drive, Aio setting, Direction direction, uint32_t clients,
                     uint64_t transfer_bytes);
 
-/* Of whole transfers, in bytes a second: the harmonic mean of what the spec measures. */
-double drive_rate(const Drive *drive, const SweepSpec *spec, Aio setting, Direction direction);
-double drive_score(const Drive *drive, const SweepSpec *spec, Aio setting);
-double drive_best_score(const Drive *drive, const SweepSpec *spec);
-
 /* What the noise leaves of a rate in the long run. */
-double drive_average_pace(const Drive *drive);
+double drive_noise_factor(const Drive *drive);

@@ -4,13 +4,11 @@
 
 static int run(void *state, Point *point, const TrialRequest *request, Sample *ret, Error *error) {
     Sim *sim = state;
-    Trial trial = {.phase = PHASE_RATE,
-                   .direction = point->direction,
-                   .setting = request->setting,
-                   .bytes = MIN(sim->spec.transfer_bytes, request->bytes)};
-    int r = sim_trial(sim, &trial, request->deadline_usec, error);
-    *ret = (Sample){.bytes = trial.bytes, .usec = trial.duration_usec, .requests = 1};
-    return r;
+    (void)point;
+    TrialRequest transfer = *request;
+    transfer.phase = PHASE_RATE;
+    transfer.bytes = MIN(request->bytes, sim->shape.file_bytes);
+    return sim_trial(sim, &transfer, ret, error);
 }
 
 Comparison sim_compare(Sim *sim, Aio a, Aio b) {

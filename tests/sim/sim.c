@@ -1,10 +1,14 @@
 #include "tests/sim/sim.h"
 
-#include "stats/estimate.h"
+#include "base/numbers.h"
+#include "daemon/worker/job.h"
+#include "daemon/worker/runner/scratch_files.h"
 
 #define DRIFT_USEC 10e6
 /* What a real worker spends between trials, on fitting and on making data. */
 #define THINKING_USEC 1500.0
+#define DATA_BYTES_PER_USEC 1500 /* How fast a rank makes the data of its fill. */
+#define FLUSH_USEC 20e3
 
 double sim_normal(Random *random) {
     double radius = sqrt(-2 * log(random_unit(random)));
@@ -20,26 +24,22 @@ void sim_init(Sim *sim, Drive drive, uint64_t noise_seed) {
         .drive = drive,
         .random = {noise_seed * 0xD1342543DE82EF95 + drive.seed},
         .reserve_bytes = drive.reserve_bytes,
-        .spec = {.bulk = {MIB, 8, 4, false, true},
-                 .defaults_run = true,
-                 .measures = {false, true, true},
-                 .clients = 1,
-                 .transfer_bytes = 400 * MIB,
-                 .time_usec = 20 * SEC,
-                 .max_write_bytes = 4 * GIB,
-                 .write_usec = SEC,
-                 .write_cap_bytes = UINT64_MAX,
-                 .seed = noise_seed},
+        .slowdown = 1,
+        .job = {.type = JOB_TYPE_SWEEP,
+                .paths.n = 1,
+                .workload = workload_from_options(&(WorkloadOptions){0})},
+        .seed = noise_seed,
     };
     sim->drift = drive.drift_sd * sim_normal(&sim->random);
     sim->next_stall_usec =
         drive.stall_usec > 0 ? exponential(&sim->random, drive.stall_every_usec) : INFINITY;
-    if (space_standard(&sim->spec.space) < 0)
-        abort();
+    sim->shape = (TransferShape){.file_bytes = sim->job.workload.io_size, .clients = 1};
 }
 
 void sim_done(Sim *sim) {
-    space_clear(&sim->spec.space);
+    runner_done(&sim->runner);
+    job_plan_clear(&sim->plan);
+    strategy_result_clear(&sim->result);
 }
 
 static void pass_time(Sim *sim, double usec, double drawn_speed) {
@@ -79,7 +79,8 @@ static double move(Sim *sim, Direction direction, double bytes, double quiet_spe
     double left = bytes;
     while (left > 0.5 && sim->now_usec < deadline_usec) {
         update_noise(sim);
-        double speed = quiet_speed / sim->slowdown, refill = drive->refill_speed / sim->slowdown;
+        double speed = quiet_speed / sim->slowdown;
+        double refill = drive->refill_speed / sim->slowdown;
         if (draws && sim->reserve_bytes < 1 && speed > refill) {
             speed = refill;
             sim->met_cliff = true;
@@ -98,45 +99,56 @@ static double move(Sim *sim, Direction direction, double bytes, double quiet_spe
     return bytes - fmax(left, 0);
 }
 
-int sim_trial(void *userdata, Trial *trial, uint64_t deadline_usec, Error *error) {
-    (void)error;
-    Sim *sim = userdata;
-    uint32_t clients = sim->spec.clients;
-    update_noise(sim);
-    pass_time(sim,
-              THINKING_USEC +
-                  (trial->phase == PHASE_FILL ? (double)trial->bytes / clients / 1500 : 0),
-              0);
-    if (trial->phase == PHASE_FILL)
-        sim->file_bytes += trial->bytes / clients;
-
-    Timing timing = drive_timing(&sim->drive, aio_from_setting(trial->setting), trial->direction,
-                                 clients, trial->bytes / clients);
-    double start = sim->now_usec, bytes = (double)trial->bytes;
-    double window =
-        fmin((double)(aio_window_bytes(aio_from_setting(trial->setting)) * clients), bytes);
-    pass_time(sim, timing.ramp_usec * sim->slowdown, 0);
-    move(sim, trial->direction, window, timing.speed, INFINITY);
-    trial->warm_bytes = (uint64_t)window;
-    trial->warm_usec = (uint64_t)(sim->now_usec - start);
-
-    /* At the deadline, what is in flight still has to complete. */
-    double moved = move(sim, trial->direction, fmax(bytes - 2 * window, 0), timing.speed,
-                        (double)deadline_usec);
-    if (start + (double)trial->warm_usec < (double)deadline_usec)
-        moved += move(sim, trial->direction, fmin(window, bytes - window), timing.speed, INFINITY);
-    trial->bytes = window + moved > bytes - 4 ? trial->bytes : (uint64_t)(window + moved);
-    trial->start_usec = (uint64_t)start;
-    trial->duration_usec = (uint64_t)(sim->now_usec - start) + 1;
-    sim->written_bytes += trial->direction == DIRECTION_WRITE ? trial->bytes : 0;
-    if (sim->tamper)
-        sim->tamper(sim, trial);
-    return 0;
+static void collect_garbage(Sim *sim, double written_bytes) {
+    const Drive *drive = &sim->drive;
+    if (drive->collect_usec == 0)
+        return;
+    sim->garbage_bytes += written_bytes;
+    while (sim->garbage_bytes > 0) {
+        pass_time(sim, drive->collect_usec * (0.5 + random_unit(&sim->random)), 0);
+        sim->garbage_bytes -= drive->collect_every_bytes * (0.5 + random_unit(&sim->random));
+    }
 }
 
-static int sim_flush(void *userdata, Error *error) {
+int sim_trial(void *state, const TrialRequest *request, Sample *ret, Error *error) {
     (void)error;
-    pass_time(userdata, 20e3, 0);
+    Sim *sim = state;
+    uint32_t clients = sim->shape.clients;
+    uint64_t each_bytes = request->bytes / clients;
+    update_noise(sim);
+    pass_time(sim, THINKING_USEC, 0);
+    if (request->phase == PHASE_FILL)
+        pass_time(sim, (double)each_bytes / DATA_BYTES_PER_USEC, 0);
+
+    Aio aio = aio_from_setting(request->setting);
+    Timing timing = drive_timing(&sim->drive, aio, request->direction, clients, each_bytes);
+    double start_usec = sim->now_usec;
+    double deadline_usec = (double)request->deadline_usec;
+    double bytes = (double)request->bytes;
+    double window = fmin((double)(aio_window_bytes(aio) * clients), bytes);
+    pass_time(sim, timing.ramp_usec * sim->slowdown, 0);
+    move(sim, request->direction, window, timing.speed, INFINITY);
+    double warm_usec = sim->now_usec - start_usec;
+
+    /* At the deadline, what is in flight still has to complete. */
+    double moved = window + move(sim, request->direction, fmax(bytes - 2 * window, 0), timing.speed,
+                                 deadline_usec);
+    if (start_usec + warm_usec < deadline_usec)
+        moved +=
+            move(sim, request->direction, fmin(window, bytes - window), timing.speed, INFINITY);
+    if (request->direction == DIRECTION_WRITE)
+        collect_garbage(sim, moved);
+
+    *ret = (Sample){.bytes = moved > bytes - 4 ? request->bytes : (uint64_t)moved,
+                    .usec = (uint64_t)(sim->now_usec - start_usec) + 1,
+                    .start_usec = (uint64_t)start_usec,
+                    .warm_bytes = (uint64_t)window,
+                    .warm_usec = (uint64_t)warm_usec,
+                    .requests = 1};
+    if (sim->tamper)
+        sim->tamper(sim, request, ret);
+    if (request->phase != PHASE_RATE)
+        ret->speed = transfer_foretold_speed(sim->shape, ret);
     return 0;
 }
 
@@ -144,7 +156,103 @@ uint64_t sim_now(void *userdata) {
     return (uint64_t)((Sim *)userdata)->now_usec;
 }
 
-int sim_sweep(Sim *sim, Outcome *ret, Error *error) {
-    Bench bench = {.run = sim_trial, .flush = sim_flush, .now = sim_now, .userdata = sim};
-    return tune_sweep(&sim->spec, &bench, ret, error);
+static uint64_t trial_bytes(void *state, size_t stream, Setting setting, double wanted_bytes) {
+    (void)stream;
+    const Sim *sim = state;
+    return transfer_trial_bytes(sim->shape, setting, wanted_bytes);
+}
+
+static int note_progress(void *userdata, const Progress *progress, const TrialList *trials,
+                         Error *error) {
+    (void)trials;
+    (void)error;
+    Sim *sim = userdata;
+    if (progress->expected_remaining_usec && progress->elapsed_usec <= SIM_FORECAST_USEC)
+        sim->foretold_usec = progress->elapsed_usec + progress->expected_remaining_usec;
+    return 0;
+}
+
+/* Plans the job for a host that is short of nothing, and starts its runner. */
+static int start(Sim *sim, Error *error) {
+    static const Location location = {.free_bytes = 1000 * GIB, .total_bytes = 1000 * GIB};
+    static const Host host = {.cpus = 256, .granted_cpus = 256, .granted_memory_bytes = 1000 * GIB};
+    int r = job_plan(&sim->job, &location, &host, (PlanLimits){0}, &sim->plan, error);
+    if (r < 0)
+        return r;
+    RunnerSetup setup = {.input = {.job = &sim->job, .locations = &location, .host = &host},
+                         .plan = &sim->plan,
+                         .seed = sim->seed,
+                         .now = sim_now,
+                         .report = note_progress,
+                         .userdata = sim};
+    return runner_init(&sim->runner, &setup, error);
+}
+
+int sim_run(Sim *sim, Error *error) {
+    int r = start(sim, error);
+    if (r < 0)
+        return r;
+    OpenWorkload workload = {.work = {.run = sim_trial, .state = sim}, .trial_bytes = trial_bytes};
+    sim->shape.clients = sim->job.workload.ranks;
+    sim->runner.write_unit_bytes = sim->shape.clients * MIB;
+    Fill fill = {.setting = sim->plan.bulk,
+                 .file_bytes = sim->plan.summary.transfer_bytes,
+                 .files = sim->shape.clients,
+                 .time_share = transfer_fill_time_share(&sim->job)};
+    Filled filled;
+    r = runner_fill(&sim->runner, workload.work, &fill, &filled, error);
+    if (r < 0)
+        return r;
+    pass_time(sim, FLUSH_USEC, 0);
+    sim->shape.file_bytes = filled.file_bytes;
+    transfer_describe(sim->shape, &sim->job.workload, filled.speed, &workload);
+    if (sim->without_hints) {
+        workload.shortlisted = NULL;
+        memset(workload.guesses, 0, sizeof workload.guesses);
+    }
+    if (sim->job.type == JOB_TYPE_CHECK)
+        return strategy_check(&sim->runner, &workload, &sim->result, error);
+    return strategy_search(&sim->runner, &workload, sim->standing, &sim->result, error);
+}
+
+double sim_true_rate(const Sim *sim, Setting setting, Direction direction) {
+    const Drive *drive = &sim->drive;
+    const Workload *workload = &sim->job.workload;
+    Timing timing = drive_timing(drive, aio_from_setting(setting), direction, workload->ranks,
+                                 workload->io_size);
+    if (workload->mode == MODE_SUSTAINED && drive->reserve_bytes > 0 &&
+        (direction == DIRECTION_WRITE || drive->reserve_covers_reads))
+        timing.speed = fmin(timing.speed, drive->refill_speed);
+    double bytes = (double)(workload->io_size * workload->ranks);
+    double usec = timing.ramp_usec + bytes / timing.speed;
+    if (direction == DIRECTION_WRITE && drive->collect_usec > 0)
+        usec += bytes / drive->collect_every_bytes * drive->collect_usec;
+    return bytes / usec * SEC;
+}
+
+double sim_true_score(const Sim *sim, Setting setting) {
+    const Workload *workload = &sim->job.workload;
+    double seconds = 0;
+    if (workload->read)
+        seconds += 1 / sim_true_rate(sim, setting, DIRECTION_READ);
+    if (workload->write)
+        seconds += 1 / sim_true_rate(sim, setting, DIRECTION_WRITE);
+    return (workload->read + workload->write) / seconds;
+}
+
+Optimum sim_optimum(const Sim *sim) {
+    CLEANUP(setting_list_clear) SettingList all = {0};
+    if (knobs_combine(&aio_knobs, NULL, &all) < 0)
+        abort();
+    Optimum optimum = {0};
+    FOR_EACH(setting, all) {
+        Aio aio = aio_from_setting(*setting);
+        double score = sim_true_score(sim, *setting);
+        optimum.score = fmax(optimum.score, score);
+        if (aio.threads == 1 && aio.block_size <= MIB)
+            optimum.plain_score = fmax(optimum.plain_score, score);
+        optimum.write_rate =
+            fmax(optimum.write_rate, sim_true_rate(sim, *setting, DIRECTION_WRITE));
+    }
+    return optimum;
 }

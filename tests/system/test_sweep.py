@@ -21,12 +21,10 @@ def snapshot(directory):
 def check_rates(shown):
     """The rates are total bytes over total time, of the answer's trials after the choice."""
     run, result = shown["run"], shown["run"]["recommendation"]
-    ranks, displaced = result["workload"]["ranks"], run["explanation"]["displaced"]
+    ranks = result["workload"]["ranks"]
     last_search = max(t["start_usec"] for t in shown["trials"] if t["phase"] == "search")
     for way in "read", "write":
         fresh = [t for t in shown["trials"] if (t["phase"], t["direction"]) == ("rate", way)]
-        if displaced:
-            assert fresh.pop(0)["aio"] == displaced
         assert all(t["aio"] == result["aio"] and t["start_usec"] > last_search for t in fresh)
         moved, total = [t["bytes"] for t in fresh], result[way]["bytes_per_second"]
         assert total == pytest.approx(sum(moved) / sum(t["duration_usec"] for t in fresh) * 1e6,
@@ -44,7 +42,8 @@ def test_the_result_is_whole(swept):
     idl.check(result, "Recommendation")
     assert (result["status"], result["source"]) == ("fresh", "measured")
     assert result["workload"] == {"engine": "libaio", "io_size": 8 * MIB, "ranks": 1,
-                                  "read": True, "write": True, "mode": "search"}
+                                  "read": True, "write": True, "mode": "search",
+                                  "profile": None, "job": None}
     for rate in result["read"], result["write"]:
         assert 0 < rate["low"] < rate["bytes_per_second"] < rate["high"]
 
@@ -117,8 +116,9 @@ def test_every_trial_is_stored_and_shown(swept):
     check_rates(shown)
 
     text = daemon.tunectl("show", result["run"]).stdout
-    for part in "Leaders", "recommended", "Block size against depth", "overlap_events":
-        assert part in text
+    assert run["explanation"]["summary"] in " ".join(text.split())
+    searched = [t["aio"] for t in trials if t["phase"] == "search"]
+    assert all(leader["aio"] in searched for leader in run["explanation"]["leaders"])
 
 
 @pytest.mark.parametrize("engine", ["libaio", "io_uring"])

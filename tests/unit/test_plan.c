@@ -24,7 +24,7 @@ static void case_done(Case *c) {
                          .workload = workload_from_options(&(WorkloadOptions){0})}, \
                  .location = {.free_bytes = 900 * GIB,                              \
                               .total_bytes = 1000 * GIB,                            \
-                              .device.sector_size = 4096},                          \
+                              .device.sector_size = 512},                           \
                  .host = {.cpus = 64,                                               \
                           .granted_cpus = 64,                                       \
                           .granted_memory_bytes = 512 * GIB,                        \
@@ -96,6 +96,7 @@ TEST(it_plans_for_what_the_control_group_grants) {
 
 TEST(a_block_below_the_sector_size_is_refused_by_name) {
     CASE(c);
+    c.location.device.sector_size = 4096;
     NumberList one = {(uint32_t[]){1}, 1};
     FlagList yes = {(bool[]){true}, 1};
     c.job.grid = (Grid){{(uint32_t[]){2048}, 1}, one, one, yes, yes};

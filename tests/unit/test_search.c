@@ -1,316 +1,313 @@
-/* The real sweep, on simulated drives whose best setting is known. */
+/* What the real search chooses, on simulated drives whose best setting is known. */
+#include "base/numbers.h"
 #include "base/text.h"
-#include "stats/estimate.h"
-#include "tests/sim/sim.h"
-#include "tests/unit/unit.h"
+#include "profiles/profile.h"
+#include "profiles/transfer.h"
+#include "tests/unit/sweeps.h"
 
-/* Bound by its link alone, so nearly every setting ties. */
-static Drive level_drive(void) {
-    return (Drive){.kind = DRIVE_NVME,
-                   .link = {0, 1000, 1000},
-                   .latency = {0, 10, 10},
-                   .channel_speed = {0, 5000, 5000},
-                   .channels = 32,
-                   .command_usec = 1,
-                   .split_bytes = 512 * KIB,
-                   .cores = 16,
-                   .cpu_request_usec = 1,
-                   .cpu_call_usec = 1,
-                   .cpu_speed = 20000,
-                   .sharpness = 30,
-                   .jitter_sd = 0.005};
+static Setting aio(uint32_t block_size, uint32_t queue_depth, uint32_t threads) {
+    return setting_from_aio((Aio){.block_size = block_size,
+                                  .queue_depth = queue_depth,
+                                  .threads = threads,
+                                  .overlap_events = true});
 }
 
-typedef struct Case {
-    Sim sim;
-    Outcome outcome;
-    Error error;
-} Case;
-
-static void case_done(Case *c) {
-    sim_done(&c->sim);
-    outcome_clear(&c->outcome);
+static uint32_t threads_of(const Sim *sim) {
+    return aio_from_setting(sim->result.setting).threads;
 }
 
-#define CASE(name, drive, seed)         \
-    CLEANUP(case_done) Case name = {0}; \
-    sim_init(&(name).sim, (drive), (seed))
-
-/* Returns the pick's share of the best. */
-static double sweep(Case *c) {
-    check(sim_sweep(&c->sim, &c->outcome, &c->error) == 0, "%s", c->error.message);
-    return drive_score(&c->sim.drive, &c->sim.spec, c->outcome.aio) /
-           drive_best_score(&c->sim.drive, &c->sim.spec);
-}
-
-TEST(ties_are_preferred_in_the_documented_order) {
-    static const Aio order[] = {
-        {MIB, 8, 1, false, true},     {MIB, 1, 1, false, true},       {MIB, 256, 1, false, true},
-        {MIB, 1, 1, true, true},      {512 * KIB, 1, 1, false, true}, {32 * KIB, 1, 1, false, true},
-        {2 * MIB, 1, 1, false, true}, {MIB, 1, 2, false, true},
-    };
-    CLEANUP(space_clear) Space space = {0};
-    assert_ok(space_standard(&space));
-    assert_int_equal(space.n, 10 * 9 * 5 * 2 * 2);
+TEST(the_defaults_are_the_plainest_and_threads_the_costliest) {
+    const Setting order[] = {aio(MIB, 8, 1),       aio(MIB, 32, 1),    aio(MIB, 16, 1),
+                             aio(512 * KIB, 8, 1), aio(2 * MIB, 8, 1), aio(MIB, 8, 2),
+                             aio(MIB, 8, 16)};
     for (size_t i = 1; i < LENGTH(order); i++)
-        assert_true(space_find(&space, order[i - 1]) < space_find(&space, order[i]));
+        check(transfer_profile.compare(order[i - 1], order[i]) < 0, "%s", SETTING_TEXT(order[i]));
+    assert_true(setting_is_default(order[0]) && transfer_is_shortlisted(order[0]));
 }
 
 TEST(ties_give_the_defaults_every_time_and_early) {
     for (uint64_t seed = 1; seed <= 5; seed++) {
-        CASE(c, level_drive(), seed);
-        sweep(&c);
-        check(aio_equal(c.outcome.aio, DEEPSPEED_DEFAULTS), "seed %ju", (uintmax_t)seed);
-        assert_true(c.outcome.explanation.leaders.items[1].tied);
-        assert_int_equal(c.outcome.explanation.ending, ENDING_DECIDED);
-        assert_true(c.sim.now_usec < 10.0 * SEC);
-        assert_near(c.outcome.rates[DIRECTION_WRITE].bytes_per_second, 1e9, 0.02);
+        SIM(sim, level_drive(), seed);
+        sweep(&sim);
+        check(setting_is_default(sim.result.setting), "seed %ju", (uintmax_t)seed);
+        assert_int_equal(sim.result.explanation.ending, ENDING_DECIDED);
+        assert_true(sim.now_usec < 10.0 * SEC && sim.runner.cost.written_bytes < 2 * GIB);
+        assert_near(sim.result.rates[WRITES].bytes_per_second, 1e9, 0.02);
+        assert_int_equal(sim.runner.warnings.n, 0);
     }
 }
 
 TEST(a_tie_needs_evidence) {
-    for (uint64_t seed = 1; seed <= 5; seed++) {
-        CASE(c, drive_draw(seed), 1);
-        c.sim.spec.time_usec = 3 * SEC;
-        sweep(&c);
-        FOR_EACH(leader, c.outcome.explanation.leaders)
-            if (leader->tied && leader->of_best.low < 1)
-                check(leader->trials >= 4 && leader->of_best.ratio >= 0.98, "seed %ju",
-                      (uintmax_t)seed);
+    Drive drive = level_drive();
+    drive.thread_cost = 0.05;
+    SIM(sim, drive, 1);
+    /* Three depths tie with one thread, and none does with two. */
+    sim.job.grid = (Grid){.block_size = {(uint32_t[]){MIB}, 1},
+                          .queue_depth = {(uint32_t[]){2, 4, 8}, 3},
+                          .threads = {(uint32_t[]){1, 2}, 2},
+                          .single_submit = {(bool[]){false}, 1},
+                          .overlap_events = {(bool[]){true}, 1}};
+    sweep(&sim);
+    double best = sim_optimum(&sim).score;
+    unsigned ties = 0;
+    unsigned losers = 0;
+    FOR_EACH(leader, sim.result.explanation.leaders) {
+        double share = sim_true_score(&sim, leader->setting) / best;
+        check(!leader->tied || (share > 0.98 && leader->trials >= 2), "%s",
+              SETTING_TEXT(leader->setting));
+        ties += leader->tied;
+        losers += share < 0.96;
+    }
+    check(ties == 3 && losers == 3, "%u ties and %u losers", ties, losers);
+}
+
+/* Makes every setting with several threads faster by the factor in `userdata`. */
+static void favour_threads(Sim *sim, const TrialRequest *request, Sample *sample) {
+    if (aio_from_setting(request->setting).threads > 1)
+        scale_time(sample, 1 / *(double *)sim->userdata);
+}
+
+TEST(threads_must_earn_their_cost) {
+    for (uint64_t seed = 1; seed <= 3; seed++) {
+        SIM(slight, level_drive(), seed);
+        slight.tamper = favour_threads;
+        slight.userdata = &(double){1.018};
+        sweep(&slight);
+        assert_true(setting_is_default(slight.result.setting));
+
+        SIM(clear, level_drive(), seed);
+        clear.tamper = favour_threads;
+        clear.userdata = &(double){1.06};
+        sweep(&clear);
+        assert_int_equal(threads_of(&clear), 2);
+        assert_true(clear.result.gain.low > 1);
     }
 }
 
-TEST(the_search_goes_down_to_depth_1) {
+TEST(the_search_goes_down_to_a_shallow_queue) {
     Drive drive = level_drive();
     drive.knee = 1;
     drive.thrash = 0.4;
     drive.split_bytes = 16 * MIB;
-    CASE(c, drive, 1);
-    assert_true(sweep(&c) > 0.97);
-    assert_int_equal(c.outcome.aio.queue_depth * c.outcome.aio.threads, 1);
-    assert_true(c.outcome.gain.low > 1.1);
+    SIM(sim, drive, 1);
+    assert_true(sweep(&sim) > 0.97);
+    assert_int_equal(aio_from_setting(sim.result.setting).queue_depth * threads_of(&sim), 1);
+    assert_true(sim.result.gain.low > 1.1);
 }
 
 TEST(eight_ranks_get_a_setting_of_their_own) {
     Drive drive = level_drive();
-    drive.latency[DIRECTION_READ] = drive.latency[DIRECTION_WRITE] = 8000;
+    drive.latency[DIRECTION_READ] = 8000;
+    drive.latency[DIRECTION_WRITE] = 8000;
     drive.knee = 32;
     drive.thrash = 1;
-    CASE(one, drive, 1);
-    CASE(eight, drive, 1);
-    eight.sim.spec.clients = 8;
-    eight.sim.spec.max_write_bytes *= 8;
-    assert_true(sweep(&one) > 0.95 && sweep(&eight) > 0.95);
-    assert_true(drive_score(&drive, &eight.sim.spec, one.outcome.aio) <
-                0.6 * drive_best_score(&drive, &eight.sim.spec));
+    SIM(one, drive, 1);
+    SIM(eight, drive, 1);
+    eight.job.workload.ranks = 8;
+    assert_true(sweep(&one) > 0.95);
+    assert_true(sweep(&eight) > 0.95);
+    assert_true(sim_true_score(&eight, one.result.setting) < 0.6 * sim_optimum(&eight).score);
 }
 
-TEST(a_saturated_core_gets_more_threads) {
+TEST(a_saturated_core_gets_more_threads_with_or_without_hints) {
     Drive drive = level_drive();
     drive.cpu_speed = 300;
-    CASE(c, drive, 1);
-    assert_true(sweep(&c) > 0.97);
-    assert_int_equal(c.outcome.aio.threads, 4);
-}
-
-TEST(the_standing_setting_yields_only_to_a_clear_gain) {
-    CASE(fine, level_drive(), 1);
-    fine.sim.spec.standing = (Aio){256 * KIB, 16, 2, true, true};
-    sweep(&fine);
-    assert_true(aio_equal(fine.outcome.aio, fine.sim.spec.standing));
-    assert_int_equal(fine.outcome.explanation.reason, REASON_STANDING);
-
-    CASE(poor, level_drive(), 1);
-    poor.sim.drive.thread_cost = 0.05;
-    poor.sim.spec.standing = (Aio){256 * KIB, 16, 8, true, true};
-    assert_true(sweep(&poor) > 0.98);
-}
-
-TEST(the_budgets_hold_on_any_drive) {
-    for (uint64_t seed = 1; seed <= 20; seed++) {
-        CASE(c, drive_draw(seed), 1);
-        c.sim.spec.time_usec = 5 * SEC;
-        c.sim.spec.max_write_bytes = 600 * MIB;
-        c.sim.spec.transfer_bytes = 100 * MIB;
-        c.sim.spec.write_usec = 0;
-        sweep(&c);
-        check(c.sim.now_usec <= 5.0 * SEC && c.sim.written_bytes <= 600 * MIB, "seed %ju",
-              (uintmax_t)seed);
+    for (int hints = 0; hints < 2; hints++) {
+        SIM(sim, drive, 1);
+        sim.without_hints = !hints;
+        assert_true(sweep(&sim) > 0.97);
+        assert_int_equal(threads_of(&sim), 4);
     }
 }
 
-TEST(it_finds_the_best_under_noise) {
-    double sum = 0;
-    for (uint64_t seed = 1; seed <= 12; seed++) {
-        CASE(c, drive_draw(seed), 1);
-        sum += sweep(&c);
-    }
-    assert_true(sum / 12 >= 0.97);
-}
-
-static void stall(Sim *sim, Trial *trial, uint64_t usec) {
-    trial->duration_usec += usec;
-    sim->now_usec += (double)usec;
-}
-
-static void stall_at_first(Sim *sim, Trial *trial) {
-    if (sim->file_bytes == MIB && trial->phase == PHASE_FILL)
-        stall(sim, trial, 400 * MSEC);
-}
-
-TEST(one_stall_does_not_cut_the_file_short) {
-    CASE(c, level_drive(), 1);
-    c.sim.tamper = stall_at_first;
-    sweep(&c);
-    assert_int_equal(c.sim.file_bytes, 400 * MIB);
-}
-
-static void flatter_threads_in_the_search(Sim *sim, Trial *trial) {
-    (void)sim;
-    if (trial->phase == PHASE_SEARCH && aio_from_setting(trial->setting).threads > 1 &&
-        aio_window_bytes(aio_from_setting(trial->setting)) <= 16 * MIB) {
-        trial->duration_usec /= 2;
-        trial->warm_usec /= 2;
-    }
-}
-
-TEST(a_pick_that_loses_in_fresh_trials_yields_to_the_defaults) {
-    CASE(c, level_drive(), 1);
-    c.sim.drive.thread_cost = 0.1;
-    c.sim.tamper = flatter_threads_in_the_search;
-    sweep(&c);
-    check(aio_equal(c.outcome.aio, DEEPSPEED_DEFAULTS), "%s, at %.2f to %.2f",
-          AIO_TEXT(c.outcome.aio), c.outcome.gain.low, c.outcome.gain.high);
-    assert_int_equal(c.outcome.explanation.reason, REASON_DEFAULTS);
-    assert_true(c.outcome.explanation.displaced.values[2] > 1 && c.outcome.gain.ratio == 1);
-    assert_near(c.outcome.rates[DIRECTION_READ].bytes_per_second, 1e9, 0.02);
-}
-
-/* The budgets of the system tests, which a few large requests use up. */
-static void make_brief(Sim *sim) {
-    sim->spec.time_usec = 1500 * MSEC;
-    sim->spec.transfer_bytes = 8 * MIB;
-    sim->spec.max_write_bytes = 96 * MIB;
-    sim->spec.write_usec = 0;
-}
-
-/* The defaults lose in the search, and win in the pairs. */
-static void turn_the_tables(Sim *sim, Trial *trial) {
-    (void)sim;
-    if (trial->phase == (aio_equal(aio_from_setting(trial->setting), DEEPSPEED_DEFAULTS)
-                             ? PHASE_SEARCH
-                             : PHASE_GAIN)) {
-        trial->duration_usec *= 4;
-        trial->warm_usec *= 4;
-    }
-}
-
-TEST(a_pick_yields_only_if_the_defaults_can_still_be_measured) {
-    unsigned yielded = 0, kept = 0;
-    for (uint64_t mib = 48; mib <= 1024; mib += mib / 8) {
-        CASE(c, level_drive(), 1);
-        make_brief(&c.sim);
-        c.sim.spec.clients = 2;
-        c.sim.spec.max_write_bytes = mib * MIB;
-        c.sim.tamper = turn_the_tables;
-        sweep(&c);
-        yielded += c.outcome.explanation.displaced.values[2] > 0;
-        kept += c.outcome.gain.ratio > 0 && c.outcome.gain.ratio * c.outcome.gain.high < 1;
-    }
-    check(yielded > 0 && kept > 0, "%u yielded and %u were kept", yielded, kept);
-}
-
-static void stall_at_countdown(Sim *sim, Trial *trial) {
-    if (--*(int *)sim->userdata == 0)
-        stall(sim, trial, 2 * SEC);
-}
-
-TEST(a_stall_that_outlasts_the_budget_still_leaves_an_answer) {
-    for (int nth = 1, left = 0; left <= 0; nth++) {
-        CASE(c, level_drive(), 1);
-        make_brief(&c.sim);
-        left = nth;
-        c.sim.userdata = &left;
-        c.sim.tamper = stall_at_countdown;
-        sweep(&c);
-        FOR_EACH_DIRECTION(d)
-            check(c.outcome.rates[d].bytes_per_second > 0, "a stall in trial %d", nth);
-    }
-}
-
-static Drive caching_drive(uint64_t cache_bytes) {
+TEST(a_gain_in_writes_alone_is_found) {
     Drive drive = level_drive();
-    drive.reserve_bytes = (double)cache_bytes;
-    drive.refill_speed = 150;
-    return drive;
+    drive.latency[DIRECTION_WRITE] = 15000;
+    drive.channels = 256;
+    SIM(sim, drive, 1);
+    assert_true(sweep(&sim) > 0.97);
+    assert_true(sim.result.gain.low > 1.3);
 }
 
-TEST(a_default_sweep_warns_of_a_cliff) {
-    CASE(c, caching_drive(GIB), 1);
-    sweep(&c);
-    assert_true(c.sim.met_cliff && warned(&c.outcome.warnings, "unsettled"));
+TEST(the_standing_setting_yields_only_to_a_clear_gain_or_a_needless_cost) {
+    SIM(fine, level_drive(), 1);
+    fine.standing = aio(256 * KIB, 16, 1);
+    sweep(&fine);
+    assert_true(setting_equal(fine.result.setting, fine.standing));
+
+    SIM(slow, level_drive(), 1);
+    slow.standing = aio(32 * KIB, 1, 1);
+    assert_true(sweep(&slow) > 0.98);
+
+    SIM(costly, level_drive(), 1);
+    costly.standing = aio(256 * KIB, 16, 8);
+    sweep(&costly);
+    assert_true(setting_is_default(costly.result.setting));
 }
 
-/* Reads between the writes would let the cache drain, and flatter whatever came next. */
-static void refuse_flattered_writes(Sim *sim, Trial *trial) {
-    if (trial->direction == DIRECTION_WRITE && trial->phase >= PHASE_SEARCH)
-        check((double)trial->bytes / (double)trial->duration_usec < 1.15 * sim->drive.refill_speed,
-              "%s of %ju bytes took %ju us", AIO_TEXT(aio_from_setting(trial->setting)),
-              (uintmax_t)trial->bytes, (uintmax_t)trial->duration_usec);
-}
-
-TEST(a_sustained_sweep_finds_the_cliff_and_stays_past_it) {
-    CASE(c, caching_drive(17 * GIB), 1);
-    c.sim.spec.approach = APPROACH_SUSTAINED;
-    c.sim.spec.time_usec = 5 * MINUTE;
-    c.sim.spec.max_write_bytes = 256 * GIB;
-    c.sim.tamper = refuse_flattered_writes;
-    assert_true(sweep(&c) > 0.97);
-    const Sustained *found = &c.outcome.sustained;
-    assert_near(found->burst_bytes_per_second, 1000e6, 0.03);
-    assert_near(found->sustained_bytes_per_second, 150e6, 0.03);
-    assert_near(found->cliff_bytes, 20 * GIB, 0.05); /* It drains as it fills. */
-    assert_near(c.outcome.rates[DIRECTION_WRITE].bytes_per_second, 150e6, 0.03);
-    assert_false(warned(&c.outcome.warnings, "unsettled"));
-}
-
-static void spoil_trials(Sim *sim, Trial *trial) {
-    if (trial->phase != PHASE_FILL &&
-        (!sim->userdata || aio_equal(aio_from_setting(trial->setting), *(Aio *)sim->userdata))) {
-        trial->duration_usec = 1;
-        TEXT_SET(trial->error, "short transfer");
+TEST(under_noise_the_pick_is_good_and_its_account_true) {
+    enum { DRIVES = 20 };
+    double sum = 0;
+    unsigned costly = 0;
+    for (uint64_t seed = 1; seed <= DRIVES; seed++) {
+        SIM(sim, drive_draw(seed), 1);
+        sum += sweep(&sim);
+        const Explanation *explanation = &sim.result.explanation;
+        costly += threads_of(&sim) > 1;
+        check(threads_of(&sim) == 1 || sim.result.gain.low > 1, "seed %ju", (uintmax_t)seed);
+        FOR_EACH(leader, explanation->leaders)
+            check(leader->of_best.ratio <= 1 && leader->trials > 0, "seed %ju", (uintmax_t)seed);
+        FOR_EACH(cell, explanation->heat_map)
+            check(cell->trials > 0, "seed %ju", (uintmax_t)seed);
+        bool first = setting_equal(explanation->leaders.items[0].setting, sim.result.setting);
+        check(first == !!strstr(explanation->summary, "the fastest"), "%s", explanation->summary);
     }
+    assert_true(sum / DRIVES >= 0.975 && costly > 0);
+}
+
+static void flatter_threads_in_the_search(Sim *sim, const TrialRequest *request, Sample *sample) {
+    (void)sim;
+    if (request->phase == PHASE_SEARCH && aio_from_setting(request->setting).threads > 1)
+        scale_time(sample, 0.25);
+}
+
+TEST(a_costly_pick_that_proves_no_gain_gives_way) {
+    SIM(level, level_drive(), 1);
+    level.tamper = flatter_threads_in_the_search;
+    sweep(&level);
+    const Explanation *explanation = &level.result.explanation;
+    assert_true(setting_is_default(level.result.setting) && level.result.gain.ratio == 1);
+    assert_int_equal(explanation->reason, REASON_DEFAULTS);
+    assert_true(aio_from_setting(explanation->displaced).threads > 1);
+    assert_contains(explanation->summary, "not proven faster");
+    assert_near(level.result.rates[READS].bytes_per_second, 1e9, 0.02);
+
+    /* Here a deeper queue does gain, and threads lose all of that. */
+    Drive drive = level_drive();
+    drive.latency[DIRECTION_READ] = 10000;
+    drive.latency[DIRECTION_WRITE] = 10000;
+    drive.channels = 256;
+    drive.thread_cost = 0.5;
+    SIM(deep, drive, 1);
+    deep.tamper = flatter_threads_in_the_search;
+    assert_true(sweep(&deep) > 0.97);
+    assert_true(threads_of(&deep) == 1 && deep.result.gain.low > 1.1);
+    assert_contains(deep.result.explanation.summary, "not proven faster");
+}
+
+static void spoil_trials(Sim *sim, const TrialRequest *request, Sample *sample) {
+    const Setting *only = sim->userdata;
+    if (request->phase != PHASE_FILL && (!only || setting_equal(request->setting, *only)))
+        TEXT_SET(sample->error, "short transfer");
 }
 
 TEST(a_failing_setting_is_skipped_with_its_reason) {
-    CASE(c, level_drive(), 1);
-    c.sim.tamper = spoil_trials;
-    Aio defaults = DEEPSPEED_DEFAULTS;
-    c.sim.userdata = &defaults;
-    assert_true(sweep(&c) > 0.97);
-    assert_false(aio_equal(c.outcome.aio, DEEPSPEED_DEFAULTS));
-    assert_string_equal(c.outcome.warnings.items[0].code, "skipped");
-    assert_contains(c.outcome.warnings.items[0].message, "short transfer");
-    assert_true(c.outcome.gain.ratio == 0);
+    SIM(sim, level_drive(), 1);
+    Setting defaults = knobs_defaults(&aio_knobs);
+    sim.tamper = spoil_trials;
+    sim.userdata = &defaults;
+    assert_true(sweep(&sim) > 0.97);
+    assert_false(setting_is_default(sim.result.setting));
+    assert_string_equal(sim.runner.warnings.items[0].code, "skipped");
+    assert_contains(sim.runner.warnings.items[0].message, "short transfer");
+    assert_true(sim.result.gain.ratio == 0);
 }
 
 TEST(when_every_setting_fails_so_does_the_sweep) {
-    CASE(c, level_drive(), 1);
-    c.sim.tamper = spoil_trials;
-    assert_int_equal(sim_sweep(&c.sim, &c.outcome, &c.error), -EIO);
-    assert_contains(c.error.message, "short transfer");
+    SIM(sim, level_drive(), 1);
+    sim.tamper = spoil_trials;
+    Error error;
+    assert_int_equal(sim_run(&sim, &error), -EIO);
+    assert_contains(error.message, "short transfer");
 }
 
-RUN_TESTS(T(ties_are_preferred_in_the_documented_order),
+/* A database with knobs of its own, and two scans that cannot be cut short. */
+enum { METHOD, WORKERS, CONCURRENCY };
+enum { BY_WORKERS, BY_RING, BY_WAITING };
+enum { SCAN_BYTES = 100 * MIB };
+
+static const Knob database_knob_list[] = {
+    [METHOD] = {.name = "method",
+                .kind = KNOB_CHOICE,
+                .choices = (const char *const[]){"workers", "ring", "waiting", NULL}},
+    [WORKERS] = {.name = "workers",
+                 .kind = KNOB_COUNT,
+                 .default_value = 3,
+                 .searched = KNOB_VALUES(3, 8, 16, 32),
+                 .cost = "processes"},
+    [CONCURRENCY] = {.name = "concurrency",
+                     .kind = KNOB_COUNT,
+                     .default_value = 16,
+                     .searched = KNOB_VALUES(1, 4, 16, 64, 256)},
+};
+static const KnobSet database_knobs = {.name = "database",
+                                       .consumer = "The database",
+                                       .items = database_knob_list,
+                                       .n = LENGTH(database_knob_list),
+                                       .map_rows = WORKERS,
+                                       .map_columns = CONCURRENCY};
+
+/* The first scan gains from up to 8 reads at once, and the second from up to 64. */
+static double scan_usec(Setting setting, size_t scan) {
+    const double limits[] = {
+        [BY_WORKERS] = setting.values[WORKERS], [BY_RING] = 256, [BY_WAITING] = 1};
+    double at_once = fmin(limits[setting.values[METHOD]], setting.values[CONCURRENCY]);
+    return scan == 0 ? 4e6 / fmin(at_once, 8) : 6e6 / fmin(at_once, 64);
+}
+
+static int run_scan(void *state, const TrialRequest *request, Sample *ret, Error *error) {
+    (void)error;
+    Sim *sim = state;
+    double usec =
+        scan_usec(request->setting, request->stream) * exp(0.02 * sim_normal(&sim->random));
+    sim->now_usec += usec;
+    *ret = (Sample){.bytes = SCAN_BYTES, .usec = (uint64_t)usec};
+    return 0;
+}
+
+static uint64_t whole_scan(void *state, size_t stream, Setting setting, double wanted_bytes) {
+    (void)state, (void)stream, (void)setting, (void)wanted_bytes;
+    return SCAN_BYTES;
+}
+
+TEST(other_knobs_with_slow_trials_need_no_hints) {
+    for (uint64_t seed = 1; seed <= 5; seed++) {
+        SIM(sim, level_drive(), seed);
+        sim.plan = (JobPlan){.summary.time_usec = 60 * SEC, .defaults_fit = true};
+        assert_ok(knobs_combine(&database_knobs, NULL, &sim.plan.candidates));
+        profile_sort(&(Profile){.knobs = &database_knobs}, &sim.plan.candidates);
+        RunnerSetup setup = {.input.job = &sim.job,
+                             .plan = &sim.plan,
+                             .seed = seed,
+                             .now = sim_now,
+                             .userdata = &sim};
+        Stream scan = {.direction = DIRECTION_READ, .bytes = SCAN_BYTES, .first_speed = 100};
+        OpenWorkload workload = {.work = {.run = run_scan, .state = &sim},
+                                 .streams = {scan, scan},
+                                 .n_streams = 2,
+                                 .trial_bytes = whole_scan};
+        Error error;
+        assert_ok(runner_init(&sim.runner, &setup, &error));
+        check(strategy_search(&sim.runner, &workload, (Setting){0}, &sim.result, &error) == 0, "%s",
+              error.message);
+
+        const uint32_t *values = sim.result.setting.values;
+        check(values[METHOD] == BY_RING && values[WORKERS] == 3 && values[CONCURRENCY] >= 64,
+              "seed %ju: %s", (uintmax_t)seed, SETTING_TEXT(sim.result.setting));
+        assert_near(sim.result.gain.ratio, (4.0 / 3 + 6.0 / 3) / (4.0 / 8 + 6.0 / 64), 0.1);
+        assert_true(sim.now_usec <= 60.0 * SEC);
+    }
+}
+
+RUN_TESTS(T(the_defaults_are_the_plainest_and_threads_the_costliest),
           T(ties_give_the_defaults_every_time_and_early), T(a_tie_needs_evidence),
-          T(the_search_goes_down_to_depth_1), T(eight_ranks_get_a_setting_of_their_own),
-          T(a_saturated_core_gets_more_threads),
-          T(a_pick_that_loses_in_fresh_trials_yields_to_the_defaults),
-          T(a_pick_yields_only_if_the_defaults_can_still_be_measured),
-          T(a_stall_that_outlasts_the_budget_still_leaves_an_answer),
-          T(the_standing_setting_yields_only_to_a_clear_gain), T(the_budgets_hold_on_any_drive),
-          T(it_finds_the_best_under_noise), T(one_stall_does_not_cut_the_file_short),
-          T(a_default_sweep_warns_of_a_cliff),
-          T(a_sustained_sweep_finds_the_cliff_and_stays_past_it),
+          T(threads_must_earn_their_cost), T(the_search_goes_down_to_a_shallow_queue),
+          T(eight_ranks_get_a_setting_of_their_own),
+          T(a_saturated_core_gets_more_threads_with_or_without_hints),
+          T(a_gain_in_writes_alone_is_found),
+          T(the_standing_setting_yields_only_to_a_clear_gain_or_a_needless_cost),
+          T(under_noise_the_pick_is_good_and_its_account_true),
+          T(a_costly_pick_that_proves_no_gain_gives_way),
           T(a_failing_setting_is_skipped_with_its_reason),
-          T(when_every_setting_fails_so_does_the_sweep))
+          T(when_every_setting_fails_so_does_the_sweep),
+          T(other_knobs_with_slow_trials_need_no_hints))

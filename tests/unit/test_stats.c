@@ -1,5 +1,5 @@
 /* Draws data from known parameters, and checks that the estimators find them. */
-#include "daemon/worker/strategies/pace.h"
+#include "daemon/worker/strategies/history.h"
 #include "stats/estimate.h"
 #include "tests/sim/sim.h"
 #include "tests/unit/unit.h"
@@ -40,11 +40,13 @@ TEST(a_matrix_times_its_inverse_is_the_identity) {
 
 static Cliff find_in_noise(uint64_t seed, double ratio) {
     Random random = {seed};
-    Pace paces[40];
-    for (size_t i = 0; i < LENGTH(paces); i++)
-        paces[i] = (Pace){DIRECTION_WRITE, (i + 1) * SEC, 1,
-                          (i < 25 ? 1 : ratio) * exp(0.1 * sim_normal(&random))};
-    return pace_find_cliff(&(PaceList){paces, LENGTH(paces)}, DIRECTION_WRITE, 0);
+    Stretch stretches[40];
+    for (size_t i = 0; i < LENGTH(stretches); i++)
+        stretches[i] =
+            (Stretch){.start_usec = (i + 1) * SEC,
+                      .usec = 1,
+                      .expected_usec = (i < 25 ? 1 : ratio) * exp(0.1 * sim_normal(&random))};
+    return history_find_cliff(&(History){stretches, LENGTH(stretches)}, 0);
 }
 
 TEST(a_cliff_is_found_where_it_is_and_nowhere_else) {
@@ -58,14 +60,15 @@ TEST(a_cliff_is_found_where_it_is_and_nowhere_else) {
 }
 
 TEST(a_cache_that_drained_in_a_pause_does_not_hide_its_cliff) {
-    Pace paces[16];
-    for (size_t i = 0; i < LENGTH(paces); i++)
-        paces[i] = (Pace){DIRECTION_WRITE, (i + 1 + (i >= 14 ? 5 : 0)) * SEC, 1,
-                          i < 12 || i == 14 ? 1 : 0.3};
-    PaceList slow_again = {paces, 16}, recovered = {paces, 15};
-    assert_int_equal(pace_find_cliff(&slow_again, DIRECTION_WRITE, 0).at_usec, 0);
-    assert_int_equal(pace_find_recurring_cliff(&slow_again, DIRECTION_WRITE).at_usec, 13 * SEC);
-    assert_int_equal(pace_find_recurring_cliff(&recovered, DIRECTION_WRITE).at_usec, 0);
+    Stretch stretches[16];
+    for (size_t i = 0; i < LENGTH(stretches); i++)
+        stretches[i] = (Stretch){.start_usec = (i + 1 + (i >= 14 ? 5 : 0)) * SEC,
+                                 .usec = 1,
+                                 .expected_usec = i < 12 || i == 14 ? 1 : 0.3};
+    History slow_again = {stretches, 16}, recovered = {stretches, 15};
+    assert_int_equal(history_find_cliff(&slow_again, 0).at_usec, 0);
+    assert_int_equal(history_find_recurring_cliff(&slow_again).at_usec, 13 * SEC);
+    assert_int_equal(history_find_recurring_cliff(&recovered).at_usec, 0);
 }
 
 RUN_TESTS(T(a_cache_that_drained_in_a_pause_does_not_hide_its_cliff),

@@ -3,7 +3,7 @@
 
 #include "daemon/worker/runner/runner.h"
 
-enum { MAX_STREAMS = 4 };
+enum { MAX_STREAMS = 4, MAX_GUESSES = 6 };
 
 /* One kind of I/O in the consumer's work. A setting is as good as the time that all of a workload's
  * streams take with it: the sum of their bytes over their speeds. */
@@ -22,6 +22,11 @@ typedef struct OpenWorkload {
 
     /* Optional: the size of a trial of about `wanted_bytes` that still tells of this setting. */
     uint64_t (*trial_bytes)(void *state, size_t stream, Setting setting, double wanted_bytes);
+
+    /* Optional hints. A search tries the guesses first. With a shortlist, it chooses among those
+     * settings alone: a few dozen, far enough apart that noise seldom changes the answer. */
+    Setting guesses[MAX_GUESSES];
+    bool (*shortlisted)(Setting setting);
 
     /* What the strategy must leave of the budgets, for trials that conclude() runs. */
     uint64_t reserved_usec, reserved_write_bytes;

@@ -1,255 +1,382 @@
-/* The best of many noisy trials is partly luck, so the figures come from new ones. */
-#include "daemon/worker/strategies/phases.h"
-#include "daemon/worker/strategies/search.h"
+#include "daemon/worker/strategies/confirm.h"
+
+#include "base/units.h"
 #include "stats/estimate.h"
 
-#define MOST_TIME_SHARE 0.28
-#define GAIN_TIME_SHARE 0.08
-#define GAIN_WRITE_SHARE 0.12
-#define PRECISE_ENOUGH 0.04 /* The half-width of an interval. */
-#define UNSEEN_SD 0.012     /* Slow drift and rare stalls, which a few seconds cannot show. */
-#define SHORT_TRIAL_SD 0.01 /* How far short trials may misjudge whole transfers. */
+/* The rates get time for this many units of the work, within these shares of the budgets. */
+#define RATE_UNITS 1.3
+#define RATE_TIME_SHARE 0.2
+#define RATE_WRITE_SHARE 0.25
+#define RATE_REPEAT_SHARE 0.05 /* Of the budgets: they go on up to this, to be more precise. */
 
-enum { MAX_ROUNDS = 12, PAIRS_PER_ROUND = 5 };
+#define GAIN_TIME_SHARE 0.1
+#define GAIN_WRITE_SHARE 0.15
+#define PAIR_TRIAL_USEC (16.0 * MSEC)
 
-typedef struct Tally {
-    double bytes, usec, log_speeds[MAX_ROUNDS];
+/* The gain's shares are for this many rounds, of which a clear gain needs one. */
+enum { GAIN_ROUNDS = 3, PAIRS_PER_ROUND = 5, MOST_PAIRS = 200, MOST_RATE_ROUNDS = 12 };
+
+#define ROUNDS_FOR_PRECISION 2 /* More than this are spent only on a proof. */
+
+/* The half-widths of intervals that need no more trials. */
+#define PRECISE_RATE 0.04
+#define PRECISE_GAIN 0.1
+
+#define UNSEEN_MARGIN 0.024     /* Slow drift and rare stalls, which a few seconds cannot show. */
+#define SHORT_TRIAL_MARGIN 0.02 /* How far short trials may misjudge whole transfers. */
+#define LEAST_PERSISTENCE 0.1   /* A short history can hide that much. */
+#define UNKNOWN_MARGIN 1.0      /* For one trial with no history: a factor of e. */
+#define WIDEST_MARGIN 3.0
+
+/* A few pairs can agree by chance, and one has no scatter at all. So the scatter that the search
+ * saw makes their degrees of freedom up to this many. */
+#define LEAST_PAIR_DEGREES 3.0
+
+/* A transfer may be past a cliff if it is this far below the best that the sweep saw, and by more
+ * than so many standard deviations of the reads. */
+#define SUSPECT_RATIO 0.8
+#define SUSPECT_SDS 5
+enum { SUSPECTS_TO_BE_SURE = 2 }; /* One may have met a stall, so it is repeated if it can be. */
+
+static double budget_usec(const Sweep *sweep) {
+    return (double)sweep->runner->plan->summary.time_usec;
+}
+
+static double rate_usec(const Sweep *sweep) {
+    return fmin(RATE_UNITS * sweep_work_usec(sweep), RATE_TIME_SHARE * budget_usec(sweep));
+}
+
+static double rate_write_bytes(const Sweep *sweep) {
+    return fmin(sweep_work_write_bytes(sweep),
+                RATE_WRITE_SHARE * (double)sweep->runner->max_write_bytes);
+}
+
+uint64_t confirm_usec(const Sweep *sweep) {
+    return (uint64_t)(rate_usec(sweep) + GAIN_TIME_SHARE * budget_usec(sweep));
+}
+
+uint64_t confirm_expected_usec(const Sweep *sweep) {
+    double rates_usec = fmax(rate_usec(sweep) / RATE_UNITS, RATE_REPEAT_SHARE * budget_usec(sweep));
+    return (uint64_t)(rates_usec + GAIN_TIME_SHARE / GAIN_ROUNDS * budget_usec(sweep));
+}
+
+uint64_t confirm_write_bytes(const Sweep *sweep) {
+    return (uint64_t)(rate_write_bytes(sweep) +
+                      GAIN_WRITE_SHARE * (double)sweep->runner->max_write_bytes);
+}
+
+/* What the sweep saw of spans this long. Whatever upsets reads upsets writes too, but writes have
+ * troubles of their own, such as a cache that fills. So a read takes no account of them. */
+static Scatter scatter_for(const Sweep *sweep, size_t stream, double span_usec) {
+    Scatter scatter = {0};
+    FOR_EACH_STREAM(s, sweep)
+    if (s == stream || !sweep_writes(sweep, s))
+        history_add_scatter(&sweep->histories[s], span_usec, &scatter);
+    return scatter;
+}
+
+/* The logs of the pick's speed over the defaults', in one stream. */
+typedef struct Pairs {
+    double log_gains[MOST_PAIRS];
     size_t n;
-    double log_gains[MAX_ROUNDS * PAIRS_PER_ROUND];
-    size_t n_pairs;
-} Tally;
+    double usec; /* What the last pair took. */
+} Pairs;
 
-static double whole_bytes(const Session *session) {
-    return (double)(session->file_bytes * session->spec->clients);
-}
-
-static bool needs_gain(const Session *session) {
-    return session->spec->defaults_run && session->spec->approach != APPROACH_VERIFY &&
-           !aio_equal(session->best, DEEPSPEED_DEFAULTS);
-}
-
-uint64_t confirm_usec(const Session *session) {
-    double time = (double)session->spec->time_usec;
-    return (uint64_t)fmin(2.6 * session_round_trip_usec(session) + GAIN_TIME_SHARE * time,
-                          MOST_TIME_SHARE * time);
-}
-
-uint64_t confirm_write_bytes(const Session *session) {
-    double budget = (double)session->max_write_bytes;
-    return (uint64_t)(fmin(2 * whole_bytes(session), 0.4 * budget) + GAIN_WRITE_SHARE * budget);
-}
-
-/* The lower of what the search expected and what the transfers so far have shown. */
-static double present_speed(const Session *session, Direction direction, const Tally *tally) {
-    return tally->n > 0 ? fmin(session->speed[direction], tally->bytes / tally->usec)
-                        : session->speed[direction];
-}
-
-static int measure_rate(Session *session, Direction direction, uint64_t bytes,
-                        uint64_t deadline_usec, Tally *tally) {
-    Trial trial;
-    int r = session_must_run(session, PHASE_RATE, direction, session->best, bytes, deadline_usec,
-                             &trial);
-    if (r <= 0)
-        return r;
-    double moved = (double)trial.bytes, usec = (double)trial.duration_usec;
-    tally->bytes += moved;
-    tally->usec += usec;
-    tally->log_speeds[tally->n++] = log(moved / usec);
-
-    /* With no search before it, only the fill's speed was known. */
-    if (session->spec->approach == APPROACH_VERIFY && tally->n == 1) {
-        session->speed[direction] = moved / usec;
-        return 0;
+/* Returns 1 if both trials gave a rate. */
+static int run_pair(Sweep *sweep, TrialRequest requests[2], Pairs *pairs) {
+    uint64_t start_usec = runner_now(sweep->runner);
+    size_t first = random_below(&sweep->runner->random, 2);
+    double speeds[2];
+    for (size_t turn = 0; turn < 2; turn++) {
+        size_t side = turn ^ first;
+        Sample sample;
+        int r = sweep_trial(sweep, requests[side], &sample);
+        if (r <= 0)
+            return r;
+        speeds[side] = sample.speed;
     }
-    Pace *pace = LIST_APPEND(session->paces);
-    if (!pace)
-        return fail_memory(session->error);
-    *pace = (Pace){direction, trial.start_usec, usec, moved / session->speed[direction]};
-    return 0;
+    pairs->log_gains[pairs->n++] = log(speeds[0] / speeds[1]);
+    pairs->usec = (double)(runner_now(sweep->runner) - start_usec);
+    return 1;
 }
 
-/* Short trials of the pick and the defaults, back to back, so that both meet the same noise. */
-static int measure_gain(Session *session, Direction direction, double allowed_bytes, Tally *tally) {
-    Aio pair[] = {session->best, DEEPSPEED_DEFAULTS};
-    double wanted =
-        fmin(20.0 * MSEC * session->speed[direction], allowed_bytes / (2 * PAIRS_PER_ROUND));
-    uint64_t bytes[] = {session_short_bytes(session, pair[0], wanted),
-                        session_short_bytes(session, pair[1], wanted)};
-    double pair_bytes = (double)((bytes[0] + bytes[1]) * session->spec->clients);
+/* One stream's part in a round. Returns how many pairs ran. */
+static int run_pairs(Sweep *sweep, Setting pick, size_t stream, Pairs *pairs) {
+    double parts = (double)(GAIN_ROUNDS * sweep->workload->n_streams);
+    double allowed_bytes = GAIN_TIME_SHARE * budget_usec(sweep) / parts * sweep->speeds[stream];
+    if (sweep_writes(sweep, stream)) {
+        double share =
+            (double)sweep->workload->streams[stream].bytes / sweep_work_write_bytes(sweep);
+        allowed_bytes = fmin(allowed_bytes, share * GAIN_WRITE_SHARE / GAIN_ROUNDS *
+                                                (double)sweep->runner->max_write_bytes);
+    }
+    double wanted_bytes =
+        fmin(PAIR_TRIAL_USEC * sweep->speeds[stream], allowed_bytes / (2 * PAIRS_PER_ROUND));
+    Setting sides[2] = {pick, knobs_defaults(pick.knobs)};
+    TrialRequest requests[2];
+    for (size_t side = 0; side < 2; side++)
+        requests[side] =
+            (TrialRequest){.phase = PHASE_GAIN,
+                           .stream = stream,
+                           .setting = sides[side],
+                           .bytes = sweep_trial_bytes(sweep, stream, sides[side], wanted_bytes),
+                           .deadline_usec = runner_now(sweep->runner) +
+                                            (uint64_t)(GAIN_TIME_SHARE * budget_usec(sweep) / 2)};
+    double pair_bytes = (double)(requests[0].bytes + requests[1].bytes);
+    if (pairs->n == 0)
+        pairs->usec = pair_bytes / sweep->speeds[stream];
 
-    for (size_t i = 0;
-         i < PAIRS_PER_ROUND && (i == 0 || (double)(i + 1) * pair_bytes <= allowed_bytes); i++) {
-        if ((double)session_now(session) + pair_bytes / present_speed(session, direction, tally) >=
-            (double)session->end_usec)
+    int ran = 0;
+    while (ran < PAIRS_PER_ROUND && pairs->n < MOST_PAIRS &&
+           (ran == 0 || (ran + 1) * pair_bytes <= allowed_bytes)) {
+        /* The rates can do with less, but a gain needs a first pair in every stream. */
+        double kept = pairs->n > 0 ? 1 : 0.5;
+        if (pairs->usec + kept * rate_usec(sweep) > (double)sweep_time_left(sweep) ||
+            (sweep_writes(sweep, stream) &&
+             pair_bytes + kept * rate_write_bytes(sweep) > (double)sweep_writes_left(sweep)))
             break;
-        double log_speeds[2];
-        for (size_t turn = 0, first = random_below(&session->random, 2); turn < 2; turn++) {
-            size_t which = turn ^ first;
-            Trial trial;
-            int r = session_run(session, PHASE_GAIN, direction, pair[which], bytes[which],
-                                session->end_usec, &trial);
-            if (r <= 0)
-                return r;
-            log_speeds[which] = log(session_foretold_speed(session, &trial));
-        }
-        if (session_now(session) < session->end_usec)
-            tally->log_gains[tally->n_pairs++] = log_speeds[0] - log_speeds[1];
+        int r = run_pair(sweep, requests, pairs);
+        if (r < 0)
+            return r;
+        if (r == 0)
+            break;
+        ran++;
+        if (runner_now(sweep->runner) >= requests[0].deadline_usec)
+            break;
     }
+    return ran;
+}
+
+/* A stream's gain, with the half-width of its interval in place of a standard deviation. */
+static Estimate gain_of_stream(const Sweep *sweep, size_t stream, Pairs *pairs) {
+    Scatter seen = scatter_for(sweep, stream, 0);
+    double seen_degrees = fmin(seen.degrees, LEAST_PAIR_DEGREES);
+    double seen_variance = seen.degrees > 0 ? seen.steps / seen.degrees / (double)pairs->n : 0;
+
+    double degrees = 0;
+    Estimate gain = {.mean = pairs->log_gains[0]};
+    if (pairs->n > 1)
+        gain = trimmed_mean(pairs->log_gains, pairs->n, &degrees);
+    seen_degrees = fmax(seen_degrees - degrees, 0);
+    if (degrees + seen_degrees < 1)
+        return (Estimate){.mean = gain.mean, .sd = UNKNOWN_MARGIN};
+    double variance =
+        (degrees * square(gain.sd) + seen_degrees * seen_variance) / (degrees + seen_degrees);
+    return (Estimate){.mean = gain.mean, .sd = student_95(degrees + seen_degrees) * sqrt(variance)};
+}
+
+/* The time of the whole work with the defaults, over that with the pick. */
+static Ratio combine_gains(const Sweep *sweep, Pairs *pairs) {
+    double defaults_usec = 0;
+    double squares = 0;
+    FOR_EACH_STREAM(s, sweep) {
+        if (pairs[s].n == 0)
+            return (Ratio){0};
+        Estimate gain = gain_of_stream(sweep, s, &pairs[s]);
+        double usec = (double)sweep->workload->streams[s].bytes / sweep->speeds[s] * exp(gain.mean);
+        defaults_usec += usec;
+        squares += square(usec * gain.sd);
+    }
+    Estimate gain = {.mean = log(defaults_usec / sweep_work_usec(sweep)),
+                     .sd = hypot(sqrt(squares) / defaults_usec, SHORT_TRIAL_MARGIN)};
+    return estimate_ratio(gain, 1);
+}
+
+static bool gain_is_settled(Ratio gain, bool to_prove, unsigned rounds) {
+    if (to_prove && gain.low <= 1)
+        return gain.high < 1 + SHORT_TRIAL_MARGIN;
+    return gain.high < (1 + PRECISE_GAIN) * gain.ratio || rounds >= ROUNDS_FOR_PRECISION;
+}
+
+int confirm_gain(Sweep *sweep, Setting pick, bool to_prove, Ratio *ret) {
+    Pairs pairs[MAX_STREAMS] = {0};
+    Ratio gain = {0};
+    unsigned rounds = 0;
+    int ran = 0;
+    do {
+        ran = 0;
+        FOR_EACH_STREAM(s, sweep) {
+            int r = run_pairs(sweep, pick, s, &pairs[s]);
+            if (r < 0)
+                return r;
+            ran += r;
+        }
+        rounds++;
+        gain = combine_gains(sweep, pairs);
+    } while (ran > 0 && !gain_is_settled(gain, to_prove, rounds));
+    *ret = gain;
     return 0;
 }
+
+/* The trials that give one stream's rate. */
+typedef struct Tally {
+    uint64_t trial_bytes;
+    double bytes, usec;
+    double log_speeds[MOST_RATE_ROUNDS];
+    size_t n;
+    unsigned suspects; /* How many of its latest trials were slower than noise explains. */
+} Tally;
 
 /* The half-width of the interval of a rate's log. A few transfers can agree by chance, so their
  * scatter is pooled with what the whole sweep saw of spans as long. */
-static double rate_margin(const Session *session, const Tally *tally) {
-    double n = (double)tally->n, mean = 0, squares = 0;
-    for (size_t i = 0; i < tally->n; i++)
-        mean += tally->log_speeds[i] / n;
-    for (size_t i = 0; i < tally->n; i++)
-        squares += square(tally->log_speeds[i] - mean);
-
-    Scatter seen = pace_scatter(&session->paces, tally->usec / n);
+static double rate_margin(const Sweep *sweep, size_t stream, const Tally *tally) {
+    double n = (double)tally->n;
+    Scatter seen = scatter_for(sweep, stream, tally->usec / n);
     double degrees = n - 1 + seen.degrees;
     if (degrees < 1)
-        return 1;
-    double variance = (squares + seen.degrees * seen.variance) / degrees;
-    double persistent = fmax(seen.persistence, 0.1);
-    double error = variance * (persistent + (1 - persistent) / n);
-    return hypot(student_95(degrees) * sqrt(error), 2 * UNSEEN_SD);
+        return UNKNOWN_MARGIN;
+    double squares = seen.squares;
+    if (tally->n > 1)
+        squares += square(plain_mean(tally->log_speeds, tally->n).sd) * n * (n - 1);
+    /* What persists from one trial to the next does not average out. */
+    double persistence = fmax(scatter_persistence(seen), LEAST_PERSISTENCE);
+    double variance = squares / degrees * (persistence + (1 - persistence) / n);
+    return hypot(student_95(degrees) * sqrt(variance), UNSEEN_MARGIN);
 }
 
-static Ratio combine_gains(const Session *session, Tally *tallies) {
-    double pick_time = 0, default_time = 0, margins = 0;
-    FOR_EACH_DIRECTION(d) {
-        Tally *tally = &tallies[d];
-        if (!session->spec->measures[d])
-            continue;
-        if (tally->n_pairs == 0)
-            return (Ratio){0};
-        double degrees = 1, time = tally->usec / tally->bytes;
-        /* One pair has no scatter of its own. */
-        Estimate gain = {tally->log_gains[0],
-                         sqrt(2 * pace_scatter(&session->paces, 0).variance + square(0.02))};
-        if (tally->n_pairs > 1)
-            gain = trimmed_mean(tally->log_gains, tally->n_pairs, &degrees);
-        double margin = (tally->n_pairs > 1 ? student_95(degrees) : 2.5) * gain.sd;
-        pick_time += time;
-        default_time += time * exp(gain.mean);
-        margins += square(time * exp(gain.mean) * margin);
+static bool is_suspect(const Sweep *sweep, size_t stream, double speed) {
+    Scatter seen = scatter_for(sweep, sweep_main_stream(sweep, DIRECTION_READ), 0);
+    double ratio = speed / (sweep->speeds[stream] * history_best_ratio(&sweep->histories[stream]));
+    return ratio < SUSPECT_RATIO &&
+           square(log(ratio)) * seen.degrees > square(SUSPECT_SDS) * seen.squares;
+}
+
+static int measure_rate(Sweep *sweep, Setting pick, size_t stream, uint64_t deadline_usec,
+                        Tally *tally) {
+    TrialRequest request = {.phase = PHASE_RATE,
+                            .stream = stream,
+                            .setting = pick,
+                            .bytes = tally->trial_bytes,
+                            .deadline_usec = deadline_usec};
+    Sample sample;
+    int r = sweep_required_trial(sweep, request, &sample);
+    if (r <= 0)
+        return r;
+    double usec = (double)sample.bytes / sample.speed;
+    tally->bytes += (double)sample.bytes;
+    tally->usec += usec;
+    tally->log_speeds[tally->n++] = log(sample.speed);
+
+    /* With no search before it, the stream's speed was only a guess. */
+    if (sweep->histories[stream].n == 0)
+        sweep->speeds[stream] = sample.speed;
+    tally->suspects = is_suspect(sweep, stream, sample.speed) ? tally->suspects + 1 : 0;
+    Stretch *stretch = LIST_APPEND(sweep->histories[stream]);
+    if (!stretch)
+        return fail_memory(sweep->error);
+    *stretch = (Stretch){.start_usec = sample.start_usec,
+                         .usec = usec,
+                         .expected_usec = (double)sample.bytes / sweep->speeds[stream]};
+    return 1;
+}
+
+/* Whole units of the work, or the share of one that lets this many fit the budgets. */
+static void size_rate_trials(const Sweep *sweep, Setting pick, double units, Tally *tallies) {
+    double usec =
+        fmin((double)sweep_time_left(sweep) / units, RATE_TIME_SHARE * budget_usec(sweep));
+    double share = fmin(usec / sweep_work_usec(sweep), 1);
+    if (sweep_work_write_bytes(sweep) > 0) {
+        double bytes =
+            fmin((double)sweep_writes_left(sweep) / floor(units), rate_write_bytes(sweep));
+        share = fmin(share, bytes / sweep_work_write_bytes(sweep));
     }
-    return estimate_ratio((Estimate){log(default_time / pick_time),
-                                     hypot(sqrt(margins) / default_time, 2 * SHORT_TRIAL_SD)},
-                          1);
+    FOR_EACH_STREAM(s, sweep)
+    tallies[s].trial_bytes =
+        sweep_trial_bytes(sweep, s, pick, share * (double)sweep->workload->streams[s].bytes);
 }
 
-static bool precise_enough(const Session *session, Tally *tallies) {
-    FOR_EACH_DIRECTION(d)
-        if (session->spec->measures[d] &&
-            (tallies[d].n == 0 || rate_margin(session, &tallies[d]) > PRECISE_ENOUGH))
-            return false;
-    Ratio gain = needs_gain(session) ? combine_gains(session, tallies) : (Ratio){0};
-    return gain.high <= gain.ratio * (1 + 1.5 * PRECISE_ENOUGH);
+/* The time that a stream's next trial may take: its share of what is left to those from it on. So
+ * even a stall leaves time for the others. */
+static uint64_t first_deadline(const Sweep *sweep, size_t stream, const Tally *tallies) {
+    double usec = 0;
+    for (size_t s = stream; s < sweep->workload->n_streams; s++)
+        usec += (double)tallies[s].trial_bytes / sweep->speeds[s];
+    double share = (double)tallies[stream].trial_bytes / sweep->speeds[stream] / usec;
+    return runner_now(sweep->runner) + (uint64_t)(share * (double)sweep_time_left(sweep));
 }
 
-/* One transfer in each direction, and then the pairs. The first two rounds share what is left. */
-static int run_round(Session *session, size_t round, Tally *tallies) {
-    const bool *measures = session->spec->measures;
-    uint64_t bytes = session->outcome.cost.transfer_bytes;
-    double rounds = round == 0 ? 2 : 1, transfer = (double)(bytes * session->spec->clients);
-    double usec = (double)less_by(session->end_usec, session_now(session)) / rounds;
-    double allowed[DIRECTION_END] = {[DIRECTION_READ] = INFINITY,
-                                     [DIRECTION_WRITE] =
-                                         (double)session_writes_left(session) / rounds};
-    double window =
-        fmin((double)(aio_window_bytes(session->best) * session->spec->clients), transfer);
-    int r = 0;
-
-    FOR_EACH_DIRECTION(d) {
-        /* What is in flight at the deadline still has to complete. */
-        uint64_t deadline =
-            less_by(session->end_usec, (uint64_t)(window / present_speed(session, d, &tallies[d])));
-        /* Even a stall must leave time for the other direction's first transfer. */
-        if (round == 0)
-            deadline = MIN(deadline, session_now(session) + (uint64_t)usec);
-        if (r == 0 && measures[d] && (round < 2 || allowed[d] >= transfer) &&
-            (round == 0 || session_now(session) < deadline))
-            r = measure_rate(session, d, bytes, deadline, &tallies[d]);
-    }
-
-    double gain_usec = fmin(0.25 * usec, GAIN_TIME_SHARE / 2 * (double)session->spec->time_usec) /
-                       (measures[DIRECTION_READ] + measures[DIRECTION_WRITE]);
-    FOR_EACH_DIRECTION(d)
-        if (r == 0 && measures[d] && needs_gain(session) && (round < 2 || allowed[d] >= transfer))
-            r = measure_gain(session, d, fmin(gain_usec * session->speed[d], allowed[d] - transfer),
-                             &tallies[d]);
-    return r;
-}
-
-/* Whole transfers, unless two in each direction would not fit the budgets. */
-static uint64_t transfer_bytes(const Session *session) {
-    double usec = (double)less_by(session->end_usec, session_now(session));
-    double share = usec / (2 * session_round_trip_usec(session)) * (needs_gain(session) ? 0.85 : 1);
-    if (session->spec->measures[DIRECTION_WRITE])
-        share = fmin(share, (double)session_writes_left(session) / (2 * whole_bytes(session)));
-    return share >= 1 ? session->file_bytes
-                      : MAX(round_down((uint64_t)(share * (double)session->file_bytes), MIB), MIB);
-}
-
-/* Noise unlike any that the model knows can mislead the search, and then the pairs show it. A new
- * pick yields if it is a standard deviation behind; a standing one, only as it would to any rival.
- */
-static bool loses_to_defaults(const Session *session, Tally *tallies) {
-    if (!needs_gain(session) || space_find(&session->space, DEEPSPEED_DEFAULTS) == NOWHERE)
+static bool wants_repeat(const Sweep *sweep, size_t stream, const Tally *tally, bool thorough) {
+    double bytes = (double)tally->trial_bytes;
+    bool writes = sweep_writes(sweep, stream);
+    if (tally->n == 0 || tally->n == MOST_RATE_ROUNDS ||
+        bytes * tally->usec / tally->bytes > (double)sweep_time_left(sweep) ||
+        (writes && bytes > (double)sweep_writes_left(sweep)))
         return false;
-    Ratio gain = combine_gains(session, tallies);
-    return gain.ratio > 0 &&
-           (aio_equal(session->best, session->spec->standing) ? gain.high < exp(-TIE_MARGIN)
-                                                              : gain.ratio * gain.high < 1);
+    if (tally->suspects > 0 && tally->suspects < SUSPECTS_TO_BE_SURE)
+        return true;
+    if (rate_margin(sweep, stream, tally) <= PRECISE_RATE)
+        return false;
+    if (thorough)
+        return true;
+    double n = (double)tally->n;
+    return tally->usec * (n + 1) / n <= RATE_REPEAT_SHARE * budget_usec(sweep) &&
+           (!writes ||
+            tally->bytes + bytes <= RATE_REPEAT_SHARE * (double)sweep->runner->max_write_bytes);
 }
 
-static bool can_measure_again(const Session *session) {
-    return session_now(session) < session->end_usec &&
-           (!session->spec->measures[DIRECTION_WRITE] || session_largest_write(session) > 0);
-}
-
-int confirm_run(Session *session) {
-    Outcome *outcome = &session->outcome;
-    Tally tallies[DIRECTION_END] = {0};
-    outcome->cost.transfer_bytes = transfer_bytes(session);
-
-    for (size_t round = 0; round < MAX_ROUNDS; round++) {
-        bool time_left = (double)session_now(session) + session_round_trip_usec(session) <
-                         (double)session->end_usec;
-        if ((round >= 2 && !time_left) || (round >= 1 && precise_enough(session, tallies)))
-            break;
-        int r = run_round(session, round, tallies);
-        if (r == 0 && round == 0 && can_measure_again(session) &&
-            loses_to_defaults(session, tallies)) {
-            outcome->explanation.displaced = setting_from_aio(session->best);
-            outcome->aio = session->best = DEEPSPEED_DEFAULTS;
-            outcome->explanation.reason = REASON_DEFAULTS;
-            memset(tallies, 0, sizeof tallies);
-            r = run_round(session, 0, tallies);
-        }
+static int run_rate_trials(Sweep *sweep, Setting pick, bool thorough, Tally *tallies) {
+    FOR_EACH_STREAM(s, sweep) {
+        int r = measure_rate(sweep, pick, s, first_deadline(sweep, s, tallies), &tallies[s]);
         if (r < 0)
             return r;
     }
-
-    FOR_EACH_DIRECTION(d) {
-        if (!session->spec->measures[d])
-            continue;
-        if (tallies[d].n == 0)
-            return fail(session->error, ENOTSUP,
-                        "the budgets ran out before a %s was measured; raise --time or --max-write",
-                        direction_names[d]);
-        double rate = fmax(tallies[d].bytes / tallies[d].usec * SEC, 1),
-               factor = exp(fmin(rate_margin(session, &tallies[d]), 3));
-        outcome->rates[d] =
-            (Rate){(uint64_t)rate, (uint64_t)(rate / factor), (uint64_t)(rate * factor), 0};
-    }
-    if (needs_gain(session))
-        outcome->gain = combine_gains(session, tallies);
-    else if (aio_equal(session->best, DEEPSPEED_DEFAULTS))
-        outcome->gain = (Ratio){1, 1, 1};
+    int ran = 0;
+    do {
+        ran = 0;
+        FOR_EACH_STREAM(s, sweep) {
+            if (!wants_repeat(sweep, s, &tallies[s], thorough))
+                continue;
+            int r = measure_rate(sweep, pick, s, sweep_end_usec(sweep), &tallies[s]);
+            if (r < 0)
+                return r;
+            ran += r;
+        }
+    } while (ran > 0);
     return 0;
+}
+
+static int warn_of_cliff(const Sweep *sweep, size_t stream, const Tally *tally) {
+    Runner *runner = sweep->runner;
+    Cliff cliff = history_find_recurring_cliff(&sweep->histories[stream]);
+    /* A small cache drains between short trials, and only the long ones show it. */
+    if (!cliff.at_usec && tally->suspects > 0) {
+        const History *history = &sweep->histories[stream];
+        const Stretch *first = &history->items[history->n - tally->suspects];
+        cliff = (Cliff){.at_usec = first->start_usec,
+                        .ratio = first->expected_usec / first->usec / history_best_ratio(history)};
+    }
+    if (!cliff.at_usec)
+        return 0;
+    return runner_warn(
+        runner, sweep->error, "unsettled",
+        "%ss slowed by %.0f%% after %s and stayed slow, as when a cache fills or burst credits run "
+        "out; %s",
+        direction_names[sweep->workload->streams[stream].direction], 100 * (1 - cliff.ratio),
+        DURATION_TEXT(cliff.at_usec - runner->setup.start_usec),
+        runner->job->workload.mode == MODE_SUSTAINED ? "raise --time" : "try --sustained");
+}
+
+int confirm_rates(Sweep *sweep, Setting pick, bool thorough, Rate ret[MAX_STREAMS]) {
+    Tally tallies[MAX_STREAMS] = {0};
+    /* With no search behind it, a rate needs a second trial to have an interval at all. */
+    size_rate_trials(sweep, pick, thorough ? 2 : 1, tallies);
+    int r = run_rate_trials(sweep, pick, thorough, tallies);
+    if (r < 0)
+        return r;
+
+    FOR_EACH_STREAM(s, sweep) {
+        if (tallies[s].n == 0)
+            return fail(sweep->error, ENOTSUP,
+                        "the budgets ran out before a %s was measured; raise --time or --max-write",
+                        direction_names[sweep->workload->streams[s].direction]);
+        double rate = fmax(tallies[s].bytes / tallies[s].usec * SEC, 1);
+        double factor = exp(fmin(rate_margin(sweep, s, &tallies[s]), WIDEST_MARGIN));
+        ret[s] = (Rate){.bytes_per_second = (uint64_t)rate,
+                        .low = (uint64_t)(rate / factor),
+                        .high = (uint64_t)(rate * factor)};
+    }
+    /* A warning names one stream, and a cliff in writes is the likelier and the weightier. */
+    for (size_t s = sweep->workload->n_streams; r == 0 && s > 0; s--)
+        r = warn_of_cliff(sweep, s - 1, &tallies[s - 1]);
+    return r;
 }

@@ -1,103 +1,208 @@
-/* What `tunectl show` tells of a search: the leaders, the heat map, and which knobs matter. */
+#include "daemon/worker/strategies/explain.h"
+
 #include "base/text.h"
-#include "daemon/worker/strategies/search.h"
 
 #define SDS_95 1.96
-enum { LEADERS = 10 };
+#define LEAST_EFFECT 0.02 /* A smaller one is no reason to turn a knob. */
 
-static Ratio of_best(const Search *search, size_t candidate) {
-    return estimate_ratio(model_compare(search->model, candidate, search->leader), SDS_95);
+enum { MOST_LEADERS = 10 };
+
+typedef struct Explainer {
+    const Candidates *candidates;
+    const Choice *choice;
+    const Candidate *fastest; /* By its estimate, however unsure that is. */
+    Explanation *explanation;
+} Explainer;
+
+static Estimate compare(const Candidates *candidates, const Candidate *a, const Candidate *b) {
+    Lead lead = candidates_compare(candidates, a, b);
+    return (Estimate){.mean = lead.mean, .sd = lead.sd};
+}
+
+/* Every setting is held against the pick, with which it shared its rounds. */
+static double score(const Explainer *explainer, const Candidate *candidate) {
+    return compare(explainer->candidates, candidate, explainer->choice->pick).mean;
+}
+
+static const Candidate *find_fastest(const Explainer *explainer) {
+    const Candidate *fastest = explainer->choice->pick;
+    FOR_EACH(candidate, *explainer->candidates)
+        if (candidate_is_known(explainer->candidates, candidate) &&
+            score(explainer, candidate) > score(explainer, fastest))
+            fastest = candidate;
+    return fastest;
+}
+
+static Ratio of_fastest(const Explainer *explainer, const Candidate *candidate) {
+    Estimate estimate = compare(explainer->candidates, candidate, explainer->fastest);
+    estimate.mean = score(explainer, candidate) - score(explainer, explainer->fastest);
+    return estimate_ratio(estimate, SDS_95);
+}
+
+static bool is_measured_throughout(const Candidates *candidates, const Candidate *candidate) {
+    FOR_EACH_STREAM(s, candidates->sweep)
+    if (candidate_trials(candidates, candidate, s) == 0)
+        return false;
+    return true;
+}
+
+/* It takes trials in every stream to tie, and a loss that is known to be small. */
+static bool ties(const Explainer *explainer, const Candidate *candidate) {
+    if (candidate == explainer->fastest)
+        return true;
+    return is_measured_throughout(explainer->candidates, candidate) &&
+           log(of_fastest(explainer, candidate).ratio) > -LEAST_EFFECT &&
+           !choice_is_beaten(explainer->choice, explainer->candidates, candidate);
 }
 
 static int compare_leaders(const void *a, const void *b) {
-    const Leader *left = a, *right = b;
-    if (left->tied != right->tied)
-        return right->tied - left->tied;
-    return (left->of_best.ratio < right->of_best.ratio) -
-           (left->of_best.ratio > right->of_best.ratio);
+    return compare_doubles(&((const Leader *)b)->of_best.ratio,
+                           &((const Leader *)a)->of_best.ratio);
 }
 
-/* Every tie, then the next best; and wherever they came, the pick, the defaults and the standing
- * one. */
-static int list_leaders(const Search *search, Explanation *explanation) {
-    const Session *session = search->session;
-    for (size_t i = 0; i < session->space.n; i++) {
-        if (!search->tried[i] || search->failed[i])
+static bool is_always_listed(const Explainer *explainer, Setting setting) {
+    const Candidate *candidate = candidates_find(explainer->candidates, setting);
+    return candidate == explainer->choice->pick || candidate == explainer->choice->standing ||
+           setting_is_default(setting) || setting_equal(setting, explainer->explanation->displaced);
+}
+
+static int list_leaders(const Explainer *explainer) {
+    const Candidates *candidates = explainer->candidates;
+    Explanation *explanation = explainer->explanation;
+    FOR_EACH(candidate, *candidates) {
+        if (!candidate_is_known(candidates, candidate))
             continue;
         Leader *leader = LIST_APPEND(explanation->leaders);
         if (!leader)
             return -ENOMEM;
-        *leader = (Leader){setting_from_aio(session->space.items[i]), of_best(search, i),
-                           search_trials(search, i), search_ties(search, i)};
+        *leader = (Leader){.setting = candidate->setting,
+                           .of_best = of_fastest(explainer, candidate),
+                           .trials = candidate_all_trials(candidates, candidate),
+                           .tied = ties(explainer, candidate)};
     }
     if (explanation->leaders.n > 1)
         qsort(explanation->leaders.items, explanation->leaders.n, sizeof(Leader), compare_leaders);
 
     size_t kept = 0;
     FOR_EACH(leader, explanation->leaders)
-        if (leader->tied || (kept < LEADERS && leader->trials > 2) ||
-            aio_equal(aio_from_setting(leader->setting), session->best) ||
-            aio_equal(aio_from_setting(leader->setting), DEEPSPEED_DEFAULTS) ||
-            aio_equal(aio_from_setting(leader->setting), session->spec->standing))
+        if (kept < MOST_LEADERS || is_always_listed(explainer, leader->setting))
             explanation->leaders.items[kept++] = *leader;
     explanation->leaders.n = kept;
     return 0;
 }
 
-static int draw_heat_map(const Search *search, Explanation *explanation) {
-    const Space *space = &search->session->space;
-    Aio pick = space->items[search->pick];
-    for (size_t i = 0; i < space->n; i++) {
-        Aio s = space->items[i];
-        bool same_flags =
-            s.single_submit == pick.single_submit && s.overlap_events == pick.overlap_events;
-        if (s.threads != pick.threads || !same_flags || search->failed[i])
+static bool differs_only_in(Setting a, Setting b, size_t knob, size_t other_knob) {
+    for (size_t k = 0; k < a.knobs->n; k++)
+        if (a.values[k] != b.values[k] && k != knob && k != other_knob)
+            return false;
+    return true;
+}
+
+static int draw_heat_map(const Explainer *explainer, const Candidate *centre) {
+    const Candidates *candidates = explainer->candidates;
+    const KnobSet *knobs = centre->setting.knobs;
+    FOR_EACH(candidate, *candidates) {
+        if (!candidate_is_known(candidates, candidate) ||
+            !differs_only_in(candidate->setting, centre->setting, knobs->map_rows,
+                             knobs->map_columns))
             continue;
-        Cell *cell = LIST_APPEND(explanation->heat_map);
+        Cell *cell = LIST_APPEND(explainer->explanation->heat_map);
         if (!cell)
             return -ENOMEM;
-        *cell = cell_of(setting_from_aio(s), of_best(search, i), search_trials(search, i));
+        *cell = cell_of(candidate->setting, of_fastest(explainer, candidate),
+                        candidate_all_trials(candidates, candidate));
     }
     return 0;
 }
 
-/* The tried step of this knob whose effect is clearest. */
-static Effect weigh_knob(const Search *search, AioKnob knob) {
-    static const char *const names[] = {"block_size", "queue_depth", "threads", "single_submit",
-                                        "overlap_events"};
-    Effect effect = {.verdict = VERDICT_UNTESTED};
-    TEXT_SET(effect.knob, names[knob]);
+/* Adds the step of this knob alone whose effect is clearest, if one was tried. */
+static int add_effect(const Explainer *explainer, const Candidate *centre, size_t knob) {
+    Effect effect = {0};
     double clearest = -1;
-    for (int up = 0; up < 2; up++) {
-        size_t next = space_step(&search->session->space, search->pick, knob, up);
-        if (next == NOWHERE || !search->tried[next])
+    for (size_t step = 2 * knob; step < 2 * knob + 2; step++) {
+        const Candidate *next = centre->steps[step];
+        if (!candidate_is_known(explainer->candidates, next) ||
+            !differs_only_in(next->setting, centre->setting, knob, knob))
             continue;
-        Estimate change = model_compare(search->model, next, search->pick);
-        double clarity = fabs(change.mean) / fmax(SDS_95 * change.sd, TIE_MARGIN);
+        Estimate change = compare(explainer->candidates, next, centre);
+        double clarity = fabs(change.mean) / fmax(SDS_95 * change.sd, LEAST_EFFECT);
         if (clarity > clearest) {
             clearest = clarity;
-            effect.verdict = clarity > 1 ? VERDICT_MATTERS : VERDICT_NO_DIFFERENCE;
-            effect.changed_to = setting_from_aio(search->session->space.items[next]);
-            effect.of_pick = estimate_ratio(change, SDS_95);
+            effect = (Effect){.verdict = clarity > 1 ? VERDICT_MATTERS : VERDICT_NO_DIFFERENCE,
+                              .changed_to = next->setting,
+                              .of_pick = estimate_ratio(change, SDS_95)};
         }
     }
-    return effect;
+    if (!effect.verdict)
+        return 0;
+    TEXT_SET(effect.knob, centre->setting.knobs->items[knob].name);
+    Effect *added = LIST_APPEND(explainer->explanation->effects);
+    if (!added)
+        return -ENOMEM;
+    *added = effect;
+    return 0;
 }
 
-int search_explain(const Search *search, Explanation *ret) {
-    SCOPED(Explanation) explanation = {.reason = search->reason,
-                                       .ending = search->ending,
-                                       .candidates = (uint32_t)search->session->space.n,
-                                       .tried = (uint32_t)search->n_tried};
-    if (list_leaders(search, &explanation) < 0 || draw_heat_map(search, &explanation) < 0)
-        return -ENOMEM;
-    for (AioKnob knob = 0; knob < STEP_END; knob++) {
-        Effect *effect = LIST_APPEND(explanation.effects);
-        if (!effect)
-            return -ENOMEM;
-        *effect = weigh_knob(search, knob);
-    }
-    *ret = explanation;
-    explanation = (Explanation){0};
-    return 0;
+static Reason find_reason(const Explainer *explainer, const Candidate *unproven) {
+    const Choice *choice = explainer->choice;
+    if (explainer->explanation->displaced.knobs)
+        return REASON_DEFAULTS;
+    if (choice->pick == explainer->fastest && !unproven)
+        return REASON_FASTEST;
+    return choice->pick == choice->standing ? REASON_STANDING : REASON_TIE;
+}
+
+static void write_summary(const Explainer *explainer, const Candidate *unproven) {
+    Explanation *explanation = explainer->explanation;
+    Setting pick = explainer->choice->pick->setting;
+    const char *consumer = pick.knobs->consumer;
+    size_t others = explainer->candidates->n_tried - 1;
+    const char *rivals = explanation->tried > others + 1 ? "finalist" : "setting";
+
+    if (unproven && setting_is_default(pick))
+        TEXT_APPEND(explanation->summary,
+                    "%s's defaults stay, because the search's pick (%s) was not proven faster than "
+                    "they are in fresh trials.",
+                    consumer, SETTING_TEXT(unproven->setting));
+    else if (unproven)
+        TEXT_APPEND(explanation->summary,
+                    "It is the best setting that costs no more than %s's defaults, because the "
+                    "search's pick (%s) was not proven faster than they are in fresh trials.",
+                    consumer, SETTING_TEXT(unproven->setting));
+    else if (others == 0)
+        TEXT_APPEND(explanation->summary, "It was the only %s that was measured.", rivals);
+    else if (explanation->reason == REASON_FASTEST)
+        TEXT_APPEND(explanation->summary, "It was the fastest of the %zu %ss measured.", others + 1,
+                    rivals);
+    else if (explanation->reason == REASON_STANDING)
+        TEXT_APPEND(explanation->summary,
+                    "The earlier answer stays, because no other of the %zu %ss measured was "
+                    "clearly faster.",
+                    others + 1, rivals);
+    else if (setting_is_default(pick))
+        TEXT_APPEND(
+            explanation->summary,
+            "%s's defaults stay, because no other of the %zu %ss measured was clearly faster.",
+            consumer, others + 1, rivals);
+    else
+        TEXT_APPEND(explanation->summary,
+                    "Of the %zu %ss measured, it is the plainest that no other clearly beat.",
+                    others + 1, rivals);
+}
+
+int explain_choice(const Candidates *candidates, const Choice *choice, const Candidate *unproven,
+                   Explanation *explanation) {
+    Explainer explainer = {.candidates = candidates, .choice = choice, .explanation = explanation};
+    explainer.fastest = find_fastest(&explainer);
+    explanation->candidates = (uint32_t)candidates->n;
+    explanation->reason = find_reason(&explainer, unproven);
+    write_summary(&explainer, unproven);
+
+    const Candidate *centre = explanation->displaced.knobs ? unproven : choice->pick;
+    int r = list_leaders(&explainer);
+    if (r == 0)
+        r = draw_heat_map(&explainer, centre);
+    for (size_t knob = 0; r == 0 && knob < centre->setting.knobs->n; knob++)
+        r = add_effect(&explainer, centre, knob);
+    return r;
 }

@@ -1,284 +1,321 @@
 #include "daemon/worker/strategies/search.h"
 
-#include "daemon/worker/strategies/phases.h"
+#include "daemon/worker/strategies/benefit.h"
+#include "daemon/worker/strategies/confirm.h"
 
-#define FIRST_TRIAL_USEC (8.0 * MSEC)
-#define TRIAL_GROWTH 1.08 /* Each round, as the questions get finer. */
-#define WRITE_TRIALS 130  /* How many the write budget is spread over. */
+/* Short trials are the likeliest to meet the same conditions as their neighbours. This one is still
+ * long against the clock and the waking of threads. Other budgets scale it, within these shares. */
+#define TRIAL_USEC 8000.0
+#define LEAST_TRIAL_SHARE (1.0 / 2000)
+#define MOST_TRIAL_SHARE 0.01
+#define WRITE_TRIAL_SHARE 0.004 /* Of the write budget. */
+#define DEADLINE_SHARE 0.02     /* Of the time: a far slower trial than expected ends there. */
+#define BETWEEN_TRIALS_USEC (1.5 * MSEC)
 
-#define CHEAP_SHARE 0.015 /* Of the budget: a trial that needs no second thought. */
+/* A trial's value is its benefit over its cost, and its cost is its share of the budgets. The
+ * search ends when a whole budget of the best trials on offer would add less than this to the
+ * speed. */
+#define LEAST_VALUE 0.15
+#define WRITE_COST_WEIGHT 1.5 /* Writes also wear the drive. */
 
-static void search_free(Search *search) {
-    model_free(search->model);
-    free(search->tried);
-    free(search->failed);
-    free(search->to_leader);
-    free(search);
-}
-DEFINE_CLEANUP(Search *, search_free)
+/* A round has the pick and up to this many rivals. On a slow device it has fewer, so that the
+ * search can learn from each before the budget is gone. */
+enum { MOST_RIVALS = 5, FEWEST_RIVALS = 2 };
+#define ROUND_SHARE 0.07
+#define LEAST_RELATIVE_VALUE 0.1 /* Of the best trial on offer. Lesser ones wait. */
+#define LEAST_STREAM_VALUE 0.1
 
-static double expected_speed(const Search *search, size_t candidate, Direction direction) {
-    double speed = model_speed(search->model, candidate, direction);
-    return speed > 0 ? speed : search->session->speed[direction];
-}
+/* The pick's own speeds size the confirmation, so it has at least this many trials in each stream.
+ */
+enum { PICK_TRIALS = 2 };
 
-uint64_t search_trial_bytes(const Search *search, size_t candidate, Direction direction) {
-    double bytes = search->trial_usec * expected_speed(search, candidate, direction);
-    if (direction == DIRECTION_WRITE)
-        bytes = fmin(bytes, search->write_trial_bytes);
-    return session_short_bytes(search->session, search->session->space.items[candidate], bytes);
-}
+/* For the estimate of the time left. Trials raise new questions, which the first factor allows for.
+ */
+#define WANTED_FACTOR 1.5
+#define FORECAST_GAIN 0.2
 
-double search_trial_usec(const Search *search, size_t candidate, Direction direction) {
-    uint64_t bytes =
-        search_trial_bytes(search, candidate, direction) * search->session->spec->clients;
-    return (double)bytes / expected_speed(search, candidate, direction);
-}
+typedef struct Search {
+    Candidates *candidates;
+    Sweep *sweep;
+    Choice *choice;
+    uint64_t start_usec, latest_usec;
+    uint64_t written_before_bytes;
+
+    /* Its part of the budgets, which follows what the confirmation is expected to need. */
+    uint64_t end_usec;
+    double budget_usec, budget_bytes;
+
+    double foretold_usec; /* How long it is expected to take in all. */
+    double *values;       /* For each candidate. */
+    bool out_of_budget;   /* A trial that was worth its cost did not fit. */
+} Search;
+
+typedef struct Round {
+    size_t stream;
+    Candidate *items[MOST_RIVALS + 1];
+    size_t n;
+    double best_value;
+    double wanted_usec; /* For all the trials of this stream that now seem worth their cost. */
+} Round;
 
 static uint64_t writes_left(const Search *search) {
-    return less_by(session_writes_left(search->session), confirm_write_bytes(search->session));
+    return less_by(sweep_writes_left(search->sweep), confirm_write_bytes(search->sweep));
 }
 
-/* Returns 1 if the trial ran, and 0 if the budgets had no room for it. */
-static int try_candidate(Search *search, size_t candidate, Direction direction) {
-    Session *session = search->session;
-    uint64_t bytes = search_trial_bytes(search, candidate, direction), now = session_now(session);
-    uint64_t usec = (uint64_t)search_trial_usec(search, candidate, direction);
-    /* An answer needs at least one trial. */
-    bool room =
-        search->n_observations == 0 ||
-        (search->n_observations < MODEL_MAX_TRIALS && now + usec / 2 < search->end_usec &&
-         (direction == DIRECTION_READ || bytes * session->spec->clients <= writes_left(search)));
-    if (search->failed[candidate] || !room)
+static void share_budgets(Search *search) {
+    Sweep *sweep = search->sweep;
+    search->end_usec =
+        MIN(less_by(sweep_end_usec(sweep), confirm_usec(sweep)), search->latest_usec);
+    search->budget_usec = fmax((double)less_by(search->end_usec, search->start_usec), 1);
+    uint64_t written_bytes = sweep->runner->cost.written_bytes - search->written_before_bytes;
+    search->budget_bytes = fmax((double)(written_bytes + writes_left(search)), 1);
+}
+
+static uint64_t trial_bytes(const Search *search, const Candidate *candidate, size_t stream) {
+    double usec = clamp(TRIAL_USEC, LEAST_TRIAL_SHARE * search->budget_usec,
+                        MOST_TRIAL_SHARE * search->budget_usec);
+    double bytes = usec * candidate_speed(search->candidates, candidate, stream);
+    if (sweep_writes(search->sweep, stream))
+        bytes = fmin(bytes, WRITE_TRIAL_SHARE * search->budget_bytes);
+    return sweep_trial_bytes(search->sweep, stream, candidate->setting, bytes);
+}
+
+typedef struct Price {
+    double usec, write_bytes;
+} Price;
+
+static Price price_of(const Search *search, const Candidate *candidate, size_t stream) {
+    double bytes = (double)trial_bytes(search, candidate, stream);
+    return (Price){.usec = bytes / candidate_speed(search->candidates, candidate, stream) +
+                           BETWEEN_TRIALS_USEC,
+                   .write_bytes = sweep_writes(search->sweep, stream) ? bytes : 0};
+}
+
+static Price price_add(Price a, Price b) {
+    return (Price){.usec = a.usec + b.usec, .write_bytes = a.write_bytes + b.write_bytes};
+}
+
+static double cost_of(const Search *search, Price price) {
+    return price.usec / search->budget_usec +
+           WRITE_COST_WEIGHT * price.write_bytes / search->budget_bytes;
+}
+
+static bool can_afford(const Search *search, Price price) {
+    double usec_left = (double)less_by(search->end_usec, runner_now(search->sweep->runner));
+    return price.usec <= usec_left && price.write_bytes <= (double)writes_left(search);
+}
+
+static bool has_room(const Candidates *candidates, const Candidate *candidate, size_t stream) {
+    return candidates->fits[stream].n_observations < FIT_MAX_TRIALS &&
+           (candidate->tried || candidates->n_tried < FIT_MAX_SETTINGS);
+}
+
+/* Returns 1 if the trial gave a rate or showed that the setting fails. */
+static int try_candidate(Search *search, Candidate *candidate, size_t stream) {
+    Sweep *sweep = search->sweep;
+    double usec = DEADLINE_SHARE * search->budget_usec;
+    TrialRequest request = {.phase = PHASE_SEARCH,
+                            .stream = stream,
+                            .setting = candidate->setting,
+                            .bytes = trial_bytes(search, candidate, stream),
+                            .deadline_usec = runner_now(sweep->runner) + (uint64_t)usec};
+    Sample sample;
+    int r = sweep_trial(sweep, request, &sample);
+    if (r < 0)
+        return r;
+    if (r > 0)
+        candidates_observe(search->candidates, candidate, stream, &sample);
+    candidate->failed = sample.error[0];
+    return r > 0 || candidate->failed;
+}
+
+static int learn(Search *search, size_t stream) {
+    Sweep *sweep = search->sweep;
+    Candidates *candidates = search->candidates;
+    int r = candidates_learn(candidates, stream);
+    if (r < 0)
+        return fail(sweep->error, r, "cannot fit the trials: %s", strerror(-r));
+    choice_update(search->choice, candidates);
+    const Candidate *pick = search->choice->pick;
+    if (!pick)
         return 0;
-    if (direction == DIRECTION_WRITE)
-        bytes = MIN(bytes, MAX(writes_left(search) / session->spec->clients / MIB, 1) * MIB);
-
-    Trial trial;
-    int r = session_run(session, PHASE_SEARCH, direction, session->space.items[candidate], bytes,
-                        MIN(now + 4 * usec, search->end_usec), &trial);
-    if (r <= 0) {
-        search->failed[candidate] = trial.error[0];
-        return r < 0 ? r : search->failed[candidate];
-    }
-    search->n_tried += !search->tried[candidate];
-    search->tried[candidate] = true;
-    search->observations[search->n_observations++] =
-        (Observation){candidate, direction, trial.start_usec, trial.duration_usec,
-                      session_foretold_speed(session, &trial)};
-    return 1;
+    FOR_EACH_STREAM(s, sweep)
+    sweep->speeds[s] = candidate_speed(candidates, pick, s);
+    if (sweep_writes(sweep, stream) && candidate_trials(candidates, pick, stream) > PICK_TRIALS)
+        runner_saw_write_speed(sweep->runner, sweep->speeds[stream]);
+    sweep_set_best(sweep, pick->setting);
+    share_budgets(search);
+    return 0;
 }
 
-/* Spreads a scarce write budget over the whole search. Reads fill the rounds between. */
-static bool writes_are_due(const Search *search) {
-    if (search->until_usec[DIRECTION_WRITE] != UINT64_MAX)
-        return false;
-    double spent = 1 - (double)writes_left(search) / (double)(search->write_bytes + 1);
-    double time = (double)(session_now(search->session) - search->start_usec) /
-                  (double)(search->end_usec - search->start_usec);
-    return !search->session->spec->measures[DIRECTION_READ] ||
-           spent < 0.15 + fmax(time, 1.2 * (double)search->n_observations / MODEL_MAX_TRIALS);
-}
-
-/* The share of the search's scarcer budget that one trial takes. */
-static double trial_share(const Search *search, size_t candidate, Direction direction) {
-    double time = search_trial_usec(search, candidate, direction) /
-                  (double)(search->end_usec - search->start_usec);
-    double bytes =
-        (double)(search_trial_bytes(search, candidate, direction) * search->session->spec->clients);
-    return direction == DIRECTION_WRITE ? fmax(time, bytes / (double)(search->write_bytes + 1))
-                                        : time;
-}
-
-/* A setting that is well known and cheap to run shows the device's pace, and so ties each round to
- * the others. Usually that is the leader. */
-static size_t find_anchor(const Search *search, Direction direction) {
-    size_t anchor = search->leader;
-    double most = 0;
-    for (size_t i = 0; anchor != NOWHERE && i < search->session->space.n; i++) {
-        unsigned trials = model_trials(search->model, i, direction);
-        if (trials == 0 || search->failed[i])
+/* Every round is held against the pick, so there has to be one: the plainest setting that works. */
+static int find_first_pick(Search *search) {
+    Candidates *candidates = search->candidates;
+    FOR_EACH(candidate, *candidates) {
+        if (candidate->failed || !has_room(candidates, candidate, candidates->guide))
             continue;
-        double worth = (i == search->leader ? 2 : 1 - 0.5 / trials) *
-                       exp(fmin(search->to_leader[i].mean, 0) / 2) /
-                       trial_share(search, i, direction);
-        if (worth > most) {
-            most = worth;
-            anchor = i;
-        }
+        int r = try_candidate(search, candidate, candidates->guide);
+        if (r < 0)
+            return r;
+        if (r == 0)
+            return fail(
+                search->sweep->error, ENOTSUP,
+                "the budgets ran out before a setting was measured; raise --time or --max-write");
+        if (!candidate->failed)
+            return learn(search, candidates->guide);
     }
-    return anchor;
+    /* The error says how the last one failed. */
+    return search->sweep->last_failure ?: -EIO;
 }
 
-/* The leader joins in while it is no better known than its rivals, or costs little. */
-static bool leader_is_due(const Search *search, const size_t *candidates, size_t n,
-                          Direction direction) {
-    unsigned most = 0;
-    for (size_t i = 0; i < n; i++)
-        most = MAX(most, model_trials(search->model, candidates[i], direction));
-    return trial_share(search, search->leader, direction) < CHEAP_SHARE ||
-           model_trials(search->model, search->leader, direction) <= most;
+/* The first guesses go before all else, in their order. */
+static double value_of_guess(const Candidate *candidate) {
+    return 1e9 / candidate->guess;
 }
 
-/* Writes are dearer than reads, so where they are scarce a setting must first do well in a read. */
-static bool earns_trial(const Search *search, size_t candidate, Direction direction) {
-    return direction == DIRECTION_READ || !search->session->spec->measures[DIRECTION_READ] ||
-           (search->rounds == 0 && candidate == 0) || search_trials(search, candidate) > 0 ||
-           trial_share(search, candidate, direction) < CHEAP_SHARE;
+static void find_values(Search *search, Round *round) {
+    const Candidates *candidates = search->candidates;
+    benefit_of_trials(candidates, search->choice, round->stream, search->values);
+    for (size_t i = 0; i < candidates->n; i++) {
+        const Candidate *candidate = &candidates->items[i];
+        double *value = &search->values[i];
+        if (candidate == search->choice->pick || !has_room(candidates, candidate, round->stream))
+            *value = 0;
+        if (*value == 0)
+            continue;
+        Price price = price_of(search, candidate, round->stream);
+        *value /= cost_of(search, price);
+        /* As a rule of thumb, each trial halves the value of the next. */
+        if (*value > LEAST_VALUE)
+            round->wanted_usec += price.usec * (1 + log2(*value / LEAST_VALUE));
+        if (candidate->guess > 0 && !candidate->tried)
+            *value = value_of_guess(candidate);
+    }
+}
+
+static size_t index_of_largest(const double *values, size_t n) {
+    size_t largest = 0;
+    for (size_t i = 1; i < n; i++)
+        if (values[i] > values[largest])
+            largest = i;
+    return largest;
+}
+
+static Round plan_round(Search *search, size_t stream) {
+    Candidates *candidates = search->candidates;
+    Candidate *pick = search->choice->pick;
+    Round round = {.stream = stream};
+    if (candidates->closed[stream] || !has_room(candidates, pick, stream))
+        return round;
+    find_values(search, &round);
+
+    Price price = price_of(search, pick, stream);
+    double least_value = LEAST_VALUE;
+    while (round.n < FEWEST_RIVALS ||
+           (round.n < MOST_RIVALS && price.usec < ROUND_SHARE * search->budget_usec)) {
+        size_t best = index_of_largest(search->values, candidates->n);
+        Candidate *rival = &candidates->items[best];
+        double value = search->values[best];
+        if (value < least_value)
+            break;
+        search->values[best] = 0;
+        Price with_rival = price_add(price, price_of(search, rival, stream));
+        if (!can_afford(search, with_rival)) {
+            search->out_of_budget = true;
+            continue;
+        }
+        price = with_rival;
+        round.items[round.n++] = rival;
+        round.best_value = fmax(round.best_value, value);
+        if (rival->tried || rival->guess == 0)
+            least_value = fmax(least_value, LEAST_RELATIVE_VALUE * value);
+    }
+    if (round.n > 0 ||
+        (candidate_trials(candidates, pick, stream) < PICK_TRIALS && can_afford(search, price)))
+        round.items[round.n++] = pick;
+    return round;
 }
 
 /* Returns how many trials ran. */
-static int run_round(Search *search, const size_t *candidates, size_t n_candidates) {
+static int run_round(Search *search, const Round *round) {
+    size_t order[LENGTH(round->items)];
+    for (size_t i = 0; i < round->n; i++)
+        order[i] = i;
+    random_shuffle(&search->sweep->runner->random, order, round->n);
+
     int ran = 0;
-    FOR_EACH_DIRECTION(d) {
-        if (!search->session->spec->measures[d] ||
-            (d == DIRECTION_WRITE && !writes_are_due(search)))
+    for (size_t i = 0; i < round->n && runner_now(search->sweep->runner) < search->end_usec; i++) {
+        Candidate *candidate = round->items[order[i]];
+        if (!has_room(search->candidates, candidate, round->stream))
             continue;
-        size_t order[ROUND_SIZE + 2], n = 0, anchor = find_anchor(search, d);
-        for (size_t i = 0; i < n_candidates; i++)
-            if (earns_trial(search, candidates[i], d))
-                order[n++] = candidates[i];
-        if (n == 0)
-            continue;
-        if (anchor != NOWHERE) {
-            order[n++] = anchor;
-            if (anchor == search->leader ? n > 4
-                                         : leader_is_due(search, candidates, n_candidates, d))
-                order[n++] = search->leader;
-        }
-        random_shuffle(&search->session->random, order, n);
-        for (size_t i = 0; i < n; i++) {
-            int r = try_candidate(search, order[i], d);
-            if (r < 0)
-                return r;
-            ran += r;
-        }
-    }
-    search->rounds++;
-    return ran;
-}
-
-/* Rewrites the session's paces by the present model, a stretch for each round and direction. */
-static int trace_pace(Search *search) {
-    PaceList *paces = &search->session->paces;
-    Pace *pace = NULL;
-    paces->n = 0;
-    for (size_t i = 0, length = 0; i < search->n_observations; i++) {
-        const Observation *o = &search->observations[i];
-        double speed = model_speed(search->model, o->candidate, o->direction);
-        /* A slow setting does not feel a cliff. */
-        if (speed < 0.6 * model_speed(search->model, search->leader, o->direction) || speed == 0)
-            continue;
-        if (!pace || pace->direction != o->direction || ++length == ROUND_SIZE + 2) {
-            if (!(pace = LIST_APPEND(*paces)))
-                return -ENOMEM;
-            *pace = (Pace){.direction = o->direction, .start_usec = o->start_usec};
-            length = 0;
-        }
-        pace->usec += (double)o->duration_usec;
-        pace->expected_usec += (double)o->duration_usec * o->speed / speed;
-    }
-    return 0;
-}
-
-static int learn(Search *search) {
-    Session *session = search->session;
-    int r =
-        model_fit(search->model, search->observations, search->n_observations, search->until_usec);
-    if (r < 0)
-        return fail(session->error, r, "cannot fit the trials: %s", strerror(-r));
-    r = search_decide(search);
-    if (r < 0)
-        return r;
-    r = trace_pace(search);
-    if (r < 0)
-        return fail_memory(session->error);
-
-    session->best = session->space.items[search->pick];
-    FOR_EACH_DIRECTION(d) {
-        session->speed[d] = expected_speed(search, search->pick, d);
-        /* Past a cliff all good settings look alike, which would blur what was learned before it.
-         */
-        Cliff cliff = session->spec->approach == APPROACH_SUSTAINED
-                          ? (Cliff){0}
-                          : pace_find_cliff(&session->paces, d, 0);
-        search->until_usec[d] = cliff.at_usec && cliff.ratio < 0.6 ? cliff.at_usec : UINT64_MAX;
-    }
-    return 0;
-}
-
-/* Sets the search's share of the budgets, from what the later phases will need. */
-static void budget(Search *search, uint64_t most_usec, uint64_t written_before) {
-    Session *session = search->session;
-    /* What a lucky estimate of the speed added is taken back, unless it is spent or spoken for. */
-    if (session->spec->approach == APPROACH_SEARCH)
-        session->max_write_bytes =
-            MAX(session->max_write_bytes - writes_left(search), session->spec->max_write_bytes);
-    if (search->rounds > 0 && session->spec->measures[DIRECTION_WRITE])
-        session_saw_write_speed(session, session->speed[DIRECTION_WRITE]);
-    search->write_bytes =
-        writes_left(search) + session->outcome.cost.written_bytes - written_before;
-    search->write_trial_bytes = (double)search->write_bytes / WRITE_TRIALS;
-    search->end_usec =
-        MIN(less_by(session->end_usec, confirm_usec(session)), search->start_usec + most_usec);
-    search->end_usec = MAX(search->end_usec, search->start_usec + 1);
-
-    double even_usec = (double)less_by(search->end_usec, session_now(session)) /
-                       (double)(MODEL_MAX_TRIALS + 1 - search->n_observations);
-    double usec = (double)(search->end_usec - search->start_usec);
-    double first_usec = clamp(FIRST_TRIAL_USEC, usec / 1500, usec / 100);
-    search->trial_usec =
-        fmax(fmin(first_usec * pow(TRIAL_GROWTH, search->rounds), 2 * even_usec), first_usec);
-}
-
-/* The defaults, the standing setting, and then the seeds that the budget can bear. */
-static size_t first_round(const Search *search, const size_t *seeds, size_t n_seeds,
-                          size_t ret[ROUND_SIZE + 2]) {
-    size_t n = 0;
-    ret[n++] = 0;
-    if (search->standing != NOWHERE && search->standing != 0)
-        ret[n++] = search->standing;
-    for (size_t i = 0; i < n_seeds && n < ROUND_SIZE + 2; i++)
-        if (seeds[i] != 0 && seeds[i] != search->standing &&
-            search_trial_usec(search, seeds[i], DIRECTION_READ) <
-                (double)(search->end_usec - search->start_usec) / 20)
-            ret[n++] = seeds[i];
-    return n;
-}
-
-int search_run(Session *session, const size_t *seeds, size_t n_seeds, uint64_t most_usec) {
-    CLEANUP(search_freep) Search *search = calloc(1, sizeof *search);
-    size_t n = session->space.n, round[ROUND_SIZE + 2];
-    if (!search ||
-        !(search->model = model_new(&session->space, session->file_bytes,
-                                    session->speed[DIRECTION_WRITE] / session->spec->clients)) ||
-        !(search->tried = calloc(n, sizeof(bool))) || !(search->failed = calloc(n, sizeof(bool))) ||
-        !(search->to_leader = calloc(n, sizeof(Estimate))))
-        return fail_memory(session->error);
-    search->session = session;
-    search->standing = space_find(&session->space, session->spec->standing);
-    search->leader = NOWHERE;
-    search->start_usec = session_now(session);
-    search->until_usec[DIRECTION_READ] = search->until_usec[DIRECTION_WRITE] = UINT64_MAX;
-    uint64_t written_before = session->outcome.cost.written_bytes;
-
-    budget(search, most_usec, written_before);
-    search->ending = ENDING_DECIDED;
-    for (n = first_round(search, seeds, n_seeds, round); n > 0; n = search_propose(search, round)) {
-        int ran = run_round(search, round, n);
-        if (ran == 0 && search->leader != NOWHERE) {
-            search->ending = ENDING_BUDGET;
-            break;
-        }
-        int r = ran < 0 ? ran : learn(search);
+        int r = try_candidate(search, candidate, round->stream);
         if (r < 0)
             return r;
-        budget(search, most_usec, written_before);
+        ran += r;
     }
+    int r = learn(search, round->stream);
+    return r < 0 ? r : ran;
+}
 
-    if (search_is_closing(search))
-        search->ending = ENDING_BUDGET;
-    session->outcome.aio = session->best;
-    return search_explain(search, &session->outcome.explanation) < 0 ? fail_memory(session->error)
-                                                                     : 0;
+/* What seems worth trying swings from round to round, so the forecast follows it slowly. */
+static void foretell_end(Search *search, double wanted_usec) {
+    Runner *runner = search->sweep->runner;
+    double usec =
+        fmin((double)(runner_now(runner) - search->start_usec) + WANTED_FACTOR * wanted_usec,
+             search->budget_usec);
+    search->foretold_usec += FORECAST_GAIN * (usec - search->foretold_usec);
+    uint64_t end_usec =
+        MAX(search->start_usec + (uint64_t)search->foretold_usec, runner_now(runner));
+    runner->expected_end_usec =
+        end_usec + confirm_expected_usec(search->sweep) + search->sweep->workload->reserved_usec;
+}
+
+/* Takes the streams in turn, and passes over one whose trials are worth far less than another's.
+ * The round is empty if the search is over. */
+static Round next_round(Search *search, size_t last_stream) {
+    size_t n = search->sweep->workload->n_streams;
+    Round rounds[MAX_STREAMS] = {0};
+    double best_value = 0;
+    double wanted_usec = 0;
+    search->out_of_budget = false;
+    for (size_t i = 0; i < n; i++) {
+        rounds[i] = plan_round(search, (last_stream + 1 + i) % n);
+        best_value = fmax(best_value, rounds[i].best_value);
+        wanted_usec += rounds[i].wanted_usec;
+    }
+    foretell_end(search, wanted_usec);
+    for (size_t i = 0; i < n; i++)
+        if (rounds[i].n > 0 && rounds[i].best_value >= LEAST_STREAM_VALUE * best_value)
+            return rounds[i];
+    return (Round){0};
+}
+
+int search_run(Candidates *candidates, uint64_t most_usec, Choice *choice, Ending *ret) {
+    Sweep *sweep = candidates->sweep;
+    AUTO_FREE double *values = calloc(candidates->n, sizeof *values);
+    if (!values)
+        return fail_memory(sweep->error);
+    Search search = {.candidates = candidates,
+                     .sweep = sweep,
+                     .choice = choice,
+                     .start_usec = runner_now(sweep->runner),
+                     .latest_usec = runner_now(sweep->runner) + most_usec,
+                     .written_before_bytes = sweep->runner->cost.written_bytes,
+                     .values = values};
+    share_budgets(&search);
+    search.foretold_usec = search.budget_usec / 2;
+
+    Round round = {.stream = candidates->guide};
+    int ran = 1;
+    while (ran > 0 || !choice->pick) {
+        int r = choice->pick ? 0 : find_first_pick(&search);
+        if (r < 0)
+            return r;
+        round = next_round(&search, round.stream);
+        ran = round.n > 0 ? run_round(&search, &round) : 0;
+        if (ran < 0)
+            return ran;
+    }
+    *ret = round.n > 0 || search.out_of_budget ? ENDING_BUDGET : ENDING_DECIDED;
+    return 0;
 }

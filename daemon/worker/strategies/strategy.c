@@ -1,108 +1,166 @@
-/* Joins the sweep of aio settings to the runner. */
+/* The order of the phases of a sweep and of a check, and the warnings that come of them. */
 #include "daemon/worker/strategies/strategy.h"
 
-#include "base/text.h"
-#include "daemon/worker/strategies/sweep.h"
+#include "daemon/worker/strategies/confirm.h"
+#include "daemon/worker/strategies/explain.h"
+#include "daemon/worker/strategies/grid.h"
+#include "daemon/worker/strategies/saturate.h"
+#include "daemon/worker/strategies/search.h"
 
-typedef struct Adapter {
-    Runner *runner;
-    const OpenWorkload *workload;
-} Adapter;
+/* The long budgets of a grid and of a sustained sweep are meant for their first phase. */
+#define LATE_SEARCH_USEC (40 * SEC)
 
-static int run_trial(void *userdata, Trial *trial, uint64_t deadline_usec, Error *error) {
-    Adapter *adapter = userdata;
-    uint64_t start_usec = adapter->runner->setup.start_usec;
-    TrialRequest request = {.phase = trial->phase,
-                            .direction = trial->direction,
-                            .setting = trial->setting,
-                            .bytes = trial->bytes,
-                            .deadline_usec = start_usec + deadline_usec};
-    Sample sample;
-    int r = runner_trial(adapter->runner, adapter->workload->work, request, &sample, error);
-    trial->bytes = sample.bytes;
-    trial->start_usec = less_by(sample.start_usec, start_usec);
-    trial->duration_usec = sample.usec;
-    trial->warm_bytes = sample.warm_bytes;
-    trial->warm_usec = sample.warm_usec;
-    TEXT_SET(trial->error, sample.error);
-    return MIN(r, 0);
+/* A rate is rough if its interval reaches this far above it. */
+#define NOISY_RATIO 1.15
+
+static bool runs_grid(const JobSpec *job) {
+    return job->exhaustive || grid_size(&job->grid) > 0;
 }
 
-static uint64_t read_clock(void *userdata) {
-    return runner_elapsed(((Adapter *)userdata)->runner);
-}
-
-static void note_progress(void *userdata, const Progress *progress) {
-    Runner *runner = ((Adapter *)userdata)->runner;
-    runner->best = progress->best;
-    runner->best_speed = (double)progress->best_bytes_per_second / SEC;
-}
-
-static int run(Runner *runner, const OpenWorkload *workload, Approach approach, Setting standing,
-               StrategyResult *ret, Error *error) {
-    const Plan *plan = &runner->plan->summary;
-    SweepSpec spec = {
-        .approach = approach,
-        .bulk = aio_from_setting(runner->plan->bulk),
-        .standing = aio_from_setting(standing),
-        .defaults_run = runner->plan->defaults_fit,
-        .measures =
-            {[DIRECTION_READ] = plan->workload.read, [DIRECTION_WRITE] = plan->workload.write},
-        .clients = plan->workload.ranks * (uint32_t)runner->job->paths.n,
-        .transfer_bytes = plan->transfer_bytes,
-        .time_usec = plan->time_usec,
-        .max_write_bytes = runner->max_write_bytes,
-        .write_usec = plan->write_usec,
-        .write_cap_bytes = runner->setup.input.limits.write_cap_bytes ?: UINT64_MAX,
-        .seed = random_next(&runner->random),
-        .filled = runner->cost,
-        .fill_speed = workload->streams[0].first_speed,
-    };
-    CLEANUP(space_clear) Space space = {0};
-    FOR_EACH(candidate, runner->plan->candidates) {
-        Aio *aio = LIST_APPEND(space);
-        if (!aio)
-            return fail_memory(error);
-        *aio = aio_from_setting(*candidate);
+/* The standing setting is measured first, and then the workload's own guesses. */
+static void add_guesses(Candidates *candidates, Candidate *standing) {
+    const OpenWorkload *workload = candidates->sweep->workload;
+    for (unsigned i = 0; i < MAX_GUESSES && !runs_grid(candidates->sweep->runner->job); i++) {
+        Candidate *guess = candidates_find(candidates, workload->guesses[i]);
+        if (guess)
+            guess->guess = i + 2;
     }
-    spec.space = space;
-    runner->max_write_bytes = spec.write_cap_bytes;
+    if (standing)
+        standing->guess = 1;
+}
 
-    Adapter adapter = {runner, workload};
-    Bench bench = {
-        .run = run_trial, .now = read_clock, .progress = note_progress, .userdata = &adapter};
-    CLEANUP(outcome_clear) Outcome outcome = {0};
-    int r = tune_sweep(&spec, &bench, &outcome, error);
+static int choose(Candidates *candidates, Choice *choice, Explanation *explanation) {
+    Sweep *sweep = candidates->sweep;
+    const JobSpec *job = sweep->runner->job;
+    uint64_t search_usec = MAX_TIME_USEC;
+    int r = 0;
+    if (runs_grid(job)) {
+        r = grid_run(candidates, &explanation->tried);
+        search_usec = LATE_SEARCH_USEC;
+    } else if (job->workload.mode == MODE_SUSTAINED) {
+        r = saturate_until_settled(sweep);
+        search_usec = LATE_SEARCH_USEC;
+    }
     if (r < 0)
         return r;
-    FOR_EACH(warning, outcome.warnings)
-        if (runner_warn(runner, error, warning->code, "%s", warning->message) < 0)
-            return -ENOMEM;
-    runner->cost.transfer_bytes = outcome.cost.transfer_bytes;
-    *ret = (StrategyResult){.setting = setting_from_aio(outcome.aio),
-                            .gain = outcome.gain,
-                            .sustained = outcome.sustained,
-                            .explanation = outcome.explanation};
-    outcome.explanation = (Explanation){0};
-    for (size_t s = 0; s < workload->n_streams; s++)
-        ret->rates[s] = outcome.rates[workload->streams[s].direction];
+    add_guesses(candidates, choice->standing);
+    r = search_run(candidates, search_usec, choice, &explanation->ending);
+    explanation->tried = MAX(explanation->tried, (uint32_t)candidates->n_tried);
+    return r;
+}
+
+/* Noise unlike any that the fit knows can mislead the search, and then the fresh trials show it. A
+ * costly pick must prove its gain. A plain one falls if it is a standard deviation behind, which is
+ * half of its interval; a standing one, only if it is all of it behind. */
+static bool holds_up(const Choice *choice, Ratio gain) {
+    if (setting_is_costly(choice->pick->setting))
+        return gain.low > 1;
+    if (gain.ratio == 0)
+        return true;
+    return choice->pick == choice->standing ? gain.high >= 1 : gain.ratio * gain.high >= 1;
+}
+
+/* Measures the pick's gain. A pick that does not hold up gives way: a costly one to the best that
+ * costs nothing, and that to the defaults. A user's grid without the defaults has no such way out.
+ */
+static int settle_pick(Candidates *candidates, Choice *choice, Ratio *ret_gain) {
+    Sweep *sweep = candidates->sweep;
+    Candidate *defaults = candidates_find(candidates, knobs_defaults(choice->pick->setting.knobs));
+    if (!sweep->runner->plan->defaults_fit || (defaults && defaults->failed))
+        return 0;
+    bool can_give_way = candidate_is_known(candidates, defaults);
+    while (choice->pick != defaults) {
+        bool costly = setting_is_costly(choice->pick->setting);
+        int r = confirm_gain(sweep, choice->pick->setting, costly && can_give_way, ret_gain);
+        if (r < 0 || !can_give_way || holds_up(choice, *ret_gain))
+            return r;
+        Candidate *next = costly ? choice_without_cost(choice, candidates) : NULL;
+        choice->pick = next ?: defaults;
+        FOR_EACH_STREAM(s, sweep)
+        sweep->speeds[s] = candidate_speed(candidates, choice->pick, s);
+        sweep_set_best(sweep, choice->pick->setting);
+    }
+    *ret_gain = (Ratio){.ratio = 1, .low = 1, .high = 1};
     return 0;
+}
+
+static bool has_rough_rate(const Sweep *sweep, const StrategyResult *result) {
+    FOR_EACH_STREAM(s, sweep)
+    if ((double)result->rates[s].high > NOISY_RATIO * (double)result->rates[s].bytes_per_second)
+        return true;
+    return false;
+}
+
+static int add_warnings(const Sweep *sweep, const StrategyResult *result) {
+    Runner *runner = sweep->runner;
+    int r = 0;
+    /* Rough rates show in their intervals. They need action only if the choice is in doubt too. */
+    if (result->explanation.ending == ENDING_BUDGET && has_rough_rate(sweep, result) &&
+        !warned(&runner->warnings, "unsettled"))
+        r = runner_warn(runner, sweep->error, "noisy",
+                        "the device's speed varied so much that the budgets ran out before the "
+                        "choice was settled; a longer --time makes it surer");
+    if (r == 0 && result->gain.ratio == 0)
+        r = runner_warn(
+            runner, sweep->error, "no_gain",
+            "%s's defaults could not be measured within the limits, so the gain is unknown",
+            result->setting.knobs->consumer);
+    return r;
 }
 
 int strategy_search(Runner *runner, const OpenWorkload *workload, Setting standing,
                     StrategyResult *ret, Error *error) {
-    const JobSpec *job = runner->job;
-    Approach approach = APPROACH_SEARCH;
-    if (grid_size(&job->grid) > 0)
-        approach = APPROACH_GRID;
-    else if (job->exhaustive)
-        approach = APPROACH_EXHAUSTIVE;
-    else if (job->workload.mode == MODE_SUSTAINED)
-        approach = APPROACH_SUSTAINED;
-    return run(runner, workload, approach, standing, ret, error);
+    CLEANUP(sweep_done) Sweep sweep;
+    sweep_init(&sweep, runner, workload, error);
+    CLEANUP(candidates_freep) Candidates *candidates = NULL;
+    if (candidates_new(&sweep, runs_grid(runner->job), standing, &candidates) < 0)
+        return fail_memory(error);
+
+    CLEANUP(strategy_result_clear) StrategyResult result = {0};
+    Choice choice = {.standing = candidates_find(candidates, standing)};
+    int r = choose(candidates, &choice, &result.explanation);
+    if (r < 0)
+        return r;
+    const Candidate *favourite = choice.pick;
+    r = settle_pick(candidates, &choice, &result.gain);
+    if (r < 0)
+        return r;
+    result.setting = choice.pick->setting;
+    result.sustained = sweep.sustained;
+    r = confirm_rates(&sweep, result.setting, false, result.rates);
+    if (r == 0)
+        r = add_warnings(&sweep, &result);
+    if (r < 0)
+        return r;
+
+    const Candidate *unproven = favourite == choice.pick ? NULL : favourite;
+    if (unproven && setting_is_default(result.setting))
+        result.explanation.displaced = unproven->setting;
+    if (explain_choice(candidates, &choice, unproven, &result.explanation) < 0)
+        return fail_memory(error);
+    *ret = result;
+    result = (StrategyResult){0};
+    return 0;
 }
 
 int strategy_check(Runner *runner, const OpenWorkload *workload, StrategyResult *ret,
                    Error *error) {
-    return run(runner, workload, APPROACH_VERIFY, runner->job->checked, ret, error);
+    CLEANUP(sweep_done) Sweep sweep;
+    sweep_init(&sweep, runner, workload, error);
+    const JobSpec *job = runner->job;
+    StrategyResult result = {
+        .setting = job->checked,
+        .explanation = {.reason = REASON_KNOWN,
+                        .ending = ENDING_DECIDED,
+                        .candidates = 1,
+                        .tried = 1},
+    };
+    sweep_set_best(&sweep, job->checked);
+    int r = job->cliff.cliff_bytes ? saturate_past(&sweep, &job->cliff) : 0;
+    if (r == 0)
+        r = confirm_rates(&sweep, result.setting, true, result.rates);
+    if (r < 0)
+        return r;
+    *ret = result;
+    return 0;
 }

@@ -1,183 +1,138 @@
-/* The order of the phases, and the warnings that come of them. */
-#include "base/units.h"
-#include "daemon/worker/strategies/phases.h"
-#include "daemon/worker/strategies/search.h"
+#include "daemon/worker/strategies/sweep.h"
 
-#define FILL_TIME_SHARE 0.09
-#define NOISY_INTERVAL 1.15
+#include "base/numbers.h"
 
-#define VERIFY_TIME_USEC (5 * SEC)
-#define VERIFY_WRITE_BYTES GIB /* For each rank. */
-#define VERIFY_TRANSFER_BYTES (256 * MIB)
+/* So many settings do not fail for reasons of their own: it is the drive. */
+enum { MOST_FAILURES_IN_A_ROW = 12 };
 
-void spec_make_verification(SweepSpec *spec, Aio known) {
-    spec->approach = APPROACH_VERIFY;
-    spec->standing = known;
-    spec->time_usec = MIN(spec->time_usec, VERIFY_TIME_USEC);
-    spec->transfer_bytes = MIN(spec->transfer_bytes, VERIFY_TRANSFER_BYTES);
-    spec->max_write_bytes = MIN(spec->max_write_bytes, VERIFY_WRITE_BYTES * spec->clients);
-    spec->write_usec = 0;
+#define LEAST_TRIAL_BYTES MIB /* For a workload that does not say. */
+
+#define LEAST_REFILL_BYTES (256 * KIB) /* Less than this flatters no trial. */
+#define REFILL_EXCESS 1.2   /* The rates that a refill is worked out from are estimates. */
+#define LEAST_NET_SHARE 0.2 /* Bounds the refill where the cliff is a low one. */
+
+void sweep_init(Sweep *sweep, Runner *runner, const OpenWorkload *workload, Error *error) {
+    *sweep =
+        (Sweep){.runner = runner, .workload = workload, .error = error, .bulk = runner->plan->bulk};
+    FOR_EACH_STREAM(s, sweep)
+    sweep->speeds[s] = workload->streams[s].first_speed;
 }
 
-void outcome_clear(Outcome *outcome) {
-    Explanation_clear(&outcome->explanation);
-    free(outcome->warnings.items);
-    *outcome = (Outcome){0};
+void sweep_done(Sweep *sweep) {
+    for (size_t s = 0; s < MAX_STREAMS; s++)
+        free(sweep->histories[s].items);
 }
 
-static void session_done(Session *session) {
-    outcome_clear(&session->outcome);
-    space_clear(&session->space);
-    free(session->paces.items);
-}
-
-/* Grows the files in steps, so that a slow device ends up with smaller ones. */
-static int fill(Session *session) {
-    const SweepSpec *spec = session->spec;
-    if (spec->filled.trials > 0) {
-        session->outcome.cost = spec->filled;
-        session->file_bytes = spec->filled.transfer_bytes;
-        session->speed[DIRECTION_READ] = session->speed[DIRECTION_WRITE] = spec->fill_speed;
-        return 0;
+size_t sweep_main_stream(const Sweep *sweep, Direction direction) {
+    const Stream *streams = sweep->workload->streams;
+    size_t found = 0;
+    FOR_EACH_STREAM(s, sweep) {
+        bool alike = streams[s].direction == streams[found].direction;
+        if (alike ? streams[s].bytes > streams[found].bytes : streams[s].direction == direction)
+            found = s;
     }
-    /* With no search to pay for, a verification can spend more here. */
-    double allowed_usec = (spec->approach == APPROACH_VERIFY ? 2 : 1) * FILL_TIME_SHARE *
-                          (double)spec->time_usec,
-           spent_usec = 0;
-    double step = fmin((double)spec->time_usec / (5 * SEC), 4) * MIB;
-    while (session->file_bytes < spec->transfer_bytes && step > (double)session->file_bytes / 20) {
-        uint64_t bytes = MIN(MAX(round_down((uint64_t)step, MIB), MIB),
-                             spec->transfer_bytes - session->file_bytes);
-        Trial trial;
-        int r = session_must_run(session, PHASE_FILL, DIRECTION_WRITE, spec->bulk, bytes,
-                                 session->end_usec, &trial);
+    return found;
+}
+
+uint64_t sweep_end_usec(const Sweep *sweep) {
+    return less_by(sweep->runner->end_usec, sweep->workload->reserved_usec);
+}
+
+uint64_t sweep_time_left(const Sweep *sweep) {
+    return less_by(sweep_end_usec(sweep), runner_now(sweep->runner));
+}
+
+uint64_t sweep_writes_left(const Sweep *sweep) {
+    return less_by(runner_writes_left(sweep->runner), sweep->workload->reserved_write_bytes);
+}
+
+double sweep_work_usec(const Sweep *sweep) {
+    double usec = 0;
+    FOR_EACH_STREAM(s, sweep)
+    usec += (double)sweep->workload->streams[s].bytes / sweep->speeds[s];
+    return usec;
+}
+
+double sweep_work_write_bytes(const Sweep *sweep) {
+    double bytes = 0;
+    FOR_EACH_STREAM(s, sweep)
+    if (sweep_writes(sweep, s))
+        bytes += (double)sweep->workload->streams[s].bytes;
+    return bytes;
+}
+
+uint64_t sweep_trial_bytes(const Sweep *sweep, size_t stream, Setting setting,
+                           double wanted_bytes) {
+    const OpenWorkload *workload = sweep->workload;
+    if (workload->trial_bytes)
+        return workload->trial_bytes(workload->work.state, stream, setting, wanted_bytes);
+    return (uint64_t)fmin(fmax(wanted_bytes, LEAST_TRIAL_BYTES),
+                          (double)workload->streams[stream].bytes);
+}
+
+static int run_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
+    request.direction = sweep->workload->streams[request.stream].direction;
+    int r = runner_trial(sweep->runner, sweep->workload->work, request, ret, sweep->error);
+    if (r < 0)
+        return r;
+    if (request.direction == sweep->sustained.direction)
+        sweep->cache_full_at_usec = runner_now(sweep->runner);
+    if (!ret->error[0]) {
+        sweep->failures_in_a_row = 0;
+        return r;
+    }
+    sweep->last_failure = ret->error_code < 0 ? ret->error_code : -EIO;
+    sweep->failures_in_a_row++;
+    if (sweep->failures_in_a_row == MOST_FAILURES_IN_A_ROW)
+        return sweep->last_failure;
+    return runner_warn(sweep->runner, sweep->error, "skipped", "%s was skipped: %s",
+                       SETTING_TEXT(request.setting), sweep->error->message);
+}
+
+int sweep_refill_cache(Sweep *sweep) {
+    if (sweep->sustained.cliff_bytes == 0)
+        return 0;
+    double burst = (double)sweep->sustained.burst_bytes_per_second;
+    double drain = (double)sweep->sustained.sustained_bytes_per_second;
+    double idle_seconds = (double)(runner_now(sweep->runner) - sweep->cache_full_at_usec) / SEC;
+    /* It goes on draining while it is refilled. */
+    double net_share = fmax(1 - drain / burst, LEAST_NET_SHARE);
+    uint64_t bytes = (uint64_t)(REFILL_EXCESS * idle_seconds * drain / net_share);
+    if (bytes < LEAST_REFILL_BYTES)
+        return 0;
+    TrialRequest request = {.phase = PHASE_SOAK,
+                            .stream = sweep_main_stream(sweep, sweep->sustained.direction),
+                            .setting = sweep->bulk,
+                            .bytes = roundup(bytes, sweep->runner->write_unit_bytes),
+                            .deadline_usec = sweep_end_usec(sweep)};
+    Sample sample;
+    int r = run_trial(sweep, request, &sample);
+    return MIN(r, 0);
+}
+
+int sweep_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
+    Direction direction = sweep->workload->streams[request.stream].direction;
+    if (direction == sweep->sustained.direction) {
+        uint64_t before_usec = runner_now(sweep->runner);
+        int r = sweep_refill_cache(sweep);
         if (r < 0)
             return r;
-        if (r == 0 || trial.bytes != bytes * spec->clients)
-            break;
-        session->file_bytes += bytes;
-        spent_usec += (double)trial.duration_usec;
-        double speed = (double)session->file_bytes / spent_usec;
-        session->speed[DIRECTION_READ] = session->speed[DIRECTION_WRITE] = speed * spec->clients;
-        /* The clock also counts the making of the data. */
-        double left_usec =
-            fmin(allowed_usec - spent_usec, 2 * allowed_usec - (double)session_now(session));
-        /* Half of what is left, in case the device is about to slow down. */
-        step = fmin(2 * (double)bytes,
-                    fmax(speed, (double)bytes / (double)trial.duration_usec) * left_usec / 2);
+        request.deadline_usec += runner_now(sweep->runner) - before_usec;
     }
-    if (session->file_bytes == 0)
-        return fail(session->error, ETIMEDOUT, "the device did not write 1 MiB in %s; raise --time",
-                    DURATION_TEXT(spec->time_usec));
-    return session->bench->flush(session->bench->userdata, session->error);
+    return run_trial(sweep, request, ret);
 }
 
-static int prepare_space(Session *session) {
-    const SweepSpec *spec = session->spec;
-    session->space.items = calloc(spec->space.n, sizeof(Aio));
-    if (!session->space.items)
-        return fail_memory(session->error);
-    session->space.n = spec->space.n;
-    memcpy(session->space.items, spec->space.items, spec->space.n * sizeof(Aio));
-    if (spec->approach != APPROACH_GRID)
-        space_drop_twins(&session->space, session->file_bytes, spec->standing);
-    return 0;
-}
-
-/* A first look at the ways in which devices differ: depth, request size and threads. */
-static int spread_seeds(const Space *space, size_t ret[MAX_SEEDS]) {
-    static const Aio seeds[] = {
-        {MIB, 2, 1, false, true},        {128 * KIB, 64, 1, false, true},
-        {512 * KIB, 4, 4, false, true},  {512 * KIB, 64, 1, false, true},
-        {256 * KIB, 8, 16, false, true}, {4 * MIB, 2, 2, false, true},
-    };
-    int n = 0;
-    for (size_t i = 0; i < LENGTH(seeds); i++)
-        if ((ret[n] = space_find(space, seeds[i])) != NOWHERE)
-            n++;
-    return n;
-}
-
-static int choose(Session *session) {
-    Approach approach = session->spec->approach;
-    if (approach == APPROACH_VERIFY) {
-        session->outcome.aio = session->best = session->spec->standing;
-        session->outcome.explanation = (Explanation){
-            .reason = REASON_KNOWN, .ending = ENDING_DECIDED, .candidates = 1, .tried = 1};
-        return 0;
-    }
-    int r = prepare_space(session);
-    if (r == 0 && approach == APPROACH_SUSTAINED)
-        r = soak_run(session);
-    if (r < 0)
-        return r;
-
-    size_t seeds[MAX_SEEDS];
-    uint32_t screened = 0;
-    r = approach == APPROACH_GRID || approach == APPROACH_EXHAUSTIVE
-            ? screen_run(session, seeds, &screened)
-            : spread_seeds(&session->space, seeds);
-    if (r < 0)
-        return r;
-    /* The other methods' long budgets are meant for their first phase. */
-    r = search_run(session, seeds, (size_t)r,
-                   approach == APPROACH_SEARCH ? MAX_TIME_USEC : 40 * SEC);
-    session->outcome.explanation.tried = MAX(session->outcome.explanation.tried, screened);
+int sweep_required_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
+    int r = sweep_trial(sweep, request, ret);
+    if (r == 0 && ret->error[0])
+        return sweep->last_failure;
     return r;
 }
 
-static int add_warnings(Session *session) {
-    Outcome *outcome = &session->outcome;
-    int r = 0;
-    if (outcome->cost.transfer_bytes < session->spec->transfer_bytes)
-        r = add_warning(&outcome->warnings, "shrunk_for_time",
-                        "transfers were cut from %s to %s to fit the budgets; raise --time or "
-                        "--max-write for whole ones",
-                        SIZE_TEXT(session->spec->transfer_bytes),
-                        SIZE_TEXT(outcome->cost.transfer_bytes));
-    for (Direction d = DIRECTION_WRITE; r == 0 && d >= DIRECTION_READ; d--) {
-        Cliff cliff = pace_find_recurring_cliff(&session->paces, d);
-        const Rate *rate = &outcome->rates[d];
-        if (cliff.at_usec)
-            r = add_warning(
-                &outcome->warnings, "unsettled",
-                "%ss slowed by %.0f%% after %s and stayed slow, as when a cache fills or burst "
-                "credits run out; %s",
-                direction_names[d], 100 * (1 - cliff.ratio), DURATION_TEXT(cliff.at_usec),
-                session->spec->approach == APPROACH_SUSTAINED ? "raise --time" : "try --sustained");
-        else if ((double)rate->high > NOISY_INTERVAL * (double)rate->bytes_per_second)
-            r = add_warning(&outcome->warnings, "noisy",
-                            "the device's speed varied during the sweep, so the rates are rough; a "
-                            "longer --time narrows them");
-    }
-    if (r == 0 && outcome->gain.ratio == 0 && session->spec->approach != APPROACH_VERIFY)
-        r = add_warning(
-            &outcome->warnings, "no_gain",
-            "DeepSpeed's defaults could not be measured within the limits, so the gain is unknown");
-    return r;
-}
-
-int tune_sweep(const SweepSpec *spec, const Bench *bench, Outcome *ret, Error *error) {
-    CLEANUP(session_done)
-    Session session = {
-        .spec = spec,
-        .bench = bench,
-        .error = error,
-        .random = {spec->seed},
-        .end_usec = working_usec(spec->time_usec),
-        .max_write_bytes = spec->max_write_bytes,
-    };
-    int r = fill(&session);
-    if (r >= 0)
-        r = choose(&session);
-    if (r >= 0)
-        r = confirm_run(&session);
-    if (r >= 0)
-        r = add_warnings(&session);
-    if (r < 0)
-        return r == -ENOMEM ? fail_memory(error) : r;
-    session.outcome.cost.duration_usec = session_now(&session);
-    *ret = session.outcome;
-    session.outcome = (Outcome){0};
-    return 0;
+void sweep_set_best(Sweep *sweep, Setting best) {
+    double bytes = 0;
+    FOR_EACH_STREAM(s, sweep)
+    bytes += (double)sweep->workload->streams[s].bytes;
+    sweep->runner->best = best;
+    sweep->runner->best_speed = bytes / sweep_work_usec(sweep);
 }

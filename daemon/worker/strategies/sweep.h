@@ -1,71 +1,60 @@
-/* The sweep. It is pure: all that it knows of a device comes through a Bench.
- * docs/method.md explains how it decides. */
+/* What the phases of a sweep or a check share: the running of a trial, and what is known of the
+ * device so far. */
 #pragma once
 
-#include "daemon/worker/strategies/space.h"
-#include "proto/messages.h"
+#include "daemon/worker/runner/workload.h"
+#include "daemon/worker/strategies/history.h"
 
-typedef struct Bench {
-    /* Runs `trial` as its phase, direction, aio and bytes say, and fills in the rest. At the
-     * deadline it sends no more requests, and lowers `bytes`. A fill appends to the files. A
-     * setting that fails sets trial->error; a negative return ends the sweep. */
-    int (*run)(void *userdata, Trial *trial, uint64_t deadline_usec, Error *error);
-    /* Makes the fill durable. */
-    int (*flush)(void *userdata, Error *error);
-    /* Microseconds since the job began. */
-    uint64_t (*now)(void *userdata);
-    /* May be NULL. */
-    void (*progress)(void *userdata, const Progress *progress);
-    void *userdata;
-} Bench;
+typedef struct Sweep {
+    Runner *runner;
+    const OpenWorkload *workload;
+    Error *error;
 
-typedef enum Approach {
-    APPROACH_SEARCH,
-    APPROACH_EXHAUSTIVE, /* Runs each distinct candidate, then searches. */
-    APPROACH_GRID,       /* The same, twins included. */
-    APPROACH_SUSTAINED,  /* Runs until the rate settles, then searches. */
-    APPROACH_VERIFY,     /* Only measures the standing setting. */
-} Approach;
+    /* What the best setting so far reaches in each stream, in bytes a microsecond. */
+    double speeds[MAX_STREAMS];
+    History histories[MAX_STREAMS];
 
-typedef struct SweepSpec {
-    Approach approach;
-    Space space;
-    Aio bulk;          /* Fills and soaks. */
-    Aio standing;      /* The present recommendation, or zeros. */
-    bool defaults_run; /* DeepSpeed's defaults fit the host, so a gain can be measured. */
-    bool measures[DIRECTION_END];
-    uint32_t clients;
-    uint64_t transfer_bytes; /* For each client. */
-    uint64_t time_usec;
-    uint64_t max_write_bytes;
-    /* The write budget grows to what the device writes in this long, up to write_cap_bytes. */
-    uint64_t write_usec, write_cap_bytes;
-    uint64_t seed;
-    Cost filled; /* Set if the files are filled already. */
-    double fill_speed;
-} SweepSpec;
+    Setting bulk;                /* Fills a cache. It is the plan's, unless the caller sets it. */
+    Sustained sustained;         /* With a cliff, trials in its direction are kept beyond it. */
+    uint64_t cache_full_at_usec; /* The end of the last such trial. */
+    unsigned failures_in_a_row;
+    int last_failure; /* A negative errno. */
+} Sweep;
 
-typedef struct Outcome {
-    Aio aio;
-    Rate rates[DIRECTION_END];
-    Ratio gain;
-    Sustained sustained;
-    Explanation explanation;
-    Cost cost;
-    WarningList warnings;
-} Outcome;
+#define FOR_EACH_STREAM(s, sweep) for (size_t s = 0; (s) < (sweep)->workload->n_streams; (s)++)
 
-void outcome_clear(Outcome *outcome);
+void sweep_init(Sweep *sweep, Runner *runner, const OpenWorkload *workload, Error *error);
+void sweep_done(Sweep *sweep);
 
-/* Turns a sweep into a brief measurement of one setting. */
-void spec_make_verification(SweepSpec *spec, Aio known);
-
-int tune_sweep(const SweepSpec *spec, const Bench *bench, Outcome *ret, Error *error);
-
-/* The bytes that one client moves when a grid's setting is screened. */
-uint64_t screen_trial_bytes(Aio setting, uint64_t transfer_bytes);
-
-/* Requests in flight at the deadline, and the clearing up, take time too. */
-static inline uint64_t working_usec(uint64_t budget_usec) {
-    return budget_usec - MIN(budget_usec / 20 + 200 * MSEC, 5 * SEC);
+static inline bool sweep_writes(const Sweep *sweep, size_t stream) {
+    return sweep->workload->streams[stream].direction == DIRECTION_WRITE;
 }
+
+/* The stream with the most bytes in this direction, or in the other if there is none. */
+size_t sweep_main_stream(const Sweep *sweep, Direction direction);
+
+/* The runner's budgets, less what the workload has reserved. */
+uint64_t sweep_end_usec(const Sweep *sweep);
+uint64_t sweep_time_left(const Sweep *sweep);
+uint64_t sweep_writes_left(const Sweep *sweep);
+
+/* How long a unit of the work takes with the best setting so far, and what it writes. */
+double sweep_work_usec(const Sweep *sweep);
+double sweep_work_write_bytes(const Sweep *sweep);
+
+/* The size of a trial of about `wanted_bytes` that still tells of this setting. */
+uint64_t sweep_trial_bytes(const Sweep *sweep, size_t stream, Setting setting, double wanted_bytes);
+
+/* A cache drains while we do other things. This writes again what it lost, if there is a cliff, so
+ * that the order of trials is immaterial. sweep_trial() does that by itself. */
+int sweep_refill_cache(Sweep *sweep);
+
+/* As runner_trial(), with the direction of the request's stream. A setting that fails gets a
+ * warning, and many in a row end the job. */
+int sweep_trial(Sweep *sweep, TrialRequest request, Sample *ret);
+
+/* The same, where a setting that fails leaves no way on. */
+int sweep_required_trial(Sweep *sweep, TrialRequest request, Sample *ret);
+
+/* Tells the runner of the best setting so far, once `speeds` are its. */
+void sweep_set_best(Sweep *sweep, Setting best);

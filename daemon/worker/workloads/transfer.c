@@ -1,10 +1,14 @@
 /* One long transfer: each rank moves one buffer to or from one file, as ds_nvme_tune does. */
+#include <sys/resource.h>
+
 #include "base/numbers.h"
 #include "base/units.h"
 #include "daemon/worker/runner/scratch_files.h"
 #include "daemon/worker/runner/workload.h"
-#include "daemon/worker/strategies/sweep.h"
+#include "daemon/worker/strategies/grid.h"
 #include "daemon/worker/workloads/aio_limits.h"
+#include "daemon/worker/workloads/transfer_trials.h"
+#include "profiles/transfer.h"
 
 #define DEFAULT_TIME_USEC (20 * SEC)
 #define SUSTAINED_TIME_USEC (5 * MINUTE)
@@ -16,9 +20,10 @@
 /* The fill, two transfers for the rate, and as much again for the search and the gain. */
 enum { WRITE_PASSES = 6 };
 
-#define FILL_TIME_SHARE 0.09
-#define CHECK_FILL_TIME_SHARE 0.18 /* A check has no search to pay for. */
 #define CPU_BOUND_SHARE 0.9
+
+/* The kernel's default. No transfer fits in it, so an ordinary user's buffers are never locked. */
+#define USUAL_MEMLOCK_BYTES (8 * MIB)
 
 typedef struct Sum {
     double bytes, usec;
@@ -30,34 +35,56 @@ typedef struct RateSums {
     Sum by_client[DIRECTION_END][MAX_CLIENTS];
     Sum by_directory[DIRECTION_END][MAX_PATHS];
     double usec, cpu_usec;
+    uint64_t transfer_bytes; /* For each rank. */
 } RateSums;
 
 typedef struct Transfer {
     Pool *pool;
     uint32_t ranks, directories;
+    TransferShape shape;
     RateSums sums;
 } Transfer;
 
-/* Counts the settings that differ in effect, and the bytes that running each once would move. */
-static int count_candidates(const JobSpec *job, uint64_t file_bytes, JobPlan *plan,
-                            uint64_t *ret_bytes) {
-    CLEANUP(space_clear) Space distinct = {0};
-    FOR_EACH(setting, plan->candidates) {
-        Aio *aio = LIST_APPEND(distinct);
-        if (!aio)
-            return -ENOMEM;
-        *aio = aio_from_setting(*setting);
-    }
-    if (grid_size(&job->grid) == 0)
-        space_drop_twins(&distinct, file_bytes, (Aio){0});
-    plan->summary.candidates = (uint32_t)distinct.n;
-    FOR_EACH(aio, distinct)
-        *ret_bytes += screen_trial_bytes(*aio, file_bytes);
-    return 0;
+/* DeepSpeed cuts a file into a slice for each thread, and aligns those to only 1 KiB. On a device
+ * that needs more, several threads make it abort. A user's own settings are measured all the same.
+ */
+static bool needs_one_thread(const JobSpec *job, uint32_t alignment) {
+    bool given = job->type == JOB_TYPE_CHECK || grid_size(&job->grid) > 0;
+    return alignment > DEEPSPEED_ALIGNMENT && job->workload.engine == ENGINE_LIBAIO && !given;
+}
+
+static void drop_unsafe_threads(const PlanInput *input, SettingList *candidates) {
+    bool one_thread = false;
+    for (size_t i = 0; i < input->job->paths.n; i++)
+        one_thread |= needs_one_thread(input->job, input->locations[i].device.sector_size);
+    size_t kept = 0;
+    FOR_EACH(setting, *candidates)
+        if (!one_thread || aio_from_setting(*setting).threads == 1)
+            candidates->items[kept++] = *setting;
+    candidates->n = kept;
+}
+
+static uint32_t count_shortlisted(const SettingList *candidates) {
+    uint32_t n = 0;
+    FOR_EACH(setting, *candidates)
+        n += transfer_is_shortlisted(*setting);
+    return n;
+}
+
+/* A grid gets the usual budgets, and what one trial of each of its settings takes. */
+static void budget_grid(const SettingList *candidates, Needs *needs) {
+    TransferShape shape = {.file_bytes = needs->file_bytes, .clients = needs->files};
+    uint64_t bytes = 0;
+    FOR_EACH(setting, *candidates)
+        bytes += transfer_trial_bytes(shape, *setting, GRID_TRIAL_BYTES);
+    uint64_t usec = 2 * DEFAULT_TIME_USEC + 2 * bytes / GRID_BYTES_PER_USEC;
+    needs->time_usec = MIN(roundup(usec, SEC), MAX_TIME_USEC);
+    needs->write_bytes += roundup(bytes + bytes / 4, GIB);
 }
 
 static int plan_transfer(const PlanInput *input, JobPlan *plan, Needs *ret, Error *error) {
     const JobSpec *job = input->job;
+    drop_unsafe_threads(input, &plan->candidates);
     int r = aio_limits_apply(input, plan, error);
     if (r < 0)
         return r;
@@ -72,21 +99,21 @@ static int plan_transfer(const PlanInput *input, JobPlan *plan, Needs *ret, Erro
         .write_bytes = DEFAULT_WRITE_BYTES * clients,
         .write_usec = SEC,
     };
-    uint64_t grid_bytes = 0;
-    if (count_candidates(job, needs.file_bytes, plan, &grid_bytes) < 0)
-        return fail_memory(error);
-    grid_bytes *= clients;
-
     if (job->type == JOB_TYPE_CHECK) {
         needs.file_bytes = MIN(needs.file_bytes, CHECK_TRANSFER_BYTES);
-    } else if (job->workload.mode == MODE_SUSTAINED) {
+    } else if (grid_size(&job->grid) > 0) {
+        budget_grid(&plan->candidates, &needs);
+    } else if (job->exhaustive) {
+        if (transfer_drop_twins(&plan->candidates, needs.file_bytes) < 0)
+            return fail_memory(error);
+        budget_grid(&plan->candidates, &needs);
+    } else {
+        plan->summary.candidates = count_shortlisted(&plan->candidates);
+    }
+    if (job->type == JOB_TYPE_SWEEP && job->workload.mode == MODE_SUSTAINED) {
         needs.time_usec = SUSTAINED_TIME_USEC;
         needs.write_bytes = MAX(needs.write_bytes, SUSTAINED_WRITE_BYTES);
         needs.write_usec = SUSTAINED_WRITE_USEC;
-    } else if (job->exhaustive || grid_size(&job->grid) > 0) {
-        uint64_t usec = 2 * DEFAULT_TIME_USEC + 2 * grid_bytes / GRID_BYTES_PER_USEC;
-        needs.time_usec = MIN(roundup(usec, SEC), MAX_TIME_USEC);
-        needs.write_bytes += roundup(grid_bytes + grid_bytes / 4, GIB);
     }
     *ret = needs;
     return 0;
@@ -117,6 +144,7 @@ static void add_to_rates(Transfer *transfer, const TrialRequest *request, const 
         }
         sum_add(&sums->by_directory[request->direction][directory], all);
     }
+    sums->transfer_bytes = MAX(sums->transfer_bytes, request->bytes / transfer->shape.clients);
     sums->usec += (double)sample->usec;
     sums->cpu_usec += (double)busiest_usec;
 }
@@ -124,9 +152,19 @@ static void add_to_rates(Transfer *transfer, const TrialRequest *request, const 
 static int run_trial(void *state, const TrialRequest *request, Sample *ret, Error *error) {
     Transfer *transfer = state;
     int r = runner_pool_trial(transfer->pool, PATTERN_SEQUENTIAL, 0, request, ret, error);
-    if (r == 0 && request->phase == PHASE_RATE && ret->bytes > 0)
+    if (r < 0 || ret->bytes == 0)
+        return r;
+    if (request->phase == PHASE_RATE)
         add_to_rates(transfer, request, ret);
-    return r;
+    else
+        ret->speed = transfer_foretold_speed(transfer->shape, ret);
+    return 0;
+}
+
+static uint64_t trial_bytes(void *state, size_t stream, Setting setting, double wanted_bytes) {
+    (void)stream;
+    const Transfer *transfer = state;
+    return transfer_trial_bytes(transfer->shape, setting, wanted_bytes);
 }
 
 static int open_transfer(Runner *runner, OpenWorkload *ret, Error *error) {
@@ -146,18 +184,15 @@ static int open_transfer(Runner *runner, OpenWorkload *ret, Error *error) {
                      .ranks = transfer->ranks,
                      .file_bytes = runner->plan->summary.transfer_bytes};
     aio_limits_depths(runner->plan, spec.depths);
-    double share = runner->job->type == JOB_TYPE_CHECK ? CHECK_FILL_TIME_SHARE : FILL_TIME_SHARE;
+    double share = transfer_fill_time_share(runner->job);
     Filled filled;
     int r =
         runner_open_pool(runner, spec, runner->plan->bulk, share, &transfer->pool, &filled, error);
     if (r < 0)
         return r;
-    FOR_EACH_DIRECTION(d)
-        if (d == DIRECTION_READ ? workload->read : workload->write)
-            ret->streams[ret->n_streams++] = (Stream){.name = direction_names[d],
-                                                      .direction = d,
-                                                      .bytes = filled.file_bytes * clients,
-                                                      .first_speed = filled.speed};
+    transfer->shape = (TransferShape){.file_bytes = filled.file_bytes, .clients = clients};
+    transfer_describe(transfer->shape, workload, filled.speed, ret);
+    ret->trial_bytes = trial_bytes;
     return aio_limits_check_alignment(runner->plan, pool_alignment(transfer->pool), error);
 }
 
@@ -180,28 +215,59 @@ static void narrow_rate(const Transfer *transfer, Direction direction, size_t di
     }
 }
 
+static bool memlock_was_lowered(void) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur < USUAL_MEMLOCK_BYTES;
+}
+
+static int warn_of_measurement(Runner *runner, const Transfer *transfer, Error *error) {
+    uint64_t planned_bytes = runner->plan->summary.transfer_bytes;
+    int r = 0;
+    if (transfer->sums.transfer_bytes < planned_bytes)
+        r = runner_warn(runner, error, "shrunk_for_time",
+                        "transfers were cut from %s to %s to fit the budgets; raise --time or "
+                        "--max-write for whole ones",
+                        SIZE_TEXT(planned_bytes), SIZE_TEXT(transfer->sums.transfer_bytes));
+    if (r == 0 && transfer->sums.cpu_usec > CPU_BOUND_SHARE * transfer->sums.usec)
+        r = runner_warn(runner, error, "cpu_bound",
+                        "a submitting thread was busy all the time, so the rates are bound by the "
+                        "CPU and not by the device");
+    if (r == 0 && !pool_is_locked(transfer->pool) && memlock_was_lowered())
+        r = runner_warn(runner, error, "unlocked",
+                        "the buffers were not locked in memory, and the memlock limit is below the "
+                        "kernel's default; raise ulimit -l");
+    return r;
+}
+
+static int warn_of_setting(Runner *runner, size_t directory, Aio aio, Error *error) {
+    if (runner->job->workload.engine != ENGINE_LIBAIO)
+        return 0;
+    uint32_t alignment = runner->setup.input.locations[directory].device.sector_size;
+    int r = 0;
+    if (alignment > DEEPSPEED_ALIGNMENT && aio.threads > 1)
+        r = runner_warn(runner, error, "alignment",
+                        "this device needs I/O aligned to %s, and DeepSpeed aligns each thread's "
+                        "slice only to 1 KiB, so with %u threads it may abort; use 1 thread",
+                        SIZE_TEXT(alignment), aio.threads);
+    if (r == 0 && aio.block_size > DEEPSPEED_DEFAULTS.block_size)
+        r = runner_warn(runner, error, "large_block",
+                        "DeepSpeed never swaps out a tensor that is smaller than a block, so a "
+                        "block of %s keeps more tensors in memory, gradients on the GPU among "
+                        "them; check that the job still fits",
+                        SIZE_TEXT(aio.block_size));
+    return r;
+}
+
 static int conclude(Runner *runner, void *state, size_t directory, Recommendation *recommendation,
                     Error *error) {
     const Transfer *transfer = state;
     narrow_rate(transfer, DIRECTION_READ, directory, &recommendation->read);
     narrow_rate(transfer, DIRECTION_WRITE, directory, &recommendation->write);
-
-    int r = 0;
-    if (transfer->sums.cpu_usec > CPU_BOUND_SHARE * transfer->sums.usec)
-        r = runner_warn(runner, error, "cpu_bound",
-                        "a submitting thread was busy all the time, so the rates are bound by the "
-                        "CPU and not by the device");
-    if (r == 0 && !pool_is_locked(transfer->pool))
-        r = runner_warn(runner, error, "unlocked",
-                        "the buffers were not locked in memory, as the memlock limit is too low; "
-                        "raise ulimit -l");
-    uint32_t alignment = pool_alignment(transfer->pool);
-    if (r == 0 && alignment > DEEPSPEED_ALIGNMENT && runner->job->workload.engine == ENGINE_LIBAIO)
-        r = runner_warn(runner, error, "alignment",
-                        "this device needs I/O aligned to %s, and DeepSpeed pads tensors only to 1 "
-                        "KiB for each thread, so its swaps may fail with EINVAL",
-                        SIZE_TEXT(alignment));
-    return r;
+    runner->cost.transfer_bytes = transfer->sums.transfer_bytes;
+    int r = warn_of_measurement(runner, transfer, error);
+    if (r < 0)
+        return r;
+    return warn_of_setting(runner, directory, aio_from_setting(recommendation->setting), error);
 }
 
 const WorkloadOps transfer_workload = {

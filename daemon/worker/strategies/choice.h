@@ -1,0 +1,26 @@
+/* The rule for the answer: it is the plainest setting that no other has been proven to beat. */
+#pragma once
+
+#include "daemon/worker/strategies/candidates.h"
+
+typedef struct Choice {
+    Candidate
+        *standing;     /* The present recommendation, which counts as the plainest. May be NULL. */
+    Candidate *leader; /* The fastest, as far as is known. */
+    Candidate *pick;   /* What would be recommended now. */
+} Choice;
+
+/* Finds the leader and the pick anew. They are NULL if no candidate is known. */
+void choice_update(Choice *choice, const Candidates *candidates);
+
+/* The pick among the settings that cost no more than the defaults. NULL if none is known. */
+Candidate *choice_without_cost(const Choice *choice, const Candidates *candidates);
+
+/* Whether `a` wins if neither is proven faster. */
+bool choice_prefers(const Choice *choice, const Candidate *a, const Candidate *b);
+
+/* The lead that `challenger` must prove over `holder`, in logs. */
+double choice_margin(const Choice *choice, const Candidate *challenger, const Candidate *holder);
+
+/* Whether some known candidate has proven that lead over this one. */
+bool choice_is_beaten(const Choice *choice, const Candidates *candidates, const Candidate *holder);

@@ -1,0 +1,47 @@
+/* The speeds of the tried settings in one stream, from trials on a device whose own speed moves.
+ *
+ * Two trials that ran close together met the same conditions, so their ratio is that of their
+ * settings. The fit is the least-squares solution to all such ratios, in logs. Now and then a stall
+ * or another tenant spoils a ratio. Those that disagree with the rest get next to no weight. */
+#pragma once
+
+#include "stats/estimate.h"
+
+/* A fit takes time as the cube of the settings, and in proportion to the trials. */
+enum { FIT_MAX_SETTINGS = 64, FIT_MAX_TRIALS = 1024 };
+
+typedef struct Observation {
+    size_t setting; /* A number below FIT_MAX_SETTINGS. */
+    uint64_t start_usec, usec;
+    double log_speed;
+} Observation;
+
+typedef struct Noise {
+    double jitter_variance; /* Of the log of one trial's speed. */
+    double upsets_per_second;
+} Noise;
+
+typedef struct Fit {
+    Observation observations[FIT_MAX_TRIALS]; /* In the order in which they ran. */
+    size_t n_observations;
+
+    /* What fit_update() found. */
+    Noise noise;
+    size_t n_settings;
+    unsigned trials[FIT_MAX_SETTINGS];
+    double effects[FIT_MAX_SETTINGS]; /* Each setting's log speed, but for a common constant. */
+    double covariance[FIT_MAX_SETTINGS * FIT_MAX_SETTINGS];
+    double typical_speed; /* For an effect of 0, over the time of all trials. */
+} Fit;
+
+/* What to expect of a device of which nothing is known. */
+extern const Noise usual_noise;
+
+/* Fits the observations. The noise is taken to be `expected` until they show otherwise. */
+int fit_update(Fit *fit, Noise expected);
+
+/* The log of a's speed over b's. Both must have had a trial. */
+Estimate fit_compare(const Fit *fit, size_t a, size_t b);
+
+/* In bytes a microsecond. 0 if the setting has had no trial. */
+double fit_speed(const Fit *fit, size_t setting);

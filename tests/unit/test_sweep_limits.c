@@ -1,0 +1,157 @@
+/* Whole sweeps on simulated drives, against budgets, stalls and cliffs. */
+#include <math.h>
+
+#include "tests/unit/sweeps.h"
+
+TEST(the_budgets_hold_on_any_drive) {
+    for (uint64_t seed = 1; seed <= 40; seed++) {
+        SIM(sim, drive_draw(seed), 1);
+        sim.job.time_usec = 5 * SEC;
+        sim.job.max_write_bytes = 600 * MIB;
+        run(&sim);
+        check(sim.now_usec <= 5.0 * SEC && sim.runner.cost.written_bytes <= 600 * MIB, "seed %ju",
+              (uintmax_t)seed);
+    }
+}
+
+static void stall(Sim *sim, Sample *sample, uint64_t usec) {
+    sample->usec += usec;
+    sim->now_usec += (double)usec;
+}
+
+static void stall_at_first(Sim *sim, const TrialRequest *request, Sample *sample) {
+    if (request->phase == PHASE_FILL && sim->runner.cost.trials == 0)
+        stall(sim, sample, 400 * MSEC);
+}
+
+TEST(one_stall_does_not_cut_the_file_short) {
+    SIM(sim, level_drive(), 1);
+    sim.tamper = stall_at_first;
+    run(&sim);
+    assert_int_equal(sim.shape.file_bytes, 400 * MIB);
+}
+
+/* The budgets of the system tests, which a few large requests use up. */
+static void make_brief(Sim *sim) {
+    sim->job.time_usec = 1500 * MSEC;
+    sim->job.workload.io_size = 8 * MIB;
+    sim->job.max_write_bytes = 96 * MIB;
+}
+
+static void stall_at_countdown(Sim *sim, const TrialRequest *request, Sample *sample) {
+    (void)request;
+    int *left = sim->userdata;
+    *left -= 1;
+    if (*left == 0)
+        stall(sim, sample, 2 * SEC);
+}
+
+TEST(a_stall_that_outlasts_the_budget_still_leaves_an_answer) {
+    int left = 0;
+    for (int nth = 1; left <= 0; nth++) {
+        SIM(sim, level_drive(), 1);
+        make_brief(&sim);
+        left = nth;
+        sim.userdata = &left;
+        sim.tamper = stall_at_countdown;
+        run(&sim);
+        check(sim.result.rates[READS].bytes_per_second > 0 &&
+                  sim.result.rates[WRITES].bytes_per_second > 0,
+              "a stall in trial %d", nth);
+    }
+}
+
+/* The defaults lose in the search, and win in the pairs. */
+static void turn_the_tables(Sim *sim, const TrialRequest *request, Sample *sample) {
+    (void)sim;
+    if (request->phase == (setting_is_default(request->setting) ? PHASE_SEARCH : PHASE_GAIN))
+        scale_time(sample, 4);
+}
+
+TEST(a_pick_that_loses_its_pairs_yields_within_any_budget) {
+    unsigned yielded = 0;
+    for (uint64_t mib = 48; mib <= 1024; mib += mib / 8) {
+        SIM(sim, level_drive(), 1);
+        make_brief(&sim);
+        sim.job.workload.ranks = 2;
+        sim.job.max_write_bytes = mib * MIB;
+        sim.tamper = turn_the_tables;
+        run(&sim);
+        yielded += sim.result.explanation.reason == REASON_DEFAULTS;
+        /* The smallest budgets have no room for pairs, and then the gain is unknown. */
+        bool unknown =
+            sim.result.gain.ratio == 0 && aio_from_setting(sim.result.setting).threads == 1;
+        check(setting_is_default(sim.result.setting) || unknown, "%ju MiB", (uintmax_t)mib);
+    }
+    assert_true(yielded > 0);
+}
+
+static Drive caching_drive(uint64_t cache_bytes) {
+    Drive drive = level_drive();
+    drive.reserve_bytes = (double)cache_bytes;
+    drive.refill_speed = 150;
+    return drive;
+}
+
+TEST(a_cliff_in_writes_is_warned_of_and_leaves_the_reads_precise) {
+    unsigned met = 0;
+    for (uint64_t mib = 50; mib <= 600; mib += 50) {
+        SIM(sim, caching_drive(mib * MIB), 1);
+        run(&sim);
+        met += sim.met_cliff;
+        bool slow = (double)sim.result.rates[WRITES].bytes_per_second < 800e6;
+        check(!slow || warned(&sim.runner.warnings, "unsettled"), "%ju MiB", (uintmax_t)mib);
+        assert_near(sim.result.rates[READS].low, 1e9, 0.05);
+        assert_near(sim.result.rates[READS].high, 1e9, 0.05);
+    }
+    assert_true(met >= 3);
+}
+
+/* Reads between the writes would let the cache drain, and flatter whatever came next. */
+static void refuse_flattered_writes(Sim *sim, const TrialRequest *request, Sample *sample) {
+    if (request->direction == DIRECTION_WRITE && request->phase >= PHASE_SEARCH)
+        check((double)sample->bytes / (double)sample->usec < 1.15 * sim->drive.refill_speed,
+              "%s of %ju bytes took %ju us", SETTING_TEXT(request->setting),
+              (uintmax_t)sample->bytes, (uintmax_t)sample->usec);
+}
+
+TEST(a_sustained_sweep_finds_the_cliff_and_a_check_gets_past_it) {
+    SIM(sim, caching_drive(17 * GIB), 1);
+    sim.job.workload.mode = MODE_SUSTAINED;
+    sim.tamper = refuse_flattered_writes;
+    assert_true(sweep(&sim) > 0.97);
+    const Sustained *found = &sim.result.sustained;
+    assert_near(found->burst_bytes_per_second, 1000e6, 0.03);
+    assert_near(found->sustained_bytes_per_second, 150e6, 0.03);
+    assert_near(found->cliff_bytes, 20 * GIB, 0.05); /* It drains as it fills. */
+    assert_near(sim.result.rates[WRITES].bytes_per_second, 150e6, 0.03);
+    assert_false(warned(&sim.runner.warnings, "unsettled"));
+
+    SIM(later, sim.drive, 2);
+    later.job.type = JOB_TYPE_CHECK;
+    later.job.checked = sim.result.setting;
+    later.job.cliff = *found;
+    later.job.time_usec = 5 * SEC + usec_past_cliff(found);
+    later.job.max_write_bytes = GIB + bytes_past_cliff(found);
+    run(&later);
+    assert_near(later.result.rates[WRITES].bytes_per_second, 150e6, 0.03);
+}
+
+TEST(the_estimate_of_the_time_left_beats_its_upper_bound) {
+    double estimate_misses = 0;
+    double bound_misses = 0;
+    for (uint64_t seed = 1; seed <= 20; seed++) {
+        SIM(sim, drive_without_noise(drive_draw(seed)), 1);
+        run(&sim);
+        estimate_misses += fabs((double)sim.foretold_usec - sim.now_usec);
+        bound_misses += (double)sim.plan.summary.time_usec - sim.now_usec;
+    }
+    check(estimate_misses < bound_misses / 3, "%g and %g", estimate_misses, bound_misses);
+}
+
+RUN_TESTS(T(the_budgets_hold_on_any_drive), T(one_stall_does_not_cut_the_file_short),
+          T(a_stall_that_outlasts_the_budget_still_leaves_an_answer),
+          T(a_pick_that_loses_its_pairs_yields_within_any_budget),
+          T(a_cliff_in_writes_is_warned_of_and_leaves_the_reads_precise),
+          T(a_sustained_sweep_finds_the_cliff_and_a_check_gets_past_it),
+          T(the_estimate_of_the_time_left_beats_its_upper_bound))
