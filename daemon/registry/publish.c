@@ -143,10 +143,9 @@ void publisher_update(Publisher *publisher, const MountList *mounts, const char 
 
     /* An unchanged edition is written too, in case a file was removed, but nobody waits for it. */
     uint64_t hash = edition_hash(edition);
-    bool stuck = thread_busy_usec(publisher->thread) >= PATIENCE_USEC;
-    if (hash != publisher->hash && !publisher->behind && !stuck) {
+    if (hash != publisher->hash && !publisher->behind) {
         publisher->behind = true;
-        timer_arm(publisher->patience, PATIENCE_USEC);
+        timer_arm(publisher->patience, less_by(PATIENCE_USEC, thread_busy_usec(publisher->thread)));
     }
     publisher->hash = hash;
     edition_free(publisher->next);

@@ -33,7 +33,7 @@ typedef struct StoredSetting {
 static DEFINE_SCHEMA(StoredSetting, FIELD(StoredSetting, setting, AS_SETTING));
 
 static int add_trial(Store *store, uint64_t job, const Trial *trial, Error *error) {
-    StoredSetting stored = {trial->setting};
+    StoredSetting stored = {.setting = trial->setting};
     int r = sql_run(store, "INSERT OR IGNORE INTO settings (document) VALUES (?)",
                     VALUES(DOCUMENT(StoredSetting, &stored)), error);
     if (r < 0)
@@ -59,28 +59,47 @@ static int charge(Store *store, const JobUpdate *update, Error *error) {
                    error);
 }
 
+/* A run's trials are those of its job's last attempt. */
+static int replace_trials(Store *store, const JobUpdate *update, Error *error) {
+    uint64_t job = update->job->id;
+    int r = sql_run(store, "DELETE FROM trials WHERE job = ?", VALUES(NUMBER(job)), error);
+    for (size_t i = 0; r >= 0 && i < update->trials.n; i++)
+        r = add_trial(store, job, &update->trials.items[i], error);
+    return r;
+}
+
+static int add_runs(Store *store, const JobUpdate *update, Error *error) {
+    FOR_EACH(run, update->runs) {
+        uint64_t *id = LIST_APPEND(update->job->runs);
+        if (!id)
+            return fail_memory(error);
+        run->job = update->job->id;
+        int r = store_add_run(store, run, error);
+        if (r < 0)
+            return r;
+        *id = RUN_FIELD(run, run);
+    }
+    return 0;
+}
+
+static int prune_trials(Store *store, const JobUpdate *update, Error *error) {
+    return sql_run(store,
+                   "DELETE FROM trials WHERE job <= ? AND job NOT IN "
+                   "(SELECT ifnull(job, 0) FROM answers JOIN runs ON id = run)",
+                   VALUES(NUMBER(less_by(update->job->id, update->keep_trials))), error);
+}
+
 int store_update_job(Store *store, const JobUpdate *update, Error *error) {
     Job *job = update->job;
     size_t runs_before = job->runs.n;
+    bool has_trials = update->trials.n > 0;
     int r = sql_begin(store, error);
-    /* A run's trials are those of its job's last attempt. */
-    if (r >= 0 && update->trials.n > 0)
-        r = sql_run(store, "DELETE FROM trials WHERE job = ?", VALUES(NUMBER(job->id)), error);
-    for (size_t i = 0; r >= 0 && i < update->trials.n; i++)
-        r = add_trial(store, job->id, &update->trials.items[i], error);
-    for (size_t i = 0; r >= 0 && i < update->runs.n; i++) {
-        Run *run = &update->runs.items[i];
-        uint64_t *id = LIST_APPEND(job->runs);
-        run->job = job->id;
-        r = id ? store_add_run(store, run, error) : fail_memory(error);
-        if (r >= 0)
-            *id = RUN_FIELD(run, run);
-    }
-    if (r >= 0 && update->trials.n > 0 && update->keep_trials > 0)
-        r = sql_run(store,
-                    "DELETE FROM trials WHERE job <= ? AND job NOT IN (SELECT ifnull(job, 0) FROM "
-                    "answers JOIN runs ON id = run)",
-                    VALUES(NUMBER(less_by(job->id, update->keep_trials))), error);
+    if (r >= 0 && has_trials)
+        r = replace_trials(store, update, error);
+    if (r >= 0)
+        r = add_runs(store, update, error);
+    if (r >= 0 && has_trials && update->keep_trials > 0)
+        r = prune_trials(store, update, error);
     if (r >= 0 && update->charged_device)
         r = charge(store, update, error);
     if (r >= 0)

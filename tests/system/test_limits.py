@@ -111,11 +111,11 @@ def test_a_request_that_would_take_much_memory_to_parse_is_refused(swept):
 
 @pytest.mark.root
 def test_users_are_served_in_turn(start_daemon, cleanup):
-    """Both users' calls are waiting when the daemon goes on, and holds record their order."""
+    """All calls are waiting when the daemon goes on, and the holds record their order."""
     daemon = start_daemon("[daemon]\ngroup = users")
-    crowd = [cleanup.enter_context(daemon.connect(ONE)) for _ in range(40)]
     single = cleanup.enter_context(daemon.connect(TWO))
-    for connection in single, *crowd * 3:
+    crowd = [cleanup.enter_context(daemon.connect(ONE)) for _ in range(40)]
+    for connection in crowd:
         connection.call("GetStatus")
     daemon.process.send_signal(signal.SIGSTOP)
     try:

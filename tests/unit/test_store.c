@@ -43,13 +43,15 @@ TEST(an_update_that_fails_half_way_leaves_nothing) {
     FOLDER(folder);
     CLEANUP(store_closep) Store *store = open_store(folder);
     SCOPED(Job) job = new_job(store);
-    Trial trial = {PHASE_RATE, DIRECTION_READ, knobs_defaults(&aio_knobs)};
+    Trial trial = {
+        .phase = PHASE_RATE, .direction = DIRECTION_READ, .setting = knobs_defaults(&aio_knobs)};
     Run run = {.recommendation = {.status = STATUS_FRESH,
                                   .source = SOURCE_MEASURED,
                                   .device.id = "a",
                                   .workload = job.workload,
                                   .setting = trial.setting}};
-    JobUpdate update = {&job, {&trial, 1}, {&run, 1}};
+    JobUpdate update = {
+        .job = &job, .trials = {.items = &trial, .n = 1}, .runs = {.items = &run, .n = 1}};
     static const char count[] =
         "SELECT (SELECT count(*) FROM trials) + (SELECT count(*) FROM answers)";
 
@@ -84,7 +86,8 @@ TEST(unattended_writes_count_for_a_day_even_if_the_clock_went_back) {
     for (int64_t bytes = 1; bytes <= 100; bytes *= 10) {
         SCOPED(Job) job = new_job(store);
         assert_ok(store_update_job(
-            store, &(JobUpdate){&job, .charged_device = "a", .charged_bytes = bytes}, &error));
+            store, &(JobUpdate){.job = &job, .charged_device = "a", .charged_bytes = bytes},
+            &error));
     }
     assert_ok(sql_run(store, "UPDATE unattended_writes SET at = at + (job - 2) * 25 * 3600", NULL,
                       &error));
