@@ -5,13 +5,14 @@
 #include "daemon/common/loop.h"
 #include "daemon/server/replies.h"
 
-/* A method's read of the store. It has its own copies, since it may outlast its call. */
+/* A method's read of the store. It owns all that it uses, since it may outlast its call. */
 struct StoreRead {
     StoreTask task;
     Call *call; /* NULL if that has given up. */
     const Method *method;
-    char *device_id;
-    void *in, *out;
+    Reading reading;
+    EncodedItems items;
+    bool on_thread, more;
     uint64_t begun_usec;
 };
 
@@ -49,10 +50,26 @@ static void message_free(const Schema *schema, void *message) {
     free(message);
 }
 
+static void store_read_free(StoreRead *read) {
+    message_free(read->method->in, read->reading.in);
+    message_free(read->method->out, read->reading.out);
+    free(read->reading.device_id);
+    free(read->items.text);
+    free(read);
+}
+DEFINE_CLEANUP(StoreRead *, store_read_free)
+
+static bool is_reading(const Call *call) {
+    return call->read && call->read->on_thread;
+}
+
 void call_free(Call *call) {
     call->connection->call = NULL;
-    if (call->read)
+    call->connection->partial_reply_bytes = 0;
+    if (is_reading(call))
         call->read->call = NULL;
+    else
+        store_read_freep(&call->read);
     lookup_cancel(call->lookup);
     FOR_EACH(location, call->locations)
         Location_clear(location);
@@ -62,7 +79,6 @@ void call_free(Call *call) {
     if (call->has_waited_for_store)
         event_del(call->connection->alarm);
     free(call->reply);
-    free(call->device_id);
     message_free(call->method->in, call->in);
     free(call);
 }
@@ -142,75 +158,86 @@ void call_hear_of_store(Call *call, uint64_t write, int result, const Error *err
         connection_wake(call->connection);
 }
 
-int call_read_store(Call *call, const char *device_id, Error *error) {
-    if (device_id) {
-        call->device_id = strdup(device_id);
-        if (!call->device_id)
-            return fail_memory(error);
+/* Encoding takes as long as reading, so that is kept off the loop too. */
+static int run_read(StoreTask *task, Store *store, Error *error) {
+    StoreRead *read = (StoreRead *)task;
+    const Method *method = read->method;
+    int r = method->read(store, &read->reading, error);
+    read->more = r == READ_MORE;
+    if (r < 0 || method->finish)
+        return r;
+    return reply_take_items(method->out, read->reading.out, &read->items) < 0 ? fail_memory(error)
+                                                                              : 0;
+}
+
+static void finish_read(Call *call) {
+    const Method *method = call->method;
+    StoreRead *read = call->read;
+    Error error;
+    int r = method->finish ? method->finish(call, read->reading.out, &error) : 0;
+    if (r < 0) {
+        finish_with_error(call, r, error.message);
+        return;
     }
-    call->wants_read = true;
+    AUTO_FREE char *reply =
+        method->finish ? reply_result(method->out, read->reading.out, false)
+                       : reply_result_with_items(method->out, read->reading.out, &read->items);
+    connection_keep_partial_reply(call->connection, 0, &error);
+    finish(call, reply);
+}
+
+/* A reply is sent at once, not in a turn, so that none lies about uncharged. */
+static void on_read(StoreTask *task, int result, const Error *store_error) {
+    StoreRead *read = (StoreRead *)task;
+    Call *call = read->call;
+    if (!call) {
+        store_read_free(read);
+        return;
+    }
+    read->on_thread = false;
+    Connection *connection = call->connection;
+    uint64_t begun_usec = read->begun_usec;
+    Error error = *store_error;
+    if (result == 0 && read->more)
+        result = connection_keep_partial_reply(connection, read->items.length, &error);
+    if (result < 0)
+        finish_with_error(call, result, error.message);
+    else if (!read->more)
+        finish_read(call);
+    connection_served(connection, now_usec() - begun_usec);
+}
+
+int call_read_store(Call *call, const char *device_id, Error *error) {
+    CLEANUP(store_read_freep) StoreRead *read = malloc(sizeof *read);
+    if (!read)
+        return fail_memory(error);
+    *read = (StoreRead){.task = {.access = STORE_READ, .run = run_read, .done = on_read},
+                        .call = call,
+                        .method = call->method,
+                        .reading.device_id = device_id ? strdup(device_id) : NULL};
+    if (device_id && !read->reading.device_id)
+        return fail_memory(error);
+    read->reading.in = TAKE(call->in);
+    call->read = TAKE(read);
     return CALL_WAIT_FOR_STORE;
 }
 
-static void store_read_free(StoreRead *read) {
-    message_free(read->method->in, read->in);
-    message_free(read->method->out, read->out);
-    free(read->device_id);
-    free(read);
-}
-DEFINE_CLEANUP(StoreRead *, store_read_free)
-
-static int run_read(StoreTask *task, Store *store, Error *error) {
-    StoreRead *read = (StoreRead *)task;
-    return read->method->read(store, read->device_id, read->in, read->out, error);
-}
-
-/* The reply is made at once, not in a turn, so that no second result is read before this one is
- * freed. The time counts against the user all the same. */
-static void on_read(StoreTask *task, int result, const Error *store_error) {
-    CLEANUP(store_read_freep) StoreRead *read = (StoreRead *)task;
-    Call *call = read->call;
-    if (!call)
-        return;
-    Connection *connection = call->connection;
-    Error error = *store_error;
-    if (result == 0 && read->method->finish)
-        result = read->method->finish(call, read->out, &error);
-    if (result < 0) {
-        finish_with_error(call, result, error.message);
-    } else {
-        AUTO_FREE char *reply = reply_result(read->method->out, read->out, false);
-        finish(call, reply);
-    }
-    connection_served(connection, now_usec() - read->begun_usec);
-}
-
-static int start_read(Call *call) {
-    const Method *method = call->method;
-    CLEANUP(store_read_freep) StoreRead *read = malloc(sizeof *read);
-    if (!read)
-        return -ENOMEM;
-    *read = (StoreRead){.task = {.access = STORE_READ, .run = run_read, .done = on_read},
-                        .call = call,
-                        .method = method,
-                        .device_id = TAKE(call->device_id),
-                        .in = TAKE(call->in),
-                        .out = message_new(method->out),
-                        .begun_usec = now_usec()};
-    if (!read->out)
-        return -ENOMEM;
-    call->read = TAKE(read);
-    store_thread_add(call->service->store, &call->read->task);
-    return 0;
-}
-
-/* The store has one read at a time. So a write never waits for more than one, and who reads next
- * is decided by the users' turns. */
+/* The store has one slice of one read at a time. So a write never waits for more than that, and who
+ * reads next is decided by the users' turns. */
 static void read_when_free(Call *call) {
-    if (!call->read && call->service->store->n_reads == 0 && start_read(call) < 0)
-        finish_with_error(call, -ENOMEM, "out of memory");
-    else
-        wait_for_store(call);
+    StoreRead *read = call->read;
+    if (call->service->store->n_reads == 0) {
+        if (!read->reading.out)
+            read->reading.out = message_new(call->method->out);
+        if (!read->reading.out) {
+            finish_with_error(call, -ENOMEM, "out of memory");
+            return;
+        }
+        read->on_thread = true;
+        read->begun_usec = now_usec();
+        store_thread_add(call->service->store, &read->task);
+    }
+    wait_for_store(call);
 }
 
 static void stream(Call *call, const char *reply) {
@@ -249,7 +276,7 @@ static char *run_method(Call *call) {
         return shared ? TAKE(reply) : NULL;
     } else if (r == CALL_CONTINUES) {
         stream(call, reply);
-    } else if (call->wants_read) {
+    } else if (call->read) {
         read_when_free(call);
     } else if (r == CALL_WAIT_FOR_STORE) {
         wait_for_store(call);
@@ -264,15 +291,15 @@ static bool waits_for_files(const Call *call) {
 }
 
 void call_resume(Call *call) {
-    /* A read that has begun is seen through, so that its time is charged. */
-    if (is_pointless(call->connection, call->method) && !call->read)
+    /* A slice that has begun is seen through, so that its time is charged. */
+    if (is_pointless(call->connection, call->method) && !is_reading(call))
         call_free(call);
     else if (has_pending_writes(call))
         wait_for_store(call);
     else if (call->failed_change.code)
         finish_with_error(call, call->failed_change.code,
                           call->failed_change.message ?: "out of memory");
-    else if (call->wants_read)
+    else if (call->read)
         read_when_free(call);
     else if (waits_for_files(call))
         return;

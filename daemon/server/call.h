@@ -15,6 +15,16 @@ enum {
 
 typedef enum Access { ACCESS_ANYONE, ACCESS_OPERATOR, ACCESS_OWNER } Access;
 
+/* What a method's `read` works on. */
+typedef struct Reading {
+    char *device_id;
+    void *in, *out;
+    uint64_t cursor, n_items; /* Zero at first, and the method's to keep its place with. */
+} Reading;
+
+/* `read` has put a slice of a long list into the reply, and is to be called again for the next. */
+enum { READ_MORE = 1 };
+
 typedef struct Method {
     const char *name;
     const Schema *in, *out;
@@ -26,8 +36,8 @@ typedef struct Method {
     int (*run)(Call *call, const void *in, void *out, Error *error);
 
     /* After call_read_store(), `read` fills in the reply on the store's thread. Then `finish`, if
-     * there is one, completes it on the loop. */
-    int (*read)(Store *store, const char *device_id, const void *in, void *out, Error *error);
+     * there is one, completes it on the loop; that is for replies of one slice. */
+    int (*read)(Store *store, Reading *reading, Error *error);
     int (*finish)(Call *call, void *out, Error *error);
 } Method;
 
@@ -60,9 +70,7 @@ struct Call {
     bool changing;                   /* The writes that the present run adds are the call's. */
     uint64_t first_write, end_write; /* Their numbers, from the first to just past the last. */
     char *reply;                     /* Held back until they are stored. */
-    bool wants_read;
-    char *device_id; /* For the read. */
-    StoreRead *read; /* While that is under way. */
+    StoreRead *read;
 };
 
 /* Answers the call, or leaves it waiting in connection->call. If the reply was sent at once, and

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sys/epoll.h>
-#include <sys/socket.h>
 
 #include "base/files.h"
 #include "base/units.h"
@@ -35,7 +34,7 @@ static uint64_t spare_memory(const Connection *connection) {
 
 static void charge_memory(Connection *connection) {
     uint64_t bytes = evbuffer_get_length(connection->input) +
-                     evbuffer_get_length(connection->output) +
+                     evbuffer_get_length(connection->output) + connection->partial_reply_bytes +
                      (connection->call ? connection->request_bytes : 0);
     users_charge_memory(&connection->connections->users, connection->user,
                         &connection->memory_charge, bytes);
@@ -47,6 +46,15 @@ static const char *explain_no_memory(const Connection *connection, const char *w
                  "once, or read the replies on other connections",
                  what, connection->peer.uid, SIZE_TEXT(limits_of(connection)->client_memory));
     return ret->message;
+}
+
+int connection_keep_partial_reply(Connection *connection, size_t bytes, Error *error) {
+    connection->partial_reply_bytes = bytes;
+    charge_memory(connection);
+    if (spare_memory(connection) > 0)
+        return 0;
+    explain_no_memory(connection, "reply", error);
+    return -EDQUOT;
 }
 
 static void empty_buffer(struct evbuffer *buffer) {
@@ -112,7 +120,8 @@ static size_t input_room(const Connection *connection) {
 
 static bool has_room_for_reply(const Connection *connection) {
     size_t unsent = evbuffer_get_length(connection->output);
-    if (connection->gone)
+    /* A reply that is half made holds its memory already. */
+    if (connection->gone || connection->partial_reply_bytes > 0)
         return true;
     if (spare_memory(connection) > 0)
         return unsent < limits_of(connection)->unread_replies;
@@ -300,9 +309,15 @@ static void read_input(Connection *connection) {
 
 static void on_socket(evutil_socket_t fd, short what, void *userdata) {
     (void)fd;
+    Connection *connection = userdata;
+    /* More input can wait for the turn that is due. Else a flood would be read at others' cost. */
+    if ((what & EV_READ) && connection->ready) {
+        event_del(connection->readable);
+        return;
+    }
     if (what & EV_READ)
-        read_input(userdata);
-    settle(userdata);
+        read_input(connection);
+    settle(connection);
 }
 
 static void on_alarm(evutil_socket_t fd, short what, void *userdata) {
@@ -320,28 +335,9 @@ static void on_hangup(evutil_socket_t fd, short what, void *userdata) {
     }
 }
 
-static int read_credentials(int fd, Credentials *credentials) {
-    struct ucred peer;
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
-        return -errno;
-    *credentials = (Credentials){.uid = peer.uid, .gid = peer.gid};
-
-    /* The first call tells the size. If the kernel cannot tell, the caller has fewer rights. */
-    socklen_t size = 0;
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size) == 0 || errno != ERANGE)
-        return 0;
-    credentials->groups.items = malloc(size);
-    if (!credentials->groups.items)
-        return -ENOMEM;
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, credentials->groups.items, &size) < 0)
-        return -errno;
-    credentials->groups.n = size / sizeof(gid_t);
-    return 0;
-}
-
 DEFINE_CLEANUP(Connection *, connection_free)
 
-int connections_add(Connections *connections, int fd) {
+int connections_add(Connections *connections, int fd, Credentials *peer) {
     struct event_base *base = connections->service->base;
     CLEANUP(connection_freep) Connection *connection = malloc(sizeof *connection);
     if (!connection)
@@ -361,9 +357,8 @@ int connections_add(Connections *connections, int fd) {
     if (!connection->readable || !connection->writable || !connection->alarm ||
         !connection->input || !connection->output)
         return -ENOMEM;
-    int r = read_credentials(fd, &connection->peer);
-    if (r < 0)
-        return r;
+    connection->peer = *peer;
+    *peer = (Credentials){0};
     connection->user = users_join(&connections->users, connection->peer.uid);
     if (!connection->user || event_add(connection->readable, NULL) < 0)
         return -ENOMEM;

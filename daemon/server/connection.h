@@ -46,9 +46,10 @@ struct Connection {
     size_t n_requests; /* Whole ones in the input. */
     uint64_t memory_charge;
 
-    Call *call;           /* The one that is waiting. */
-    size_t request_bytes; /* Of that call, which holds about as much. */
-    bool woken;           /* That call is to look again. */
+    Call *call;                 /* The one that is waiting. */
+    size_t request_bytes;       /* Of that call, which holds about as much. */
+    size_t partial_reply_bytes; /* What that call has of a long reply so far. */
+    bool woken;                 /* That call is to look again. */
 
     bool ready;      /* It is in its user's queue for a turn. */
     bool in_hangups; /* It is in the epoll set. */
@@ -60,13 +61,16 @@ int connections_init(Connections *connections, Service *service, CallHandlers ha
                      Error *error);
 void connections_done(Connections *connections);
 
-/* Takes over the descriptor if it succeeds. */
-int connections_add(Connections *connections, int fd);
+/* It may take what `peer` holds. It takes over the descriptor if it succeeds. */
+int connections_add(Connections *connections, int fd, Credentials *peer);
 
 /* Gives the waiting call a turn soon. */
 void connection_wake(Connection *connection);
 
-/* For a call that was finished outside a turn, at this cost in time. */
+/* Charges the part of a reply that is ready. -EDQUOT if the user has no memory left for more. */
+int connection_keep_partial_reply(Connection *connection, size_t bytes, Error *error);
+
+/* For work that was done outside a turn, at this cost in time. */
 void connection_served(Connection *connection, uint64_t usec);
 
 /* Queues a reply. If it is too large for the user's share of memory, an error goes in its place,

@@ -70,10 +70,9 @@ static void redact(const Call *call, Job *job) {
     job->paths.n = kept;
 }
 
-static int read_job(Store *store, const char *device_id, const void *in, void *out, Error *error) {
-    (void)device_id;
-    const JobParameter *parameter = in;
-    JobReply *reply = out;
+static int read_job(Store *store, Reading *reading, Error *error) {
+    const JobParameter *parameter = reading->in;
+    JobReply *reply = reading->out;
     return store_get_job(store, parameter->job, &reply->job, error);
 }
 
@@ -133,9 +132,9 @@ static int list_jobs(Call *call, const void *in, void *out, Error *error) {
     return call_read_store(call, NULL, error);
 }
 
-static int read_jobs(Store *store, const char *device_id, const void *in, void *out, Error *error) {
-    (void)device_id;
-    return store_list_jobs(store, *(const Page *)in, out, error);
+static int read_jobs(Store *store, Reading *reading, Error *error) {
+    const Page *page = reading->in;
+    return store_list_jobs(store, *page, reading->out, error);
 }
 
 static int finish_jobs(Call *call, void *out, Error *error) {

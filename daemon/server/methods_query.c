@@ -2,6 +2,10 @@
 #include "daemon/registry/answers.h"
 #include "daemon/server/methods.h"
 #include "daemon/server/target.h"
+#include "training/sustained.h"
+
+/* A slice of either takes 10 to 20 ms to read and encode, which is how long others wait for it. */
+enum { RUNS_IN_A_SLICE = 100, TRIALS_IN_A_SLICE = 1000 };
 
 static int answer_query(Call *call, const Query *query, RecommendationReply *reply, Error *error) {
     Target target;
@@ -35,14 +39,33 @@ static int get_run(Call *call, const void *in, void *out, Error *error) {
     return call_read_store(call, NULL, error);
 }
 
-static int read_run(Store *store, const char *device_id, const void *in, void *out, Error *error) {
-    (void)device_id;
-    const RunParameters *parameters = in;
-    RunReply *reply = out;
-    int r = store_get_run(store, parameters->run, &reply->run, error);
-    if (r < 0 || !parameters->trials)
+/* So that a finished sweep prints what a query then gets. */
+static int adjust_step(Store *store, Recommendation *found, Error *error) {
+    if (found->step.seconds <= 0)
+        return 0;
+    Sustained sustained = {0};
+    int r = store_find_sustained(store, found->device.id, &sustained, error);
+    if (r < 0)
         return r;
-    return store_list_trials(store, reply->run.job, &reply->trials, error);
+    step_use_sustained(&found->step, &found->gain_over_default, &sustained);
+    return 0;
+}
+
+static int read_run(Store *store, Reading *reading, Error *error) {
+    const RunParameters *parameters = reading->in;
+    RunReply *reply = reading->out;
+    if (reading->cursor == 0) {
+        int r = store_get_run(store, parameters->run, &reply->run, error);
+        if (r == 0)
+            r = adjust_step(store, &reply->run.recommendation, error);
+        if (r < 0 || !parameters->trials)
+            return r;
+    }
+    int r = store_list_trials(store, reply->run.job, TRIALS_IN_A_SLICE, &reading->cursor,
+                              &reply->trials, error);
+    if (r < 0)
+        return r;
+    return reply->trials.n == TRIALS_IN_A_SLICE ? READ_MORE : 0;
 }
 
 static int list_runs(Call *call, const void *in, void *out, Error *error) {
@@ -57,8 +80,18 @@ static int list_runs(Call *call, const void *in, void *out, Error *error) {
     return call_read_store(call, target.facts.device.id, error);
 }
 
-static int read_runs(Store *store, const char *device_id, const void *in, void *out, Error *error) {
-    return store_list_runs(store, device_id, in, out, error);
+static int read_runs(Store *store, Reading *reading, Error *error) {
+    const HistoryQuery *query = reading->in;
+    RunsReply *reply = reading->out;
+    HistoryQuery slice = *query;
+    slice.before = reply->next ?: query->before;
+    slice.limit = MIN(query->limit - (uint32_t)reading->n_items, RUNS_IN_A_SLICE);
+    reply->next = 0;
+    int r = store_list_runs(store, reading->device_id, &slice, reply, error);
+    if (r < 0)
+        return r;
+    reading->n_items += reply->runs.n;
+    return reply->next && reading->n_items < query->limit ? READ_MORE : 0;
 }
 
 static int get_status(Call *call, const void *in, void *out, Error *error) {

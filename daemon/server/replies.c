@@ -8,29 +8,44 @@
 
 typedef LIST(char) AnyList;
 
-static int print_list(FILE *out, const Field *field, AnyList list, const char *separator) {
-    fprintf(out, "%s\"%s\":[", separator, field->name);
-    for (size_t i = 0; i < list.n; i++) {
-        AUTO_FREE char *item = schema_to_text(field->schema, list.items + i * field->size);
-        if (!item)
+static bool is_list_of_objects(const Field *field) {
+    return field->max_items && field->kind == AS_OBJECT;
+}
+
+static AnyList *list_in(const Field *field, const void *value) {
+    return (AnyList *)((char *)value + field->offset);
+}
+
+/* json-c's tree takes over ten times the memory of its text, so items are encoded one by one. */
+static int append_items(const Field *field, const AnyList *list, EncodedItems *items) {
+    for (size_t i = 0; i < list->n; i++) {
+        AUTO_FREE char *item = schema_to_text(field->schema, list->items + i * field->size);
+        char *grown = item ? realloc(items->text, items->length + strlen(item) + sizeof ",") : NULL;
+        if (!grown)
             return -ENOMEM;
-        fprintf(out, "%s%s", i > 0 ? "," : "", item);
+        const char *separator = items->length > 0 ? "," : "";
+        items->text = grown;
+        items->length += (size_t)sprintf(grown + items->length, "%s%s", separator, item);
     }
-    fputc(']', out);
     return 0;
 }
 
-/* json-c's tree takes over ten times the memory of its text. So a list of objects, which may be a
- * thousand runs, is encoded one item at a time. Returns 0 for a field that is left out. */
-static int print_field(FILE *out, const Schema *schema, const Field *field, const void *value,
-                       const char *separator) {
-    AnyList list = {0};
-    if (field->max_items && field->kind == AS_OBJECT)
-        memcpy(&list, (const char *)value + field->offset, sizeof list);
-    if (list.n > 0)
-        return print_list(out, field, list, separator) < 0 ? -ENOMEM : 1;
+int reply_take_items(const Schema *schema, void *value, EncodedItems *items) {
+    const Field *field = schema->fields;
+    while (field->name && !is_list_of_objects(field))
+        field++;
+    if (!field->name)
+        return 0;
+    int r = append_items(field, list_in(field, value), items);
+    Schema only_this_field = {.fields = (const Field[]){*field, {0}}};
+    schema_clear(&only_this_field, value);
+    *list_in(field, value) = (AnyList){0};
+    return r;
+}
 
-    Schema only_this_field = {.size = schema->size, .fields = (const Field[]){*field, {0}}};
+/* Returns 0 for a field that is left out. */
+static int print_field(FILE *out, const Field *field, const void *value, const char *separator) {
+    Schema only_this_field = {.fields = (const Field[]){*field, {0}}};
     AUTO_FREE char *object = schema_to_text(&only_this_field, value);
     if (!object)
         return -ENOMEM;
@@ -42,25 +57,47 @@ static int print_field(FILE *out, const Schema *schema, const Field *field, cons
     return 1;
 }
 
-char *reply_result(const Schema *schema, const void *value, bool continues) {
+static int print_parameters(FILE *out, const Schema *schema, const void *value, const char *items) {
+    const char *separator = "";
+    for (const Field *field = schema->fields; field->name; field++) {
+        int r = 1;
+        if (items && is_list_of_objects(field))
+            fprintf(out, "%s\"%s\":[%s]", separator, field->name, TAKE(items));
+        else
+            r = print_field(out, field, value, separator);
+        if (r < 0)
+            return r;
+        if (r > 0)
+            separator = ",";
+    }
+    return 0;
+}
+
+static char *format_result(const Schema *schema, const void *value, const char *items,
+                           bool continues) {
     AUTO_FREE char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
     if (!out)
         return NULL;
-    int r = 0;
     fputs("{\"parameters\":{", out);
-    const char *separator = "";
-    for (const Field *field = schema->fields; r >= 0 && field->name; field++) {
-        r = print_field(out, schema, field, value, separator);
-        if (r > 0)
-            separator = ",";
-    }
+    int r = print_parameters(out, schema, value, items);
     fputs(continues ? "},\"continues\":true}" : "}}", out);
     bool failed = r < 0 || ferror(out);
     if (fclose(out) != 0 || failed)
         return NULL;
     return TAKE(text);
+}
+
+char *reply_result(const Schema *schema, void *value, bool continues) {
+    EncodedItems items = {0};
+    int r = reply_take_items(schema, value, &items);
+    AUTO_FREE char *text = items.text;
+    return r < 0 ? NULL : format_result(schema, value, text, continues);
+}
+
+char *reply_result_with_items(const Schema *schema, const void *value, const EncodedItems *items) {
+    return format_result(schema, value, items->text, false);
 }
 
 /* Takes over `parameters`. */

@@ -4,8 +4,19 @@
 #include "proto/schema.h"
 #include "proto/varlink.h"
 
-/* A method's result. `continues` marks a reply of a stream that is not its last. */
-char *reply_result(const Schema *schema, const void *value, bool continues);
+/* A method's result. `continues` marks a reply of a stream that is not its last. This empties the
+ * value's list of objects, if it has one. */
+char *reply_result(const Schema *schema, void *value, bool continues);
+
+/* A long result in steps: reply_take_items() moves the items of the value's list of objects to the
+ * end of `items`, and reply_result_with_items() puts them all in that list's place. */
+typedef struct EncodedItems {
+    char *text;
+    size_t length;
+} EncodedItems;
+
+int reply_take_items(const Schema *schema, void *value, EncodedItems *items);
+char *reply_result_with_items(const Schema *schema, const void *value, const EncodedItems *items);
 
 /* One of our own errors, by its errno. */
 char *reply_error(int code, const char *message);

@@ -6,6 +6,7 @@
 #include "daemon/common/log.h"
 #include "daemon/server/call.h"
 #include "daemon/server/dispatch.h"
+#include "daemon/server/peer.h"
 #include "daemon/server/replies.h"
 
 /* Descriptors that clients other than root cannot use up. */
@@ -21,12 +22,9 @@ struct Server {
     Memo memo;
 };
 
-static int check_limits(const Connections *connections, int fd, Error *error) {
+static int check_limits(const Connections *connections, uid_t uid, Error *error) {
     const Limits *limits = &connections->service->config.limits;
-    struct ucred peer;
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
-        return fail(error, errno, "cannot tell who is calling");
-    if (peer.uid == 0)
+    if (uid == 0)
         return 0;
 
     struct rlimit files;
@@ -39,11 +37,11 @@ static int check_limits(const Connections *connections, int fd, Error *error) {
         return fail(error, EDQUOT,
                     "the daemon has %u connections, which is the limit (connections)",
                     connections->n);
-    const User *user = users_find(&connections->users, peer.uid);
+    const User *user = users_find(&connections->users, uid);
     if (user && user->n_connections >= limits->connections_per_user)
         return fail(error, EDQUOT,
-                    "uid %u has %u connections, which is the limit (connections_per_user)",
-                    peer.uid, user->n_connections);
+                    "uid %u has %u connections, which is the limit (connections_per_user)", uid,
+                    user->n_connections);
     return 0;
 }
 
@@ -53,12 +51,17 @@ static int accept_one(Server *server, int listen_fd) {
         return -errno;
 
     Error error;
-    int r = check_limits(&server->connections, fd, &error);
+    SCOPED(Credentials) peer = {0};
+    int r = peer_read_credentials(fd, &peer);
+    if (r < 0)
+        error_format(&error, "cannot tell who is calling: %s", strerror(-r));
+    else
+        r = check_limits(&server->connections, peer.uid, &error);
     if (r < 0) {
         AUTO_FREE char *refusal = reply_error(r, error.message);
         if (refusal)
             send(fd, refusal, strlen(refusal) + 1, MSG_NOSIGNAL);
-    } else if (connections_add(&server->connections, fd) == 0) {
+    } else if (connections_add(&server->connections, fd, &peer) == 0) {
         take_fd(&fd);
     }
     return 0;

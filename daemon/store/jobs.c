@@ -164,12 +164,18 @@ int store_each_open_job(Store *store, int (*visit)(void *, Job *, JobSpec *, Err
     return MIN(r, 0);
 }
 
-static int collect_trial(Row row, void *list, Error *error) {
+typedef struct TrialSlice {
+    TrialList trials;
+    uint64_t last_id;
+} TrialSlice;
+
+static int collect_trial(Row row, void *userdata, Error *error) {
+    TrialSlice *slice = userdata;
     StoredSetting stored = {0};
     int r = row_document(row, 2, &StoredSetting_schema, &stored, error);
     if (r < 0)
         return r;
-    Trial *trial = LIST_APPEND(*(TrialList *)list);
+    Trial *trial = LIST_APPEND(slice->trials);
     if (!trial)
         return fail_memory(error);
     *trial = (Trial){
@@ -183,22 +189,27 @@ static int collect_trial(Row row, void *list, Error *error) {
         .warm_usec = row_number(row, 7),
     };
     TEXT_SET(trial->error, row_text(row, 8));
+    slice->last_id = row_number(row, 9);
     return 0;
 }
 
-int store_list_trials(Store *store, uint64_t job, TrialList *ret, Error *error) {
-    TrialList trials = {0};
-    int r = sql_query(
-        store,
-        "SELECT phase, direction, document, bytes, start_usec, duration_usec, warm_bytes, "
-        "warm_usec, error FROM trials JOIN settings ON settings.id = setting "
-        "WHERE job = ? ORDER BY trials.id",
-        VALUES(NUMBER(job)), collect_trial, &trials, error);
-    if (r < 0)
-        free(trials.items);
-    else
-        *ret = trials;
-    return MIN(r, 0);
+int store_list_trials(Store *store, uint64_t job, size_t limit, uint64_t *cursor, TrialList *ret,
+                      Error *error) {
+    TrialSlice slice = {.last_id = *cursor};
+    int r = sql_query(store,
+                      "SELECT phase, direction, document, bytes, start_usec, duration_usec, "
+                      "warm_bytes, warm_usec, error, trials.id "
+                      "FROM trials JOIN settings ON settings.id = setting "
+                      "WHERE job = ? AND trials.id > ? ORDER BY trials.id LIMIT ?",
+                      VALUES(NUMBER(job), NUMBER(*cursor), NUMBER(limit)), collect_trial, &slice,
+                      error);
+    if (r < 0) {
+        free(slice.trials.items);
+        return r;
+    }
+    *ret = slice.trials;
+    *cursor = slice.last_id;
+    return 0;
 }
 
 int store_charged_today(Store *store, const char *device_id, uint64_t *ret_bytes, Error *error) {

@@ -66,7 +66,10 @@ int store_list_jobs(Store *store, Page page, JobsReply *ret, Error *error);
 /* The visitor may take what the job and its spec hold. */
 int store_each_open_job(Store *store, int (*visit)(void *userdata, Job *, JobSpec *, Error *),
                         void *userdata, Error *error);
-int store_list_trials(Store *store, uint64_t job, TrialList *ret, Error *error);
+
+/* Up to `limit` of them, from after `cursor`, which starts at 0 and is moved on. */
+int store_list_trials(Store *store, uint64_t job, size_t limit, uint64_t *cursor, TrialList *ret,
+                      Error *error);
 
 /* What unattended jobs wrote to the device in the last 24 hours. */
 int store_charged_today(Store *store, const char *device_id, uint64_t *ret_bytes, Error *error);

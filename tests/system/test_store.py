@@ -55,3 +55,32 @@ def test_a_backup_of_a_running_daemon_restores(swept, programs, home):
         live.backup(copy)
     with daemon:
         assert daemon.json("recommend", swept[1]) == swept[2]
+
+
+def test_long_lists_come_whole_and_in_order(swept, programs, home):
+    """They are read in slices."""
+    daemon = Daemon(home, programs=programs)
+    daemon.state.mkdir()
+    with sqlite3.connect(swept[0].database) as live, sqlite3.connect(daemon.database) as copy:
+        live.backup(copy)
+        for table, key, rows in (
+                ("runs", "id", 250), ("recommendations", "run", 250), ("trials", "id", 2000)):
+            copy.executescript(f"CREATE TEMP TABLE one AS SELECT * FROM {table} LIMIT 1;"
+                               f"DELETE FROM {table}")
+            for number in range(1, rows + 1):
+                copy.execute(f"UPDATE one SET {key} = ?", [number])
+                copy.execute(f"INSERT INTO {table} SELECT * FROM one")
+            copy.execute("DROP TABLE one")
+        copy.execute("UPDATE recommendations SET document = json_set(document, '$.run', run)")
+        copy.execute("UPDATE trials SET start_usec = id")
+
+    def page(**parameters):
+        reply = daemon.call("ListRuns", **parameters)
+        return [run["recommendation"]["run"] for run in reply["runs"]], reply["next"]
+    with daemon:
+        assert page(limit=1000) == page(limit=250) == ([*range(250, 0, -1)], None)
+        assert page(limit=200, before=240) == ([*range(239, 39, -1)], 40)
+        assert page(limit=101) == ([*range(250, 149, -1)], 150)
+        assert page() == ([*range(250, 200, -1)], 201)
+        trials = daemon.call("GetRun", run=1, trials=True)["trials"]
+        assert [trial["start_usec"] for trial in trials] == [*range(1, 2001)]
