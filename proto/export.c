@@ -46,6 +46,14 @@ static int check_version(const char *format, int64_t version, Error *error) {
     return 0;
 }
 
+static bool step_is_sane(const Recommendation *found) {
+    const Step *step = &found->step;
+    if (!training_is_set(&found->training))
+        return step->seconds == 0;
+    return step->seconds > 0 && step->low >= 0 && step->low <= step->seconds &&
+           step->seconds <= step->high && step->written_bytes > 0;
+}
+
 static const char *find_fault(const Recommendation *found) {
     Ratio gain = found->gain_over_default;
     if (!rate_is_sane(found->read, found->workload.read) ||
@@ -65,6 +73,10 @@ static const char *find_fault(const Recommendation *found) {
         return "workload.profile";
     if (!found->workload.read && !found->workload.write)
         return "workload";
+    if (workload_check_job(&found->workload, &found->training, &(Error){0}) < 0)
+        return "training";
+    if (!step_is_sane(found))
+        return "step";
     return found->device.model[0] ? NULL : "device.model";
 }
 

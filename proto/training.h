@@ -4,6 +4,9 @@
 
 #include "proto/setting.h"
 
+/* The profile that tunes for a training job. */
+#define TRAINING_PROFILE "deepspeed"
+
 /* These bound the message, and the work of going through a step. The largest open models have
  * 140,000 tensors and 1e12 parameters. */
 enum { MAX_TENSOR_BLOCKS = 64, MAX_TENSOR_RUNS = 512, MAX_TENSORS = 1 << 18 };

@@ -125,6 +125,42 @@ size_t grid_size(const Grid *grid) {
            grid->overlap_events.n;
 }
 
+void training_select(const TrainingJob *job, WorkloadOptions *options) {
+    TEXT_SET(options->profile, TRAINING_PROFILE);
+    TEXT_SET(options->job.digest, TRAINING_DIGEST(job));
+    TEXT_SET(options->job.label, TRAINING_LABEL(job));
+}
+
+int workload_check_job(const Workload *workload, const TrainingJob *job, Error *error) {
+    if (!streq(workload->profile, TRAINING_PROFILE))
+        return training_is_set(job)
+                   ? fail(error, EINVAL,
+                          "only the profile " TRAINING_PROFILE " takes a training job")
+                   : 0;
+    if (!training_is_set(job))
+        return fail(error, EINVAL,
+                    "the profile " TRAINING_PROFILE " needs a job; give --ds-config FILE");
+    if (workload->engine != ENGINE_LIBAIO)
+        return fail(error, EINVAL, "DeepSpeed uses libaio, so a job takes no other --engine");
+    if (!workload->read || !workload->write)
+        return fail(error, EINVAL,
+                    "a job reads and writes, so it takes no --no-read or --no-write");
+    if (workload->mode == MODE_TOGETHER)
+        return fail(error, EINVAL, "a job swaps to one directory, so it takes no --together");
+    if (!streq(workload->job.digest, TRAINING_DIGEST(job)))
+        return fail(error, EINVAL, "the workload's digest is not that of its training job");
+    return training_check(job, error);
+}
+
+/* A request with a training job may leave out the profile and the digest. */
+static Workload requested_workload(const SweepRequest *request) {
+    WorkloadOptions options = request->workload;
+    bool names_another = options.profile[0] && !streq(options.profile, TRAINING_PROFILE);
+    if (training_is_set(&request->training) && !names_another)
+        training_select(&request->training, &options);
+    return workload_from_options(&options);
+}
+
 static int check_profile(const Workload *workload, bool has_grid, Error *error) {
     int r = profile_check(workload->profile, error);
     if (r < 0)
@@ -137,7 +173,7 @@ static int check_profile(const Workload *workload, bool has_grid, Error *error) 
 
 int sweep_request_workload(const SweepRequest *request, Workload *ret, Error *error) {
     const Grid *grid = &request->grid;
-    Workload workload = workload_from_options(&request->workload);
+    Workload workload = requested_workload(request);
     bool has_grid = !schema_equal(&Grid_schema, grid, &(Grid){0});
 
     int r = check_profile(&workload, has_grid, error);
@@ -165,6 +201,9 @@ int sweep_request_workload(const SweepRequest *request, Workload *ret, Error *er
         workload.mode = MODE_TOGETHER;
     else if (has_grid)
         workload.mode = MODE_GRID;
+    r = workload_check_job(&workload, &request->training, error);
+    if (r < 0)
+        return r;
     *ret = workload;
     return 0;
 }

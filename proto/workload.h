@@ -78,6 +78,13 @@ WorkloadOptions workload_overlay(const WorkloadOptions *base, const WorkloadOpti
  * match those with the aio knobs alone, so no consumer is handed another's result. */
 bool workload_matches(const Workload *workload, const WorkloadOptions *options);
 
+/* Narrows the options to the workload of this job. */
+void training_select(const TrainingJob *job, WorkloadOptions *options);
+
+/* -EINVAL unless the job is sound and is the workload's, or the workload takes none and has none.
+ */
+int workload_check_job(const Workload *workload, const TrainingJob *job, Error *error);
+
 /* Whether results of the workload are settings of the aio knobs. */
 bool workload_has_aio(const Workload *workload);
 

@@ -111,6 +111,17 @@ double size_curve_seconds(const SizeCurve *curve, double file_bytes) {
     return last->seconds + curve->seconds_per_byte * (file_bytes - (double)last->file_bytes);
 }
 
+void size_curve_average(SizeCurve *mean, unsigned *n, const SizeCurve *curve) {
+    SizeCurve before = *mean;
+    (*n)++;
+    *mean = *curve;
+    double kept = 1 - 1.0 / *n;
+    for (FileTime *point = mean->points; point < mean->points + mean->n; point++)
+        point->seconds +=
+            kept * (size_curve_seconds(&before, (double)point->file_bytes) - point->seconds);
+    mean->seconds_per_byte += kept * (before.seconds_per_byte - mean->seconds_per_byte);
+}
+
 static double content_seconds(const StepLoad *load, Content content, Direction direction,
                               const SizeCurve *curve) {
     double seconds = 0;

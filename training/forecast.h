@@ -34,6 +34,9 @@ uint64_t file_bytes_cut(uint64_t file_bytes, uint32_t threads, uint64_t longest_
 
 double size_curve_seconds(const SizeCurve *curve, double file_bytes);
 
+/* Moves a mean of `n` curves towards one more, whose sizes it takes. */
+void size_curve_average(SizeCurve *mean, unsigned *n, const SizeCurve *curve);
+
 /* By direction. `paired` is for a read and a write of state that run at once, and may be empty. */
 typedef struct StepCurves {
     SizeCurve alone[DIRECTION_END], paired[DIRECTION_END];

@@ -59,6 +59,19 @@ void step_load(const TrainingJob *job, uint32_t ranks, Aio setting, StepLoad *re
     step_visit_calls(job, ranks, setting, tally_call, &tally);
 }
 
+const StepLoad *load_cache_get(LoadCache *cache, Aio setting) {
+    Aio key = {.block_size = (uint32_t)MAX(setting.block_size, LEAST_SWAPPED_BYTES),
+               .threads = setting.threads};
+    for (size_t i = 0; i < CACHED_LOADS; i++)
+        if (aio_equal(cache->keys[i], key))
+            return &cache->loads[i];
+    size_t slot = cache->misses % CACHED_LOADS;
+    cache->misses++;
+    cache->keys[slot] = key;
+    step_load(cache->job, cache->ranks, key, &cache->loads[slot]);
+    return &cache->loads[slot];
+}
+
 double step_load_bytes(const StepLoad *load, Direction direction) {
     double bytes = 0;
     for (Content content = 0; content < CONTENT_END; content++)

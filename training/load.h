@@ -24,6 +24,20 @@ typedef struct StepLoad {
 
 void step_load(const TrainingJob *job, uint32_t ranks, Aio setting, StepLoad *ret);
 
+/* The last few loads of one job. A load depends only on the threads and on a block above 1 MiB, so
+ * a sweep's hundreds of settings have few. Start with the job, the ranks and zeros. */
+enum { CACHED_LOADS = 8 };
+typedef struct LoadCache {
+    const TrainingJob *job;
+    uint32_t ranks;
+    size_t misses;
+    Aio keys[CACHED_LOADS];
+    StepLoad loads[CACHED_LOADS];
+} LoadCache;
+
+/* The result is good until the next call. */
+const StepLoad *load_cache_get(LoadCache *cache, Aio setting);
+
 double step_load_bytes(const StepLoad *load, Direction direction);
 
 /* Whether direct I/O with this sector size fails some request of the job. DeepSpeed does not look

@@ -2,25 +2,52 @@
 
 #include "client/cli/paths.h"
 
-int answer_get(Command *command, const char *typed, Engine engine, Recommendation *ret,
-               Error *error) {
+/* A stored answer serves any endurance, and any limit that its block is within. */
+static int apply_job_limits(const TrainingJob *job, Recommendation *found, Error *error) {
+    uint32_t block_size = aio_from_setting(found->setting).block_size;
+    if (job->max_block_size && block_size > job->max_block_size)
+        return fail(error, ENODATA,
+                    "the result for this job has blocks of %s, above --max-block; sweep again with "
+                    "that option",
+                    SIZE_TEXT(block_size));
+    if (job->endurance_bytes)
+        found->training.endurance_bytes = job->endurance_bytes;
+    return 0;
+}
+
+int answer_for_subject(Command *command, const char *typed, const Subject *subject, Engine engine,
+                       Recommendation *ret, Error *error) {
     char path[PATH_MAX];
-    Query query = {.path = path};
-    int r = workload_options_read(&command->arguments, &query.workload, error);
-    if (r == 0 && engine && query.workload.engine && query.workload.engine != engine)
-        r = fail(error, EINVAL, "that draws on %s results alone", engine_names[engine]);
-    if (r == 0)
-        r = resolve_target(typed, path, &query.device_number, error);
+    Query query = {.path = path, .workload = subject->workload};
+    if (engine && query.workload.engine && query.workload.engine != engine)
+        return fail(error, EINVAL, "that draws on %s results alone", engine_names[engine]);
     if (engine)
         query.workload.engine = engine;
-    RecommendationReply reply = {0};
+    int r = resolve_target(typed, path, &query.device_number, error);
+    if (r < 0)
+        return r;
+
+    SCOPED(RecommendationReply) reply = {0};
     Workload workload = workload_from_options(&query.workload);
     const char *method = workload_has_aio(&workload) ? "GetRecommendation" : "GetAnswer";
-    if (r == 0)
-        r = CALL(&command->link, method, Query, &query, RecommendationReply, &reply, error);
-    if (r == 0)
-        *ret = reply.recommendation;
-    return r;
+    r = CALL(&command->link, method, Query, &query, RecommendationReply, &reply, error);
+    if (r < 0)
+        return r;
+    r = apply_job_limits(&subject->job, &reply.recommendation, error);
+    if (r < 0)
+        return r;
+    *ret = reply.recommendation;
+    reply.recommendation = (Recommendation){0};
+    return 0;
+}
+
+int answer_get(Command *command, const char *typed, Engine engine, Recommendation *ret,
+               Error *error) {
+    CLEANUP(subject_done) Subject subject = {0};
+    int r = subject_read(&command->arguments, &subject, error);
+    if (r < 0)
+        return r;
+    return answer_for_subject(command, typed, &subject, engine, ret, error);
 }
 
 int answer_find_mount(Command *command, const char *typed, const Device *device, Mount *ret,

@@ -1,12 +1,17 @@
 /* Asking the daemon for a recommendation. */
 #pragma once
 
+#include "client/calls/subject.h"
 #include "client/cli/command.h"
 
 /* For a path or a name as the user typed it, and the command's workload options. With an `engine`,
  * only its results count. */
 int answer_get(Command *command, const char *typed, Engine engine, Recommendation *ret,
                Error *error);
+
+/* The same, with the options already read. */
+int answer_for_subject(Command *command, const char *typed, const Subject *subject, Engine engine,
+                       Recommendation *ret, Error *error);
 
 /* The registered mount on that device: the one at `typed`, else the first. Zeros if there is none.
  */

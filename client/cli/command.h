@@ -29,7 +29,7 @@ typedef struct Command {
 typedef struct Verb {
     const char *name, *operands, *summary, *details, *example;
     size_t least_operands, most_operands;
-    const Option *options[5]; /* Tables, up to a NULL. */
+    const Option *options[7]; /* Tables, up to a NULL. */
     /* Returns an ExitStatus, or an errno: -EINVAL for wrong usage, -ENODATA for no result. */
     int (*run)(Command *command, Error *error);
 } Verb;

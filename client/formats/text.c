@@ -4,6 +4,7 @@
 #include "client/formats/formats.h"
 #include "proto/export.h"
 #include "render/names.h"
+#include "render/step.h"
 
 static void print_rate(FILE *out, const char *label, const Rate *rate, const Rate *together) {
     if (rate->bytes_per_second == 0)
@@ -42,6 +43,14 @@ static void print_sustained(FILE *out, const Sustained *sustained) {
                 SIZE_TEXT(sustained->total_bytes));
 }
 
+static void print_step(FILE *out, const Recommendation *recommendation) {
+    StepLines lines;
+    step_describe(&recommendation->training, &recommendation->step,
+                  aio_from_setting(recommendation->setting), &lines);
+    FOR_EACH(line, lines)
+        fprintf(out, "%-10s%s\n", line->label, PRINTABLE(line->text));
+}
+
 void text_print_summary(FILE *out, const Recommendation *recommendation, const Cost *cost) {
     const Device *device = &recommendation->device;
     fprintf(out, "Device    %s\n",
@@ -52,6 +61,7 @@ void text_print_summary(FILE *out, const Recommendation *recommendation, const C
     print_rate(out, "Write", &recommendation->write, &recommendation->together.write);
     print_gain(out, recommendation);
     print_sustained(out, &recommendation->sustained);
+    print_step(out, recommendation);
 
     fprintf(out, "Run       %ju, %s %s", (uintmax_t)recommendation->run,
             source_names[recommendation->source], TIME_TEXT(recommendation->measured_at));

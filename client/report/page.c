@@ -7,6 +7,7 @@
 #include "client/report/html.h"
 #include "proto/export.h"
 #include "render/names.h"
+#include "render/step.h"
 #include "render/tables.h"
 
 enum { LISTED_LEADERS = 8, LISTED_RUNS = 10 };
@@ -30,6 +31,18 @@ static void print_headline(FILE *out, const char *name, Figure figure) {
                 "<div><span class=soft>%s</span><b>%s</b><span class=soft>%s to %s</span></div>",
                 name, FIGURE_TEXT(figure.unit, figure.value), FIGURE_TEXT(figure.unit, figure.low),
                 FIGURE_TEXT(figure.unit, figure.high));
+}
+
+static void print_step(FILE *out, const Recommendation *found) {
+    StepLines lines;
+    step_describe(&found->training, &found->step, aio_from_setting(found->setting), &lines);
+    if (lines.n == 0)
+        return;
+    fputs("<section><h2>A training step</h2>\n<table>\n", out);
+    FOR_EACH(line, lines)
+        fprintf(out, "<tr><th>%s<td style='text-align:left;white-space:normal'>%s\n", line->label,
+                HTML(line->text));
+    fputs("</table></section>\n", out);
 }
 
 static void print_recommendation(FILE *out, const Recommendation *found) {
@@ -239,6 +252,7 @@ int page_print(FILE *out, const PageData *data) {
                       device->filesystem, latest->host.name, latest->host.kernel)));
     if (data->sweep.recommendation.run)
         print_recommendation(out, &data->sweep.recommendation);
+    print_step(out, &data->sweep.recommendation);
     if (data->sweep.explanation.leaders.n > 0)
         print_search(out, &data->sweep.explanation, data->sweep.recommendation.setting);
     FOR_EACH(study, data->studies)

@@ -1,4 +1,5 @@
 #include "client/calls/follow.h"
+#include "client/calls/mount_jobs.h"
 #include "client/verbs/mounts.h"
 
 #define POLL_USEC (250 * MSEC)
@@ -8,10 +9,15 @@ static const Option options[] = {
     {0},
 };
 
-static int ask(Command *command, MountsReply *ret, Error *error) {
-    AutotuneRequest request = {
-        {(char **)command->arguments.operands.items, command->arguments.operands.n}};
-    return CALL(&command->link, "Autotune", AutotuneRequest, &request, MountsReply, ret, error);
+static int make_request(Command *command, AutotuneRequest *request, Error *error) {
+    FOR_EACH(name, command->arguments.operands)
+        if (string_list_add(&request->names, *name) < 0)
+            return fail_memory(error);
+    return mount_jobs_describe(command, request, error);
+}
+
+static int ask(Command *command, const AutotuneRequest *request, MountsReply *ret, Error *error) {
+    return CALL(&command->link, "Autotune", AutotuneRequest, request, MountsReply, ret, error);
 }
 
 static Mount *find_mount(const MountsReply *reply, const char *name) {
@@ -23,8 +29,8 @@ static Mount *find_mount(const MountsReply *reply, const char *name) {
 
 /* Waits until no configured mount is missing, or the time is up. Jobs for the rest start meanwhile,
  * but are asked for only once: a failed one must not be queued again and again. */
-static int wait_for_mounts(Command *command, uint64_t deadline_usec, MountsReply *queued,
-                           Error *error) {
+static int wait_for_mounts(Command *command, const AutotuneRequest *request, uint64_t deadline_usec,
+                           MountsReply *queued, Error *error) {
     for (;;) {
         SCOPED(MountsReply) now = {0};
         bool missing = false, arrived = false;
@@ -40,7 +46,7 @@ static int wait_for_mounts(Command *command, uint64_t deadline_usec, MountsReply
         }
         if (r == 0 && arrived) {
             MountsReply_clear(queued);
-            r = ask(command, queued, error);
+            r = ask(command, request, queued, error);
         }
         if (r < 0)
             return r;
@@ -57,7 +63,8 @@ static int wait_for_job(Command *command, Mount *mount, Error *error) {
     mount->job = 0;
     if (collect_runs(command, &job, &found.runs, error) < 0 || found.runs.n == 0) {
         free(mount->message);
-        return (mount->message = strdup(error->message)) ? 0 : fail_memory(error);
+        mount->message = strdup(error->message);
+        return mount->message ? 0 : fail_memory(error);
     }
     Recommendation_clear(&mount->recommendation);
     mount->recommendation = found.runs.items[0].recommendation;
@@ -67,18 +74,22 @@ static int wait_for_job(Command *command, Mount *mount, Error *error) {
 }
 
 static int run(Command *command, Error *error) {
-    uint64_t timeout_usec = 30 * SEC, start_usec = now_usec();
+    uint64_t timeout_usec = 30 * SEC;
+    uint64_t start_usec = now_usec();
+    SCOPED(AutotuneRequest) request = {0};
     SCOPED(MountsReply) reply = {0};
     int r = option_duration(&command->arguments, "timeout", 0, DAY, &timeout_usec, error);
     if (r == 0)
-        r = ask(command, &reply, error);
+        r = make_request(command, &request, error);
     if (r == 0)
-        r = wait_for_mounts(command, start_usec + timeout_usec, &reply, error);
+        r = ask(command, &request, &reply, error);
+    if (r == 0)
+        r = wait_for_mounts(command, &request, start_usec + timeout_usec, &reply, error);
     for (size_t i = 0; r == 0 && i < reply.mounts.n; i++) {
         Mount *mount = &reply.mounts.items[i];
         if (mount->state == MOUNT_TUNED || mount->state == MOUNT_MISSING)
             mount->job = 0;
-        else
+        else if (mount->job)
             r = wait_for_job(command, mount, error);
     }
     if (r == 0 && command->json)

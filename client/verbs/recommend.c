@@ -1,6 +1,7 @@
 #include "client/calls/answer.h"
 #include "client/cli/paths.h"
 #include "client/cli/user_file.h"
+#include "client/deepspeed/job/options.h"
 #include "client/formats/formats.h"
 
 static const Format *const formats[] = {&text_format,    &json_format,  &deepspeed_format,
@@ -16,24 +17,26 @@ static const Option options[] = {
 
 static int choose_format(const Command *command, const Format **ret, Error *error) {
     const char *name = option_text(&command->arguments, "format");
+    if (!name)
+        name = command->json ? "json" : "text";
     bool json_to_stdout = command->json && !option_text(&command->arguments, "output");
     char known[128] = "";
     for (size_t i = 0; i < LENGTH(formats); i++) {
         TEXT_APPEND(known, "%s%s", i ? ", " : "", formats[i]->name);
-        if (!streq(formats[i]->name, name ? name : command->json ? "json" : "text"))
+        if (!streq(formats[i]->name, name))
             continue;
+        if (json_to_stdout && !formats[i]->is_json)
+            return fail(error, EINVAL, "--json does not go with --format %s", name);
         *ret = formats[i];
-        return json_to_stdout && !formats[i]->is_json
-                   ? fail(error, EINVAL, "--json does not go with --format %s", name)
-                   : 0;
+        return 0;
     }
     return fail(error, EINVAL, "--format: \"%s\" is not one of %s", name, known);
 }
 
-static int find_mount(Command *command, const Format *format, Mount *ret, Error *error) {
-    const char *typed = command->arguments.operands.items[0];
+static int find_mount(Command *command, const char *typed, const Subject *subject,
+                      const Format *format, Mount *ret, Error *error) {
     SCOPED(Recommendation) found = {0};
-    int r = answer_get(command, typed, format->engine, &found, error);
+    int r = answer_for_subject(command, typed, subject, format->engine, &found, error);
     if (r == 0 && format->needs_aio && !setting_is_aio(found.setting))
         r = fail(error, EINVAL,
                  "--format %s holds aio settings, and the profile %s has other knobs", format->name,
@@ -56,9 +59,9 @@ static int find_mount(Command *command, const Format *format, Mount *ret, Error 
     return 0;
 }
 
-static int recommend_limits(Command *command, const Format *format, Draft *draft,
-                            const char *output, Error *error) {
-    const char *typed = command->arguments.operands.items[0];
+static int recommend_limits(Command *command, const char *typed, const Format *format, Draft *draft,
+                            Error *error) {
+    const char *output = option_text(&command->arguments, "output");
     char path[PATH_MAX];
     StudyQuery query = {.path = path, .kind = "limits"};
     SCOPED(StudyReply) reply = {0};
@@ -79,36 +82,64 @@ static int recommend_limits(Command *command, const Format *format, Draft *draft
     return r < 0 || !command->json ? r : print_json(command, &Study_schema, &reply.study, error);
 }
 
-static int run(Command *command, Error *error) {
+static int recommend_setting(Command *command, const char *typed, const Subject *subject,
+                             const Format *format, Draft *draft, Error *error) {
     const char *output = option_text(&command->arguments, "output");
-    const Format *format = NULL;
     SCOPED(Mount) mount = {0};
-    CLEANUP(draft_done) Draft draft = {0};
-    int r = draft_open(&draft) ? choose_format(command, &format, error) : fail_memory(error);
-    if (r < 0 || format->print_limits)
-        return r < 0 ? r : recommend_limits(command, format, &draft, output, error);
-
-    r = find_mount(command, format, &mount, error);
-    if (r == 0)
-        r = format->print(draft.stream, &mount) < 0 ? fail_memory(error)
-                                                    : draft_deliver(&draft, output, error);
+    int r = find_mount(command, typed, subject, format, &mount, error);
+    if (r < 0)
+        return r;
+    if (format->print(draft->stream, &mount) < 0)
+        return fail_memory(error);
+    r = draft_deliver(draft, output, error);
     if (r == 0 && output && command->json)
         r = print_json(command, &Recommendation_schema, &mount.recommendation, error);
-    return r < 0 ? r : (int)answer_remark(&mount.recommendation, !format->shows_warnings);
+    if (r < 0)
+        return r;
+    return (int)answer_remark(&mount.recommendation, !format->shows_warnings);
+}
+
+static int run(Command *command, Error *error) {
+    const Format *format = NULL;
+    int r = choose_format(command, &format, error);
+    if (r < 0)
+        return r;
+    CLEANUP(subject_done) Subject subject = {0};
+    r = subject_read(&command->arguments, &subject, error);
+    if (r < 0)
+        return r;
+
+    char directory[PATH_MAX];
+    const char *typed = directory;
+    if (command->arguments.operands.n > 0)
+        typed = command->arguments.operands.items[0];
+    else
+        r = subject_directory(
+            &subject, "recommend needs PATH or DEVICE, as in \"tunectl recommend /mnt/nvme\"",
+            directory, error);
+    if (r < 0)
+        return r;
+
+    CLEANUP(draft_done) Draft draft = {0};
+    if (!draft_open(&draft))
+        return fail_memory(error);
+    if (format->print_limits)
+        return recommend_limits(command, typed, format, &draft, error);
+    return recommend_setting(command, typed, &subject, format, &draft, error);
 }
 
 const Verb recommend_verb = {
     .name = "recommend",
-    .operands = "PATH|DEVICE",
+    .operands = "[PATH|DEVICE]",
     .summary = "Print the stored recommendation for a drive",
     .details =
         "Name any path on the mount, the mount's name, or the device's name or id. It starts no "
         "I/O.\n"
         "It answers for the mount's configured workload, else the default one, else the one tuned\n"
-        "last. Workload options narrow the choice to the results that match them.",
+        "last. Workload options narrow the choice to the results that match them. With\n"
+        "--ds-config it answers for that training job, and PATH defaults to its nvme_path.",
     .example = "tunectl recommend /mnt/nvme --format deepspeed",
-    .least_operands = 1,
     .most_operands = 1,
-    .options = {options, workload_options},
+    .options = {options, workload_options, training_options, model_options},
     .run = run,
 };

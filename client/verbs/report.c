@@ -1,6 +1,7 @@
 #include "client/calls/answer.h"
 #include "client/cli/paths.h"
 #include "client/cli/user_file.h"
+#include "client/deepspeed/job/options.h"
 #include "client/report/html.h"
 
 enum { HISTORY_RUNS = 120 };
@@ -100,6 +101,6 @@ const Verb report_verb = {
     .example = "tunectl report /mnt/nvme --output nvme.html",
     .least_operands = 1,
     .most_operands = 1,
-    .options = {options, workload_options},
+    .options = {options, workload_options, training_options, model_options},
     .run = run,
 };

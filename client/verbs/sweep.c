@@ -1,10 +1,13 @@
 #include "client/calls/follow.h"
+#include "client/calls/subject.h"
 #include "client/cli/compat.h"
 #include "client/cli/paths.h"
+#include "client/deepspeed/job/options.h"
 #include "client/deepspeed/sweep_file.h"
 
 /* What the command line comes to: a request for each directory and each number of ranks. */
 typedef struct Work {
+    Subject subject;
     StringList paths;
     SweepFile file;
     LIST(SweepRequest) requests; /* They borrow from the above. */
@@ -12,6 +15,7 @@ typedef struct Work {
 } Work;
 
 static void work_done(Work *work) {
+    subject_done(&work->subject);
     string_list_clear(&work->paths);
     sweep_file_clear(&work->file);
     free(work->requests.items);
@@ -21,15 +25,45 @@ static void work_done(Work *work) {
 }
 
 static int read_request(const Arguments *arguments, Work *work, SweepRequest *ret, Error *error) {
+    int r = subject_read(arguments, &work->subject, error);
+    if (r < 0)
+        return r;
+    r = budget_options_read(arguments, &ret->time_usec, &ret->max_write_bytes, error);
+    if (r < 0)
+        return r;
     const char *file = option_text(arguments, "sweep-config");
-    int r = workload_options_read(arguments, &ret->workload, error);
-    if (r == 0)
-        r = budget_options_read(arguments, &ret->time_usec, &ret->max_write_bytes, error);
-    if (r == 0 && file)
-        r = sweep_file_read(file, &work->file, error);
+    r = file ? sweep_file_read(file, &work->file, error) : 0;
+    if (r < 0)
+        return r;
+    ret->workload = work->subject.workload;
+    ret->training = work->subject.job;
     ret->exhaustive = option_text(arguments, "exhaustive");
     ret->grid = work->file.grid;
-    return r;
+    return 0;
+}
+
+static int add_directory(Work *work, const char *typed, Error *error) {
+    char path[PATH_MAX];
+    int r = resolve_directory(typed, "sweep", path, error);
+    if (r < 0)
+        return r;
+    return string_list_add(&work->paths, path) < 0 ? fail_memory(error) : 0;
+}
+
+static int find_directories(const Arguments *arguments, Work *work, Error *error) {
+    FOR_EACH(operand, arguments->operands) {
+        int r = add_directory(work, *operand, error);
+        if (r < 0)
+            return r;
+    }
+    if (work->paths.n > 0)
+        return 0;
+    char path[PATH_MAX];
+    int r = subject_directory(&work->subject, "sweep needs DIR, as in \"tunectl sweep /mnt/nvme\"",
+                              path, error);
+    if (r < 0)
+        return r;
+    return add_directory(work, path, error);
 }
 
 static int gather(const Arguments *arguments, Work *work, Error *error) {
@@ -37,20 +71,20 @@ static int gather(const Arguments *arguments, Work *work, Error *error) {
     int r = read_request(arguments, work, &request, error);
     if (r < 0)
         return r;
-    size_t n = arguments->operands.n, each = request.workload.mode == MODE_TOGETHER ? n : 1;
-    request.paths.n = each;
+    /* Options that contradict each other are reported before a directory that is missing. */
+    request.paths.n = request.workload.mode == MODE_TOGETHER ? MAX(arguments->operands.n, 1U) : 1;
     r = sweep_request_workload(&request, &(Workload){0}, error);
-    for (size_t i = 0; r == 0 && i < n; i++) {
-        char path[PATH_MAX];
-        r = resolve_directory(arguments->operands.items[i], "sweep", path, error);
-        if (r == 0 && string_list_add(&work->paths, path) < 0)
-            r = fail_memory(error);
-    }
+    if (r < 0)
+        return r;
+    r = find_directories(arguments, work, error);
+    if (r < 0)
+        return r;
 
-    NumberList ranks = request.workload.ranks || !work->file.ranks.n
-                           ? (NumberList){&request.workload.ranks, 1}
-                           : work->file.ranks;
-    for (size_t i = 0; r == 0 && i < n; i += each) {
+    /* --ranks overrides the sweep file's numbers of ranks. */
+    NumberList ranks = work->file.ranks;
+    if (request.workload.ranks || ranks.n == 0)
+        ranks = (NumberList){.items = &request.workload.ranks, .n = 1};
+    for (size_t i = 0; i < work->paths.n; i += request.paths.n) {
         FOR_EACH(count, ranks) {
             SweepRequest *added = LIST_APPEND(work->requests);
             if (!added)
@@ -60,7 +94,7 @@ static int gather(const Arguments *arguments, Work *work, Error *error) {
             added->workload.ranks = *count;
         }
     }
-    return r;
+    return 0;
 }
 
 static int plan_all(Command *command, const Work *work, bool print, Error *error) {
@@ -84,9 +118,9 @@ static int plan_all(Command *command, const Work *work, bool print, Error *error
 static int submit_all(Command *command, Work *work, Error *error) {
     FOR_EACH(request, work->requests) {
         SweepReply *reply = LIST_APPEND(work->submitted);
-        int r = reply
-                    ? CALL(&command->link, "Sweep", SweepRequest, request, SweepReply, reply, error)
-                    : fail_memory(error);
+        if (!reply)
+            return fail_memory(error);
+        int r = CALL(&command->link, "Sweep", SweepRequest, request, SweepReply, reply, error);
         if (r < 0)
             return r;
         if (reply->joined)
@@ -128,8 +162,10 @@ static int wait_for_all(Command *command, const Work *work, Error *error) {
         if (result < 0)
             notice("%s", error->message);
         int r = follow_job(command, work->submitted.items[i].job.id, &job, error);
+        if (r == -EINTR)
+            return give_up(command, work, i, error);
         if (r < 0)
-            return r == -EINTR ? give_up(command, work, i, error) : r;
+            return r;
         r = collect_runs(command, &job, &found.runs, error);
         if (r == 0 && result < 0)
             error_format(error, "not every sweep succeeded");
@@ -141,8 +177,8 @@ static int wait_for_all(Command *command, const Work *work, Error *error) {
 
 static int run(Command *command, Error *error) {
     CLEANUP(work_done) Work work = {0};
-    bool dry = option_text(&command->arguments, "dry-run"),
-         wait = !option_text(&command->arguments, "no-wait");
+    bool dry = option_text(&command->arguments, "dry-run");
+    bool wait = !option_text(&command->arguments, "no-wait");
     int r = gather(&command->arguments, &work, error);
     /* Nothing is queued unless all of it can be. */
     if (r == 0 && (dry || work.requests.n > 1))
@@ -152,23 +188,24 @@ static int run(Command *command, Error *error) {
     if (wait)
         follow_catch_interrupt();
     r = submit_all(command, &work, error);
-    return r < 0  ? r
-           : wait ? wait_for_all(command, &work, error)
-                  : print_submitted(command, &work, error);
+    if (r < 0)
+        return r;
+    return wait ? wait_for_all(command, &work, error) : print_submitted(command, &work, error);
 }
 
 const Verb sweep_verb = {
     .name = "sweep",
-    .operands = "DIR...",
+    .operands = "[DIR...]",
     .summary = "Measure a drive and recommend its aio settings",
-    .details = "It uses unnamed scratch files in DIR, and touches nothing else there. Sizes such "
-               "as 128K and\n"
-               "1.5G are powers of 1024. Grids and --sustained have larger budgets, which "
-               "--dry-run shows.\n"
-               "Ctrl-C cancels a job that this command started. ds_nvme_tune's options work too.",
-    .example = "tunectl sweep /mnt/nvme --ranks 8",
-    .least_operands = 1,
+    .details =
+        "It uses unnamed scratch files in DIR, and touches nothing else there. Sizes such "
+        "as 128K and\n"
+        "1.5G are powers of 1024. Grids and --sustained have larger budgets, which "
+        "--dry-run shows.\n"
+        "With --ds-config it tunes for that training job, and DIR defaults to its nvme_path.\n"
+        "Ctrl-C cancels a job that this command started. ds_nvme_tune's options work too.",
+    .example = "tunectl sweep --ds-config ds_config.json --model /models/llama-7b --ranks 8",
     .most_operands = MAX_PATHS,
-    .options = {job_options, workload_options, compat_options},
+    .options = {job_options, workload_options, training_options, model_options, compat_options},
     .run = run,
 };

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "daemon/registry/stale.h"
+#include "training/sustained.h"
 
 const DeviceResults *registry_results(const Registry *registry, const Facts *facts) {
     return snapshot_find_device(&registry->store->snapshot, facts->device.id);
@@ -13,22 +14,34 @@ static const Recommendation *find_exact(const DeviceResults *results,
     return device_find_answer(results, &workload);
 }
 
+static const Recommendation *find_newest(const DeviceResults *results,
+                                         const WorkloadOptions *options) {
+    FOR_EACH(answer, results->answers)
+        if (workload_matches(&answer->workload, options))
+            return answer;
+    return NULL;
+}
+
+static const Recommendation *find_configured(const DeviceResults *results,
+                                             const MountConfig *config,
+                                             const WorkloadOptions *wanted) {
+    WorkloadOptions options = workload_overlay(&config->workload, wanted);
+    if (config->job_options.n == 0 || options.profile[0])
+        return find_exact(results, &options);
+    /* Until tunectl autotune has described the mount's job, the job tuned last stands for it. */
+    TEXT_SET(options.profile, TRAINING_PROFILE);
+    return options.io_size ? NULL : find_newest(results, &options);
+}
+
 /* Among those that match: the configured workload, else the default one, else the newest. */
 static const Recommendation *choose_answer(const DeviceResults *results, const MountConfig *config,
                                            const WorkloadOptions *wanted) {
-    if (config) {
-        WorkloadOptions configured = workload_overlay(&config->workload, wanted);
-        const Recommendation *for_mount = find_exact(results, &configured);
-        if (for_mount)
-            return for_mount;
-    }
-    const Recommendation *with_defaults = find_exact(results, wanted);
-    if (with_defaults)
-        return with_defaults;
-    FOR_EACH(answer, results->answers)
-        if (workload_matches(&answer->workload, wanted))
-            return answer;
-    return NULL;
+    const Recommendation *answer = config ? find_configured(results, config, wanted) : NULL;
+    if (!answer)
+        answer = find_exact(results, wanted);
+    if (!answer)
+        answer = find_newest(results, wanted);
+    return answer;
 }
 
 int registry_judge(const Registry *registry, const Facts *facts, Recommendation *recommendation) {
@@ -49,6 +62,8 @@ int registry_recall(const Registry *registry, const Facts *facts, const Recommen
     if (schema_copy(&Recommendation_schema, stored, &copy) < 0 ||
         registry_judge(registry, facts, &copy) < 0)
         return fail_memory(error);
+    step_use_sustained(&copy.step, &copy.gain_over_default,
+                       &registry_results(registry, facts)->sustained);
     *ret = copy;
     copy = (Recommendation){0};
     return 0;

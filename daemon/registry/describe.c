@@ -1,5 +1,6 @@
 #include "daemon/registry/describe.h"
 
+#include "base/files.h"
 #include "base/text.h"
 #include "daemon/common/log.h"
 #include "daemon/registry/answers.h"
@@ -61,6 +62,16 @@ static int describe_present(const Entry *entry, const Facts *facts, Mount *mount
     return add_other_answers(entry, facts, mount, error);
 }
 
+/* The ranks are among them, since a job's micro-batches may depend on that number. */
+static int list_job_options(const MountConfig *config, StringList *options) {
+    if (!config || config->job_options.n == 0)
+        return 0;
+    FOR_EACH(option, config->job_options)
+        if (string_list_add(options, *option) < 0)
+            return -ENOMEM;
+    return string_list_add(options, PATH("--ranks=%u", MAX(config->workload.ranks, 1U)));
+}
+
 int entry_describe(Entry *entry, uint64_t not_before_usec, Mount *ret, Error *error) {
     SCOPED(Mount) mount = {.path = strdup(entry->path),
                            .configured = entry->config,
@@ -69,6 +80,8 @@ int entry_describe(Entry *entry, uint64_t not_before_usec, Mount *ret, Error *er
                            .message = entry->absence ? strdup(entry->absence) : NULL};
     TEXT_SET(mount.name, entry->name);
     if (!mount.path || (entry->absence && !mount.message))
+        return fail_memory(error);
+    if (list_job_options(entry->config, &mount.job_options) < 0)
         return fail_memory(error);
 
     if (entry->state == ENTRY_PRESENT) {

@@ -40,18 +40,60 @@ static int unregister_path(Call *call, const void *in, void *out, Error *error) 
     return registry_remove(call->service->registry, entry, error);
 }
 
+static const TrainingJob *find_job(const AutotuneRequest *request, const MountConfig *config) {
+    FOR_EACH(job, request->jobs)
+        if (config->job_options.n > 0 && streq(job->name, config->name))
+            return &job->training;
+    return NULL;
+}
+
+/* A section names its job's files, which the daemon never reads. The caller has, and what it found
+ * completes the section's workload until the configuration is next read. */
+static int learn_jobs(Service *service, const AutotuneRequest *request, Error *error) {
+    FOR_EACH(config, service->config.mounts) {
+        const TrainingJob *job = find_job(request, config);
+        if (!job)
+            continue;
+        WorkloadOptions options = config->workload;
+        training_select(job, &options);
+        Workload workload = workload_from_options(&options);
+        int r = workload_check_job(&workload, job, error);
+        if (r < 0)
+            return fail(error, r, "[mount %s]: %s", config->name, error->message);
+        config->workload = options;
+        event_active(service->registry->changed, 0, 0);
+    }
+    return 0;
+}
+
+static int note_unknown_job(Mount *mount, Error *error) {
+    Recommendation_clear(&mount->recommendation);
+    mount->state = MOUNT_UNTUNED;
+    mount->job = 0;
+    free(mount->message);
+    mount->message = strdup("its training job was not described; tunectl autotune does that if it "
+                            "can read the section's ds_config and model");
+    return mount->message ? 0 : fail_memory(error);
+}
+
 /* A configured mount needs a fresh result for its very workload: no other stands in. */
-static int autotune_entry(Call *call, const Entry *entry, Mount *mount, Error *error) {
+static int autotune_entry(Call *call, const Entry *entry, const TrainingJob *training, Mount *mount,
+                          Error *error) {
     const MountConfig *config = entry->config;
     Workload wanted = workload_from_options(&config->workload);
     if (mount->state == MOUNT_MISSING)
         return 0;
+    if (config->job_options.n > 0 && !training)
+        return note_unknown_job(mount, error);
     if (!workload_equal(&mount->recommendation.workload, &wanted)) {
         Recommendation_clear(&mount->recommendation);
         mount->state = MOUNT_UNTUNED;
     }
     /* An answer from a busy drive is served only until there is a better one. */
     if (mount->state == MOUNT_TUNED && was_busy(&mount->recommendation.warnings))
+        mount->state = MOUNT_STALE;
+    if (mount->state == MOUNT_TUNED && training &&
+        training->max_block_size != mount->recommendation.training.max_block_size)
         mount->state = MOUNT_STALE;
     if (mount->state == MOUNT_TUNED)
         return 0;
@@ -63,6 +105,8 @@ static int autotune_entry(Call *call, const Entry *entry, Mount *mount, Error *e
         .time_usec = config->budget.time_usec ?: fallback.time_usec,
         .max_write_bytes = config->budget.max_write_bytes ?: fallback.max_write_bytes,
     };
+    if (training)
+        spec.training = *training;
     SCOPED(Job) job = {0};
     int r = call_submit_unattended(call, &spec, entry, &job, error);
     if (r < 0)
@@ -82,6 +126,9 @@ static int autotune(Call *call, const void *in, void *out, Error *error) {
     FOR_EACH(item, registry->entries)
         if ((*item)->state == ENTRY_LOCATING && (*item)->config)
             return CALL_WAIT;
+    int r = learn_jobs(call->service, request, error);
+    if (r < 0)
+        return r;
 
     FOR_EACH(item, registry->entries) {
         Entry *entry = *item;
@@ -91,9 +138,9 @@ static int autotune(Call *call, const void *in, void *out, Error *error) {
         Mount *mount = LIST_APPEND(reply->mounts);
         if (!mount)
             return fail_memory(error);
-        int r = describe(call, entry, mount, error);
+        r = describe(call, entry, mount, error);
         if (r == 0)
-            r = autotune_entry(call, entry, mount, error);
+            r = autotune_entry(call, entry, find_job(request, entry->config), mount, error);
         if (r < 0)
             return r;
     }

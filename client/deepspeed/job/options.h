@@ -18,7 +18,7 @@ static inline bool model_options_given(const Arguments *arguments) {
 int training_from_config(const Arguments *arguments, const DsConfig *config, const char *path,
                          uint32_t ranks, TrainingJob *ret, Error *error);
 
-/* The same for --ds-config. Without that option it leaves the job empty. `ret_paths` may be NULL;
- * it gets the config's nvme_path, or both if they differ. */
+/* As training_from_config(), for --ds-config. Without that option it leaves the job empty.
+ * `ret_paths` may be NULL; it gets the config's nvme_path, or both if they differ. */
 int training_options_read(const Arguments *arguments, uint32_t ranks, TrainingJob *ret,
                           StringList *ret_paths, Error *error);

@@ -1,0 +1,73 @@
+#include "client/calls/subject.h"
+
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "client/deepspeed/job/options.h"
+#include "client/deepspeed/swap_path.h"
+
+int subject_read(const Arguments *arguments, Subject *ret, Error *error) {
+    CLEANUP(subject_done) Subject subject = {0};
+    WorkloadOptions *workload = &subject.workload;
+    int r = workload_options_read(arguments, workload, error);
+    if (r < 0)
+        return r;
+    r = training_options_read(arguments, workload->ranks, &subject.job, &subject.nvme_paths, error);
+    if (r < 0)
+        return r;
+
+    if (training_is_set(&subject.job)) {
+        if (workload->io_size)
+            return fail(error, EINVAL, "--io-size does not go with a job, which has its own sizes");
+        if (workload->profile[0] && !streq(workload->profile, TRAINING_PROFILE))
+            return fail(error, EINVAL, "--for %s does not go with --ds-config", workload->profile);
+        training_select(&subject.job, workload);
+    }
+    *ret = subject;
+    subject = (Subject){0};
+    return 0;
+}
+
+void subject_done(Subject *subject) {
+    TrainingJob_clear(&subject->job);
+    string_list_clear(&subject->nvme_paths);
+}
+
+static int find_directory(const char *nvme_path, SwapPath *ret, dev_t *ret_device, Error *error) {
+    int r = swap_path_resolve(nvme_path, ret, error);
+    if (r < 0)
+        return r;
+    r = swap_path_check_mounted(ret, error);
+    if (r < 0)
+        return r;
+    struct stat status;
+    if (stat(ret->directory, &status) < 0)
+        return fail(error, errno, "cannot use %s: %s", ret->directory, strerror(errno));
+    *ret_device = status.st_dev;
+    return 0;
+}
+
+int subject_directory(const Subject *subject, const char *remedy, char ret[PATH_MAX],
+                      Error *error) {
+    const StringList *paths = &subject->nvme_paths;
+    if (!training_is_set(&subject->job))
+        return fail(error, EINVAL, "%s, or give --ds-config", remedy);
+    if (paths->n == 0)
+        return fail(error, EINVAL, "the config has no nvme_path; %s", remedy);
+
+    SwapPath path;
+    dev_t first_device = 0;
+    for (size_t i = 0; i < paths->n; i++) {
+        dev_t device = 0;
+        int r = find_directory(paths->items[i], &path, &device, error);
+        if (r < 0)
+            return fail(error, r, "%s; %s", error->message, remedy);
+        if (i == 0)
+            first_device = device;
+        if (device != first_device)
+            return fail(error, EINVAL, "the config's %s and %s are on different filesystems; %s",
+                        paths->items[0], paths->items[i], remedy);
+    }
+    text_copy(ret, PATH_MAX, path.directory);
+    return 0;
+}
