@@ -2,8 +2,8 @@
  * It judges the product, so it shares no code with it.
  *
  * Each rank is a process. Each handle has its own threads, and each thread its own aio context.
- * A thread takes its slice of one file at a time. Each rank prints its own time. Making the files
- * is not timed. The files are kept for the next run. */
+ * A thread takes its slice of one file at a time. Each rank prints its own time, or "inf" if the
+ * limit ended it. Making the files is not timed. The files are kept for the next run. */
 #include <err.h>
 
 #include <fcntl.h>
@@ -16,6 +16,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -48,6 +49,7 @@ typedef struct Thread {
 
 static Call calls[MAX_CALLS];
 static long n_calls, n_handles, largest_bytes;
+static long limit_msec;
 static long block, depth, threads, single_submit, overlap_events;
 
 static long number(const char *text, long least, long most) {
@@ -188,6 +190,8 @@ static void run_rank(const char *directory, long rank, pthread_barrier_t *barrie
             open_file(call, directory, rank, handles[0].buffer);
 
     pthread_barrier_wait(barrier);
+    struct itimerval limit = {.it_value = {limit_msec / 1000, limit_msec % 1000 * 1000}};
+    setitimer(ITIMER_REAL, &limit, NULL);
     double start = now();
     for (const Call *call = calls; call < calls + n_calls; call++) {
         Handle *handle = &handles[call->handle];
@@ -200,18 +204,20 @@ static void run_rank(const char *directory, long rank, pthread_barrier_t *barrie
             pthread_cond_wait(&handle->changed, &handle->lock);
         pthread_mutex_unlock(&handle->lock);
     }
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
     printf("%.4f\n", now() - start);
 }
 
 int main(int argc, char **argv) {
-    if (argc != 9)
-        errx(2, "usage: replay TRACE DIR RANKS BLOCK DEPTH THREADS SINGLE_SUBMIT OVERLAP_EVENTS");
+    if (argc != 10)
+        errx(2, "usage: replay TRACE DIR RANKS BLOCK DEPTH THREADS SINGLE OVERLAP LIMIT_MSEC");
     long ranks = number(argv[3], 1, 64);
     block = number(argv[4], 512, 1 << 30);
     depth = number(argv[5], 1, MAX_DEPTH);
     threads = number(argv[6], 1, MAX_THREADS);
     single_submit = number(argv[7], 0, 1);
     overlap_events = number(argv[8], 0, 1);
+    limit_msec = number(argv[9], 1, INT_MAX);
     read_trace(argv[1]);
 
     pthread_barrierattr_t shared;
@@ -233,7 +239,11 @@ int main(int argc, char **argv) {
         }
     }
     int status = 0, worst = 0;
-    while (wait(&status) > 0)
-        worst = MAX(worst, WIFEXITED(status) ? WEXITSTATUS(status) : 1);
+    while (wait(&status) > 0) {
+        if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
+            puts("inf");
+        else
+            worst = MAX(worst, WIFEXITED(status) ? WEXITSTATUS(status) : 1);
+    }
     return worst;
 }

@@ -11,7 +11,6 @@ from .daemon import run
 TRACES = TOP / "tests/traces"
 RANKS = {"optimizer": 1, "pipelined": 1, "two-ranks": 2}
 SHAPES: dict[str, list[int]] = json.loads((TRACES / "tensors.json").read_text())
-TIMED_OUT = 124  # The exit status of timeout(1).
 
 LLAMA_70B = {"model_type": "llama", "hidden_size": 8192, "intermediate_size": 28672,
              "num_hidden_layers": 80, "num_attention_heads": 64, "num_key_value_heads": 8,
@@ -43,9 +42,6 @@ def replay(name: str, directory: Path, aio: Json, limit: float = 600) -> float:
     Its files stay in the folder."""
     setting = (int(aio[key]) for key in
                ("block_size", "queue_depth", "threads", "single_submit", "overlap_events"))
-    result = run(["timeout", limit, BUILD / "replay", TRACES / f"{name}.trace", directory,
-                  RANKS[name], *setting], None)
-    if result.returncode == TIMED_OUT:
-        return math.inf
-    assert result.returncode == 0, result.stderr
+    result = run([BUILD / "replay", TRACES / f"{name}.trace", directory, RANKS[name], *setting,
+                  round(1000 * limit)])
     return max(map(float, result.stdout.split()))
