@@ -66,10 +66,11 @@ static bool is_reading(const Call *call) {
 void call_free(Call *call) {
     call->connection->call = NULL;
     call->connection->partial_reply_bytes = 0;
-    if (is_reading(call))
-        call->read->call = NULL;
-    else
-        store_read_freep(&call->read);
+    StoreRead *read = call->read;
+    if (read && read->on_thread)
+        read->call = NULL;
+    else if (read)
+        store_read_free(read);
     lookup_cancel(call->lookup);
     FOR_EACH(location, call->locations)
         Location_clear(location);

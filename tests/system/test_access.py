@@ -40,7 +40,7 @@ def test_anyone_may_read_but_not_change(daemon, directory):
     assert daemon.json("status", user=STRANGER)["state_directory"] is None
     for words in (("sweep", directory), ("register", directory), ("unregister", directory),
                   ("cancel", 1), ("hold",), ("release",), ("autotune",)):
-        assert "group aiotune" in daemon.tunectl(*words, user=STRANGER, status=1).stderr
+        assert "group users" in daemon.tunectl(*words, user=STRANGER, status=1).stderr
     with pytest.raises(Refusal, match="PermissionDenied"):
         daemon.call("Sweep", STRANGER, paths=[str(directory)])
 
