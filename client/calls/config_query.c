@@ -55,8 +55,7 @@ int config_query_read_job(ConfigQuery *query, Error *error) {
                                  &query->job, error);
     if (r < 0)
         return r;
-    TEXT_SET(query->wanted.profile, "deepspeed");
-    TEXT_SET(query->wanted.job.digest, TRAINING_DIGEST(&query->job));
+    training_select(&query->job, &query->wanted);
     return 0;
 }
 

@@ -60,26 +60,31 @@ static const char *read_numeral(const Hjson *document, const Member *member, cha
     return text[0] == '+' || text[0] == '-' ? text + 1 : text;
 }
 
-bool value_real(const Hjson *document, const Member *member, double *ret) {
+/* A real number without its sign, as Python spells it. */
+static bool parse_magnitude(const char *text, double *ret) {
     static const char *const infinite[] = {"inf", "infinity", NULL};
+    if (is_one_of(text, infinite)) {
+        *ret = INFINITY;
+        return true;
+    }
+    if (strcasecmp(text, "nan") == 0) {
+        *ret = NAN;
+        return true;
+    }
+    const char *first_digit = text[0] == '.' ? text + 1 : text;
+    /* The added zero lets ".5" through. */
+    return isdigit((unsigned char)*first_digit) && parse_real(PATH("0%s", text), ret) == 0;
+}
+
+bool value_real(const Hjson *document, const Member *member, double *ret) {
     if (read_unquoted(document, member, ret))
         return true;
     char text[PATH_MAX];
     const char *digits = read_numeral(document, member, text);
-    if (!digits)
+    double magnitude = 0;
+    if (!digits || !parse_magnitude(digits, &magnitude))
         return false;
-
-    double size = 0;
-    if (is_one_of(digits, infinite))
-        size = INFINITY;
-    else if (strcasecmp(digits, "nan") == 0)
-        size = NAN;
-    else if (!isdigit((unsigned char)digits[digits[0] == '.' ? 1 : 0]))
-        return false;
-    /* The added zero lets ".5" through. */
-    else if (parse_real(PATH("0%s", digits), &size) < 0)
-        return false;
-    *ret = text[0] == '-' ? -size : size;
+    *ret = text[0] == '-' ? -magnitude : magnitude;
     return true;
 }
 

@@ -285,3 +285,20 @@ def test_a_model_decides_how_many_buffers_fit_and_suffice(tuned, home):
     (home / "model.safetensors").write_bytes(b"cut")
     assert "model.safetensors" in tuned.tunectl("deepspeed", "check", home / "config", *model,
                                                 status=1).stderr
+
+
+def test_a_model_selects_the_answer_for_that_very_job(daemon, home):
+    model = "--model", write_safetensors(home / "model.safetensors")
+    file = offloading(home / "config", home, zero={"sub_group_size": 2e7})
+    daemon.sweep(home)
+    assert "no result for this job" in daemon.tunectl("deepspeed", "merge", file, *model,
+                                                      status=3).stderr
+    (home / "grid").write_text('{"queue_depth": 7}')
+    fix = only(check(daemon, file, *model), "no_recommendation")["fix"]
+    paste(daemon, fix.replace(" && ", f" --sweep-config {home}/grid && "))
+    assert json.loads(file.read_text())["aio"]["queue_depth"] == 7
+    assert problems(check(daemon, file, *model), ["memlock"]) == []
+    published = daemon.json("recommend", home, "--ds-config", file, *model)
+    assert "no_recommendation" not in [f["code"] for f in check_from(home, published, file, *model)]
+    daemon.tunectl("deepspeed", "merge", file, *model, "--ranks", 2, status=3)
+    daemon.tunectl("deepspeed", "merge", file, "--parameters", "1B", status=3)
