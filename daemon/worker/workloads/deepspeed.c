@@ -4,6 +4,7 @@
 #include "daemon/worker/workloads/aio_limits.h"
 #include "daemon/worker/workloads/deepspeed_plan.h"
 #include "daemon/worker/workloads/deepspeed_step.h"
+#include "profiles/transfer.h"
 
 #define FILL_TIME_SHARE 0.09
 #define CHECK_FILL_TIME_SHARE 0.18 /* A check has no search to pay for. */
@@ -58,12 +59,31 @@ static void list_streams(Training *training, double first_speed, OpenWorkload *r
     }
 }
 
+/* The ways in which drives differ: they want many requests, few bytes in flight, or threads. */
+static const Aio guesses[] = {
+    {.block_size = 128 * KIB,
+     .queue_depth = 128,
+     .threads = 1,
+     .single_submit = true,
+     .overlap_events = true},
+    {.block_size = MIB, .queue_depth = 4, .threads = 1, .overlap_events = true},
+    {.block_size = MIB, .queue_depth = 32, .threads = 1, .overlap_events = true},
+    {.block_size = 128 * KIB,
+     .queue_depth = 32,
+     .threads = 4,
+     .single_submit = true,
+     .overlap_events = true},
+};
+
 static int open_training(Runner *runner, OpenWorkload *ret, Error *error) {
     Training *training = calloc(1, sizeof *training);
     if (!training)
         return fail_memory(error);
     ret->work = (Work){.run = training_trial, .state = training};
     ret->trial_bytes = training_trial_bytes;
+    ret->shortlisted = transfer_is_shortlisted;
+    for (size_t i = 0; i < LENGTH(guesses); i++)
+        ret->guesses[i] = setting_from_aio(guesses[i]);
 
     uint32_t ranks = runner->job->workload.ranks;
     training->sampler = (Sampler){.ranks = ranks, .random = {random_next(&runner->random)}};

@@ -164,6 +164,7 @@ static void sum_up(const Handles *handles, Direction direction, uint64_t start_u
         if (mover->direction != direction || !takes_part(mover))
             continue;
         batch->bytes += mover->bytes;
+        batch->cut_short |= mover->bytes < batch->files * slice_of(mover, 0).bytes;
         batch->usec = MAX(batch->usec, less_by(mover->end_usec, start_usec));
         blind_usec = MAX(blind_usec, mover->blind_usec);
     }

@@ -35,27 +35,20 @@ static int run(Sampler *sampler, Aio setting, FileBatch batches[DIRECTION_END], 
     return r;
 }
 
-static bool is_late(const Sampler *sampler) {
-    return now_usec() >= sampler->deadline_usec;
-}
-
-/* All that a batch tells if the deadline cut it short: its mean rate. */
-static SizeCurve straight_line(const Sampler *sampler, const FileBatch *batch) {
-    FileTime point = {.file_bytes = MAX(batch->bytes / sampler->ranks, 1U),
-                      .files = 1,
-                      .seconds = (double)batch->usec / SEC};
-    return (SizeCurve){
-        .points = {point}, .n = 1, .seconds_per_byte = point.seconds / (double)point.file_bytes};
-}
-
-static double seconds_each(const FileBatch *batch) {
-    return (double)batch->usec / SEC / batch->files;
+/* A batch that the deadline cut short counts as one file of the bytes that it moved. */
+static FileTime time_of(const Sampler *sampler, const FileBatch *batch) {
+    double seconds = (double)batch->usec / SEC;
+    if (batch->cut_short)
+        return (FileTime){
+            .file_bytes = MAX(batch->bytes / sampler->ranks, 1U), .files = 1, .seconds = seconds};
+    return (FileTime){
+        .file_bytes = batch->file_bytes, .files = batch->files, .seconds = seconds / batch->files};
 }
 
 /* The seconds for each byte of one rank once the queue was full. */
-static double steady_seconds_per_byte(const FileBatch *batch, Aio setting) {
-    double mean = seconds_each(batch) / (double)batch->file_bytes;
-    double windows = (double)batch->file_bytes / (double)aio_window_bytes(setting);
+static double steady_seconds_per_byte(const FileBatch *batch, FileTime time, Aio setting) {
+    double mean = time.seconds / (double)time.file_bytes;
+    double windows = (double)time.file_bytes / (double)aio_window_bytes(setting);
     if (batch->files > 1 || batch->warm_usec == 0 || batch->warm_bytes > batch->bytes * 3 / 5)
         return mean;
     double time_share = 1 - (double)batch->warm_usec / (double)batch->usec;
@@ -87,19 +80,22 @@ uint64_t sample_alone_bytes(const Sampler *sampler, Aio setting, const StepLoad 
 
 int sample_alone(Sampler *sampler, Aio setting, const StepLoad *load, Direction direction,
                  SampleSize size, SizeCurve *ret, Error *error) {
-    SizeCurve curve = plan(sampler, setting, load, direction, size);
-    for (FileTime *point = curve.points; point < curve.points + curve.n; point++) {
+    const SizeCurve planned = plan(sampler, setting, load, direction, size);
+    SizeCurve curve = {0};
+    for (size_t i = 0; i < planned.n; i++) {
         FileBatch batches[DIRECTION_END] = {0};
-        batches[direction] = place(sampler, point, 0, sampler->filled_bytes);
+        FileBatch *batch = &batches[direction];
+        *batch = place(sampler, &planned.points[i], 0, sampler->filled_bytes);
         int r = run(sampler, setting, batches, error);
         if (r < 0)
             return r;
-        if (is_late(sampler)) {
-            *ret = straight_line(sampler, &batches[direction]);
-            return 0;
+        FileTime time = time_of(sampler, batch);
+        if (curve.n == 0 || time.file_bytes > curve.points[curve.n - 1].file_bytes) {
+            curve.points[curve.n++] = time;
+            curve.seconds_per_byte = steady_seconds_per_byte(batch, time, setting);
         }
-        point->seconds = seconds_each(&batches[direction]);
-        curve.seconds_per_byte = steady_seconds_per_byte(&batches[direction], setting);
+        if (now_usec() >= sampler->deadline_usec)
+            break;
     }
     *ret = curve;
     return 0;
@@ -134,15 +130,11 @@ int sample_paired(Sampler *sampler, Aio setting, const StepLoad *load, SampleSiz
     if (r < 0)
         return r;
     FOR_EACH_DIRECTION(direction) {
-        if (is_late(sampler)) {
-            ret[direction] = straight_line(sampler, &batches[direction]);
-            continue;
-        }
-        point.seconds = seconds_each(&batches[direction]);
-        ret[direction] =
-            (SizeCurve){.points = {point},
-                        .n = 1,
-                        .seconds_per_byte = steady_seconds_per_byte(&batches[direction], setting)};
+        FileTime time = time_of(sampler, &batches[direction]);
+        ret[direction] = (SizeCurve){
+            .points = {time},
+            .n = 1,
+            .seconds_per_byte = steady_seconds_per_byte(&batches[direction], time, setting)};
     }
     return 0;
 }

@@ -30,7 +30,7 @@ uint64_t sample_alone_bytes(const Sampler *sampler, Aio setting, const StepLoad 
 uint64_t sample_paired_bytes(const Sampler *sampler, Aio setting, const StepLoad *load,
                              SampleSize size);
 
-/* These fail as handles_run() does. A sample that the deadline cuts short gives its mean rate. */
+/* These fail as handles_run() does. At the deadline, a sample makes do with what it has. */
 
 int sample_alone(Sampler *sampler, Aio setting, const StepLoad *load, Direction direction,
                  SampleSize size, SizeCurve *ret, Error *error);

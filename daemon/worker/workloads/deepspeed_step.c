@@ -224,6 +224,9 @@ static int set_variants(Foreteller *f, Step *step) {
 static int measure_new_files(Foreteller *f, double *ret_seconds_per_byte) {
     Work work = {.run = training_new_file_trial, .state = f->training};
     uint64_t most = f->training->sampler.filled_bytes;
+    /* A checkpoint grows by one append at a time. */
+    if (f->job->checkpoint_append_bytes)
+        most = MIN(most, MAX(f->job->checkpoint_append_bytes, MIB));
     uint64_t bytes = (uint64_t)f->pick.block_size * f->pick.threads * NEW_FILE_BLOCKS;
     for (; runner_time_left(f->runner) > 0; bytes *= NEW_FILE_GROWTH) {
         bytes = MIN(bytes, most);

@@ -14,8 +14,8 @@ typedef struct Timings {
     unsigned samples[STREAM_END][DIRECTION_END];
 } Timings;
 
-/* For the pick, the defaults, the config's present setting, and a pick that yielded. */
-enum { MAX_TIMINGS = 4 };
+/* For the pick, the defaults, the config's present setting, and picks that yielded. */
+enum { MAX_TIMINGS = 8 };
 
 typedef struct Training {
     Scratch scratch[MAX_RANKS];
