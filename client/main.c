@@ -61,10 +61,9 @@ static int parse(Arguments *arguments, char **words, const Verb **ret, Error *er
     const Verb *verb = find_verb(words[r]);
     if (!verb)
         return fail(error, EINVAL, "unknown verb \"%s\"; see tunectl --help", words[r]);
-    r = arguments_parse(arguments, words + r + 1,
-                        (const Option *[]){common_options, verb->options[0], verb->options[1],
-                                           verb->options[2], verb->options[3], NULL},
-                        false, error);
+    const Option *tables[1 + LENGTH(verb->options)] = {common_options};
+    memcpy(tables + 1, verb->options, sizeof verb->options);
+    r = arguments_parse(arguments, words + r + 1, tables, false, error);
     *ret = verb;
     return r < 0 ? fail(error, r, "%s; see tunectl %s --help", error->message, verb->name) : 0;
 }
