@@ -1,7 +1,33 @@
-"""What a sweep may pick, and what it warns of."""
+"""The pick on model disks whose best settings are known. They are so slow that the load on the
+host hardly shows."""
 import json
 
-from harness import DEFAULTS, MIB, warnings
+from harness import DEFAULTS, GIB, KIB, MIB, warnings
+
+SPLIT = 512 * KIB  # The kernel merges a batch up to this, and splits what is larger.
+BUDGETS = "--io-size", "48M", "--time", "16s"
+
+
+def requests_at_the_device(aio):
+    size = min(aio["block_size"], SPLIT) if aio["single_submit"] else SPLIT
+    return aio["threads"] * aio["queue_depth"] * aio["block_size"] / size
+
+
+def test_slow_channels_get_a_deep_queue_and_one_thread(daemon, model_disk):
+    # It takes 48 requests to fill the link. The defaults have 16, and get a third of it.
+    disk = model_disk("deep", channels=64, channel_mibs=2, read_mibs=96, write_mibs=96)
+    result = daemon.json("sweep", disk.path, *BUDGETS)
+    assert requests_at_the_device(result["aio"]) >= 48
+    assert result["aio"]["threads"] == 1 and result["aio"]["block_size"] <= MIB
+    assert result["gain_over_default"]["ratio"] > 1.5
+
+
+def test_a_small_controller_gets_a_shallow_queue(daemon, model_disk):
+    # Four requests fill it, and the defaults' 16 make it three times slower.
+    disk = model_disk("narrow", channel_mibs=25, read_mibs=100, write_mibs=100, knee=4, thrash=1)
+    result = daemon.json("sweep", disk.path, *BUDGETS)
+    assert 3 <= requests_at_the_device(result["aio"]) <= 4
+    assert result["aio"]["threads"] == 1 and result["gain_over_default"]["ratio"] > 1.2
 
 
 def test_4k_sectors_get_one_thread(daemon, model_disk):
@@ -26,3 +52,11 @@ def test_the_usual_memlock_limit_needs_no_warning(start_daemon, directory):
     daemon = start_daemon(prefix=["prlimit", f"--memlock={8 * MIB}"])
     result = daemon.sweep(directory, "--io-size", "16M", "--max-write", "128M")
     assert "unlocked" not in warnings(result)
+
+
+def test_a_sustained_sweep_spreads_its_writes(daemon, model_disk):
+    disk = model_disk(size_mib=1024)
+    options = disk.path, "--dry-run", "--sustained", "--io-size", "16M"
+    plan = daemon.json("sweep", *options)
+    assert 400 * MIB < plan["space_bytes"] < GIB / 2 and plan["memory_bytes"] < 64 * MIB
+    assert daemon.json("sweep", *options, "--max-write", "128M")["space_bytes"] <= 128 * MIB

@@ -42,7 +42,10 @@ int bench_open_pool(Bench *bench, size_t directory, Engine engine, Aio largest, 
                              &pool, &filled, error);
     if (r < 0)
         return r;
-    *ret = (BenchPool){.pool = pool, .directory = directory, .file_bytes = filled.file_bytes};
+    *ret = (BenchPool){.pool = pool,
+                       .directory = directory,
+                       .file_bytes = filled.file_bytes,
+                       .fill_speed = filled.speed};
     return note_fill(bench, filled, error);
 }
 

@@ -56,6 +56,7 @@ typedef struct BenchPool {
     Pool *pool;
     size_t directory;
     uint64_t file_bytes;
+    double fill_speed;
 } BenchPool;
 
 /* Opens and fills a pool for settings with up to these threads and depth. A second pool gets files

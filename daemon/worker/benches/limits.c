@@ -1,5 +1,6 @@
 /* Peak bandwidth and IOPS, each as its consumer defines it, and latency against depth. */
 #include "daemon/worker/benches/bench.h"
+#include "daemon/worker/strategies/saturate.h"
 
 enum { DEEPEST = 256, MOST_CORES = 16, ROUNDS = 5 };
 
@@ -9,6 +10,11 @@ enum { SEASTAR_REQUESTS_PER_DRIVE = 4, SEASTAR_DEPTH = 128 };
 /* The kernel's iocost generator: small requests 64 deep, and one of 128 MiB. The kernel splits that
  * one in any case, so eight of 16 MiB are the same. */
 enum { IOCOST_DEPTH = 64, IOCOST_LARGE_BYTES = 16 << 20, IOCOST_LARGE_DEPTH = 8 };
+
+#define TIME_USEC (25 * SEC)
+
+/* Past a cliff the points get twice the usual time, since the cache is refilled between them. */
+#define SUSTAINED_POINTS_USEC (2 * TIME_USEC)
 
 /* The peaks are exported, so they get more of the budgets than a point of the depth curve. */
 #define BANDWIDTH_WEIGHT 4
@@ -30,16 +36,24 @@ static const char *const labels[] = {"seastar bandwidth", "iocost bandwidth", "s
 typedef struct Limits {
     BenchPool pool;
     const Counters *counters;
+    Sweep sweep; /* Keeps the writes past the cliff, if one was found. */
 } Limits;
 
+static void limits_done(Limits *limits) {
+    sweep_done(&limits->sweep);
+}
+
 static Needs needs(const JobSpec *job) {
+    bool sustained = job->workload.mode == MODE_SUSTAINED;
     return (Needs){.file_bytes = job->workload.io_size,
                    .files = 1,
                    .buffers = 1,
                    .aio_events = (uint64_t)DEEPEST * MOST_CORES,
+                   .spreads_writes = sustained,
                    .passes = BENCH_WRITE_PASSES,
-                   .time_usec = 25 * SEC,
-                   .write_bytes = 8 * GIB};
+                   .time_usec = sustained ? SUSTAINED_TIME_USEC : TIME_USEC,
+                   .write_bytes = sustained ? SUSTAINED_WRITE_BYTES : 8 * GIB,
+                   .write_usec = sustained ? SUSTAINED_WRITE_USEC : 0};
 }
 
 static uint32_t count_drives(const Device *device) {
@@ -80,9 +94,8 @@ static void add_points(Bench *bench, uint32_t alignment, uint32_t cores) {
     }
 }
 
-static int trial(void *state, Point *point, const TrialRequest *request, Sample *ret,
-                 Error *error) {
-    Limits *limits = state;
+static int measure(Limits *limits, Point *point, const TrialRequest *request, Sample *ret,
+                   Error *error) {
     /* Large requests are split in any case, so a small file or a scarce budget may shrink them. */
     point->aio.block_size = (uint32_t)MIN(point->aio.block_size, limits->pool.file_bytes);
     while (point->aio.block_size > MAX(request->bytes, 2 * MIB))
@@ -100,6 +113,42 @@ static int trial(void *state, Point *point, const TrialRequest *request, Sample 
     if (completed > 0)
         ret->requests = MIN(ret->requests, (double)completed);
     return 0;
+}
+
+static int trial(void *state, Point *point, const TrialRequest *request, Sample *ret,
+                 Error *error) {
+    Limits *limits = state;
+    if (point->direction == DIRECTION_READ)
+        return measure(limits, point, request, ret, error);
+
+    /* The refill is no part of the point's turn. */
+    Runner *runner = limits->sweep.runner;
+    uint64_t before_usec = runner_now(runner);
+    int r = sweep_refill_cache(&limits->sweep);
+    if (r < 0)
+        return r;
+    TrialRequest turn = *request;
+    turn.deadline_usec =
+        MIN(turn.deadline_usec + runner_now(runner) - before_usec, runner->end_usec);
+    turn.bytes = MIN(turn.bytes, runner_writes_left(runner));
+    r = measure(limits, point, &turn, ret, error);
+    sweep_note_bytes(&limits->sweep, DIRECTION_WRITE, ret->bytes);
+    return r;
+}
+
+static int write_bulk(void *state, const TrialRequest *request, Sample *ret, Error *error) {
+    const BenchPool *pool = state;
+    return runner_pool_trial(pool->pool, PATTERN_SEQUENTIAL, pool->directory, request, ret, error);
+}
+
+static int pass_cliff(Bench *bench, Sweep *sweep) {
+    Runner *runner = bench->runner;
+    runner->write_unit_bytes = MIB;
+    sweep->bulk = setting_from_aio(unmerged_requests(MIB, FILL_DEPTH));
+    int r = saturate_until_settled(sweep);
+    bench->study->sustained = sweep->sustained;
+    runner->end_usec = MIN(runner->end_usec, runner_now(runner) + SUSTAINED_POINTS_USEC);
+    return r;
 }
 
 static void tabulate_peaks(Bench *bench, double bandwidth[DIRECTION_END],
@@ -166,9 +215,20 @@ static void conclude(Bench *bench) {
 static int run(Bench *bench, Error *error) {
     const PlanInput *input = &bench->runner->setup.input;
     uint32_t cores = MIN(input->host->granted_cpus, MOST_CORES);
-    Limits limits = {.counters = &input->locations[0].counters};
+    CLEANUP(limits_done) Limits limits = {.counters = &input->locations[0].counters};
     int r = bench_open_pool(bench, 0, bench->job->workload.engine,
                             (Aio){.queue_depth = DEEPEST, .threads = cores}, &limits.pool, error);
+    if (r < 0)
+        return r;
+    OpenWorkload writes = {
+        .work = {.run = write_bulk, .state = &limits.pool},
+        .streams = {{.direction = DIRECTION_WRITE,
+                     .bytes = limits.pool.file_bytes,
+                     .first_speed = limits.pool.fill_speed}},
+        .n_streams = 1,
+    };
+    sweep_init(&limits.sweep, bench->runner, &writes, error);
+    r = bench->job->workload.mode == MODE_SUSTAINED ? pass_cliff(bench, &limits.sweep) : 0;
     if (r < 0)
         return r;
     add_points(bench, pool_alignment(limits.pool.pool), cores);

@@ -44,16 +44,31 @@ static uint32_t files_in_each_directory(const PlanInput *input, const Needs *nee
     return needs->files / (uint32_t)input->job->paths.n;
 }
 
-static int fit_space(const PlanInput *input, const Needs *needs, const Location *location,
-                     Plan *plan, Error *error) {
+/* What each file there may take of the free space. */
+static uint64_t space_for_a_file(const PlanInput *input, const Needs *needs,
+                                 const Location *location) {
     uint64_t files = 0;
     for (size_t i = 0; i < input->job->paths.n; i++)
         if (streq(input->locations[i].device.id, location->device.id))
             files += files_in_each_directory(input, needs);
+    uint64_t reserve_bytes = location->total_bytes / 100 * input->limits.reserve_percent + MIB;
+    return less_by(location->free_bytes, reserve_bytes) / MAX(files, 1);
+}
+
+/* The job may run for minutes, so half of the space is left to everyone else. */
+static uint64_t spread_bytes(const PlanInput *input, const Needs *needs, const Plan *plan) {
+    uint64_t bytes = plan->max_write_bytes / MAX(needs->files, 1U);
+    for (size_t i = 0; i < input->job->paths.n; i++)
+        bytes = MIN(bytes, space_for_a_file(input, needs, &input->locations[i]) / 2);
+    bytes = round_down(bytes, MIB);
+    return bytes > plan->transfer_bytes ? bytes : 0;
+}
+
+static int fit_space(const PlanInput *input, const Needs *needs, const Location *location,
+                     Plan *plan, Error *error) {
     uint32_t percent = input->limits.reserve_percent;
-    uint64_t reserve_bytes = location->total_bytes / 100 * percent + MIB;
     Bound bound = {
-        .most_bytes = less_by(location->free_bytes, reserve_bytes) / MAX(files, 1),
+        .most_bytes = space_for_a_file(input, needs, location),
         .least_bytes = LEAST_SHRUNK_BYTES,
         .code = "shrunk_for_space",
         .what = PATH("the free space (%s, of which the filesystem's last %u%% is never used)",
@@ -127,7 +142,10 @@ int plan_fit(const PlanInput *input, const Needs *needs, JobPlan *plan, Error *e
         r = fit_budgets(input, needs, summary, error);
     if (r < 0)
         return r;
-    summary->space_bytes = summary->transfer_bytes * files_in_each_directory(input, needs);
+    if (needs->spreads_writes)
+        plan->spread_bytes = spread_bytes(input, needs, summary);
+    summary->space_bytes =
+        (plan->spread_bytes ?: summary->transfer_bytes) * files_in_each_directory(input, needs);
     summary->memory_bytes = summary->transfer_bytes * needs->buffers + needs->other_memory_bytes +
                             WORKER_OVERHEAD_BYTES;
     return 0;

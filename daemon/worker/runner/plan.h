@@ -9,6 +9,12 @@
 /* What a default sweep may write for each rank, on all but the fastest devices. */
 #define DEFAULT_WRITE_BYTES (4 * GIB)
 
+/* The default budgets for getting past a write cache. The bytes grow to what the device writes in
+ * the last of these times. */
+#define SUSTAINED_TIME_USEC (5 * MINUTE)
+#define SUSTAINED_WRITE_BYTES (256 * GIB)
+#define SUSTAINED_WRITE_USEC (2 * MINUTE)
+
 typedef struct PlanLimits {
     uint32_t reserve_percent; /* Of a filesystem, never to be used. */
     uint64_t write_cap_bytes; /* Whatever the job asks for. 0: none. */
@@ -30,6 +36,10 @@ typedef struct Needs {
     uint64_t other_memory_bytes;
     uint64_t aio_events;
 
+    /* Its writes should go round files as large as the space and the write budget allow, so that no
+     * cache can absorb them as overwrites. The buffers keep their size. */
+    bool spreads_writes;
+
     /* The write budget must cover the files this many times, beside `other_write_bytes`. With 1,
      * they are filled and then only read. */
     uint32_t passes;
@@ -45,6 +55,7 @@ typedef struct JobPlan {
     SettingList candidates; /* For a sweep or a check, from the plainest. */
     bool defaults_fit;      /* The profile's defaults can run here, so a gain can be measured. */
     Setting bulk;           /* Fills the files. It is fast on most drives. */
+    uint64_t spread_bytes;  /* The size of a file that writes are spread over, or 0. */
 } JobPlan;
 
 void job_plan_clear(JobPlan *plan);

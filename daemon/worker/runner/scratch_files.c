@@ -100,12 +100,16 @@ int runner_open_pool(Runner *runner, PoolSpec spec, Setting bulk, double time_sh
     if (!pool)
         return fail_memory(error);
     spec.seed = random_next(&runner->random);
+    if (runner->plan->spread_bytes) {
+        spec.buffer_bytes = spec.file_bytes;
+        spec.file_bytes = runner->plan->spread_bytes;
+    }
     int r = pool_open(&spec, pool, error);
     if (r < 0)
         return r;
 
     Fill fill = {.setting = bulk,
-                 .file_bytes = spec.file_bytes,
+                 .file_bytes = pool_spec(*pool)->buffer_bytes,
                  .files = spec.n_directories * spec.ranks,
                  .time_share = time_share};
     PoolFill state = {.pool = *pool,

@@ -20,7 +20,8 @@ typedef struct Filled {
  * caller. Holes would be read without touching the drive, so no file is measured before this. */
 int runner_fill(Runner *runner, Work work, const Fill *fill, Filled *ret, Error *error);
 
-/* Opens a pool with files of the spec's size, and fills and flushes them. */
+/* Opens a pool with files of the spec's size, and fills and flushes them. If the plan spreads
+ * the writes, the files go on beyond that, unfilled. */
 int runner_open_pool(Runner *runner, PoolSpec spec, Setting bulk, double time_share, Pool **ret,
                      Filled *ret_filled, Error *error);
 

@@ -107,15 +107,15 @@ static void follow_trends(const Candidates *candidates, const Choice *choice, co
 void benefit_of_trials(const Candidates *candidates, const Choice *choice, size_t stream,
                        double *ret) {
     bool explores = stream == candidates->guide;
-    for (size_t i = 0; i < candidates->n; i++) {
-        const Candidate *candidate = &candidates->items[i];
-        ret[i] = 0;
-        if (candidate_is_known(candidates, candidate))
-            ret[i] = benefit_of_known(candidates, choice, candidate, stream);
-        else if (explores && !candidate->failed)
-            ret[i] = benefit_of_untried(choice, candidate);
-    }
+    memset(ret, 0, candidates->n * sizeof *ret);
     FOR_EACH(candidate, *candidates)
         if (explores && candidate_is_known(candidates, candidate))
             follow_trends(candidates, choice, candidate, ret);
+    for (size_t i = 0; i < candidates->n; i++) {
+        const Candidate *candidate = &candidates->items[i];
+        if (candidate_is_known(candidates, candidate))
+            ret[i] = benefit_of_known(candidates, choice, candidate, stream);
+        else if (explores && !candidate->failed)
+            ret[i] += benefit_of_untried(choice, candidate);
+    }
 }

@@ -10,6 +10,8 @@
 #define RATE_REPEAT_SHARE 0.05 /* Of the budgets: they go on up to this, to be more precise. */
 
 #define GAIN_TIME_SHARE 0.1
+#define MOST_GAIN_TIME_SHARE 0.25 /* Where the usual share would not hold this many pairs: */
+#define RESERVED_PAIRS 1.5
 #define GAIN_WRITE_SHARE 0.15
 #define PAIR_TRIAL_USEC (16.0 * MSEC)
 
@@ -52,7 +54,10 @@ static double rate_write_bytes(const Sweep *sweep) {
 }
 
 uint64_t confirm_usec(const Sweep *sweep) {
-    return (uint64_t)(rate_usec(sweep) + GAIN_TIME_SHARE * budget_usec(sweep));
+    double gain_usec =
+        clamp(RESERVED_PAIRS * sweep->pair_usec, GAIN_TIME_SHARE * budget_usec(sweep),
+              MOST_GAIN_TIME_SHARE * budget_usec(sweep));
+    return (uint64_t)(rate_usec(sweep) + gain_usec);
 }
 
 uint64_t confirm_expected_usec(const Sweep *sweep) {
@@ -287,12 +292,12 @@ static void size_rate_trials(const Sweep *sweep, Setting pick, double units, Tal
 
 /* The time that a stream's next trial may take: its share of what is left to those from it on. So
  * even a stall leaves time for the others. */
-static uint64_t first_deadline(const Sweep *sweep, size_t stream, const Tally *tallies) {
+static uint64_t first_trial_usec(const Sweep *sweep, size_t stream, const Tally *tallies) {
     double usec = 0;
     for (size_t s = stream; s < sweep->workload->n_streams; s++)
         usec += (double)tallies[s].trial_bytes / sweep->speeds[s];
     double share = (double)tallies[stream].trial_bytes / sweep->speeds[stream] / usec;
-    return runner_now(sweep->runner) + (uint64_t)(share * (double)sweep_time_left(sweep));
+    return (uint64_t)(share * (double)sweep_time_left(sweep));
 }
 
 static bool wants_repeat(const Sweep *sweep, size_t stream, const Tally *tally, bool thorough) {
@@ -316,7 +321,13 @@ static bool wants_repeat(const Sweep *sweep, size_t stream, const Tally *tally, 
 
 static int run_rate_trials(Sweep *sweep, Setting pick, bool thorough, Tally *tallies) {
     FOR_EACH_STREAM(s, sweep) {
-        int r = measure_rate(sweep, pick, s, first_deadline(sweep, s, tallies), &tallies[s]);
+        uint64_t usec = first_trial_usec(sweep, s, tallies);
+        /* What is in flight at the deadline still has to complete, so a late trial is cut short. */
+        uint64_t unit_bytes = MAX(sweep->runner->write_unit_bytes, MIB);
+        uint64_t timely_bytes =
+            roundup((uint64_t)((double)usec * sweep->speeds[s]) + 1, unit_bytes);
+        tallies[s].trial_bytes = MIN(tallies[s].trial_bytes, timely_bytes);
+        int r = measure_rate(sweep, pick, s, runner_now(sweep->runner) + usec, &tallies[s]);
         if (r < 0)
             return r;
     }

@@ -23,7 +23,7 @@
 enum { MOST_RIVALS = 5, FEWEST_RIVALS = 2 };
 #define ROUND_SHARE 0.07
 #define LEAST_RELATIVE_VALUE 0.1 /* Of the best trial on offer. Lesser ones wait. */
-#define LEAST_STREAM_VALUE 0.1
+#define LEAST_STREAM_VALUE 0.03
 
 /* The pick's own speeds size the confirmation, so it has at least this many trials in each stream.
  */
@@ -129,6 +129,15 @@ static int try_candidate(Search *search, Candidate *candidate, size_t stream) {
     return r > 0 || candidate->failed;
 }
 
+static double pair_usec(const Search *search, const Candidate *pick) {
+    const Candidate *defaults =
+        candidates_find(search->candidates, knobs_defaults(pick->setting.knobs)) ?: pick;
+    double usec = 0;
+    FOR_EACH_STREAM(s, search->sweep)
+    usec += price_of(search, pick, s).usec + price_of(search, defaults, s).usec;
+    return usec;
+}
+
 static int learn(Search *search, size_t stream) {
     Sweep *sweep = search->sweep;
     Candidates *candidates = search->candidates;
@@ -144,6 +153,7 @@ static int learn(Search *search, size_t stream) {
     if (sweep_writes(sweep, stream) && candidate_trials(candidates, pick, stream) > PICK_TRIALS)
         runner_saw_write_speed(sweep->runner, sweep->speeds[stream]);
     sweep_set_best(sweep, pick->setting);
+    sweep->pair_usec = pair_usec(search, pick);
     share_budgets(search);
     return 0;
 }
@@ -209,7 +219,10 @@ static Round plan_round(Search *search, size_t stream) {
         return round;
     find_values(search, &round);
 
-    Price price = price_of(search, pick, stream);
+    /* A pick that is too slow for what is left must not keep quicker rivals from their trials. They
+     * are then held against the trials of the round before. */
+    bool with_pick = can_afford(search, price_of(search, pick, stream));
+    Price price = with_pick ? price_of(search, pick, stream) : (Price){0};
     double least_value = LEAST_VALUE;
     while (round.n < FEWEST_RIVALS ||
            (round.n < MOST_RIVALS && price.usec < ROUND_SHARE * search->budget_usec)) {
@@ -230,8 +243,7 @@ static Round plan_round(Search *search, size_t stream) {
         if (rival->tried || rival->guess == 0)
             least_value = fmax(least_value, LEAST_RELATIVE_VALUE * value);
     }
-    if (round.n > 0 ||
-        (candidate_trials(candidates, pick, stream) < PICK_TRIALS && can_afford(search, price)))
+    if (with_pick && (round.n > 0 || candidate_trials(candidates, pick, stream) < PICK_TRIALS))
         round.items[round.n++] = pick;
     return round;
 }

@@ -70,13 +70,21 @@ uint64_t sweep_trial_bytes(const Sweep *sweep, size_t stream, Setting setting,
                           (double)workload->streams[stream].bytes);
 }
 
+void sweep_note_bytes(Sweep *sweep, Direction direction, uint64_t bytes) {
+    if (direction != sweep->sustained.direction)
+        return;
+    /* A trial that is slower than the drain leaves the cache emptier than it found it. */
+    double drain = (double)MAX(sweep->sustained.sustained_bytes_per_second, 1);
+    uint64_t full_at_usec = sweep->cache_full_at_usec + (uint64_t)((double)bytes / drain * SEC);
+    sweep->cache_full_at_usec = MIN(full_at_usec, runner_now(sweep->runner));
+}
+
 static int run_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
     request.direction = sweep->workload->streams[request.stream].direction;
     int r = runner_trial(sweep->runner, sweep->workload->work, request, ret, sweep->error);
     if (r < 0)
         return r;
-    if (request.direction == sweep->sustained.direction)
-        sweep->cache_full_at_usec = runner_now(sweep->runner);
+    sweep_note_bytes(sweep, request.direction, ret->bytes);
     if (!ret->error[0]) {
         sweep->failures_in_a_row = 0;
         return r;
@@ -107,6 +115,7 @@ int sweep_refill_cache(Sweep *sweep) {
                             .deadline_usec = sweep_end_usec(sweep)};
     Sample sample;
     int r = run_trial(sweep, request, &sample);
+    sweep->cache_full_at_usec = runner_now(sweep->runner);
     return MIN(r, 0);
 }
 

@@ -12,11 +12,12 @@ typedef struct Sweep {
 
     /* What the best setting so far reaches in each stream, in bytes a microsecond. */
     double speeds[MAX_STREAMS];
+    double pair_usec; /* For a short trial of it and one of the defaults, in every stream. */
     History histories[MAX_STREAMS];
 
     Setting bulk;                /* Fills a cache. It is the plan's, unless the caller sets it. */
     Sustained sustained;         /* With a cliff, trials in its direction are kept beyond it. */
-    uint64_t cache_full_at_usec; /* The end of the last such trial. */
+    uint64_t cache_full_at_usec; /* When the cache was last full, as far as is known. */
     unsigned failures_in_a_row;
     int last_failure; /* A negative errno. */
 } Sweep;
@@ -48,6 +49,9 @@ uint64_t sweep_trial_bytes(const Sweep *sweep, size_t stream, Setting setting, d
 /* A cache drains while we do other things. This writes again what it lost, if there is a cliff, so
  * that the order of trials is immaterial. sweep_trial() does that by itself. */
 int sweep_refill_cache(Sweep *sweep);
+
+/* Tells it of a trial that did not go through sweep_trial(). */
+void sweep_note_bytes(Sweep *sweep, Direction direction, uint64_t bytes);
 
 /* As runner_trial(), with the direction of the request's stream. A setting that fails gets a
  * warning, and many in a row end the job. */

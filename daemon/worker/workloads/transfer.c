@@ -11,9 +11,6 @@
 #include "profiles/transfer.h"
 
 #define DEFAULT_TIME_USEC (20 * SEC)
-#define SUSTAINED_TIME_USEC (5 * MINUTE)
-#define SUSTAINED_WRITE_BYTES (256 * GIB)
-#define SUSTAINED_WRITE_USEC (2 * MINUTE)
 #define GRID_BYTES_PER_USEC 100 /* The speed that a grid's default time allows for. */
 #define CHECK_TRANSFER_BYTES (256 * MIB)
 
@@ -110,7 +107,9 @@ static int plan_transfer(const PlanInput *input, JobPlan *plan, Needs *ret, Erro
     } else {
         plan->summary.candidates = count_shortlisted(&plan->candidates);
     }
-    if (job->type == JOB_TYPE_SWEEP && job->workload.mode == MODE_SUSTAINED) {
+    bool sustained = job->type == JOB_TYPE_SWEEP && job->workload.mode == MODE_SUSTAINED;
+    needs.spreads_writes = job->workload.write && (sustained || job->cliff.cliff_bytes > 0);
+    if (sustained) {
         needs.time_usec = SUSTAINED_TIME_USEC;
         needs.write_bytes = MAX(needs.write_bytes, SUSTAINED_WRITE_BYTES);
         needs.write_usec = SUSTAINED_WRITE_USEC;
