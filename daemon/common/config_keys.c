@@ -240,9 +240,11 @@ static int set_option(const Key *key, const char *value, StringList *options, Er
     int r = set_value(key, value, &text, error);
     if (r < 0)
         return r;
+    if (!text || !text[0])
+        return fail(error, EINVAL, "the value is missing");
     const char *word = PATH("%s=%s", key->option, text);
-    if (!text[0] || !word[0])
-        return fail(error, EINVAL, "the value is %s", text[0] ? "too long" : "missing");
+    if (!word[0])
+        return fail(error, EINVAL, "the value is too long");
     char **earlier = config_find_option(options, key->option);
     int added = earlier ? set_text(word, earlier, error) : string_list_add(options, word);
     return added < 0 ? fail_memory(error) : r;
