@@ -4,7 +4,9 @@
 #include "proto/messages.h"
 
 #define EXPORT_FORMAT "aiotune-export"
-enum { EXPORT_VERSION = 1 };
+/* A reader of version 1 would take a training job's result for that of a transfer. So an export has
+ * version 2 if it holds one, and otherwise stays readable by every release. */
+enum { EXPORT_VERSION_TRANSFERS = 1, EXPORT_VERSION = 2 };
 
 typedef struct Exported {
     char mount[NAME_SIZE];

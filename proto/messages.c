@@ -84,7 +84,8 @@ DEFINE_SCHEMA(HistoryQuery,
 
 DEFINE_SCHEMA(DeviceQuery,
     FIELD(DeviceQuery, path, AS_STRING, OPTIONAL),
-    FIELD(DeviceQuery, device_number, AS_INT, OPTIONAL));
+    FIELD(DeviceQuery, device_number, AS_INT, OPTIONAL),
+    FIELD(DeviceQuery, jobs, AS_BOOL, OPTIONAL));
 
 static DEFINE_SCHEMA(MountJob,
     FIELD(MountJob, name, AS_TEXT),

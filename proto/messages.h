@@ -90,6 +90,7 @@ typedef struct HistoryQuery {
 typedef struct DeviceQuery {
     char *path;
     uint64_t device_number;
+    bool jobs;
 } DeviceQuery;
 
 typedef struct MountJob {

@@ -43,22 +43,21 @@ static void print_info(Family *family) {
            mount->device.id, "model", mount->device.model);
 }
 
-/* The wire has no state and no verdict for a failing drive, but labels are free to. */
 static void print_state(Family *family) {
-    const Mount *mount = family->mount;
     for (MountState state = MOUNT_TUNED; mount_state_names[state]; state++)
-        SAMPLE(state == mount->state && !mount->fault, "state", mount_state_names[state]);
-    SAMPLE(mount->fault != NULL, "state", "failing");
+        SAMPLE(state == family->mount->state, "state", mount_state_names[state]);
 }
 
+static void print_failing(Family *family) {
+    SAMPLE(family->mount->fault != NULL, NULL);
+}
+
+/* A failing drive has the worst verdict, so that every alert on a drop fires for it too. */
 static void print_verdict(Family *family) {
     const Mount *mount = family->mount;
-    if (!mount->check.run && !mount->fault)
-        return;
-    bool failed = mount->fault || mount->check.failure[0];
-    for (CheckVerdict verdict = CHECK_OK; check_verdict_names[verdict]; verdict++)
-        SAMPLE(verdict == mount->check.verdict && !failed, "verdict", check_verdict_names[verdict]);
-    SAMPLE(failed, "verdict", "failed");
+    CheckVerdict present = mount->fault ? CHECK_DROP : mount->check.verdict;
+    for (CheckVerdict verdict = CHECK_OK; present && check_verdict_names[verdict]; verdict++)
+        SAMPLE(verdict == present, "verdict", check_verdict_names[verdict]);
 }
 
 static void print_setting(Family *family) {
@@ -132,6 +131,9 @@ static const Metric metrics[] = {
     {.name = "mount_state",
      .help = "1 for the state that the mount is in.",
      .of_mount = print_state},
+    {.name = "mount_failing",
+     .help = "1 if its drive gave errors or did not answer, or it is read-only.",
+     .of_mount = print_failing},
     {.name = "setting",
      .help = "The recommended value of each knob; for a choice, 1.",
      .of_result = print_setting},

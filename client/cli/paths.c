@@ -8,7 +8,8 @@
 int resolve_directory(const char *typed, const char *verb, char ret[PATH_MAX], Error *error) {
     struct stat status;
     if (!realpath(typed, ret) || stat(ret, &status) < 0)
-        return fail(error, ENOENT, "cannot %s %s: %s", verb, typed, strerror(errno));
+        return fail(error, errno == EIO ? EIO : ENOENT, "cannot %s %s: %s", verb, typed,
+                    strerror(errno));
     if (!S_ISDIR(status.st_mode))
         return fail(error, ENOTDIR,
                     "cannot %s %s: it is not a directory; name a directory on the mounted drive",

@@ -1,4 +1,5 @@
-/* Charts as inline SVG, coloured by the page's style so that they follow light and dark. */
+#include "client/report/chart.h"
+
 #include "base/files.h"
 #include "base/numbers.h"
 #include "client/print/study.h"
@@ -20,10 +21,11 @@ enum {
 
 enum { CHARACTER_WIDTH = 6, LABEL_GAP = 10, MAX_GRID_LINES = 16 };
 
-#define WIDEST_BAND 1.3      /* One wide interval may stretch an axis by no more than this. */
-#define LOGARITHMIC_RANGE 30 /* Values further apart than this are hard to read on an even scale. \
-                              */
-#define SMALLEST_VALUE 1e-9  /* Keeps an axis of zeros from having no length. */
+#define WIDEST_BAND 1.3 /* One wide interval may stretch an axis by no more than this. */
+#define LOGARITHMIC_RANGE                                                                        \
+    30                      /* Values further apart than this are hard to read on an even scale. \
+                             */
+#define SMALLEST_VALUE 1e-9 /* Keeps an axis of zeros from having no length. */
 
 /* Maps values to pixels. */
 typedef struct Axis {

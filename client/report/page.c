@@ -1,9 +1,11 @@
-/* The report's sections. The page loads nothing and runs no script. */
+#include "client/report/page.h"
+
 #include "base/files.h"
 #include "client/formats/formats.h"
 #include "client/print/explanation.h"
 #include "client/print/heat_map.h"
 #include "client/print/study.h"
+#include "client/report/chart.h"
 #include "client/report/html.h"
 #include "proto/export.h"
 #include "render/names.h"
@@ -11,13 +13,6 @@
 #include "render/tables.h"
 
 enum { LISTED_LEADERS = 8, LISTED_RUNS = 10 };
-
-const char *html_escape(const char *text, char *buffer) {
-    buffer[0] = '\0';
-    for (const char *c = PRINTABLE(text); *c && strlen(buffer) + 8 < HTML_TEXT_SIZE; c++)
-        text_append(buffer, HTML_TEXT_SIZE, strchr("<>&'\"", *c) ? "&#%d;" : "%c", *c);
-    return buffer;
-}
 
 static void print_warnings(FILE *out, const WarningList *warnings) {
     FOR_EACH(warning, *warnings)

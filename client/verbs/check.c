@@ -26,6 +26,9 @@ static int submit(Command *command, CheckReply *ret, Error *error) {
     int r = workload_options_read(arguments, &request.workload, error);
     if (r == 0 && request.path)
         r = resolve_directory(arguments->operands.items[0], "check", path, error);
+    /* A filesystem that has shut down answers nothing, and that is for the check to find. */
+    if (r == -EIO)
+        r = resolve_target(arguments->operands.items[0], path, &(uint64_t){0}, error);
     if (r < 0)
         return r;
     follow_catch_interrupt();

@@ -5,7 +5,7 @@
 static int run(Command *command, Error *error) {
     const Arguments *arguments = &command->arguments;
     char path[PATH_MAX];
-    DeviceQuery query = {.path = arguments->operands.n ? path : NULL};
+    DeviceQuery query = {.path = arguments->operands.n ? path : NULL, .jobs = true};
     SCOPED(ExportReply) reply = {0};
     int r = 0;
     if (query.path)

@@ -2,7 +2,7 @@
 #include "client/cli/paths.h"
 #include "client/cli/user_file.h"
 #include "client/deepspeed/job/options.h"
-#include "client/report/html.h"
+#include "client/report/page.h"
 
 enum { HISTORY_RUNS = 120 };
 

@@ -9,7 +9,7 @@ groups:
           summary: "The drive of {{ $labels.mount }} is missing"
 
       - alert: AiotuneDriveFailing
-        expr: aiotune_mount_state{state="failing"} == 1
+        expr: aiotune_mount_failing == 1
         labels: {severity: critical}
         annotations:
           summary: "The drive of {{ $labels.mount }} cannot be read or written; see tunectl mounts"

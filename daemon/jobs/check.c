@@ -34,10 +34,7 @@ int check_make_spec(const Recommendation *found, bool past_cliff, JobSpec *ret, 
     };
 
     const Sustained *cliff = &found->sustained;
-    if (cliff->cliff_bytes > NEAR_CLIFF_BYTES && !past_cliff) {
-        /* It stays within the burst, so it belongs to the history of the short runs. */
-        job.workload.mode = MODE_SEARCH;
-    } else if (cliff->cliff_bytes > 0) {
+    if (cliff->cliff_bytes > 0 && (cliff->cliff_bytes <= NEAR_CLIFF_BYTES || past_cliff)) {
         uint64_t bytes = bytes_past_cliff(cliff);
         job.cliff = *cliff;
         job.max_write_bytes += cliff->direction == DIRECTION_WRITE ? bytes : 0;

@@ -14,12 +14,18 @@ static const Recommendation *find_exact(const DeviceResults *results,
     return device_find_answer(results, &workload);
 }
 
+/* One that was measured on a busy drive counts only if there is no other. */
 static const Recommendation *find_newest(const DeviceResults *results,
                                          const WorkloadOptions *options) {
-    FOR_EACH(answer, results->answers)
-        if (workload_matches(&answer->workload, options))
+    const Recommendation *busy = NULL;
+    FOR_EACH(answer, results->answers) {
+        if (!workload_matches(&answer->workload, options))
+            continue;
+        if (!was_busy(&answer->warnings))
             return answer;
-    return NULL;
+        busy = busy ?: answer;
+    }
+    return busy;
 }
 
 static const Recommendation *find_configured(const DeviceResults *results,
@@ -33,15 +39,18 @@ static const Recommendation *find_configured(const DeviceResults *results,
     return options.io_size ? NULL : find_newest(results, &options);
 }
 
-/* Among those that match: the configured workload, else the default one, else the newest. */
+/* Among those that match: the configured workload, else the default one, else the newest.
+ * The default one gives way to a quiet one if it was measured on a busy drive. */
 static const Recommendation *choose_answer(const DeviceResults *results, const MountConfig *config,
                                            const WorkloadOptions *wanted) {
     const Recommendation *answer = config ? find_configured(results, config, wanted) : NULL;
-    if (!answer)
-        answer = find_exact(results, wanted);
-    if (!answer)
-        answer = find_newest(results, wanted);
-    return answer;
+    if (answer)
+        return answer;
+    const Recommendation *usual = find_exact(results, wanted);
+    const Recommendation *newest = find_newest(results, wanted);
+    if (usual && (!was_busy(&usual->warnings) || !newest || was_busy(&newest->warnings)))
+        return usual;
+    return newest;
 }
 
 int registry_judge(const Registry *registry, const Facts *facts, Recommendation *recommendation) {

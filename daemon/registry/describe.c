@@ -31,7 +31,9 @@ static int add_other_answers(const Entry *entry, const Facts *facts, Mount *moun
 static const char *find_fault(const Facts *facts, const Mount *mount) {
     if (facts->read_only)
         return "its filesystem is read-only";
-    if (mount->check.failure[0] && mount->check.run > mount->recommendation.run)
+    const Recommendation *answer = &mount->recommendation;
+    bool swept_since = answer->run > mount->check.run && answer->source != SOURCE_IMPORTED;
+    if (mount->check.failure[0] && !swept_since)
         return mount->check.failure;
     return NULL;
 }

@@ -9,14 +9,17 @@
 /* The results of one import are held against one reading of the facts, as far as can be. */
 #define FACTS_LAST_USEC (100 * MSEC)
 
-int registry_export(const Registry *registry, const Facts *facts, const char *mount, Export *export,
-                    Error *error) {
+int registry_export(const Registry *registry, const Facts *facts, const char *mount, bool jobs,
+                    Export *export, Error *error) {
     FOR_EACH(known, export->results)
         if (streq(known->recommendation.device.id, facts->device.id))
             return 0;
     FOR_EACH(answer, registry_results(registry, facts)->answers) {
-        if (!workload_has_aio(&answer->workload))
+        bool is_job = answer->workload.profile[0];
+        if (!workload_has_aio(&answer->workload) || (is_job && !jobs))
             continue;
+        if (is_job)
+            export->version = EXPORT_VERSION;
         Exported *result = LIST_APPEND(export->results);
         if (!result)
             return fail_memory(error);

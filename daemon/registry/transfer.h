@@ -4,9 +4,9 @@
 #include "daemon/registry/entries.h"
 #include "proto/export.h"
 
-/* Adds the device's answers, unless the export has them. */
-int registry_export(const Registry *registry, const Facts *facts, const char *mount, Export *export,
-                    Error *error);
+/* Adds the device's answers, unless the export has them. Those of training jobs need `jobs`. */
+int registry_export(const Registry *registry, const Facts *facts, const char *mount, bool jobs,
+                    Export *export, Error *error);
 
 /* Begins to store the results: for every present entry of each one's kind, or for `only`. No other
  * write may be under way, since the reply names the ids that the runs will get. */

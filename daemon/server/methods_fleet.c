@@ -24,10 +24,11 @@ static int export_device(Call *call, const DeviceQuery *query, Export *export, E
     int r = call_find_target(call, query->path, query->device_number, &target, error);
     if (r < 0)
         return r;
-    return registry_export(registry, &target.facts, name_target(registry, &target), export, error);
+    return registry_export(registry, &target.facts, name_target(registry, &target), query->jobs,
+                           export, error);
 }
 
-static int export_mounts(Call *call, Export *export, Error *error) {
+static int export_mounts(Call *call, bool jobs, Export *export, Error *error) {
     Registry *registry = call->service->registry;
     if (registry_is_locating(registry))
         return CALL_WAIT;
@@ -35,7 +36,7 @@ static int export_mounts(Call *call, Export *export, Error *error) {
         if ((*item)->state != ENTRY_PRESENT)
             continue;
         const Facts *facts = entry_facts(*item, connection_not_before_usec(call->connection));
-        int r = registry_export(registry, facts, (*item)->name, export, error);
+        int r = registry_export(registry, facts, (*item)->name, jobs, export, error);
         if (r < 0)
             return r;
     }
@@ -47,10 +48,10 @@ static int export_results(Call *call, const void *in, void *out, Error *error) {
     Export *export = &((ExportReply *)out)->export;
     struct utsname names = {0};
     uname(&names);
-    *export = (Export){.format = EXPORT_FORMAT, .version = EXPORT_VERSION};
+    *export = (Export){.format = EXPORT_FORMAT, .version = EXPORT_VERSION_TRANSFERS};
     TEXT_SET(export->host, names.nodename);
     int r = query->path ? export_device(call, query, export, error)
-                        : export_mounts(call, export, error);
+                        : export_mounts(call, query->jobs, export, error);
     if (r == 0 && export->results.n == 0)
         return fail(error, ENODATA, "there is no result to export yet; run tunectl sweep");
     return r;

@@ -60,8 +60,10 @@ static int learn_jobs(Service *service, const AutotuneRequest *request, Error *e
         int r = workload_check_job(&workload, job, error);
         if (r < 0)
             return fail(error, r, "[mount %s]: %s", config->name, error->message);
+        if (schema_equal(&WorkloadOptions_schema, &config->workload, &options))
+            continue;
         config->workload = options;
-        event_active(service->registry->changed, 0, 0);
+        registry_announce_change(service->registry);
     }
     return 0;
 }

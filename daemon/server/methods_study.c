@@ -74,10 +74,22 @@ static int check_configured(Call *call, bool accept, CheckReply *reply, Error *e
     return 0;
 }
 
+/* A registered directory is not inspected first. Whatever is wrong with it then fails the job, and
+ * so becomes the drive's verdict. */
+static int locate_checked(Call *call, char *path, Error *error) {
+    const Entry *entry = registry_find(call->service->registry, path);
+    bool known = path[0] == '/' && entry && entry->state == ENTRY_PRESENT;
+    if (!known || call->lookup || call->locations.n > 0)
+        return call_inspect(call, &(StringList){.items = &path, .n = 1}, error);
+    Location *location = LIST_APPEND(call->locations);
+    if (!location || schema_copy(&Location_schema, &entry->location, location) < 0)
+        return fail_memory(error);
+    return 0;
+}
+
 static int find_checked(Call *call, const CheckRequest *request, Recommendation *ret,
                         Error *error) {
-    char *path = request->path;
-    int r = call_inspect(call, &(StringList){.items = &path, .n = 1}, error);
+    int r = locate_checked(call, request->path, error);
     if (r < 0)
         return r;
     const Location *location = call->locations.items;

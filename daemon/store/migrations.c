@@ -106,15 +106,19 @@ const char *const migrations[] = {
     "  SELECT run FROM (SELECT * FROM recommendations UNION ALL SELECT * FROM studies),"
     "  json_each(document, '$.warnings') WHERE json_extract(value, '$.code') = 'busy'"
     "  AND ifnull(json_extract(document, '$.check.verdict'), 'busy') = 'busy');"
+    "UPDATE answers SET run = (SELECT id FROM runs JOIN recommendations ON recommendations.run = id"
+    "  WHERE runs.device = answers.device AND runs.workload = answers.workload"
+    "  ORDER BY disturbed, id DESC LIMIT 1) WHERE (SELECT disturbed FROM runs WHERE id = run);"
     "DROP INDEX runs_by_kind;"
     "CREATE INDEX runs_by_kind ON runs (device, kind, disturbed DESC);"
 
-    /* The latest undisturbed measurement of each device's sustained write rate. */
+    /* What is known of each device's sustained write rate, from undisturbed runs. */
     "CREATE TABLE sustained ("
     "  device TEXT PRIMARY KEY REFERENCES devices, document TEXT NOT NULL) WITHOUT ROWID;"
     "INSERT OR REPLACE INTO sustained SELECT device, json_extract(document, '$.sustained')"
     "  FROM runs JOIN recommendations ON run = id WHERE NOT disturbed"
-    "  AND json_extract(document, '$.sustained.direction') = 'write' ORDER BY id;"
+    "  AND json_extract(document, '$.sustained.direction') = 'write'"
+    "  ORDER BY json_extract(document, '$.sustained.cliff_bytes') IS NOT NULL, id;"
 
     /* A check was a sweep of a grid with one setting. Ended jobs never need their spec again. */
     "ALTER TABLE jobs RENAME COLUMN work_order TO spec;"

@@ -81,8 +81,12 @@ static bool leads_elsewhere(int fd, const char *path) {
 static int open_path(const WorkerRequest *request, const char *path, Error *error) {
     bool is_look_up = request->task == TASK_LOOK_UP;
     AUTO_CLOSE int fd = open_as_caller(&request->job.caller, path);
-    if (fd < 0)
-        return fail(error, fd == -EACCES && !is_look_up ? EACCES : ENOENT, "%s", strerror(-fd));
+    if (fd < 0) {
+        /* A job's I/O error marks its drive as failing. To a look-up, the path is just not there.
+         */
+        bool keeps_cause = !is_look_up && (fd == -EACCES || fd == -EIO);
+        return fail(error, keeps_cause ? fd : ENOENT, "%s", strerror(-fd));
+    }
 
     struct stat status;
     if (fstat(fd, &status) < 0)

@@ -33,10 +33,12 @@ static int send_report(const Report *report) {
 static int report_progress(void *userdata, const Progress *progress, const TrialList *trials,
                            Error *error) {
     const Worker *worker = userdata;
-    for (size_t i = 0; i < worker->n; i++)
-        if (location_check_still(worker->fds[i], &worker->locations[i],
-                                 worker->request->reserve_percent, error) < 0)
-            return -ECANCELED;
+    for (size_t i = 0; i < worker->n; i++) {
+        int r = location_check_still(worker->fds[i], &worker->locations[i],
+                                     worker->request->reserve_percent, error);
+        if (r < 0)
+            return r;
+    }
     if (send_report(&(Report){.progress = *progress, .trials = *trials}) < 0)
         return fail(error, ECANCELED, "the daemon is gone");
     return 0;
@@ -130,7 +132,6 @@ static Failure classify(int code) {
     case ENXIO:
     case EUCLEAN: /* ext4 and XFS give these two for damage that they have found. */
     case EBADMSG:
-    case ETIMEDOUT:
         return FAILURE_DRIVE;
     default:
         return FAILURE_UNSUITABLE;
@@ -148,6 +149,9 @@ int worker_main(void) {
     if (r == 0)
         r = work(&request, &report, &error);
     if (r < 0) {
+        /* Any job may be given too little time, but a check's is enough for every sound drive. */
+        if (r == -ETIMEDOUT && request.job.type == JOB_TYPE_CHECK)
+            report.failure = FAILURE_DRIVE;
         report.failure = report.failure ?: classify(r);
         report.message = strdup(error.message);
     }

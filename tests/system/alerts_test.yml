@@ -7,13 +7,13 @@ tests:
       - {series: 'aiotune_mount_state{mount="b",state="stale"}', values: 1x1500}
       - {series: 'aiotune_check_verdict{mount="a",verdict="ok"}', values: 1x1500}
       - {series: 'aiotune_check_verdict{mount="b",verdict="drop"}', values: 1x1500}
-      - {series: 'aiotune_mount_state{mount="b",state="failing"}', values: 0x1500}
-      - {series: 'aiotune_mount_state{mount="c",state="failing"}', values: 1x1500}
+      - {series: 'aiotune_mount_failing{mount="b"}', values: 0x1500}
+      - {series: 'aiotune_mount_failing{mount="c"}', values: 1x1500}
     alert_rule_test:
       - eval_time: 1m
         alertname: AiotuneDriveFailing
         exp_alerts:
-          - exp_labels: {mount: c, state: failing, severity: critical}
+          - exp_labels: {mount: c, severity: critical}
             exp_annotations: {summary: The drive of c cannot be read or written; see tunectl mounts}
       - {eval_time: 5m, alertname: AiotuneDriveMissing, exp_alerts: []}
       - eval_time: 15m

@@ -13,6 +13,10 @@ from harness.modeldisk import ModelDisk
 
 os.environ["PATH"] = f"{TOP}/build-tools/usr/bin:{os.environ['PATH']}:/usr/sbin"
 
+# Other tests use the machine's own disk at the same time. A run that warned `busy` of them would
+# not replace an earlier one. Tests of that rule have a model disk to themselves.
+SHARED_DISK = "\n[unattended]\nidle_rate = 1T\n"
+
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("root") and os.geteuid() != 0:
@@ -52,10 +56,12 @@ def directory(home):
 
 
 @pytest.fixture
-def start_daemon(home, programs, cleanup):
+def start_daemon(home, programs, cleanup, request):
     """Daemons stop before mounts are taken down, whichever came first."""
     with contextlib.ExitStack() as stack:
         def start(config="", name="daemon", **options):
+            if "model_disk" not in request.fixturenames and "idle_rate" not in config:
+                config += SHARED_DISK
             return stack.enter_context(Daemon(home / name, config, programs, **options))
         yield start
 

@@ -1,5 +1,6 @@
 """A run on a busy drive displaces no good one, and a drive that fails is never called good."""
 import json
+import re
 import signal
 import subprocess
 
@@ -10,6 +11,7 @@ from harness import MIB, TOP, until, warnings
 from harness.daemon import run
 
 SLOW = {"read_mibs": 60, "write_mibs": 60}
+FAILING = r"aiotune_mount_failing{.*} 1"
 SWEEP = ("--time", "3s", "--io-size", "4M")
 LIMITS = ("--time", "6s", "--io-size", "4M", "--max-write", "256M")
 
@@ -19,12 +21,14 @@ def test_a_busy_sweep_is_stored_and_marked_but_not_served(daemon, model_disk, ho
     good = daemon.sweep(disk.path, *SWEEP)
     with disk.neighbour():
         busy = daemon.sweep(disk.path, *SWEEP)
+        other = daemon.sweep(disk.path, *SWEEP, "--no-write")
+    assert daemon.json("recommend", disk.path, "--no-write") == other
     assert "busy" in warnings(busy) and "busy" not in warnings(good)
     assert daemon.json("recommend", disk.path) == good
-    assert daemon.json("export")["results"][0]["recommendation"] == good
+    assert daemon.json("export")["results"][-1]["recommendation"] == good
 
     marked = ["sweep (busy)" in line for line in daemon.tunectl("history").stdout.splitlines()]
-    assert marked == [False, True, False]
+    assert marked == [False, True, True, False]
     assert "sweep (busy)" in daemon.tunectl("report", disk.path).stdout
     difference = daemon.json("diff", busy["run"], busy["run"])
     assert f"during run {busy['run']}" in warnings(difference)["busy"]
@@ -67,8 +71,8 @@ def test_busy_limits_are_not_exported(daemon, model_disk):
     assert seastar(daemon, disk)[0] == quiet
 
 
-def metrics_say(home, *lines):
-    until(lambda: all(line in (home / "m.prom").read_text() for line in lines))
+def metrics_say(home, *patterns):
+    until(lambda: all(re.search(pattern, (home / "m.prom").read_text()) for pattern in patterns))
 
 
 @pytest.fixture
@@ -78,7 +82,7 @@ def checked(start_daemon, model_disk, home):
     daemon = start_daemon(f"[daemon]\nmetrics_file = {home}/m.prom")
     daemon.sweep(disk.path, *SWEEP)
     daemon.tunectl("check", disk.path, "--accept")
-    metrics_say(home, 'state="tuned"} 1', 'verdict="first"} 1', 'verdict="failed"} 0')
+    metrics_say(home, 'state="tuned"} 1', 'verdict="first"} 1', 'verdict="drop"} 0')
     return daemon, disk
 
 
@@ -88,21 +92,30 @@ def test_a_check_that_meets_io_errors_gives_the_worst_verdict(checked, home):
     check = daemon.json("check", disk.path, status=5)["check"]
     assert check["verdict"] == "drop" and "Input/output error" in check["failure"]
     daemon.restart()
-    metrics_say(home, 'state="tuned"} 0', 'state="failing"} 1', 'verdict="first"} 0',
-                'verdict="failed"} 1')
+    metrics_say(home, 'state="tuned"} 0', FAILING, 'verdict="first"} 0',
+                'verdict="drop"} 1')
     [mount] = daemon.json("mounts")["mounts"]
     assert mount["state"] == "stale" and mount["fault"]
     assert "failing" in daemon.tunectl("mounts").stdout
     assert "failed" in daemon.tunectl("history").stdout.splitlines()[1]
 
 
+def test_a_filesystem_that_has_shut_down_fails_its_check(start_daemon, model_disk, home):
+    disk = model_disk(fs="xfs", size_mib=512, **SLOW)
+    daemon = start_daemon(f"[daemon]\nmetrics_file = {home}/m.prom")
+    daemon.sweep(disk.path, *SWEEP)
+    run(["xfs_io", "-x", "-c", "shutdown", disk.path])
+    assert "Input/output error" in daemon.json("check", disk.path, status=5)["check"]["failure"]
+    metrics_say(home, FAILING)
+
+
 def test_a_mount_gone_read_only_is_failing_until_it_is_writable(checked, home):
     daemon, disk = checked
     until(lambda: run(["mount", "-o", "remount,ro", disk.path], None).returncode == 0)
-    metrics_say(home, 'state="failing"} 1', 'verdict="failed"} 1')
+    metrics_say(home, FAILING, 'verdict="drop"} 1')
     assert "read-only" in daemon.json("mounts")["mounts"][0]["fault"]
     run(["mount", "-o", "remount,rw", disk.path])
-    metrics_say(home, 'state="tuned"} 1', 'verdict="failed"} 0')
+    metrics_say(home, 'state="tuned"} 1', 'verdict="drop"} 0')
 
 
 def test_ctrl_c_cancels_only_a_check_that_it_started(checked):

@@ -9,6 +9,7 @@ from harness import GIB, MIB, warnings
 from harness.bench import scratch
 from harness.daemon import Daemon
 from harness.training import LLAMA_70B, SHAPES, TRACES, job_options, write_safetensors
+from harness.varlink import Refusal
 
 BRIEF = ("--time", "4s", "--max-write", "400M")
 SMALL_LLAMA = {**LLAMA_70B, "hidden_size": 1024, "intermediate_size": 2752, "num_hidden_layers": 4,
@@ -55,6 +56,12 @@ def test_a_sweep_foretells_the_step_of_all_ranks(tuned):
     assert [stream["name"] for stream in step["streams"]] == ["state", "gradients", "parameters"]
     assert sum(stream["read_seconds"] + stream["write_seconds"] for stream in step["streams"]) \
         == pytest.approx(step["seconds"], rel=0.001)
+
+
+def test_no_reader_of_the_first_export_version_takes_it_for_a_transfer(tuned):
+    assert tuned[0].json("export")["version"] == 2
+    with pytest.raises(Refusal, match="NoResult"):
+        tuned[0].call("Export")
 
 
 def test_the_answer_is_found_by_its_job_and_no_other(tuned):

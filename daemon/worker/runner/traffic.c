@@ -68,7 +68,7 @@ int traffic_warn(const Traffic *traffic, uint64_t bytes_per_second, uint64_t now
     if (exceeds(foreign, overhead_bytes(traffic), bytes_per_second, now_usec - traffic->start_usec))
         return add_warning(
             warnings, "busy",
-            "other programs moved %s on this device during the sweep, so the rates may be low",
+            "other programs moved %s on this device during the job, so the rates may be low",
             SIZE_TEXT(foreign));
     return 0;
 }

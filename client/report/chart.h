@@ -1,0 +1,13 @@
+/* Charts as inline SVG, coloured by the page's style so that they follow light and dark. Each draws
+ * one figure of a table's rows, with its intervals. */
+#pragma once
+
+#include <stdio.h>
+
+#include "proto/messages.h"
+
+/* Lines over the rows' x: sizes or counts on a doubling scale, or with `is_time`, dates. */
+void chart_lines(FILE *out, const ResultTable *table, const Figure *column, bool is_time);
+
+/* A bar for each row. */
+void chart_bars(FILE *out, const ResultTable *table, const Figure *column);

@@ -1,0 +1,15 @@
+/* The report's page. It loads nothing and runs no script. */
+#pragma once
+
+#include <stdio.h>
+
+#include "proto/messages.h"
+
+typedef struct PageData {
+    const char *path;
+    Run sweep;        /* Of the recommendation, if there is one. */
+    RunsReply recent; /* Newest first. */
+    LIST(Study) studies;
+} PageData;
+
+int page_print(FILE *out, const PageData *data);
