@@ -4,7 +4,6 @@
 #include "daemon/worker/workloads/aio_limits.h"
 #include "daemon/worker/workloads/deepspeed_plan.h"
 #include "daemon/worker/workloads/deepspeed_step.h"
-#include "profiles/transfer.h"
 
 #define FILL_TIME_SHARE 0.09
 #define CHECK_FILL_TIME_SHARE 0.18 /* A check has no search to pay for. */
@@ -81,7 +80,8 @@ static int open_training(Runner *runner, OpenWorkload *ret, Error *error) {
         return fail_memory(error);
     ret->work = (Work){.run = training_trial, .state = training};
     ret->trial_bytes = training_trial_bytes;
-    ret->shortlisted = transfer_is_shortlisted;
+    if (deepspeed_count_shortlisted(runner->plan) > 0)
+        ret->shortlisted = deepspeed_is_shortlisted;
     for (size_t i = 0; i < LENGTH(guesses); i++)
         ret->guesses[i] = setting_from_aio(guesses[i]);
 

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "daemon/worker/workloads/aio_limits.h"
+#include "profiles/transfer.h"
 #include "training/load.h"
 
 #define DEFAULT_TIME_USEC (20 * SEC)
@@ -189,6 +190,22 @@ static int warn_of_config(Planner *p, WarningList *warnings) {
     return r;
 }
 
+bool deepspeed_is_shortlisted(Setting setting) {
+    Aio aio = aio_from_setting(setting);
+    if (aio.block_size <= LEAST_SWAPPED_BYTES)
+        return transfer_is_shortlisted(setting);
+    /* Each larger block that the user allows keeps other tensors in memory, so each gets a try. */
+    return aio.threads == 1 && (aio.queue_depth == 2 || aio.queue_depth == 8) &&
+           !aio.single_submit && aio.overlap_events;
+}
+
+uint32_t deepspeed_count_shortlisted(const JobPlan *plan) {
+    uint32_t count = 0;
+    FOR_EACH(setting, plan->candidates)
+        count += deepspeed_is_shortlisted(*setting);
+    return count;
+}
+
 static Needs needs_of(const Planner *p, const JobPlan *plan) {
     const JobSpec *job = p->job;
     Needs needs = {
@@ -242,6 +259,8 @@ int deepspeed_plan(const PlanInput *input, JobPlan *plan, Needs *ret, Error *err
     fit_second_handle(p, plan);
     if (warn_of_config(p, &plan->summary.warnings) < 0)
         return fail_memory(error);
+    if (job->type == JOB_TYPE_SWEEP && !job->exhaustive && grid_size(&job->grid) == 0)
+        plan->summary.candidates = deepspeed_count_shortlisted(plan);
     *ret = needs_of(p, plan);
     return 0;
 }

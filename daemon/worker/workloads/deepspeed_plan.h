@@ -5,6 +5,12 @@
 
 int deepspeed_plan(const PlanInput *input, JobPlan *plan, Needs *ret, Error *error);
 
+/* Whether a default search considers this candidate. */
+bool deepspeed_is_shortlisted(Setting setting);
+
+/* How many of the plan's candidates are. With none, a search considers them all. */
+uint32_t deepspeed_count_shortlisted(const JobPlan *plan);
+
 /* The config's present setting if the sweep can run it, and otherwise zeros. */
 Aio deepspeed_plan_present(const PlanInput *input, const JobPlan *plan);
 
