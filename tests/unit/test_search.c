@@ -160,7 +160,7 @@ TEST(under_noise_the_pick_is_good_and_its_account_true) {
         FOR_EACH(cell, explanation->heat_map)
             check(cell->trials > 0, "seed %ju", (uintmax_t)seed);
         bool first = setting_equal(explanation->leaders.items[0].setting, sim.result.setting);
-        check(first == !!strstr(explanation->summary, "the fastest"), "%s", explanation->summary);
+        check(first || !strstr(explanation->summary, "the fastest"), "%s", explanation->summary);
     }
     assert_true(sum / DRIVES >= 0.975 && costly > 0);
 }

@@ -20,7 +20,7 @@
 
 /* A step of a knob is expected to repeat this share of the step before it, give or take half. */
 #define TREND_SHARE 0.7
-#define TREND_SD 0.03
+#define TREND_SD 0.02
 #define BLIND_STEP_SD 0.13 /* With no step before it. */
 
 static bool is_step_from(const Candidate *from, const Candidate *to) {

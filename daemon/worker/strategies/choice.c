@@ -8,7 +8,7 @@ typedef struct Burden {
 
 /* A smaller gain is not worth a different answer on each node. More threads or more memory must
  * buy more, and the first step away from what the defaults cost must buy the most. */
-#define PLAIN_MARGIN 0.015
+#define PLAIN_MARGIN 0.02
 #define PLAIN_CAUTION 1.0
 #define COSTLIER_MARGIN 0.02
 #define COSTLIER_CAUTION 1.0
@@ -20,6 +20,11 @@ typedef struct Burden {
 #define STANDING_MARGIN 0.025
 #define STANDING_CAUTION 3.0
 #define CHEAPER_MARGIN (-0.01)
+
+/* Under heavy noise nothing can be proven, and a plain answer is not worth a large likely loss. So
+ * the doubt counts only up to this against a challenger that has had so many trials. */
+#define MOST_DOUBT 0.04
+#define TRIALS_TO_TRUST 3
 
 /* In standard deviations, so that one lucky trial does not make a leader. */
 #define LEADER_CAUTION 0.5
@@ -55,7 +60,8 @@ static double doubt_against(const Choice *choice, const Candidates *candidates,
         return lead.sd;
     double own = candidate_trials(candidates, holder, candidates->guide);
     double other = candidate_trials(candidates, challenger, candidates->guide);
-    return lead.sd * sqrt(own / (own + other));
+    double doubt = lead.sd * sqrt(own / (own + other));
+    return other >= TRIALS_TO_TRUST ? fmin(doubt, MOST_DOUBT) : doubt;
 }
 
 static bool is_beaten(const Choice *choice, const Candidates *candidates, const Candidate *holder,

@@ -26,7 +26,7 @@ enum { GAIN_ROUNDS = 3, PAIRS_PER_ROUND = 5, MOST_PAIRS = 200, MOST_RATE_ROUNDS 
 
 #define UNSEEN_MARGIN 0.024     /* Slow drift and rare stalls, which a few seconds cannot show. */
 #define SHORT_TRIAL_MARGIN 0.02 /* How far short trials may misjudge whole transfers. */
-#define LEAST_PERSISTENCE 0.1   /* A short history can hide that much. */
+#define LEAST_PERSISTENCE 0.4   /* A short history can hide that much. */
 #define UNKNOWN_MARGIN 1.0      /* For one trial with no history: a factor of e. */
 #define WIDEST_MARGIN 3.0
 
@@ -197,18 +197,17 @@ int confirm_gain(Sweep *sweep, Setting pick, bool to_prove, Ratio *ret) {
     Pairs pairs[MAX_STREAMS] = {0};
     Ratio gain = {0};
     unsigned rounds = 0;
-    int ran = 0;
+    bool exhausted = false; /* More pairs in the other streams would hardly narrow the gain. */
     do {
-        ran = 0;
         FOR_EACH_STREAM(s, sweep) {
-            int r = run_pairs(sweep, pick, s, &pairs[s]);
-            if (r < 0)
-                return r;
-            ran += r;
+            int ran = run_pairs(sweep, pick, s, &pairs[s]);
+            if (ran < 0)
+                return ran;
+            exhausted |= ran == 0;
         }
         rounds++;
         gain = combine_gains(sweep, pairs);
-    } while (ran > 0 && !gain_is_settled(gain, to_prove, rounds));
+    } while (!exhausted && !gain_is_settled(gain, to_prove, rounds));
     *ret = gain;
     return 0;
 }
@@ -239,9 +238,15 @@ static double rate_margin(const Sweep *sweep, size_t stream, const Tally *tally)
     return hypot(student_95(degrees) * sqrt(variance), UNSEEN_MARGIN);
 }
 
+/* A speed as a share of the best that the sweep saw of the pick, or of the defaults. */
+static double share_of_peak(const Sweep *sweep, size_t stream, double speed) {
+    double peak = sweep->speeds[stream] * history_best_ratio(&sweep->histories[stream]);
+    return speed / fmax(peak, sweep->defaults_peaks[stream]);
+}
+
 static bool is_suspect(const Sweep *sweep, size_t stream, double speed) {
     Scatter seen = scatter_for(sweep, sweep_main_stream(sweep, DIRECTION_READ), 0);
-    double ratio = speed / (sweep->speeds[stream] * history_best_ratio(&sweep->histories[stream]));
+    double ratio = share_of_peak(sweep, stream, speed);
     return ratio < SUSPECT_RATIO &&
            square(log(ratio)) * seen.degrees > square(SUSPECT_SDS) * seen.squares;
 }
@@ -320,16 +325,19 @@ static bool wants_repeat(const Sweep *sweep, size_t stream, const Tally *tally, 
 }
 
 static int run_rate_trials(Sweep *sweep, Setting pick, bool thorough, Tally *tallies) {
+    double slowdown = 1; /* What slowed the last stream may slow the next. */
     FOR_EACH_STREAM(s, sweep) {
         uint64_t usec = first_trial_usec(sweep, s, tallies);
         /* What is in flight at the deadline still has to complete, so a late trial is cut short. */
         uint64_t unit_bytes = MAX(sweep->runner->write_unit_bytes, MIB);
         uint64_t timely_bytes =
-            roundup((uint64_t)((double)usec * sweep->speeds[s]) + 1, unit_bytes);
+            roundup((uint64_t)((double)usec * sweep->speeds[s] / slowdown) + 1, unit_bytes);
         tallies[s].trial_bytes = MIN(tallies[s].trial_bytes, timely_bytes);
         int r = measure_rate(sweep, pick, s, runner_now(sweep->runner) + usec, &tallies[s]);
         if (r < 0)
             return r;
+        if (r > 0)
+            slowdown = fmax(sweep->speeds[s] * tallies[s].usec / tallies[s].bytes, 1);
     }
     int ran = 0;
     do {
@@ -353,8 +361,9 @@ static int warn_of_cliff(const Sweep *sweep, size_t stream, const Tally *tally) 
     if (!cliff.at_usec && tally->suspects > 0) {
         const History *history = &sweep->histories[stream];
         const Stretch *first = &history->items[history->n - tally->suspects];
-        cliff = (Cliff){.at_usec = first->start_usec,
-                        .ratio = first->expected_usec / first->usec / history_best_ratio(history)};
+        cliff =
+            (Cliff){.at_usec = first->start_usec,
+                    .ratio = share_of_peak(sweep, stream, exp(tally->log_speeds[tally->n - 1]))};
     }
     if (!cliff.at_usec)
         return 0;

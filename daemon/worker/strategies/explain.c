@@ -7,10 +7,13 @@
 
 enum { MOST_LEADERS = 10 };
 
+/* With fewer trials, a setting that seems the fastest has more likely been lucky. */
+enum { TRIALS_TO_BE_FASTEST = 3 };
+
 typedef struct Explainer {
     const Candidates *candidates;
     const Choice *choice;
-    const Candidate *fastest; /* By its estimate, however unsure that is. */
+    const Candidate *fastest;
     Explanation *explanation;
 } Explainer;
 
@@ -24,13 +27,29 @@ static double score(const Explainer *explainer, const Candidate *candidate) {
     return compare(explainer->candidates, candidate, explainer->choice->pick).mean;
 }
 
-static const Candidate *find_fastest(const Explainer *explainer) {
+static bool is_always_listed(const Explainer *explainer, Setting setting) {
+    const Candidate *candidate = candidates_find(explainer->candidates, setting);
+    return candidate == explainer->choice->pick || candidate == explainer->choice->standing ||
+           setting_is_default(setting) || setting_equal(setting, explainer->explanation->displaced);
+}
+
+static const Candidate *find_fastest(const Explainer *explainer, unsigned least_trials) {
+    const Candidates *candidates = explainer->candidates;
     const Candidate *fastest = explainer->choice->pick;
-    FOR_EACH(candidate, *explainer->candidates)
-        if (candidate_is_known(explainer->candidates, candidate) &&
-            score(explainer, candidate) > score(explainer, fastest))
+    FOR_EACH(candidate, *candidates) {
+        if (!candidate_is_known(candidates, candidate))
+            continue;
+        bool counts = candidate_all_trials(candidates, candidate) >= least_trials ||
+                      is_always_listed(explainer, candidate->setting);
+        if (counts && score(explainer, candidate) > score(explainer, fastest))
             fastest = candidate;
+    }
     return fastest;
+}
+
+static bool is_shown(const Explainer *explainer, const Candidate *candidate) {
+    return candidate_is_known(explainer->candidates, candidate) &&
+           score(explainer, candidate) <= score(explainer, explainer->fastest);
 }
 
 static Ratio of_fastest(const Explainer *explainer, const Candidate *candidate) {
@@ -60,17 +79,11 @@ static int compare_leaders(const void *a, const void *b) {
                            &((const Leader *)a)->of_best.ratio);
 }
 
-static bool is_always_listed(const Explainer *explainer, Setting setting) {
-    const Candidate *candidate = candidates_find(explainer->candidates, setting);
-    return candidate == explainer->choice->pick || candidate == explainer->choice->standing ||
-           setting_is_default(setting) || setting_equal(setting, explainer->explanation->displaced);
-}
-
 static int list_leaders(const Explainer *explainer) {
     const Candidates *candidates = explainer->candidates;
     Explanation *explanation = explainer->explanation;
     FOR_EACH(candidate, *candidates) {
-        if (!candidate_is_known(candidates, candidate))
+        if (!is_shown(explainer, candidate))
             continue;
         Leader *leader = LIST_APPEND(explanation->leaders);
         if (!leader)
@@ -102,7 +115,7 @@ static int draw_heat_map(const Explainer *explainer, const Candidate *centre) {
     const Candidates *candidates = explainer->candidates;
     const KnobSet *knobs = centre->setting.knobs;
     FOR_EACH(candidate, *candidates) {
-        if (!candidate_is_known(candidates, candidate) ||
+        if (!is_shown(explainer, candidate) ||
             !differs_only_in(candidate->setting, centre->setting, knobs->map_rows,
                              knobs->map_columns))
             continue;
@@ -147,7 +160,7 @@ static Reason find_reason(const Explainer *explainer, const Candidate *unproven)
     const Choice *choice = explainer->choice;
     if (explainer->explanation->displaced.knobs)
         return REASON_DEFAULTS;
-    if (choice->pick == explainer->fastest && !unproven)
+    if (choice->pick == find_fastest(explainer, 1) && !unproven)
         return REASON_FASTEST;
     return choice->pick == choice->standing ? REASON_STANDING : REASON_TIE;
 }
@@ -193,7 +206,7 @@ static void write_summary(const Explainer *explainer, const Candidate *unproven)
 int explain_choice(const Candidates *candidates, const Choice *choice, const Candidate *unproven,
                    Explanation *explanation) {
     Explainer explainer = {.candidates = candidates, .choice = choice, .explanation = explanation};
-    explainer.fastest = find_fastest(&explainer);
+    explainer.fastest = find_fastest(&explainer, TRIALS_TO_BE_FASTEST);
     explanation->candidates = (uint32_t)candidates->n;
     explanation->reason = find_reason(&explainer, unproven);
     write_summary(&explainer, unproven);

@@ -9,8 +9,12 @@
 #define LEAST_TRIAL_SHARE (1.0 / 2000)
 #define MOST_TRIAL_SHARE 0.01
 #define WRITE_TRIAL_SHARE 0.004 /* Of the write budget. */
-#define DEADLINE_SHARE 0.02     /* Of the time: a far slower trial than expected ends there. */
 #define BETWEEN_TRIALS_USEC (1.5 * MSEC)
+
+/* A trial is cut short once it has taken both this share of the time, and this many times as long
+ * as was expected. */
+#define DEADLINE_SHARE 0.02
+#define DEADLINE_FACTOR 3
 
 /* A trial's value is its benefit over its cost, and its cost is its share of the budgets. The
  * search ends when a whole budget of the best trials on offer would add less than this to the
@@ -113,7 +117,8 @@ static bool has_room(const Candidates *candidates, const Candidate *candidate, s
 /* Returns 1 if the trial gave a rate or showed that the setting fails. */
 static int try_candidate(Search *search, Candidate *candidate, size_t stream) {
     Sweep *sweep = search->sweep;
-    double usec = DEADLINE_SHARE * search->budget_usec;
+    double usec = fmax(DEADLINE_SHARE * search->budget_usec,
+                       DEADLINE_FACTOR * price_of(search, candidate, stream).usec);
     TrialRequest request = {.phase = PHASE_SEARCH,
                             .stream = stream,
                             .setting = candidate->setting,

@@ -87,6 +87,9 @@ static int run_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
     sweep_note_bytes(sweep, request.direction, ret->bytes);
     if (!ret->error[0]) {
         sweep->failures_in_a_row = 0;
+        if (setting_is_default(request.setting))
+            sweep->defaults_peaks[request.stream] =
+                fmax(sweep->defaults_peaks[request.stream], ret->speed);
         return r;
     }
     sweep->last_failure = ret->error_code < 0 ? ret->error_code : -EIO;

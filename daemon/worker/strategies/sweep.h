@@ -14,6 +14,7 @@ typedef struct Sweep {
     double speeds[MAX_STREAMS];
     double pair_usec; /* For a short trial of it and one of the defaults, in every stream. */
     History histories[MAX_STREAMS];
+    double defaults_peaks[MAX_STREAMS]; /* The fastest trial of the defaults. */
 
     Setting bulk;                /* Fills a cache. It is the plan's, unless the caller sets it. */
     Sustained sustained;         /* With a cliff, trials in its direction are kept beyond it. */

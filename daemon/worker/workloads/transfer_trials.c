@@ -7,8 +7,12 @@
 #define FILL_TIME_SHARE 0.09
 #define CHECK_FILL_TIME_SHARE 0.18 /* A check has no search to pay for. */
 
-/* A window is what a setting has in flight. The first shows the latency, and the rest the speed. */
+/* A window is what a setting has in flight. The first shows the latency, and the rest the speed.
+ * Requests that start together take a few windows to spread out, which a small window feels most.
+ * So a trial has the second number of them, as far as they fit in the given bytes. */
 #define LEAST_WINDOWS 2
+#define AMPLE_WINDOWS 4
+#define AMPLE_BYTES (16.0 * MIB)
 
 /* Completions that came in a bunch say nothing of the steady speed. It counts only if the trial ran
  * at it for this share of its bytes and of its time. */
@@ -54,8 +58,10 @@ void transfer_describe(TransferShape shape, const Workload *workload, double fil
 uint64_t transfer_trial_bytes(TransferShape shape, Setting setting, double wanted_bytes) {
     double window = (double)aio_window_bytes(aio_from_setting(setting));
     double each_bytes = wanted_bytes / shape.clients;
+    double least_windows =
+        clamp(floor(AMPLE_BYTES / shape.clients / window), LEAST_WINDOWS, AMPLE_WINDOWS);
     if (each_bytes < (double)shape.file_bytes)
-        each_bytes = window * fmax(round(each_bytes / window), LEAST_WINDOWS);
+        each_bytes = window * fmax(round(each_bytes / window), least_windows);
     return (uint64_t)fmin(each_bytes, (double)shape.file_bytes) * shape.clients;
 }
 
