@@ -26,8 +26,16 @@ static void print_trials(const TrialList *trials) {
     table_finish(&table, "  ");
 }
 
+/* Scratch files are filled with the aio knobs, whichever knobs the sweep searches. */
+static const KnobSet *searched_knobs(const TrialList *trials) {
+    FOR_EACH(trial, *trials)
+        if (trial->phase != PHASE_FILL)
+            return trial->setting.knobs;
+    return &aio_knobs;
+}
+
 static void print_plain_trials(const TrialList *trials, TableStyle style) {
-    const KnobSet *knobs = trials->n > 0 ? trials->items[0].setting.knobs : &aio_knobs;
+    const KnobSet *knobs = searched_knobs(trials);
     Table table = table_start(PATH("start_usec\tphase\tdirection\t%s\tbytes\tduration_usec\terror",
                                    KNOB_HEADINGS(knobs)));
     FOR_EACH(trial, *trials) {

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import until
+from harness import MIB, until
 from harness.daemon import run
 
 
@@ -66,8 +66,10 @@ def test_the_root_filesystem_is_left_alone_unless_allowed(configure):
 
 def test_the_daily_cap_counts_across_restarts(configure, model_disk):
     disk = model_disk()
-    daemon = configure(disk.path, "[unattended]\ndaily_write = 70M")
-    autotune(daemon)
+    # A job needs half of its budget to be left, and the first one writes more than that.
+    daemon = configure(disk.path, "[unattended]\ndaily_write = 40M")
+    run_id = autotune(daemon)["recommendation"]["run"]
+    assert daemon.call("GetRun", run=run_id)["run"]["cost"]["written_bytes"] > 20 * MIB
     daemon.restart(signal.SIGKILL)
     run(["tee", f"/sys/block/{disk.name}/queue/nomerges"], input="2")
     mount = autotune(daemon, 1)

@@ -54,6 +54,26 @@ def test_a_database(fixture, programs, home, directory):
         assert daemon.sweep(directory)["run"] == last_run + 1
 
 
+def test_an_upgrade_takes_the_answer_back_from_a_busy_run(programs, home):
+    daemon = Daemon(home / "daemon", programs=programs)
+    daemon.state.mkdir()
+    shutil.copy(FIXTURES / "database-1.db", daemon.database)
+    with contextlib.closing(sqlite3.connect(daemon.database)) as database:
+        # Run 12 repeats run 1 beside other I/O. Run 2 was busy too, and has no rival.
+        database.executescript("""
+            INSERT INTO runs SELECT 12, job, device, kind, workload, accepted, host, cost,
+                explanation FROM runs WHERE id = 1;
+            INSERT INTO recommendations SELECT 12, json_set(document, '$.run', 12)
+                FROM recommendations WHERE run = 1;
+            UPDATE recommendations SET document = json_set(document, '$.warnings[0].code', 'busy')
+                WHERE run IN (2, 12);
+            UPDATE answers SET run = 12 WHERE run = 1;""")
+        [(device,)] = database.execute("SELECT device FROM runs WHERE id = 1")
+    with daemon:
+        assert [daemon.call("GetRecommendation", path=device, workload={"engine": engine})
+                ["recommendation"]["run"] for engine in ("libaio", "io_uring")] == [1, 2]
+
+
 @each("export-*.json")
 def test_an_export(fixture, daemon, model_disk):
     disk = model_disk("narrow", size_mib=2048)

@@ -52,7 +52,7 @@ def test_manual_pages(prefix, page, words):
     assert words in shown.stdout and shown.stderr == ""
 
 
-@pytest.mark.parametrize("typed, offered", [("swe", "sweep"), ("sweep --max", "--max-write"),
+@pytest.mark.parametrize("typed, offered", [("swe", "sweep"), ("sweep --max-w", "--max-write"),
                                             ("--socket x recommend --ou", "--output"),
                                             ("sweep --engine io", "io_uring")])
 def test_completion(programs, typed, offered):

@@ -264,6 +264,29 @@ static void expect_change(Device now, const char *reason) {
     expect_reason((Present){.device = &now, .kernel = ""}, reason);
 }
 
+static Status status_with(uint32_t threads, uint32_t sector_size, Workload workload) {
+    Aio aio = aio_from_setting(knobs_defaults(&aio_knobs));
+    aio.threads = threads;
+    SCOPED(Recommendation) result = {.device = {.sector_size = sector_size},
+                                     .setting = setting_from_aio(aio),
+                                     .workload = workload};
+    assert_ok(stale_check(&result, &(Present){.device = &result.device, .kernel = ""}));
+    return result.status;
+}
+
+TEST(several_threads_on_large_sectors_are_stale_unless_a_job_or_a_grid_chose_them) {
+    const Workload plain = {.engine = ENGINE_LIBAIO};
+    assert_int_equal(status_with(2, 4096, plain), STATUS_STALE);
+    assert_int_equal(status_with(1, 4096, plain), STATUS_FRESH);
+    assert_int_equal(status_with(2, 512, plain), STATUS_FRESH);
+
+    const Workload others[] = {{.engine = ENGINE_IO_URING},
+                               {.engine = ENGINE_LIBAIO, .mode = MODE_GRID},
+                               {.engine = ENGINE_LIBAIO, .profile = "deepspeed"}};
+    for (size_t i = 0; i < LENGTH(others); i++)
+        assert_int_equal(status_with(2, 4096, others[i]), STATUS_FRESH);
+}
+
 TEST(each_change_makes_a_result_stale_with_its_reason) {
     const Present unchanged = {.device = &measured,
                                .kernel = "6.1.0-25",
