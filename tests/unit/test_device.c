@@ -264,7 +264,7 @@ static void expect_change(Device now, const char *reason) {
     expect_reason((Present){.device = &now, .kernel = ""}, reason);
 }
 
-static Status status_with(uint32_t threads, uint32_t sector_size, Workload workload) {
+static Freshness status_with(uint32_t threads, uint32_t sector_size, Workload workload) {
     Aio aio = aio_from_setting(knobs_defaults(&aio_knobs));
     aio.threads = threads;
     SCOPED(Recommendation) result = {.device = {.sector_size = sector_size},
@@ -323,4 +323,5 @@ RUN_TESTS(T(nvme_is_known_by_model_serial_and_namespace),
           T(counters_that_are_switched_off_are_not_taken_for_an_idle_drive),
           T(an_absurd_attribute_loses_only_itself),
           T(a_slow_link_and_a_hot_drive_are_found_with_or_without_multipath),
+          T(several_threads_on_large_sectors_are_stale_unless_a_job_or_a_grid_chose_them),
           T(each_change_makes_a_result_stale_with_its_reason))

@@ -165,6 +165,19 @@ TEST(under_noise_the_pick_is_good_and_its_account_true) {
     assert_true(sum / DRIVES >= 0.975 && costly > 0);
 }
 
+/* Its credits end early in the search. A queue with a tenth of the best speed then looks best. */
+TEST(spent_credits_do_not_flatter_a_slow_setting) {
+    SIM(sim, drive_draw_quirky(20039), 1);
+    assert_true(sweep(&sim) > 0.95);
+    assert_true(sim.drive.reserve_covers_reads && sim.met_cliff);
+}
+
+/* Its writes need a much deeper queue than its reads, and the write budget ends first. */
+TEST(a_setting_does_not_win_for_having_had_no_write_trial) {
+    SIM(sim, drive_draw_quirky(254), 1);
+    assert_true(sweep(&sim) > 0.75);
+}
+
 static void flatter_threads_in_the_search(Sim *sim, const TrialRequest *request, Sample *sample) {
     (void)sim;
     if (request->phase == PHASE_SEARCH && aio_from_setting(request->setting).threads > 1)
@@ -307,6 +320,8 @@ RUN_TESTS(T(the_defaults_are_the_plainest_and_threads_the_costliest),
           T(a_gain_in_writes_alone_is_found),
           T(the_standing_setting_yields_only_to_a_clear_gain_or_a_needless_cost),
           T(under_noise_the_pick_is_good_and_its_account_true),
+          T(spent_credits_do_not_flatter_a_slow_setting),
+          T(a_setting_does_not_win_for_having_had_no_write_trial),
           T(a_costly_pick_that_proves_no_gain_gives_way),
           T(a_failing_setting_is_skipped_with_its_reason),
           T(when_every_setting_fails_so_does_the_sweep),

@@ -18,6 +18,12 @@ enum { MOST_UNSORTED = 48 };
 #define FEELS_CLIFF_SHARE 0.6
 #define STEEP_CLIFF_RATIO 0.6 /* A gentler one leaves the settings their order. */
 
+/* Once burst credits are spent, every setting is as slow as the throttle, and ratios then flatter
+ * the slow ones. So a contender must have reached this share of the device's peak at least once.
+ * The peak is the speed of the trial with the given rank, since the very fastest may be flukes. */
+#define LEAST_PEAK_SHARE 0.4
+enum { PEAK_RANK = 3 };
+
 /* A stretch of the history ends at this many trials, or at a pause that is longer than it. */
 enum { STRETCH_TRIALS = 6 };
 
@@ -129,6 +135,36 @@ static int fit_stream(Candidates *candidates, size_t stream) {
     return fit_update(&candidates->fits[stream], expected);
 }
 
+/* Puts a speed into its place in a list that runs from the fastest. The slowest drops out. */
+static void rank_speed(double fastest[PEAK_RANK], double speed) {
+    for (size_t rank = 0; rank < PEAK_RANK; rank++) {
+        double slower = fmin(fastest[rank], speed);
+        fastest[rank] = fmax(fastest[rank], speed);
+        speed = slower;
+    }
+}
+
+static void find_peaks(Candidates *candidates) {
+    const Fit *fit = &candidates->fits[candidates->guide];
+    double fastest[PEAK_RANK] = {0};
+    double fastest_without_cost[PEAK_RANK] = {0};
+    FOR_EACH(candidate, *candidates) {
+        if (!candidate_is_known(candidates, candidate))
+            continue;
+        for (size_t i = 0; i < fit->n_observations; i++) {
+            if (fit->observations[i].setting != candidate->number)
+                continue;
+            double speed = exp(fit->observations[i].log_speed);
+            candidate->peak_speed = fmax(candidate->peak_speed, speed);
+            rank_speed(fastest, speed);
+            if (!setting_is_costly(candidate->setting))
+                rank_speed(fastest_without_cost, speed);
+        }
+    }
+    candidates->peak_speed = fastest[PEAK_RANK - 1];
+    candidates->peak_speed_without_cost = fastest_without_cost[PEAK_RANK - 1];
+}
+
 int candidates_learn(Candidates *candidates, size_t stream) {
     Sweep *sweep = candidates->sweep;
     Fit *fit = &candidates->fits[stream];
@@ -137,6 +173,7 @@ int candidates_learn(Candidates *candidates, size_t stream) {
         r = write_history(fit, sweep->speeds[stream], &sweep->histories[stream]);
     if (r < 0)
         return r;
+    find_peaks(candidates);
 
     Cliff cliff = history_find_cliff(&sweep->histories[stream], 0);
     candidates->closed[stream] =
@@ -155,13 +192,23 @@ unsigned candidate_trials(const Candidates *candidates, const Candidate *candida
 unsigned candidate_all_trials(const Candidates *candidates, const Candidate *candidate) {
     unsigned trials = 0;
     FOR_EACH_STREAM(s, candidates->sweep)
-    trials += candidate_trials(candidates, candidate, s);
+        trials += candidate_trials(candidates, candidate, s);
     return trials;
 }
 
 bool candidate_is_known(const Candidates *candidates, const Candidate *candidate) {
     return candidate && !candidate->failed &&
            candidate_trials(candidates, candidate, candidates->guide) > 0;
+}
+
+bool candidate_is_contender(const Candidates *candidates, const Candidate *candidate,
+                            Contest contest) {
+    if (!candidate_is_known(candidates, candidate))
+        return false;
+    if (contest == CONTEST_OF_ALL)
+        return candidate->peak_speed >= LEAST_PEAK_SHARE * candidates->peak_speed;
+    return !setting_is_costly(candidate->setting) &&
+           candidate->peak_speed >= LEAST_PEAK_SHARE * candidates->peak_speed_without_cost;
 }
 
 double candidate_speed(const Candidates *candidates, const Candidate *candidate, size_t stream) {
@@ -224,10 +271,10 @@ Lead candidates_compare(const Candidates *candidates, const Candidate *a, const 
 
     double variance = 0;
     FOR_EACH_STREAM(s, sweep)
-    variance += variances[s];
+        variance += variances[s];
     Lead lead = {.mean = -log(relative_time), .sd = sqrt(variance)};
     FOR_EACH_STREAM(s, sweep)
-    lead.doubt_shares[s] = variances[s] / variance;
+        lead.doubt_shares[s] = variances[s] / variance;
     return lead;
 }
 

@@ -12,6 +12,7 @@ typedef struct Candidate {
     bool listed;    /* It is worth a cheap trial even if nothing points to it. */
     unsigned guess; /* If it is among the first guesses, its place there, from 1. */
     bool failed;
+    double peak_speed; /* Of its fastest trial in the guide. */
 
     bool tried; /* It has a number in the fits, and its steps are known. */
     size_t number;
@@ -26,6 +27,8 @@ typedef struct Candidates {
     Fit fits[MAX_STREAMS];
     /* The stream in which every setting is tried first. It foretells the others. */
     size_t guide;
+    /* What the device has been seen to reach in the guide. */
+    double peak_speed, peak_speed_without_cost;
     /* A stream that fell off a cliff, where all good settings look alike. It gets no more trials.
      */
     bool closed[MAX_STREAMS];
@@ -56,8 +59,15 @@ int candidates_learn(Candidates *candidates, size_t stream);
 unsigned candidate_trials(const Candidates *candidates, const Candidate *candidate, size_t stream);
 unsigned candidate_all_trials(const Candidates *candidates, const Candidate *candidate);
 
-/* Whether there is an estimate of it, and it may be recommended. */
+/* Whether there is an estimate of it, and it has not failed. */
 bool candidate_is_known(const Candidates *candidates, const Candidate *candidate);
+
+typedef enum Contest { CONTEST_OF_ALL, CONTEST_WITHOUT_COST } Contest;
+
+/* Whether it is known, may enter, and has been fast enough to win. The fastest that may enter is.
+ */
+bool candidate_is_contender(const Candidates *candidates, const Candidate *candidate,
+                            Contest contest);
 
 /* Its own speed if that was measured, and else that of the best setting so far. */
 double candidate_speed(const Candidates *candidates, const Candidate *candidate, size_t stream);

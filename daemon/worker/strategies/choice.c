@@ -65,10 +65,9 @@ static double doubt_against(const Choice *choice, const Candidates *candidates,
 }
 
 static bool is_beaten(const Choice *choice, const Candidates *candidates, const Candidate *holder,
-                      bool by_costly) {
+                      Contest contest) {
     FOR_EACH(challenger, *candidates) {
-        if (challenger == holder || !candidate_is_known(candidates, challenger) ||
-            (!by_costly && setting_is_costly(challenger->setting)))
+        if (challenger == holder || !candidate_is_contender(candidates, challenger, contest))
             continue;
         Lead lead = candidates_compare(candidates, challenger, holder);
         Burden burden = burden_of(choice, challenger, holder);
@@ -81,34 +80,54 @@ static bool is_beaten(const Choice *choice, const Candidates *candidates, const 
 }
 
 bool choice_is_beaten(const Choice *choice, const Candidates *candidates, const Candidate *holder) {
-    return is_beaten(choice, candidates, holder, true);
+    return is_beaten(choice, candidates, holder, CONTEST_OF_ALL);
 }
 
 static bool can_hold(const Choice *choice, const Candidates *candidates, const Candidate *holder,
-                     bool costly) {
-    return candidate_is_known(candidates, holder) &&
-           (costly || !setting_is_costly(holder->setting)) &&
-           !is_beaten(choice, candidates, holder, costly);
+                     Contest contest) {
+    return candidate_is_contender(candidates, holder, contest) &&
+           !is_beaten(choice, candidates, holder, contest);
 }
 
-static Candidate *find_pick(const Choice *choice, const Candidates *candidates, bool costly) {
-    if (can_hold(choice, candidates, choice->standing, costly))
+static Candidate *find_pick(const Choice *choice, const Candidates *candidates, Contest contest) {
+    if (can_hold(choice, candidates, choice->standing, contest))
         return choice->standing;
     FOR_EACH(holder, *candidates)
-        if (can_hold(choice, candidates, holder, costly))
+        if (can_hold(choice, candidates, holder, contest))
             return holder;
     return NULL;
 }
 
 Candidate *choice_without_cost(const Choice *choice, const Candidates *candidates) {
-    return find_pick(choice, candidates, false);
+    return find_pick(choice, candidates, CONTEST_WITHOUT_COST);
+}
+
+static bool is_tried_in_every_stream(const Candidates *candidates, const Candidate *candidate) {
+    FOR_EACH_STREAM(s, candidates->sweep)
+        if (candidate_trials(candidates, candidate, s) == 0 && !candidates->closed[s])
+            return false;
+    return true;
+}
+
+void choice_conclude(Choice *choice, const Candidates *candidates) {
+    const Candidate *pick = choice->pick;
+    if (pick == choice->standing || setting_is_default(pick->setting) ||
+        is_tried_in_every_stream(candidates, pick))
+        return;
+    FOR_EACH(holder, *candidates)
+        if (is_tried_in_every_stream(candidates, holder) &&
+            !setting_costs_more(holder->setting, pick->setting) &&
+            can_hold(choice, candidates, holder, CONTEST_OF_ALL)) {
+            choice->pick = holder;
+            return;
+        }
 }
 
 static Candidate *find_leader(const Candidates *candidates, Candidate *leader) {
-    if (!candidate_is_known(candidates, leader))
+    if (!candidate_is_contender(candidates, leader, CONTEST_OF_ALL))
         leader = NULL;
     FOR_EACH(challenger, *candidates) {
-        if (!candidate_is_known(candidates, challenger))
+        if (!candidate_is_contender(candidates, challenger, CONTEST_OF_ALL))
             continue;
         if (!leader)
             leader = challenger;
@@ -122,5 +141,5 @@ static Candidate *find_leader(const Candidates *candidates, Candidate *leader) {
 void choice_update(Choice *choice, const Candidates *candidates) {
     choice->leader = find_leader(candidates, choice->leader);
     /* Leads are estimated pair by pair, so in rare cases every setting is beaten by another. */
-    choice->pick = find_pick(choice, candidates, true) ?: choice->leader;
+    choice->pick = find_pick(choice, candidates, CONTEST_OF_ALL) ?: choice->leader;
 }

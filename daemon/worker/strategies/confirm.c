@@ -75,8 +75,8 @@ uint64_t confirm_write_bytes(const Sweep *sweep) {
 static Scatter scatter_for(const Sweep *sweep, size_t stream, double span_usec) {
     Scatter scatter = {0};
     FOR_EACH_STREAM(s, sweep)
-    if (s == stream || !sweep_writes(sweep, s))
-        history_add_scatter(&sweep->histories[s], span_usec, &scatter);
+        if (s == stream || !sweep_writes(sweep, s))
+            history_add_scatter(&sweep->histories[s], span_usec, &scatter);
     return scatter;
 }
 
@@ -291,8 +291,8 @@ static void size_rate_trials(const Sweep *sweep, Setting pick, double units, Tal
         share = fmin(share, bytes / sweep_work_write_bytes(sweep));
     }
     FOR_EACH_STREAM(s, sweep)
-    tallies[s].trial_bytes =
-        sweep_trial_bytes(sweep, s, pick, share * (double)sweep->workload->streams[s].bytes);
+        tallies[s].trial_bytes =
+            sweep_trial_bytes(sweep, s, pick, share * (double)sweep->workload->streams[s].bytes);
 }
 
 /* The time that a stream's next trial may take: its share of what is left to those from it on. So

@@ -60,8 +60,8 @@ static Ratio of_fastest(const Explainer *explainer, const Candidate *candidate) 
 
 static bool is_measured_throughout(const Candidates *candidates, const Candidate *candidate) {
     FOR_EACH_STREAM(s, candidates->sweep)
-    if (candidate_trials(candidates, candidate, s) == 0)
-        return false;
+        if (candidate_trials(candidates, candidate, s) == 0)
+            return false;
     return true;
 }
 

@@ -105,8 +105,8 @@ int grid_run(Candidates *candidates, uint32_t *ret_covered) {
     for (size_t i = 0; i < n; i++) {
         turns[i] = (Turn){.candidate = &candidates->items[order[i]], .work_usec = INFINITY};
         FOR_EACH_STREAM(s, sweep)
-        turns[i].bytes[s] =
-            sweep_trial_bytes(sweep, s, turns[i].candidate->setting, GRID_TRIAL_BYTES);
+            turns[i].bytes[s] =
+                sweep_trial_bytes(sweep, s, turns[i].candidate->setting, GRID_TRIAL_BYTES);
     }
 
     int covered = run_turns(sweep, turns, n);

@@ -139,8 +139,17 @@ static double pair_usec(const Search *search, const Candidate *pick) {
         candidates_find(search->candidates, knobs_defaults(pick->setting.knobs)) ?: pick;
     double usec = 0;
     FOR_EACH_STREAM(s, search->sweep)
-    usec += price_of(search, pick, s).usec + price_of(search, defaults, s).usec;
+        usec += price_of(search, pick, s).usec + price_of(search, defaults, s).usec;
     return usec;
+}
+
+static void follow_pick(const Search *search) {
+    Sweep *sweep = search->sweep;
+    const Candidate *pick = search->choice->pick;
+    FOR_EACH_STREAM(s, sweep)
+        sweep->speeds[s] = candidate_speed(search->candidates, pick, s);
+    sweep_set_best(sweep, pick->setting);
+    sweep->pair_usec = pair_usec(search, pick);
 }
 
 static int learn(Search *search, size_t stream) {
@@ -153,12 +162,9 @@ static int learn(Search *search, size_t stream) {
     const Candidate *pick = search->choice->pick;
     if (!pick)
         return 0;
-    FOR_EACH_STREAM(s, sweep)
-    sweep->speeds[s] = candidate_speed(candidates, pick, s);
+    follow_pick(search);
     if (sweep_writes(sweep, stream) && candidate_trials(candidates, pick, stream) > PICK_TRIALS)
         runner_saw_write_speed(sweep->runner, sweep->speeds[stream]);
-    sweep_set_best(sweep, pick->setting);
-    sweep->pair_usec = pair_usec(search, pick);
     share_budgets(search);
     return 0;
 }
@@ -333,6 +339,8 @@ int search_run(Candidates *candidates, uint64_t most_usec, Choice *choice, Endin
         if (ran < 0)
             return ran;
     }
+    choice_conclude(choice, candidates);
+    follow_pick(&search);
     *ret = round.n > 0 || search.out_of_budget ? ENDING_BUDGET : ENDING_DECIDED;
     return 0;
 }

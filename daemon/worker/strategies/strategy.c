@@ -77,7 +77,7 @@ static int settle_pick(Candidates *candidates, Choice *choice, Ratio *ret_gain) 
         Candidate *next = costly ? choice_without_cost(choice, candidates) : NULL;
         choice->pick = next ?: defaults;
         FOR_EACH_STREAM(s, sweep)
-        sweep->speeds[s] = candidate_speed(candidates, choice->pick, s);
+            sweep->speeds[s] = candidate_speed(candidates, choice->pick, s);
         sweep_set_best(sweep, choice->pick->setting);
     }
     *ret_gain = (Ratio){.ratio = 1, .low = 1, .high = 1};
@@ -86,8 +86,8 @@ static int settle_pick(Candidates *candidates, Choice *choice, Ratio *ret_gain) 
 
 static bool has_rough_rate(const Sweep *sweep, const StrategyResult *result) {
     FOR_EACH_STREAM(s, sweep)
-    if ((double)result->rates[s].high > NOISY_RATIO * (double)result->rates[s].bytes_per_second)
-        return true;
+        if ((double)result->rates[s].high > NOISY_RATIO * (double)result->rates[s].bytes_per_second)
+            return true;
     return false;
 }
 

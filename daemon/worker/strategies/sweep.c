@@ -15,7 +15,7 @@ void sweep_init(Sweep *sweep, Runner *runner, const OpenWorkload *workload, Erro
     *sweep =
         (Sweep){.runner = runner, .workload = workload, .error = error, .bulk = runner->plan->bulk};
     FOR_EACH_STREAM(s, sweep)
-    sweep->speeds[s] = workload->streams[s].first_speed;
+        sweep->speeds[s] = workload->streams[s].first_speed;
 }
 
 void sweep_done(Sweep *sweep) {
@@ -49,15 +49,15 @@ uint64_t sweep_writes_left(const Sweep *sweep) {
 double sweep_work_usec(const Sweep *sweep) {
     double usec = 0;
     FOR_EACH_STREAM(s, sweep)
-    usec += (double)sweep->workload->streams[s].bytes / sweep->speeds[s];
+        usec += (double)sweep->workload->streams[s].bytes / sweep->speeds[s];
     return usec;
 }
 
 double sweep_work_write_bytes(const Sweep *sweep) {
     double bytes = 0;
     FOR_EACH_STREAM(s, sweep)
-    if (sweep_writes(sweep, s))
-        bytes += (double)sweep->workload->streams[s].bytes;
+        if (sweep_writes(sweep, s))
+            bytes += (double)sweep->workload->streams[s].bytes;
     return bytes;
 }
 
@@ -144,7 +144,7 @@ int sweep_required_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
 void sweep_set_best(Sweep *sweep, Setting best) {
     double bytes = 0;
     FOR_EACH_STREAM(s, sweep)
-    bytes += (double)sweep->workload->streams[s].bytes;
+        bytes += (double)sweep->workload->streams[s].bytes;
     sweep->runner->best = best;
     sweep->runner->best_speed = bytes / sweep_work_usec(sweep);
 }
