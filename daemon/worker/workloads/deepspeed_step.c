@@ -1,24 +1,31 @@
 #include "daemon/worker/workloads/deepspeed_step.h"
 
-#include <math.h>
-
 #include "base/text.h"
+#include "stats/estimate.h"
 #include "training/sustained.h"
 #include "training/variants.h"
 
-/* Shares of the budgets, for the trials of new files and pipelining, and of the present setting. */
-#define EXTRAS_SHARE 0.06
-#define PRESENT_SHARE 0.07
+/* Shares of the budgets: for new files and pipelining, and for each setting that the pick is timed
+ * against. */
+#define EXTRAS_SHARE 0.05
+#define BASELINE_SHARE 0.06
 
-/* The present setting is timed in turn with the pick, this many times if the budgets allow. */
-enum { PRESENT_ROUNDS = 3 };
+/* Such a setting is timed in turn with the pick, this many times if the budgets allow. */
+enum { MOST_ROUNDS = 4 };
+
+/* A gain that is known to within this factor needs no more rounds. */
+#define PRECISE_GAIN 1.05
+
+/* How far samples may misjudge a whole step, however well they agree with each other. */
+#define SAMPLE_MARGIN 0.03
 
 /* A new file starts with this many blocks for each thread, and grows until it takes this long. */
 enum { NEW_FILE_BLOCKS = 4, NEW_FILE_GROWTH = 4 };
 #define NEW_FILE_USEC (60 * MSEC)
 
-/* The size of a trial here, in the pick's time. */
-#define TRIAL_SECONDS 0.06
+/* The size of a trial here: in the pick's time, and at most as a share of the writes left. */
+#define TRIAL_SECONDS 0.12
+#define TRIAL_WRITE_SHARE 0.1
 
 typedef struct Foreteller {
     Runner *runner;
@@ -37,7 +44,7 @@ static bool times_present(const Training *training) {
 static double reserved_share(const Runner *runner, const Training *training) {
     if (runner->job->type == JOB_TYPE_CHECK)
         return 0;
-    return times_present(training) ? EXTRAS_SHARE + PRESENT_SHARE : EXTRAS_SHARE;
+    return EXTRAS_SHARE + (times_present(training) ? 2 : 1) * BASELINE_SHARE;
 }
 
 uint64_t step_reserved_usec(const Runner *runner, const Training *training) {
@@ -57,7 +64,8 @@ static int try_stream(Foreteller *f, Aio aio, JobStream stream, Sample *ret) {
     if (runner_time_left(f->runner) == 0)
         return 0;
     Setting setting = setting_from_aio(aio);
-    double wanted = TRIAL_SECONDS * (double)f->found->write.bytes_per_second;
+    double wanted = fmin(TRIAL_SECONDS * (double)f->found->write.bytes_per_second,
+                         TRIAL_WRITE_SHARE * (double)runner_writes_left(f->runner));
     TrialRequest request = {.phase = PHASE_GAIN,
                             .stream = stream,
                             .direction = stream_direction(stream),
@@ -68,40 +76,77 @@ static int try_stream(Foreteller *f, Aio aio, JobStream stream, Sample *ret) {
     return runner_trial(f->runner, work, request, ret, f->error);
 }
 
-/* Adds to `seconds` the step's time with the present setting and with the pick, from trials in turn
- * that meet the same noise. Returns 1 if all of them ran. */
-static int compare_with_present(Foreteller *f, double seconds[2]) {
-    const Aio pair[] = {f->training->present, f->pick};
-    double round[] = {0, 0};
+/* The logs of how many times as long a step takes with another setting as with the pick. */
+typedef struct Rounds {
+    double log_ratios[MOST_ROUNDS + 1];
+    size_t n;
+} Rounds;
+
+/* Times the two in turn, so that both meet the same noise. Returns 1 if every trial ran. */
+static int run_round(Foreteller *f, Aio other, Rounds *rounds) {
+    const Aio pair[] = {other, f->pick};
+    double usec[] = {0, 0};
     for (JobStream stream = 0; stream < STREAM_END && f->training->stream_bytes[stream]; stream++) {
         for (size_t i = 0; i < LENGTH(pair); i++) {
             Sample sample;
             int r = try_stream(f, pair[i], stream, &sample);
             if (r <= 0)
                 return r;
-            round[i] += (double)f->training->stream_bytes[stream] / sample.speed / SEC;
+            usec[i] += (double)f->training->stream_bytes[stream] / sample.speed;
         }
     }
-    seconds[0] += round[0];
-    seconds[1] += round[1];
+    rounds->log_ratios[rounds->n++] = log(usec[0] / usec[1]);
     return 1;
+}
+
+/* Runs rounds while they leave `kept_share` of the budgets. A first one may use that too. */
+static int run_rounds(Foreteller *f, Aio other, double kept_share, Rounds *rounds) {
+    Runner *runner = f->runner;
+    double kept_usec = kept_share * (double)runner->plan->summary.time_usec;
+    double kept_bytes = kept_share * (double)runner->max_write_bytes;
+    double round_usec = 0;
+    double round_bytes = 0;
+    for (unsigned i = 0; i < MOST_ROUNDS; i++) {
+        double usec_left = (double)runner_time_left(runner);
+        double bytes_left = (double)runner_writes_left(runner);
+        if (rounds->n > 0 &&
+            (usec_left < kept_usec + round_usec || bytes_left < kept_bytes + round_bytes))
+            break;
+        int r = run_round(f, other, rounds);
+        if (r <= 0)
+            return r;
+        round_usec = usec_left - (double)runner_time_left(runner);
+        round_bytes = bytes_left - (double)runner_writes_left(runner);
+    }
+    return 0;
+}
+
+/* A job's trials are long, so the strategy may have afforded only one pair in each stream. Its gain
+ * then counts as one round among more. */
+static int refine_gain(Foreteller *f) {
+    Ratio *gain = &f->found->gain_over_default;
+    if (gain->ratio <= 0 || gain->high <= PRECISE_GAIN * gain->ratio)
+        return 0;
+    Rounds rounds = {.log_ratios = {log(gain->ratio)}, .n = 1};
+    double kept_share = reserved_share(f->runner, f->training) - BASELINE_SHARE;
+    int r = run_rounds(f, DEEPSPEED_DEFAULTS, kept_share, &rounds);
+    if (r < 0 || rounds.n == 1)
+        return r;
+    Estimate mean = plain_mean(rounds.log_ratios, rounds.n);
+    double margin = student_95((double)rounds.n - 1) * mean.sd;
+    /* Two or three rounds give a wide interval, which the strategy's own may beat. */
+    margin = fmin(hypot(margin, SAMPLE_MARGIN), log(gain->high / gain->ratio));
+    *gain =
+        estimate_ratio((Estimate){.mean = median(rounds.log_ratios, rounds.n), .sd = margin}, 1);
+    return 0;
 }
 
 /* How many times as long a step takes with the present setting. 0 if that is unknown. */
 static int measure_present(Foreteller *f, double *ret_ratio) {
-    double budget_usec = (double)f->runner->plan->summary.time_usec;
-    uint64_t start_usec = runner_now(f->runner);
-    double seconds[] = {0, 0};
-    for (unsigned done = 1; done <= PRESENT_ROUNDS; done++) {
-        int r = compare_with_present(f, seconds);
-        if (r < 0)
-            return r;
-        double round_usec = (double)(runner_now(f->runner) - start_usec) / done;
-        if (r == 0 || (double)runner_time_left(f->runner) < round_usec + EXTRAS_SHARE * budget_usec)
-            break;
-    }
-    *ret_ratio = seconds[1] > 0 ? seconds[0] / seconds[1] : 0;
-    return 0;
+    Rounds rounds = {0};
+    int r = run_rounds(f, f->training->present, EXTRAS_SHARE, &rounds);
+    *ret_ratio = rounds.n > 0 ? exp(median(rounds.log_ratios, rounds.n)) : 0;
+    return r;
 }
 
 /* A setting with no timings has no parts. */
@@ -293,7 +338,10 @@ int step_foretell(Runner *runner, Training *training, Recommendation *found, Err
                     .found = found,
                     .error = error};
     Step *step = &found->step;
-    int r = set_totals(&f, step);
+    int r = refine_gain(&f);
+    if (r < 0)
+        return r;
+    r = set_totals(&f, step);
     if (r < 0)
         return r;
     r = set_baselines(&f, step);
