@@ -67,6 +67,7 @@ static const Aio guesses[] = {
      .overlap_events = true},
     {.block_size = MIB, .queue_depth = 4, .threads = 1, .overlap_events = true},
     {.block_size = MIB, .queue_depth = 32, .threads = 1, .overlap_events = true},
+    {.block_size = MIB, .queue_depth = 8, .threads = 4, .overlap_events = true},
     {.block_size = 128 * KIB,
      .queue_depth = 32,
      .threads = 4,

@@ -20,7 +20,7 @@ typedef struct Mover {
 
     /* Of the last batch. */
     int result;
-    uint64_t bytes, end_usec, blind_usec;
+    uint64_t bytes, first_end_usec, end_usec, blind_usec;
 } Mover;
 
 /* What the threads are woken for. */
@@ -88,6 +88,8 @@ static int move_files(Mover *mover) {
         mover->bytes += slice.completions.bytes;
         mover->blind_usec += slice.blind_usec;
         mover->end_usec = slice.end_usec;
+        if (file == 0)
+            mover->first_end_usec = slice.end_usec;
         if (r < 0)
             return r;
         if (slice.completions.error)
@@ -166,6 +168,8 @@ static void sum_up(const Handles *handles, Direction direction, uint64_t start_u
         batch->bytes += mover->bytes;
         batch->cut_short |= mover->bytes < batch->files * slice_of(mover, 0).bytes;
         batch->usec = MAX(batch->usec, less_by(mover->end_usec, start_usec));
+        batch->first_file_usec =
+            MAX(batch->first_file_usec, less_by(mover->first_end_usec, start_usec));
         blind_usec = MAX(blind_usec, mover->blind_usec);
     }
     /* While a thread is held up in submitting, it sees its completions late. */

@@ -30,7 +30,8 @@ typedef struct FileBatch {
      * are 0 where that could not be timed. */
     uint64_t bytes, usec;
     uint64_t warm_bytes, warm_usec;
-    bool cut_short; /* By the deadline. */
+    uint64_t first_file_usec; /* By then every thread had finished its first slice. */
+    bool cut_short;           /* By the deadline. */
 } FileBatch;
 
 /* Runs the batch of each direction that has files, all at once. It stops early at the deadline.

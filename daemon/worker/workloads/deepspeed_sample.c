@@ -35,6 +35,16 @@ static int run(Sampler *sampler, Aio setting, FileBatch batches[DIRECTION_END], 
     return r;
 }
 
+/* Threads and ranks do not wait for each other between files, so one fills its queue while another
+ * drains. Only the files after the first show how much of their latency that hides. */
+static bool files_overlap(const Sampler *sampler, Aio setting) {
+    return setting.threads * sampler->ranks > 1;
+}
+
+static double later_file_seconds(const FileBatch *batch) {
+    return (double)(batch->usec - batch->first_file_usec) / SEC / (batch->files - 1);
+}
+
 /* A batch that the deadline cut short counts as one file of the bytes that it moved. */
 static FileTime time_of(const Sampler *sampler, const FileBatch *batch) {
     double seconds = (double)batch->usec / SEC;
@@ -65,6 +75,10 @@ static SizeCurve plan(const Sampler *sampler, Aio setting, const StepLoad *load,
     for (FileTime *point = curve.points; point < curve.points + curve.n; point++) {
         uint64_t most = MIN(size.bytes / sampler->ranks, sampler->filled_bytes / 2);
         point->files = (uint32_t)MIN(point->files, MAX(most / point->file_bytes, 1U));
+        bool is_short = point < curve.points + curve.n - 1;
+        if (is_short && files_overlap(sampler, setting) &&
+            2 * span_bytes(point) <= sampler->filled_bytes)
+            point->files = MAX(point->files, 2U);
     }
     return curve;
 }
@@ -82,6 +96,7 @@ int sample_alone(Sampler *sampler, Aio setting, const StepLoad *load, Direction 
                  SampleSize size, SizeCurve *ret, Error *error) {
     const SizeCurve planned = plan(sampler, setting, load, direction, size);
     SizeCurve curve = {0};
+    double later_seconds[MAX_SAMPLE_SIZES];
     for (size_t i = 0; i < planned.n; i++) {
         FileBatch batches[DIRECTION_END] = {0};
         FileBatch *batch = &batches[direction];
@@ -91,11 +106,19 @@ int sample_alone(Sampler *sampler, Aio setting, const StepLoad *load, Direction 
             return r;
         FileTime time = time_of(sampler, batch);
         if (curve.n == 0 || time.file_bytes > curve.points[curve.n - 1].file_bytes) {
+            bool overlapped = time.files > 1 && files_overlap(sampler, setting);
+            later_seconds[curve.n] = overlapped ? later_file_seconds(batch) : time.seconds;
             curve.points[curve.n++] = time;
             curve.seconds_per_byte = steady_seconds_per_byte(batch, time, setting);
         }
         if (now_usec() >= sampler->deadline_usec)
             break;
+    }
+    /* However much is hidden, no file moves faster than a long one. */
+    for (size_t i = 0; i < curve.n; i++) {
+        FileTime *point = &curve.points[i];
+        double least = curve.seconds_per_byte * (double)point->file_bytes;
+        point->seconds = fmin(point->seconds, fmax(later_seconds[i], least));
     }
     *ret = curve;
     return 0;
