@@ -2,6 +2,10 @@
 
 #include "base/numbers.h"
 
+/* A sustained sweep that saw no cliff ran with a setting of its own, which may be somewhat slower
+ * than the job's. If it got less than this share of the job's rate, the cache was full already. */
+#define FULL_CACHE_SHARE 0.6
+
 typedef struct Drain {
     double bytes_per_second;
     double cached_bytes; /* What the cache can take in a step, if it empties before each burst. */
@@ -27,15 +31,15 @@ void step_use_sustained(Step *step, Ratio *gain, const Sustained *sustained) {
         sustained->direction != DIRECTION_WRITE || sustained->sustained_bytes_per_second == 0)
         return;
     step->sustained_bytes_per_second = sustained->sustained_bytes_per_second;
-    /* With no cliff, the rates of the step's own samples hold. */
-    if (sustained->cliff_bytes == 0)
-        return;
 
     Drain drain = {.bytes_per_second = (double)sustained->sustained_bytes_per_second,
                    .cached_bytes = (double)sustained->cliff_bytes * step->write_bursts};
     StepBaseline before = {.written_bytes = step->written_bytes, .seconds = step->seconds};
     FOR_EACH(stream, step->streams)
         before.write_seconds += stream->write_seconds;
+    double sustained_seconds = (double)step->written_bytes / drain.bytes_per_second;
+    if (sustained->cliff_bytes == 0 && before.write_seconds > FULL_CACHE_SHARE * sustained_seconds)
+        return;
     StepBaseline after = slowed(drain, before);
     double added_seconds = after.seconds - before.seconds;
     if (added_seconds <= 0)

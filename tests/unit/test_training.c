@@ -332,7 +332,21 @@ TEST(a_sustained_rate_slows_the_writes_and_the_gain) {
     }
 }
 
-RUN_TESTS(T(the_derived_steps_are_the_recorded_ones), T(threads_break_a_job_on_4k_sectors),
+TEST(a_rate_with_no_cliff_counts_only_if_it_is_far_lower) {
+    StepStream stream = {.written_bytes = 100 * GIB, .read_seconds = 50, .write_seconds = 100};
+    Step step = {.written_bytes = 100 * GIB, .seconds = 150, .streams = {.items = &stream, .n = 1}};
+    Sustained sustained = {.direction = DIRECTION_WRITE, .sustained_bytes_per_second = 3 * GIB / 4};
+    step_use_sustained(&step, &(Ratio){0}, &sustained);
+    assert_near(step.seconds, 150, 1e-9);
+
+    step.sustained_bytes_per_second = 0;
+    sustained.sustained_bytes_per_second = GIB / 4;
+    step_use_sustained(&step, &(Ratio){0}, &sustained);
+    assert_near(step.seconds, 50 + 400, 1e-9);
+}
+
+RUN_TESTS(T(a_rate_with_no_cliff_counts_only_if_it_is_far_lower),
+          T(the_derived_steps_are_the_recorded_ones), T(threads_break_a_job_on_4k_sectors),
           T(memory_is_counted_for_one_rank), T(parameters_are_read_again_when_their_reuse_is_far),
           T(auto_is_resolved_as_hugging_face_does), T(the_digest_follows_the_io_alone),
           T(a_config_gives_the_models_parameters),
