@@ -185,12 +185,13 @@ int training_trial(void *state, const TrialRequest *request, Sample *ret, Error 
 int training_new_file_trial(void *state, const TrialRequest *request, Sample *ret, Error *error) {
     Training *training = state;
     Sampler *sampler = &training->sampler;
+    uint64_t bytes = request->bytes / sampler->ranks;
     for (uint32_t rank = 0; rank < sampler->ranks; rank++)
         if (ftruncate(training->scratch[rank].fd, 0) < 0)
             return fail(error, errno, "cannot empty a scratch file: %s", strerror(errno));
     begin(sampler, request);
-    int r = sample_stretch(sampler, aio_from_setting(request->setting), DIRECTION_WRITE, 0,
-                           request->bytes / sampler->ranks, error);
+    int r = sample_stretch(sampler, aio_from_setting(request->setting), DIRECTION_WRITE, 0, bytes,
+                           error);
     finish(sampler, request, r, ret, error);
     return 0;
 }
