@@ -32,10 +32,10 @@ def run(command: Sequence[Any], status: Optional[int] = 0, user: Optional[User] 
 
 class Daemon:
     def __init__(self, home: Path, config: str = "", programs: Path = BUILD,
-                 prefix: Sequence[Any] = ()):
+                 prefix: Sequence[Any] = (), state: Optional[Path] = None):
         home.mkdir(mode=0o755, exist_ok=True)
         self.programs, self.prefix = programs, prefix
-        self.socket, self.state = home / "socket", home / "state"
+        self.socket, self.state = home / "socket", state or home / "state"
         self.config, self.log = home / "aiotune.conf", home / "log"
         self.database = self.state / "aiotune.db"
         self.config.write_text(config)

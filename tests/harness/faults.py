@@ -3,7 +3,7 @@ import contextlib
 import mmap
 import shutil
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, Optional
 
 from . import BUILD
 from .daemon import Daemon
@@ -13,8 +13,8 @@ KIND, COUNTDOWN, PID, CLOCK, FLATTERED, STALLED, CONTROLS = range(7)
 
 
 class FaultyDaemon(Daemon):
-    def __init__(self, home: Path, config: str = ""):
-        super().__init__(home, config, home, ["env", f"AIOTUNE_FAULTS={home}/controls"])
+    def __init__(self, home: Path, config: str = "", state: Optional[Path] = None):
+        super().__init__(home, config, home, ["env", f"AIOTUNE_FAULTS={home}/controls"], state)
         shutil.copy(BUILD / "faulty-aiotuned", home / "aiotuned")
         shutil.copy(BUILD / "tunectl", home)
         with open(home / "controls", "w+b") as file:

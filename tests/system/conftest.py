@@ -2,6 +2,7 @@
 import contextlib
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,14 @@ def home():
 
 
 @pytest.fixture
+def memory():
+    """A folder for databases. On a disk, their commits would take most of the tests' time."""
+    with tempfile.TemporaryDirectory(prefix="aiotune-", dir="/dev/shm") as name:
+        os.chmod(name, 0o755)
+        yield Path(name)
+
+
+@pytest.fixture
 def cleanup(home):
     with contextlib.ExitStack() as stack:
         yield stack
@@ -56,12 +65,13 @@ def directory(home):
 
 
 @pytest.fixture
-def start_daemon(home, programs, cleanup, request):
+def start_daemon(home, memory, programs, cleanup, request):
     """Daemons stop before mounts are taken down, whichever came first."""
     with contextlib.ExitStack() as stack:
         def start(config="", name="daemon", **options):
             if "model_disk" not in request.fixturenames and "idle_rate" not in config:
                 config += SHARED_DISK
+            options.setdefault("state", memory / name)
             return stack.enter_context(Daemon(home / name, config, programs, **options))
         yield start
 

@@ -165,6 +165,7 @@ def test_limits_can_be_measured_past_the_cliff(daemon, model_disk):
 
 def test_too_large_an_export_is_refused_with_the_limit(swept, home):
     export = json.loads((TOP / "tests/fixtures/export-1.json").read_text())
-    (home / "large.json").write_text(json.dumps({**export, "results": export["results"][:1] * 5000}))
+    export["results"] = export["results"][:1] * 5000
+    (home / "large.json").write_text(json.dumps(export))
     refusal = swept[0].tunectl("import", home / "large.json", status=1)
     assert "5000 results, and the limit is 4096" in refusal.stderr

@@ -100,7 +100,7 @@ def cramped(start_daemon, mount, home, directory):
     """A daemon with one result, and its state on a small filesystem of its own."""
     (home / "daemon").mkdir()
     mount("-t", "tmpfs", "-o", "size=2m", "tmpfs", home / "daemon/state")
-    daemon = start_daemon()
+    daemon = start_daemon(state=home / "daemon/state")
     return daemon, daemon.sweep(directory)
 
 

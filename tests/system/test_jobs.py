@@ -86,6 +86,7 @@ def test_a_client_waits_out_a_restart(daemon, directory, cleanup):
 def test_ctrl_c_cancels_only_what_the_command_started(daemon, directory, cleanup):
     owner = start(daemon, cleanup, "sweep", directory, *ENDLESS)
     owner.stderr.readline()
+    daemon.wait_until_measuring(1)
     for words in ("watch", 1), ("sweep", directory, *ENDLESS):
         other = start(daemon, cleanup, *words)
         until(lambda: "job 1: " in other.stderr.readline())
