@@ -146,13 +146,21 @@ static void take_id_from(const char *driver, const char *disk, Device *device) {
         device_set_id(device, driver, uuid);
 }
 
+/* The kernel draws a new UUID for such an array each time that it is put together. */
+static bool is_array_without_superblock(const char *disk) {
+    char version[64];
+    file_read_text(PATH("%s/md/metadata_version", disk), version, sizeof version);
+    return streq(version, "none");
+}
+
 static void describe_disk(const char *disk, Device *device, Counters *counters) {
     CLEANUP(stack_done) Stack stack = {0};
     walk(&stack, disk, 0);
     if (stack.layout[0]) {
         drive_measure(disk, device);
         describe_members(&stack, device);
-        take_id_from("md", disk, device);
+        if (!is_array_without_superblock(disk))
+            take_id_from("md", disk, device);
         take_id_from("dm", disk, device);
     } else {
         drive_describe(disk, device);

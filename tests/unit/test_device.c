@@ -140,6 +140,19 @@ TEST(zeros_are_no_identity) {
     }
 }
 
+TEST(an_arrays_uuid_is_its_identity_only_if_a_superblock_keeps_it) {
+    FOLDER(sys);
+    BLOCK(sys, "sda", "8:0", "device/wwid=naa.1\n");
+    BLOCK(sys, "md0", "9:0", "md/level=raid0\n", "md/uuid=12ab\n", "md/metadata_version=1.2\n");
+    BLOCK(sys, "md1", "9:1", "md/level=raid0\n", "md/uuid=34cd\n", "md/metadata_version=none\n");
+    link_to(sys, "devices/md0/slaves/sda", "sda");
+    link_to(sys, "devices/md1/slaves/sda", "sda");
+    Device kept = on(sys, "9:0");
+    Device drawn = on(sys, "9:1");
+    assert_string_equal(kept.id, "md-12ab");
+    assert_string_equal(drawn.id, "");
+}
+
 TEST(mounts_without_a_disk_are_alike_only_with_the_same_source) {
     const char *mounts = PATH("1 0 0:40 / /0 rw - nfs4 fast:/export rw\n"
                               "2 0 0:41 / /1 rw - nfs4 slow:/export rw\n"
@@ -317,6 +330,7 @@ RUN_TESTS(T(nvme_is_known_by_model_serial_and_namespace),
           T(stacks_are_the_same_whatever_the_kernel_names),
           T(btrfs_bind_mounts_and_overlays_lead_to_their_drives),
           T(an_overlay_with_a_relative_upper_layer_is_on_no_known_drive), T(zeros_are_no_identity),
+          T(an_arrays_uuid_is_its_identity_only_if_a_superblock_keeps_it),
           T(a_mount_is_read_only_by_its_own_options_or_its_filesystems),
           T(mounts_without_a_disk_are_alike_only_with_the_same_source),
           T(a_multipath_drive_without_counters_is_counted_by_its_paths),

@@ -207,8 +207,9 @@ def test_a_stack_is_swept_and_traced_to_its_drives(stacks, name, id_prefix, layo
     assert not warning_codes(result) & FLAWS
 
 
-def test_the_array_without_a_superblock_reports_a_uuid_of_zeros(stacks):
-    assert set(stacks.text("bare-uuid").strip()) == {"0", "-"}
+def test_an_array_without_a_superblock_keeps_its_answer_when_it_is_built_again(stacks):
+    assert stacks.text("bare-uuid") != stacks.text("rebuilt-uuid")
+    assert stacks.json("rebuilt")["run"] == stacks.json("bare")["run"]
 
 
 def test_a_resized_volume_is_stale(stacks):

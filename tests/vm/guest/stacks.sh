@@ -34,8 +34,17 @@ cryptsetup open --key-file /run/key "$(by_serial CRYPT)" secret
 mkfs.btrfs -q --nodiscard /dev/mapper/secret
 sweep crypt /dev/mapper/secret
 
-# An array without a superblock has no UUID.
-mdadm --build /dev/md1 --level=0 --raid-devices=2 "$(by_serial BARE1)" "$(by_serial BARE2)"
-record bare-uuid cat /sys/block/md1/md/uuid
+# An array without a superblock gets a new UUID each time.
+build_array() {
+  mdadm --build /dev/md1 --level=0 --raid-devices=2 "$(by_serial BARE1)" "$(by_serial BARE2)"
+  record "$1-uuid" cat /sys/block/md1/md/uuid
+}
+build_array bare
 make_ext4 /dev/md1
 sweep bare /dev/md1
+umount /mnt/bare
+udevadm settle
+mdadm --stop /dev/md1
+build_array rebuilt
+mount /dev/md1 /mnt/bare
+record rebuilt tunectl --json recommend /mnt/bare
