@@ -42,6 +42,8 @@ int knobs_combine(const KnobSet *knobs, const KnobValues *values, SettingList *l
     for (size_t k = 0; k < knobs->n; k++) {
         const Knob *knob = &knobs->items[k];
         axes[k] = values ? values[k] : (KnobValues){knob->searched.items, count_searched(knob)};
+        if (axes[k].n == 0)
+            return 0;
         combinations *= axes[k].n;
     }
 

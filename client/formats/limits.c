@@ -14,8 +14,8 @@
 /* One of a consumer's keys, and where in the study its value is. */
 typedef struct Key {
     const char *name;
-    Direction direction;
     const char *row;
+    Direction direction;
     Unit unit;
 } Key;
 

@@ -15,6 +15,10 @@ Result = subprocess.CompletedProcess[str]
 QUICK = ("--time", "1500ms", "--io-size", "8M", "--max-write", "96M")
 ENDLESS = ("--sustained", "--no-write", "--io-size", "1M", "--time", "1h")
 
+# Other tests use the machine's own disk at the same time. A run that warned `busy` of them would
+# not replace an earlier one. Tests of that rule have a model disk to themselves.
+SHARED_DISK = "\n[unattended]\nidle_rate = 1T\n"
+
 
 def as_user(user: Optional[User]) -> Json:
     return {"user": user.uid, "group": user.gid, "extra_groups": user.groups} if user else {}

@@ -9,14 +9,10 @@ import pytest
 
 from harness import BUILD, TOP, until
 from harness.bench import scratch
-from harness.daemon import Daemon, run
+from harness.daemon import SHARED_DISK, Daemon, run
 from harness.modeldisk import ModelDisk
 
 os.environ["PATH"] = f"{TOP}/build-tools/usr/bin:{os.environ['PATH']}:/usr/sbin"
-
-# Other tests use the machine's own disk at the same time. A run that warned `busy` of them would
-# not replace an earlier one. Tests of that rule have a model disk to themselves.
-SHARED_DISK = "\n[unattended]\nidle_rate = 1T\n"
 
 
 def pytest_runtest_setup(item):
@@ -84,7 +80,7 @@ def daemon(start_daemon):
 @pytest.fixture(scope="session")
 def swept(programs):
     """A daemon with one result, for tests that change nothing: (daemon, directory, result)."""
-    with scratch() as folder, Daemon(folder / "daemon", programs=programs) as daemon:
+    with scratch() as folder, Daemon(folder / "daemon", SHARED_DISK, programs) as daemon:
         (folder / "data").mkdir()
         yield daemon, folder / "data", daemon.sweep(folder / "data")
 

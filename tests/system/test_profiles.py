@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from harness import BUILD, KIB, until
-from harness.daemon import Daemon, run
+from harness.daemon import SHARED_DISK, Daemon, run
 from harness.released import check_reply
 from harness.varlink import Refusal
 
@@ -19,7 +19,8 @@ BEST_TEXT = "method mapped, chunk 64 KiB, readers 4, prefetch false"
 def toy(home):
     for name in "aiotuned", "tunectl":
         shutil.copy(BUILD / f"toy-{name}", home / name)
-    with Daemon(home / "daemon", f"[daemon]\nmetrics_file = {home}/m.prom", home) as daemon:
+    config = f"[daemon]\nmetrics_file = {home}/m.prom" + SHARED_DISK
+    with Daemon(home / "daemon", config, home) as daemon:
         yield daemon
 
 

@@ -10,7 +10,7 @@ import yaml
 
 from harness import BUILD, GIB, KIB, MIB, idl, until, warnings
 from harness.bench import scratch
-from harness.daemon import Daemon, run
+from harness.daemon import SHARED_DISK, Daemon, run
 
 SMALL = ("--time", "3s", "--io-size", "16M", "--max-write", "256M")
 KINDS = {"curve": (), "flush": (), "layout": (), "limits": ("--p99", "1min"),
@@ -23,7 +23,7 @@ SLOW = {"read_mibs": 40, "write_mibs": 40}
 @pytest.fixture(scope="module")
 def studied(programs):
     """A daemon that has run a sweep and every kind: (daemon, directory, studies)."""
-    with scratch() as home, Daemon(home / "daemon", programs=programs) as daemon:
+    with scratch() as home, Daemon(home / "daemon", SHARED_DISK, programs) as daemon:
         directory = home / '<script>"é'
         directory.mkdir()
         daemon.sweep(directory)

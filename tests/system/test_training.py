@@ -7,7 +7,7 @@ import pytest
 
 from harness import GIB, MIB, warnings
 from harness.bench import scratch
-from harness.daemon import Daemon
+from harness.daemon import SHARED_DISK, Daemon
 from harness.training import LLAMA_70B, SHAPES, TRACES, job_options, write_safetensors
 from harness.varlink import Refusal
 
@@ -36,7 +36,7 @@ def digest(daemon, directory, model):
 @pytest.fixture(scope="module")
 def tuned(programs):
     """A daemon that has swept for the job two-ranks: (daemon, home, options, result)."""
-    with scratch() as home, Daemon(home / "daemon", programs=programs) as daemon:
+    with scratch() as home, Daemon(home / "daemon", SHARED_DISK, programs) as daemon:
         config = write_config(home / "ds.json", home / "not/made", "two-ranks",
                               checkpoint={"writer": {"type": "fast"}})
         options = ["--ds-config", config, "--ranks", 2,

@@ -1,5 +1,7 @@
 #include "daemon/worker/runner/plan.h"
 
+#include <assert.h>
+
 #include "base/files.h"
 #include "base/units.h"
 
@@ -41,6 +43,7 @@ static int shrink(Plan *plan, Bound bound, Error *error) {
 }
 
 static uint32_t files_in_each_directory(const PlanInput *input, const Needs *needs) {
+    assert(input->job->paths.n > 0);
     return needs->files / (uint32_t)input->job->paths.n;
 }
 

@@ -1,6 +1,8 @@
 /* The order of the phases of a sweep and of a check, and the warnings that come of them. */
 #include "daemon/worker/strategies/strategy.h"
 
+#include <assert.h>
+
 #include "daemon/worker/strategies/confirm.h"
 #include "daemon/worker/strategies/explain.h"
 #include "daemon/worker/strategies/grid.h"
@@ -75,6 +77,7 @@ static int settle_pick(Candidates *candidates, Choice *choice, Ratio *ret_gain) 
         if (r < 0 || !can_give_way || holds_up(choice, *ret_gain))
             return r;
         Candidate *next = costly ? choice_without_cost(choice, candidates) : NULL;
+        assert(defaults);
         choice->pick = next ?: defaults;
         FOR_EACH_STREAM(s, sweep)
             sweep->speeds[s] = candidate_speed(candidates, choice->pick, s);

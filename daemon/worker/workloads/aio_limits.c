@@ -1,5 +1,7 @@
 #include "daemon/worker/workloads/aio_limits.h"
 
+#include <assert.h>
+
 /* With many ranks the deepest corner of the search's range never fits, and is never missed. */
 #define UNMISSED_SHARE 0.2
 
@@ -17,6 +19,7 @@ static const Ceiling no_ceiling = {.threads = MAX_THREADS,
                                    .events = UINT64_MAX};
 
 static uint32_t count_clients(const JobSpec *job) {
+    assert(job->paths.n > 0);
     return job->workload.ranks * (uint32_t)job->paths.n;
 }
 
