@@ -95,6 +95,25 @@ TEST(the_search_goes_down_to_a_shallow_queue) {
     assert_true(sim.result.gain.low > 1.1);
 }
 
+/* A later check can only see a loss that is larger than these intervals. */
+TEST(an_early_answer_still_has_narrow_rates) {
+    Drive drive = level_drive();
+    drive.knee = 4;
+    drive.thrash = 0.4;
+    drive.jitter_sd = 0.02;
+    FOR_EACH_DIRECTION(d)
+        drive.link[d] = 600;
+    for (uint64_t seed = 1; seed <= 20; seed++) {
+        SIM(sim, drive, seed);
+        run(&sim);
+        for (size_t s = READS; s <= WRITES; s++) {
+            Rate rate = sim.result.rates[s];
+            double ratio = (double)rate.high / (double)rate.bytes_per_second;
+            check(ratio < 1.1, "seed %ju: %.2f", (uintmax_t)seed, ratio);
+        }
+    }
+}
+
 TEST(eight_ranks_get_a_setting_of_their_own) {
     Drive drive = level_drive();
     drive.latency[DIRECTION_READ] = 8000;
@@ -315,7 +334,7 @@ TEST(other_knobs_with_slow_trials_need_no_hints) {
 RUN_TESTS(T(the_defaults_are_the_plainest_and_threads_the_costliest),
           T(ties_give_the_defaults_every_time_and_early), T(a_tie_needs_evidence),
           T(threads_must_earn_their_cost), T(the_search_goes_down_to_a_shallow_queue),
-          T(eight_ranks_get_a_setting_of_their_own),
+          T(an_early_answer_still_has_narrow_rates), T(eight_ranks_get_a_setting_of_their_own),
           T(a_saturated_core_gets_more_threads_with_or_without_hints),
           T(a_gain_in_writes_alone_is_found),
           T(the_standing_setting_yields_only_to_a_clear_gain_or_a_needless_cost),

@@ -30,6 +30,10 @@ enum { GAIN_ROUNDS = 3, PAIRS_PER_ROUND = 5, MOST_PAIRS = 200, MOST_RATE_ROUNDS 
 #define UNKNOWN_MARGIN 1.0      /* For one trial with no history: a factor of e. */
 #define WIDEST_MARGIN 3.0
 
+/* See scatter_of_enough_spans(). */
+#define LEAST_RATE_DEGREES 4.0
+#define SHORTEST_SPAN_USEC (50.0 * MSEC)
+
 /* A few pairs can agree by chance, and one has no scatter at all. So the scatter that the search
  * saw makes their degrees of freedom up to this many. */
 #define LEAST_PAIR_DEGREES 3.0
@@ -77,6 +81,17 @@ static Scatter scatter_for(const Sweep *sweep, size_t stream, double span_usec) 
     FOR_EACH_STREAM(s, sweep)
         if (s == stream || !sweep_writes(sweep, s))
             history_add_scatter(&sweep->histories[s], span_usec, &scatter);
+    return scatter;
+}
+
+/* A search that settled early holds few spans as long as a whole transfer, and so few make a wide
+ * interval even on a steady drive. Shorter spans scatter at least as much, and there are more. */
+static Scatter scatter_of_enough_spans(const Sweep *sweep, size_t stream, double span_usec) {
+    Scatter scatter = scatter_for(sweep, stream, span_usec);
+    while (scatter.degrees < LEAST_RATE_DEGREES && span_usec > SHORTEST_SPAN_USEC) {
+        span_usec /= 2;
+        scatter = scatter_for(sweep, stream, span_usec);
+    }
     return scatter;
 }
 
@@ -225,7 +240,7 @@ typedef struct Tally {
  * scatter is pooled with what the whole sweep saw of spans as long. */
 static double rate_margin(const Sweep *sweep, size_t stream, const Tally *tally) {
     double n = (double)tally->n;
-    Scatter seen = scatter_for(sweep, stream, tally->usec / n);
+    Scatter seen = scatter_of_enough_spans(sweep, stream, tally->usec / n);
     double degrees = n - 1 + seen.degrees;
     if (degrees < 1)
         return UNKNOWN_MARGIN;
