@@ -66,10 +66,10 @@ def test_the_root_filesystem_is_left_alone_unless_allowed(configure):
 
 def test_the_daily_cap_counts_across_restarts(configure, model_disk):
     disk = model_disk()
-    # A job needs half of its budget to be left, and the first one writes more than that.
-    daemon = configure(disk.path, "[unattended]\ndaily_write = 40M")
+    # A job needs 16 MiB to be left, and the first one leaves less.
+    daemon = configure(disk.path, "[unattended]\ndaily_write = 20M")
     run_id = autotune(daemon)["recommendation"]["run"]
-    assert daemon.call("GetRun", run=run_id)["run"]["cost"]["written_bytes"] > 20 * MIB
+    assert daemon.call("GetRun", run=run_id)["run"]["cost"]["written_bytes"] > 4 * MIB
     daemon.restart(signal.SIGKILL)
     run(["tee", f"/sys/block/{disk.name}/queue/nomerges"], input="2")
     mount = autotune(daemon, 1)
