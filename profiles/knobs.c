@@ -37,9 +37,10 @@ static size_t count_searched(const Knob *knob) {
 }
 
 int knobs_combine(const KnobSet *knobs, const KnobValues *values, SettingList *list) {
+    const size_t n_knobs = knobs->n;
     KnobValues axes[MAX_KNOBS] = {0};
     size_t combinations = 1;
-    for (size_t k = 0; k < knobs->n; k++) {
+    for (size_t k = 0; k < n_knobs; k++) {
         const Knob *knob = &knobs->items[k];
         axes[k] = values ? values[k] : (KnobValues){knob->searched.items, count_searched(knob)};
         if (axes[k].n == 0)
@@ -54,7 +55,7 @@ int knobs_combine(const KnobSet *knobs, const KnobValues *values, SettingList *l
         setting->knobs = knobs;
         /* Read `i` as a number with one digit for each knob. */
         size_t rest = i;
-        for (size_t k = 0; k < knobs->n; k++) {
+        for (size_t k = 0; k < n_knobs; k++) {
             size_t digit = rest % axes[k].n;
             rest /= axes[k].n;
             setting->values[k] = axes[k].items ? axes[k].items[digit] : (uint32_t)digit;
