@@ -4,9 +4,7 @@
 #include "daemon/worker/workloads/aio_limits.h"
 #include "daemon/worker/workloads/deepspeed_plan.h"
 #include "daemon/worker/workloads/deepspeed_step.h"
-
-#define FILL_TIME_SHARE 0.09
-#define CHECK_FILL_TIME_SHARE 0.18 /* A check has no search to pay for. */
+#include "daemon/worker/workloads/transfer_trials.h"
 
 static int open_files(Runner *runner, Training *training, Error *error) {
     HandlesSpec spec = {.scratch = training->scratch,
@@ -27,11 +25,10 @@ static int open_files(Runner *runner, Training *training, Error *error) {
 
 static int fill_files(Runner *runner, Work work, Filled *ret, Error *error) {
     const Training *training = work.state;
-    bool is_check = runner->job->type == JOB_TYPE_CHECK;
     Fill fill = {.setting = runner->plan->bulk,
                  .file_bytes = runner->plan->summary.transfer_bytes,
                  .files = training->sampler.ranks,
-                 .time_share = is_check ? CHECK_FILL_TIME_SHARE : FILL_TIME_SHARE};
+                 .time_share = transfer_fill_time_share(runner->job)};
     int r = runner_fill(runner, work, &fill, ret, error);
     if (r < 0)
         return r;
