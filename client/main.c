@@ -3,53 +3,66 @@
 
 #include "client/cli/command.h"
 #include "client/cli/compat.h"
+#include "client/cli/help.h"
 
-static const Verb *const verbs[] = {
-    &sweep_verb,    &recommend_verb,  &show_verb,   &history_verb, &mounts_verb,
-    &register_verb, &unregister_verb, &jobs_verb,   &watch_verb,   &cancel_verb,
-    &status_verb,   &autotune_verb,   &hold_verb,   &release_verb, &bench_verb,
-    &compare_verb,  &diff_verb,       &check_verb,  &report_verb,  &deepspeed_verb,
-    &doctor_verb,   &export_verb,     &import_verb, &fleet_verb,   &facts_verb,
+/* The common tasks come first. */
+static const VerbGroup groups[] = {
+    {.title = "Tune a drive",
+     .verbs = {&sweep_verb, &recommend_verb, &deepspeed_verb, &show_verb, &mounts_verb}},
+    {.title = "Find out why it is slow",
+     .verbs = {&check_verb, &doctor_verb, &bench_verb, &compare_verb}},
+    {.title = "Work with stored results", .verbs = {&history_verb, &diff_verb, &report_verb}},
+    {.title = "Control the queue of jobs",
+     .verbs = {&status_verb, &jobs_verb, &watch_verb, &cancel_verb, &hold_verb, &release_verb}},
+    {.title = "Manage hosts",
+     .verbs = {&autotune_verb, &register_verb, &unregister_verb, &export_verb, &import_verb,
+               &fleet_verb, &facts_verb}},
+    {0},
 };
 
 static const Option common_options[] = {
-    {"socket", "PATH", "talk to the daemon on this socket (or set AIOTUNE_SOCKET)"},
+    {"socket", "PATH", "the daemon's socket (or set AIOTUNE_SOCKET)"},
     {"json", NULL, "print exactly one JSON document"},
     {"help", NULL, "print help"},
     {"version", NULL, "print the version"},
     {0},
 };
 
-static void print_overview(void) {
-    puts("Usage: tunectl [OPTION...] VERB ...\nFinds and remembers the best async I/O settings for "
-         "a drive.\n\nVerbs:");
-    for (size_t i = 0; i < LENGTH(verbs); i++)
-        printf("  %-11s %s\n", verbs[i]->name, verbs[i]->summary);
-    puts("\nOptions:");
-    options_print(common_options);
-    puts("\nExit status: 0 done, 1 failed, 2 wrong usage, 3 no result yet, 4 the result is "
-         "stale,\n5 a check found a problem.\n"
-         "\nExample:\n  tunectl sweep /mnt/nvme\n\nEach verb has its own --help.");
+static int find_verb(const char *name, const Verb **ret, Error *error) {
+    for (const VerbGroup *group = groups; group->title; group++) {
+        for (const Verb *const *verb = group->verbs; *verb; verb++) {
+            if (streq((*verb)->name, name)) {
+                *ret = *verb;
+                return 0;
+            }
+        }
+    }
+    return fail(error, EINVAL, "unknown verb \"%s\"; see tunectl --help", name);
 }
 
-static void print_help(const Verb *verb) {
-    printf("Usage: tunectl %s [OPTION...]%s%s\n%s.\n", verb->name, verb->operands ? " " : "",
-           verb->operands ? verb->operands : "", verb->summary);
-    if (verb->details)
-        printf("\n%s\n", verb->details);
-    puts("\nOptions:");
-    for (const Option *const *table = verb->options; *table; table++)
-        options_print(*table);
-    options_print(common_options);
-    printf("\nExample:\n  %s\n", verb->example);
+static int run_help(Command *command, Error *error) {
+    const Arguments *arguments = &command->arguments;
+    if (arguments->operands.n == 0 || streq(arguments->operands.items[0], "help")) {
+        help_print_overview(groups, common_options);
+        return EXIT_DONE;
+    }
+    const Verb *verb = NULL;
+    int r = find_verb(arguments->operands.items[0], &verb, error);
+    if (r < 0)
+        return r;
+    help_print_verb(verb, common_options);
+    return EXIT_DONE;
 }
 
-static const Verb *find_verb(const char *name) {
-    for (size_t i = 0; i < LENGTH(verbs); i++)
-        if (streq(verbs[i]->name, name))
-            return verbs[i];
-    return NULL;
-}
+/* It takes a second word, as in "help deepspeed merge". */
+static const Verb help_verb = {
+    .name = "help",
+    .operands = "[VERB]",
+    .summary = "List the verbs, or describe one",
+    .example = "tunectl help sweep",
+    .most_operands = 2,
+    .run = run_help,
+};
 
 static int parse(Arguments *arguments, char **words, const Verb **ret, Error *error) {
     int r =
@@ -58,9 +71,9 @@ static int parse(Arguments *arguments, char **words, const Verb **ret, Error *er
         return fail(error, r, "%s; see tunectl --help", error->message);
     if (!words[r])
         return 0;
-    const Verb *verb = find_verb(words[r]);
-    if (!verb)
-        return fail(error, EINVAL, "unknown verb \"%s\"; see tunectl --help", words[r]);
+    const Verb *verb = &help_verb;
+    if (!streq(words[r], verb->name) && find_verb(words[r], &verb, error) < 0)
+        return -EINVAL;
     const Option *tables[1 + LENGTH(verb->options)] = {common_options};
     memcpy(tables + 1, verb->options, sizeof verb->options);
     r = arguments_parse(arguments, words + r + 1, tables, false, error);
@@ -89,9 +102,9 @@ static int run(Command *command, char **words, Error *error) {
     }
     if (option_text(arguments, "help")) {
         if (verb)
-            print_help(verb);
+            help_print_verb(verb, common_options);
         else
-            print_overview();
+            help_print_overview(groups, common_options);
         return EXIT_DONE;
     }
     if (!verb)
@@ -125,6 +138,8 @@ static int exit_status(int result) {
         return result;
     if (result == -EINVAL)
         return EXIT_USAGE;
+    if (result == -EBUSY)
+        return EXIT_NOT_NOW;
     return result == -ENODATA ? EXIT_NO_RESULT : EXIT_FAILED;
 }
 

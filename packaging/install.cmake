@@ -4,7 +4,8 @@ set(AIOTUNE_UNIT_DIR lib/systemd/system CACHE STRING "Where systemd's units go")
 
 add_custom_command(
   OUTPUT tunectl.1
-  COMMAND sh ${PROJECT_SOURCE_DIR}/man/make-tunectl.1 $<TARGET_FILE:tunectl> > tunectl.1
+  COMMAND env COLUMNS=10000 sh ${PROJECT_SOURCE_DIR}/man/make-tunectl.1 $<TARGET_FILE:tunectl>
+          > tunectl.1
   DEPENDS tunectl man/make-tunectl.1)
 add_custom_command(
   OUTPUT aiotune.conf.5

@@ -16,6 +16,7 @@ typedef enum ExitStatus {
     EXIT_NO_RESULT = 3,
     EXIT_STALE = 4,
     EXIT_PROBLEM = 5,
+    EXIT_NOT_NOW = 6,
 } ExitStatus;
 
 typedef struct Command {
@@ -29,8 +30,9 @@ typedef struct Command {
 typedef struct Verb {
     const char *name, *operands, *summary, *details, *example;
     size_t least_operands, most_operands;
-    const Option *options[7]; /* Tables, up to a NULL. */
-    /* Returns an ExitStatus, or an errno: -EINVAL for wrong usage, -ENODATA for no result. */
+    const Option *options[10]; /* Tables, up to a NULL. */
+    /* Returns an ExitStatus, or an errno: -EINVAL for wrong usage, -ENODATA for no result, and
+     * -EBUSY if it could not run now. */
     int (*run)(Command *command, Error *error);
 } Verb;
 

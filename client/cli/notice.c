@@ -4,6 +4,9 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "client/cli/wrap.h"
+
+#define PREFIX "tunectl: "
 
 void notice(const char *format, ...) {
     char line[PATH_MAX];
@@ -12,5 +15,10 @@ void notice(const char *format, ...) {
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     fflush(stdout);
-    fprintf(stderr, "tunectl: %s\n", PRINTABLE(line));
+    if (!isatty(STDERR_FILENO)) {
+        fprintf(stderr, PREFIX "%s\n", PRINTABLE(line));
+        return;
+    }
+    fputs(PREFIX, stderr);
+    print_wrapped(stderr, PRINTABLE(line), strlen(PREFIX), strlen(PREFIX));
 }

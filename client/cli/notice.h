@@ -3,5 +3,6 @@
 
 #include "base/basics.h"
 
-/* Prints one line on stderr, made safe for the terminal. */
+/* Prints on stderr, made safe for the terminal. A log gets one line, and a terminal as many as it
+ * takes. */
 void notice(const char *format, ...) PRINTF(1, 2);

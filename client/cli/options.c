@@ -1,7 +1,5 @@
 #include "client/cli/options.h"
 
-#include <stdio.h>
-
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -16,7 +14,7 @@ static bool spells(const char *name, const char *typed, size_t length) {
 }
 
 /* Not getopt_long(): its abbreviations would make every new option a break for some script. */
-static const Option *find_option(const Option *const *tables, const char *name, size_t length) {
+const Option *options_find(const Option *const *tables, const char *name, size_t length) {
     for (; *tables; tables++)
         for (const Option *option = *tables; option->name; option++)
             if (spells(option->name, name, length))
@@ -29,7 +27,7 @@ static int parse_option(Arguments *arguments, char *const *words, const Option *
                         Error *error) {
     const char *word = streq(words[0], "-h") ? "--help" : words[0];
     size_t length = strcspn(word, "=");
-    const Option *option = word[1] == '-' ? find_option(tables, word + 2, length - 2) : NULL;
+    const Option *option = word[1] == '-' ? options_find(tables, word + 2, length - 2) : NULL;
     if (!option)
         return fail(error, EINVAL, "unknown option %.*s", (int)length, word);
     if (!option->value && word[length])
@@ -98,10 +96,9 @@ static int read_quantity(const Arguments *arguments, const char *name, Quantity 
     if (r == -EINVAL)
         return fail(error, EINVAL, "--%s: \"%s\" is not %s", name, text, quantity.expected);
     if (r < 0 || value > max)
-        return fail(error, EINVAL, "--%s: %s is more than the most, %s", name, text, quantity.most);
+        return fail(error, EINVAL, "--%s: %s is above the maximum, %s", name, text, quantity.most);
     if (value < min)
-        return fail(error, EINVAL, "--%s: %s is less than the least, %s", name, text,
-                    quantity.least);
+        return fail(error, EINVAL, "--%s: %s is below the minimum, %s", name, text, quantity.least);
     *ret = value;
     return 0;
 }
@@ -143,24 +140,39 @@ int operand_id(const Arguments *arguments, const char *what, uint64_t *ret, Erro
     return 0;
 }
 
-void options_print(const Option *table) {
-    for (const Option *option = table; option->name; option++)
-        if (option->help)
-            printf("  --%-19s %s\n",
-                   PATH("%s %s", option->name, option->value ? option->value : ""), option->help);
-}
-
 const Option workload_options[] = {
-    {"for", "PROFILE", "the consumer whose knobs these are (transfer)"},
+    {"for", "PROFILE", "the program to tune for (transfer: one long read or write)"},
     {"io-size", "SIZE", "the size of one transfer, for each rank (400M)"},
-    {"ranks", "N", "concurrent clients, each with a file of its own (1)"},
+    {"ranks", "N", "processes that do I/O at once, each on its own file (1)"},
     {"engine", "NAME", "libaio, which DeepSpeed uses, or io_uring (libaio)"},
-    {"no-read", NULL, "writes only"},
-    {"no-write", NULL, "reads only"},
-    {"sustained", NULL, "rank by the rate once caches and burst credits are used up"},
-    {"together", NULL, "several directories at once, with one setting for all"},
+    {"no-read", NULL, "measure writes only"},
+    {"no-write", NULL, "measure reads only"},
+    {"sustained", NULL,
+     "rank settings by their rate once the drive's cache and burst credits are used up"},
+    {"together", NULL, "measure the directories at once, and find one setting for all"},
     {"exhaustive", NULL, "run every setting of the search's range"},
     {"sweep-config", "FILE", "run the grid in this ds_nvme_tune sweep file"},
+    {0},
+};
+
+const Option result_options[] = {
+    {"for", "PROFILE", "use a result for this program"},
+    {"io-size", "SIZE", "use a result for transfers of this size"},
+    {"ranks", "N", "use a result for this many ranks"},
+    {"engine", "NAME", "use a result for libaio, or for io_uring"},
+    {"no-read", NULL, "use a result for writes only"},
+    {"no-write", NULL, "use a result for reads only"},
+    {"sustained", NULL, "use a result of sweep --sustained"},
+    {"together", NULL, "use a result of sweep --together"},
+    {"exhaustive", NULL, "has no effect, so that a sweep's options can be reused"},
+    {"sweep-config", "FILE", "use the result of the latest grid; FILE is not read"},
+    {0},
+};
+
+const Option result_job_options[] = {
+    {"ds-config", "FILE", "use the result for the training job with this DeepSpeed config"},
+    {"max-block", "SIZE", "refuse a training job's result if its block is larger"},
+    {"endurance", "SIZE", "work out the wear from this rating, in powers of 1000, such as 3500T"},
     {0},
 };
 
@@ -199,10 +211,10 @@ int workload_options_read(const Arguments *arguments, WorkloadOptions *ret, Erro
 }
 
 const Option job_options[] = {
-    {"time", "TIME", "take at most this long, filling included (20s for a sweep)"},
-    {"max-write", "SIZE", "write at most this much, filling included (4G a rank for a sweep)"},
+    {"time", "TIME", "take at most this long in all"},
+    {"max-write", "SIZE", "write at most this much in all"},
     {"dry-run", NULL, "print the time, space, memory and writes it would take, and do no I/O"},
-    {"no-wait", NULL, "queue the job, print its number, and return"},
+    {"no-wait", NULL, "queue the job, print the job's number, and return"},
     {0},
 };
 

@@ -44,10 +44,16 @@ int option_choice(const Arguments *arguments, const char *name, const char *cons
 /* The number of a job or a run. */
 int operand_id(const Arguments *arguments, const char *what, uint64_t *ret, Error *error);
 
-void options_print(const Option *table);
+/* The first option with this name in the tables, or NULL. '_' and '-' count as the same. */
+const Option *options_find(const Option *const *tables, const char *name, size_t length);
 
 /* Tables that several verbs share, and their readers. */
 extern const Option workload_options[], page_options[], job_options[];
+
+/* For a verb that chooses among stored results, in place of workload_options and of
+ * training_options. The names are the same, and the help differs. */
+extern const Option result_options[], result_job_options[];
+
 int budget_options_read(const Arguments *arguments, uint64_t *ret_time_usec,
                         uint64_t *ret_write_bytes, Error *error);
 int workload_options_read(const Arguments *arguments, WorkloadOptions *ret, Error *error);

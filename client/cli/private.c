@@ -1,5 +1,6 @@
 #include "client/cli/private.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <pwd.h>
 #include <spawn.h>
@@ -116,6 +117,19 @@ static const char *find_program(char buffer[PATH_MAX]) {
     return "aiotuned";
 }
 
+/* glibc has posix_spawn_file_actions_addclosefrom_np() only since 2.34. */
+static void close_other_descriptors(posix_spawn_file_actions_t *actions) {
+    DIR *folder = opendir("/proc/self/fd");
+    if (!folder)
+        return;
+    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
+        uint64_t fd = 0;
+        if (parse_count(entry->d_name, &fd) == 0 && fd > STDERR_FILENO)
+            posix_spawn_file_actions_addclose(actions, (int)fd);
+    }
+    closedir(folder);
+}
+
 static int spawn(const char *state, const char *socket, const char *log, pid_t *ret, Error *error) {
     char buffer[PATH_MAX];
     const char *program = find_program(buffer), *config = PATH("%s/aiotune.conf", state);
@@ -134,7 +148,7 @@ static int spawn(const char *state, const char *socket, const char *log, pid_t *
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log,
                                      O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0600);
     posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+    close_other_descriptors(&actions);
     int r = posix_spawnp(ret, program, &actions, &attributes, (char **)words, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);

@@ -1,4 +1,4 @@
-/* A table: for the terminal, with columns as wide as their contents; or as CSV or Markdown. */
+/* A table: for the terminal, fitted to its width; or as CSV or Markdown. */
 #pragma once
 
 #include "client/cli/command.h"

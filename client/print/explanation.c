@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "client/cli/table.h"
+#include "client/cli/wrap.h"
 #include "client/print/heat_map.h"
 
 const char *explanation_summary(const Explanation *explanation) {
@@ -84,7 +85,9 @@ static int axis_width(const Axis *axis) {
 static void print_heat_map(const HeatMap *map) {
     int label_width = axis_width(&map->rows);
     int width = axis_width(&map->columns);
-    printf("\n%s\n%*s ", map->caption, label_width, "");
+    putchar('\n');
+    print_paragraph(stdout, "%s", map->caption);
+    printf("%*s ", label_width, "");
     for (size_t column = 0; column < map->columns.n; column++)
         printf("%*s ", width, KNOB_TEXT(map->columns.knob, map->columns.values[column]));
     putchar('\n');
@@ -124,7 +127,8 @@ static void print_effects(const Explanation *explanation) {
 }
 
 void explanation_print(const Explanation *explanation, Setting recommended) {
-    printf("\n%s\n", PRINTABLE(explanation_summary(explanation)));
+    putchar('\n');
+    print_paragraph(stdout, "%s", explanation_summary(explanation));
     if (explanation->leaders.n == 0)
         return;
     printf("%u of %u settings were tried, until %s.\n", explanation->tried, explanation->candidates,

@@ -1,6 +1,7 @@
 #include "client/print/findings.h"
 
 #include "base/files.h"
+#include "client/cli/wrap.h"
 
 /* The kernel's default for fs.aio-max-nr. */
 enum { DEFAULT_AIO_MAX_NR = 65536 };
@@ -14,13 +15,14 @@ static bool fix_came_before(const Findings *findings, const Finding *finding) {
 
 static void print_text(const Findings *findings, const char *all_well) {
     FOR_EACH(finding, findings->findings) {
-        printf("%-9s%s\n", finding->severity == SEVERITY_PROBLEM ? "Problem" : "Note",
-               PRINTABLE(finding->message));
+        const char *label = finding->severity == SEVERITY_PROBLEM ? "Problem" : "Note";
+        print_labelled(stdout, label, "%s", finding->message);
+        /* A command is for pasting, so it stays on one line. */
         if (finding->fix && !fix_came_before(findings, finding))
-            printf("  Fix    %s\n", PRINTABLE(finding->fix));
+            printf("  Fix     %s\n", PRINTABLE(finding->fix));
     }
     if (!findings_have_problem(findings))
-        puts(all_well);
+        print_paragraph(stdout, "%s", all_well);
 }
 
 int print_findings(Command *command, const Findings *findings, const char *all_well, Error *error) {

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/files.h"
+#include "client/cli/wrap.h"
 #include "proto/export.h"
 #include "render/names.h"
 #include "render/tables.h"
@@ -54,12 +55,14 @@ static void print_table(const ResultTable *result, TableStyle style) {
         if (notes)
             table_add(&table, "%s", row->note);
     }
-    printf("\n%s (with 95%% intervals)\n%s", PRINTABLE(result->title),
-           style == STYLE_MARKDOWN ? "\n" : "");
-    if (style == STYLE_TEXT)
+    putchar('\n');
+    print_paragraph(stdout, "%s (with 95%% intervals)", result->title);
+    if (style == STYLE_TEXT) {
         table_finish(&table, "  ");
-    else
-        table_finish_as(&table, style);
+        return;
+    }
+    putchar('\n');
+    table_finish_as(&table, style);
 }
 
 /* `figure` is NULL for a row that has none. */
@@ -132,6 +135,7 @@ void study_print(const Study *study, TableStyle style) {
         print_remark(style, "Differs", *difference);
     FOR_EACH(warning, study->warnings)
         print_remark(style, "Warning", PATH("%s: %s", warning->code, warning->message));
-    printf("%s%s\n", writes || study->differences.n + study->warnings.n > 0 ? "\n" : "",
-           PRINTABLE(study->advice));
+    if (writes || study->differences.n + study->warnings.n > 0)
+        putchar('\n');
+    print_paragraph(stdout, "%s", study->advice);
 }

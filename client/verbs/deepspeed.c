@@ -42,6 +42,6 @@ const Verb deepspeed_verb = {
     .example = "tunectl deepspeed merge ds_config.json --ranks 8 --dry-run",
     .least_operands = 2,
     .most_operands = 2,
-    .options = {options, model_options, workload_options},
+    .options = {options, model_options, result_options},
     .run = run,
 };

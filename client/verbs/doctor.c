@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 #include "client/calls/answer.h"
-#include "client/cli/paths.h"
+#include "client/cli/mount_name.h"
 #include "client/deepspeed/hazards.h"
 #include "client/deepspeed/job/options.h"
 #include "client/deepspeed/memory.h"
@@ -81,11 +81,11 @@ static int diagnose(Examination *exam, char *path, Error *error) {
 
 static int examine_directory(Examination *exam, const char *typed, Error *error) {
     char path[PATH_MAX];
-    int r = resolve_directory(typed, "examine", path, error);
+    int r = resolve_directory_or_mount(&exam->command->link, typed, "examine", path, NULL, error);
     if (r < 0)
         return r;
     SCOPED(Recommendation) answer = {0};
-    if (answer_get(exam->command, typed, ENGINE_LIBAIO, &answer, error) == 0)
+    if (answer_get(exam->command, path, ENGINE_LIBAIO, &answer, error) == 0)
         add_demand(exam, &answer);
     return diagnose(exam, path, error);
 }

@@ -1,10 +1,12 @@
 #include "client/cli/command.h"
-#include "client/cli/paths.h"
+#include "client/cli/mount_name.h"
+#include "client/cli/wrap.h"
 
 static int run(Command *command, Error *error) {
     char path[PATH_MAX];
     SCOPED(MountReply) reply = {0};
-    int r = resolve_directory(command->arguments.operands.items[0], "register", path, error);
+    int r = resolve_directory_or_mount(&command->link, command->arguments.operands.items[0],
+                                       "register", path, NULL, error);
     if (r == 0)
         r = CALL(&command->link, "Register", PathParameter, &(PathParameter){path}, MountReply,
                  &reply, error);
@@ -12,8 +14,8 @@ static int run(Command *command, Error *error) {
         return r;
     if (command->json)
         return print_json(command, &Mount_schema, &reply.mount, error);
-    printf("Registered %s, on %s, as %s.\n", PRINTABLE(reply.mount.path),
-           PRINTABLE(reply.mount.device.name), PRINTABLE(reply.mount.name));
+    print_paragraph(stdout, "Registered %s, on %s, with the name %s.", reply.mount.path,
+                    reply.mount.device.name, reply.mount.name);
     return EXIT_DONE;
 }
 

@@ -1,5 +1,6 @@
 #include "client/cli/command.h"
 #include "client/cli/paths.h"
+#include "client/cli/wrap.h"
 
 static int run(Command *command, Error *error) {
     char path[PATH_MAX];
@@ -12,14 +13,14 @@ static int run(Command *command, Error *error) {
         return r;
     if (command->json)
         return print_json(command, &PathParameter_schema, &parameter, error);
-    printf("Unregistered %s. Its device's results are kept.\n", PRINTABLE(path));
+    print_paragraph(stdout, "Unregistered %s. Its drive's results are kept.", path);
     return EXIT_DONE;
 }
 
 const Verb unregister_verb = {
     .name = "unregister",
     .operands = "DIR",
-    .summary = "Forget a directory, and keep its device's results",
+    .summary = "Stop tracking a directory, and keep its drive's results",
     .example = "tunectl unregister /mnt/nvme",
     .least_operands = 1,
     .most_operands = 1,

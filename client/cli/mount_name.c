@@ -1,0 +1,36 @@
+#include "client/cli/mount_name.h"
+
+#include "base/text.h"
+#include "client/cli/paths.h"
+
+static int fail_unknown(const MountList *list, const char *typed, const char *verb, Error *error) {
+    char names[256] = "";
+    FOR_EACH(mount, list->mounts)
+        TEXT_APPEND(names, "%s%s", names[0] ? ", " : "; the mounts are ", mount->name);
+    return fail(error, ENOENT, "cannot %s %s: no directory or mount has that name%s", verb, typed,
+                names);
+}
+
+int resolve_directory_or_mount(Link *link, const char *typed, const char *verb, char ret[PATH_MAX],
+                               Mount *ret_mount, Error *error) {
+    int as_directory = resolve_directory(typed, verb, ret, error);
+    if (as_directory == 0 || as_directory == -EIO || !typed[0] || strchr(typed, '/'))
+        return as_directory;
+
+    SCOPED(MountList) list = {0};
+    Error lookup;
+    int r = CALL(link, "ListMounts", Nothing, NULL, MountList, &list, &lookup);
+    if (r < 0)
+        return fail(error, r, "%s. If it is a mount's name: %s", error->message, lookup.message);
+    FOR_EACH(mount, list.mounts) {
+        if (!streq(mount->name, typed))
+            continue;
+        text_copy(ret, PATH_MAX, mount->path);
+        if (ret_mount) {
+            *ret_mount = *mount;
+            *mount = (Mount){0};
+        }
+        return 0;
+    }
+    return as_directory == -ENOENT ? fail_unknown(&list, typed, verb, error) : as_directory;
+}
