@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "daemon/common/log.h"
 #include "daemon/registry/describe.h"
+#include "daemon/registry/installations.h"
 #include "daemon/registry/settings_watch.h"
 #include "daemon/server/listen.h"
 #include "daemon/server/server.h"
@@ -17,6 +18,9 @@
 #define DEFAULT_METRICS_FILE "/run/aiotune/metrics/aiotune.prom"
 #define LOCK_WAIT_USEC SEC /* For a daemon that is on its way out. */
 #define LOCK_RETRY_USEC (10 * MSEC)
+
+/* The published files notice a new PostgreSQL after about this long, even if nobody asks. */
+#define INSTALLATIONS_LAST_USEC (10 * MINUTE)
 
 enum {
     EVENT_TERM,
@@ -110,9 +114,13 @@ static const char *publish_path(const Daemon *daemon, const char *configured, co
 static void await_expiry(Daemon *daemon, const MountList *list) {
     uint64_t max_age_usec = daemon->service.config.max_age_usec;
     uint64_t oldest = UINT64_MAX;
-    FOR_EACH(mount, list->mounts)
+    FOR_EACH(mount, list->mounts) {
         if (mount->recommendation.status == STATUS_FRESH)
             oldest = MIN(oldest, mount->recommendation.measured_at);
+        FOR_EACH(answer, mount->answers)
+            if (answer->status == STATUS_FRESH)
+                oldest = MIN(oldest, answer->measured_at);
+    }
     event_del(daemon->events[EVENT_EXPIRY]);
     if (max_age_usec == 0 || oldest == UINT64_MAX)
         return;
@@ -125,7 +133,8 @@ static void publish(Daemon *daemon) {
     SCOPED(MountList) list = {0};
     Error error;
     /* The end of each look-up brings us here again. */
-    if (registry_is_locating(service->registry))
+    if (installations_refresh(service->registry, less_by(now_usec(), INSTALLATIONS_LAST_USEC)) ||
+        registry_is_locating(service->registry))
         return;
     if (daemon->settings_watch)
         settings_watch_add_drives(daemon->settings_watch);

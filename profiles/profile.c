@@ -29,11 +29,26 @@ int profile_check(const char *name, Error *error) {
     return fail(error, EINVAL, "there is no profile \"%s\"; there are: %s", name, known);
 }
 
-const KnobSet *profile_find_knobs(const char *name) {
-    for (const Profile *const *profile = profiles; *profile; profile++)
-        if (streq((*profile)->knobs->name, name))
-            return (*profile)->knobs;
+static const KnobSet *find_own_knobs(const Profile *profile, const char *name) {
+    if (streq(profile->knobs->name, name))
+        return profile->knobs;
+    for (const KnobSet *const *older = profile->older_knobs; older && *older; older++)
+        if (streq((*older)->name, name))
+            return *older;
     return NULL;
+}
+
+const KnobSet *profile_find_knobs(const char *name) {
+    for (const Profile *const *profile = profiles; *profile; profile++) {
+        const KnobSet *knobs = find_own_knobs(*profile, name);
+        if (knobs)
+            return knobs;
+    }
+    return NULL;
+}
+
+bool profile_has_knobs(const Profile *profile, const KnobSet *knobs) {
+    return knobs && find_own_knobs(profile, knobs->name) == knobs;
 }
 
 static int compare_numbers(uint32_t a, uint32_t b) {

@@ -10,6 +10,9 @@ enum { PROFILE_NAME_SIZE = 24 };
 typedef struct Profile {
     const char *name; /* As in `tunectl sweep --for NAME`. */
     const KnobSet *knobs;
+    /* Optional: the sets of the consumer's older versions, up to a NULL. */
+    const KnobSet *const *older_knobs;
+    const char *rank_noun; /* Optional: the consumer's word for a rank, such as "client". */
     /* Optional: negative if `a` is plainer than `b`. Without it, the defaults come first, then the
      * lowest values of the knobs that have a cost, and then the fewest knobs changed. */
     int (*compare)(Setting a, Setting b);
@@ -30,6 +33,8 @@ int profile_check(const char *name, Error *error);
 
 /* The knob set of this name, of any profile. NULL if there is none. */
 const KnobSet *profile_find_knobs(const char *name);
+
+bool profile_has_knobs(const Profile *profile, const KnobSet *knobs);
 
 /* Sorts the settings from the plainest, and drops those that are there twice. */
 void profile_sort(const Profile *profile, SettingList *settings);

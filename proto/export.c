@@ -4,7 +4,6 @@
 #include "proto/json.h"
 
 #define MAX_BYTES_PER_SECOND (1024 * GIB)
-#define MAX_GAIN 1e5
 enum { MAX_RESULTS = 4096 };
 
 const char *const import_outcome_names[] = {"", "imported", "unchanged", "kept", "refused", NULL};
@@ -12,7 +11,7 @@ const char *const import_outcome_names[] = {"", "imported", "unchanged", "kept",
 /* clang-format off */
 static DEFINE_SCHEMA(Exported,
     FIELD(Exported, mount, AS_TEXT),
-    FIELD(Exported, recommendation, OF(Recommendation)));
+    RECOMMENDATION_FIELDS(Exported, OPTIONAL));
 
 DEFINE_SCHEMA(Export,
     FIELD(Export, format, AS_TEXT),
@@ -54,23 +53,33 @@ static bool step_is_sane(const Recommendation *found) {
            step->seconds <= step->high && step->written_bytes > 0;
 }
 
-static const char *find_fault(const Recommendation *found) {
-    Ratio gain = found->gain_over_default;
-    if (!rate_is_sane(found->read, found->workload.read) ||
-        found->read.bytes_per_second > MAX_BYTES_PER_SECOND)
-        return "read";
-    if (!rate_is_sane(found->write, found->workload.write) ||
-        found->write.bytes_per_second > MAX_BYTES_PER_SECOND)
-        return "write";
-    if (gain.low < 0 || gain.low > gain.ratio || gain.ratio > gain.high || gain.ratio > MAX_GAIN)
-        return "gain_over_default";
+static const char *find_fault_in_setting(const Recommendation *found) {
+    const Profile *profile = profile_find(found->workload.profile);
+    if (!profile)
+        return "workload.profile";
+    if (!profile_has_knobs(profile, found->setting.knobs))
+        return workload_has_aio(&found->workload) ? "aio" : "setting";
     if (aio_from_setting(found->setting).block_size %
         MAX(found->device.sector_size, MIN_BLOCK_SIZE))
         return "aio.block_size";
-    if (!setting_is_aio(found->setting))
-        return "aio";
-    if (!workload_has_aio(&found->workload))
-        return "workload.profile";
+    return recommendation_has_sane_server(found) ? NULL : "postgres";
+}
+
+static const char *find_fault(const Recommendation *found) {
+    if (!found->status)
+        return "recommendation";
+    bool has_aio = workload_has_aio(&found->workload);
+    if (!rate_is_sane(found->read, found->workload.read) ||
+        found->read.bytes_per_second > MAX_BYTES_PER_SECOND)
+        return "read";
+    bool writes = has_aio ? found->workload.write : found->write.bytes_per_second > 0;
+    if (!rate_is_sane(found->write, writes) || found->write.bytes_per_second > MAX_BYTES_PER_SECOND)
+        return "write";
+    if (!gain_is_sane(found->gain_over_default))
+        return "gain_over_default";
+    const char *fault = find_fault_in_setting(found);
+    if (fault)
+        return fault;
     if (!found->workload.read && !found->workload.write)
         return "workload";
     if (workload_check_job(&found->workload, &found->training, &(Error){0}) < 0)

@@ -4,8 +4,8 @@
 #include "proto/messages.h"
 
 #define EXPORT_FORMAT "aiotune-export"
-/* A reader of version 1 would take a training job's result for that of a transfer. So an export has
- * version 2 if it holds one, and otherwise stays readable by every release. */
+/* A reader of version 1 would take another profile's result for that of a transfer. So an export
+ * has version 2 if it holds one, and otherwise stays readable by every release. */
 enum { EXPORT_VERSION_TRANSFERS = 1, EXPORT_VERSION = 2 };
 
 typedef struct Exported {

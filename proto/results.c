@@ -26,18 +26,6 @@ DEFINE_SCHEMA(Trial,
     FIELD(Trial, warm_usec, AS_INT),
     FIELD(Trial, error, AS_TEXT, OPTIONAL));
 
-DEFINE_SCHEMA(Rate,
-    FIELD(Rate, bytes_per_second, AS_INT, .min = 1),
-    FIELD(Rate, low, AS_INT),
-    FIELD(Rate, high, AS_INT),
-    FIELD(Rate, slowest_rank, AS_INT, OPTIONAL),
-    FIELD(Rate, after_bytes, AS_INT, OPTIONAL));
-
-DEFINE_SCHEMA(Ratio,
-    FIELD(Ratio, ratio, AS_REAL),
-    FIELD(Ratio, low, AS_REAL),
-    FIELD(Ratio, high, AS_REAL));
-
 DEFINE_SCHEMA(Warning,
     FIELD(Warning, code, AS_TEXT),
     FIELD(Warning, message, AS_TEXT));
@@ -98,7 +86,8 @@ DEFINE_SCHEMA(Recommendation,
     FIELD(Recommendation, together, OF(Together), OPTIONAL),
     LIST_FIELD(Recommendation, warnings, 32, OF(Warning)),
     FIELD(Recommendation, training, OF(TrainingJob), OPTIONAL),
-    FIELD(Recommendation, step, OF(Step), OPTIONAL));
+    FIELD(Recommendation, step, OF(Step), OPTIONAL),
+    FIELD(Recommendation, postgres, OF(PostgresResult), OPTIONAL));
 
 DEFINE_SCHEMA(Leader,
     SETTING_FIELDS(Leader, setting, "aio", "setting", OPTIONAL),
@@ -146,6 +135,12 @@ bool is_other_recommendation(const void *recommendation) {
     return is_other_setting(&((const Recommendation *)recommendation)->setting);
 }
 
+bool recommendation_has_sane_server(const Recommendation *found) {
+    if (!workload_is_postgres(&found->workload))
+        return found->postgres.server.major == 0;
+    return postgres_result_is_sane(&found->postgres, found->setting);
+}
+
 Cell cell_of(Setting setting, Ratio of_best, uint32_t trials) {
     Aio aio = aio_from_setting(setting);
     return (Cell){.block_size = aio.block_size,
@@ -183,11 +178,4 @@ int add_warning(WarningList *list, const char *code, const char *format, ...) {
     vsnprintf(warning->message, sizeof warning->message, format, arguments);
     va_end(arguments);
     return 0;
-}
-
-bool rate_is_sane(Rate rate, bool measured) {
-    if (!measured)
-        return rate.bytes_per_second == 0;
-    return rate.bytes_per_second > 0 && rate.low <= rate.bytes_per_second &&
-           rate.bytes_per_second <= rate.high;
 }

@@ -1,6 +1,7 @@
 /* What a sweep finds. org.aiotune.tuner.varlink documents each field. */
 #pragma once
 
+#include "proto/postgres.h"
 #include "proto/workload.h"
 
 enum { MAX_TRIALS = 65536 };
@@ -44,16 +45,6 @@ typedef struct Trial {
     char error[64];
     int error_code; /* The errno behind `error`. It stays in the worker. */
 } Trial;
-
-typedef struct Rate {
-    uint64_t bytes_per_second, low, high;
-    uint64_t slowest_rank;
-    uint64_t after_bytes; /* For writes: how much the job had written before it measured them. */
-} Rate;
-
-typedef struct Ratio {
-    double ratio, low, high;
-} Ratio;
 
 typedef struct Warning {
     char code[32];
@@ -119,6 +110,7 @@ typedef struct Recommendation {
     WarningList warnings;
     TrainingJob training;
     Step step;
+    PostgresResult postgres;
 } Recommendation;
 
 typedef LIST(Recommendation) RecommendationList;
@@ -126,6 +118,9 @@ typedef LIST(Recommendation) RecommendationList;
 /* The first release's `recommendation` is sure to hold the aio knobs. Any other is an `answer`. */
 bool is_aio_recommendation(const void *recommendation);
 bool is_other_recommendation(const void *recommendation);
+
+/* Whether it has a sound result of a PostgreSQL server if its workload is that, and none if not. */
+bool recommendation_has_sane_server(const Recommendation *found);
 
 #define RECOMMENDATION_FIELDS(Type, ...)                                              \
     FIELD(Type, recommendation, OF(Recommendation), .applies = is_aio_recommendation, \
@@ -182,8 +177,6 @@ typedef struct Cost {
 typedef LIST(Trial) TrialList;
 
 DECLARE_SCHEMA(Trial)
-DECLARE_SCHEMA(Rate)
-DECLARE_SCHEMA(Ratio)
 DECLARE_SCHEMA(Warning)
 DECLARE_SCHEMA(Device)
 DECLARE_SCHEMA(Host)
@@ -204,6 +197,3 @@ bool warned(const WarningList *list, const char *code);
 static inline bool was_busy(const WarningList *warnings) {
     return warned(warnings, "busy");
 }
-
-/* Whether it is there if it was measured, absent if not, and inside its interval. */
-bool rate_is_sane(Rate rate, bool measured);

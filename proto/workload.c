@@ -48,7 +48,8 @@ DEFINE_SCHEMA(SweepRequest,
     FIELD(SweepRequest, max_write_bytes, AS_INT, OPTIONAL, .min = MIN_WRITE_BYTES),
     FIELD(SweepRequest, exhaustive, AS_BOOL, OPTIONAL),
     FIELD(SweepRequest, grid, OF(Grid), OPTIONAL),
-    FIELD(SweepRequest, training, OF(TrainingJob), OPTIONAL));
+    FIELD(SweepRequest, training, OF(TrainingJob), OPTIONAL),
+    FIELD(SweepRequest, pg_bindir, AS_STRING, OPTIONAL));
 /* clang-format on */
 
 Workload workload_from_options(const WorkloadOptions *options) {
@@ -152,6 +153,20 @@ int workload_check_job(const Workload *workload, const TrainingJob *job, Error *
     return training_check(job, error);
 }
 
+int workload_check_postgres(const Workload *workload, const char *bindir, Error *error) {
+    if (!workload_is_postgres(workload))
+        return bindir ? fail(error, EINVAL, "only the profile postgres takes --pg-bindir") : 0;
+    Workload plain = workload_from_options(
+        &(WorkloadOptions){.profile = POSTGRES_PROFILE, .ranks = workload->ranks});
+    if (!workload_equal(workload, &plain))
+        return fail(error, EINVAL,
+                    "PostgreSQL does its own I/O in one directory, so it takes no --engine, "
+                    "--io-size, --no-read, --no-write, --sustained or --together");
+    if (bindir && bindir[0] != '/')
+        return fail(error, EINVAL, "the folder of PostgreSQL's programs must be an absolute path");
+    return 0;
+}
+
 /* A request with a training job may leave out the profile and the digest. */
 static Workload requested_workload(const SweepRequest *request) {
     WorkloadOptions options = request->workload;
@@ -202,6 +217,8 @@ int sweep_request_workload(const SweepRequest *request, Workload *ret, Error *er
     else if (has_grid)
         workload.mode = MODE_GRID;
     r = workload_check_job(&workload, &request->training, error);
+    if (r == 0)
+        r = workload_check_postgres(&workload, request->pg_bindir, error);
     if (r < 0)
         return r;
     *ret = workload;

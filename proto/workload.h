@@ -1,7 +1,7 @@
 /* What a sweep is asked to do. org.aiotune.tuner.varlink documents each field. */
 #pragma once
 
-#include "profiles/profile.h"
+#include "profiles/postgres.h"
 #include "proto/setting.h"
 #include "proto/training.h"
 
@@ -59,6 +59,7 @@ typedef struct SweepRequest {
     bool exhaustive;
     Grid grid;
     TrainingJob training;
+    char *pg_bindir;
 } SweepRequest;
 
 DECLARE_SCHEMA(Workload)
@@ -84,6 +85,14 @@ void training_select(const TrainingJob *job, WorkloadOptions *options);
 /* -EINVAL unless the job is sound and is the workload's, or the workload takes none and has none.
  */
 int workload_check_job(const Workload *workload, const TrainingJob *job, Error *error);
+
+static inline bool workload_is_postgres(const Workload *workload) {
+    return streq(workload->profile, POSTGRES_PROFILE);
+}
+
+/* -EINVAL if the workload is PostgreSQL's and has options of a transfer, or is not and names the
+ * folder of its programs. */
+int workload_check_postgres(const Workload *workload, const char *bindir, Error *error);
 
 /* Whether results of the workload are settings of the aio knobs. */
 bool workload_has_aio(const Workload *workload);

@@ -13,8 +13,10 @@ const char *workload_format(const Workload *workload, char *buffer) {
                  SIZE_TEXT(workload->io_size));
     if (workload->job.label[0])
         text_append(buffer, WORKLOAD_TEXT_SIZE, ", %s", PRINTABLE(workload->job.label));
+    const Profile *profile = profile_find(workload->profile);
     if (workload->ranks > 1)
-        text_append(buffer, WORKLOAD_TEXT_SIZE, ", %u ranks", workload->ranks);
+        text_append(buffer, WORKLOAD_TEXT_SIZE, ", %u %ss", workload->ranks,
+                    profile && profile->rank_noun ? profile->rank_noun : "rank");
     if (workload->read != workload->write)
         text_append(buffer, WORKLOAD_TEXT_SIZE, ", %s only", workload->read ? "reads" : "writes");
     if (workload->mode != MODE_SEARCH)

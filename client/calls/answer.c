@@ -15,6 +15,14 @@ static int apply_job_limits(const TrainingJob *job, Recommendation *found, Error
     return 0;
 }
 
+static int check_bindir(const char *bindir, const PostgresServer *server, Error *error) {
+    if (!bindir[0] || streq(bindir, server->bindir))
+        return 0;
+    return fail(error, ENODATA,
+                "the result is of PostgreSQL %s in %s; sweep again with that --pg-bindir",
+                server->version, server->bindir);
+}
+
 int answer_for_subject(Command *command, const char *typed, const Subject *subject, Engine engine,
                        Recommendation *ret, Error *error) {
     char path[PATH_MAX];
@@ -34,6 +42,8 @@ int answer_for_subject(Command *command, const char *typed, const Subject *subje
     if (r < 0)
         return r;
     r = apply_job_limits(&subject->job, &reply.recommendation, error);
+    if (r == 0)
+        r = check_bindir(subject->pg_bindir, &reply.recommendation.postgres.server, error);
     if (r < 0)
         return r;
     *ret = reply.recommendation;

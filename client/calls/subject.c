@@ -2,14 +2,62 @@
 
 #include <sys/stat.h>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "client/deepspeed/job/options.h"
 #include "client/deepspeed/swap_path.h"
+
+const Option postgres_options[] = {
+    {"clients", "N", "for postgres: how many clients read at once (1)"},
+    {"pg-bindir", "DIR", "for postgres: the folder of its programs (the newest installed)"},
+    {0},
+};
+
+const Option result_postgres_options[] = {
+    {"clients", "N", "use PostgreSQL's result for this many clients"},
+    {"pg-bindir", "DIR", "refuse PostgreSQL's result if it is of other programs than these"},
+    {0},
+};
+
+/* Links stay as they are, since an upgrade may point one at a new version. */
+static int read_bindir(const char *typed, char ret[PATH_MAX], Error *error) {
+    char here[PATH_MAX] = "";
+    if (!typed[0])
+        return fail(error, EINVAL, "--pg-bindir needs a folder");
+    if (typed[0] != '/' && !getcwd(here, sizeof here))
+        return fail(error, errno, "--pg-bindir: %s", strerror(errno));
+    path_format(ret, "%s%s%s", here, here[0] ? "/" : "", typed);
+    if (!ret[0])
+        return fail(error, EINVAL, "--pg-bindir: the path is too long");
+    for (size_t length = strlen(ret); length > 1 && ret[length - 1] == '/'; length--)
+        ret[length - 1] = '\0';
+    return 0;
+}
+
+/* Either option stands for --for postgres too. */
+static int read_postgres_options(const Arguments *arguments, Subject *subject, Error *error) {
+    WorkloadOptions *workload = &subject->workload;
+    const char *bindir = option_text(arguments, "pg-bindir");
+    uint64_t clients = 0;
+    int r = option_count(arguments, "clients", 1, MAX_RANKS, &clients, error);
+    if (r < 0 || (!bindir && clients == 0))
+        return r;
+    if (workload->profile[0] && !streq(workload->profile, POSTGRES_PROFILE))
+        return fail(error, EINVAL, "--clients and --pg-bindir do not go with --for %s",
+                    workload->profile);
+    if (clients && workload->ranks)
+        return fail(error, EINVAL, "--clients and --ranks say the same; give one of them");
+    TEXT_SET(workload->profile, POSTGRES_PROFILE);
+    workload->ranks = workload->ranks ?: (uint32_t)clients;
+    return bindir ? read_bindir(bindir, subject->pg_bindir, error) : 0;
+}
 
 int subject_read(const Arguments *arguments, Subject *ret, Error *error) {
     CLEANUP(subject_done) Subject subject = {0};
     WorkloadOptions *workload = &subject.workload;
     int r = workload_options_read(arguments, workload, error);
+    if (r == 0)
+        r = read_postgres_options(arguments, &subject, error);
     if (r < 0)
         return r;
     r = training_options_read(arguments, workload->ranks, &subject.job, &subject.nvme_paths, error);

@@ -5,9 +5,13 @@
 
 typedef struct Subject {
     WorkloadOptions workload;
-    TrainingJob job;       /* Empty without --ds-config. */
-    StringList nvme_paths; /* Those of the job's config. */
+    TrainingJob job;          /* Empty without --ds-config. */
+    StringList nvme_paths;    /* Those of the job's config. */
+    char pg_bindir[PATH_MAX]; /* Empty unless it was given. */
 } Subject;
+
+/* For a sweep, and for a verb that chooses among stored results. */
+extern const Option postgres_options[], result_postgres_options[];
 
 /* Reads workload_options, and model_options and training_options if the verb has them. */
 int subject_read(const Arguments *arguments, Subject *ret, Error *error);

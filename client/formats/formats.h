@@ -7,8 +7,9 @@
 
 typedef struct Format {
     const char *name;
-    Engine engine;  /* Set if it may draw on that engine's results alone. */
-    bool needs_aio; /* It can hold the aio knobs alone. */
+    Engine engine;       /* Set if it may draw on that engine's results alone. */
+    bool needs_aio;      /* It can hold the aio knobs alone. */
+    const char *profile; /* Set if it can hold the results of this profile alone. */
     bool is_json;
     bool shows_warnings;
     bool needs_mount; /* Otherwise the mount holds nothing but its recommendation. */
@@ -18,7 +19,7 @@ typedef struct Format {
 } Format;
 
 extern const Format text_format, json_format, deepspeed_format, env_format, fio_format,
-    prometheus_format, seastar_format, iocost_format;
+    prometheus_format, postgresql_format, seastar_format, iocost_format;
 
 /* The parts of the text format. `cost` may be NULL. */
 void text_print_summary(FILE *out, const Recommendation *recommendation, const Cost *cost);
@@ -26,3 +27,6 @@ void text_print_section(FILE *out, const Recommendation *recommendation);
 
 /* `"aio": {...}`, with each line indented. */
 void deepspeed_print_section(FILE *out, Aio aio, const char *indent);
+
+/* The lines of postgresql.conf that differ from the defaults, each indented. */
+void postgresql_print_lines(FILE *out, Setting setting, const char *indent);

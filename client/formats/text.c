@@ -4,6 +4,7 @@
 #include "client/formats/formats.h"
 #include "proto/export.h"
 #include "render/names.h"
+#include "render/postgres.h"
 #include "render/step.h"
 
 static void print_rate(FILE *out, const char *label, const Rate *rate, const Rate *together) {
@@ -43,12 +44,18 @@ static void print_sustained(FILE *out, const Sustained *sustained) {
                 SIZE_TEXT(sustained->total_bytes));
 }
 
-static void print_step(FILE *out, const Recommendation *recommendation) {
-    StepLines lines;
+static void print_lines(FILE *out, const Lines *lines) {
+    FOR_EACH(line, *lines)
+        fprintf(out, "%-10s%s\n", line->label, PRINTABLE(line->text));
+}
+
+static void print_consumer_details(FILE *out, const Recommendation *recommendation) {
+    Lines lines;
     step_describe(&recommendation->training, &recommendation->step,
                   aio_from_setting(recommendation->setting), &lines);
-    FOR_EACH(line, lines)
-        fprintf(out, "%-10s%s\n", line->label, PRINTABLE(line->text));
+    print_lines(out, &lines);
+    postgres_describe(recommendation, &lines);
+    print_lines(out, &lines);
 }
 
 void text_print_summary(FILE *out, const Recommendation *recommendation, const Cost *cost) {
@@ -57,11 +64,13 @@ void text_print_summary(FILE *out, const Recommendation *recommendation, const C
             PRINTABLE(PATH("%s (%s, %s)", device->name, KIND_TEXT(device), device->filesystem)));
     fprintf(out, "Workload  %s\n", WORKLOAD_TEXT(&recommendation->workload));
     fprintf(out, "Setting   %s\n", SETTING_TEXT(recommendation->setting));
-    print_rate(out, "Read", &recommendation->read, &recommendation->together.read);
+    /* Its scans differ so much that their mean would tell a reader nothing. */
+    if (!workload_is_postgres(&recommendation->workload))
+        print_rate(out, "Read", &recommendation->read, &recommendation->together.read);
     print_rate(out, "Write", &recommendation->write, &recommendation->together.write);
     print_gain(out, recommendation);
     print_sustained(out, &recommendation->sustained);
-    print_step(out, recommendation);
+    print_consumer_details(out, recommendation);
 
     fprintf(out, "Run       %ju, %s %s", (uintmax_t)recommendation->run,
             source_names[recommendation->source], TIME_TEXT(recommendation->measured_at));
@@ -76,6 +85,11 @@ void text_print_summary(FILE *out, const Recommendation *recommendation, const C
 }
 
 void text_print_section(FILE *out, const Recommendation *recommendation) {
+    if (workload_is_postgres(&recommendation->workload) &&
+        !setting_is_default(recommendation->setting)) {
+        fputs("\nAdd this to postgresql.conf:\n\n", out);
+        postgresql_print_lines(out, recommendation->setting, "  ");
+    }
     if (!setting_is_aio(recommendation->setting))
         return;
     if (recommendation->workload.engine != ENGINE_LIBAIO) {

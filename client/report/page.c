@@ -9,6 +9,7 @@
 #include "client/report/html.h"
 #include "proto/export.h"
 #include "render/names.h"
+#include "render/postgres.h"
 #include "render/step.h"
 #include "render/tables.h"
 
@@ -28,16 +29,22 @@ static void print_headline(FILE *out, const char *name, Figure figure) {
                 FIGURE_TEXT(figure.unit, figure.high));
 }
 
-static void print_step(FILE *out, const Recommendation *found) {
-    StepLines lines;
-    step_describe(&found->training, &found->step, aio_from_setting(found->setting), &lines);
-    if (lines.n == 0)
+static void print_lines(FILE *out, const char *title, const Lines *lines) {
+    if (lines->n == 0)
         return;
-    fputs("<section><h2>A training step</h2>\n<table>\n", out);
-    FOR_EACH(line, lines)
+    fprintf(out, "<section><h2>%s</h2>\n<table>\n", title);
+    FOR_EACH(line, *lines)
         fprintf(out, "<tr><th>%s<td style='text-align:left;white-space:normal'>%s\n", line->label,
                 HTML(line->text));
     fputs("</table></section>\n", out);
+}
+
+static void print_consumer_details(FILE *out, const Recommendation *found) {
+    Lines lines;
+    step_describe(&found->training, &found->step, aio_from_setting(found->setting), &lines);
+    print_lines(out, "A training step", &lines);
+    postgres_describe(found, &lines);
+    print_lines(out, "PostgreSQL", &lines);
 }
 
 static void print_recommendation(FILE *out, const Recommendation *found) {
@@ -57,6 +64,11 @@ static void print_recommendation(FILE *out, const Recommendation *found) {
     if (setting_is_aio(found->setting) && found->workload.engine == ENGINE_LIBAIO) {
         fputs("<pre>", out);
         deepspeed_print_section(out, aio_from_setting(found->setting), "");
+        fputs("</pre>\n", out);
+    }
+    if (workload_is_postgres(&found->workload)) {
+        fputs("<pre>", out);
+        postgresql_print_lines(out, found->setting, "");
         fputs("</pre>\n", out);
     }
     if (found->stale_reasons.n + found->warnings.n > 0) {
@@ -247,7 +259,7 @@ int page_print(FILE *out, const PageData *data) {
                       device->filesystem, latest->host.name, latest->host.kernel)));
     if (data->sweep.recommendation.run)
         print_recommendation(out, &data->sweep.recommendation);
-    print_step(out, &data->sweep.recommendation);
+    print_consumer_details(out, &data->sweep.recommendation);
     if (data->sweep.explanation.leaders.n > 0)
         print_search(out, &data->sweep.explanation, data->sweep.recommendation.setting);
     FOR_EACH(study, data->studies)

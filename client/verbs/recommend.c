@@ -4,12 +4,13 @@
 #include "client/deepspeed/job/options.h"
 #include "client/formats/formats.h"
 
-static const Format *const formats[] = {&text_format,    &json_format,  &deepspeed_format,
-                                        &env_format,     &fio_format,   &prometheus_format,
-                                        &seastar_format, &iocost_format};
+static const Format *const formats[] = {&text_format,       &json_format,    &deepspeed_format,
+                                        &env_format,        &fio_format,     &prometheus_format,
+                                        &postgresql_format, &seastar_format, &iocost_format};
 
 static const Option options[] = {
-    {"format", "NAME", "text, json, deepspeed, env, fio, prometheus, seastar or iocost (text)"},
+    {"format", "NAME",
+     "text, json, deepspeed, postgresql, env, fio, prometheus, seastar or iocost (text)"},
     {"mountpoint", "PATH", "seastar: the mount point as the database sees it"},
     {"output", "FILE", "replace this file in one step, and only if it would change"},
     {0},
@@ -99,6 +100,14 @@ static int recommend_setting(Command *command, const char *typed, const Subject 
     return (int)answer_remark(&mount.recommendation, !format->shows_warnings);
 }
 
+static int narrow_to_format(const Format *format, WorkloadOptions *workload, Error *error) {
+    if (workload->profile[0] && !streq(workload->profile, format->profile))
+        return fail(error, EINVAL, "--format %s holds settings of the profile %s, and not of %s",
+                    format->name, format->profile, workload->profile);
+    TEXT_SET(workload->profile, format->profile);
+    return 0;
+}
+
 static int run(Command *command, Error *error) {
     const Format *format = NULL;
     int r = choose_format(command, &format, error);
@@ -106,6 +115,8 @@ static int run(Command *command, Error *error) {
         return r;
     CLEANUP(subject_done) Subject subject = {0};
     r = subject_read(&command->arguments, &subject, error);
+    if (r == 0 && format->profile)
+        r = narrow_to_format(format, &subject.workload, error);
     if (r < 0)
         return r;
 
@@ -140,6 +151,7 @@ const Verb recommend_verb = {
         "--ds-config it answers for that training job, and PATH defaults to its nvme_path.",
     .example = "tunectl recommend /mnt/nvme --format deepspeed",
     .most_operands = 1,
-    .options = {options, workload_options, training_options, model_options},
+    .options = {options, workload_options, training_options, model_options,
+                result_postgres_options},
     .run = run,
 };

@@ -39,6 +39,7 @@ static int read_request(const Arguments *arguments, Work *work, SweepRequest *re
     ret->training = work->subject.job;
     ret->exhaustive = option_text(arguments, "exhaustive");
     ret->grid = work->file.grid;
+    ret->pg_bindir = work->subject.pg_bindir[0] ? work->subject.pg_bindir : NULL;
     return 0;
 }
 
@@ -206,6 +207,7 @@ const Verb sweep_verb = {
         "Ctrl-C cancels a job that this command started. ds_nvme_tune's options work too.",
     .example = "tunectl sweep --ds-config ds_config.json --model /models/llama-7b --ranks 8",
     .most_operands = MAX_PATHS,
-    .options = {job_options, workload_options, training_options, model_options, compat_options},
+    .options = {job_options, workload_options, training_options, model_options, postgres_options,
+                compat_options},
     .run = run,
 };

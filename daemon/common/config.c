@@ -209,6 +209,26 @@ static int check_job_options(const MountConfig *mount, Error *error) {
     return 0;
 }
 
+static int take_profile(MountConfig *mount, Error *error) {
+    const char *name = mount->profile ?: "";
+    int r = profile_check(name, error);
+    if (r < 0)
+        return fail(error, r, "%s: for: %s", mount->origin, error->message);
+    bool has_job = mount->job_options.n > 0;
+    if (name[0] && has_job != streq(name, TRAINING_PROFILE))
+        return fail(error, EINVAL, "%s: for: [mount %s] is for %s, which %s ds_config",
+                    mount->origin, mount->name, name, has_job ? "takes no" : "needs");
+    /* A training job's profile is set along with its digest, once tunectl has described it. */
+    if (!has_job)
+        TEXT_SET(mount->workload.profile, name);
+
+    Workload workload = workload_from_options(&mount->workload);
+    r = workload_check_postgres(&workload, mount->pg_bindir, error);
+    if (r < 0)
+        return fail(error, r, "%s: [mount %s]: %s", mount->origin, mount->name, error->message);
+    return 0;
+}
+
 static int check_mounts(const Config *config, Error *error) {
     FOR_EACH(mount, config->mounts) {
         if (!mount->path)
@@ -222,6 +242,8 @@ static int check_mounts(const Config *config, Error *error) {
                 return fail(error, EINVAL, "%s: path: [mount %s] has the same one", mount->origin,
                             other->name);
         int r = check_job_options(mount, error);
+        if (r == 0)
+            r = take_profile(mount, error);
         if (r < 0)
             return r;
     }
@@ -268,6 +290,8 @@ void config_clear(Config *config) {
     FOR_EACH(mount, config->mounts) {
         free(mount->path);
         free(mount->origin);
+        free(mount->profile);
+        free(mount->pg_bindir);
         string_list_clear(&mount->job_options);
     }
     free(config->mounts.items);

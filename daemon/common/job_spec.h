@@ -29,6 +29,7 @@ typedef struct JobSpec {
     /* A sweep. */
     bool exhaustive;
     Grid grid;
+    char *pg_bindir; /* For PostgreSQL: where its programs are. NULL: the newest installed. */
 
     /* A benchmark. */
     char bench[KIND_SIZE];

@@ -13,8 +13,9 @@ typedef struct MountConfig {
     WorkloadOptions workload;
     Budget budget;
     Tristate allow_root_filesystem;
-    StringList job_options; /* Options of tunectl sweep that describe its training job. */
-    char *origin;           /* "FILE:LINE" of its section. */
+    StringList job_options;    /* Options of tunectl sweep that describe its training job. */
+    char *profile, *pg_bindir; /* The profile is in `workload` too, once the file is read. */
+    char *origin;              /* "FILE:LINE" of its section. */
 } MountConfig;
 
 typedef struct Limits {

@@ -24,6 +24,7 @@ DEFINE_SCHEMA(Location,
     FIELD(Location, counters, OF(Counters)),
     FIELD(Location, free_bytes, AS_INT),
     FIELD(Location, total_bytes, AS_INT),
+    FIELD(Location, postgres, OF(PostgresServer), OPTIONAL),
     FIELD(Location, health, OF(Findings), OPTIONAL));
 /* clang-format on */
 

@@ -3,6 +3,7 @@
 
 #include "daemon/device/device.h"
 #include "proto/findings.h"
+#include "proto/postgres.h"
 
 typedef struct Location {
     char *path, *mount_point; /* Canonical. */
@@ -12,7 +13,8 @@ typedef struct Location {
     Device device;
     Counters counters;
     uint64_t free_bytes, total_bytes;
-    Findings health; /* Only where it was asked for. */
+    PostgresServer postgres; /* For a job of that profile. */
+    Findings health;         /* Only where it was asked for. */
 } Location;
 
 DECLARE_SCHEMA(Location)

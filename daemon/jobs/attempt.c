@@ -136,6 +136,7 @@ static int start_worker(Attempt *attempt, Error *error) {
     WorkerRequest request = {
         .task = TASK_RUN_JOB,
         .job = *spec,
+        .tidy = true,
         .standing = attempt->start.standing.setting,
         .known = attempt->start.known,
         .reserve_percent = (uint32_t)config->limits.reserve_percent,

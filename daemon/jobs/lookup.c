@@ -32,10 +32,11 @@ static void on_gone(void *userdata) {
     free(lookup);
 }
 
-int lookup_start(Lookups *lookups, Task task, const Credentials *caller, const char *path,
-                 LookupHandler handler, void *userdata, Lookup **ret, Error *error) {
+int lookup_start(Lookups *lookups, const WorkerRequest *request, LookupHandler handler,
+                 void *userdata, Lookup **ret, Error *error) {
     static const ProcessHandlers handlers = {.report = on_report, .lost = on_lost, .gone = on_gone};
     const Limits *limits = &lookups->config->limits;
+    const Credentials *caller = &request->job.caller;
     uint64_t running = 0;
     Lookup *other;
     TAILQ_FOREACH(other, &lookups->all, link)
@@ -50,9 +51,7 @@ int lookup_start(Lookups *lookups, Task task, const Credentials *caller, const c
         return fail_memory(error);
     *lookup =
         (Lookup){.lookups = lookups, .uid = caller->uid, .handler = handler, .userdata = userdata};
-    WorkerRequest request = {
-        .task = task, .job = {.caller = *caller, .paths = {.items = (char **)&path, .n = 1}}};
-    int r = process_start(lookups->base, &request, limits->lookup_timeout_usec, &handlers, lookup,
+    int r = process_start(lookups->base, request, limits->lookup_timeout_usec, &handlers, lookup,
                           &lookup->process, error);
     if (r < 0)
         return r;

@@ -21,7 +21,7 @@ void lookups_init(Lookups *lookups, struct event_base *base, const Config *confi
 void lookups_done(Lookups *lookups);
 
 /* The handler is called once, later, unless the look-up is cancelled first. -EDQUOT at the cap. */
-int lookup_start(Lookups *lookups, Task task, const Credentials *caller, const char *path,
-                 LookupHandler handler, void *userdata, Lookup **ret, Error *error);
+int lookup_start(Lookups *lookups, const WorkerRequest *request, LookupHandler handler,
+                 void *userdata, Lookup **ret, Error *error);
 
 void lookup_cancel(Lookup *lookup);

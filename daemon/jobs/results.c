@@ -14,7 +14,8 @@ static bool rates_are_valid(const Workload *workload, const Run *run) {
 static bool sweep_is_valid(const JobSpec *job, const Run *run) {
     const Recommendation *found = &run->recommendation;
     const Profile *profile = profile_find(job->workload.profile);
-    return !run_is_study(run) && profile && found->setting.knobs == profile->knobs &&
+    return !run_is_study(run) && profile && profile_has_knobs(profile, found->setting.knobs) &&
+           recommendation_has_sane_server(found) &&
            schema_equal(&Workload_schema, &found->workload, &job->workload) &&
            found->status == STATUS_FRESH && found->source != SOURCE_IMPORTED &&
            rates_are_valid(&job->workload, run) && run->explanation.reason;

@@ -1,6 +1,8 @@
 #include "daemon/registry/answers.h"
 
 #include "base/text.h"
+#include "daemon/device/postgres.h"
+#include "daemon/registry/installations.h"
 #include "daemon/registry/stale.h"
 #include "training/sustained.h"
 
@@ -28,9 +30,17 @@ static const Recommendation *find_newest(const DeviceResults *results,
     return busy;
 }
 
+static const KnobSet *knobs_of(const WorkloadOptions *options) {
+    const Profile *profile = profile_find(options->profile);
+    return profile ? profile->knobs : NULL;
+}
+
 static const Recommendation *find_configured(const DeviceResults *results,
                                              const MountConfig *config,
                                              const WorkloadOptions *wanted) {
+    /* A section for one consumer says nothing of what another should get. */
+    if (knobs_of(&config->workload) != knobs_of(wanted))
+        return NULL;
     WorkloadOptions options = workload_overlay(&config->workload, wanted);
     if (config->job_options.n == 0 || options.profile[0])
         return find_exact(results, &options);
@@ -53,6 +63,16 @@ static const Recommendation *choose_answer(const DeviceResults *results, const M
     return newest;
 }
 
+static void add_postgres_facts(const Registry *registry, const PostgresServer *server,
+                               Present *present) {
+    const Installation *installation = installations_find(registry, server);
+    if (installation) {
+        present->postgres_major = installation->major;
+        present->postgres_gone = installation->gone;
+    }
+    present->readahead_known = readahead_find(present->device, &present->readahead_bytes);
+}
+
 int registry_judge(const Registry *registry, const Facts *facts, Recommendation *recommendation) {
     /* Kernel names move from boot to boot. */
     if (facts->device.name[0])
@@ -62,6 +82,8 @@ int registry_judge(const Registry *registry, const Facts *facts, Recommendation 
                        .aio_max_nr = facts->aio_max_nr,
                        .time = unix_time(),
                        .max_age_usec = registry->config->max_age_usec};
+    if (workload_is_postgres(&recommendation->workload))
+        add_postgres_facts(registry, &recommendation->postgres.server, &present);
     return stale_check(recommendation, &present);
 }
 

@@ -38,6 +38,18 @@ static const char *find_fault(const Facts *facts, const Mount *mount) {
     return NULL;
 }
 
+Recommendation *entry_own_answer(const Entry *entry, Mount *mount) {
+    if (!entry->config)
+        return &mount->recommendation;
+    Workload workload = workload_from_options(&entry->config->workload);
+    if (workload_has_aio(&workload))
+        return &mount->recommendation;
+    FOR_EACH(answer, mount->answers)
+        if (streq(answer->workload.profile, workload.profile))
+            return answer;
+    return NULL;
+}
+
 static int describe_present(const Entry *entry, const Facts *facts, Mount *mount, Error *error) {
     const Registry *registry = entry->registry;
     mount->device = facts->device;
@@ -55,13 +67,17 @@ static int describe_present(const Entry *entry, const Facts *facts, Mount *mount
         if (!mount->fault)
             return fail_memory(error);
     }
-    if (!mount->recommendation.run)
+    r = add_other_answers(entry, facts, mount, error);
+    if (r < 0)
+        return r;
+    const Recommendation *answer = entry_own_answer(entry, mount);
+    if (!answer || !answer->run)
         mount->state = MOUNT_UNTUNED;
-    else if (fault || mount->recommendation.status == STATUS_STALE)
+    else if (fault || answer->status == STATUS_STALE)
         mount->state = MOUNT_STALE;
     else
         mount->state = MOUNT_TUNED;
-    return add_other_answers(entry, facts, mount, error);
+    return 0;
 }
 
 /* The ranks are among them, since a job's micro-batches may depend on that number. */

@@ -37,12 +37,26 @@ typedef struct Entry {
     Facts facts;
 } Entry;
 
+/* Each look at a hung drive leaves a process stuck. */
+#define HUNG_RETRY_USEC (10 * MINUTE)
+
+/* A place that a stored answer took its PostgreSQL server from, and what is there now. */
+typedef struct Installation {
+    Registry *registry;
+    char bindir[POSTGRES_BINDIR_SIZE]; /* Empty for the usual places. */
+    uint32_t major;                    /* 0 if it is not known. */
+    bool gone, hung;
+    Lookup *lookup;
+    uint64_t looked_usec;
+} Installation;
+
 struct Registry {
     const Config *config;
     StoreThread *store;
     Lookups *lookups;
     struct event *changed; /* Made active when an entry comes, goes or changes. */
     LIST(Entry *) entries;
+    LIST(Installation *) installations;
     MountTable *mounts;
     int mountinfo_fd;
     struct event *mount_watch;

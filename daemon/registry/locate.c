@@ -11,9 +11,6 @@ enum { LOOKUPS_AT_ONCE = 4 };
 /* Clients that poll for a missing drive share one look-up for this long. */
 #define RETRY_USEC SEC
 
-/* Each look at a hung drive leaves a process stuck. */
-#define HUNG_RETRY_USEC (10 * MINUTE)
-
 static void start_lookups(Registry *registry);
 
 /* Notes the mount that the entry's path is on by the letter, and returns whether that changed. */
@@ -164,9 +161,14 @@ static void start_lookups(Registry *registry) {
         if (entry->state != ENTRY_LOCATING || entry->lookup || running >= LOOKUPS_AT_ONCE)
             continue;
         Error error;
-        const Credentials *owner = entry->config ? &(Credentials){0} : &entry->owner;
-        if (lookup_start(registry->lookups, TASK_LOOK_UP, owner, entry->path, on_located, entry,
-                         &entry->lookup, &error) == 0)
+        WorkerRequest request = {
+            .task = TASK_LOOK_UP,
+            .job = {.caller = entry->config ? (Credentials){0} : entry->owner,
+                    .paths = {.items = &entry->path, .n = 1}},
+            .tidy = true,
+        };
+        if (lookup_start(registry->lookups, &request, on_located, entry, &entry->lookup, &error) ==
+            0)
             running++;
         else
             set_state(entry, ENTRY_MISSING, error.message);

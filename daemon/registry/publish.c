@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "daemon/common/log.h"
 #include "daemon/common/loop.h"
@@ -45,8 +46,7 @@ static void edition_free(Edition *edition) {
 }
 DEFINE_CLEANUP(Edition *, edition_free)
 
-static int add_answer(Edition *edition, const Mount *mount) {
-    const Recommendation *answer = &mount->recommendation;
+static int add_answer(Edition *edition, const char *name, const Recommendation *answer) {
     AUTO_JSON json_object *object = schema_encode(&Recommendation_schema, answer);
     const char *json = object ? json_pretty(object) : NULL;
     AnswerFile *file = LIST_APPEND(edition->answers);
@@ -54,7 +54,7 @@ static int add_answer(Edition *edition, const Mount *mount) {
     if (!json || !file || asprintf(&text, "%s\n", json) < 0)
         return -ENOMEM;
     *file = (AnswerFile){.text = text, .run = answer->run, .measured_at = answer->measured_at};
-    TEXT_SET(file->name, mount->name);
+    TEXT_SET(file->name, name);
     return 0;
 }
 
@@ -62,9 +62,16 @@ static int add_answers(Edition *edition, const MountList *list, const char *dire
     edition->directory = strdup(directory);
     if (!edition->directory)
         return -ENOMEM;
-    FOR_EACH(mount, list->mounts)
-        if (mount->recommendation.run && add_answer(edition, mount) < 0)
+    FOR_EACH(mount, list->mounts) {
+        if (mount->recommendation.run &&
+            add_answer(edition, mount->name, &mount->recommendation) < 0)
             return -ENOMEM;
+        /* No mount's name has an "@". */
+        FOR_EACH(answer, mount->answers)
+            if (add_answer(edition, PATH("%s@%s", mount->name, answer->workload.profile), answer) <
+                0)
+                return -ENOMEM;
+    }
     return 0;
 }
 

@@ -5,7 +5,7 @@
 
 /* A mount's answer, which goes into NAME.json. */
 typedef struct AnswerFile {
-    char name[NAME_SIZE];
+    char name[NAME_SIZE + PROFILE_NAME_SIZE];
     char *text;
     uint64_t run, measured_at;
 } AnswerFile;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "daemon/common/log.h"
 #include "daemon/common/loop.h"
+#include "daemon/registry/installations.h"
 
 int registry_configure(Registry *registry, Error *error) {
     int r = 0;
@@ -150,6 +151,7 @@ void registry_free(Registry *registry) {
     FOR_EACH(item, registry->entries)
         entry_free(*item);
     free(registry->entries.items);
+    installations_clear(registry);
     event_release(registry->mount_watch);
     close_indirect(&registry->mountinfo_fd);
     mnt_unref_table(registry->mounts);

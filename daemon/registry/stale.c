@@ -66,6 +66,23 @@ static int note_hazards(Recommendation *recommendation, const Present *present) 
                       aio.threads, SIZE_TEXT(sector_size)));
 }
 
+static int note_postgres_changes(Recommendation *recommendation, const Present *present) {
+    const PostgresResult *then = &recommendation->postgres;
+    StringList *reasons = &recommendation->stale_reasons;
+    int r = 0;
+    if (present->postgres_major && present->postgres_major != then->server.major)
+        r = string_list_add(reasons, PATH("it is for PostgreSQL %u, and %u is installed now",
+                                          then->server.major, present->postgres_major));
+    /* An import may well arrive before PostgreSQL does. */
+    else if (present->postgres_gone && recommendation->source != SOURCE_IMPORTED)
+        r = string_list_add(reasons, PATH("PostgreSQL %u is no longer in %s", then->server.major,
+                                          then->server.bindir));
+    if (r < 0 || !then->readahead_known || !present->readahead_known)
+        return r;
+    return note_change(reasons, "the readahead", SIZE_TEXT(then->readahead_bytes),
+                       SIZE_TEXT(present->readahead_bytes));
+}
+
 int stale_check(Recommendation *recommendation, const Present *present) {
     StringList *reasons = &recommendation->stale_reasons;
     int r = note_device_changes(reasons, &recommendation->device, present->device);
@@ -73,6 +90,8 @@ int stale_check(Recommendation *recommendation, const Present *present) {
         r = note_series_change(reasons, recommendation->kernel, present->kernel);
     if (r == 0)
         r = note_hazards(recommendation, present);
+    if (r == 0)
+        r = note_postgres_changes(recommendation, present);
     uint64_t age_seconds = less_by(present->time, recommendation->measured_at);
     if (r == 0 && present->max_age_usec && age_seconds > present->max_age_usec / SEC)
         r = string_list_add(

@@ -8,6 +8,11 @@ typedef struct Present {
     const Device *device;
     const char *kernel;
     uint64_t aio_max_nr, time, max_age_usec;
+
+    /* For a result of PostgreSQL. */
+    uint32_t postgres_major;
+    bool postgres_gone, readahead_known;
+    uint64_t readahead_bytes;
 } Present;
 
 /* Sets the status and the reasons. */

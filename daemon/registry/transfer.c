@@ -16,7 +16,7 @@ int registry_export(const Registry *registry, const Facts *facts, const char *mo
             return 0;
     FOR_EACH(answer, registry_results(registry, facts)->answers) {
         bool is_job = answer->workload.profile[0];
-        if (!workload_has_aio(&answer->workload) || (is_job && !jobs))
+        if (is_job && !jobs)
             continue;
         if (is_job)
             export->version = EXPORT_VERSION;

@@ -4,7 +4,7 @@
 #include "daemon/registry/entries.h"
 #include "proto/export.h"
 
-/* Adds the device's answers, unless the export has them. Those of training jobs need `jobs`. */
+/* Adds the device's answers, unless the export has them. All but a transfer's need `jobs`. */
 int registry_export(const Registry *registry, const Facts *facts, const char *mount, bool jobs,
                     Export *export, Error *error);
 

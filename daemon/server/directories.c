@@ -20,25 +20,35 @@ static void on_looked_up(void *userdata, int result, Location *location, const E
     *location = (Location){0};
 }
 
-int call_look_up(Call *call, Task task, const StringList *paths, Error *error) {
+static int look_up_for(Call *call, Task task, const JobSpec *spec, Error *error) {
+    const StringList *paths = &spec->paths;
     if (call->locations.n == paths->n)
         return 0;
     if (call->lookup)
         return CALL_WAIT;
-    const char *path = paths->items[call->locations.n];
+    char *path = paths->items[call->locations.n];
     if (call->failed_lookup.code)
         return fail(error, call->failed_lookup.code, "cannot %s %s: %s",
                     task == TASK_INSPECT ? "use" : "look up", path,
                     call->failed_lookup.message ?: "out of memory");
     if (path[0] != '/')
         return fail(error, EINVAL, "\"%s\" is not an absolute path", path);
-    int r = lookup_start(&call->service->lookups, task, call->caller, path, on_looked_up, call,
-                         &call->lookup, error);
+    WorkerRequest request = {.task = task,
+                             .job = {.caller = *call->caller,
+                                     .paths = {.items = &path, .n = 1},
+                                     .workload = spec->workload,
+                                     .pg_bindir = spec->pg_bindir}};
+    int r =
+        lookup_start(&call->service->lookups, &request, on_looked_up, call, &call->lookup, error);
     return r < 0 ? r : CALL_WAIT;
 }
 
-int call_inspect(Call *call, const StringList *paths, Error *error) {
-    int r = call_look_up(call, TASK_INSPECT, paths, error);
+int call_look_up(Call *call, Task task, const StringList *paths, Error *error) {
+    return look_up_for(call, task, &(JobSpec){.paths = *paths}, error);
+}
+
+static int inspect_for(Call *call, const JobSpec *spec, Error *error) {
+    int r = look_up_for(call, TASK_INSPECT, spec, error);
     if (r < 0)
         return r;
     FOR_EACH(location, call->locations) {
@@ -54,8 +64,12 @@ int call_inspect(Call *call, const StringList *paths, Error *error) {
     return 0;
 }
 
+int call_inspect(Call *call, const StringList *paths, Error *error) {
+    return inspect_for(call, &(JobSpec){.paths = *paths}, error);
+}
+
 int call_plan(Call *call, const JobSpec *spec, Plan *ret, Error *error) {
-    int r = call_inspect(call, &spec->paths, error);
+    int r = inspect_for(call, spec, error);
     if (r < 0)
         return r;
     Host host;

@@ -14,6 +14,7 @@ static int make_sweep_spec(const Call *call, const SweepRequest *request, JobSpe
         .max_write_bytes = request->max_write_bytes,
         .exhaustive = request->exhaustive,
         .grid = request->grid,
+        .pg_bindir = request->pg_bindir,
     };
     int r = sweep_request_workload(request, &spec.workload, error);
     if (r < 0)

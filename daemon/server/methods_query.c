@@ -1,5 +1,6 @@
 /* Methods that read results and the daemon's state. */
 #include "daemon/registry/answers.h"
+#include "daemon/registry/installations.h"
 #include "daemon/server/methods.h"
 #include "daemon/server/target.h"
 #include "training/sustained.h"
@@ -31,6 +32,8 @@ static int get_answer(Call *call, const void *in, void *out, Error *error) {
     if (workload_has_aio(&workload))
         return fail(error, EINVAL,
                     "name a profile with other knobs than aio, or see GetRecommendation");
+    if (installations_refresh_for_call(call->service->registry, call->begun_usec))
+        return CALL_WAIT;
     return answer_query(call, query, out, error);
 }
 

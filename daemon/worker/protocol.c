@@ -9,6 +9,7 @@ static const char *const failure_names[] = {"",       "no_path", "unsuitable", "
 DEFINE_SCHEMA(WorkerRequest,
     FIELD(WorkerRequest, task, AS_ENUM, .names = task_names),
     FIELD(WorkerRequest, job, OF(JobSpec)),
+    FIELD(WorkerRequest, tidy, AS_BOOL, OPTIONAL),
     FIELD(WorkerRequest, standing, AS_SETTING, OPTIONAL),
     FIELD(WorkerRequest, known, OF(Recommendation), OPTIONAL),
     FIELD(WorkerRequest, reserve_percent, AS_INT, OPTIONAL),

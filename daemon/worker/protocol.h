@@ -16,7 +16,9 @@ typedef enum Task {
 
 typedef struct WorkerRequest {
     Task task;
-    JobSpec job; /* For the other tasks, only its caller and its path are set. */
+    /* The other tasks use only its caller, its path, and what tells which PostgreSQL it needs. */
+    JobSpec job;
+    bool tidy; /* First remove what an interrupted job left in the directory. */
 
     /* The rest is set afresh each time that a job starts. */
     Setting standing;     /* The present recommendation. */

@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <sys/random.h>
 
+#include "daemon/device/postgres.h"
 #include "daemon/worker/diagnose.h"
 #include "daemon/worker/identity.h"
 #include "daemon/worker/job.h"
@@ -57,6 +58,8 @@ static int examine(Worker *worker, size_t i, Error *error) {
     const StringList *expected = &request->job.device_ids;
     Location *location = &worker->locations[i];
     int r = location_examine(worker->fds[i], location, error);
+    if (r == 0 && workload_is_postgres(&request->job.workload))
+        r = postgres_find(request->job.pg_bindir, &location->postgres, error);
     if (r < 0 || (request->task != TASK_INSPECT && request->task != TASK_RUN_JOB))
         return r;
     if (i < expected->n && !streq(expected->items[i], location->device.id))
