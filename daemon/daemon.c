@@ -131,6 +131,7 @@ static void await_expiry(Daemon *daemon, const MountList *list) {
 static void publish(Daemon *daemon) {
     Service *service = &daemon->service;
     SCOPED(MountList) list = {0};
+    SCOPED(HoldsReply) held = {0};
     Error error;
     /* The end of each look-up brings us here again. */
     if (installations_refresh(service->registry, less_by(now_usec(), INSTALLATIONS_LAST_USEC)) ||
@@ -138,7 +139,8 @@ static void publish(Daemon *daemon) {
         return;
     if (daemon->settings_watch)
         settings_watch_add_drives(daemon->settings_watch);
-    if (registry_list(service->registry, now_usec(), &list, &error) < 0) {
+    if (registry_list(service->registry, now_usec(), &list, &error) < 0 ||
+        holds_describe(&service->jobs->holds, &held, &error) < 0) {
         log_line(LOG_WARNING, "cannot publish the answers: %s", error.message);
         return;
     }
@@ -149,7 +151,7 @@ static void publish(Daemon *daemon) {
         publish_path(daemon, config->publish_directory, DEFAULT_PUBLISH_DIRECTORY);
     const char *metrics_file = publish_path(daemon, config->metrics_file, DEFAULT_METRICS_FILE);
     if (directory || metrics_file)
-        publisher_update(service->publisher, &list, directory, metrics_file);
+        publisher_update(service->publisher, &list, &held.hold_times, directory, metrics_file);
 }
 
 static void on_answers(evutil_socket_t fd, short what, void *userdata) {
@@ -252,7 +254,7 @@ static int start_service(Daemon *daemon, Error *error) {
     if (!daemon->settings_watch)
         log_line(LOG_WARNING, "cannot watch the drives' settings: %s", strerror(errno));
     return jobs_new(service->base, &service->config, service->store, events[EVENT_ACTIVITY],
-                    &service->jobs, error);
+                    events[EVENT_FACTS], &service->jobs, error);
 }
 
 static int start(Daemon *daemon, Error *error) {

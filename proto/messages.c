@@ -29,7 +29,8 @@ DEFINE_SCHEMA(Job,
     FIELD(Job, ended_at, AS_INT, OPTIONAL),
     FIELD(Job, message, AS_STRING, OPTIONAL),
     FIELD(Job, progress, OF(Progress), OPTIONAL),
-    LIST_FIELD(Job, runs, MAX_PATHS, AS_INT));
+    LIST_FIELD(Job, runs, MAX_PATHS, AS_INT),
+    FIELD(Job, not_now, AS_BOOL, OPTIONAL));
 
 DEFINE_SCHEMA(Mount,
     FIELD(Mount, name, AS_TEXT),
@@ -44,7 +45,9 @@ DEFINE_SCHEMA(Mount,
     LIST_FIELD(Mount, answers, SIZE_MAX, OF(Recommendation), OPTIONAL),
     FIELD(Mount, fault, AS_STRING, OPTIONAL),
     FIELD(Mount, engine, AS_ENUM, OPTIONAL, .names = engine_names),
-    LIST_FIELD(Mount, job_options, 8, AS_STRING, OPTIONAL));
+    LIST_FIELD(Mount, job_options, 8, AS_STRING, OPTIONAL),
+    FIELD(Mount, job_state, AS_ENUM, OPTIONAL, .names = job_state_names),
+    FIELD(Mount, job_message, AS_STRING, OPTIONAL));
 
 DEFINE_SCHEMA(Plan,
     FIELD(Plan, workload, OF(Workload)),
@@ -57,6 +60,12 @@ DEFINE_SCHEMA(Plan,
     FIELD(Plan, candidates, AS_INT),
     LIST_FIELD(Plan, warnings, 32, OF(Warning)));
 
+static DEFINE_SCHEMA(Hold,
+    FIELD(Hold, name, AS_TEXT),
+    FIELD(Hold, since_at, AS_INT),
+    FIELD(Hold, age_usec, AS_INT),
+    FIELD(Hold, remaining_usec, AS_INT, OPTIONAL));
+
 DEFINE_SCHEMA(Status,
     FIELD(Status, version, AS_TEXT),
     FIELD(Status, pid, AS_INT),
@@ -68,7 +77,8 @@ DEFINE_SCHEMA(Status,
     FIELD(Status, connections, AS_INT),
     FIELD(Status, running_job, AS_INT, OPTIONAL),
     LIST_FIELD(Status, holds, SIZE_MAX, AS_STRING),
-    FIELD(Status, group, AS_STRING, OPTIONAL));
+    FIELD(Status, group, AS_STRING, OPTIONAL),
+    LIST_FIELD(Status, hold_times, SIZE_MAX, OF(Hold), OPTIONAL));
 
 DEFINE_SCHEMA(Query,
     FIELD(Query, path, AS_STRING),
@@ -93,7 +103,8 @@ static DEFINE_SCHEMA(MountJob,
 
 DEFINE_SCHEMA(AutotuneRequest,
     LIST_FIELD(AutotuneRequest, names, MAX_PAGE, AS_STRING, OPTIONAL),
-    LIST_FIELD(AutotuneRequest, jobs, MAX_PAGE, OF(MountJob), OPTIONAL));
+    LIST_FIELD(AutotuneRequest, jobs, MAX_PAGE, OF(MountJob), OPTIONAL),
+    FIELD(AutotuneRequest, unless_held, AS_BOOL, OPTIONAL));
 
 DEFINE_SCHEMA(MountList,
     LIST_FIELD(MountList, mounts, SIZE_MAX, OF(Mount)),
@@ -105,7 +116,19 @@ DEFINE_SCHEMA(Page,
 
 DEFINE_SCHEMA(PathParameter, FIELD(PathParameter, path, AS_STRING));
 DEFINE_SCHEMA(JobParameter, FIELD(JobParameter, job, AS_INT));
-DEFINE_SCHEMA(HoldParameter, FIELD(HoldParameter, name, AS_TEXT));
+
+DEFINE_SCHEMA(HoldRequest,
+    FIELD(HoldRequest, name, AS_TEXT),
+    FIELD(HoldRequest, duration_usec, AS_INT, OPTIONAL, .min = 1, .max = MAX_HOLD_USEC));
+
+DEFINE_SCHEMA(ReleaseRequest,
+    FIELD(ReleaseRequest, name, AS_TEXT, OPTIONAL),
+    FIELD(ReleaseRequest, all, AS_BOOL, OPTIONAL));
+
+DEFINE_SCHEMA(HoldsReply,
+    LIST_FIELD(HoldsReply, holds, SIZE_MAX, AS_STRING),
+    LIST_FIELD(HoldsReply, hold_times, SIZE_MAX, OF(Hold), OPTIONAL),
+    LIST_FIELD(HoldsReply, released, SIZE_MAX, AS_STRING, OPTIONAL));
 
 DEFINE_SCHEMA(RunParameters,
     FIELD(RunParameters, run, AS_INT),
@@ -117,7 +140,6 @@ DEFINE_SCHEMA(JobReply, FIELD(JobReply, job, OF(Job)));
 DEFINE_SCHEMA(MountReply, FIELD(MountReply, mount, OF(Mount)));
 DEFINE_SCHEMA(MountsReply, LIST_FIELD(MountsReply, mounts, SIZE_MAX, OF(Mount)));
 DEFINE_SCHEMA(StatusReply, FIELD(StatusReply, status, OF(Status)));
-DEFINE_SCHEMA(HoldsReply, LIST_FIELD(HoldsReply, holds, SIZE_MAX, AS_STRING));
 DEFINE_SCHEMA(ErrorMessage, FIELD(ErrorMessage, message, AS_STRING));
 
 DEFINE_SCHEMA(SweepReply,
@@ -132,7 +154,8 @@ DEFINE_SCHEMA(BenchReply,
 DEFINE_SCHEMA(CheckRequest,
     FIELD(CheckRequest, path, AS_STRING, OPTIONAL),
     FIELD(CheckRequest, workload, OF(WorkloadOptions), OPTIONAL),
-    FIELD(CheckRequest, accept, AS_BOOL, OPTIONAL));
+    FIELD(CheckRequest, accept, AS_BOOL, OPTIONAL),
+    FIELD(CheckRequest, timeout_usec, AS_INT, OPTIONAL, .min = MIN_CHECK_TIMEOUT_USEC, .max = DAY));
 
 DEFINE_SCHEMA(CheckReply,
     LIST_FIELD(CheckReply, jobs, MAX_PAGE, OF(Job)),

@@ -4,6 +4,8 @@
 #include "proto/study.h"
 
 enum { NAME_SIZE = 128, MAX_PAGE = 1000 };
+#define MAX_HOLD_USEC (365 * DAY)
+#define MIN_CHECK_TIMEOUT_USEC (750 * MSEC)
 
 typedef enum JobState { JOB_QUEUED = 1, JOB_RUNNING, JOB_DONE, JOB_FAILED, JOB_CANCELLED } JobState;
 typedef enum MountState { MOUNT_TUNED = 1, MOUNT_STALE, MOUNT_UNTUNED, MOUNT_MISSING } MountState;
@@ -36,6 +38,7 @@ typedef struct Job {
     char *message;
     Progress progress;
     LIST(uint64_t) runs;
+    bool not_now; /* It was cancelled because it could not run now, and was not to wait. */
 } Job;
 
 typedef struct Mount {
@@ -52,6 +55,8 @@ typedef struct Mount {
     char *fault;                /* Why the drive counts as failing. */
     Engine engine;              /* As its section configures it. */
     StringList job_options;
+    JobState job_state;
+    char *job_message;
 } Mount;
 
 typedef struct Plan {
@@ -61,6 +66,15 @@ typedef struct Plan {
     uint32_t candidates;
     WarningList warnings;
 } Plan;
+
+typedef struct Hold {
+    char name[NAME_SIZE];
+    uint64_t since_at;
+    uint64_t age_usec;
+    uint64_t remaining_usec; /* 0 if it lasts until it is released. */
+} Hold;
+
+typedef LIST(Hold) HoldList;
 
 typedef struct Status {
     char version[32];
@@ -72,6 +86,7 @@ typedef struct Status {
     uint64_t running_job;
     StringList holds;
     char *group;
+    HoldList hold_times;
 } Status;
 
 typedef struct Query {
@@ -101,6 +116,7 @@ typedef struct MountJob {
 typedef struct AutotuneRequest {
     StringList names;
     LIST(MountJob) jobs;
+    bool unless_held;
 } AutotuneRequest;
 
 typedef struct Page {
@@ -121,9 +137,15 @@ typedef struct RunParameters {
     bool trials;
 } RunParameters;
 
-typedef struct HoldParameter {
+typedef struct HoldRequest {
     char name[NAME_SIZE];
-} HoldParameter;
+    uint64_t duration_usec;
+} HoldRequest;
+
+typedef struct ReleaseRequest {
+    char name[NAME_SIZE];
+    bool all;
+} ReleaseRequest;
 
 typedef struct RecommendationReply {
     Recommendation recommendation;
@@ -144,6 +166,7 @@ typedef struct CheckRequest {
     char *path;
     WorkloadOptions workload;
     bool accept;
+    uint64_t timeout_usec;
 } CheckRequest;
 
 typedef struct CheckReply {
@@ -204,6 +227,8 @@ typedef struct StatusReply {
 
 typedef struct HoldsReply {
     StringList holds;
+    HoldList hold_times;
+    StringList released;
 } HoldsReply;
 
 /* The parameters of every error of our own. */
@@ -226,7 +251,8 @@ DECLARE_SCHEMA(Page)
 DECLARE_SCHEMA(PathParameter)
 DECLARE_SCHEMA(JobParameter)
 DECLARE_SCHEMA(RunParameters)
-DECLARE_SCHEMA(HoldParameter)
+DECLARE_SCHEMA(HoldRequest)
+DECLARE_SCHEMA(ReleaseRequest)
 DECLARE_SCHEMA(RecommendationReply)
 DECLARE_SCHEMA(SweepReply)
 DECLARE_SCHEMA(BenchReply)

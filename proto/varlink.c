@@ -17,6 +17,7 @@ static const struct {
     {EINVAL, TUNER_INTERFACE ".InvalidRequest"},
     {ENOTSUP, TUNER_INTERFACE ".Unsuitable"},
     {EDQUOT, TUNER_INTERFACE ".LimitExceeded"},
+    {EBUSY, TUNER_INTERFACE ".NotNow"},
     {EPERM, SERVICE_INTERFACE ".PermissionDenied"},
     {ETIMEDOUT, TUNER_INTERFACE ".StoreNotAnswering"},
 };

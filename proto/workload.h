@@ -60,6 +60,7 @@ typedef struct SweepRequest {
     Grid grid;
     TrainingJob training;
     char *pg_bindir;
+    bool unless_held;
 } SweepRequest;
 
 DECLARE_SCHEMA(Workload)

@@ -20,13 +20,17 @@ static void print_label(FILE *out, char before, const char *name, const char *te
     fputc('"', out);
 }
 
-/* `labels` are names and values in turn, up to a NULL. */
-static void print_sample(Family *family, double value, const char *const *labels) {
+static void begin_sample(Family *family) {
     if (!family->begun)
         fprintf(family->out, "# HELP aiotune_%s %s\n# TYPE aiotune_%s gauge\n", family->name,
                 family->help, family->name);
     family->begun = true;
     fprintf(family->out, "aiotune_%s", family->name);
+}
+
+/* `labels` are names and values in turn, up to a NULL. */
+static void print_sample(Family *family, double value, const char *const *labels) {
+    begin_sample(family);
     print_label(family->out, '{', "mount", family->mount->name);
     if (family->result && !setting_is_aio(family->result->setting))
         print_label(family->out, ',', "profile", family->result->workload.profile);
@@ -181,5 +185,16 @@ void metrics_print(FILE *out, const Mount *mounts, size_t n) {
         Family family = {.out = out, .name = metric->name, .help = metric->help};
         for (size_t i = 0; i < n; i++)
             print_mount(&family, metric, &mounts[i]);
+    }
+}
+
+void metrics_print_holds(FILE *out, const HoldList *holds) {
+    Family family = {.out = out,
+                     .name = "hold_since_timestamp_seconds",
+                     .help = "When each hold began. No job runs while there is one."};
+    FOR_EACH(hold, *holds) {
+        begin_sample(&family);
+        print_label(out, '{', "hold", hold->name);
+        fprintf(out, "} %ju\n", (uintmax_t)hold->since_at);
     }
 }

@@ -5,4 +5,7 @@
 
 #include "proto/messages.h"
 
+/* Prints nothing if there are none. */
+void metrics_print_holds(FILE *out, const HoldList *holds);
+
 void metrics_print(FILE *out, const Mount *mounts, size_t n);

@@ -1,11 +1,11 @@
 #include "client/calls/bench.h"
 
 #include "client/calls/follow.h"
-#include "client/cli/paths.h"
+#include "client/cli/mount_name.h"
 #include "client/print/study.h"
 
-static int read_request(const Command *command, BenchRequest *request,
-                        const char *const *directories, size_t n, Error *error) {
+static int read_request(Command *command, BenchRequest *request, const char *const *directories,
+                        size_t n, Error *error) {
     const Arguments *arguments = &command->arguments;
     int r = workload_options_read(arguments, &request->workload, error);
     if (r == 0)
@@ -18,7 +18,8 @@ static int read_request(const Command *command, BenchRequest *request,
         r = bench_request_check(&unresolved, error);
     for (size_t i = 0; r == 0 && i < n; i++) {
         char path[PATH_MAX];
-        r = resolve_directory(directories[i], "measure", path, error);
+        r = resolve_directory_or_mount(&command->link, directories[i], "measure", path, NULL,
+                                       error);
         if (r == 0 && string_list_add(&request->paths, path) < 0)
             r = fail_memory(error);
     }

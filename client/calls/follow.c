@@ -171,7 +171,7 @@ int collect_runs(Command *command, const Job *job, RunList *runs, Error *error) 
     if (job->state == JOB_DONE)
         return fetch_runs(command, job, runs, error);
     if (job->message)
-        return fail(error, EIO, "%s", job->message);
+        return fail(error, job->not_now ? EBUSY : EIO, "%s", job->message);
     return fail(error, EIO, "job %ju %s", (uintmax_t)job->id,
                 job->state == JOB_CANCELLED ? "was cancelled" : "failed");
 }

@@ -12,7 +12,8 @@ int follow_job(Command *command, uint64_t id, Job *ret, Error *error);
 /* Appends the runs of a job. One that met a failing drive has a run that says so. */
 int fetch_runs(Command *command, const Job *job, RunList *runs, Error *error);
 
-/* Appends the runs of a job that is done, or fails with its message. */
+/* Appends the runs of a job that is done, or fails with its message: -EBUSY if it could not run
+ * now. */
 int collect_runs(Command *command, const Job *job, RunList *runs, Error *error);
 
 /* Cancels a job after Ctrl-C. -EINTR, with what became of it, unless that fails. */

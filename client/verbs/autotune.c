@@ -6,6 +6,7 @@
 
 static const Option options[] = {
     {"timeout", "TIME", "wait this long for mounts that are late (30s)"},
+    {"unless-held", NULL, "if a sweep is needed and jobs are held, exit 6 and leave none queued"},
     {0},
 };
 
@@ -13,6 +14,7 @@ static int make_request(Command *command, AutotuneRequest *request, Error *error
     FOR_EACH(name, command->arguments.operands)
         if (string_list_add(&request->names, *name) < 0)
             return fail_memory(error);
+    request->unless_held = option_text(&command->arguments, "unless-held");
     return mount_jobs_describe(command, request, error);
 }
 
@@ -60,7 +62,8 @@ static int wait_for_job(Command *command, Mount *mount, Error *error) {
     int r = follow_job(command, mount->job, &job, error);
     if (r < 0)
         return r;
-    mount->job = 0;
+    if (job.not_now)
+        return collect_runs(command, &job, &found.runs, error);
     if (collect_runs(command, &job, &found.runs, error) < 0 || found.runs.n == 0) {
         free(mount->message);
         mount->message = strdup(error->message);
@@ -87,10 +90,11 @@ static int run(Command *command, Error *error) {
         r = wait_for_mounts(command, &request, start_usec + timeout_usec, &reply, error);
     for (size_t i = 0; r == 0 && i < reply.mounts.n; i++) {
         Mount *mount = &reply.mounts.items[i];
-        if (mount->state == MOUNT_TUNED || mount->state == MOUNT_MISSING)
-            mount->job = 0;
-        else if (mount->job)
+        if (mount->job && mount->state != MOUNT_TUNED && mount->state != MOUNT_MISSING)
             r = wait_for_job(command, mount, error);
+        mount->job = 0;
+        mount->job_state = 0;
+        free(TAKE(mount->job_message));
     }
     if (r == 0 && command->json)
         r = print_json(command, &MountsReply_schema, &reply, error);
@@ -114,7 +118,7 @@ static int run(Command *command, Error *error) {
 const Verb autotune_verb = {
     .name = "autotune",
     .operands = "[NAME...]",
-    .summary = "Wait until every configured mount, or each one named, has a fresh answer",
+    .summary = "Give each configured mount, or those named, a fresh answer",
     .details = "A fresh result is reused with no I/O, a new drive of a known model is checked "
                "briefly, and\n"
                "anything else is swept once it is idle. It exits 1 if any mount is left without an "

@@ -1,9 +1,18 @@
 #include "client/calls/follow.h"
+#include "client/calls/last_check.h"
+#include "client/calls/watchdog.h"
+#include "client/cli/mount_name.h"
 #include "client/cli/paths.h"
 #include "client/print/study.h"
 
+/* The last part of --timeout is kept for storing the verdict and fetching it. */
+#define MOST_RESERVE_USEC (2 * SEC)
+
 static const Option options[] = {
+    {"timeout", "TIME", "return within this time, whatever the drive or the queue does"},
+    {"last", NULL, "print the latest verdict, and do no I/O"},
     {"accept", NULL, "make this measurement the new normal"},
+    {"sustained", NULL, "check a result of sweep --sustained, past the drive's cliff"},
     {0},
 };
 
@@ -18,26 +27,69 @@ static int follow_check(Command *command, uint64_t id, bool own, RunList *runs, 
     return collect_runs(command, &job, runs, error);
 }
 
-static int submit(Command *command, CheckReply *ret, Error *error) {
+/* A path on a stalled drive may block us for good, so the daemon's workers look at it instead. */
+static bool take_untouched(const char *typed, char ret[PATH_MAX]) {
+    size_t length = strlen(typed);
+    if (typed[0] != '/' || length >= PATH_MAX)
+        return false;
+    while (length > 1 && typed[length - 1] == '/')
+        length--;
+    text_copy(ret, length + 1, typed);
+    return true;
+}
+
+static int print_last(Command *command, Error *error) {
+    const Arguments *arguments = &command->arguments;
+    static const char *const allowed[] = {"", "last", "timeout", "json", "socket", NULL};
+    FOR_EACH(given, arguments->given)
+        if (!enum_from_name(allowed, given->option->name))
+            return fail(error, EINVAL, "--last measures nothing, so it takes no --%s",
+                        given->option->name);
+    if (arguments->operands.n == 0)
+        return last_check_print(command, NULL, 0, error);
+
+    char path[PATH_MAX];
+    uint64_t device_number = 0;
+    const char *typed = arguments->operands.items[0];
+    int r = take_untouched(typed, path) ? 0 : resolve_target(typed, path, &device_number, error);
+    if (r < 0)
+        return r;
+    return last_check_print(command, path, device_number, error);
+}
+
+static int find_directory(Command *command, char ret[PATH_MAX], Error *error) {
+    const char *typed = command->arguments.operands.items[0];
+    if (option_text(&command->arguments, "timeout") && take_untouched(typed, ret))
+        return 0;
+    int r = resolve_directory_or_mount(&command->link, typed, "check", ret, NULL, error);
+    /* A filesystem that has shut down answers nothing, and that is for the check to find. */
+    if (r == -EIO)
+        return resolve_target(typed, ret, &(uint64_t){0}, error);
+    return r;
+}
+
+/* The jobs are to have ended by `deadline_usec`, unless that is 0. */
+static int submit(Command *command, uint64_t deadline_usec, CheckReply *ret, Error *error) {
     const Arguments *arguments = &command->arguments;
     char path[PATH_MAX];
     CheckRequest request = {.path = arguments->operands.n ? path : NULL,
                             .accept = option_text(arguments, "accept")};
     int r = workload_options_read(arguments, &request.workload, error);
     if (r == 0 && request.path)
-        r = resolve_directory(arguments->operands.items[0], "check", path, error);
-    /* A filesystem that has shut down answers nothing, and that is for the check to find. */
-    if (r == -EIO)
-        r = resolve_target(arguments->operands.items[0], path, &(uint64_t){0}, error);
+        r = find_directory(command, path, error);
     if (r < 0)
         return r;
+    if (deadline_usec)
+        request.timeout_usec = MAX(less_by(deadline_usec, now_usec()), MIN_CHECK_TIMEOUT_USEC);
     follow_catch_interrupt();
-    return CALL(&command->link, "Check", CheckRequest, &request, CheckReply, ret, error);
+    r = CALL(&command->link, "Check", CheckRequest, &request, CheckReply, ret, error);
+    /* A database that does not answer says nothing of the drive that is checked. */
+    return r == -ETIMEDOUT && deadline_usec ? -EBUSY : r;
 }
 
-static int run(Command *command, Error *error) {
+static int measure(Command *command, uint64_t deadline_usec, Error *error) {
     SCOPED(CheckReply) reply = {0};
-    int r = submit(command, &reply, error);
+    int r = submit(command, deadline_usec, &reply, error);
     if (r < 0)
         return r;
 
@@ -52,9 +104,10 @@ static int run(Command *command, Error *error) {
         /* One mount's trouble does not cost the others their verdicts. */
         if (r < 0) {
             notice("%s", error->message);
-            status = EXIT_FAILED;
+            status = r == -EBUSY && status != EXIT_FAILED ? EXIT_NOT_NOW : EXIT_FAILED;
         }
     }
+    watchdog_stop();
     FOR_EACH(run, found.runs)
         if (check_verdict_is_bad(run->study.check.verdict))
             status = EXIT_PROBLEM;
@@ -62,19 +115,40 @@ static int run(Command *command, Error *error) {
     return r < 0 ? r : (int)status;
 }
 
+static int run(Command *command, Error *error) {
+    uint64_t timeout_usec = 0;
+    int r = option_duration(&command->arguments, "timeout", SEC, DAY, &timeout_usec, error);
+    if (r < 0)
+        return r;
+
+    uint64_t deadline_usec = 0;
+    if (timeout_usec) {
+        uint64_t reserve_usec = MIN(timeout_usec / 4, MOST_RESERVE_USEC);
+        deadline_usec = now_usec() + timeout_usec - reserve_usec;
+        r = watchdog_start(command, timeout_usec - reserve_usec / 4, error);
+        if (r < 0)
+            return r;
+    }
+    r = option_text(&command->arguments, "last") ? print_last(command, error)
+                                                 : measure(command, deadline_usec, error);
+    watchdog_stop();
+    return r;
+}
+
 const Verb check_verb = {
     .name = "check",
-    .operands = "[DIR]",
+    .operands = "[DIR|NAME]",
     .summary = "Tell in 5 s whether a drive has become slower",
-    .details = "It measures the recommended setting again, writing at most 1 GiB, and exits 5 on a "
-               "sudden\n"
-               "drop, a steady decline or a drive that fails. Without DIR, it checks each "
-               "configured mount\n"
-               "once that is idle. For a sustained result it first writes past the drive's cliff, "
-               "if that\n"
-               "is within 2 GiB or --sustained is given.",
-    .example = "tunectl check /mnt/nvme",
+    .details =
+        "It measures the recommended setting again, writing at most 1 GiB, and exits 5 if the "
+        "drive "
+        "is slow, failing or stalled. With no directory or name, it checks each configured mount "
+        "once that is idle. For a sustained result it first writes past the drive's cliff, if that "
+        "is within 2 GiB or --sustained is given. With --timeout it leaves no job queued, and "
+        "exits "
+        "6 if it could not run now, as under a hold.",
+    .example = "tunectl check /mnt/nvme --timeout 20s",
     .most_operands = 1,
-    .options = {options, workload_options},
+    .options = {options, result_options},
     .run = run,
 };

@@ -1,33 +1,65 @@
 /* hold, and its inverse. */
+#include "client/calls/holds.h"
 #include "client/cli/command.h"
 
-static int set_hold(Command *command, const char *method, Error *error) {
-    const char *name =
-        command->arguments.operands.n ? command->arguments.operands.items[0] : "manual";
-    HoldParameter parameter;
-    if (!name[0] || strlen(name) >= sizeof parameter.name)
-        return fail(error, EINVAL, "a hold's name must have from 1 to %zu bytes",
-                    sizeof parameter.name - 1);
-    TEXT_SET(parameter.name, name);
-    SCOPED(HoldsReply) reply = {0};
-    int r = CALL(&command->link, method, HoldParameter, &parameter, HoldsReply, &reply, error);
-    if (r < 0)
-        return r;
+static const Option hold_options[] = {
+    {"for", "TIME", "release the hold after this long, should nobody else do it"},
+    {0},
+};
+
+static const Option release_options[] = {
+    {"all", NULL, "release every hold"},
+    {0},
+};
+
+static int read_name(const Arguments *arguments, char ret[NAME_SIZE], Error *error) {
+    const char *name = arguments->operands.n ? arguments->operands.items[0] : "manual";
+    if (!name[0] || strlen(name) >= NAME_SIZE)
+        return fail(error, EINVAL, "a hold's name must have from 1 to %d bytes", NAME_SIZE - 1);
+    text_copy(ret, NAME_SIZE, name);
+    return 0;
+}
+
+static int print_reply(Command *command, const HoldsReply *reply, Error *error) {
     if (command->json)
-        return print_json(command, &HoldsReply_schema, &reply, error);
-    FOR_EACH(hold, reply.holds)
-        printf("Held by %s\n", PRINTABLE(*hold));
-    if (reply.holds.n == 0)
+        return print_json(command, &HoldsReply_schema, reply, error);
+    FOR_EACH(name, reply->released)
+        printf("Released  %s\n", PRINTABLE(*name));
+    holds_print(&reply->hold_times);
+    if (reply->holds.n == 0)
         puts("No hold remains.");
     return EXIT_DONE;
 }
 
 static int hold(Command *command, Error *error) {
-    return set_hold(command, "Hold", error);
+    const Arguments *arguments = &command->arguments;
+    HoldRequest request = {0};
+    SCOPED(HoldsReply) reply = {0};
+    int r = read_name(arguments, request.name, error);
+    if (r == 0)
+        r = option_duration(arguments, "for", SEC, MAX_HOLD_USEC, &request.duration_usec, error);
+    if (r == 0)
+        r = CALL(&command->link, "Hold", HoldRequest, &request, HoldsReply, &reply, error);
+    if (r < 0)
+        return r;
+    return print_reply(command, &reply, error);
 }
 
 static int release(Command *command, Error *error) {
-    return set_hold(command, "Release", error);
+    const Arguments *arguments = &command->arguments;
+    ReleaseRequest request = {.all = option_text(arguments, "all")};
+    if (request.all && arguments->operands.n > 0)
+        return fail(error, EINVAL, "give either a hold's name or --all");
+    SCOPED(HoldsReply) reply = {0};
+    int r = request.all ? 0 : read_name(arguments, request.name, error);
+    if (r == 0)
+        r = CALL(&command->link, "Release", ReleaseRequest, &request, HoldsReply, &reply, error);
+    if (r < 0)
+        return r;
+    /* No failure, since an epilog that fails drains its node, and its hold may have run out. */
+    if (!request.all && reply.released.n == 0)
+        notice("there is no hold named %s, so nothing was released", request.name);
+    return print_reply(command, &reply, error);
 }
 
 const Verb hold_verb = {
@@ -35,18 +67,20 @@ const Verb hold_verb = {
     .operands = "[NAME]",
     .summary = "Stop the running job, and run none until released",
     .details = "The job goes back into the queue. Holds outlast a restart of the daemon, but not a "
-               "reboot.\n"
-               "NAME is \"manual\" by default.",
-    .example = "tunectl hold \"slurm-$SLURM_JOB_ID\"",
+               "reboot. NAME is \"manual\" by default. Repeating a hold replaces its --for.",
+    .example = "tunectl hold \"slurm-$SLURM_JOB_ID\" --for 48h",
     .most_operands = 1,
+    .options = {hold_options},
     .run = hold,
 };
 
 const Verb release_verb = {
     .name = "release",
     .operands = "[NAME]",
-    .summary = "Release a hold",
+    .summary = "Release a hold, or all of them",
+    .details = "NAME is \"manual\" by default. If there is no such hold, it says so and exits 0.",
     .example = "tunectl release \"slurm-$SLURM_JOB_ID\"",
     .most_operands = 1,
+    .options = {release_options},
     .run = release,
 };

@@ -1,5 +1,5 @@
 #include "client/cli/command.h"
-#include "client/cli/paths.h"
+#include "client/cli/mount_name.h"
 #include "client/cli/table.h"
 #include "client/cli/user_file.h"
 #include "render/names.h"
@@ -28,7 +28,7 @@ static int run(Command *command, Error *error) {
     SCOPED(ImportReply) reply = {0};
     int r = user_export_read(file, &export, error);
     if (r == 0 && to)
-        r = resolve_directory(to, "import to", path, error);
+        r = resolve_directory_or_mount(&command->link, to, "import to", path, NULL, error);
     if (r == 0)
         r = CALL(&command->link, "Import", ImportRequest,
                  (&(ImportRequest){.export = export, .path = to ? path : NULL}), ImportReply,

@@ -1,4 +1,6 @@
+#include "client/calls/holds.h"
 #include "client/cli/command.h"
+#include "client/cli/wrap.h"
 
 static int run(Command *command, Error *error) {
     SCOPED(StatusReply) reply = {0};
@@ -12,16 +14,15 @@ static int run(Command *command, Error *error) {
     printf("Daemon    aiotuned %s, pid %u, up %s\n", PRINTABLE(status->version), status->pid,
            DURATION_TEXT(round_down(status->uptime_usec, SEC)));
     if (status->state_directory)
-        printf("State     %s (schema version %u)\n", PRINTABLE(status->state_directory),
-               status->schema_version);
+        print_labelled(stdout, "State", "%s (schema version %u)", status->state_directory,
+                       status->schema_version);
     printf("Mounts    %u\n", status->mounts);
     if (status->running_job)
         printf("Jobs      job %ju running, %u queued\n", (uintmax_t)status->running_job,
                status->queued_jobs);
     else
         printf("Jobs      none running, %u queued\n", status->queued_jobs);
-    FOR_EACH(name, status->holds)
-        printf("Held by   %s\n", PRINTABLE(*name));
+    holds_print(&status->hold_times);
     return EXIT_DONE;
 }
 

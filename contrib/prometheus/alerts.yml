@@ -26,3 +26,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.mount }} is slower than it was; see tunectl check"
+
+      # Set the limit above the longest job that the scheduler allows.
+      - alert: AiotuneHoldForgotten
+        expr: time() - aiotune_hold_since_timestamp_seconds > 7 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.hold }} has held all tuning for a week; see tunectl release"

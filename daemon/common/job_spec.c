@@ -27,7 +27,9 @@ DEFINE_SCHEMA(JobSpec,
     LIST_FIELD(JobSpec, sides, 2, OF(Side), OPTIONAL),
     FIELD(JobSpec, checked, AS_SETTING, OPTIONAL),
     FIELD(JobSpec, accept, AS_BOOL, OPTIONAL),
-    FIELD(JobSpec, cliff, OF(Sustained), OPTIONAL));
+    FIELD(JobSpec, cliff, OF(Sustained), OPTIONAL),
+    FIELD(JobSpec, unless_held, AS_BOOL, OPTIONAL),
+    FIELD(JobSpec, timeout_usec, AS_INT, OPTIONAL));
 /* clang-format on */
 
 const char *job_spec_kind(const JobSpec *job) {

@@ -42,6 +42,10 @@ typedef struct JobSpec {
     Setting checked;
     bool accept;     /* Its rates are to be the new normal. */
     Sustained cliff; /* A cliff to get past before it measures. */
+
+    /* A job that is not to wait. */
+    bool unless_held;      /* A hold cancels it. */
+    uint64_t timeout_usec; /* It ends this long after it was queued, or sooner. */
 } JobSpec;
 
 DECLARE_SCHEMA(Credentials)

@@ -15,6 +15,8 @@ enum {
     WRITE_REQUESTS,
     WRITE_MERGES,
     WRITE_SECTORS,
+    WRITE_MSEC,
+    IN_FLIGHT,
     COLUMNS
 };
 
@@ -104,5 +106,15 @@ int counters_read_requests(const char *sysfs, const Counters *counters,
         return r;
     ret[DIRECTION_READ] = sums[READ_REQUESTS];
     ret[DIRECTION_WRITE] = sums[WRITE_REQUESTS];
+    return 0;
+}
+
+int counters_read_activity(const char *sysfs, const Counters *counters, Activity *ret) {
+    uint64_t sums[COLUMNS] = {0};
+    int r = read_sums(sysfs, counters, sums);
+    if (r < 0)
+        return r;
+    *ret = (Activity){.bytes = (sums[READ_SECTORS] + sums[WRITE_SECTORS]) * SYSFS_SECTOR_BYTES,
+                      .in_flight = sums[IN_FLIGHT]};
     return 0;
 }

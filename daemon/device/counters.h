@@ -14,3 +14,10 @@ int counters_read(const char *sysfs, const Counters *counters, uint64_t ret_byte
 /* The same, of requests as the device completed them: after merging. */
 int counters_read_requests(const char *sysfs, const Counters *counters,
                            uint64_t ret[DIRECTION_END]);
+
+typedef struct Activity {
+    uint64_t bytes;     /* Read and written since boot. */
+    uint64_t in_flight; /* Requests that have not completed. */
+} Activity;
+
+int counters_read_activity(const char *sysfs, const Counters *counters, Activity *ret);

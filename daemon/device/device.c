@@ -302,3 +302,14 @@ MountEntry *device_find_mount(const char *sysfs, MountTable *table, const char *
             return mount;
     return NULL;
 }
+
+int device_read_activity(const char *path, Activity *ret) {
+    AUTO_MOUNTS MountTable *table = mounts_read(MOUNTINFO);
+    MountEntry *mount = mounts_covering(table, path);
+    if (!mount)
+        return -ENODATA;
+    Device device;
+    Counters counters;
+    device_describe("/sys", table, mount, &device, &counters);
+    return counters_read_activity("/sys", &counters, ret);
+}

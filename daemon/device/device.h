@@ -17,3 +17,6 @@ void device_list_drives(const char *sysfs, const char *names, StringList *ret);
 
 /* A mount that lies on the named disk or partition, or NULL. */
 MountEntry *device_find_mount(const char *sysfs, MountTable *table, const char *name);
+
+/* Of the device that a canonical path is on now. -ENODATA where the kernel does not count. */
+int device_read_activity(const char *path, Activity *ret);

@@ -158,6 +158,11 @@ static void on_start_written(StoreTask *task, int result, const Error *store_err
     Queue *queue = attempt->queue;
     OpenJob *open = attempt->open;
     open->saving = false;
+    /* The daily cap on writes has no bearing on a drive's health, and it passes. */
+    if (result == -EDQUOT && open->spec.timeout_usec) {
+        queue_give_up(queue, open, store_error->message);
+        return;
+    }
     if (result < 0) {
         queue_fail(queue, open, store_error->message);
         return;

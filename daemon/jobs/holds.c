@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "daemon/common/log.h"
+#include "daemon/common/loop.h"
 
 /* Bounds the memory, 5 MiB, that prologs and epilogs can fill while the store is stalled. */
 enum { MAX_PENDING = 2048 };
@@ -10,25 +11,67 @@ enum { MAX_PENDING = 2048 };
 typedef struct HoldChange {
     StoreTask task;
     Holds *holds;
-    char name[NAME_SIZE];
+    StoredHold hold; /* A release has only the name, and none if it is of every hold. */
     bool held;
-    StringList stored;
+    StoredHoldList stored;
 } HoldChange;
 
-const StringList *holds_list(const Holds *holds) {
+const StoredHoldList *holds_list(const Holds *holds) {
     return holds->n_pending > 0 ? &holds->wanted : &holds->stored;
 }
 
-static void move_list(StringList *to, StringList *from) {
-    string_list_clear(to);
+static const StoredHold *find_hold(const Holds *holds, const char *name) {
+    FOR_EACH(hold, *holds_list(holds))
+        if (streq(hold->name, name))
+            return hold;
+    return NULL;
+}
+
+static void move_list(StoredHoldList *to, StoredHoldList *from) {
+    free(to->items);
     *to = *from;
-    *from = (StringList){0};
+    *from = (StoredHoldList){0};
+}
+
+static void await_expiry(Holds *holds) {
+    uint64_t first_usec = UINT64_MAX;
+    FOR_EACH(hold, *holds_list(holds))
+        if (hold->until_usec)
+            first_usec = MIN(first_usec, hold->until_usec);
+    event_del(holds->expiry);
+    if (first_usec < UINT64_MAX)
+        timer_arm(holds->expiry, less_by(first_usec, clock_usec(CLOCK_BOOTTIME)));
+}
+
+static void announce(Holds *holds) {
+    await_expiry(holds);
+    event_active(holds->changed, 0, 0);
+    event_active(holds->published, 0, 0);
+}
+
+/* The store lists no hold that has run out, so this needs no write. */
+static void on_expiry(evutil_socket_t fd, short what, void *userdata) {
+    (void)fd, (void)what;
+    Holds *holds = userdata;
+    StoredHoldList *list = holds->n_pending > 0 ? &holds->wanted : &holds->stored;
+    uint64_t now = clock_usec(CLOCK_BOOTTIME);
+    size_t kept = 0;
+    FOR_EACH(hold, *list) {
+        if (hold->until_usec && hold->until_usec <= now)
+            log_line(LOG_WARNING, "the hold %s ran out before it was released", hold->name);
+        else
+            list->items[kept++] = *hold;
+    }
+    list->n = kept;
+    announce(holds);
 }
 
 static int write_change(StoreTask *task, Store *store, Error *error) {
     HoldChange *change = (HoldChange *)task;
     const char *boot_id = change->holds->boot_id;
-    int r = store_set_hold(store, boot_id, change->name, change->held, error);
+    const char *name = change->hold.name[0] ? change->hold.name : NULL;
+    int r = change->held ? store_put_hold(store, boot_id, &change->hold, error)
+                         : store_delete_hold(store, name, error);
     if (r < 0)
         return r;
     return store_list_holds(store, boot_id, &change->stored, error);
@@ -37,67 +80,118 @@ static int write_change(StoreTask *task, Store *store, Error *error) {
 static void on_change_written(StoreTask *task, int result, const Error *error) {
     AUTO_FREE HoldChange *change = (HoldChange *)task;
     Holds *holds = change->holds;
+    const char *name = change->hold.name[0] ? change->hold.name : "all holders";
     if (result == 0) {
         move_list(&holds->stored, &change->stored);
-        log_line(LOG_INFO, "%s by %s", change->held ? "held" : "released", change->name);
+        log_line(LOG_INFO, "%s by %s", change->held ? "held" : "released", name);
     } else {
-        log_line(LOG_WARNING, "cannot %s %s: %s", change->held ? "hold for" : "release",
-                 change->name, error->message);
+        log_line(LOG_WARNING, "cannot %s %s: %s", change->held ? "hold for" : "release", name,
+                 error->message);
     }
-    string_list_clear(&change->stored);
+    free(change->stored.items);
     holds->n_pending--;
-    event_active(holds->changed, 0, 0);
+    announce(holds);
 }
 
-static int list_after_change(const StringList *before, const char *name, bool held,
-                             StringList *after) {
-    if (held && string_list_add(after, name) < 0)
+static int compare_names(const void *a, const void *b) {
+    return strcmp(((const StoredHold *)a)->name, ((const StoredHold *)b)->name);
+}
+
+static int list_after_change(const StoredHoldList *before, const HoldChange *change,
+                             StoredHoldList *ret) {
+    StoredHoldList after = {.items = calloc(before->n + 1, sizeof *after.items)};
+    if (!after.items)
         return -ENOMEM;
+    if (change->held)
+        after.items[after.n++] = change->hold;
     FOR_EACH(other, *before)
-        if (!streq(*other, name) && string_list_add(after, *other) < 0)
-            return -ENOMEM;
-    if (after->n > 1)
-        qsort(after->items, after->n, sizeof *after->items, compare_strings);
+        if (change->hold.name[0] && !streq(other->name, change->hold.name))
+            after.items[after.n++] = *other;
+    qsort(after.items, after.n, sizeof *after.items, compare_names);
+    move_list(ret, &after);
     return 0;
 }
 
-int holds_set(Holds *holds, const char *name, bool held, uint64_t max_holds, Error *error) {
-    const StringList *present = holds_list(holds);
-    bool was_held = string_list_has(present, name);
-    /* A repeat of a change that is still pending is written too, so that its caller waits. */
-    if (was_held == held && holds->n_pending == 0)
-        return 0;
-    if (held && !was_held && present->n >= max_holds)
-        return fail(error, EDQUOT, "there are %zu holds, which is the limit (holds)", present->n);
+static int begin_change(Holds *holds, const StoredHold *hold, bool held, Error *error) {
     if (holds->n_pending >= MAX_PENDING)
         return fail(error, EDQUOT,
                     "%d holds and releases are waiting for the store, which is the limit",
                     MAX_PENDING);
-
-    CLEANUP(string_list_clear) StringList wanted = {0};
-    if (list_after_change(present, name, held, &wanted) < 0)
-        return fail_memory(error);
-    HoldChange *change = malloc(sizeof *change);
+    AUTO_FREE HoldChange *change = malloc(sizeof *change);
     if (!change)
         return fail_memory(error);
     *change = (HoldChange){
         .task = {.access = STORE_WRITE, .run = write_change, .done = on_change_written},
         .holds = holds,
+        .hold = *hold,
         .held = held};
-    TEXT_SET(change->name, name);
-    move_list(&holds->wanted, &wanted);
+    if (list_after_change(holds_list(holds), change, &holds->wanted) < 0)
+        return fail_memory(error);
     holds->n_pending++;
-    store_thread_add(holds->store, &change->task);
+    await_expiry(holds);
+    store_thread_add(holds->store, &TAKE(change)->task);
     return 0;
 }
 
-int holds_init(Holds *holds, StoreThread *store, struct event *changed, Error *error) {
-    *holds = (Holds){.store = store, .changed = changed};
+int holds_add(Holds *holds, const HoldRequest *request, uint64_t max_holds, Error *error) {
+    const StoredHold *earlier = find_hold(holds, request->name);
+    if (!earlier && holds_list(holds)->n >= max_holds)
+        return fail(error, EDQUOT, "there are %zu holds, which is the limit (holds)",
+                    holds_list(holds)->n);
+
+    uint64_t now = clock_usec(CLOCK_BOOTTIME);
+    StoredHold hold = earlier ? *earlier : (StoredHold){.since_at = unix_time(), .since_usec = now};
+    TEXT_SET(hold.name, request->name);
+    hold.until_usec = request->duration_usec ? now + request->duration_usec : 0;
+    /* A repeat of a change that is still pending is written too, so that its caller waits. */
+    if (earlier && earlier->until_usec == hold.until_usec && holds->n_pending == 0)
+        return 0;
+    return begin_change(holds, &hold, true, error);
+}
+
+int holds_release(Holds *holds, const char *name, StringList *released, Error *error) {
+    FOR_EACH(hold, *holds_list(holds))
+        if ((!name || streq(hold->name, name)) && string_list_add(released, hold->name) < 0)
+            return fail_memory(error);
+    if (released->n == 0 && holds->n_pending == 0)
+        return 0;
+    StoredHold hold = {0};
+    TEXT_SET(hold.name, name ?: "");
+    return begin_change(holds, &hold, false, error);
+}
+
+int holds_describe(const Holds *holds, HoldsReply *reply, Error *error) {
+    uint64_t now = clock_usec(CLOCK_BOOTTIME);
+    FOR_EACH(stored, *holds_list(holds)) {
+        Hold *hold = LIST_APPEND(reply->hold_times);
+        if (!hold || string_list_add(&reply->holds, stored->name) < 0)
+            return fail_memory(error);
+        TEXT_SET(hold->name, stored->name);
+        hold->since_at = stored->since_at;
+        hold->age_usec = stored->since_usec ? less_by(now, stored->since_usec)
+                                            : less_by(unix_time(), stored->since_at) * SEC;
+        if (stored->until_usec)
+            hold->remaining_usec = MAX(less_by(stored->until_usec, now), 1);
+    }
+    return 0;
+}
+
+int holds_init(Holds *holds, StoreThread *store, struct event *changed, struct event *published,
+               Error *error) {
+    *holds = (Holds){.store = store, .changed = changed, .published = published};
+    holds->expiry = evtimer_new(event_get_base(changed), on_expiry, holds);
+    if (!holds->expiry)
+        return fail_memory(error);
     file_read_text("/proc/sys/kernel/random/boot_id", holds->boot_id, sizeof holds->boot_id);
-    return store_list_holds(store->store, holds->boot_id, &holds->stored, error);
+    int r = store_list_holds(store->store, holds->boot_id, &holds->stored, error);
+    if (r < 0)
+        return r;
+    await_expiry(holds);
+    return 0;
 }
 
 void holds_done(Holds *holds) {
-    string_list_clear(&holds->stored);
-    string_list_clear(&holds->wanted);
+    event_release(holds->expiry);
+    free(holds->stored.items);
+    free(holds->wanted.items);
 }

@@ -7,17 +7,26 @@
 
 typedef struct Holds {
     StoreThread *store;
-    struct event *changed; /* Made active when a change has been stored, or has lapsed. */
+    struct event *changed; /* Made active when a change is stored or lapses, or a hold runs out. */
+    struct event *published; /* The same, for the metrics. */
+    struct event *expiry;
     char boot_id[64];
-    StringList stored;
-    StringList wanted; /* What will be stored once the pending changes are. */
+    StoredHoldList stored;
+    StoredHoldList wanted; /* What will be stored once the pending changes are. */
     size_t n_pending;
 } Holds;
 
-int holds_init(Holds *holds, StoreThread *store, struct event *changed, Error *error);
+int holds_init(Holds *holds, StoreThread *store, struct event *changed, struct event *published,
+               Error *error);
 void holds_done(Holds *holds);
 
 /* In the order of their names. */
-const StringList *holds_list(const Holds *holds);
+const StoredHoldList *holds_list(const Holds *holds);
 
-int holds_set(Holds *holds, const char *name, bool held, uint64_t max_holds, Error *error);
+/* Fills in the names and the times. */
+int holds_describe(const Holds *holds, HoldsReply *reply, Error *error);
+
+int holds_add(Holds *holds, const HoldRequest *request, uint64_t max_holds, Error *error);
+
+/* A NULL name releases them all. Appends the names of those that there were to `released`. */
+int holds_release(Holds *holds, const char *name, StringList *released, Error *error);

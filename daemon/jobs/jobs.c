@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "daemon/common/loop.h"
 #include "daemon/jobs/attempt.h"
+#include "daemon/jobs/deadlines.h"
 #include "daemon/jobs/schedule.h"
 
 static OpenJob *find_open(const Queue *queue, uint64_t id) {
@@ -23,6 +24,7 @@ static OpenJob *open_job_new(const JobSpec *asked, const Location *locations) {
                       .workload = asked->workload,
                       .created_at = unix_time()};
     TEXT_SET(open->job.kind, job_spec_kind(asked));
+    open->deadline_usec = now_usec() + asked->timeout_usec;
 
     JobSpec spec = *asked;
     spec.paths = (StringList){0};
@@ -72,14 +74,18 @@ static int check_limits(const Queue *queue, uint32_t uid, Error *error) {
 
 int jobs_submit(Queue *queue, const JobSpec *asked, const Location *locations, Job *ret,
                 Error *error) {
+    int r = asked->unless_held ? jobs_check_not_held(queue, error) : 0;
+    if (r < 0)
+        return r;
     CLEANUP(open_job_freep) OpenJob *open = open_job_new(asked, locations);
     if (!open)
         return fail_memory(error);
-    const OpenJob *equal = find_equal(queue, open);
+    /* A job with a timeout has a deadline of its own, so it joins no other. */
+    const OpenJob *equal = asked->timeout_usec ? NULL : find_equal(queue, open);
     if (equal)
         return schema_copy(&Job_schema, &equal->job, ret) < 0 ? fail_memory(error) : 1;
 
-    int r = check_limits(queue, open->job.uid, error);
+    r = check_limits(queue, open->job.uid, error);
     if (r < 0)
         return r;
     r = queue_add(queue, open, error);
@@ -134,14 +140,25 @@ static void put_back_running(Queue *queue, const char *why) {
         attempt_put_back(open->attempt, why);
 }
 
-int jobs_set_hold(Queue *queue, const char *name, bool held, Error *error) {
-    int r = holds_set(&queue->holds, name, held, queue->config->limits.holds, error);
+int jobs_hold(Queue *queue, const HoldRequest *request, Error *error) {
+    int r = holds_add(&queue->holds, request, queue->config->limits.holds, error);
     if (r < 0)
         return r;
-    if (held)
-        put_back_running(queue, "stopped by a hold");
+    /* Marked now, since the hold may be gone again before the scheduler can cancel them. */
+    OpenJob *open;
+    TAILQ_FOREACH(open, &queue->jobs, link)
+        if (open->spec.unless_held)
+            TEXT_SET(open->met_hold, request->name);
+    put_back_running(queue, "stopped by a hold");
     queue_schedule_soon(queue);
     return 0;
+}
+
+int jobs_check_not_held(const Queue *queue, Error *error) {
+    const StoredHoldList *holds = holds_list(&queue->holds);
+    if (holds->n == 0)
+        return 0;
+    return fail(error, EBUSY, "cannot run now: held by %s", holds->items[0].name);
 }
 
 static int take_up(void *userdata, Job *job, JobSpec *spec, Error *error) {
@@ -163,13 +180,14 @@ static int take_up(void *userdata, Job *job, JobSpec *spec, Error *error) {
 
 static void on_schedule(evutil_socket_t fd, short what, void *userdata) {
     (void)fd, (void)what;
+    deadlines_enforce(userdata);
     schedule(userdata);
 }
 
 DEFINE_CLEANUP(Queue *, jobs_free)
 
 int jobs_new(struct event_base *base, const Config *config, StoreThread *store,
-             struct event *job_changed, Queue **ret, Error *error) {
+             struct event *job_changed, struct event *hold_changed, Queue **ret, Error *error) {
     CLEANUP(jobs_freep) Queue *queue = malloc(sizeof *queue);
     if (!queue)
         return fail_memory(error);
@@ -177,10 +195,11 @@ int jobs_new(struct event_base *base, const Config *config, StoreThread *store,
     TAILQ_INIT(&queue->jobs);
     TAILQ_INIT(&queue->attempts);
     queue->scheduler = evtimer_new(base, on_schedule, queue);
-    if (!queue->scheduler)
+    queue->deadline_timer = evtimer_new(base, on_schedule, queue);
+    if (!queue->scheduler || !queue->deadline_timer)
         return fail_memory(error);
 
-    int r = holds_init(&queue->holds, store, queue->scheduler, error);
+    int r = holds_init(&queue->holds, store, queue->scheduler, hold_changed, error);
     if (r == 0)
         r = store_last_job_id(store->store, &queue->last_id, error);
     if (r == 0)
@@ -205,6 +224,7 @@ void jobs_free(Queue *queue) {
         open_job_free(open);
     }
     event_release(queue->scheduler);
+    event_release(queue->deadline_timer);
     holds_done(&queue->holds);
     free(queue);
 }

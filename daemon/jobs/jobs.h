@@ -8,9 +8,9 @@
 #include "daemon/jobs/queue.h"
 
 /* Takes up the jobs that were queued or running when the daemon last stopped. `job_changed` is made
- * active at each change of a job. */
+ * active at each change of a job, and `hold_changed` at each of a hold. */
 int jobs_new(struct event_base *base, const Config *config, StoreThread *store,
-             struct event *job_changed, Queue **ret, Error *error);
+             struct event *job_changed, struct event *hold_changed, Queue **ret, Error *error);
 
 /* A running job goes back into the queue. Waits for the store. */
 void jobs_free(Queue *queue);
@@ -35,4 +35,7 @@ uint32_t jobs_count_queued(const Queue *queue);
 uint64_t jobs_running_id(const Queue *queue);
 
 /* A hold stops the running job at once. */
-int jobs_set_hold(Queue *queue, const char *name, bool held, Error *error);
+int jobs_hold(Queue *queue, const HoldRequest *request, Error *error);
+
+/* -EBUSY under a hold, for a job that is not to wait for it. */
+int jobs_check_not_held(const Queue *queue, Error *error);

@@ -1,5 +1,6 @@
 #include "daemon/jobs/queue.h"
 
+#include "base/text.h"
 #include "daemon/common/log.h"
 #include "daemon/common/loop.h"
 #include "daemon/jobs/check.h"
@@ -11,6 +12,7 @@ typedef struct JobWrite {
     OpenJob *open;
     Job job;
     JobUpdate update;
+    char drive_failure[sizeof((Check *)0)->failure]; /* If set, the cause for a failed check. */
 } JobWrite;
 
 void open_job_free(OpenJob *open) {
@@ -129,7 +131,8 @@ static void settle_unstored(Queue *queue, OpenJob *open, JobState state, const c
                             const char *cause) {
     log_line(LOG_ERR, "cannot store that job %ju is %s: %s", (uintmax_t)open->job.id,
              job_state_names[state], cause);
-    if (state == JOB_FAILED)
+    /* A job that is not to wait cannot stay queued, or it would be cancelled again and again. */
+    if (state == JOB_FAILED || (state == JOB_CANCELLED && open->spec.unless_held))
         queue_show_state(queue, open, JOB_FAILED, message);
     else if (state == JOB_DONE)
         queue_fail(queue, open, cause);
@@ -138,14 +141,33 @@ static void settle_unstored(Queue *queue, OpenJob *open, JobState state, const c
     announce(queue);
 }
 
+static int add_failed_check(JobWrite *write, Store *store, Error *error) {
+    Run failed = {0};
+    int r = check_prepare_failure(store, &write->open->spec, &failed, error);
+    if (r < 0 || !run_is_study(&failed))
+        return r;
+    Run *run = LIST_APPEND(write->update.runs);
+    if (!run)
+        return fail_memory(error);
+    *run = failed;
+    check_set_failure(run, write->drive_failure);
+    return 0;
+}
+
+static int conclude(JobWrite *write, Store *store, Error *error) {
+    const JobSpec *spec = &write->open->spec;
+    if (write->drive_failure[0])
+        return add_failed_check(write, store, error);
+    if (write->job.state == JOB_DONE && spec->type == JOB_TYPE_CHECK)
+        return check_conclude(store, spec, write->update.runs.items, error);
+    return 0;
+}
+
 static int write_outcome(StoreTask *task, Store *store, Error *error) {
     JobWrite *write = (JobWrite *)task;
-    const JobSpec *spec = &write->open->spec;
-    if (write->job.state == JOB_DONE && spec->type == JOB_TYPE_CHECK) {
-        int r = check_conclude(store, spec, write->update.runs.items, error);
-        if (r < 0)
-            return r;
-    }
+    int r = conclude(write, store, error);
+    if (r < 0)
+        return r;
     return store_update_job(store, &write->update, error);
 }
 
@@ -166,7 +188,8 @@ static void on_outcome_written(StoreTask *task, int result, const Error *error) 
 
 void queue_settle(Queue *queue, OpenJob *open, Outcome outcome) {
     Error failure;
-    if (outcome.state == JOB_FAILED)
+    const char *cause = outcome.message;
+    if (outcome.state == JOB_FAILED || outcome.not_now)
         outcome.message = explain_failure(open, outcome.message, &failure);
     /* After a restart a running job is queued anyway, so this need not wait for the store. */
     if (outcome.state == JOB_QUEUED)
@@ -186,9 +209,13 @@ void queue_settle(Queue *queue, OpenJob *open, Outcome outcome) {
         return;
     }
     set_state(&write->job, outcome.state, outcome.message);
+    write->job.not_now = outcome.not_now;
+    if (outcome.drive_failed)
+        TEXT_SET(write->drive_failure, cause);
+    bool has_runs = update.runs.n > 0 || outcome.drive_failed;
     write->update = update;
     write->update.job = &write->job;
-    write->task = (StoreTask){.access = update.runs.n > 0 ? STORE_WRITE_RESULTS : STORE_WRITE,
+    write->task = (StoreTask){.access = has_runs ? STORE_WRITE_RESULTS : STORE_WRITE,
                               .run = write_outcome,
                               .done = on_outcome_written};
     open->saving = true;
@@ -197,4 +224,8 @@ void queue_settle(Queue *queue, OpenJob *open, Outcome outcome) {
 
 void queue_fail(Queue *queue, OpenJob *open, const char *cause) {
     queue_settle(queue, open, (Outcome){.state = JOB_FAILED, .message = cause});
+}
+
+void queue_give_up(Queue *queue, OpenJob *open, const char *cause) {
+    queue_settle(queue, open, (Outcome){.state = JOB_CANCELLED, .message = cause, .not_now = true});
 }

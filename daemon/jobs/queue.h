@@ -19,14 +19,20 @@ typedef struct OpenJob {
 
     /* For an unattended job's wait for an idle device. */
     uint64_t waiting_since_usec, sampled_usec, sampled_bytes;
+
+    /* For a job that is not to wait. */
+    char met_hold[NAME_SIZE];
+    uint64_t deadline_usec; /* With the spec's timeout. 0 after a restart, so it is overdue. */
+    uint64_t moved_bytes, moved_usec; /* Its device's counters, and when they last changed. */
 } OpenJob;
 
 typedef struct Queue {
     struct event_base *base;
     const Config *config;
     StoreThread *store;
-    struct event *job_changed; /* Made active at each change. */
-    struct event *scheduler;   /* A timer that decides which job runs next. */
+    struct event *job_changed;    /* Made active at each change. */
+    struct event *scheduler;      /* A timer that decides which job runs next. */
+    struct event *deadline_timer; /* Runs the scheduler when a job's timeout needs it. */
     TAILQ_HEAD(, OpenJob) jobs;
     TAILQ_HEAD(, Attempt) attempts; /* Every worker that has not been reaped. */
     Holds holds;
@@ -42,6 +48,8 @@ typedef struct Outcome {
     RunList runs;
     /* What an unattended job wrote, less what it was charged at its start. */
     int64_t charge_correction;
+    bool not_now;      /* For JOB_CANCELLED. */
+    bool drive_failed; /* For JOB_FAILED: a failed check is stored along with it. */
 } Outcome;
 
 void open_job_free(OpenJob *open);
@@ -55,6 +63,9 @@ int queue_add(Queue *queue, OpenJob *open, Error *error);
 void queue_settle(Queue *queue, OpenJob *open, Outcome outcome);
 
 void queue_fail(Queue *queue, OpenJob *open, const char *cause);
+
+/* Cancels a job that cannot run now, and is not to wait. */
+void queue_give_up(Queue *queue, OpenJob *open, const char *cause);
 
 /* Changes the state that clients see, and logs it. Not stored. */
 void queue_show_state(Queue *queue, OpenJob *open, JobState state, const char *message);

@@ -5,6 +5,7 @@
 #include "daemon/common/loop.h"
 #include "daemon/device/device.h"
 #include "daemon/jobs/attempt.h"
+#include "daemon/jobs/deadlines.h"
 
 /* A worker that has ended holds up jobs on other devices for this long at most. */
 #define LINGER_USEC (3 * SEC)
@@ -15,32 +16,16 @@
 /* How often a job that waits for its device is looked at. */
 #define RETRY_USEC (IDLE_SAMPLE_USEC / 4)
 
-/* All that the path's device has read and written. */
-static int read_device_bytes(const char *path, uint64_t *ret) {
-    AUTO_MOUNTS MountTable *table = mounts_read(MOUNTINFO);
-    MountEntry *mount = mounts_covering(table, path);
-    if (!mount)
-        return -ENODATA;
-    Device device;
-    Counters counters;
-    uint64_t bytes[DIRECTION_END];
-    device_describe("/sys", table, mount, &device, &counters);
-    int r = counters_read("/sys", &counters, bytes);
-    if (r < 0)
-        return r;
-    *ret = bytes[DIRECTION_READ] + bytes[DIRECTION_WRITE];
-    return 0;
-}
-
 static bool device_is_idle(const Config *config, OpenJob *open) {
     uint64_t now = now_usec();
     uint64_t sample_usec = now - open->sampled_usec;
     if (open->sampled_usec && sample_usec < IDLE_SAMPLE_USEC)
         return false;
     /* Without counters there is no telling, and the result says so. */
-    uint64_t bytes = 0;
-    if (read_device_bytes(open->job.paths.items[0], &bytes) < 0)
+    Activity activity;
+    if (device_read_activity(open->job.paths.items[0], &activity) < 0)
         return true;
+    uint64_t bytes = activity.bytes;
 
     /* A sample that began before another job's turn says little about the present. */
     bool recent = open->sampled_usec && sample_usec < 3 * IDLE_SAMPLE_USEC;
@@ -66,9 +51,9 @@ static Attempt *find_lingering(const Queue *queue, const OpenJob *open) {
 static bool is_hung(const Config *config, Attempt *attempt) {
     uint64_t total_bytes = 0;
     FOR_EACH(path, attempt->start.job.paths) {
-        uint64_t bytes = 0;
-        if (read_device_bytes(*path, &bytes) == 0)
-            total_bytes += bytes;
+        Activity activity;
+        if (device_read_activity(*path, &activity) == 0)
+            total_bytes += activity.bytes;
     }
     if (!attempt->progressed_usec || total_bytes != attempt->device_bytes)
         attempt->progressed_usec = now_usec();
@@ -76,7 +61,7 @@ static bool is_hung(const Config *config, Attempt *attempt) {
     return now_usec() - attempt->progressed_usec > config->limits.job_grace_usec;
 }
 
-typedef enum Decision { DECISION_START, DECISION_WAIT, DECISION_FAIL } Decision;
+typedef enum Decision { DECISION_START, DECISION_WAIT, DECISION_FAIL, DECISION_HUNG } Decision;
 
 static Decision decide_by_idleness(const Config *config, OpenJob *open, Error *why) {
     if (!open->waiting_since_usec)
@@ -102,7 +87,7 @@ static Decision decide(const Queue *queue, OpenJob *open, Error *why) {
     Attempt *lingering = find_lingering(queue, open);
     if (lingering && is_hung(config, lingering)) {
         error_format(why, "an earlier job is still stuck on this drive, which seems to be hung");
-        return DECISION_FAIL;
+        return DECISION_HUNG;
     }
     if (lingering) {
         error_format(why, "waiting for an earlier job's I/O to end");
@@ -115,7 +100,7 @@ static Decision decide(const Queue *queue, OpenJob *open, Error *why) {
 static void start_next(Queue *queue) {
     OpenJob *open;
     TAILQ_FOREACH(open, &queue->jobs, link) {
-        if (open->job.state != JOB_QUEUED)
+        if (open->job.state != JOB_QUEUED || deadline_is_too_near(open))
             continue;
         Error why;
         switch (decide(queue, open, &why)) {
@@ -124,6 +109,12 @@ static void start_next(Queue *queue) {
             return;
         case DECISION_FAIL:
             queue_fail(queue, open, why.message);
+            return;
+        case DECISION_HUNG:
+            queue_settle(queue, open,
+                         (Outcome){.state = JOB_FAILED,
+                                   .message = why.message,
+                                   .drive_failed = open->spec.type == JOB_TYPE_CHECK});
             return;
         case DECISION_WAIT:
             queue_note(queue, open, why.message);
@@ -152,14 +143,15 @@ static uint64_t linger_left_usec(const Queue *queue) {
 }
 
 void schedule(Queue *queue) {
-    const StringList *holds = holds_list(&queue->holds);
+    const StoredHoldList *holds = holds_list(&queue->holds);
     uint64_t linger_usec = linger_left_usec(queue);
     if (holds->n == 0 && linger_usec == 0 && !is_occupied(queue)) {
         start_next(queue);
         return;
     }
 
-    const char *why = holds->n > 0 ? PATH("held by %s", holds->items[0]) : "waiting for its turn";
+    const char *why =
+        holds->n > 0 ? PATH("held by %s", holds->items[0].name) : "waiting for its turn";
     OpenJob *open;
     TAILQ_FOREACH(open, &queue->jobs, link) {
         if (open->job.state != JOB_QUEUED || (open->saving && holds->n == 0))

@@ -75,12 +75,14 @@ static int add_answers(Edition *edition, const MountList *list, const char *dire
     return 0;
 }
 
-static int add_metrics(Edition *edition, const MountList *list, const char *path) {
+static int add_metrics(Edition *edition, const MountList *list, const HoldList *holds,
+                       const char *path) {
     size_t size;
     FILE *memory = open_memstream(&edition->metrics, &size);
     if (!memory)
         return -ENOMEM;
     metrics_print(memory, list->mounts.items, list->mounts.n);
+    metrics_print_holds(memory, holds);
     bool failed = ferror(memory);
     if (fclose(memory) != 0 || failed || !edition->metrics)
         return -ENOMEM;
@@ -137,11 +139,11 @@ static void on_written(ThreadTask *task) {
         stop_waiting(publisher);
 }
 
-void publisher_update(Publisher *publisher, const MountList *mounts, const char *directory,
-                      const char *metrics_file) {
+void publisher_update(Publisher *publisher, const MountList *mounts, const HoldList *holds,
+                      const char *directory, const char *metrics_file) {
     CLEANUP(edition_freep) Edition *edition = calloc(1, sizeof *edition);
     if (!edition || (directory && add_answers(edition, mounts, directory) < 0) ||
-        (metrics_file && add_metrics(edition, mounts, metrics_file) < 0)) {
+        (metrics_file && add_metrics(edition, mounts, holds, metrics_file) < 0)) {
         log_line(LOG_WARNING, "cannot publish the answers: out of memory");
         return;
     }

@@ -1,4 +1,4 @@
-/* Methods that queue, watch, cancel and hold jobs. */
+/* Methods that queue, watch and cancel jobs. */
 #include "daemon/server/directories.h"
 #include "daemon/server/methods.h"
 
@@ -15,6 +15,7 @@ static int make_sweep_spec(const Call *call, const SweepRequest *request, JobSpe
         .exhaustive = request->exhaustive,
         .grid = request->grid,
         .pg_bindir = request->pg_bindir,
+        .unless_held = request->unless_held,
     };
     int r = sweep_request_workload(request, &spec.workload, error);
     if (r < 0)
@@ -153,27 +154,6 @@ static int finish_jobs(Call *call, void *out, Error *error) {
     return 0;
 }
 
-static int set_hold(Call *call, const HoldParameter *hold, bool held, HoldsReply *reply,
-                    Error *error) {
-    Queue *jobs = call->service->jobs;
-    if (!hold->name[0])
-        return fail(error, EINVAL, "a hold needs a name");
-    call_begin_urgent_change(call);
-    int r = jobs_set_hold(jobs, hold->name, held, error);
-    if (r < 0)
-        return r;
-    HoldsReply present = {.holds = *holds_list(&jobs->holds)};
-    return schema_copy(&HoldsReply_schema, &present, reply) < 0 ? fail_memory(error) : 0;
-}
-
-static int hold(Call *call, const void *in, void *out, Error *error) {
-    return set_hold(call, in, true, out, error);
-}
-
-static int release(Call *call, const void *in, void *out, Error *error) {
-    return set_hold(call, in, false, out, error);
-}
-
 const Method job_methods[] = {
     METHOD(Sweep, SweepRequest, SweepReply, .access = ACCESS_OPERATOR, .run = sweep),
     METHOD(PlanSweep, SweepRequest, PlanReply, .run = plan_sweep),
@@ -184,7 +164,5 @@ const Method job_methods[] = {
     METHOD(CancelJob, JobParameter, JobReply, .access = ACCESS_OPERATOR, .run = cancel_job,
            .read = read_job, .finish = finish_cancel),
     METHOD(ListJobs, Page, JobsReply, .run = list_jobs, .read = read_jobs, .finish = finish_jobs),
-    METHOD(Hold, HoldParameter, HoldsReply, .access = ACCESS_OPERATOR, .run = hold),
-    METHOD(Release, HoldParameter, HoldsReply, .access = ACCESS_OPERATOR, .run = release),
     {0},
 };

@@ -3,17 +3,23 @@
 #include "daemon/server/directories.h"
 #include "daemon/server/methods.h"
 
-static void note_job(const Call *call, const Entry *entry, Mount *mount) {
+static int note_job(const Call *call, const Entry *entry, Mount *mount, Error *error) {
     const Job *job = jobs_find_for_path(call->service->jobs, entry->location.path ?: entry->path);
-    mount->job = job ? job->id : 0;
+    if (!job)
+        return 0;
+    mount->job = job->id;
+    mount->job_state = job->state;
+    if (!job->message)
+        return 0;
+    mount->job_message = strdup(job->message);
+    return mount->job_message ? 0 : fail_memory(error);
 }
 
 static int describe(Call *call, Entry *entry, Mount *ret, Error *error) {
     int r = entry_describe(entry, connection_not_before_usec(call->connection), ret, error);
     if (r < 0)
         return r;
-    note_job(call, entry, ret);
-    return 0;
+    return note_job(call, entry, ret, error);
 }
 
 static int register_path(Call *call, const void *in, void *out, Error *error) {
@@ -79,9 +85,10 @@ static int note_unknown_job(Mount *mount, Error *error) {
 }
 
 /* A configured mount needs a fresh result for its very workload: no other stands in. */
-static int autotune_entry(Call *call, const Entry *entry, const TrainingJob *training, Mount *mount,
-                          Error *error) {
+static int autotune_entry(Call *call, const Entry *entry, const AutotuneRequest *request,
+                          Mount *mount, Error *error) {
     const MountConfig *config = entry->config;
+    const TrainingJob *training = find_job(request, config);
     Workload wanted = workload_from_options(&config->workload);
     if (mount->state == MOUNT_MISSING)
         return 0;
@@ -106,6 +113,7 @@ static int autotune_entry(Call *call, const Entry *entry, const TrainingJob *tra
         .workload = wanted,
         .time_usec = config->budget.time_usec ?: fallback.time_usec,
         .max_write_bytes = config->budget.max_write_bytes ?: fallback.max_write_bytes,
+        .unless_held = request->unless_held,
     };
     if (training)
         spec.training = *training;
@@ -114,6 +122,7 @@ static int autotune_entry(Call *call, const Entry *entry, const TrainingJob *tra
     if (r < 0)
         return r;
     mount->job = job.id;
+    mount->job_state = job.state;
     return 0;
 }
 
@@ -142,7 +151,7 @@ static int autotune(Call *call, const void *in, void *out, Error *error) {
             return fail_memory(error);
         r = describe(call, entry, mount, error);
         if (r == 0)
-            r = autotune_entry(call, entry, find_job(request, entry->config), mount, error);
+            r = autotune_entry(call, entry, request, mount, error);
         if (r < 0)
             return r;
     }
@@ -163,9 +172,10 @@ static int list_mounts(Call *call, const void *in, void *out, Error *error) {
     int r = list_answers(call, list, error);
     if (r < 0)
         return r;
-    for (size_t i = 0; i < list->mounts.n; i++)
-        note_job(call, call->service->registry->entries.items[i], &list->mounts.items[i]);
-    return 0;
+    for (size_t i = 0; r == 0 && i < list->mounts.n; i++)
+        r = note_job(call, call->service->registry->entries.items[i], &list->mounts.items[i],
+                     error);
+    return r;
 }
 
 static int watch_mounts(Call *call, const void *in, void *out, Error *error) {

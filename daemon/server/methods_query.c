@@ -101,6 +101,10 @@ static int get_status(Call *call, const void *in, void *out, Error *error) {
     (void)in;
     StatusReply *reply = out;
     const Service *service = call->service;
+    SCOPED(HoldsReply) held = {0};
+    int r = holds_describe(&service->jobs->holds, &held, error);
+    if (r < 0)
+        return r;
     Status status = {
         .version = AIOTUNE_VERSION,
         .pid = (uint32_t)getpid(),
@@ -111,7 +115,8 @@ static int get_status(Call *call, const void *in, void *out, Error *error) {
         .queued_jobs = jobs_count_queued(service->jobs),
         .connections = call->connection->connections->n,
         .running_job = jobs_running_id(service->jobs),
-        .holds = *holds_list(&service->jobs->holds),
+        .holds = held.holds,
+        .hold_times = held.hold_times,
         .group = service->config.group,
     };
     return schema_copy(&Status_schema, &status, &reply->status) < 0 ? fail_memory(error) : 0;

@@ -1,6 +1,7 @@
 /* Methods that queue benchmarks, comparisons and checks, and read what they found. */
 #include "base/text.h"
 #include "daemon/jobs/check.h"
+#include "daemon/jobs/deadlines.h"
 #include "daemon/registry/answers.h"
 #include "daemon/registry/describe.h"
 #include "daemon/server/directories.h"
@@ -36,8 +37,20 @@ static int bench(Call *call, const void *in, void *out, Error *error) {
     return MIN(r, 0);
 }
 
+/* `n_jobs` share the request's timeout, which runs from the start of the call. */
+static void apply_request(const Call *call, const CheckRequest *request, size_t n_jobs,
+                          JobSpec *spec) {
+    spec->accept = request->accept;
+    if (!request->timeout_usec)
+        return;
+    spec->unless_held = true;
+    spec->timeout_usec = MAX(less_by(request->timeout_usec, now_usec() - call->begun_usec), 1);
+    spec->time_usec = MIN(spec->time_usec, deadline_budget_usec(request->timeout_usec, n_jobs));
+}
+
 /* Queues nothing for a mount with no result of its own. */
-static int check_entry(Call *call, Entry *entry, bool accept, CheckReply *reply, Error *error) {
+static int check_entry(Call *call, Entry *entry, const CheckRequest *request, CheckReply *reply,
+                       Error *error) {
     SCOPED(Mount) mount = {0};
     int r = entry_describe(entry, connection_not_before_usec(call->connection), &mount, error);
     if (r < 0)
@@ -49,21 +62,22 @@ static int check_entry(Call *call, Entry *entry, bool accept, CheckReply *reply,
     r = check_make_spec(&mount.recommendation, false, &spec, error);
     if (r < 0)
         return r;
-    spec.accept = accept;
+    apply_request(call, request, call->service->config.mounts.n, &spec);
     Job *job = LIST_APPEND(reply->jobs);
     if (!job)
         return fail_memory(error);
     return call_submit_unattended(call, &spec, entry, job, error);
 }
 
-static int check_configured(Call *call, bool accept, CheckReply *reply, Error *error) {
+static int check_configured(Call *call, const CheckRequest *request, CheckReply *reply,
+                            Error *error) {
     Registry *registry = call->service->registry;
     if (registry_is_locating(registry))
         return CALL_WAIT;
     FOR_EACH(item, registry->entries) {
         if (!(*item)->config)
             continue;
-        int r = check_entry(call, *item, accept, reply, error);
+        int r = check_entry(call, *item, request, reply, error);
         if (r < 0)
             return r;
     }
@@ -78,9 +92,14 @@ static int check_configured(Call *call, bool accept, CheckReply *reply, Error *e
  * so becomes the drive's verdict. */
 static int locate_checked(Call *call, char *path, Error *error) {
     const Entry *entry = registry_find(call->service->registry, path);
-    bool known = path[0] == '/' && entry && entry->state == ENTRY_PRESENT;
-    if (!known || call->lookup || call->locations.n > 0)
-        return call_inspect(call, &(StringList){.items = &path, .n = 1}, error);
+    if (!entry && path[0] != '/')
+        return fail(error, ENOENT, "no mount is named %s; see tunectl mounts", path);
+    if (entry && entry->state == ENTRY_LOCATING)
+        return CALL_WAIT;
+    if (!entry || entry->state != ENTRY_PRESENT || call->lookup || call->locations.n > 0) {
+        char *directory = entry ? entry->path : path;
+        return call_inspect(call, &(StringList){.items = &directory, .n = 1}, error);
+    }
     Location *location = LIST_APPEND(call->locations);
     if (!location || schema_copy(&Location_schema, &entry->location, location) < 0)
         return fail_memory(error);
@@ -105,18 +124,21 @@ static int find_checked(Call *call, const CheckRequest *request, Recommendation 
 static int check(Call *call, const void *in, void *out, Error *error) {
     const CheckRequest *request = in;
     CheckReply *reply = out;
+    int r = request->timeout_usec ? jobs_check_not_held(call->service->jobs, error) : 0;
+    if (r < 0)
+        return r;
     if (!request->path)
-        return check_configured(call, request->accept, reply, error);
+        return check_configured(call, request, reply, error);
 
     SCOPED(Recommendation) found = {0};
     JobSpec spec;
-    int r = find_checked(call, request, &found, error);
+    r = find_checked(call, request, &found, error);
     if (r == 0)
         r = check_make_spec(&found, request->workload.mode == MODE_SUSTAINED, &spec, error);
     if (r < 0)
         return r;
     spec.caller = *call->caller;
-    spec.accept = request->accept;
+    apply_request(call, request, 1, &spec);
 
     Job *job = LIST_APPEND(reply->jobs);
     if (!job)
@@ -135,6 +157,8 @@ static int get_study(Call *call, const void *in, void *out, Error *error) {
         return r;
     const DeviceResults *results = registry_results(call->service->registry, &target.facts);
     const Study *stored = device_find_study(results, query->kind);
+    if (!stored && streq(query->kind, KIND_CHECK))
+        return fail(error, ENODATA, "%s has not been checked yet; run tunectl check", query->path);
     if (!stored)
         return fail(error, ENODATA,
                     "no %s result for %s yet; run tunectl bench %s on a directory there",

@@ -120,6 +120,12 @@ const char *const migrations[] = {
     "  AND json_extract(document, '$.sustained.direction') = 'write'"
     "  ORDER BY json_extract(document, '$.sustained.cliff_bytes') IS NOT NULL, id;"
 
+    /* A hold's age and end, in microseconds since boot. No end is 0. */
+    "ALTER TABLE holds ADD COLUMN since_at INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE holds ADD COLUMN since_usec INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE holds ADD COLUMN until_usec INTEGER NOT NULL DEFAULT 0;"
+    "UPDATE holds SET since_at = CAST(strftime('%s') AS INTEGER);"
+
     /* A check was a sweep of a grid with one setting. Ended jobs never need their spec again. */
     "ALTER TABLE jobs RENAME COLUMN work_order TO spec;"
     "UPDATE jobs SET spec = json_set(spec, '$.request.grid', NULL,"

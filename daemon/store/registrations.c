@@ -1,4 +1,5 @@
 /* Registered directories, their generation, and holds. */
+#include "base/text.h"
 #include "daemon/store/sql.h"
 
 int store_put_registration(Store *store, const Registration *registration, Error *error) {
@@ -34,27 +35,49 @@ int store_each_registration(Store *store, int (*visit)(void *, const Registratio
     return MIN(r, 0);
 }
 
-int store_set_hold(Store *store, const char *boot_id, const char *name, bool held, Error *error) {
+#define IN_FORCE "(boot_id = ?1 AND (until_usec = 0 OR until_usec > ?2))"
+
+int store_put_hold(Store *store, const char *boot_id, const StoredHold *hold, Error *error) {
     int r = sql_begin(store, error);
     if (r >= 0)
-        r = sql_run(store, "DELETE FROM holds WHERE name = ? OR boot_id != ?",
-                    VALUES(STRING(name), STRING(boot_id)), error);
-    if (r >= 0 && held)
-        r = sql_run(store, "INSERT INTO holds VALUES (?, ?)", VALUES(STRING(name), STRING(boot_id)),
+        r = sql_run(store, "DELETE FROM holds WHERE NOT " IN_FORCE,
+                    VALUES(STRING(boot_id), NUMBER(clock_usec(CLOCK_BOOTTIME))), error);
+    if (r >= 0)
+        r = sql_run(store, "INSERT OR REPLACE INTO holds VALUES (?, ?, ?, ?, ?)",
+                    VALUES(STRING(hold->name), STRING(boot_id), NUMBER(hold->since_at),
+                           NUMBER(hold->since_usec), NUMBER(hold->until_usec)),
                     error);
     return sql_end(store, r, error);
 }
 
-static int collect_name(Row row, void *list, Error *error) {
-    return string_list_add(list, row_text(row, 0)) < 0 ? fail_memory(error) : 0;
+int store_delete_hold(Store *store, const char *name, Error *error) {
+    return sql_run(store, "DELETE FROM holds WHERE name = ifnull(?, name)", VALUES(STRING(name)),
+                   error);
 }
 
-int store_list_holds(Store *store, const char *boot_id, StringList *ret, Error *error) {
-    int r = sql_query(store, "SELECT name FROM holds WHERE boot_id = ? ORDER BY name",
-                      VALUES(STRING(boot_id)), collect_name, ret, error);
-    if (r < 0)
-        string_list_clear(ret);
-    return MIN(r, 0);
+static int collect_hold(Row row, void *list, Error *error) {
+    StoredHold *hold = LIST_APPEND(*(StoredHoldList *)list);
+    if (!hold)
+        return fail_memory(error);
+    *hold = (StoredHold){.since_at = row_number(row, 1),
+                         .since_usec = row_number(row, 2),
+                         .until_usec = row_number(row, 3)};
+    TEXT_SET(hold->name, row_text(row, 0));
+    return 0;
+}
+
+int store_list_holds(Store *store, const char *boot_id, StoredHoldList *ret, Error *error) {
+    StoredHoldList holds = {0};
+    int r = sql_query(
+        store,
+        "SELECT name, since_at, since_usec, until_usec FROM holds WHERE " IN_FORCE " ORDER BY name",
+        VALUES(STRING(boot_id), NUMBER(clock_usec(CLOCK_BOOTTIME))), collect_hold, &holds, error);
+    if (r < 0) {
+        free(holds.items);
+        return r;
+    }
+    *ret = holds;
+    return 0;
 }
 
 static int read_generation(Row row, void *ret, Error *error) {

@@ -28,9 +28,22 @@ int store_each_registration(Store *store,
                             int (*visit)(void *userdata, const Registration *, Error *),
                             void *userdata, Error *error);
 
-/* Holds of any other boot are not listed. */
-int store_set_hold(Store *store, const char *boot_id, const char *name, bool held, Error *error);
-int store_list_holds(Store *store, const char *boot_id, StringList *ret, Error *error);
+/* The two times in microseconds are of CLOCK_BOOTTIME, so that setting the clock ends no hold. */
+typedef struct StoredHold {
+    char name[NAME_SIZE];
+    uint64_t since_at;
+    uint64_t since_usec; /* 0 for a hold from the first release, which kept no time. */
+    uint64_t until_usec; /* 0 if it lasts until it is released. */
+} StoredHold;
+typedef LIST(StoredHold) StoredHoldList;
+
+int store_put_hold(Store *store, const char *boot_id, const StoredHold *hold, Error *error);
+
+/* A NULL name deletes them all. */
+int store_delete_hold(Store *store, const char *name, Error *error);
+
+/* Holds that have run out, and those of any other boot, are not listed. */
+int store_list_holds(Store *store, const char *boot_id, StoredHoldList *ret, Error *error);
 
 /* The number that pollers see, and a hash of what it stands for. */
 typedef struct Generation {

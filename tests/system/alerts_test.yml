@@ -31,3 +31,13 @@ tests:
         exp_alerts:
           - exp_labels: {mount: b, verdict: drop, severity: warning}
             exp_annotations: {summary: b is slower than it was; see tunectl check}
+  - interval: 1m
+    input_series:
+      - {series: 'aiotune_hold_since_timestamp_seconds{hold="old"}', values: -604800x5}
+      - {series: 'aiotune_hold_since_timestamp_seconds{hold="new"}', values: 0x5}
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: AiotuneHoldForgotten
+        exp_alerts:
+          - exp_labels: {hold: old, severity: warning}
+            exp_annotations: {summary: old has held all tuning for a week; see tunectl release}

@@ -72,12 +72,15 @@ TEST(an_update_that_fails_half_way_leaves_nothing) {
 TEST(holds_do_not_survive_a_reboot) {
     FOLDER(folder);
     CLEANUP(store_closep) Store *store = open_store(folder);
-    CLEANUP(string_list_clear) StringList holds = {0};
-    assert_ok(store_set_hold(store, "first boot", "slurm", true, &error));
+    StoredHoldList holds = {0};
+    assert_ok(store_put_hold(store, "first boot", &(StoredHold){.name = "slurm"}, &error));
+    StoredHold over = {.name = "over", .until_usec = 1};
+    assert_ok(store_put_hold(store, "first boot", &over, &error));
     assert_ok(store_list_holds(store, "second boot", &holds, &error));
     assert_int_equal(holds.n, 0);
     assert_ok(store_list_holds(store, "first boot", &holds, &error));
     assert_int_equal(holds.n, 1);
+    free(holds.items);
 }
 
 TEST(unattended_writes_count_for_a_day_even_if_the_clock_went_back) {
