@@ -1,6 +1,7 @@
 # What `cmake --install` puts where.
 include(GNUInstallDirs)
 set(AIOTUNE_UNIT_DIR lib/systemd/system CACHE STRING "Where systemd's units go")
+set(AIOTUNE_ZSH_DIR share/zsh/vendor-completions CACHE STRING "Where zsh's completions go")
 
 add_custom_command(
   OUTPUT tunectl.1
@@ -21,7 +22,7 @@ install(FILES ${PROJECT_BINARY_DIR}/tunectl.1 DESTINATION ${CMAKE_INSTALL_MANDIR
 install(FILES ${PROJECT_BINARY_DIR}/aiotune.conf.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)
 install(FILES man/aiotuned.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)
 install(FILES packaging/completion/tunectl DESTINATION ${share}/bash-completion/completions)
-install(FILES packaging/completion/_tunectl DESTINATION ${share}/zsh/vendor-completions)
+install(FILES packaging/completion/_tunectl DESTINATION ${AIOTUNE_ZSH_DIR})
 install(FILES proto/org.aiotune.tuner.varlink DESTINATION ${share}/aiotune)
 install(DIRECTORY contrib/ DESTINATION ${share}/aiotune USE_SOURCE_PERMISSIONS)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -1,14 +1,37 @@
-- name: Copy the package
+- name: Install a package from the hosts' repositories
+  ansible.builtin.package:
+    name: "{{ aiotune_package }}"
+  when: aiotune_package_type == "name"
+
+- name: Make the folder for the package file
+  ansible.builtin.file:
+    path: "{{ aiotune_package_copy | dirname }}"
+    state: directory
+    mode: "0755"
+  when: aiotune_package_type != "name"
+
+- name: Copy the package file
   ansible.builtin.copy:
     src: "{{ aiotune_package }}"
-    dest: /var/cache/aiotune.deb
+    dest: "{{ aiotune_package_copy }}"
     mode: "0644"
-  when: aiotune_package.endswith(".deb")
+  when: aiotune_package_type != "name"
 
-- name: Install the package
+# In check mode the file has not been copied.
+- name: Install the .deb
   ansible.builtin.apt:
-    deb: "{{ '/var/cache/aiotune.deb' if aiotune_package.endswith('.deb') else omit }}"
-    name: "{{ omit if aiotune_package.endswith('.deb') else aiotune_package }}"
+    deb: "{{ aiotune_package_copy }}"
+  when: aiotune_package_type == "deb" and not ansible_check_mode
+
+- name: Install the RPM
+  ansible.builtin.dnf:
+    name: "{{ aiotune_package_copy }}"
+    disable_gpg_check: "{{ not aiotune_rpm_is_signed }}"
+  when: aiotune_package_type == "rpm" and not ansible_check_mode
+
+- name: Install the archive
+  ansible.builtin.include_tasks: install_archive.yml
+  when: aiotune_package_type == "tar.gz" and not ansible_check_mode
 
 - name: Make the folder for facts
   ansible.builtin.file:
@@ -18,6 +41,7 @@
 
 - name: Install the fact
   ansible.builtin.file:
-    src: /usr/share/aiotune/facts/ansible.fact
+    src: "{{ aiotune_prefix }}/share/aiotune/facts/ansible.fact"
     dest: /etc/ansible/facts.d/aiotune.fact
     state: link
+    force: "{{ ansible_check_mode }}"

@@ -1,0 +1,27 @@
+"""Fixtures for the tests of the packages. Each package is built once."""
+import os
+
+import pytest
+
+from harness import TOP
+from harness.bench import scratch
+from harness.daemon import run
+
+os.environ["PATH"] += ":/usr/sbin"
+
+
+def pytest_runtest_setup(item):
+    if os.geteuid() != 0:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs root")
+
+
+@pytest.fixture
+def home():
+    with scratch() as folder:
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def archive():
+    with scratch() as folder:
+        yield run([TOP / "scripts/package", "--archive", folder]).stdout.strip()
