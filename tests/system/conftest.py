@@ -105,3 +105,9 @@ def mount(cleanup):
         cleanup.callback(unmount, words[-1])
         return Path(words[-1])
     return mount
+
+
+@pytest.fixture(autouse=True)
+def unwrapped(monkeypatch):
+    """Tests look for phrases in text, which a line break would split."""
+    monkeypatch.setenv("COLUMNS", "1000")

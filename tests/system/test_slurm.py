@@ -1,0 +1,101 @@
+"""The scripts in contrib/slurm, called by a real Slurm."""
+import os
+import signal
+
+import pytest
+
+from harness import until
+from harness.daemon import ENDLESS, run
+from harness.slurm import NODE, SCRIPTS, Slurm
+
+IDLE = "idle: none"
+
+
+@pytest.fixture
+def start_slurm(home, cleanup):
+    def start(daemon, settings=""):
+        return cleanup.enter_context(Slurm(home / "slurm", daemon, settings))
+    return start
+
+
+def holds(daemon):
+    return daemon.call("GetStatus")["status"]["holds"]
+
+
+@pytest.mark.root
+def test_tuning_gives_way_to_a_slurm_job(daemon, directory, start_slurm):
+    slurm = start_slurm(daemon)
+    until(lambda: slurm.node() == IDLE)
+    sweep = daemon.submit(directory, *ENDLESS)
+    daemon.wait_until_measuring(sweep)
+
+    script = f"/usr/local/bin/tunectl status >{directory}/seen; sleep 600"
+    job = slurm.run(f"sbatch --parsable --output /dev/null --wrap '{script}'").stdout.strip()
+    until(lambda: (directory / "seen").exists() and (directory / "seen").read_text())
+    assert f"slurm-{job}" in (directory / "seen").read_text()
+    assert daemon.job(sweep)["state"] == "queued"
+
+    # The health check releases a hold whose epilog was missed, and no other.
+    for name in "maintenance", "slurm-4711":
+        daemon.tunectl("hold", name)
+    until(lambda: "slurm-4711" not in holds(daemon))
+    assert sorted(holds(daemon)) == ["maintenance", f"slurm-{job}"]
+    daemon.tunectl("release", "maintenance")
+
+    # With the health check out of the way, only the epilog can release the job's hold.
+    slurm.run(f"mount --bind /usr/bin/true {SCRIPTS}/health-check")
+    slurm.run(f"scancel {job}")
+    until(lambda: daemon.job(sweep)["state"] == "running")
+
+    # Nor does a daemon that is down cost the cluster a job or a node.
+    daemon.stop()
+    assert slurm.run("srun echo ran").stdout == "ran\n"
+    until(lambda: slurm.node() == IDLE)
+
+
+def test_a_slow_drive_drains_the_node(start_daemon, model_disk, start_slurm):
+    disk = model_disk(read_mibs=100, write_mibs=100)
+    daemon = start_daemon(f"[mount scratch]\npath = {disk.path}\nio_size = 4M\ntime = 2s")
+    daemon.tunectl("autotune")
+    disk.set(slow=10)
+    slurm = start_slurm(daemon)
+    until(lambda: slurm.node().startswith("drained: aiotune: a drive is slow or failing"))
+
+    # Under a hold the last verdict stands, and an operator's reason is not replaced.
+    daemon.tunectl("hold")
+    slurm.run(f"scontrol update NodeName={NODE} State=DRAIN Reason=repair")
+    assert "slow or failing" in slurm.run(f"{SCRIPTS}/health-check", status=1).stdout
+    assert slurm.node() == "drained: repair"
+
+    # A mended drive passes, and is then not measured again for a while.
+    slurm.run(f"mount --bind /usr/bin/true {SCRIPTS}/health-check")
+    disk.set(slow=1)
+    daemon.tunectl("release")
+    by_hand = "/usr/bin/env -i " + str(daemon.config.with_name("health-check"))
+    run(["cp", SCRIPTS / "health-check", daemon.config.parent])
+    until(lambda: slurm.run(by_hand, status=None).returncode == 0)
+    until(lambda: all(job["ended_at"] for job in daemon.json("jobs")["jobs"]))
+    before = daemon.json("jobs")
+    slurm.run(by_hand)
+    assert daemon.json("jobs") == before
+
+
+def test_a_prolog_sets_a_time_limit_and_outlasts_a_stuck_daemon(daemon, home):
+    (home / "bin").mkdir()
+    (home / "bin/logger").write_text('#!/bin/sh\necho "$@"\n')
+    # The scripts' own limit of ten seconds would only make the test longer.
+    (home / "bin/timeout").write_text('#!/bin/sh\nshift\nexec /usr/bin/timeout 0.2 "$@"\n')
+    for program in (home / "bin").iterdir():
+        program.chmod(0o755)
+    environment = {"AIOTUNE_SOCKET": str(daemon.socket), "SLURM_JOB_ID": "7"}
+    run([SCRIPTS / "prolog"], env={**environment, "PATH": str(daemon.programs)})
+    assert "ends in 7 days" in daemon.tunectl("status").stdout
+
+    os.kill(daemon.pid, signal.SIGSTOP)
+    try:
+        for script in "prolog", "epilog":
+            said = run([SCRIPTS / script], env={**environment,
+                                                "PATH": f"{home}/bin:{daemon.programs}"})
+            assert "could not" in said.stdout and "job 7" in said.stdout
+    finally:
+        os.kill(daemon.pid, signal.SIGCONT)
