@@ -17,7 +17,8 @@ DEFINE_SCHEMA(BenchRequest,
     FIELD(BenchRequest, workload, OF(WorkloadOptions), OPTIONAL),
     FIELD(BenchRequest, time_usec, AS_INT, OPTIONAL, .min = MIN_TIME_USEC, .max = MAX_TIME_USEC),
     FIELD(BenchRequest, max_write_bytes, AS_INT, OPTIONAL, .min = MIN_WRITE_BYTES),
-    FIELD(BenchRequest, dry_run, AS_BOOL, OPTIONAL));
+    FIELD(BenchRequest, dry_run, AS_BOOL, OPTIONAL),
+    FIELD(BenchRequest, label, AS_TEXT, OPTIONAL));
 /* clang-format on */
 
 static int check_comparison(const BenchRequest *request, Error *error) {

@@ -7,6 +7,7 @@
 enum { KIND_SIZE = 24 };
 
 #define KIND_SWEEP "sweep"
+#define KIND_IMPORT "import" /* For listing: the sweeps that were measured elsewhere. */
 #define KIND_CHECK "check"
 #define KIND_COMPARE "compare"
 #define KIND_LIMITS "limits"
@@ -27,6 +28,7 @@ typedef struct BenchRequest {
     WorkloadOptions workload;
     uint64_t time_usec, max_write_bytes;
     bool dry_run;
+    char label[LABEL_SIZE];
 } BenchRequest;
 
 DECLARE_SCHEMA(BenchOption)

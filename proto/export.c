@@ -13,15 +13,24 @@ static DEFINE_SCHEMA(Exported,
     FIELD(Exported, mount, AS_TEXT),
     RECOMMENDATION_FIELDS(Exported, OPTIONAL));
 
+static DEFINE_SCHEMA(ExportedCheck,
+    FIELD(ExportedCheck, mount, AS_TEXT),
+    FIELD(ExportedCheck, device, OF(Device)),
+    FIELD(ExportedCheck, check, OF(Check)),
+    FIELD(ExportedCheck, busy, AS_BOOL),
+    FIELD(ExportedCheck, burst, AS_BOOL));
+
 DEFINE_SCHEMA(Export,
     FIELD(Export, format, AS_TEXT),
     FIELD(Export, version, AS_INT),
     FIELD(Export, host, AS_TEXT),
-    LIST_FIELD(Export, results, MAX_RESULTS, OF(Exported)));
+    LIST_FIELD(Export, results, MAX_RESULTS, OF(Exported)),
+    LIST_FIELD(Export, checks, MAX_RESULTS, OF(ExportedCheck), OPTIONAL));
 
 DEFINE_SCHEMA(ImportRequest,
     FIELD(ImportRequest, export, OF(Export)),
-    FIELD(ImportRequest, path, AS_STRING, OPTIONAL));
+    FIELD(ImportRequest, path, AS_STRING, OPTIONAL),
+    FIELD(ImportRequest, label, AS_TEXT, OPTIONAL));
 
 static DEFINE_SCHEMA(Arrival,
     FIELD(Arrival, outcome, AS_ENUM, .names = import_outcome_names),
@@ -89,12 +98,29 @@ static const char *find_fault(const Recommendation *found) {
     return found->device.model[0] ? NULL : "device.model";
 }
 
+static const char *find_check_fault(const ExportedCheck *exported) {
+    const Check *check = &exported->check;
+    bool measured = !check->failure[0];
+    if (!rate_is_sane(check->read, measured && check->workload.read) ||
+        check->read.bytes_per_second > MAX_BYTES_PER_SECOND)
+        return "read";
+    if (!rate_is_sane(check->write, measured && check->workload.write) ||
+        check->write.bytes_per_second > MAX_BYTES_PER_SECOND)
+        return "write";
+    return exported->device.model[0] ? NULL : "device.model";
+}
+
 int export_check(const Export *export, Error *error) {
     int r = check_version(export->format, export->version, error);
     for (size_t i = 0; r == 0 && i < export->results.n; i++) {
         const char *fault = find_fault(&export->results.items[i].recommendation);
         if (fault)
             r = fail(error, EINVAL, "result %zu: %s is out of range", i + 1, fault);
+    }
+    for (size_t i = 0; r == 0 && i < export->checks.n; i++) {
+        const char *fault = find_check_fault(&export->checks.items[i]);
+        if (fault)
+            r = fail(error, EINVAL, "check %zu: %s is out of range", i + 1, fault);
     }
     return r;
 }

@@ -13,11 +13,21 @@ typedef struct Exported {
     Recommendation recommendation;
 } Exported;
 
+/* A drive's latest check. */
+typedef struct ExportedCheck {
+    char mount[NAME_SIZE];
+    Device device;
+    Check check;
+    bool busy;  /* Other programs were using the drive. */
+    bool burst; /* It stopped short of the cliff that its workload's rates were measured past. */
+} ExportedCheck;
+
 typedef struct Export {
     char format[32];
     uint32_t version;
     char host[72];
     LIST(Exported) results;
+    LIST(ExportedCheck) checks;
 } Export;
 
 typedef struct ExportReply {
@@ -27,6 +37,7 @@ typedef struct ExportReply {
 typedef struct ImportRequest {
     Export export;
     char *path;
+    char label[LABEL_SIZE];
 } ImportRequest;
 
 typedef enum ImportOutcome {

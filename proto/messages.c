@@ -47,7 +47,13 @@ DEFINE_SCHEMA(Mount,
     FIELD(Mount, engine, AS_ENUM, OPTIONAL, .names = engine_names),
     LIST_FIELD(Mount, job_options, 8, AS_STRING, OPTIONAL),
     FIELD(Mount, job_state, AS_ENUM, OPTIONAL, .names = job_state_names),
-    FIELD(Mount, job_message, AS_STRING, OPTIONAL));
+    FIELD(Mount, job_message, AS_STRING, OPTIONAL),
+    FIELD(Mount, workload, OF(WorkloadOptions), OPTIONAL),
+    FIELD(Mount, time_usec, AS_INT, OPTIONAL),
+    FIELD(Mount, max_write_bytes, AS_INT, OPTIONAL),
+    FIELD(Mount, pg_bindir, AS_STRING, OPTIONAL),
+    FIELD(Mount, seed, AS_STRING, OPTIONAL),
+    FIELD(Mount, other_workload, AS_BOOL, OPTIONAL));
 
 DEFINE_SCHEMA(Plan,
     FIELD(Plan, workload, OF(Workload)),
@@ -90,21 +96,13 @@ DEFINE_SCHEMA(HistoryQuery,
     FIELD(HistoryQuery, device_number, AS_INT, OPTIONAL),
     FIELD(HistoryQuery, before, AS_INT, OPTIONAL, .min = 1),
     FIELD(HistoryQuery, limit, AS_INT, OPTIONAL, .min = 1, .max = MAX_PAGE),
-    FIELD(HistoryQuery, answers, AS_BOOL, OPTIONAL));
+    FIELD(HistoryQuery, answers, AS_BOOL, OPTIONAL),
+    FIELD(HistoryQuery, kind, AS_TEXT, OPTIONAL));
 
 DEFINE_SCHEMA(DeviceQuery,
     FIELD(DeviceQuery, path, AS_STRING, OPTIONAL),
     FIELD(DeviceQuery, device_number, AS_INT, OPTIONAL),
     FIELD(DeviceQuery, jobs, AS_BOOL, OPTIONAL));
-
-static DEFINE_SCHEMA(MountJob,
-    FIELD(MountJob, name, AS_TEXT),
-    FIELD(MountJob, training, OF(TrainingJob)));
-
-DEFINE_SCHEMA(AutotuneRequest,
-    LIST_FIELD(AutotuneRequest, names, MAX_PAGE, AS_STRING, OPTIONAL),
-    LIST_FIELD(AutotuneRequest, jobs, MAX_PAGE, OF(MountJob), OPTIONAL),
-    FIELD(AutotuneRequest, unless_held, AS_BOOL, OPTIONAL));
 
 DEFINE_SCHEMA(MountList,
     LIST_FIELD(MountList, mounts, SIZE_MAX, OF(Mount)),
@@ -130,6 +128,13 @@ DEFINE_SCHEMA(HoldsReply,
     LIST_FIELD(HoldsReply, hold_times, SIZE_MAX, OF(Hold), OPTIONAL),
     LIST_FIELD(HoldsReply, released, SIZE_MAX, AS_STRING, OPTIONAL));
 
+DEFINE_SCHEMA(RunParameter, FIELD(RunParameter, run, AS_INT));
+DEFINE_SCHEMA(UnpinReply, LIST_FIELD(UnpinReply, runs, SIZE_MAX, AS_INT));
+
+DEFINE_SCHEMA(UnpinRequest,
+    FIELD(UnpinRequest, path, AS_STRING),
+    FIELD(UnpinRequest, device_number, AS_INT, OPTIONAL));
+
 DEFINE_SCHEMA(RunParameters,
     FIELD(RunParameters, run, AS_INT),
     FIELD(RunParameters, trials, AS_BOOL, OPTIONAL));
@@ -144,18 +149,13 @@ DEFINE_SCHEMA(ErrorMessage, FIELD(ErrorMessage, message, AS_STRING));
 
 DEFINE_SCHEMA(SweepReply,
     FIELD(SweepReply, job, OF(Job)),
-    FIELD(SweepReply, joined, AS_BOOL));
+    FIELD(SweepReply, joined, AS_BOOL),
+    LIST_FIELD(SweepReply, notes, SIZE_MAX, AS_STRING, OPTIONAL));
 
 DEFINE_SCHEMA(BenchReply,
     FIELD(BenchReply, plan, OF(Plan)),
     FIELD(BenchReply, job, OF(Job), OPTIONAL),
     FIELD(BenchReply, joined, AS_BOOL));
-
-DEFINE_SCHEMA(CheckRequest,
-    FIELD(CheckRequest, path, AS_STRING, OPTIONAL),
-    FIELD(CheckRequest, workload, OF(WorkloadOptions), OPTIONAL),
-    FIELD(CheckRequest, accept, AS_BOOL, OPTIONAL),
-    FIELD(CheckRequest, timeout_usec, AS_INT, OPTIONAL, .min = MIN_CHECK_TIMEOUT_USEC, .max = DAY));
 
 DEFINE_SCHEMA(CheckReply,
     LIST_FIELD(CheckReply, jobs, MAX_PAGE, OF(Job)),

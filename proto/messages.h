@@ -5,7 +5,6 @@
 
 enum { NAME_SIZE = 128, MAX_PAGE = 1000 };
 #define MAX_HOLD_USEC (365 * DAY)
-#define MIN_CHECK_TIMEOUT_USEC (750 * MSEC)
 
 typedef enum JobState { JOB_QUEUED = 1, JOB_RUNNING, JOB_DONE, JOB_FAILED, JOB_CANCELLED } JobState;
 typedef enum MountState { MOUNT_TUNED = 1, MOUNT_STALE, MOUNT_UNTUNED, MOUNT_MISSING } MountState;
@@ -57,6 +56,13 @@ typedef struct Mount {
     StringList job_options;
     JobState job_state;
     char *job_message;
+
+    /* As its section configures them. */
+    WorkloadOptions workload;
+    uint64_t time_usec, max_write_bytes;
+    char *pg_bindir, *seed;
+
+    bool other_workload; /* Its answer is not for the workload that its section names. */
 } Mount;
 
 typedef struct Plan {
@@ -100,6 +106,7 @@ typedef struct HistoryQuery {
     uint64_t device_number, before;
     uint32_t limit;
     bool answers;
+    char kind[KIND_SIZE];
 } HistoryQuery;
 
 typedef struct DeviceQuery {
@@ -107,17 +114,6 @@ typedef struct DeviceQuery {
     uint64_t device_number;
     bool jobs;
 } DeviceQuery;
-
-typedef struct MountJob {
-    char name[NAME_SIZE];
-    TrainingJob training;
-} MountJob;
-
-typedef struct AutotuneRequest {
-    StringList names;
-    LIST(MountJob) jobs;
-    bool unless_held;
-} AutotuneRequest;
 
 typedef struct Page {
     uint64_t before;
@@ -131,6 +127,19 @@ typedef struct PathParameter {
 typedef struct JobParameter {
     uint64_t job;
 } JobParameter;
+
+typedef struct RunParameter {
+    uint64_t run;
+} RunParameter;
+
+typedef struct UnpinRequest {
+    char *path;
+    uint64_t device_number;
+} UnpinRequest;
+
+typedef struct UnpinReply {
+    LIST(uint64_t) runs;
+} UnpinReply;
 
 typedef struct RunParameters {
     uint64_t run;
@@ -154,6 +163,7 @@ typedef struct RecommendationReply {
 typedef struct SweepReply {
     Job job;
     bool joined;
+    StringList notes;
 } SweepReply;
 
 typedef struct BenchReply {
@@ -161,13 +171,6 @@ typedef struct BenchReply {
     Job job;
     bool joined;
 } BenchReply;
-
-typedef struct CheckRequest {
-    char *path;
-    WorkloadOptions workload;
-    bool accept;
-    uint64_t timeout_usec;
-} CheckRequest;
 
 typedef struct CheckReply {
     LIST(Job) jobs;
@@ -245,7 +248,6 @@ DECLARE_SCHEMA(Status)
 DECLARE_SCHEMA(Query)
 DECLARE_SCHEMA(HistoryQuery)
 DECLARE_SCHEMA(DeviceQuery)
-DECLARE_SCHEMA(AutotuneRequest)
 DECLARE_SCHEMA(MountList)
 DECLARE_SCHEMA(Page)
 DECLARE_SCHEMA(PathParameter)
@@ -256,7 +258,9 @@ DECLARE_SCHEMA(ReleaseRequest)
 DECLARE_SCHEMA(RecommendationReply)
 DECLARE_SCHEMA(SweepReply)
 DECLARE_SCHEMA(BenchReply)
-DECLARE_SCHEMA(CheckRequest)
+DECLARE_SCHEMA(RunParameter)
+DECLARE_SCHEMA(UnpinRequest)
+DECLARE_SCHEMA(UnpinReply)
 DECLARE_SCHEMA(CheckReply)
 DECLARE_SCHEMA(StudyQuery)
 DECLARE_SCHEMA(StudyReply)

@@ -69,6 +69,11 @@ DEFINE_SCHEMA(Together,
     FIELD(Together, read, OF(Rate), OPTIONAL),
     FIELD(Together, write, OF(Rate), OPTIONAL));
 
+DEFINE_SCHEMA(Reference,
+    FIELD(Reference, name, AS_TEXT),
+    FIELD(Reference, read, OF(Rate), OPTIONAL),
+    FIELD(Reference, write, OF(Rate), OPTIONAL));
+
 DEFINE_SCHEMA(Recommendation,
     FIELD(Recommendation, status, AS_ENUM, .names = status_names),
     LIST_FIELD(Recommendation, stale_reasons, 32, AS_STRING),
@@ -87,7 +92,10 @@ DEFINE_SCHEMA(Recommendation,
     LIST_FIELD(Recommendation, warnings, 32, OF(Warning)),
     FIELD(Recommendation, training, OF(TrainingJob), OPTIONAL),
     FIELD(Recommendation, step, OF(Step), OPTIONAL),
-    FIELD(Recommendation, postgres, OF(PostgresResult), OPTIONAL));
+    FIELD(Recommendation, postgres, OF(PostgresResult), OPTIONAL),
+    FIELD(Recommendation, label, AS_TEXT, OPTIONAL),
+    FIELD(Recommendation, pinned, AS_BOOL, OPTIONAL),
+    FIELD(Recommendation, short_of, OF(Reference), OPTIONAL));
 
 DEFINE_SCHEMA(Leader,
     SETTING_FIELDS(Leader, setting, "aio", "setting", OPTIONAL),
@@ -178,4 +186,11 @@ int add_warning(WarningList *list, const char *code, const char *format, ...) {
     vsnprintf(warning->message, sizeof warning->message, format, arguments);
     va_end(arguments);
     return 0;
+}
+
+bool device_is_same_array(const Device *a, const Device *b) {
+    if (!a->members[0] || strstr(a->members, UNNAMED_MEMBER))
+        return false;
+    return streq(a->members, b->members) && streq(a->layout, b->layout) &&
+           a->size_bytes == b->size_bytes;
 }

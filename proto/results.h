@@ -94,6 +94,12 @@ typedef struct Together {
 
 typedef LIST(Warning) WarningList;
 
+/* The rates that a drive is expected to reach, and where they come from. */
+typedef struct Reference {
+    char name[192];
+    Rate read, write;
+} Reference;
+
 typedef struct Recommendation {
     Freshness status;
     StringList stale_reasons;
@@ -111,6 +117,9 @@ typedef struct Recommendation {
     TrainingJob training;
     Step step;
     PostgresResult postgres;
+    char label[LABEL_SIZE];
+    bool pinned;
+    Reference short_of;
 } Recommendation;
 
 typedef LIST(Recommendation) RecommendationList;
@@ -182,6 +191,7 @@ DECLARE_SCHEMA(Device)
 DECLARE_SCHEMA(Host)
 DECLARE_SCHEMA(Sustained)
 DECLARE_SCHEMA(Together)
+DECLARE_SCHEMA(Reference)
 DECLARE_SCHEMA(Recommendation)
 DECLARE_SCHEMA(Leader)
 DECLARE_SCHEMA(Cell)
@@ -197,3 +207,10 @@ bool warned(const WarningList *list, const char *code);
 static inline bool was_busy(const WarningList *warnings) {
     return warned(warnings, "busy");
 }
+
+/* In Device.members, a drive with no id is listed as "MODEL of SIZE". No id has a space. */
+#define UNNAMED_MEMBER " of "
+
+/* Whether both are one array or volume, whatever their ids: it has the same layout and size on the
+ * very same drives. Making it again, as many nodes do at each boot, gives it a new UUID. */
+bool device_is_same_array(const Device *a, const Device *b);

@@ -41,7 +41,8 @@ DEFINE_SCHEMA(Check,
     FIELD(Check, read, OF(Rate), OPTIONAL),
     FIELD(Check, write, OF(Rate), OPTIONAL),
     FIELD(Check, of_normal, OF(Ratio), OPTIONAL),
-    FIELD(Check, failure, AS_TEXT, OPTIONAL));
+    FIELD(Check, failure, AS_TEXT, OPTIONAL),
+    FIELD(Check, against, AS_TEXT, OPTIONAL));
 
 DEFINE_SCHEMA(Study,
     FIELD(Study, run, AS_INT),
@@ -57,7 +58,8 @@ DEFINE_SCHEMA(Study,
     LIST_FIELD(Study, differences, 64, AS_STRING),
     LIST_FIELD(Study, warnings, 32, OF(Warning)),
     FIELD(Study, writes_after_bytes, AS_INT, OPTIONAL),
-    FIELD(Study, sustained, OF(Sustained), OPTIONAL));
+    FIELD(Study, sustained, OF(Sustained), OPTIONAL),
+    FIELD(Study, label, AS_TEXT, OPTIONAL));
 
 DEFINE_SCHEMA(Run,
     FIELD(Run, job, AS_INT),

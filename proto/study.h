@@ -60,6 +60,7 @@ typedef struct Check {
     /* Why the drive could not be measured. The verdict is then a drop, the worst that the first
      * release knows. */
     char failure[256];
+    char against[192]; /* What the verdict rests on, if not on the drive's own history. */
 } Check;
 
 typedef struct Study {
@@ -76,6 +77,7 @@ typedef struct Study {
     WarningList warnings;
     uint64_t writes_after_bytes; /* How much it had written before it measured writes. */
     Sustained sustained;
+    char label[LABEL_SIZE];
 } Study;
 
 /* It has a recommendation or a study. */
@@ -99,7 +101,7 @@ static inline bool run_is_study(const Run *run) {
     return run->study.kind[0];
 }
 
-/* Of what both have: run, measured_at, device and warnings. */
+/* Of what both have: run, measured_at, device, warnings and label. */
 #define RUN_FIELD(run_, field) \
     (*(run_is_study(run_) ? &(run_)->study.field : &(run_)->recommendation.field))
 

@@ -50,7 +50,8 @@ DEFINE_SCHEMA(SweepRequest,
     FIELD(SweepRequest, grid, OF(Grid), OPTIONAL),
     FIELD(SweepRequest, training, OF(TrainingJob), OPTIONAL),
     FIELD(SweepRequest, pg_bindir, AS_STRING, OPTIONAL),
-    FIELD(SweepRequest, unless_held, AS_BOOL, OPTIONAL));
+    FIELD(SweepRequest, unless_held, AS_BOOL, OPTIONAL),
+    FIELD(SweepRequest, label, AS_TEXT, OPTIONAL));
 /* clang-format on */
 
 Workload workload_from_options(const WorkloadOptions *options) {

@@ -6,6 +6,7 @@
 #include "proto/training.h"
 
 enum { MAX_RANKS = 64, MAX_PATHS = 16, MAX_GRID_VALUES = 64, MAX_GRID_SETTINGS = 4096 };
+enum { LABEL_SIZE = 201 };
 #define MIN_IO_SIZE MIB
 #define MAX_IO_SIZE (1024 * GIB)
 #define MIN_TIME_USEC SEC
@@ -61,6 +62,7 @@ typedef struct SweepRequest {
     TrainingJob training;
     char *pg_bindir;
     bool unless_held;
+    char label[LABEL_SIZE];
 } SweepRequest;
 
 DECLARE_SCHEMA(Workload)

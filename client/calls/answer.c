@@ -81,7 +81,8 @@ int answer_find_mount(Command *command, const char *typed, const Device *device,
 
 ExitStatus answer_remark(const Recommendation *recommendation, bool warnings) {
     FOR_EACH(reason, recommendation->stale_reasons)
-        notice("the result is stale: %s; sweep again", *reason);
+        notice("the result is stale: %s; %s", *reason,
+               recommendation->pinned ? "it is pinned, so see tunectl pin --clear" : "sweep again");
     for (size_t i = 0; warnings && i < recommendation->warnings.n; i++)
         notice("warning: %s", recommendation->warnings.items[i].message);
     return recommendation->status == STATUS_STALE ? EXIT_STALE : EXIT_DONE;

@@ -1,6 +1,7 @@
 #include "client/calls/bench.h"
 
 #include "client/calls/follow.h"
+#include "client/calls/label.h"
 #include "client/cli/mount_name.h"
 #include "client/print/study.h"
 
@@ -10,6 +11,8 @@ static int read_request(Command *command, BenchRequest *request, const char *con
     int r = workload_options_read(arguments, &request->workload, error);
     if (r == 0)
         r = budget_options_read(arguments, &request->time_usec, &request->max_write_bytes, error);
+    if (r == 0)
+        r = label_read(arguments, request->label, error);
     request->dry_run = option_text(arguments, "dry-run");
     /* Wrong usage is told of before a wrong path. Only the number of paths matters to it. */
     BenchRequest unresolved = *request;

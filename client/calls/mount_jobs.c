@@ -1,9 +1,10 @@
 #include "client/calls/mount_jobs.h"
 
 #include "client/calls/subject.h"
+#include "client/cli/user_file.h"
 #include "client/deepspeed/job/options.h"
 
-static int describe(const Mount *mount, TrainingJob *ret, Error *error) {
+int mount_job_describe(const Mount *mount, TrainingJob *ret, Error *error) {
     static const Option *const tables[] = {workload_options, training_options, model_options, NULL};
     AUTO_FREE char **words = calloc(mount->job_options.n + 1, sizeof *words);
     if (!words)
@@ -23,26 +24,50 @@ static int describe(const Mount *mount, TrainingJob *ret, Error *error) {
     return 0;
 }
 
+static int add_job(const Mount *mount, AutotuneRequest *request, Error *error) {
+    SCOPED(TrainingJob) training = {0};
+    if (mount_job_describe(mount, &training, error) < 0) {
+        notice("[mount %s]: %s", mount->name, error->message);
+        return 0;
+    }
+    MountJob *job = LIST_APPEND(request->jobs);
+    if (!job)
+        return fail_memory(error);
+    TEXT_SET(job->name, mount->name);
+    job->training = training;
+    training = (TrainingJob){0};
+    return 0;
+}
+
+static int add_seed(const Mount *mount, AutotuneRequest *request, Error *error) {
+    SCOPED(Export) export = {0};
+    if (user_export_read(mount->seed, &export, error) < 0) {
+        notice("[mount %s]: its seed is not used: %s", mount->name, error->message);
+        return 0;
+    }
+    MountSeed *seed = LIST_APPEND(request->seeds);
+    if (!seed)
+        return fail_memory(error);
+    TEXT_SET(seed->name, mount->name);
+    seed->export = export;
+    export = (Export){0};
+    return 0;
+}
+
 int mount_jobs_describe(Command *command, AutotuneRequest *request, Error *error) {
     SCOPED(MountList) list = {0};
     int r = CALL(&command->link, "ListMounts", Nothing, NULL, MountList, &list, error);
     if (r < 0)
         return r;
     FOR_EACH(mount, list.mounts) {
-        bool wanted = request->names.n == 0 || string_list_has(&request->names, mount->name);
-        if (!wanted || mount->job_options.n == 0)
+        if (request->names.n > 0 && !string_list_has(&request->names, mount->name))
             continue;
-        SCOPED(TrainingJob) training = {0};
-        if (describe(mount, &training, error) < 0) {
-            notice("[mount %s]: %s", mount->name, error->message);
-            continue;
-        }
-        MountJob *job = LIST_APPEND(request->jobs);
-        if (!job)
-            return fail_memory(error);
-        TEXT_SET(job->name, mount->name);
-        job->training = training;
-        training = (TrainingJob){0};
+        if (mount->job_options.n > 0)
+            r = add_job(mount, request, error);
+        if (r == 0 && mount->seed)
+            r = add_seed(mount, request, error);
+        if (r < 0)
+            return r;
     }
     return 0;
 }

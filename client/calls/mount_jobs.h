@@ -1,9 +1,13 @@
-/* The training jobs of [mount] sections. The daemon reads no config or model, so it names the files
- * and tunectl describes them. */
+/* The training jobs and seeds of [mount] sections. The daemon reads no such file, so it names the
+ * files and tunectl describes them. */
 #pragma once
 
 #include "client/cli/command.h"
+#include "proto/upkeep.h"
 
-/* Adds the job of each mount that the request is for. A job whose files cannot be read is reported
+/* Reads the files that the mount's job_options name. */
+int mount_job_describe(const Mount *mount, TrainingJob *ret, Error *error);
+
+/* Adds the job and the seed of each mount that the request is for. What cannot be read is reported
  * on stderr and left out, so that it costs no other mount its answer. */
 int mount_jobs_describe(Command *command, AutotuneRequest *request, Error *error);

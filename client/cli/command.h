@@ -39,7 +39,7 @@ typedef struct Verb {
 extern const Verb sweep_verb, recommend_verb, register_verb, unregister_verb, mounts_verb,
     status_verb, jobs_verb, watch_verb, cancel_verb, history_verb, show_verb, autotune_verb,
     hold_verb, release_verb, deepspeed_verb, doctor_verb, export_verb, import_verb, fleet_verb,
-    facts_verb, bench_verb, check_verb, compare_verb, diff_verb, report_verb;
+    facts_verb, bench_verb, check_verb, compare_verb, diff_verb, report_verb, pin_verb, forget_verb;
 
 /* The one document that --json promises. Takes over the object; NULL means out of memory. */
 int print_object(Command *command, json_object *object, Error *error);

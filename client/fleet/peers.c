@@ -10,35 +10,9 @@
 #define MOST_SHORTFALL 0.4
 #define DEVIATIONS (3 * 1.4826) /* Three standard deviations, in median absolute ones. */
 
-/* clang-format off */
-static DEFINE_SCHEMA(SlowDrive,
-    FIELD(SlowDrive, host, AS_STRING),
-    FIELD(SlowDrive, file, AS_STRING),
-    FIELD(SlowDrive, mount, AS_STRING),
-    FIELD(SlowDrive, direction, AS_ENUM, .names = direction_names),
-    FIELD(SlowDrive, rate, OF(Rate)),
-    FIELD(SlowDrive, median_bytes_per_second, AS_INT));
-
-static DEFINE_SCHEMA(PeerGroup,
-    FIELD(PeerGroup, kind, AS_STRING),
-    FIELD(PeerGroup, drives, AS_INT),
-    FIELD(PeerGroup, judged, AS_BOOL),
-    LIST_FIELD(PeerGroup, slow, SIZE_MAX, OF(SlowDrive)));
-
-static DEFINE_SCHEMA(BusyResult,
-    FIELD(BusyResult, host, AS_STRING),
-    FIELD(BusyResult, file, AS_STRING),
-    FIELD(BusyResult, mount, AS_STRING));
-
-DEFINE_SCHEMA(FleetReport,
-    LIST_FIELD(FleetReport, groups, SIZE_MAX, OF(PeerGroup)),
-    FIELD(FleetReport, imported, AS_INT),
-    LIST_FIELD(FleetReport, unreadable, SIZE_MAX, AS_STRING),
-    LIST_FIELD(FleetReport, busy, SIZE_MAX, OF(BusyResult)));
-/* clang-format on */
-
 static void peer_done(Peer *peer) {
     free(peer->kind);
+    free(peer->workload);
     free(peer->file);
     free(peer->host);
     free(peer->mount);
@@ -51,44 +25,82 @@ void peers_done(Peers *peers) {
     free(peers->items);
 }
 
-static int add_peer(Peers *peers, const Export *export, const Exported *result, const char *file) {
-    const Recommendation *found = &result->recommendation;
+/* What a sweep and a check have in common. */
+typedef struct Measurement {
+    const char *mount;
+    const Device *device;
+    const Workload *workload;
+    const char *variant; /* What else sets its rates apart from others of that workload. */
+    uint64_t measured_at;
+    Rate read, write;
+} Measurement;
+
+static int add_peer(Peers *peers, const Export *export, const char *file,
+                    const Measurement *measured) {
     Peer *peer = LIST_APPEND(*peers);
     if (!peer)
         return -ENOMEM;
+    const char *workload = PATH("%s%s", WORKLOAD_TEXT(measured->workload), measured->variant);
     *peer = (Peer){
-        .kind = strdup(PATH("%s; %s", KIND_TEXT(&found->device), WORKLOAD_TEXT(&found->workload))),
-        .job = found->workload.job,
+        .kind = strdup(PATH("%s; %s", KIND_TEXT(measured->device), workload)),
+        .job = measured->workload->job,
+        .workload = strdup(workload),
         .file = strdup(file),
         .host = strdup(export->host),
-        .mount = strdup(result->mount),
-        .device_id = strdup(found->device.id),
-        .measured_at = found->measured_at,
-        .rates = {[DIRECTION_READ] = found->read, [DIRECTION_WRITE] = found->write},
+        .mount = strdup(measured->mount),
+        .device_id = strdup(measured->device->id),
+        .measured_at = measured->measured_at,
+        .rates = {[DIRECTION_READ] = measured->read, [DIRECTION_WRITE] = measured->write},
     };
-    return peer->kind && peer->file && peer->host && peer->mount && peer->device_id ? 0 : -ENOMEM;
+    bool whole =
+        peer->kind && peer->workload && peer->file && peer->host && peer->mount && peer->device_id;
+    return whole ? 0 : -ENOMEM;
 }
 
-static int add_busy(FleetReport *report, const Export *export, const Exported *result,
-                    const char *file) {
-    BusyResult borrowed = {
-        .host = (char *)export->host, .file = (char *)file, .mount = (char *)result->mount};
-    BusyResult *busy = LIST_APPEND(report->busy);
-    return busy ? schema_copy(&BusyResult_schema, &borrowed, busy) : -ENOMEM;
+static int add_result(Peers *peers, const Export *export, const char *file, const Exported *result,
+                      FleetReport *report) {
+    const Recommendation *found = &result->recommendation;
+    if (found->source == SOURCE_IMPORTED) {
+        report->imported++;
+        return 0;
+    }
+    if (was_busy(&found->warnings))
+        return report_note(&report->busy, export->host, file, result->mount, NULL);
+    uint32_t major = found->postgres.server.major;
+    Measurement measured = {.mount = result->mount,
+                            .device = &found->device,
+                            .workload = &found->workload,
+                            .variant = major ? PATH(", version %u", major) : "",
+                            .measured_at = found->measured_at,
+                            .read = found->read,
+                            .write = found->write};
+    return add_peer(peers, export, file, &measured);
+}
+
+static int add_check(Peers *peers, const Export *export, const char *file,
+                     const ExportedCheck *exported, FleetReport *report) {
+    const Check *check = &exported->check;
+    if (check->failure[0])
+        return 0;
+    if (exported->busy)
+        return report_note(&report->busy, export->host, file, exported->mount, NULL);
+    Measurement measured = {.mount = exported->mount,
+                            .device = &exported->device,
+                            .workload = &check->workload,
+                            .variant = exported->burst ? ", before the cliff" : "",
+                            .measured_at = check->measured_at,
+                            .read = check->read,
+                            .write = check->write};
+    return add_peer(peers, export, file, &measured);
 }
 
 int peers_add(Peers *peers, const Export *export, const char *file, FleetReport *report) {
-    FOR_EACH(result, export->results) {
-        int r = 0;
-        if (result->recommendation.source == SOURCE_IMPORTED)
-            report->imported++;
-        else if (was_busy(&result->recommendation.warnings))
-            r = add_busy(report, export, result, file);
-        else
-            r = add_peer(peers, export, result, file);
-        if (r < 0)
-            return r;
-    }
+    FOR_EACH(result, export->results)
+        if (add_result(peers, export, file, result, report) < 0)
+            return -ENOMEM;
+    FOR_EACH(check, export->checks)
+        if (add_check(peers, export, file, check, report) < 0)
+            return -ENOMEM;
     return 0;
 }
 
@@ -96,14 +108,37 @@ static int compare_kinds(const Peer *a, const Peer *b) {
     return strcmp(a->kind, b->kind) ?: strcmp(a->job.digest, b->job.digest);
 }
 
-static int compare_drives(const Peer *a, const Peer *b) {
-    return compare_kinds(a, b) ?: strcmp(a->host, b->host) ?: strcmp(a->device_id, b->device_id);
+static int compare_by_kind(const void *left, const void *right) {
+    const Peer *a = left, *b = right;
+    return compare_kinds(a, b) ?: strcmp(a->host, b->host) ?: strcmp(a->mount, b->mount);
 }
 
-static int compare_newest_first(const void *left, const void *right) {
+static int compare_by_host_newest_first(const void *left, const void *right) {
     const Peer *a = left, *b = right;
-    return compare_drives(a, b)
+    return strcmp(a->host, b->host)
                ?: (a->measured_at < b->measured_at) - (a->measured_at > b->measured_at);
+}
+
+/* A mount's device gets a new id whenever its array is made again, and a device may be renamed. */
+static bool measure_the_same(const Peer *a, const Peer *b) {
+    return streq(a->workload, b->workload) && streq(a->job.digest, b->job.digest) &&
+           (streq(a->mount, b->mount) || streq(a->device_id, b->device_id));
+}
+
+/* Of several measurements of one drive, the newest counts. */
+static void keep_newest(Peers *peers) {
+    qsort(peers->items, peers->n, sizeof(Peer), compare_by_host_newest_first);
+    size_t kept = 0;
+    FOR_EACH(peer, *peers) {
+        bool replaced = false;
+        for (size_t i = kept; i > 0 && streq(peers->items[i - 1].host, peer->host); i--)
+            replaced |= measure_the_same(&peers->items[i - 1], peer);
+        if (replaced)
+            peer_done(peer);
+        else
+            peers->items[kept++] = *peer;
+    }
+    peers->n = kept;
 }
 
 static int judge_direction(const Peer *peers, size_t n, Direction d, PeerGroup *group) {
@@ -134,35 +169,33 @@ static int judge_direction(const Peer *peers, size_t n, Direction d, PeerGroup *
     return 0;
 }
 
+static int judge_group(const Peer *peers, size_t n, PeerGroup *group) {
+    group->kind = strdup(peers->kind);
+    if (!group->kind)
+        return -ENOMEM;
+    group->drives = (uint32_t)n;
+    group->judged = n >= LEAST_PEERS;
+    for (size_t i = 0; !group->judged && i < n; i++)
+        if (string_list_add(&group->hosts, peers[i].host) < 0)
+            return -ENOMEM;
+    FOR_EACH_DIRECTION(d)
+        if (group->judged && peers->rates[d].bytes_per_second &&
+            judge_direction(peers, n, d, group) < 0)
+            return -ENOMEM;
+    return 0;
+}
+
 int peers_judge(Peers *peers, FleetReport *report) {
     if (peers->n == 0)
         return 0;
-    /* Of several exports of one drive, the newest counts. */
-    qsort(peers->items, peers->n, sizeof(Peer), compare_newest_first);
-    size_t kept = 0;
-    FOR_EACH(peer, *peers) {
-        if (kept > 0 && compare_drives(peer, &peers->items[kept - 1]) == 0)
-            peer_done(peer);
-        else
-            peers->items[kept++] = *peer;
-    }
-    peers->n = kept;
-
-    for (const Peer *first = peers->items, *end = first; first < peers->items + kept; first = end) {
-        while (end < peers->items + kept && compare_kinds(end, first) == 0)
+    keep_newest(peers);
+    qsort(peers->items, peers->n, sizeof(Peer), compare_by_kind);
+    for (size_t first = 0, end = 0; first < peers->n; first = end) {
+        while (end < peers->n && compare_kinds(&peers->items[end], &peers->items[first]) == 0)
             end++;
         PeerGroup *group = LIST_APPEND(report->groups);
-        if (!group)
+        if (!group || judge_group(&peers->items[first], end - first, group) < 0)
             return -ENOMEM;
-        group->kind = strdup(first->kind);
-        if (!group->kind)
-            return -ENOMEM;
-        group->drives = (uint32_t)(end - first);
-        group->judged = group->drives >= LEAST_PEERS;
-        FOR_EACH_DIRECTION(d)
-            if (group->judged && first->rates[d].bytes_per_second &&
-                judge_direction(first, group->drives, d, group) < 0)
-                return -ENOMEM;
     }
     return 0;
 }

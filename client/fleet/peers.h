@@ -1,48 +1,19 @@
 /* Holds drives against others of their kind. */
 #pragma once
 
-#include "proto/export.h"
+#include "client/fleet/report.h"
 
-/* One drive's own measurement of one workload. */
+/* One drive's own measurement of one workload: a sweep, or a check. */
 typedef struct Peer {
     char *kind;      /* The drive and the workload: peers share it. */
     WorkloadJob job; /* They share this too: two jobs may have one label. */
+    char *workload;  /* With the job, host and mount, what a later measurement replaces. */
     char *file, *host, *mount, *device_id;
     uint64_t measured_at;
     Rate rates[DIRECTION_END];
 } Peer;
 
 typedef LIST(Peer) Peers;
-
-typedef struct SlowDrive {
-    char *host, *file, *mount;
-    Direction direction;
-    Rate rate;
-    uint64_t median_bytes_per_second;
-} SlowDrive;
-
-typedef struct PeerGroup {
-    char *kind;
-    uint32_t drives;
-    bool judged;
-    LIST(SlowDrive) slow;
-} PeerGroup;
-
-/* A result that was measured beside other programs' I/O. */
-typedef struct BusyResult {
-    char *host, *file, *mount;
-} BusyResult;
-
-typedef struct FleetReport {
-    LIST(PeerGroup) groups;
-    uint32_t imported;
-    StringList unreadable;
-    LIST(BusyResult) busy;
-} FleetReport;
-
-DECLARE_SCHEMA(FleetReport)
-
-enum { LEAST_PEERS = 3 };
 
 void peers_done(Peers *peers);
 

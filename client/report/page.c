@@ -6,6 +6,7 @@
 #include "client/print/heat_map.h"
 #include "client/print/study.h"
 #include "client/report/chart.h"
+#include "client/report/history.h"
 #include "client/report/html.h"
 #include "proto/export.h"
 #include "render/names.h"
@@ -13,7 +14,7 @@
 #include "render/step.h"
 #include "render/tables.h"
 
-enum { LISTED_LEADERS = 8, LISTED_RUNS = 10 };
+enum { LISTED_LEADERS = 8 };
 
 static void print_warnings(FILE *out, const WarningList *warnings) {
     FOR_EACH(warning, *warnings)
@@ -48,8 +49,12 @@ static void print_consumer_details(FILE *out, const Recommendation *found) {
 }
 
 static void print_recommendation(FILE *out, const Recommendation *found) {
-    fprintf(out, "<section class=row><div><h2>Recommendation <small>run %ju, %s %s</small></h2>\n",
-            (uintmax_t)found->run, source_names[found->source], TIME_TEXT(found->measured_at));
+    fprintf(out,
+            "<section class=row><div><h2>Recommendation <small>run %ju, %s %s%s</small></h2>\n",
+            (uintmax_t)found->run, source_names[found->source], TIME_TEXT(found->measured_at),
+            found->pinned ? ", pinned" : "");
+    if (found->label[0])
+        fprintf(out, "<p>%s</p>\n", HTML(found->label));
     fprintf(out, "<p><b>%s</b> <span class=soft>for %s</span></p>\n<div class=figures>",
             SETTING_TEXT(found->setting), HTML(WORKLOAD_TEXT(&found->workload)));
     print_headline(out, "Read", figure_of_rate(found->read));
@@ -192,58 +197,6 @@ static void print_study(FILE *out, const Study *study) {
     fputs("</section>\n", out);
 }
 
-/* The sweeps and checks of the recommended workload on a quiet drive, oldest first. */
-static int tabulate_history(const PageData *data, Study *study) {
-    Builder builder = {study, 0};
-    build_table(&builder, "Sweeps and checks", "direction", "time");
-    for (size_t i = data->recent.runs.n; i-- > 0;) {
-        const Run *run = &data->recent.runs.items[i];
-        if (!workload_equal(run_workload(run), &data->sweep.recommendation.workload) ||
-            was_busy(&RUN_FIELD(run, warnings)))
-            continue;
-        FOR_EACH_DIRECTION(d) {
-            if (run_rate(run, d).bytes_per_second == 0)
-                continue;
-            build_row(&builder, direction_names[d], TIME_TEXT(RUN_FIELD(run, measured_at)),
-                      RUN_FIELD(run, measured_at), "");
-            build_figure(&builder, "bandwidth", figure_of_rate(run_rate(run, d)));
-        }
-    }
-    return builder.result;
-}
-
-static int print_history(FILE *out, const PageData *data) {
-    SCOPED(Study) history = {0};
-    if (tabulate_history(data, &history) < 0)
-        return -ENOMEM;
-    fputs("<section><h2>History</h2>\n", out);
-    FOR_EACH(run, data->recent.runs) {
-        if (run->study.check.verdict) {
-            fprintf(out, "<p%s>The last check: %s</p>\n",
-                    check_verdict_is_bad(run->study.check.verdict) ? " class=warning" : "",
-                    HTML(run->study.advice));
-            break;
-        }
-    }
-    fputs("<div class=charts>", out);
-    FOR_EACH(sheet, history.tables)
-        if (sheet->rows.n > 2)
-            chart_lines(out, sheet, sheet->rows.items[0].figures.items, true);
-    fputs("<div class=scroll><table><tr><th>Run<th>Time<th>Kind<th>Read<th>Write", out);
-    for (size_t i = 0; i < MIN(data->recent.runs.n, LISTED_RUNS); i++) {
-        const Run *run = &data->recent.runs.items[i];
-        fprintf(out, "\n<tr><td>%ju<td>%s<td>%s%s%s", (uintmax_t)RUN_FIELD(run, run),
-                TIME_TEXT(RUN_FIELD(run, measured_at)), HTML(RUN_KIND_TEXT(run)),
-                run->study.check.verdict ? ": " : "", check_outcome(&run->study.check));
-        FOR_EACH_DIRECTION(d)
-            fprintf(out, "<td>%s",
-                    run_rate(run, d).bytes_per_second ? RATE_TEXT(run_rate(run, d).bytes_per_second)
-                                                      : "");
-    }
-    fputs("</table></div></div></section>\n", out);
-    return 0;
-}
-
 int page_print(FILE *out, const PageData *data) {
     const Run *latest = data->recent.runs.items;
     const Device *device = &RUN_FIELD(latest, device);
@@ -264,5 +217,5 @@ int page_print(FILE *out, const PageData *data) {
         print_search(out, &data->sweep.explanation, data->sweep.recommendation.setting);
     FOR_EACH(study, data->studies)
         print_study(out, study);
-    return print_history(out, data);
+    return history_print(out, &data->recent.runs);
 }

@@ -1,4 +1,5 @@
 #include "client/calls/follow.h"
+#include "client/calls/label.h"
 #include "client/calls/mount_jobs.h"
 #include "client/verbs/mounts.h"
 
@@ -6,6 +7,7 @@
 
 static const Option options[] = {
     {"timeout", "TIME", "wait this long for mounts that are late (30s)"},
+    {"force", NULL, "sweep even if there is a fresh result, a seed or a drive of the same kind"},
     {"unless-held", NULL, "if a sweep is needed and jobs are held, exit 6 and leave none queued"},
     {0},
 };
@@ -15,6 +17,10 @@ static int make_request(Command *command, AutotuneRequest *request, Error *error
         if (string_list_add(&request->names, *name) < 0)
             return fail_memory(error);
     request->unless_held = option_text(&command->arguments, "unless-held");
+    request->force = option_text(&command->arguments, "force");
+    int r = label_read(&command->arguments, request->label, error);
+    if (r < 0)
+        return r;
     return mount_jobs_describe(command, request, error);
 }
 
@@ -29,51 +35,126 @@ static Mount *find_mount(const MountsReply *reply, const char *name) {
     return NULL;
 }
 
-/* Waits until no configured mount is missing, or the time is up. Jobs for the rest start meanwhile,
- * but are asked for only once: a failed one must not be queued again and again. */
+/* Asks again for this mount alone: the others' jobs, which may have failed or been forced, must not
+ * be queued twice. */
+static int ask_again(Command *command, const AutotuneRequest *request, Mount *mount, Error *error) {
+    AutotuneRequest one = *request;
+    char *name = mount->name;
+    one.names = (StringList){.items = &name, .n = 1};
+    SCOPED(MountsReply) reply = {0};
+    int r = ask(command, &one, &reply, error);
+    if (r < 0 || reply.mounts.n == 0)
+        return r;
+    Mount_clear(mount);
+    *mount = reply.mounts.items[0];
+    reply.mounts.items[0] = (Mount){0};
+    return 0;
+}
+
+static bool any_is_missing(const MountsReply *reply) {
+    FOR_EACH(mount, reply->mounts)
+        if (mount->state == MOUNT_MISSING)
+            return true;
+    return false;
+}
+
+/* Waits until no configured mount is missing, or the time is up. The others' jobs run meanwhile. */
 static int wait_for_mounts(Command *command, const AutotuneRequest *request, uint64_t deadline_usec,
                            MountsReply *queued, Error *error) {
-    for (;;) {
-        SCOPED(MountsReply) now = {0};
-        bool missing = false, arrived = false;
-        FOR_EACH(mount, queued->mounts)
-            missing |= mount->state == MOUNT_MISSING;
-        if (!missing || now_usec() >= deadline_usec)
-            return 0;
+    while (any_is_missing(queued) && now_usec() < deadline_usec) {
         usleep((useconds_t)MIN(POLL_USEC, less_by(deadline_usec, now_usec())));
+        SCOPED(MountsReply) now = {0};
         int r = CALL(&command->link, "ListMounts", Nothing, NULL, MountsReply, &now, error);
-        FOR_EACH(mount, queued->mounts) {
+        for (size_t i = 0; r == 0 && i < queued->mounts.n; i++) {
+            Mount *mount = &queued->mounts.items[i];
             const Mount *present = find_mount(&now, mount->name);
-            arrived |= mount->state == MOUNT_MISSING && present && present->state != MOUNT_MISSING;
-        }
-        if (r == 0 && arrived) {
-            MountsReply_clear(queued);
-            r = ask(command, request, queued, error);
+            if (mount->state == MOUNT_MISSING && present && present->state != MOUNT_MISSING)
+                r = ask_again(command, request, mount, error);
         }
         if (r < 0)
             return r;
     }
+    return 0;
 }
 
-/* Puts the outcome of the mount's job in place of what it had. */
+/* The answer of the section's profile. NULL if that has other knobs than aio, and no result. */
+static Recommendation *own_answer(Mount *mount) {
+    Workload workload = workload_from_options(&mount->workload);
+    if (workload_has_aio(&workload))
+        return &mount->recommendation;
+    FOR_EACH(answer, mount->answers)
+        if (streq(answer->workload.profile, workload.profile))
+            return answer;
+    return NULL;
+}
+
+/* Puts the outcome of the mount's job in place of what it had. Returns EXIT_FAILED if it failed. */
 static int wait_for_job(Command *command, Mount *mount, Error *error) {
     SCOPED(Job) job = {0};
     SCOPED(RunsReply) found = {0};
+    if (mount->message)
+        notice("%s: %s", mount->name, mount->message);
+    free(TAKE(mount->message));
     int r = follow_job(command, mount->job, &job, error);
     if (r < 0)
         return r;
-    if (job.not_now)
-        return collect_runs(command, &job, &found.runs, error);
-    if (collect_runs(command, &job, &found.runs, error) < 0 || found.runs.n == 0) {
-        free(mount->message);
-        mount->message = strdup(error->message);
-        return mount->message ? 0 : fail_memory(error);
+    mount->job = 0;
+    mount->job_state = 0;
+    r = collect_runs(command, &job, &found.runs, error);
+    if (r == -EBUSY)
+        return r;
+    if (r < 0 || found.runs.n == 0) {
+        mount->message = strdup(r < 0 ? error->message : "its run has been forgotten");
+        return mount->message ? EXIT_FAILED : fail_memory(error);
     }
-    Recommendation_clear(&mount->recommendation);
-    mount->recommendation = found.runs.items[0].recommendation;
-    found.runs.items[0].recommendation = (Recommendation){0};
+
+    Recommendation *result = &found.runs.items[0].recommendation;
+    Recommendation *answer = own_answer(mount) ?: LIST_APPEND(mount->answers);
+    if (!answer)
+        return fail_memory(error);
+    if (answer->pinned) {
+        notice("%s: stored run %ju, but the pinned run %ju stays the answer", mount->name,
+               (uintmax_t)result->run, (uintmax_t)answer->run);
+        return EXIT_DONE;
+    }
+    Recommendation_clear(answer);
+    *answer = *result;
+    *result = (Recommendation){0};
     mount->state = MOUNT_TUNED;
-    return 0;
+    free(TAKE(mount->fault));
+    return EXIT_DONE;
+}
+
+static int wait_for_jobs(Command *command, MountsReply *queued, Error *error) {
+    int status = EXIT_DONE;
+    FOR_EACH(mount, queued->mounts) {
+        int r = mount->job ? wait_for_job(command, mount, error) : EXIT_DONE;
+        if (r < 0)
+            return r;
+        status = MAX(status, r);
+    }
+    return status;
+}
+
+/* Says on stderr what is wrong with the mount, and returns whether it has a fresh answer. */
+static bool remark_on(Mount *mount) {
+    const Recommendation *answer = own_answer(mount) ?: &(Recommendation){0};
+    FOR_EACH(warning, answer->warnings)
+        if (streq(warning->code, "slow_for_kind"))
+            notice("warning: %s is slow for its kind: %s", mount->name, warning->message);
+    const char *why = mount->message ?: mount->fault;
+    if (mount->state == MOUNT_TUNED) {
+        if (why)
+            notice("%s keeps its earlier answer: %s", mount->name, why);
+        return true;
+    }
+    if (!why && answer->pinned && answer->stale_reasons.n > 0)
+        notice("%s (%s) is stale: %s; run %ju is pinned, so see tunectl pin --clear", mount->name,
+               mount->path, answer->stale_reasons.items[0], (uintmax_t)answer->run);
+    else
+        notice("%s (%s) is %s: %s", mount->name, mount->path, mount_state_names[mount->state],
+               why ?: "no reason is known");
+    return false;
 }
 
 static int run(Command *command, Error *error) {
@@ -88,43 +169,34 @@ static int run(Command *command, Error *error) {
         r = ask(command, &request, &reply, error);
     if (r == 0)
         r = wait_for_mounts(command, &request, start_usec + timeout_usec, &reply, error);
-    for (size_t i = 0; r == 0 && i < reply.mounts.n; i++) {
-        Mount *mount = &reply.mounts.items[i];
-        if (mount->job && mount->state != MOUNT_TUNED && mount->state != MOUNT_MISSING)
-            r = wait_for_job(command, mount, error);
-        mount->job = 0;
-        mount->job_state = 0;
-        free(TAKE(mount->job_message));
-    }
-    if (r == 0 && command->json)
-        r = print_json(command, &MountsReply_schema, &reply, error);
-    else if (r == 0)
-        print_mounts(reply.mounts.items, reply.mounts.n);
     if (r < 0)
         return r;
+    int status = wait_for_jobs(command, &reply, error);
+    if (status < 0)
+        return status;
 
+    if (!command->json)
+        print_mounts(reply.mounts.items, reply.mounts.n);
+    else if (print_json(command, &MountsReply_schema, &reply, error) < 0)
+        return -ENOMEM;
     if (reply.mounts.n == 0)
         notice("no mount is configured; add a [mount NAME] section to /etc/aiotune/aiotune.conf");
-    FOR_EACH(mount, reply.mounts) {
-        if (mount->state == MOUNT_TUNED)
-            continue;
-        notice("%s (%s) is %s: %s", mount->name, mount->path, mount_state_names[mount->state],
-               mount->message ? mount->message : "no reason is known");
-        r = EXIT_FAILED;
-    }
-    return r;
+    FOR_EACH(mount, reply.mounts)
+        if (!remark_on(mount))
+            status = EXIT_FAILED;
+    return status;
 }
 
 const Verb autotune_verb = {
     .name = "autotune",
     .operands = "[NAME...]",
     .summary = "Give each configured mount, or those named, a fresh answer",
-    .details = "A fresh result is reused with no I/O, a new drive of a known model is checked "
-               "briefly, and\n"
-               "anything else is swept once it is idle. It exits 1 if any mount is left without an "
-               "answer.",
+    .details = "A fresh result is reused with no I/O. A seed, an array that was made again and a "
+               "new drive of a known "
+               "model are verified briefly. Anything else is swept once it is idle. It exits 1 if "
+               "any mount is left without a fresh answer.",
     .example = "tunectl autotune --timeout 1min",
     .most_operands = MAX_PAGE,
-    .options = {options},
+    .options = {options, label_options},
     .run = run,
 };

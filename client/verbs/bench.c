@@ -1,4 +1,5 @@
 #include "client/calls/bench.h"
+#include "client/calls/label.h"
 #include "client/cli/table.h"
 
 static const Option own_options[] = {
@@ -48,6 +49,6 @@ const Verb bench_verb = {
     .example = "tunectl bench limits /mnt/nvme --p99 2ms",
     .least_operands = 2,
     .most_operands = 2,
-    .options = {job_options, own_options, style_options, kind_options},
+    .options = {job_options, label_options, own_options, style_options, kind_options},
     .run = run,
 };

@@ -1,14 +1,19 @@
 #include "client/calls/follow.h"
+#include "client/calls/label.h"
 #include "client/calls/last_check.h"
 #include "client/calls/watchdog.h"
 #include "client/cli/mount_name.h"
 #include "client/cli/paths.h"
+#include "client/cli/user_file.h"
 #include "client/print/study.h"
+#include "proto/upkeep.h"
 
 /* The last part of --timeout is kept for storing the verdict and fetching it. */
 #define MOST_RESERVE_USEC (2 * SEC)
 
 static const Option options[] = {
+    {"against", "EXPORT",
+     "hold the drive against this export of a good host, in place of its own history"},
     {"timeout", "TIME", "return within this time, whatever the drive or the queue does"},
     {"last", NULL, "print the latest verdict, and do no I/O"},
     {"accept", NULL, "make this measurement the new normal"},
@@ -75,6 +80,13 @@ static int submit(Command *command, uint64_t deadline_usec, CheckReply *ret, Err
     CheckRequest request = {.path = arguments->operands.n ? path : NULL,
                             .accept = option_text(arguments, "accept")};
     int r = workload_options_read(arguments, &request.workload, error);
+    if (r == 0)
+        r = label_read(arguments, request.label, error);
+    SCOPED(Export) against = {0};
+    const char *file = option_text(arguments, "against");
+    if (r == 0 && file)
+        r = user_export_read(file, &against, error);
+    request.against = against;
     if (r == 0 && request.path)
         r = find_directory(command, path, error);
     if (r < 0)
@@ -149,6 +161,6 @@ const Verb check_verb = {
         "6 if it could not run now, as under a hold.",
     .example = "tunectl check /mnt/nvme --timeout 20s",
     .most_operands = 1,
-    .options = {options, result_options},
+    .options = {options, label_options, result_options},
     .run = run,
 };

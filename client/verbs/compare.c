@@ -1,5 +1,6 @@
 #include "client/calls/answer.h"
 #include "client/calls/bench.h"
+#include "client/calls/label.h"
 #include "client/cli/side.h"
 #include "client/cli/table.h"
 
@@ -64,6 +65,6 @@ const Verb compare_verb = {
     .example = "tunectl compare /mnt/nvme --a default --b recommended,threads=4",
     .least_operands = 1,
     .most_operands = 2,
-    .options = {options, job_options, style_options},
+    .options = {options, job_options, label_options, style_options},
     .run = run,
 };

@@ -17,8 +17,10 @@ static int run(Command *command, Error *error) {
 
 const Verb export_verb = {
     .name = "export",
-    .operands = "[PATH|DEVICE]",
-    .summary = "Print the results of one drive or of every mount, for import and fleet",
+    .operands = "[PATH|NAME|DEVICE]",
+    .summary = "Print results and the latest check, for other hosts to use",
+    .details = "With no argument, it covers every mount. The file serves import, fleet, check "
+               "--against and a mount's seed.",
     .example = "tunectl export /mnt/nvme >\"$(hostname).json\"",
     .most_operands = 1,
     .run = run,

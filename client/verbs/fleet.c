@@ -1,17 +1,18 @@
 #include "client/cli/command.h"
 #include "client/cli/table.h"
 #include "client/cli/user_file.h"
+#include "client/cli/wrap.h"
+#include "client/fleet/hardware.h"
 #include "client/fleet/peers.h"
 
-static const char *group_verdict(const PeerGroup *group) {
-    if (!group->judged)
-        return "too few to compare";
-    return group->slow.n ? "of which these are slow" : "none slow";
-}
-
 static void print_group(const PeerGroup *group) {
-    printf("%s: %u drive%s, %s\n", PRINTABLE(group->kind), group->drives, PLURAL(group->drives),
-           group_verdict(group));
+    char verdict[PATH_MAX] = "";
+    if (group->judged)
+        TEXT_SET(verdict, group->slow.n ? "of which these are slow" : "none slow");
+    FOR_EACH(host, group->hosts)
+        TEXT_APPEND(verdict, "%s%s", verdict[0] ? " and " : "too few to compare: ", *host);
+    print_paragraph(stdout, "%s: %u drive%s, %s", group->kind, group->drives, PLURAL(group->drives),
+                    verdict);
     if (group->slow.n == 0)
         return;
     Table table = table_start("HOST\tMOUNT\tDIRECTION\tRATE\tOF THE MEDIAN\tFILE");
@@ -32,31 +33,46 @@ static void print_group(const PeerGroup *group) {
 static void print_report(const FleetReport *report) {
     FOR_EACH(group, report->groups)
         print_group(group);
+    FOR_EACH(drive, report->failing)
+        print_labelled(stdout, "Failing", "%s on %s: %s", drive->mount, drive->host,
+                       drive->message);
+    FOR_EACH(drive, report->degraded)
+        print_labelled(stdout, "Degraded", "%s on %s %s", drive->mount, drive->host,
+                       drive->message);
+    FOR_EACH(drive, report->odd)
+        print_labelled(stdout, "Odd", "%s on %s %s", drive->mount, drive->host, drive->message);
     FOR_EACH(busy, report->busy)
-        printf("Left out: %s on %s, which was busy with other programs' I/O; sweep it again.\n",
-               PRINTABLE(busy->mount), PRINTABLE(busy->host));
+        print_labelled(stdout, "Left out",
+                       "%s on %s, which was busy with other programs' I/O; measure it again",
+                       busy->mount, busy->host);
     if (report->imported)
-        printf("Left out: %u imported result%s, which tell nothing of their hosts.\n",
-               report->imported, PLURAL(report->imported));
+        print_labelled(stdout, "Left out",
+                       "%u imported result%s; such a host is judged once it has run tunectl check",
+                       report->imported, PLURAL(report->imported));
 }
 
 /* One host's broken file must not hide what the others show. */
-static int add_file(const char *file, Peers *peers, FleetReport *report) {
+static int add_file(const char *file, Peers *peers, Drives *drives, FleetReport *report) {
     SCOPED(Export) export = {0};
     Error error;
-    if (user_export_read(file, &export, &error) == 0)
-        return peers_add(peers, &export, file, report);
-    notice("%s", error.message);
-    return string_list_add(&report->unreadable, file);
+    if (user_export_read(file, &export, &error) < 0) {
+        notice("%s", error.message);
+        return string_list_add(&report->unreadable, file);
+    }
+    int r = peers_add(peers, &export, file, report);
+    if (r < 0)
+        return r;
+    return drives_add(drives, &export, file);
 }
 
 static int run(Command *command, Error *error) {
     CLEANUP(peers_done) Peers peers = {0};
+    CLEANUP(drives_done) Drives drives = {0};
     SCOPED(FleetReport) report = {0};
     FOR_EACH(file, command->arguments.operands)
-        if (add_file(*file, &peers, &report) < 0)
+        if (add_file(*file, &peers, &drives, &report) < 0)
             return fail_memory(error);
-    if (peers_judge(&peers, &report) < 0)
+    if (peers_judge(&peers, &report) < 0 || drives_judge(&drives, &report) < 0)
         return fail_memory(error);
 
     if (!command->json)
@@ -66,16 +82,19 @@ static int run(Command *command, Error *error) {
     FOR_EACH(group, report.groups)
         if (group->slow.n > 0)
             return EXIT_PROBLEM;
+    if (report.failing.n + report.degraded.n > 0)
+        return EXIT_PROBLEM;
     return report.unreadable.n ? EXIT_FAILED : EXIT_DONE;
 }
 
 const Verb fleet_verb = {
     .name = "fleet",
     .operands = "FILE...",
-    .summary = "Name the hosts that are slower than their peers, from their exports",
-    .details = "Peers have the same model, capacity, layout and workload. It needs no daemon. It "
-               "exits 5 if a\n"
-               "host is slow, and otherwise 1 if a file could not be read.",
+    .summary = "Name the slow and the odd hosts, from their exports",
+    .details =
+        "Peers have the same model, capacity, layout and workload. Each host's latest sweep or "
+        "check counts. It needs no daemon. It exits 5 if a drive is slow or failing or an array "
+        "lacks a member, and otherwise 1 if a file could not be read.",
     .example = "tunectl fleet exports/*.json",
     .least_operands = 1,
     .most_operands = SIZE_MAX,

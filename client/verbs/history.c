@@ -4,25 +4,48 @@
 #include "client/cli/table.h"
 #include "render/names.h"
 
+static const Option options[] = {
+    {"kind", "NAME",
+     "list only runs of this kind: sweep, import, check, compare, or a kind of bench"},
+    {"limit", "N", "list at most this many runs (50)"},
+    {"before", "RUN", "list the runs that are older than this one"},
+    {0},
+};
+
+#define BENCH(name, ...) #name,
+static const char *const kinds[] = {"",  KIND_SWEEP, KIND_IMPORT, KIND_CHECK, KIND_COMPARE,
+#include "profiles/benches.def"
+                                    NULL};
+#undef BENCH
+
 static void add_row(Table *table, const Run *run) {
-    const Study *study = &run->study;
     table_add(table, "%ju", (uintmax_t)RUN_FIELD(run, run));
     table_add(table, "%s", TIME_TEXT(RUN_FIELD(run, measured_at)));
     table_add(table, "%s", RUN_FIELD(run, device).name);
     table_add(table, "%s", RUN_KIND_TEXT(run));
     FOR_EACH_DIRECTION(d)
         table_add_rate(table, run_rate(run, d));
-    if (run_is_study(run))
-        table_add(table, "%s", study->check.verdict ? check_outcome(&study->check) : study->advice);
+
+    char text[PATH_MAX] = "";
+    if (run->recommendation.pinned)
+        TEXT_APPEND(text, "[pinned] ");
+    if (RUN_FIELD(run, label)[0])
+        TEXT_APPEND(text, "\"%s\": ", RUN_FIELD(run, label));
+    if (!run_is_study(run))
+        TEXT_APPEND(text, "%s", SETTING_TEXT(run->recommendation.setting));
+    else if (run->study.check.verdict)
+        TEXT_APPEND(text, "%s", check_outcome(&run->study.check));
     else
-        table_add(table, "%s (%s)", SETTING_TEXT(run->recommendation.setting),
-                  WORKLOAD_TEXT(&run->recommendation.workload));
+        TEXT_APPEND(text, "%s", run->study.advice);
+    if (run_workload(run)->mode)
+        TEXT_APPEND(text, " (%s)", WORKLOAD_TEXT(run_workload(run)));
+    table_add(table, "%s", text);
 }
 
 #define CSV_HEADINGS                                                                          \
     "run\tmeasured_at\tkind\tsource\tdevice\tdevice_id\tmodel\tworkload\t%s"                  \
     "\tread_bytes_per_second\tread_low\tread_high\twrite_bytes_per_second\twrite_low\twrite_" \
-    "high\tgain\twarnings\tadvice\tsetting"
+    "high\tgain\twarnings\tadvice\tsetting\tlabel\tpinned"
 
 static void add_csv_row(Table *table, const Run *run) {
     const Recommendation *found = &run->recommendation;
@@ -54,6 +77,8 @@ static void add_csv_row(Table *table, const Run *run) {
     table_add(table, "%s", codes);
     table_add(table, "%s", run->study.advice);
     table_add(table, "%s", setting.knobs ? SETTING_TEXT(setting) : "");
+    table_add(table, "%s", RUN_FIELD(run, label));
+    table_add(table, "%s", bool_text(found->pinned));
 }
 
 static int run(Command *command, Error *error) {
@@ -65,6 +90,10 @@ static int run(Command *command, Error *error) {
     int r = page_options_read(arguments, &query.before, &query.limit, error);
     if (r == 0)
         r = style_options_read(command, &style, error);
+    unsigned kind = 0;
+    if (r == 0)
+        r = option_choice(arguments, "kind", kinds, &kind, error);
+    TEXT_SET(query.kind, kinds[kind]);
     if (r == 0 && query.path)
         r = resolve_target(arguments->operands.items[0], path, &query.device_number, error);
     if (r == 0)
@@ -74,9 +103,9 @@ static int run(Command *command, Error *error) {
     if (command->json)
         return print_json(command, &RunsReply_schema, &reply, error);
 
-    Table table =
-        table_start(style == STYLE_CSV ? PATH(CSV_HEADINGS, KNOB_HEADINGS(&aio_knobs))
-                                       : "RUN\tMEASURED\tDEVICE\tKIND\tREAD\tWRITE\tRESULT");
+    Table table = table_start(style == STYLE_CSV
+                                  ? PATH(CSV_HEADINGS, KNOB_HEADINGS(&aio_knobs))
+                                  : "RUN\tMEASURED\tDEVICE\tKIND\tREAD\tWRITE\tRESULT (WORKLOAD)");
     FOR_EACH(run, reply.runs) {
         if (style == STYLE_CSV)
             add_csv_row(&table, run);
@@ -91,10 +120,10 @@ static int run(Command *command, Error *error) {
 
 const Verb history_verb = {
     .name = "history",
-    .operands = "[PATH|DEVICE]",
+    .operands = "[PATH|NAME|DEVICE]",
     .summary = "List the runs of one drive or of all, newest first",
     .example = "tunectl history /mnt/nvme",
     .most_operands = 1,
-    .options = {page_options, style_options},
+    .options = {options, style_options},
     .run = run,
 };

@@ -1,3 +1,4 @@
+#include "client/calls/label.h"
 #include "client/cli/command.h"
 #include "client/cli/mount_name.h"
 #include "client/cli/table.h"
@@ -5,7 +6,7 @@
 #include "render/names.h"
 
 static const Option options[] = {
-    {"to", "DIR", "register this directory, and import to its drive alone"},
+    {"to", "DIR", "import to this directory or mount alone, and register it"},
     {0},
 };
 
@@ -26,13 +27,15 @@ static int run(Command *command, Error *error) {
     char path[PATH_MAX];
     SCOPED(Export) export = {0};
     SCOPED(ImportReply) reply = {0};
-    int r = user_export_read(file, &export, error);
+    ImportRequest request = {.path = to ? path : NULL};
+    int r = label_read(&command->arguments, request.label, error);
+    if (r == 0)
+        r = user_export_read(file, &export, error);
+    request.export = export;
     if (r == 0 && to)
         r = resolve_directory_or_mount(&command->link, to, "import to", path, NULL, error);
     if (r == 0)
-        r = CALL(&command->link, "Import", ImportRequest,
-                 (&(ImportRequest){.export = export, .path = to ? path : NULL}), ImportReply,
-                 &reply, error);
+        r = CALL(&command->link, "Import", ImportRequest, &request, ImportReply, &reply, error);
     if (r == -EPERM)
         return fail(error, r, "permission denied: only root and the daemon's own user may import");
     if (r < 0)
@@ -61,6 +64,6 @@ const Verb import_verb = {
     .example = "tunectl import node01.json --to /mnt/nvme",
     .least_operands = 1,
     .most_operands = 1,
-    .options = {options},
+    .options = {options, label_options},
     .run = run,
 };

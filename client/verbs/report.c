@@ -19,10 +19,27 @@ static void page_data_done(PageData *data) {
     free(data->studies.items);
 }
 
+/* With no --for, a drive that has no aio result is reported for the consumer that it has one for.
+ */
+static int find_answer(Command *command, const char *typed, Recommendation *ret, Error *error) {
+    CLEANUP(subject_done) Subject subject = {0};
+    int r = subject_read(&command->arguments, &subject, error);
+    if (r < 0)
+        return r;
+    r = answer_for_subject(command, typed, &subject, 0, ret, error);
+    if (subject.workload.profile[0])
+        return r;
+    for (const Profile *const *profile = profiles; r == -ENODATA && *profile; profile++) {
+        TEXT_SET(subject.workload.profile, (*profile)->name);
+        r = answer_for_subject(command, typed, &subject, 0, ret, error);
+    }
+    return r;
+}
+
 static int gather_sweep(Command *command, const char *typed, Run *ret, Error *error) {
     SCOPED(Recommendation) found = {0};
     RunReply reply = {0};
-    int r = answer_get(command, typed, 0, &found, error);
+    int r = find_answer(command, typed, &found, error);
     if (r == 0)
         r = CALL(&command->link, "GetRun", RunParameters, &(RunParameters){.run = found.run},
                  RunReply, &reply, error);
@@ -93,7 +110,7 @@ static int run(Command *command, Error *error) {
 
 const Verb report_verb = {
     .name = "report",
-    .operands = "PATH|DEVICE",
+    .operands = "PATH|NAME|DEVICE",
     .summary = "Write one HTML page with all that is known of a drive",
     .details = "It has the recommendation, the sweep's heat map, the latest of each benchmark and "
                "the history.\n"
@@ -101,6 +118,7 @@ const Verb report_verb = {
     .example = "tunectl report /mnt/nvme --output nvme.html",
     .least_operands = 1,
     .most_operands = 1,
-    .options = {options, workload_options, training_options, model_options},
+    .options = {options, result_options, result_job_options, result_postgres_options,
+                model_options},
     .run = run,
 };

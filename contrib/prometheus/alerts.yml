@@ -27,6 +27,12 @@ groups:
         annotations:
           summary: "{{ $labels.mount }} is slower than it was; see tunectl check"
 
+      - alert: AiotuneDriveSlowForItsKind
+        expr: aiotune_warning{code="slow_for_kind"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.mount }} is slower than drives of its kind; see tunectl recommend"
+
       # Set the limit above the longest job that the scheduler allows.
       - alert: AiotuneHoldForgotten
         expr: time() - aiotune_hold_since_timestamp_seconds > 7 * 86400

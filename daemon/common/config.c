@@ -292,6 +292,7 @@ void config_clear(Config *config) {
         free(mount->origin);
         free(mount->profile);
         free(mount->pg_bindir);
+        free(mount->seed);
         string_list_clear(&mount->job_options);
     }
     free(config->mounts.items);

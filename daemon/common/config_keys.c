@@ -71,6 +71,7 @@ static const Key keys[] = {
     {"mount", "for", KEY_WORD, AT(MountConfig, profile)},
     {"mount", "clients", KEY_COUNT, AT(MountConfig, workload.ranks), .min = 1, .max = MAX_RANKS},
     {"mount", "pg_bindir", KEY_PATH, AT(MountConfig, pg_bindir)},
+    {"mount", "seed", KEY_PATH, AT(MountConfig, seed)},
     {"mount", "ds_config", KEY_PATH, AT(MountConfig, job_options), .option = "--ds-config"},
     {"mount", "model", KEY_PATH, AT(MountConfig, job_options), .option = "--model"},
     {"mount", "parameters", KEY_WORD, AT(MountConfig, job_options), .option = "--parameters"},

@@ -29,7 +29,11 @@ DEFINE_SCHEMA(JobSpec,
     FIELD(JobSpec, accept, AS_BOOL, OPTIONAL),
     FIELD(JobSpec, cliff, OF(Sustained), OPTIONAL),
     FIELD(JobSpec, unless_held, AS_BOOL, OPTIONAL),
-    FIELD(JobSpec, timeout_usec, AS_INT, OPTIONAL));
+    FIELD(JobSpec, timeout_usec, AS_INT, OPTIONAL),
+    FIELD(JobSpec, label, AS_TEXT, OPTIONAL),
+    FIELD(JobSpec, known, OF(Recommendation), OPTIONAL),
+    FIELD(JobSpec, force, AS_BOOL, OPTIONAL),
+    FIELD(JobSpec, against, OF(Reference), OPTIONAL));
 /* clang-format on */
 
 const char *job_spec_kind(const JobSpec *job) {

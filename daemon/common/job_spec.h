@@ -25,11 +25,15 @@ typedef struct JobSpec {
     Workload workload;
     TrainingJob training;                /* For the workload of a training job. */
     uint64_t time_usec, max_write_bytes; /* 0 leaves the budget to the workload. */
+    char label[LABEL_SIZE];
+    Reference against; /* The rates that a sweep or a check is expected to reach. */
 
     /* A sweep. */
     bool exhaustive;
     Grid grid;
-    char *pg_bindir; /* For PostgreSQL: where its programs are. NULL: the newest installed. */
+    char *pg_bindir;      /* For PostgreSQL: where its programs are. NULL: the newest installed. */
+    Recommendation known; /* If its rates hold here, it stands in for the search. */
+    bool force;           /* No result of a like device does. */
 
     /* A benchmark. */
     char bench[KIND_SIZE];

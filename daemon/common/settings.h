@@ -16,6 +16,7 @@ typedef struct MountConfig {
     StringList job_options;    /* Options of tunectl sweep that describe its training job. */
     char *profile, *pg_bindir; /* The profile is in `workload` too, once the file is read. */
     char *origin;              /* "FILE:LINE" of its section. */
+    char *seed;                /* An export, which tunectl autotune reads. May be NULL. */
 } MountConfig;
 
 typedef struct Limits {

@@ -119,7 +119,8 @@ static void describe_members(const Stack *stack, Device *device) {
     for (size_t i = 0; i < n; i++) {
         drive_describe(stack->drives.items[i], &drives[i]);
         if (!drives[i].id[0])
-            TEXT_APPEND(drives[i].id, "%s of %s", drives[i].model, SIZE_TEXT(drives[i].size_bytes));
+            TEXT_APPEND(drives[i].id, "%s" UNNAMED_MEMBER "%s", drives[i].model,
+                        SIZE_TEXT(drives[i].size_bytes));
     }
     JOIN(device, model, drives, n);
     JOIN(device, firmware, drives, n);

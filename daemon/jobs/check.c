@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "daemon/jobs/shortfall.h"
 #include "render/contrast.h"
 #include "render/tables.h"
 #include "stats/trend.h"
@@ -49,8 +50,12 @@ int check_make_spec(const Recommendation *found, bool past_cliff, JobSpec *ret, 
 static bool is_evidence(const Run *run, const JobSpec *job) {
     if (run->recommendation.source == SOURCE_IMPORTED || was_busy(&RUN_FIELD(run, warnings)))
         return false;
+    /* It may have measured another host's setting. */
+    const Check *check = &run->study.check;
+    if (check->against[0] && !setting_equal(setting_from_aio(check->aio), job->checked))
+        return false;
     bool past_cliff = RUN_FIELD(run, sustained).cliff_bytes > 0;
-    return !run->study.check.failure[0] && past_cliff == (job->cliff.cliff_bytes > 0);
+    return !check->failure[0] && past_cliff == (job->cliff.cliff_bytes > 0);
 }
 
 static void keep_evidence(RunList *runs, const JobSpec *job) {
@@ -72,11 +77,31 @@ static Trend judge(const RunList *past, Rate now, Direction direction) {
     return trend_judge(readings, past->n + 1);
 }
 
+static Trend judge_against(const Reference *reference, Rate now, Direction direction) {
+    Rate expected = direction == DIRECTION_READ ? reference->read : reference->write;
+    return (Trend){.verdict = falls_short(now, expected) ? CHECK_DROP : CHECK_OK,
+                   .of_normal = share_of(now, expected)};
+}
+
 static bool is_worse(Trend trend, Trend other) {
     bool bad = check_verdict_is_bad(trend.verdict);
     if (bad != check_verdict_is_bad(other.verdict))
         return bad;
     return trend.of_normal.ratio < other.of_normal.ratio;
+}
+
+static void advise_against(Study *study, Direction direction) {
+    const Check *check = &study->check;
+    const char *share = PATH("%ss run at %.0f%% of those of %s", direction_names[direction],
+                             100 * check->of_normal.ratio, check->against);
+    if (check->verdict == CHECK_OK)
+        TEXT_APPEND(study->advice, "The drive is as fast as expected: %s.", share);
+    else if (check->verdict == CHECK_BUSY)
+        TEXT_APPEND(study->advice,
+                    "There is no verdict: %s, but other programs were using the drive.", share);
+    else
+        TEXT_APPEND(study->advice, "The drive is slow for its kind: %s; see tunectl doctor.",
+                    share);
 }
 
 static void advise(Study *study, Direction direction) {
@@ -109,17 +134,21 @@ static int date_loss(const RunList *past, size_t first_slow, const Host *host, S
                             &study->differences);
 }
 
-static int give_verdict(const RunList *past, const Host *host, Study *study) {
+/* By the reference if it has a name, and otherwise by the past. */
+static int give_verdict(const RunList *past, const Reference *reference, const Host *host,
+                        Study *study) {
     Check *check = &study->check;
     Builder builder = {.study = study};
     Trend worst = {0};
     Direction worst_direction = 0;
-    build_table(&builder, "Against the history", "direction", "setting");
+    bool by_reference = reference->name[0];
+    build_table(&builder, by_reference ? "Against its kind" : "Against the history", "direction",
+                "setting");
     FOR_EACH_DIRECTION(d) {
         Rate rate = d == DIRECTION_READ ? check->read : check->write;
         if (rate.bytes_per_second == 0)
             continue;
-        Trend trend = judge(past, rate, d);
+        Trend trend = by_reference ? judge_against(reference, rate, d) : judge(past, rate, d);
         build_row(&builder, direction_names[d], AIO_TEXT(check->aio), 0, "");
         build_figure(&builder, "bandwidth", figure_of_rate(rate));
         if (trend.verdict != CHECK_FIRST)
@@ -136,11 +165,35 @@ static int give_verdict(const RunList *past, const Host *host, Study *study) {
     check->of_normal = worst.of_normal;
     if (check_verdict_is_bad(worst.verdict) && was_busy(&study->warnings))
         check->verdict = CHECK_BUSY;
+    if (by_reference) {
+        TEXT_SET(check->against, reference->name);
+        check->since_at = check_verdict_is_bad(check->verdict) ? study->measured_at : 0;
+        advise_against(study, worst_direction);
+        return 0;
+    }
     if (check_verdict_is_bad(check->verdict) && past->items &&
         date_loss(past, worst.since, host, study) < 0)
         return -ENOMEM;
     advise(study, worst_direction);
     return 0;
+}
+
+static bool is_short_of(const Check *check, const Reference *reference) {
+    return falls_short(check->read, reference->read) || falls_short(check->write, reference->write);
+}
+
+/* A history shows smaller losses than a reference can, but not that the drive was slow all along.
+ * So the reference is left empty unless the drive falls short of it, or has no history. */
+static int find_baseline(Store *store, const JobSpec *job, const Study *study, RunList *past,
+                         Reference *reference, Error *error) {
+    int r = store_list_history(store, study->device.id, &job->workload, past, error);
+    if (r < 0)
+        return r;
+    keep_evidence(past, job);
+    r = shortfall_find_standing(store, study->device.id, &job->workload, reference, error);
+    if (r == 0 && past->n > 0 && !is_short_of(&study->check, reference))
+        *reference = (Reference){0};
+    return r;
 }
 
 int check_conclude(Store *store, const JobSpec *job, Run *run, Error *error) {
@@ -164,13 +217,13 @@ int check_conclude(Store *store, const JobSpec *job, Run *run, Error *error) {
     run->study.warnings = (WarningList){0};
 
     SCOPED(RunsReply) past = {0};
-    if (!job->accept) {
-        int r = store_list_history(store, study.device.id, &job->workload, &past.runs, error);
+    Reference reference = job->against;
+    if (!job->accept && !reference.name[0]) {
+        int r = find_baseline(store, job, &study, &past.runs, &reference, error);
         if (r < 0)
             return r;
     }
-    keep_evidence(&past.runs, job);
-    if (give_verdict(&past.runs, &run->host, &study) < 0)
+    if (give_verdict(&past.runs, &reference, &run->host, &study) < 0)
         return fail_memory(error);
     Study_clear(&run->study);
     run->study = study;
@@ -178,9 +231,10 @@ int check_conclude(Store *store, const JobSpec *job, Run *run, Error *error) {
     return 0;
 }
 
-int check_prepare_failure(Store *store, const JobSpec *job, Run *ret, Error *error) {
+/* The device's latest answer with the aio knobs. If there is none, `ret` stays zero. */
+static int find_latest_answer(Store *store, const char *device_id, Run *ret, Error *error) {
     AnswerList answers = {0};
-    int r = store_list_answers(store, job->device_ids.items[0], &answers, error);
+    int r = store_list_answers(store, device_id, &answers, error);
     if (r < 0)
         return r;
     uint64_t latest = 0;
@@ -188,23 +242,26 @@ int check_prepare_failure(Store *store, const JobSpec *job, Run *ret, Error *err
         if (workload_has_aio(&answer->workload))
             latest = MAX(latest, answer->run);
     free(answers.items);
-    if (latest == 0)
-        return 0;
+    return latest ? store_get_run(store, latest, ret, error) : 0;
+}
 
+int check_prepare_failure(Store *store, const JobSpec *job, const Device *device, Run *ret,
+                          Error *error) {
     SCOPED(Run) good = {0};
-    r = store_get_run(store, latest, &good, error);
-    if (r < 0)
-        return r;
+    int r = find_latest_answer(store, device->id, &good, error);
     bool is_check = job->type == JOB_TYPE_CHECK;
+    if (r < 0 || (!is_check && !good.recommendation.run))
+        return r;
+    Setting setting = is_check ? job->checked : good.recommendation.setting;
     *ret = (Run){
         .host = good.host,
         .study = {.kind = KIND_CHECK,
-                  .device = good.recommendation.device,
+                  .device = device->model[0] ? *device : good.recommendation.device,
                   .check = {.verdict = CHECK_DROP,
                             .workload = is_check ? job->workload : good.recommendation.workload,
-                            .aio = aio_from_setting(is_check ? job->checked
-                                                             : good.recommendation.setting)}},
+                            .aio = aio_from_setting(setting)}},
     };
+    TEXT_SET(ret->study.device.id, device->id);
     return 0;
 }
 

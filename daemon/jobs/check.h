@@ -7,10 +7,12 @@
  * `past_cliff` asks for a sustained rate even where the cliff takes long to reach. */
 int check_make_spec(const Recommendation *found, bool past_cliff, JobSpec *ret, Error *error);
 
-/* Holds the rates in the run's study against the device's history, and fills in the verdict. */
+/* Holds the rates in the run's study against the device's history or its kind, and fills in the
+ * verdict. */
 int check_conclude(Store *store, const JobSpec *job, Run *run, Error *error);
 
-/* Prepares the check that is stored if the job's drive fails. It owns nothing, and stays zero for
- * a drive with no recommendation, which nobody was told is good. */
-int check_prepare_failure(Store *store, const JobSpec *job, Run *ret, Error *error);
+/* Prepares the check that is stored if the job's drive fails. It owns nothing. Unless the job is a
+ * check, it stays zero for a drive with no recommendation, which nobody was told is good. */
+int check_prepare_failure(Store *store, const JobSpec *job, const Device *device, Run *ret,
+                          Error *error);
 void check_set_failure(Run *run, const char *why);

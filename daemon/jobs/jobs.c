@@ -24,6 +24,7 @@ static OpenJob *open_job_new(const JobSpec *asked, const Location *locations) {
                       .workload = asked->workload,
                       .created_at = unix_time()};
     TEXT_SET(open->job.kind, job_spec_kind(asked));
+    open->device = locations[0].device;
     open->deadline_usec = now_usec() + asked->timeout_usec;
 
     JobSpec spec = *asked;
@@ -172,6 +173,7 @@ static int take_up(void *userdata, Job *job, JobSpec *spec, Error *error) {
     open->job = *job;
     open->job.state = JOB_QUEUED;
     open->spec = *spec;
+    TEXT_SET(open->device.id, open->spec.device_ids.items[0]);
     *job = (Job){0};
     *spec = (JobSpec){0};
     TAILQ_INSERT_TAIL(&queue->jobs, open, link);

@@ -4,8 +4,9 @@
 #include "daemon/common/log.h"
 #include "daemon/common/loop.h"
 #include "daemon/jobs/check.h"
+#include "daemon/jobs/shortfall.h"
 
-/* A job on its way to the store. The thread reads the open job's spec, which never changes. */
+/* A job on its way to the store. The thread reads the open job's spec and device. */
 typedef struct JobWrite {
     StoreTask task;
     Queue *queue;
@@ -92,6 +93,9 @@ static JobWrite *job_write_new(Queue *queue, OpenJob *open) {
 
 static int write_new_job(StoreTask *task, Store *store, Error *error) {
     JobWrite *write = (JobWrite *)task;
+    int r = store_recognise_device(store, &write->open->device, error);
+    if (r < 0)
+        return r;
     return store_add_job(store, &write->job, &write->open->spec, error);
 }
 
@@ -143,7 +147,7 @@ static void settle_unstored(Queue *queue, OpenJob *open, JobState state, const c
 
 static int add_failed_check(JobWrite *write, Store *store, Error *error) {
     Run failed = {0};
-    int r = check_prepare_failure(store, &write->open->spec, &failed, error);
+    int r = check_prepare_failure(store, &write->open->spec, &write->open->device, &failed, error);
     if (r < 0 || !run_is_study(&failed))
         return r;
     Run *run = LIST_APPEND(write->update.runs);
@@ -158,8 +162,20 @@ static int conclude(JobWrite *write, Store *store, Error *error) {
     const JobSpec *spec = &write->open->spec;
     if (write->drive_failure[0])
         return add_failed_check(write, store, error);
-    if (write->job.state == JOB_DONE && spec->type == JOB_TYPE_CHECK)
+    if (write->job.state != JOB_DONE)
+        return 0;
+    if (spec->type == JOB_TYPE_CHECK)
         return check_conclude(store, spec, write->update.runs.items, error);
+    if (spec->type != JOB_TYPE_SWEEP)
+        return 0;
+    FOR_EACH(run, write->update.runs) {
+        /* These two are not a worker's to set. */
+        run->recommendation.pinned = false;
+        run->recommendation.short_of = (Reference){0};
+        int r = shortfall_note(store, spec, &run->recommendation, error);
+        if (r < 0)
+            return r;
+    }
     return 0;
 }
 
@@ -168,6 +184,8 @@ static int write_outcome(StoreTask *task, Store *store, Error *error) {
     int r = conclude(write, store, error);
     if (r < 0)
         return r;
+    FOR_EACH(run, write->update.runs)
+        TEXT_SET(RUN_FIELD(run, label), write->open->spec.label);
     return store_update_job(store, &write->update, error);
 }
 

@@ -13,6 +13,7 @@ typedef struct OpenJob {
     TAILQ_ENTRY(OpenJob) link;
     Job job;
     JobSpec spec;
+    Device device;    /* Of its first path; after a restart, only the id. It never changes. */
     Attempt *attempt; /* While its worker runs. */
     bool saving;      /* A change of it is on its way to the store. No other may begin. */
     bool unlike;      /* A check against another device's result has failed. */

@@ -17,14 +17,15 @@ static void describe_device(const char *path, Device *device) {
 
 int job_start_init(JobStart *start, const OpenJob *open, const Config *config) {
     const JobSpec *spec = &open->spec;
-    *start = (JobStart){.spec = spec, .daily_write_bytes = config->daily_write_bytes};
+    *start = (JobStart){
+        .spec = spec, .queued_on = &open->device, .daily_write_bytes = config->daily_write_bytes};
     if (schema_copy(&Job_schema, &open->job, &start->job) < 0)
         return -ENOMEM;
     free(TAKE(start->job.message));
     start->job.state = JOB_RUNNING;
     start->job.attempts++;
-    if (spec->unattended && !open->unlike && spec->type == JOB_TYPE_SWEEP &&
-        spec->workload.mode == MODE_SEARCH)
+    if (spec->unattended && !open->unlike && !spec->force && spec->type == JOB_TYPE_SWEEP &&
+        spec->workload.mode == MODE_SEARCH && workload_has_aio(&spec->workload))
         describe_device(spec->paths.items[0], &start->device);
     return 0;
 }
@@ -59,7 +60,13 @@ static int find_allowance(JobStart *start, Store *store, Error *error) {
 }
 
 static int find_known(JobStart *start, Store *store, Error *error) {
-    if (start->standing.run || !start->device.name[0])
+    if (!start->device.name[0])
+        return 0;
+    const Recommendation *given = &start->spec->known;
+    if (given->status)
+        return schema_copy(&Recommendation_schema, given, &start->known) < 0 ? fail_memory(error)
+                                                                             : 0;
+    if (start->standing.run)
         return 0;
     int r = store_find_like(store, &start->device, &start->spec->workload, &start->known, error);
     return r == -ENODATA ? 0 : r;
@@ -70,7 +77,7 @@ int job_start_run(JobStart *start, Store *store, Error *error) {
     const char *device_id = spec->device_ids.items[0];
     int r = store_find_answer(store, device_id, &spec->workload, &start->standing, error);
     if (r == 0 && spec->device_ids.n == 1)
-        r = check_prepare_failure(store, spec, &start->if_drive_fails, error);
+        r = check_prepare_failure(store, spec, start->queued_on, &start->if_drive_fails, error);
     if (r == 0)
         r = find_known(start, store, error);
     if (r == 0 && spec->unattended)

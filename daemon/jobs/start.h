@@ -7,6 +7,7 @@
 typedef struct JobStart {
     Job job;
     const JobSpec *spec;
+    const Device *queued_on;
     uint64_t daily_write_bytes;
     Device device; /* If set, a result from a device like it may stand in for a search. */
 

@@ -4,10 +4,11 @@
 #include "daemon/device/postgres.h"
 #include "daemon/registry/installations.h"
 #include "daemon/registry/stale.h"
+#include "daemon/registry/wanted.h"
 #include "training/sustained.h"
 
 const DeviceResults *registry_results(const Registry *registry, const Facts *facts) {
-    return snapshot_find_device(&registry->store->snapshot, facts->device.id);
+    return snapshot_recognise(&registry->store->snapshot, &facts->device);
 }
 
 static const Recommendation *find_exact(const DeviceResults *results,
@@ -49,13 +50,24 @@ static const Recommendation *find_configured(const DeviceResults *results,
     return options.io_size ? NULL : find_newest(results, &options);
 }
 
-/* Among those that match: the configured workload, else the default one, else the newest.
- * The default one gives way to a quiet one if it was measured on a busy drive. */
+static const Recommendation *find_pinned(const DeviceResults *results,
+                                         const WorkloadOptions *options) {
+    FOR_EACH(answer, results->answers)
+        if (answer->pinned && workload_matches(&answer->workload, options))
+            return answer;
+    return NULL;
+}
+
+/* Among those that match: a pinned one, else the configured workload, else the default one, else
+ * the newest. The default one gives way to a quiet one if it was measured on a busy drive. */
 static const Recommendation *choose_answer(const DeviceResults *results, const MountConfig *config,
                                            const WorkloadOptions *wanted) {
     const Recommendation *answer = config ? find_configured(results, config, wanted) : NULL;
-    if (answer)
+    const Recommendation *pinned = find_pinned(results, wanted);
+    if (answer && (answer->pinned || !pinned))
         return answer;
+    if (pinned)
+        return pinned;
     const Recommendation *usual = find_exact(results, wanted);
     const Recommendation *newest = find_newest(results, wanted);
     if (usual && (!was_busy(&usual->warnings) || !newest || was_busy(&newest->warnings)))
@@ -74,7 +86,8 @@ static void add_postgres_facts(const Registry *registry, const PostgresServer *s
 }
 
 int registry_judge(const Registry *registry, const Facts *facts, Recommendation *recommendation) {
-    /* Kernel names move from boot to boot. */
+    /* Kernel names move from boot to boot, and so does the id of an array that is made again. */
+    TEXT_SET(recommendation->device.id, facts->device.id);
     if (facts->device.name[0])
         TEXT_SET(recommendation->device.name, facts->device.name);
     Present present = {.device = &facts->device,
@@ -100,6 +113,18 @@ int registry_recall(const Registry *registry, const Facts *facts, const Recommen
     return 0;
 }
 
+/* Whether the result is given in place of the configured one, and not because it was asked for. */
+static bool stands_in(const MountConfig *config, const Query *query, const Workload *workload) {
+    WorkloadOptions spelled_out = query->workload;
+    /* Some formats name the engine by themselves, and other knobs are always asked for by name. */
+    spelled_out.engine = 0;
+    if (!workload_has_aio(workload))
+        spelled_out.profile[0] = '\0';
+    if (!config || !schema_equal(&WorkloadOptions_schema, &spelled_out, &(WorkloadOptions){0}))
+        return false;
+    return mount_wants_other(config, workload);
+}
+
 int registry_answer(const Registry *registry, const Facts *facts, const MountConfig *config,
                     const Query *query, Recommendation *ret, Error *error) {
     const DeviceResults *results = registry_results(registry, facts);
@@ -112,5 +137,15 @@ int registry_answer(const Registry *registry, const Facts *facts, const MountCon
                     "no result for %s with this workload yet; run tunectl sweep on a directory "
                     "there, with the same options",
                     query->path);
-    return registry_recall(registry, facts, answer, ret, error);
+    SCOPED(Recommendation) found = {0};
+    int r = registry_recall(registry, facts, answer, &found, error);
+    if (r < 0)
+        return r;
+    if (stands_in(config, query, &found.workload) &&
+        add_warning(&found.warnings, OTHER_WORKLOAD, "%s",
+                    OTHER_WORKLOAD_TEXT(config, &found.workload)) < 0)
+        return fail_memory(error);
+    *ret = found;
+    found = (Recommendation){0};
+    return 0;
 }

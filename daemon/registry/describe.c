@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "daemon/common/log.h"
 #include "daemon/registry/answers.h"
+#include "daemon/registry/wanted.h"
 
 /* The answer of each profile with other knobs than aio. */
 static int add_other_answers(const Entry *entry, const Facts *facts, Mount *mount, Error *error) {
@@ -28,12 +29,11 @@ static int add_other_answers(const Entry *entry, const Facts *facts, Mount *moun
 }
 
 /* Why the drive counts as failing, or NULL. A later sweep shows that it works again. */
-static const char *find_fault(const Facts *facts, const Mount *mount) {
+static const char *find_fault(const DeviceResults *results, const Facts *facts,
+                              const Mount *mount) {
     if (facts->read_only)
         return "its filesystem is read-only";
-    const Recommendation *answer = &mount->recommendation;
-    bool swept_since = answer->run > mount->check.run && answer->source != SOURCE_IMPORTED;
-    if (mount->check.failure[0] && !swept_since)
+    if (mount->check.failure[0] && results->last_sweep < mount->check.run)
         return mount->check.failure;
     return NULL;
 }
@@ -61,7 +61,7 @@ static int describe_present(const Entry *entry, const Facts *facts, Mount *mount
     if (study)
         mount->check = study->check;
 
-    const char *fault = find_fault(facts, mount);
+    const char *fault = find_fault(registry_results(registry, facts), facts, mount);
     if (fault) {
         mount->fault = strdup(fault);
         if (!mount->fault)
@@ -77,17 +77,35 @@ static int describe_present(const Entry *entry, const Facts *facts, Mount *mount
         mount->state = MOUNT_STALE;
     else
         mount->state = MOUNT_TUNED;
-    return 0;
+
+    mount->other_workload = answer && warned(&answer->warnings, OTHER_WORKLOAD);
+    if (!mount->other_workload)
+        return 0;
+    mount->message = strdup(OTHER_WORKLOAD_TEXT(entry->config, &answer->workload));
+    return mount->message ? 0 : fail_memory(error);
 }
 
 /* The ranks are among them, since a job's micro-batches may depend on that number. */
 static int list_job_options(const MountConfig *config, StringList *options) {
-    if (!config || config->job_options.n == 0)
+    if (config->job_options.n == 0)
         return 0;
     FOR_EACH(option, config->job_options)
         if (string_list_add(options, *option) < 0)
             return -ENOMEM;
     return string_list_add(options, PATH("--ranks=%u", MAX(config->workload.ranks, 1U)));
+}
+
+static int describe_section(const MountConfig *config, Mount *mount) {
+    if (!config)
+        return 0;
+    mount->workload = config->workload;
+    mount->time_usec = config->budget.time_usec;
+    mount->max_write_bytes = config->budget.max_write_bytes;
+    mount->pg_bindir = config->pg_bindir ? strdup(config->pg_bindir) : NULL;
+    mount->seed = config->seed ? strdup(config->seed) : NULL;
+    if ((config->pg_bindir && !mount->pg_bindir) || (config->seed && !mount->seed))
+        return -ENOMEM;
+    return list_job_options(config, &mount->job_options);
 }
 
 int entry_describe(Entry *entry, uint64_t not_before_usec, Mount *ret, Error *error) {
@@ -99,7 +117,7 @@ int entry_describe(Entry *entry, uint64_t not_before_usec, Mount *ret, Error *er
     TEXT_SET(mount.name, entry->name);
     if (!mount.path || (entry->absence && !mount.message))
         return fail_memory(error);
-    if (list_job_options(entry->config, &mount.job_options) < 0)
+    if (describe_section(entry->config, &mount) < 0)
         return fail_memory(error);
 
     if (entry->state == ENTRY_PRESENT) {

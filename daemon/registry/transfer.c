@@ -9,12 +9,39 @@
 /* The results of one import are held against one reading of the facts, as far as can be. */
 #define FACTS_LAST_USEC (100 * MSEC)
 
+static int export_check_of(const DeviceResults *results, const Facts *facts, const char *mount,
+                           bool jobs, Export *export, Error *error) {
+    const Study *study = device_find_study(results, KIND_CHECK);
+    if (!study || (study->check.workload.profile[0] && !jobs))
+        return 0;
+    /* A later sweep has shown that the drive works again. */
+    if (study->check.failure[0] && results->last_sweep > study->run)
+        return 0;
+    ExportedCheck *exported = LIST_APPEND(export->checks);
+    if (!exported)
+        return fail_memory(error);
+    const Recommendation *answer = device_find_answer(results, &study->check.workload);
+    *exported = (ExportedCheck){
+        .device = study->device,
+        .check = study->check,
+        .busy = was_busy(&study->warnings),
+        .burst = answer && answer->sustained.cliff_bytes && !study->sustained.cliff_bytes,
+    };
+    TEXT_SET(exported->mount, mount);
+    TEXT_SET(exported->device.id, facts->device.id);
+    return 0;
+}
+
 int registry_export(const Registry *registry, const Facts *facts, const char *mount, bool jobs,
                     Export *export, Error *error) {
     FOR_EACH(known, export->results)
         if (streq(known->recommendation.device.id, facts->device.id))
             return 0;
-    FOR_EACH(answer, registry_results(registry, facts)->answers) {
+    FOR_EACH(known, export->checks)
+        if (streq(known->device.id, facts->device.id))
+            return 0;
+    const DeviceResults *results = registry_results(registry, facts);
+    FOR_EACH(answer, results->answers) {
         bool is_job = answer->workload.profile[0];
         if (is_job && !jobs)
             continue;
@@ -28,7 +55,7 @@ int registry_export(const Registry *registry, const Facts *facts, const char *mo
         if (r < 0)
             return r;
     }
-    return 0;
+    return export_check_of(results, facts, mount, jobs, export, error);
 }
 
 /* It names our device. The firmware, filesystem, queue and kernel stay the other host's, so that
@@ -39,6 +66,7 @@ static int adopt(const Recommendation *foreign, const Device *ours, Recommendati
     adopted.stale_reasons = (StringList){0};
     adopted.source = SOURCE_IMPORTED;
     adopted.run = 0;
+    adopted.pinned = false;
     adopted.device = *ours;
     TEXT_SET(adopted.device.firmware, foreign->device.firmware);
     TEXT_SET(adopted.device.filesystem, foreign->device.filesystem);
@@ -76,6 +104,8 @@ static const char *find_reason_to_keep(const Recommendation *standing, const Rec
                                        Error *buffer) {
     bool standing_was_busy = was_busy(&standing->warnings);
     bool fresh = standing->status == STATUS_FRESH && !standing_was_busy;
+    if (standing->pinned)
+        return "the device's answer is pinned";
     if (was_busy(&here->warnings) && !standing_was_busy)
         return "the import was measured on a busy drive";
     if (fresh && standing->source != SOURCE_IMPORTED)
@@ -187,8 +217,9 @@ static void on_import_written(StoreTask *task, int result, const Error *error) {
     import_write_free((ImportWrite *)task);
 }
 
-int registry_import(Registry *registry, const Export *export, const Entry *only, ImportReply *reply,
-                    Error *error) {
+int registry_import(Registry *registry, const ImportRequest *request, const Entry *only,
+                    ImportReply *reply, Error *error) {
+    const Export *export = &request->export;
     CLEANUP(import_write_freep) ImportWrite *write = calloc(1, sizeof *write);
     if (!write)
         return fail_memory(error);
@@ -200,6 +231,9 @@ int registry_import(Registry *registry, const Export *export, const Entry *only,
     }
     if (write->accepted.runs.n == 0)
         return 0;
+    FOR_EACH(run, write->accepted.runs)
+        if (request->label[0])
+            TEXT_SET(run->recommendation.label, request->label);
     write->task =
         (StoreTask){.access = STORE_WRITE_RESULTS, .run = write_import, .done = on_import_written};
     store_thread_add(registry->store, &TAKE(write)->task);

@@ -14,8 +14,8 @@ enum { MAX_PARSE_FACTOR = 24 };
 
 static const Method *find_method(const char *full_name) {
     static const char prefix[] = TUNER_INTERFACE ".";
-    const Method *const tables[] = {query_methods, job_methods,   mount_methods,
-                                    fleet_methods, study_methods, hold_methods};
+    const Method *const tables[] = {query_methods, job_methods,  mount_methods, fleet_methods,
+                                    study_methods, hold_methods, run_methods,   autotune_methods};
     if (!starts_with(full_name, prefix))
         return NULL;
     for (size_t i = 0; i < LENGTH(tables); i++)

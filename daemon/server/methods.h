@@ -4,4 +4,4 @@
 #include "daemon/server/call.h"
 
 extern const Method query_methods[], job_methods[], mount_methods[], fleet_methods[],
-    study_methods[], hold_methods[];
+    study_methods[], hold_methods[], run_methods[], autotune_methods[];

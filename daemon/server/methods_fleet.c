@@ -2,6 +2,7 @@
 #include <sys/utsname.h>
 
 #include "base/text.h"
+#include "daemon/registry/installations.h"
 #include "daemon/registry/transfer.h"
 #include "daemon/server/directories.h"
 #include "daemon/server/methods.h"
@@ -46,13 +47,15 @@ static int export_mounts(Call *call, bool jobs, Export *export, Error *error) {
 static int export_results(Call *call, const void *in, void *out, Error *error) {
     const DeviceQuery *query = in;
     Export *export = &((ExportReply *)out)->export;
+    if (installations_refresh_for_call(call->service->registry, call->begun_usec))
+        return CALL_WAIT;
     struct utsname names = {0};
     uname(&names);
     *export = (Export){.format = EXPORT_FORMAT, .version = EXPORT_VERSION_TRANSFERS};
     TEXT_SET(export->host, names.nodename);
     int r = query->path ? export_device(call, query, export, error)
                         : export_mounts(call, query->jobs, export, error);
-    if (r == 0 && export->results.n == 0)
+    if (r == 0 && export->results.n == 0 && export->checks.n == 0)
         return fail(error, ENODATA, "there is no result to export yet; run tunectl sweep");
     return r;
 }
@@ -70,7 +73,7 @@ static int import_results(Call *call, const void *in, void *out, Error *error) {
     r = request->path ? call_register(call, request->path, &only, error) : call_begin_change(call);
     if (r < 0)
         return r;
-    return registry_import(registry, &request->export, only, out, error);
+    return registry_import(registry, request, only, out, error);
 }
 
 const Method fleet_methods[] = {

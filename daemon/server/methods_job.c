@@ -1,4 +1,7 @@
 /* Methods that queue, watch and cancel jobs. */
+#include "base/files.h"
+#include "base/text.h"
+#include "daemon/registry/wanted.h"
 #include "daemon/server/directories.h"
 #include "daemon/server/methods.h"
 
@@ -17,6 +20,7 @@ static int make_sweep_spec(const Call *call, const SweepRequest *request, JobSpe
         .pg_bindir = request->pg_bindir,
         .unless_held = request->unless_held,
     };
+    TEXT_SET(spec.label, request->label);
     int r = sweep_request_workload(request, &spec.workload, error);
     if (r < 0)
         return r;
@@ -39,6 +43,28 @@ static int plan_sweep(Call *call, const void *in, void *out, Error *error) {
     return call_plan(call, &spec, &reply->plan, error);
 }
 
+/* Says where the result will not be the answer, or not the one that a configured mount needs. */
+static int add_notes(const Call *call, const JobSpec *spec, const Location *location,
+                     StringList *notes) {
+    const Registry *registry = call->service->registry;
+    FOR_EACH(item, registry->entries) {
+        const MountConfig *config = (*item)->config;
+        bool is_on_it = (*item)->state == ENTRY_PRESENT &&
+                        streq((*item)->location.device.id, location->device.id);
+        if (config && is_on_it && mount_wants_other(config, &spec->workload) &&
+            string_list_add(notes, OTHER_WORKLOAD_TEXT(config, &spec->workload)) < 0)
+            return -ENOMEM;
+    }
+    const DeviceResults *results =
+        snapshot_recognise(&call->service->store->snapshot, &location->device);
+    const Recommendation *answer = device_find_answer(results, &spec->workload);
+    if (!answer || !answer->pinned)
+        return 0;
+    return string_list_add(
+        notes, PATH("run %ju is pinned, and stays the answer for %s; see tunectl pin --clear",
+                    (uintmax_t)answer->run, location->path));
+}
+
 static int sweep(Call *call, const void *in, void *out, Error *error) {
     SweepReply *reply = out;
     SCOPED(Plan) planned = {0};
@@ -46,6 +72,9 @@ static int sweep(Call *call, const void *in, void *out, Error *error) {
     int r = make_sweep_spec(call, in, &spec, error);
     if (r == 0)
         r = call_plan(call, &spec, &planned, error);
+    FOR_EACH(location, call->locations)
+        if (r == 0 && add_notes(call, &spec, location, &reply->notes) < 0)
+            r = fail_memory(error);
     if (r == 0)
         r = call_submit(call, &spec, &reply->job, error);
     reply->joined = r > 0;

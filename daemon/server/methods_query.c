@@ -80,7 +80,8 @@ static int list_runs(Call *call, const void *in, void *out, Error *error) {
     int r = call_find_target(call, query->path, query->device_number, &target, error);
     if (r < 0)
         return r;
-    return call_read_store(call, target.facts.device.id, error);
+    const char *known_id = registry_results(call->service->registry, &target.facts)->id;
+    return call_read_store(call, known_id ?: target.facts.device.id, error);
 }
 
 static int read_runs(Store *store, Reading *reading, Error *error) {

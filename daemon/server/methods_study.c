@@ -1,12 +1,17 @@
 /* Methods that queue benchmarks, comparisons and checks, and read what they found. */
+#include "base/files.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "daemon/jobs/check.h"
 #include "daemon/jobs/deadlines.h"
+#include "daemon/jobs/shortfall.h"
 #include "daemon/registry/answers.h"
 #include "daemon/registry/describe.h"
+#include "daemon/registry/peer_result.h"
 #include "daemon/server/directories.h"
 #include "daemon/server/methods.h"
 #include "daemon/server/target.h"
+#include "proto/upkeep.h"
 
 static int bench(Call *call, const void *in, void *out, Error *error) {
     const BenchRequest *request = in;
@@ -27,6 +32,7 @@ static int bench(Call *call, const void *in, void *out, Error *error) {
         .options = request->options,
         .sides = request->sides,
     };
+    TEXT_SET(spec.label, request->label);
     if (spec.type == JOB_TYPE_BENCH)
         TEXT_SET(spec.bench, request->kind);
     r = call_plan(call, &spec, &reply->plan, error);
@@ -41,6 +47,7 @@ static int bench(Call *call, const void *in, void *out, Error *error) {
 static void apply_request(const Call *call, const CheckRequest *request, size_t n_jobs,
                           JobSpec *spec) {
     spec->accept = request->accept;
+    TEXT_SET(spec->label, request->label);
     if (!request->timeout_usec)
         return;
     spec->unless_held = true;
@@ -106,8 +113,37 @@ static int locate_checked(Call *call, char *path, Error *error) {
     return 0;
 }
 
+static int find_in_export(const CheckRequest *request, const Target *target, Recommendation *ret,
+                          Reference *ret_against, Error *error) {
+    const Export *export = &request->against;
+    WorkloadOptions options = request->workload;
+    if (target->config)
+        options = workload_overlay(&target->config->workload, &request->workload);
+    Workload preferred = workload_from_options(&options);
+    const Recommendation *result = NULL;
+    int r = peer_result_for_check(export, &target->facts.device, &request->workload, &preferred,
+                                  &result, error);
+    if (r < 0)
+        return fail(error, r, "cannot check %s: %s", request->path, error->message);
+
+    const char *name = export->host;
+    if (device_kind_differs(&result->device, &target->facts.device))
+        name = PATH("%s (%s, %s)", export->host, result->device.layout,
+                    SIZE_TEXT(result->device.size_bytes));
+    *ret_against = reference_of(result, name[0] ? name : "the export");
+    return schema_copy(&Recommendation_schema, result, ret) < 0 ? fail_memory(error) : 0;
+}
+
+static int check_export(const CheckRequest *request, Error *error) {
+    if (!request->path)
+        return fail(error, EINVAL, "--against needs a directory, or a mount's name");
+    if (request->accept)
+        return fail(error, EINVAL, "--against does not go with --accept");
+    return export_check(&request->against, error);
+}
+
 static int find_checked(Call *call, const CheckRequest *request, Recommendation *ret,
-                        Error *error) {
+                        Reference *ret_against, Error *error) {
     int r = locate_checked(call, request->path, error);
     if (r < 0)
         return r;
@@ -116,6 +152,8 @@ static int find_checked(Call *call, const CheckRequest *request, Recommendation 
     r = call_find_target(call, location->path, location->device_number, &target, error);
     if (r < 0)
         return r;
+    if (request->against.version)
+        return find_in_export(request, &target, ret, ret_against, error);
     Query query = {.path = location->path, .workload = request->workload};
     return registry_answer(call->service->registry, &target.facts, target.config, &query, ret,
                            error);
@@ -124,7 +162,9 @@ static int find_checked(Call *call, const CheckRequest *request, Recommendation 
 static int check(Call *call, const void *in, void *out, Error *error) {
     const CheckRequest *request = in;
     CheckReply *reply = out;
-    int r = request->timeout_usec ? jobs_check_not_held(call->service->jobs, error) : 0;
+    int r = request->against.version ? check_export(request, error) : 0;
+    if (r == 0 && request->timeout_usec)
+        r = jobs_check_not_held(call->service->jobs, error);
     if (r < 0)
         return r;
     if (!request->path)
@@ -132,12 +172,14 @@ static int check(Call *call, const void *in, void *out, Error *error) {
 
     SCOPED(Recommendation) found = {0};
     JobSpec spec;
-    r = find_checked(call, request, &found, error);
+    Reference against = {0};
+    r = find_checked(call, request, &found, &against, error);
     if (r == 0)
         r = check_make_spec(&found, request->workload.mode == MODE_SUSTAINED, &spec, error);
     if (r < 0)
         return r;
     spec.caller = *call->caller;
+    spec.against = against;
     apply_request(call, request, 1, &spec);
 
     Job *job = LIST_APPEND(reply->jobs);
@@ -169,6 +211,7 @@ static int get_study(Call *call, const void *in, void *out, Error *error) {
     /* Limits are exported, so a burst must not pass for the rate that the drive can keep up. */
     if (streq(study->kind, KIND_LIMITS) && !study->sustained.direction)
         study->sustained = results->sustained;
+    TEXT_SET(study->device.id, target.facts.device.id);
     if (target.facts.device.name[0])
         TEXT_SET(study->device.name, target.facts.device.name);
     return 0;

@@ -126,6 +126,12 @@ const char *const migrations[] = {
     "ALTER TABLE holds ADD COLUMN until_usec INTEGER NOT NULL DEFAULT 0;"
     "UPDATE holds SET since_at = CAST(strftime('%s') AS INTEGER);"
 
+    "ALTER TABLE answers ADD COLUMN pinned INTEGER NOT NULL DEFAULT 0;"
+
+    /* The ids that a device got when it was made again. Its rows stay under its first id. */
+    "CREATE TABLE later_ids ("
+    "  id TEXT PRIMARY KEY, device TEXT NOT NULL REFERENCES devices) WITHOUT ROWID;"
+
     /* A check was a sweep of a grid with one setting. Ended jobs never need their spec again. */
     "ALTER TABLE jobs RENAME COLUMN work_order TO spec;"
     "UPDATE jobs SET spec = json_set(spec, '$.request.grid', NULL,"

@@ -1,8 +1,10 @@
-/* Devices, runs and recommendations. */
+/* Runs and recommendations. */
 #include "daemon/store/sql.h"
 
+#define IS_PINNED "id IN (SELECT answers.run FROM answers WHERE pinned)"
+
 #define SELECT_RUNS(more)                                                                    \
-    "SELECT job, recommendations.document, studies.document, host, cost" more                \
+    "SELECT job, " IS_PINNED ", recommendations.document, studies.document, host, cost" more \
     " FROM runs LEFT JOIN recommendations ON recommendations.run = id LEFT JOIN studies ON " \
     "studies.run = id "
 
@@ -13,7 +15,7 @@ static bool is_disturbed(const Run *run) {
     return was_busy(&RUN_FIELD(run, warnings));
 }
 
-/* It becomes the device's answer, unless it is disturbed and the present answer is not. */
+/* It becomes the device's answer, unless the present one is pinned, or only this is disturbed. */
 static int add_recommendation(Store *store, const Run *run, Error *error) {
     const Recommendation *found = &run->recommendation;
     int r = sql_run(store, "INSERT INTO recommendations VALUES (?, ?)",
@@ -21,9 +23,11 @@ static int add_recommendation(Store *store, const Run *run, Error *error) {
     if (r < 0)
         return r;
     return sql_run(store,
-                   "INSERT INTO answers VALUES (?1, ?2, ?3, ?4) ON CONFLICT (device, workload) "
-                   "DO UPDATE SET document = ?3, run = ?4 "
-                   "WHERE NOT ?5 OR (SELECT disturbed FROM runs WHERE id = answers.run)",
+                   "INSERT INTO answers VALUES (" FIRST_ID(
+                       "?1") ", ?2, ?3, ?4, 0) ON CONFLICT (device, workload) "
+                             "DO UPDATE SET document = ?3, run = ?4 "
+                             "WHERE NOT pinned AND (NOT ?5 OR (SELECT disturbed FROM runs WHERE id "
+                             "= answers.run))",
                    VALUES(STRING(found->device.id), STRING(WORKLOAD_KEY(&found->workload)),
                           DOCUMENT(Workload, &found->workload), NUMBER(found->run),
                           NUMBER(is_disturbed(run))),
@@ -37,45 +41,44 @@ static int add_study(Store *store, Study *study, Error *error) {
                    VALUES(NUMBER(study->run), DOCUMENT(Study, study)), error);
 }
 
-static int note_sustained(Store *store, const Run *run, Error *error) {
+int store_note_sustained(Store *store, const Run *run, Error *error) {
     const Sustained *sustained = &RUN_FIELD(run, sustained);
     if (sustained->direction != DIRECTION_WRITE || is_disturbed(run) || run->study.check.verdict)
         return 0;
     /* A run that stopped short of a known cliff says nothing against it. */
-    return sql_run(
-        store,
-        "INSERT INTO sustained VALUES (?1, ?2) ON CONFLICT (device) DO UPDATE "
-        "SET document = ?2 WHERE ?3 OR ?4 > 2 * ifnull(json_extract(document, '$.cliff_bytes'), 0)",
-        VALUES(STRING(RUN_FIELD(run, device).id), DOCUMENT(Sustained, sustained),
-               NUMBER(sustained->cliff_bytes), NUMBER(sustained->total_bytes)),
-        error);
+    return sql_run(store,
+                   "INSERT INTO sustained VALUES (" FIRST_ID(
+                       "?1") ", ?2) ON CONFLICT (device) DO UPDATE "
+                             "SET document = ?2 WHERE ?3 OR ?4 > 2 * ifnull(json_extract(document, "
+                             "'$.cliff_bytes'), 0)",
+                   VALUES(STRING(RUN_FIELD(run, device).id), DOCUMENT(Sustained, sustained),
+                          NUMBER(sustained->cliff_bytes), NUMBER(sustained->total_bytes)),
+                   error);
 }
 
 static int insert_run(Store *store, const Run *run, Error *error) {
     const Workload *workload = run_workload(run);
     Value explanation =
         run->explanation.reason ? DOCUMENT(Explanation, &run->explanation) : STRING("");
-    return sql_run(store, "INSERT INTO runs VALUES (NULL, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                   VALUES(NUMBER(run->job), STRING(RUN_FIELD(run, device).id),
-                          STRING(run_kind(run)),
-                          STRING(workload->mode ? WORKLOAD_KEY(workload) : NULL),
-                          NUMBER(run->study.check.accepted), DOCUMENT(Host, &run->host),
-                          DOCUMENT(Cost, &run->cost), explanation, NUMBER(is_disturbed(run)),
-                          NUMBER(is_other_recommendation(&run->recommendation))),
-                   error);
+    return sql_run(
+        store,
+        "INSERT INTO runs VALUES (NULL, nullif(?1, 0), " FIRST_ID("?2") ", ?, ?, ?, ?, ?, ?, ?, ?)",
+        VALUES(NUMBER(run->job), STRING(RUN_FIELD(run, device).id), STRING(run_kind(run)),
+               STRING(workload->mode ? WORKLOAD_KEY(workload) : NULL),
+               NUMBER(run->study.check.accepted), DOCUMENT(Host, &run->host),
+               DOCUMENT(Cost, &run->cost), explanation, NUMBER(is_disturbed(run)),
+               NUMBER(is_other_recommendation(&run->recommendation))),
+        error);
 }
 
 int store_add_run(Store *store, Run *run, Error *error) {
-    const Device *device = &RUN_FIELD(run, device);
-    int r = sql_run(
-        store, "INSERT INTO devices VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET document = ?2",
-        VALUES(STRING(device->id), DOCUMENT(Device, device)), error);
+    int r = store_put_device(store, &RUN_FIELD(run, device), error);
     if (r >= 0)
         r = insert_run(store, run, error);
     if (r < 0)
         return r;
     RUN_FIELD(run, run) = (uint64_t)sqlite3_last_insert_rowid(store->db);
-    r = note_sustained(store, run, error);
+    r = store_note_sustained(store, run, error);
     if (r < 0)
         return r;
     return run_is_study(run) ? add_study(store, &run->study, error)
@@ -94,7 +97,7 @@ int store_find_answer(Store *store, const char *device_id, const Workload *workl
     int r = sql_document(
         store,
         "SELECT recommendations.document FROM answers JOIN recommendations USING (run) "
-        "WHERE device = ? AND workload = ?",
+        "WHERE device = " FIRST_ID("?1") " AND workload = ?2",
         VALUES(STRING(device_id), STRING(WORKLOAD_KEY(workload))), &Recommendation_schema, ret,
         error);
     return MIN(r, 0);
@@ -105,12 +108,15 @@ static int collect_answer(Row row, void *list, Error *error) {
     if (!answer)
         return fail_memory(error);
     answer->run = row_number(row, 1);
+    answer->pinned = row_number(row, 2);
     return row_document(row, 0, &Workload_schema, &answer->workload, error);
 }
 
 int store_list_answers(Store *store, const char *device_id, AnswerList *ret, Error *error) {
     AnswerList answers = {0};
-    int r = sql_query(store, "SELECT document, run FROM answers WHERE device = ? ORDER BY run DESC",
+    int r = sql_query(store,
+                      "SELECT document, run, pinned FROM answers WHERE device = " FIRST_ID(
+                          "?1") " ORDER BY run DESC",
                       VALUES(STRING(device_id)), collect_answer, &answers, error);
     if (r < 0)
         free(answers.items);
@@ -136,6 +142,7 @@ int store_find_like(Store *store, const Device *device, const Workload *workload
         "SELECT document FROM (SELECT run FROM answers WHERE workload = ? AND device != ?) "
         "JOIN recommendations USING (run) JOIN runs ON id = run WHERE NOT disturbed "
         "AND json_extract(document, '$.source') = 'measured' "
+        "AND json_extract(document, '$.short_of') IS NULL "
         "AND json_extract(document, '$.device.model') = ? "
         "AND ifnull(json_extract(document, '$.device.layout'), '') = ? "
         "AND json_extract(document, '$.device.sector_size') = ? "
@@ -147,6 +154,7 @@ int store_find_like(Store *store, const Device *device, const Workload *workload
 }
 
 static int read_run(Row row, void *userdata, Error *error) {
+    enum { FIRST_DOCUMENT = 2 };
     Run *run = userdata;
     run->job = row_number(row, 0);
     const struct {
@@ -158,9 +166,11 @@ static int read_run(Row row, void *userdata, Error *error) {
                    {&Cost_schema, &run->cost},
                    {&Explanation_schema, &run->explanation}};
     int r = 0;
-    for (int i = 1; r == 0 && i < sqlite3_column_count(row.statement); i++)
+    for (int i = FIRST_DOCUMENT; r == 0 && i < sqlite3_column_count(row.statement); i++)
         if (sqlite3_column_bytes(row.statement, i) > 0)
-            r = row_document(row, i, columns[i - 1].schema, columns[i - 1].value, error);
+            r = row_document(row, i, columns[i - FIRST_DOCUMENT].schema,
+                             columns[i - FIRST_DOCUMENT].value, error);
+    run->recommendation.pinned = row_number(row, 1);
     if (r < 0)
         Run_clear(run);
     return r;
@@ -177,16 +187,18 @@ static int collect_run(Row row, void *userdata, Error *error) {
     return run ? read_run(row, run, error) : fail_memory(error);
 }
 
-#define LISTED "WHERE id < ?1 AND (?3 OR NOT other_knobs) "
+#define LISTED                                   \
+    "WHERE id < ?1 AND (?3 OR NOT other_knobs) " \
+    "AND (?4 = '' OR ?4 = iif(job IS NULL, '" KIND_IMPORT "', kind)) "
 
 int store_list_runs(Store *store, const char *device_id, const HistoryQuery *query, RunsReply *ret,
                     Error *error) {
     size_t limit = query->limit ?: DEFAULT_PAGE;
     const Value *values =
         VALUES(NUMBER(query->before ?: INT64_MAX), NUMBER(limit + 1), NUMBER(query->answers),
-               device_id ? STRING(device_id) : (Value){0});
+               STRING(query->kind), device_id ? STRING(device_id) : (Value){0});
     const char *text = device_id ? SELECT_RUNS("") LISTED
-                           "AND device = ?4 ORDER BY id DESC LIMIT ?2"
+                           "AND device = " FIRST_ID("?5") " ORDER BY id DESC LIMIT ?2"
                                  : SELECT_RUNS("") LISTED "ORDER BY id DESC LIMIT ?2";
     int r = sql_query(store, text, values, collect_run, ret, error);
     if (r < 0) {
@@ -198,9 +210,20 @@ int store_list_runs(Store *store, const char *device_id, const HistoryQuery *que
     return MIN(r, 0);
 }
 
-#define SINCE_ACCEPTED                                                   \
-    "SELECT id FROM runs WHERE device = ?1 AND workload = ?2 AND id >= " \
-    "(SELECT ifnull(max(id), 0) FROM runs WHERE device = ?1 AND workload = ?2 AND accepted) "
+#define OF_WORKLOAD "FROM runs WHERE device = " FIRST_ID("?1") " AND workload = ?2"
+#define LAST_ACCEPTED "SELECT ifnull(max(id), 0) " OF_WORKLOAD " AND accepted"
+#define SINCE_ACCEPTED "SELECT id " OF_WORKLOAD " AND id >= (" LAST_ACCEPTED ") "
+
+int store_last_accepted(Store *store, const char *device_id, const Workload *workload,
+                        uint64_t *ret_run, Error *error) {
+    int64_t run = 0;
+    int r = sql_number(store, LAST_ACCEPTED,
+                       VALUES(STRING(device_id), STRING(WORKLOAD_KEY(workload))), &run, error);
+    if (r < 0)
+        return r;
+    *ret_run = (uint64_t)run;
+    return 0;
+}
 
 int store_list_history(Store *store, const char *device_id, const Workload *workload, RunList *ret,
                        Error *error) {
@@ -220,15 +243,16 @@ int store_list_history(Store *store, const char *device_id, const Workload *work
 
 int store_find_study(Store *store, const char *device_id, const char *kind, Study *ret,
                      Error *error) {
-    int r = sql_document(store,
-                         "SELECT document FROM runs JOIN studies ON run = id WHERE device = ? AND "
-                         "kind = ? ORDER BY disturbed, id DESC LIMIT 1",
-                         VALUES(STRING(device_id), STRING(kind)), &Study_schema, ret, error);
+    int r =
+        sql_document(store,
+                     "SELECT document FROM runs JOIN studies ON run = id WHERE device = " FIRST_ID(
+                         "?1") " AND kind = ?2 ORDER BY disturbed, id DESC LIMIT 1",
+                     VALUES(STRING(device_id), STRING(kind)), &Study_schema, ret, error);
     return MIN(r, 0);
 }
 
 int store_find_sustained(Store *store, const char *device_id, Sustained *ret, Error *error) {
-    int r = sql_document(store, "SELECT document FROM sustained WHERE device = ?",
+    int r = sql_document(store, "SELECT document FROM sustained WHERE device = " FIRST_ID("?1"),
                          VALUES(STRING(device_id)), &Sustained_schema, ret, error);
     return MIN(r, 0);
 }

@@ -9,6 +9,8 @@ static int load_answers(Store *store, DeviceResults *device, Error *error) {
         Recommendation *answer = LIST_APPEND(device->answers);
         r = answer ? store_get_recommendation(store, listed.items[i].run, answer, error)
                    : fail_memory(error);
+        if (r == 0)
+            answer->pinned = listed.items[i].pinned;
     }
     free(listed.items);
     return r;
@@ -25,6 +27,10 @@ static int load_study(Row row, void *userdata, Error *error) {
     return store_find_study(row.store, device->id, kind, study, error);
 }
 
+static int load_later_id(Row row, void *list, Error *error) {
+    return string_list_add(list, row_text(row, 0)) < 0 ? fail_memory(error) : 0;
+}
+
 static int load_device(Row row, void *userdata, Error *error) {
     /* Steps through the index from one kind to the next, where DISTINCT would read every run. */
     static const char list_kinds[] =
@@ -39,7 +45,19 @@ static int load_device(Row row, void *userdata, Error *error) {
     if (!device->id)
         return fail_memory(error);
 
-    int r = load_answers(row.store, device, error);
+    int r = row_document(row, 1, &Device_schema, &device->latest, error);
+    if (r >= 0)
+        r = sql_query(row.store, "SELECT id FROM later_ids WHERE device = ?",
+                      VALUES(STRING(device->id)), load_later_id, &device->later_ids, error);
+    int64_t last_sweep = 0;
+    if (r >= 0)
+        r = sql_number(row.store,
+                       "SELECT id FROM runs WHERE device = ? AND kind = '" KIND_SWEEP
+                       "' AND job IS NOT NULL ORDER BY id DESC LIMIT 1",
+                       VALUES(STRING(device->id)), &last_sweep, error);
+    device->last_sweep = (uint64_t)last_sweep;
+    if (r >= 0)
+        r = load_answers(row.store, device, error);
     if (r >= 0)
         r = sql_query(row.store, list_kinds, VALUES(STRING(device->id)), load_study, device, error);
     if (r >= 0)
@@ -49,7 +67,7 @@ static int load_device(Row row, void *userdata, Error *error) {
 
 int snapshot_load(Store *store, Snapshot *ret, Error *error) {
     CLEANUP(snapshot_clear) Snapshot snapshot = {0};
-    int r = sql_query(store, "SELECT id FROM devices", NULL, load_device, &snapshot, error);
+    int r = sql_query(store, SELECT_DEVICES, NULL, load_device, &snapshot, error);
     if (r >= 0)
         r = sql_last_id(store, "runs", &snapshot.last_run, error);
     if (r < 0)
@@ -68,6 +86,7 @@ void snapshot_clear(Snapshot *snapshot) {
         free(device->answers.items);
         free(device->studies.items);
         free(device->id);
+        string_list_clear(&device->later_ids);
     }
     free(snapshot->devices.items);
     *snapshot = (Snapshot){0};
@@ -76,9 +95,19 @@ void snapshot_clear(Snapshot *snapshot) {
 const DeviceResults *snapshot_find_device(const Snapshot *snapshot, const char *id) {
     static const DeviceResults none;
     FOR_EACH(device, snapshot->devices)
-        if (streq(device->id, id))
+        if (streq(device->id, id) || string_list_has(&device->later_ids, id))
             return device;
     return &none;
+}
+
+const DeviceResults *snapshot_recognise(const Snapshot *snapshot, const Device *device) {
+    const DeviceResults *by_id = snapshot_find_device(snapshot, device->id);
+    if (by_id->id)
+        return by_id;
+    FOR_EACH(known, snapshot->devices)
+        if (device_is_same_array(&known->latest, device))
+            return known;
+    return by_id;
 }
 
 const Recommendation *device_find_answer(const DeviceResults *device, const Workload *workload) {

@@ -5,9 +5,12 @@
 
 typedef struct DeviceResults {
     char *id;
+    StringList later_ids;
+    Device latest;                /* As its latest run found it. */
     LIST(Recommendation) answers; /* One for each workload, newest first. */
     LIST(Study) studies;          /* One for each kind. */
     Sustained sustained;
+    uint64_t last_sweep; /* The latest run that swept the device itself, or 0. */
 } DeviceResults;
 
 typedef struct Snapshot {
@@ -20,6 +23,9 @@ void snapshot_clear(Snapshot *snapshot);
 
 /* For a device that was never measured, the results are empty and have no id. */
 const DeviceResults *snapshot_find_device(const Snapshot *snapshot, const char *id);
+
+/* The same, and it also knows an array that was made again and has no run under its new id. */
+const DeviceResults *snapshot_recognise(const Snapshot *snapshot, const Device *device);
 
 /* These give NULL if there is none. */
 const Recommendation *device_find_answer(const DeviceResults *device, const Workload *workload);

@@ -85,5 +85,20 @@ const char *store_stamp(const Store *store, char ret[STAMP_SIZE]);
 extern const char *const migrations[];
 int store_migrate(Store *store, const char *const *steps, uint32_t version, Error *error);
 
+/* The id that a device's rows are stored under, for a parameter that holds any of its ids. */
+#define FIRST_ID(parameter) \
+    "ifnull((SELECT device FROM later_ids WHERE later_ids.id = " parameter "), " parameter ")"
+
+/* The most recently measured first, so that an array that was made again continues the latest. */
+#define SELECT_DEVICES                  \
+    "SELECT id, document FROM devices " \
+    "ORDER BY (SELECT max(runs.id) FROM runs WHERE device = devices.id) DESC"
+
+/* devices.c: adds the device, or updates what is known of it. Inside a transaction. */
+int store_put_device(Store *store, const Device *device, Error *error);
+
+/* runs.c: takes what the run shows of its device's sustained write rate. */
+int store_note_sustained(Store *store, const Run *run, Error *error);
+
 /* runs.c: adds a run, and makes it its device's answer. Inside a transaction. */
 int store_add_run(Store *store, Run *run, Error *error);

@@ -87,12 +87,25 @@ int store_list_trials(Store *store, uint64_t job, size_t limit, uint64_t *cursor
 /* What unattended jobs wrote to the device in the last 24 hours. */
 int store_charged_today(Store *store, const char *device_id, uint64_t *ret_bytes, Error *error);
 
+/* devices.c */
+
+/* If the device's id is new, and it is a known array that was made again, its history goes on under
+ * both ids. Every function that takes a device's id accepts either. Inside a transaction. */
+int store_recognise_device(Store *store, const Device *device, Error *error);
+
+/* edits.c: each is for use inside a transaction. */
+
+int store_pin(Store *store, uint64_t id, Error *error);
+int store_unpin(Store *store, const char *device_id, Error *error);
+int store_forget(Store *store, uint64_t id, Error *error);
+
 /* runs.c */
 
 /* A device's present result for one workload. */
 typedef struct Answer {
     Workload workload;
     uint64_t run;
+    bool pinned;
 } Answer;
 typedef LIST(Answer) AnswerList;
 
@@ -107,15 +120,20 @@ int store_find_answer(Store *store, const char *device_id, const Workload *workl
 int store_list_answers(Store *store, const char *device_id, AnswerList *ret, Error *error);
 int store_get_recommendation(Store *store, uint64_t run, Recommendation *ret, Error *error);
 
-/* The latest result that was measured on another device of the same make. -ENODATA if none. */
+/* The latest result that was measured on another device of the same make, and that was not
+ * slow for its kind. -ENODATA if none. */
 int store_find_like(Store *store, const Device *device, const Workload *workload,
                     Recommendation *ret, Error *error);
 
 int store_get_run(Store *store, uint64_t id, Run *ret, Error *error);
 
-/* With no device id, of all devices. Only the query's page and `answers` count. */
+/* With no device id, of all devices. Only the query's page, `answers` and `kind` count. */
 int store_list_runs(Store *store, const char *device_id, const HistoryQuery *query, RunsReply *ret,
                     Error *error);
+
+/* The latest check of this workload that was accepted as the new normal, or 0. */
+int store_last_accepted(Store *store, const char *device_id, const Workload *workload,
+                        uint64_t *ret_run, Error *error);
 
 /* The first few and the latest sweeps and checks of this workload since the last accepted one,
  * oldest first. */

@@ -35,7 +35,14 @@ tests:
     input_series:
       - {series: 'aiotune_hold_since_timestamp_seconds{hold="old"}', values: -604800x5}
       - {series: 'aiotune_hold_since_timestamp_seconds{hold="new"}', values: 0x5}
+      - {series: 'aiotune_warning{mount="a",code="noisy"}', values: 1x5}
+      - {series: 'aiotune_warning{mount="b",code="slow_for_kind"}', values: 1x5}
     alert_rule_test:
+      - eval_time: 1m
+        alertname: AiotuneDriveSlowForItsKind
+        exp_alerts:
+          - exp_labels: {mount: b, code: slow_for_kind, severity: warning}
+            exp_annotations: {summary: b is slower than drives of its kind; see tunectl recommend}
       - eval_time: 2m
         alertname: AiotuneHoldForgotten
         exp_alerts:

@@ -1,0 +1,169 @@
+/* pin and forget, which change what a drive's answer is. */
+#include "base/files.h"
+#include "client/cli/command.h"
+#include "client/cli/paths.h"
+#include "client/cli/wrap.h"
+#include "render/names.h"
+
+static const Option pin_options[] = {
+    {"clear", NULL, "end the pins of this drive, so that its newest results answer again"},
+    {0},
+};
+
+/* What --json prints. */
+typedef struct Outcome {
+    LIST(uint64_t) runs;           /* Those that were pinned, unpinned or forgotten. */
+    Recommendation recommendation; /* The answer now, if there is one. */
+} Outcome;
+
+static DEFINE_SCHEMA(Outcome, LIST_FIELD(Outcome, runs, SIZE_MAX, AS_INT),
+                     RECOMMENDATION_FIELDS(Outcome, OPTIONAL));
+
+static void outcome_done(Outcome *outcome) {
+    schema_clear(&Outcome_schema, outcome);
+}
+
+static int explain_refusal(int result, Error *error) {
+    if (result != -EPERM)
+        return result;
+    return fail(error, EPERM,
+                "permission denied: only root and the daemon's own user may pin or forget a run");
+}
+
+static int get_run(Command *command, uint64_t id, RunReply *ret, Error *error) {
+    return CALL(&command->link, "GetRun", RunParameters, &(RunParameters){.run = id}, RunReply, ret,
+                error);
+}
+
+/* The answer for the run's workload, else the one that its consumer gets instead, else zeros. */
+static int find_answer(Command *command, const Run *run, Recommendation *ret, Error *error) {
+    const Workload *workload = &run->recommendation.workload;
+    bool has_aio = run_is_study(run) || workload_has_aio(workload);
+    const char *method = has_aio ? "GetRecommendation" : "GetAnswer";
+    Query query = {.path = (char *)RUN_FIELD(run, device).id};
+    RecommendationReply reply = {0};
+    int r = -ENODATA;
+    if (!run_is_study(run)) {
+        query.workload = workload_to_options(workload);
+        r = CALL(&command->link, method, Query, &query, RecommendationReply, &reply, error);
+    }
+    if (r == -ENODATA) {
+        query.workload = (WorkloadOptions){0};
+        TEXT_SET(query.workload.profile, has_aio ? "" : workload->profile);
+        r = CALL(&command->link, method, Query, &query, RecommendationReply, &reply, error);
+    }
+    if (r < 0)
+        return r == -ENODATA ? 0 : r;
+    Recommendation_clear(ret);
+    *ret = reply.recommendation;
+    return 0;
+}
+
+static void print_answer(const Run *run, const Recommendation *answer) {
+    const char *device = RUN_FIELD(run, device).name;
+    if (!answer->run) {
+        print_paragraph(stdout, "%s has no answer now; run tunectl sweep.", device);
+        return;
+    }
+    if (!run_is_study(run) && !workload_equal(&answer->workload, run_workload(run)))
+        print_paragraph(stdout, "No result is left for %s.", WORKLOAD_TEXT(run_workload(run)));
+    print_paragraph(stdout, "The answer for %s is now run %ju%s.", answer->device.name,
+                    (uintmax_t)answer->run, answer->pinned ? ", which is pinned" : "");
+    print_labelled(stdout, "Workload", "%s", WORKLOAD_TEXT(&answer->workload));
+    print_labelled(stdout, "Setting", "%s", SETTING_TEXT(answer->setting));
+    FOR_EACH(reason, answer->stale_reasons)
+        print_labelled(stdout, "Stale", "%s", *reason);
+}
+
+/* `done` is what happened to the run, as in "pinned". */
+static int tell(Command *command, const Run *run, const char *done, Outcome *outcome,
+                Error *error) {
+    uint64_t *id = LIST_APPEND(outcome->runs);
+    if (!id)
+        return fail_memory(error);
+    *id = RUN_FIELD(run, run);
+    int r = find_answer(command, run, &outcome->recommendation, error);
+    if (r < 0 || command->json)
+        return r;
+    printf("Run %ju is %s.\n", (uintmax_t)*id, done);
+    print_answer(run, &outcome->recommendation);
+    return 0;
+}
+
+static int edit_run(Command *command, const char *method, const char *done, Error *error) {
+    RunParameter parameter = {0};
+    SCOPED(RunReply) before = {0};
+    CLEANUP(outcome_done) Outcome outcome = {0};
+    int r = operand_id(&command->arguments, "run", &parameter.run, error);
+    if (r == 0)
+        r = get_run(command, parameter.run, &before, error);
+    if (r == 0)
+        r = CALL(&command->link, method, RunParameter, &parameter, Nothing, &(char){0}, error);
+    if (r == 0)
+        r = tell(command, &before.run, done, &outcome, error);
+    if (r < 0)
+        return explain_refusal(r, error);
+    return command->json ? print_json(command, &Outcome_schema, &outcome, error) : EXIT_DONE;
+}
+
+static int clear_pins(Command *command, Error *error) {
+    const char *typed = command->arguments.operands.items[0];
+    char path[PATH_MAX];
+    UnpinRequest request = {.path = path};
+    SCOPED(UnpinReply) reply = {0};
+    int r = resolve_target(typed, path, &request.device_number, error);
+    if (r == 0)
+        r = CALL(&command->link, "Unpin", UnpinRequest, &request, UnpinReply, &reply, error);
+    if (r < 0)
+        return explain_refusal(r, error);
+    if (reply.runs.n == 0)
+        notice("%s has no pinned run", typed);
+
+    CLEANUP(outcome_done) Outcome outcome = {0};
+    FOR_EACH(id, reply.runs) {
+        SCOPED(RunReply) unpinned = {0};
+        r = get_run(command, *id, &unpinned, error);
+        if (r == 0)
+            r = tell(command, &unpinned.run, "no longer pinned", &outcome, error);
+        if (r < 0)
+            return r;
+    }
+    return command->json ? print_json(command, &Outcome_schema, &outcome, error) : EXIT_DONE;
+}
+
+static int pin(Command *command, Error *error) {
+    if (option_text(&command->arguments, "clear"))
+        return clear_pins(command, error);
+    return edit_run(command, "Pin", "pinned", error);
+}
+
+static int forget(Command *command, Error *error) {
+    return edit_run(command, "Forget", "forgotten", error);
+}
+
+const Verb pin_verb = {
+    .name = "pin",
+    .operands = "RUN | --clear PATH",
+    .summary = "Keep a run as its drive's answer, whatever is measured later",
+    .details =
+        "RUN is the number of a sweep or an import, as tunectl history lists it. A drive has "
+        "at most one pin for each workload. A pinned answer is still marked when it goes "
+        "stale. PATH may be a mount's name, or a device.",
+    .example = "tunectl pin 12",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = {pin_options},
+    .run = pin,
+};
+
+const Verb forget_verb = {
+    .name = "forget",
+    .operands = "RUN",
+    .summary = "Delete a run, and say what the drive's answer is now",
+    .details = "RUN is a number from tunectl history, not a job's. The run no longer answers or "
+               "counts in a check's history, and cannot be brought back.",
+    .example = "tunectl forget 12",
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = forget,
+};

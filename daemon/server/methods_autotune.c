@@ -1,0 +1,268 @@
+/* Autotune: what each configured mount needs for a fresh answer. */
+#include "base/files.h"
+#include "base/text.h"
+#include "daemon/jobs/shortfall.h"
+#include "daemon/registry/answers.h"
+#include "daemon/registry/describe.h"
+#include "daemon/registry/installations.h"
+#include "daemon/registry/peer_result.h"
+#include "daemon/registry/transfer.h"
+#include "daemon/server/directories.h"
+#include "daemon/server/methods.h"
+#include "proto/upkeep.h"
+
+static const TrainingJob *find_job(const AutotuneRequest *request, const MountConfig *config) {
+    FOR_EACH(job, request->jobs)
+        if (config->job_options.n > 0 && streq(job->name, config->name))
+            return &job->training;
+    return NULL;
+}
+
+/* A section names its job's files, which the daemon never reads. The caller has, and what it found
+ * completes the section's workload until the configuration is next read. */
+static int learn_jobs(Service *service, const AutotuneRequest *request, Error *error) {
+    FOR_EACH(config, service->config.mounts) {
+        const TrainingJob *job = find_job(request, config);
+        if (!job)
+            continue;
+        WorkloadOptions options = config->workload;
+        training_select(job, &options);
+        Workload workload = workload_from_options(&options);
+        int r = workload_check_job(&workload, job, error);
+        if (r < 0)
+            return fail(error, r, "[mount %s]: %s", config->name, error->message);
+        if (schema_equal(&WorkloadOptions_schema, &config->workload, &options))
+            continue;
+        config->workload = options;
+        registry_announce_change(service->registry);
+    }
+    return 0;
+}
+
+static int set_message(Mount *mount, const char *message, Error *error) {
+    free(mount->message);
+    mount->message = strdup(message);
+    return mount->message ? 0 : fail_memory(error);
+}
+
+static int note_unknown_job(Mount *mount, Error *error) {
+    Recommendation_clear(&mount->recommendation);
+    mount->state = MOUNT_UNTUNED;
+    return set_message(mount,
+                       "its training job was not described; tunectl autotune does that if it "
+                       "can read the section's ds_config and model",
+                       error);
+}
+
+/* The result for the section's very workload, or NULL: no other stands in. */
+static const Recommendation *find_stored(const Entry *entry) {
+    Workload wanted = workload_from_options(&entry->config->workload);
+    return device_find_answer(registry_results(entry->registry, &entry->facts), &wanted);
+}
+
+/* Makes the mount's state and answer those of the stored result, which may be NULL. */
+static int take_own_answer(const Entry *entry, const Recommendation *stored, Mount *mount,
+                           Error *error) {
+    Recommendation *answer = entry_own_answer(entry, mount);
+    free(TAKE(mount->message));
+    mount->other_workload = false;
+    mount->state = MOUNT_UNTUNED;
+    if (!answer)
+        return 0;
+    Recommendation_clear(answer);
+    if (!stored) {
+        if (answer != &mount->recommendation) {
+            mount->answers.n--;
+            *answer = mount->answers.items[mount->answers.n];
+        }
+        return 0;
+    }
+    int r = registry_recall(entry->registry, &entry->facts, stored, answer, error);
+    if (r < 0)
+        return r;
+    mount->state = !mount->fault && answer->status == STATUS_FRESH ? MOUNT_TUNED : MOUNT_STALE;
+    return 0;
+}
+
+static bool could_be_better(const Recommendation *stored, const JobSpec *spec) {
+    if (was_busy(&stored->warnings) ||
+        spec->training.max_block_size != stored->training.max_block_size)
+        return true;
+    return !streq(spec->pg_bindir ?: "", postgres_named_bindir(&stored->postgres.server) ?: "");
+}
+
+/* Returns 1 with the seed's result for the mount, 0 if it has no seed, or why that is of no use. */
+static int find_seed(const Call *call, const AutotuneRequest *request, const Entry *entry,
+                     const MountSeed **ret_seed, const Recommendation **ret, Error *error) {
+    FOR_EACH(seed, request->seeds) {
+        if (!streq(seed->name, entry->name))
+            continue;
+        if (!call_is_from_owner(call))
+            return fail(error, EPERM, "only root and the daemon's own user may give one");
+        Workload wanted = workload_from_options(&entry->config->workload);
+        int r = export_check(&seed->export, error);
+        if (r == 0)
+            r = peer_result_for_seed(&seed->export, &entry->facts.device, &wanted, ret, error);
+        if (r < 0)
+            return r;
+        *ret_seed = seed;
+        return 1;
+    }
+    return 0;
+}
+
+/* The spec borrows the seed's result. A seed that does not fit costs only a sweep. */
+static int use_seed(const Call *call, const AutotuneRequest *request, const Entry *entry,
+                    JobSpec *spec, Mount *mount, Error *error) {
+    const MountSeed *seed = NULL;
+    const Recommendation *result = NULL;
+    int r = find_seed(call, request, entry, &seed, &result, error);
+    if (r < 0)
+        return set_message(mount, PATH("its seed is not used: %s", error->message), error);
+    if (!seed || !result)
+        return 0;
+    spec->known = *result;
+    spec->against = reference_of(result, PATH("the seed from %s", seed->export.host));
+    return 0;
+}
+
+/* Only a setting of the aio knobs can be verified briefly, so any other seed is imported. */
+static int import_seed(Call *call, const AutotuneRequest *request, Entry *entry, Error *error) {
+    Workload wanted = workload_from_options(&entry->config->workload);
+    if (entry->state != ENTRY_PRESENT || workload_has_aio(&wanted) || request->force)
+        return 0;
+    entry_facts(entry, connection_not_before_usec(call->connection));
+    const MountSeed *seed = NULL;
+    const Recommendation *result = NULL;
+    find_seed(call, request, entry, &seed, &result, error);
+    if (!seed || !result || find_stored(entry))
+        return 0;
+
+    int r = call_begin_change(call);
+    if (r < 0)
+        return r;
+    ImportRequest import = {.export = seed->export};
+    import.export.results.items = &(Exported){.recommendation = *result};
+    import.export.results.n = 1;
+    TEXT_SET(import.label, request->label);
+    SCOPED(ImportReply) outcome = {0};
+    r = registry_import(entry->registry, &import, entry, &outcome, error);
+    if (r < 0)
+        return r;
+    return store_thread_is_writing(call->service->store) ? CALL_WAIT_FOR_STORE : 0;
+}
+
+static JobSpec make_spec(const Call *call, const MountConfig *config,
+                         const AutotuneRequest *request) {
+    Workload wanted = workload_from_options(&config->workload);
+    Budget fallback = wanted.mode == MODE_SEARCH ? call->service->config.budget : (Budget){0};
+    JobSpec spec = {
+        .type = JOB_TYPE_SWEEP,
+        .workload = wanted,
+        .time_usec = config->budget.time_usec ?: fallback.time_usec,
+        .max_write_bytes = config->budget.max_write_bytes ?: fallback.max_write_bytes,
+        .unless_held = request->unless_held,
+        .force = request->force,
+        .pg_bindir = config->pg_bindir,
+    };
+    TEXT_SET(spec.label, request->label);
+    const TrainingJob *training = find_job(request, config);
+    if (training)
+        spec.training = *training;
+    return spec;
+}
+
+/* Whether the mount's result calls for a job. The spec may borrow that result. */
+static bool needs_job(const Recommendation *stored, Mount *mount, JobSpec *spec) {
+    /* No sweep would replace it. */
+    if (stored->pinned)
+        return false;
+    if (could_be_better(stored, spec))
+        mount->state = MOUNT_STALE;
+    if (mount->state != MOUNT_TUNED)
+        return true;
+    if (streq(stored->device.id, mount->device.id) || !workload_has_aio(&stored->workload))
+        return false;
+    /* An array that was made again may have come out slower, so its result is verified. */
+    spec->known = *stored;
+    spec->against = reference_of(
+        stored, PATH("run %ju, from before it was made again", (uintmax_t)stored->run));
+    return true;
+}
+
+static int autotune_entry(Call *call, const Entry *entry, const AutotuneRequest *request,
+                          Mount *mount, Error *error) {
+    if (mount->state == MOUNT_MISSING)
+        return 0;
+    if (entry->config->job_options.n > 0 && !find_job(request, entry->config))
+        return note_unknown_job(mount, error);
+    JobSpec spec = make_spec(call, entry->config, request);
+    const Recommendation *stored = find_stored(entry);
+    int r = take_own_answer(entry, stored, mount, error);
+    if (r == 0 && !stored)
+        r = use_seed(call, request, entry, &spec, mount, error);
+    if (r < 0)
+        return r;
+    if (stored && !needs_job(stored, mount, &spec) && !request->force)
+        return 0;
+
+    SCOPED(Job) job = {0};
+    r = call_submit_unattended(call, &spec, entry, &job, error);
+    if (r < 0)
+        return r;
+    mount->job = job.id;
+    mount->job_state = job.state;
+    return 0;
+}
+
+static bool is_asked_for(const AutotuneRequest *request, const Entry *entry) {
+    return entry->config &&
+           (request->names.n == 0 || string_list_has(&request->names, entry->name));
+}
+
+/* Everything that may have to wait comes before the first job is queued. */
+static int prepare(Call *call, const AutotuneRequest *request, Error *error) {
+    Registry *registry = call->service->registry;
+    FOR_EACH(name, request->names)
+        if (!config_find_mount(&call->service->config, *name))
+            return fail(error, ENOENT, "there is no [mount %s] in the configuration", *name);
+    registry_retry_missing(registry, call->begun_usec);
+    FOR_EACH(item, registry->entries)
+        if ((*item)->state == ENTRY_LOCATING && (*item)->config)
+            return CALL_WAIT;
+    FOR_EACH(item, registry->entries) {
+        int r = is_asked_for(request, *item) ? import_seed(call, request, *item, error) : 0;
+        if (r < 0)
+            return r;
+    }
+    if (installations_refresh_for_call(registry, call->begun_usec))
+        return CALL_WAIT;
+    return learn_jobs(call->service, request, error);
+}
+
+static int autotune(Call *call, const void *in, void *out, Error *error) {
+    const AutotuneRequest *request = in;
+    MountsReply *reply = out;
+    int r = prepare(call, request, error);
+    if (r < 0)
+        return r;
+    FOR_EACH(item, call->service->registry->entries) {
+        if (!is_asked_for(request, *item))
+            continue;
+        Mount *mount = LIST_APPEND(reply->mounts);
+        if (!mount)
+            return fail_memory(error);
+        r = entry_describe(*item, connection_not_before_usec(call->connection), mount, error);
+        if (r == 0)
+            r = autotune_entry(call, *item, request, mount, error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+const Method autotune_methods[] = {
+    METHOD(Autotune, AutotuneRequest, MountsReply, .access = ACCESS_OPERATOR, .after_files = true,
+           .run = autotune),
+    {0},
+};
