@@ -183,10 +183,11 @@ static bool is_candidate(Setting setting) {
         return false;
     if (!postgres_has_knob(setting, PG_IO_METHOD))
         return true;
-    /* Workers that have no read to do change nothing. */
     if (setting.values[PG_IO_METHOD] != IO_METHOD_WORKER)
         return is_default(setting, PG_IO_WORKERS);
-    return setting.values[PG_IO_WORKERS] <= setting.values[PG_EFFECTIVE_IO_CONCURRENCY];
+    /* A worker does one read at a time, so neither number is of use far beyond the other. */
+    uint32_t concurrency = setting.values[PG_EFFECTIVE_IO_CONCURRENCY];
+    return setting.values[PG_IO_WORKERS] <= concurrency && concurrency <= AUTOMATIC_MAX_CONCURRENCY;
 }
 
 int postgres_list_candidates(const KnobSet *knobs, SettingList *list) {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
+#include <pwd.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -10,6 +11,10 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "daemon/worker/workloads/postgres_folder.h"
+
+/* The packages make this account, which owns nothing. */
+#define SERVER_ACCOUNT "aiotune-postgres"
 
 static int drop_capabilities(Error *error) {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
@@ -129,6 +134,24 @@ static int become_owner(const int *fds, size_t n, Error *error) {
     return 0;
 }
 
+/* PostgreSQL never runs as root. Root stays itself until it has made the cluster's folder, and
+ * keeps an account for the server as its saved user id, which it can take with no capability. */
+static int reserve_server_account(Error *error) {
+    const struct passwd *account = getpwnam(SERVER_ACCOUNT) ?: getpwnam("nobody");
+    if (!account || account->pw_uid == 0 || account->pw_gid == 0)
+        return fail(error, ENOTSUP,
+                    "PostgreSQL must not run as root, and there is no account for it; create the "
+                    "user " SERVER_ACCOUNT ", or choose a directory that another user owns");
+    gid_t gid = account->pw_gid;
+    if (setgroups(0, NULL) < 0 || setresgid(gid, gid, gid) < 0 ||
+        setresuid(0, 0, account->pw_uid) < 0)
+        return fail(error, errno,
+                    "the daemon cannot act as %s, to run PostgreSQL: %s; give it CAP_SETUID and "
+                    "CAP_SETGID",
+                    account->pw_name, strerror(errno));
+    return 0;
+}
+
 int identity_assume(const WorkerRequest *request, int ret_fds[MAX_PATHS], Error *error) {
     const StringList *paths = &request->job.paths;
     int r = become_caller(&request->job.caller, error);
@@ -151,5 +174,15 @@ int identity_assume(const WorkerRequest *request, int ret_fds[MAX_PATHS], Error 
         if (r < 0 && !only_looks)
             return r;
     }
+
+    /* Root's leftovers hold files of the server's account, so this needs its capabilities. */
+    for (size_t i = 0; request->tidy && i < paths->n; i++)
+        cluster_folder_tidy(ret_fds[i]);
+
+    bool runs_postgres =
+        request->task == TASK_RUN_JOB && workload_is_postgres(&request->job.workload);
+    r = runs_postgres && geteuid() == 0 ? reserve_server_account(error) : 0;
+    if (r < 0)
+        return r;
     return drop_capabilities(error);
 }

@@ -96,6 +96,33 @@ static int note_together(const Runner *runner, Recommendation *found) {
     return 0;
 }
 
+static bool keeps_changes(Setting setting, Setting pick) {
+    for (size_t k = 0; k < pick.knobs->n; k++)
+        if (pick.values[k] != pick.knobs->items[k].default_value &&
+            setting.values[k] != pick.values[k])
+            return false;
+    return true;
+}
+
+/* A workload's own last trials may add to the search's pick, or overturn it. */
+static void explain_revision(Setting pick, Setting final, Explanation *explanation) {
+    if (setting_equal(pick, final))
+        return;
+    explanation->displaced = explanation_pick(explanation, pick);
+    if (keeps_changes(final, pick)) {
+        TEXT_APPEND(
+            explanation->summary,
+            " The search's pick (%s) then got more changes, each proven in trials of its own.",
+            SETTING_TEXT(pick));
+        return;
+    }
+    explanation->reason = REASON_DEFAULTS;
+    explanation->summary[0] = '\0';
+    TEXT_APPEND(explanation->summary,
+                "The search's pick (%s) did not hold up against %s's defaults in fresh trials.",
+                SETTING_TEXT(pick), pick.knobs->consumer);
+}
+
 static int add_run(Runner *runner, const Measurement *measurement, size_t directory, RunList *runs,
                    Error *error) {
     const StrategyResult *result = &measurement->result;
@@ -130,6 +157,7 @@ static int add_run(Runner *runner, const Measurement *measurement, size_t direct
                 : 0;
     if (r < 0)
         return r;
+    explain_revision(result->setting, found->setting, &run->explanation);
     return runner_conclude(runner, directory, !ops->buffered, run, &found->warnings, error);
 }
 

@@ -26,17 +26,19 @@ uint64_t plan_spare_aio_events(const Host *host) {
     return host->aio_max_nr ? less_by(host->aio_max_nr, host->aio_nr) / 2 : UINT64_MAX;
 }
 
-static int shrink(Plan *plan, Bound bound, Error *error) {
+static int shrink(const Needs *needs, Plan *plan, Bound bound, Error *error) {
     uint64_t most = round_down(bound.most_bytes, MIB);
     if (plan->transfer_bytes <= most)
         return 0;
-    if (most < bound.least_bytes)
-        return fail(error, ENOTSUP, "needs at least %s for each rank, and %s allows %s; %s",
-                    SIZE_TEXT(MIN(bound.least_bytes, plan->transfer_bytes)), bound.what,
-                    SIZE_TEXT(most), bound.remedy);
+    uint64_t least_bytes = MAX(bound.least_bytes, needs->least_file_bytes);
+    if (most < least_bytes)
+        return fail(error, ENOTSUP, "needs at least %s for %s, and %s allows %s; %s",
+                    SIZE_TEXT(MIN(least_bytes, plan->transfer_bytes)),
+                    needs->file_noun ?: "each rank", bound.what, SIZE_TEXT(most), bound.remedy);
     if (add_warning(&plan->warnings, bound.code,
-                    "transfers were cut from %s to %s to fit %s; for whole ones, %s",
-                    SIZE_TEXT(plan->transfer_bytes), SIZE_TEXT(most), bound.what, bound.remedy) < 0)
+                    "%s were cut from %s to %s to fit %s; for whole ones, %s",
+                    needs->file_noun ?: "transfers", SIZE_TEXT(plan->transfer_bytes),
+                    SIZE_TEXT(most), bound.what, bound.remedy) < 0)
         return fail_memory(error);
     plan->transfer_bytes = most;
     return 0;
@@ -78,7 +80,7 @@ static int fit_space(const PlanInput *input, const Needs *needs, const Location 
                      SIZE_TEXT(location->free_bytes), percent),
         .remedy = "free some space",
     };
-    return shrink(plan, bound, error);
+    return shrink(needs, plan, bound, error);
 }
 
 static int fit_memory(const Host *host, const Needs *needs, Plan *plan, Error *error) {
@@ -97,7 +99,7 @@ static int fit_memory(const Host *host, const Needs *needs, Plan *plan, Error *e
         .what = "the available memory",
         .remedy = "free some memory or raise the limit",
     };
-    return shrink(plan, bound, error);
+    return shrink(needs, plan, bound, error);
 }
 
 static int fit_budgets(const PlanInput *input, const Needs *needs, Plan *plan, Error *error) {
@@ -116,7 +118,7 @@ static int fit_budgets(const PlanInput *input, const Needs *needs, Plan *plan, E
         .what = "the write budget",
         .remedy = "raise --max-write",
     };
-    int r = shrink(plan, bound, error);
+    int r = shrink(needs, plan, bound, error);
     if (r == 0 && needs->passes == 1) {
         plan->max_write_bytes = plan->transfer_bytes * needs->files + needs->other_write_bytes;
         plan->write_usec = 0;

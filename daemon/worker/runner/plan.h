@@ -31,6 +31,10 @@ typedef struct PlanInput {
 /* What a workload would like. The files shrink where that cannot be had. */
 typedef struct Needs {
     uint64_t file_bytes;
+    /* Optional, for a workload whose one file stands for a whole folder: the least that will do,
+     * and what messages call its content. */
+    uint64_t least_file_bytes;
+    const char *file_noun;
     uint32_t files;   /* In all directories together. */
     uint32_t buffers; /* Each as large as a file. */
     uint64_t other_memory_bytes;
