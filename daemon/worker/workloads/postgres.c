@@ -2,17 +2,18 @@
  * sees one stream, whose speed is the geometric mean of a sequential and a bitmap scan. */
 #include "daemon/device/postgres.h"
 
+#include "base/numbers.h"
 #include "base/units.h"
 #include "daemon/worker/runner/workload.h"
 #include "daemon/worker/workloads/postgres_trial.h"
 #include "daemon/worker/workloads/postgres_verdict.h"
-#include "base/numbers.h"
 
 #define DEFAULT_TIME_USEC MINUTE
 #define DEFAULT_MAX_WRITE_BYTES (2 * GIB)
 
-/* Starting the server for the fewest trials that give an answer takes about half of this. */
-#define LEAST_TIME_USEC (6 * SEC)
+/* Making the cluster and the final trials take about half of this, and the search needs the rest.
+ */
+#define LEAST_TIME_USEC (10 * SEC)
 
 /* What an empty cluster takes, and what the commits and the server's stops may write. */
 #define CLUSTER_BYTES (64 * MIB)

@@ -248,7 +248,8 @@ int cluster_receive(Cluster *cluster, size_t client, char ret[ROW_SIZE], Error *
     return 0;
 }
 
-int cluster_ask(Cluster *cluster, size_t client, const char *sql, char ret[ROW_SIZE], Error *error) {
+int cluster_ask(Cluster *cluster, size_t client, const char *sql, char ret[ROW_SIZE],
+                Error *error) {
     int r = cluster_send(cluster, client, sql, error);
     if (r < 0)
         return r;

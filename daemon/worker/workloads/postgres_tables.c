@@ -59,7 +59,6 @@ static const char functions[] =
     "    END LOOP;\n"
     "END $$ LANGUAGE plpgsql;\n";
 
-
 static int ask_number(Database *database, const char *sql, uint64_t *ret, Error *error) {
     double number = 0;
     int r = cluster_send(&database->cluster, 0, sql, error);
@@ -165,10 +164,10 @@ static int load_table(Load *load, uint64_t bytes, uint64_t deadline_usec, Error 
     Database *database = load->database;
     char path[ROW_SIZE];
     int r = cluster_ask(&database->cluster, 0,
-                PATH("BEGIN; CREATE TABLE %s (id int, picked bool, filler text);\n"
-                     "SELECT 'ok', pg_relation_filepath('%s');\n",
-                     load->name, load->name),
-                path, error);
+                        PATH("BEGIN; CREATE TABLE %s (id int, picked bool, filler text);\n"
+                             "SELECT 'ok', pg_relation_filepath('%s');\n",
+                             load->name, load->name),
+                        path, error);
     if (r < 0)
         return r;
     TEXT_SET(load->table->path, path);

@@ -26,7 +26,6 @@ typedef struct Database {
     /* `vacuumed_0` and so on, since only one vacuum can run on a table. */
     PgTable vacuumed[MAX_RANKS];
 
-    uint64_t counted_read_bytes;
 } Database;
 
 /* Makes the cluster and the table `scanned`, which grows until it has these bytes or has

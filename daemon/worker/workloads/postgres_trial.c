@@ -121,7 +121,8 @@ static int run_vacuum(PgTrial *trial, Sample *sample, Error *error) {
 }
 
 /* Each client takes up a reload by itself, some time after it was asked for. */
-static int wait_for_wal_method(Database *database, size_t client, const char *method, Error *error) {
+static int wait_for_wal_method(Database *database, size_t client, const char *method,
+                               Error *error) {
     uint64_t deadline_usec = now_usec() + RELOAD_USEC;
     while (now_usec() < deadline_usec) {
         char present[ROW_SIZE];
@@ -145,7 +146,8 @@ static int set_wal_method(Database *database, const char *method, Error *error) 
 
 static int run_commits(PgTrial *trial, Setting setting, Sample *sample, Error *error) {
     Database *database = trial->database;
-    int r = set_wal_method(database, wal_sync_method_names[setting.values[PG_WAL_SYNC_METHOD]], error);
+    int r =
+        set_wal_method(database, wal_sync_method_names[setting.values[PG_WAL_SYNC_METHOD]], error);
     size_t most = MOST_COMMITS / database->n_clients;
     const char *sql = PATH("CALL time_commits(%f, %zu);\n",
                            COMMIT_SHARE * postgres_scan_usec(database->runner) / SEC, most);
@@ -172,19 +174,16 @@ static int run_commits(PgTrial *trial, Setting setting, Sample *sample, Error *e
     return 0;
 }
 
-/* The kernel's readahead makes this more than the scans asked for. If it is less, the scans' own
- * figure stands, so that the runner notices the cache that served them. */
-static void count_reads(Database *database, Sample *sample) {
+/* What the children that have ended read from any drive. */
+static uint64_t children_read_bytes(void) {
     struct rusage usage = {0};
     getrusage(RUSAGE_CHILDREN, &usage);
-    uint64_t total = (uint64_t)usage.ru_inblock * RUSAGE_BLOCK_BYTES;
-    sample->moved[0][DIRECTION_READ] =
-        MAX(less_by(total, database->counted_read_bytes), sample->bytes);
-    database->counted_read_bytes = total;
+    return (uint64_t)usage.ru_inblock * RUSAGE_BLOCK_BYTES;
 }
 
 static int run_reads(PgTrial *trial, Setting setting, Sample *sample, Error *error) {
     Database *database = trial->database;
+    uint64_t read_before_bytes = children_read_bytes();
     int r = cluster_start(&database->cluster, DUTY_READ, setting, database->n_clients, error);
     if (r == -ENOEXEC && !setting_is_default(setting)) {
         TEXT_SET(sample->error, error->message);
@@ -193,10 +192,14 @@ static int run_reads(PgTrial *trial, Setting setting, Sample *sample, Error *err
     }
     if (r < 0)
         return r;
-    r = trial->exercise == EXERCISE_VACUUM ? run_vacuum(trial, sample, error) : run_queries(trial, sample, error);
+    r = trial->exercise == EXERCISE_VACUUM ? run_vacuum(trial, sample, error)
+                                           : run_queries(trial, sample, error);
     if (r == 0)
         r = cluster_stop(&database->cluster, error);
-    count_reads(database, sample);
+    /* The kernel's readahead makes that more than the scans asked for. If it is less, the scans'
+     * own figure stands, so that the runner notices the cache that served them. */
+    sample->moved[0][DIRECTION_READ] =
+        MAX(children_read_bytes() - read_before_bytes, sample->bytes);
     return r;
 }
 
@@ -210,7 +213,8 @@ int postgres_trial_run(void *state, const TrialRequest *request, Sample *ret, Er
 }
 
 int postgres_commits_begin(Database *database, Error *error) {
-    return cluster_start(&database->cluster, DUTY_COMMIT, database->defaults, database->n_clients, error);
+    return cluster_start(&database->cluster, DUTY_COMMIT, database->defaults, database->n_clients,
+                         error);
 }
 
 int postgres_commits_end(Database *database, Error *error) {

@@ -1,5 +1,5 @@
-/* One trial of PostgreSQL. Each that reads has a server of its own, so its buffers are empty and even the
- * settings that need a restart are in force. */
+/* One trial of PostgreSQL. Each that reads has a server of its own, so its buffers are empty and
+ * even the settings that need a restart are in force. */
 #pragma once
 
 #include "daemon/worker/workloads/postgres_tables.h"

@@ -1,0 +1,205 @@
+"""Sweeps with real PostgreSQL servers: that they accept the advice, and that a sweep is safe."""
+import contextlib
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness import until, warnings
+from harness.daemon import SHARED_DISK, run
+from harness.postgres import CONDA, DEBIAN, Cluster, account, advised_settings
+
+pytestmark = pytest.mark.root
+
+FOLDER = "pgsql_tmp.aiotune.0"
+SMALL = ("--pg-bindir", DEBIAN, "--max-write", "144M")
+
+
+def children(pid):
+    return [int(child) for child in run(["pgrep", "-P", pid], None).stdout.split()]
+
+
+def read(pid, name):
+    """Empty once the process has gone."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/{name}").read_text()
+    return ""
+
+
+def is_running(pid):
+    return bool(read(pid, "cmdline"))
+
+
+class Scene:
+    """A sweep in the middle of a scan, which its long budget makes last. The worker is paused, so
+    the same server stays until the test has done."""
+
+    def __init__(self, daemon, directory, **options):
+        self.job = daemon.submit(directory, *SMALL, "--time", "1h", **options)
+        daemon.wait_until_measuring(self.job)
+        self.worker = until(lambda: [pid for pid in daemon.workers() if children(pid)])[0]
+        until(self.pause)
+        self.processes = [self.server, self.janitor, *children(self.server),
+                          *children(self.worker)]
+
+    def pause(self):
+        os.kill(self.worker, signal.SIGSTOP)
+        until(lambda: "T (stopped)" in read(self.worker, "status"))
+        named = {read(pid, "comm").strip(): pid for pid in children(self.worker) if is_running(pid)}
+        self.server, self.janitor = named.get("postgres"), named["aiotuned-tidy"]
+        if self.server and "psql" in named:
+            return True
+        os.kill(self.worker, signal.SIGCONT)
+        return False
+
+    def wait_until_gone(self):
+        until(lambda: not any(map(is_running, self.processes)))
+
+    def segments(self):
+        lines = Path("/proc/sysvipc/shm").read_text().splitlines()
+        return [line for line in lines if line.split()[4] == str(self.server)]
+
+
+def check_accepted(bindir, home, advice):
+    cluster = Cluster(bindir, home / "judge")
+    with cluster.running(advice):
+        assert cluster.sql("SELECT error FROM pg_file_settings WHERE error IS NOT NULL") == ""
+        for name in advised_settings(advice):
+            row = cluster.sql("SELECT setting <> boot_val, context = 'postmaster' FROM pg_settings "
+                              f"WHERE name = '{name}'")
+            [line] = (line for line in advice.splitlines() if line.startswith(f"{name} "))
+            assert row == ("t|t" if "# needs a restart" in line else "t|f"), name
+
+
+def test_version_18_is_tuned_for_a_drive_with_slow_reads(daemon, model_disk, mount, home):
+    if not CONDA.exists() and not shutil.which("micromamba"):
+        pytest.skip("PostgreSQL 18 comes from conda-forge, and there is no micromamba")
+    # Other users may be unable to enter the source tree.
+    bindir = mount("--bind", CONDA.parent, home / "pg18") / "bin"
+    disk = model_disk("deep", size_mib=448, read_us=8000)
+    result = daemon.json("sweep", disk.path, "--for", "postgres", "--pg-bindir", bindir,
+                         "--time", "40s", "--max-write", "288M")
+    scans = {scan["name"]: scan["gain"]["ratio"] for scan in result["postgres"]["scans"]}
+    assert scans["bitmap"] > 2 and min(scans.values()) > 1 / 1.1
+    assert result["gain_over_default"]["low"] > 1
+    assert not {"busy", "not_direct"} & set(warnings(result))
+    assert [path.name for path in disk.path.iterdir()] == ["lost+found"]
+
+    daemon.tunectl("recommend", disk.path, "--format", "postgresql", "--output", home / "out.conf")
+    assert advised_settings((home / "out.conf").read_text())
+    check_accepted(bindir, home, (home / "out.conf").read_text())
+
+
+def test_a_live_cluster_in_the_same_directory_is_left_alone(daemon, home):
+    live = Cluster(DEBIAN, home / "live")
+    with live.running("fsync = off\n"):
+        live.sql("CREATE TABLE kept AS SELECT generate_series(1, 50000)", "CHECKPOINT")
+        table = live.path / live.sql("SELECT pg_relation_filepath('kept')")
+        run(["sync", table])
+        before = set(os.listdir(live.path))
+        scene = Scene(daemon, live.path)
+        assert f"Uid:\t{live.user.uid}\t" in read(scene.server, "status")
+        backup = live.run("pg_basebackup", "-h", live.path, "-U", "judge", "-Ft", "-Xnone", "-D",
+                          live.path.parent / "live/pgsql_tmp_backup", "--checkpoint=fast", "-N")
+        names = run(["tar", "tf", live.path / "pgsql_tmp_backup/base.tar"]).stdout
+        assert "PG_VERSION" in names and "aiotune" not in names + backup
+        shutil.rmtree(live.path / "pgsql_tmp_backup")
+        daemon.tunectl("cancel", scene.job)
+
+        result = daemon.json("sweep", live.path, *SMALL, "--time", "10s", "--clients", "2")
+        assert result["postgres"]["server"]["major"] == 15
+        assert set(os.listdir(live.path)) == before
+        assert int(run(["fincore", "-nbo", "RES", table]).stdout) > 0
+        assert live.sql("SELECT count(*) FROM kept") == "50000"
+    check_accepted(DEBIAN, home, daemon.tunectl("recommend", live.path, "--format",
+                                                "postgresql").stdout)
+
+
+def test_the_server_has_no_rights_and_no_visitors(daemon, home):
+    directory = home / ("closed, \"to\" $all " + "x" * 120)
+    directory.mkdir(0o700)
+    scene = Scene(daemon, directory)
+    status = dict(line.split(":\t") for line in read(scene.server, "status").splitlines())
+    assert "0" not in status["Uid"].split() + status["Gid"].split()
+    assert status["Groups"].strip() == "" and int(status["CapPrm"], 16) == 0
+    assert status["NoNewPrivs"] == "1"
+
+    opened = run(["ls", "-l", f"/proc/{scene.server}/fd"]).stdout
+    assert str(daemon.state) not in opened and str(daemon.log) not in opened
+    sockets = run(["ss", "-Hltunp"]).stdout
+    assert f"pid={scene.server}," not in sockets
+    for path in directory / FOLDER, directory / FOLDER / "cluster":
+        assert path.stat().st_mode & 0o7777 == 0o700
+    daemon.tunectl("cancel", scene.job)
+    scene.wait_until_gone()
+    assert list(directory.iterdir()) == [] and scene.segments() == []
+
+
+def test_a_caller_s_programs_run_as_that_caller(start_daemon, home):
+    caller = account("daemon")
+    daemon = start_daemon("[daemon]\ngroup = daemon\n")
+    for name in "pg", "data":
+        (home / name).mkdir(0o700)
+        os.chown(home / name, caller.uid, caller.gid)
+    for name in "initdb", "postgres", "psql":
+        (home / "pg" / name).write_text(
+            "#!/bin/sh\n# postgres (PostgreSQL) 18.0\necho error: I am $(id -u) $(id -G)\nexit 1\n")
+        (home / "pg" / name).chmod(0o755)
+    words = "sweep", home / "data", "--pg-bindir", home / "pg"
+    assert (f"initdb failed: error: I am {caller.uid} {caller.gid}\n"
+            in daemon.tunectl(*words, user=caller, status=1).stderr)
+    assert list((home / "data").iterdir()) == []
+
+    os.chown(home / "pg", 0, 0)
+    assert "Permission denied" in daemon.tunectl(*words, user=caller, status=1).stderr
+
+
+@pytest.mark.parametrize("victim", ["hold", "worker", "server", "daemon", "all"])
+def test_nothing_is_left_however_it_ends(start_daemon, directory, victim):
+    daemon = start_daemon("[limits]\nattempts = 1\n" + SHARED_DISK)
+    scene = Scene(daemon, directory)
+    if victim == "hold":
+        daemon.tunectl("hold")
+    elif victim == "daemon":
+        daemon.stop(signal.SIGKILL)
+    elif victim == "all":
+        for pid in scene.janitor, scene.server, scene.worker:
+            os.kill(pid, signal.SIGKILL)
+    else:
+        os.kill(getattr(scene, victim), signal.SIGKILL)
+    if victim == "server":
+        os.kill(scene.worker, signal.SIGCONT)
+        assert "PostgreSQL" in daemon.wait_until_ended(scene.job)["message"]
+    scene.wait_until_gone()
+
+    if victim == "all":
+        assert daemon.wait_until_ended(scene.job)["state"] == "failed"
+        assert (directory / FOLDER).exists()
+        daemon.restart()
+        daemon.tunectl("mounts")
+    assert list(directory.iterdir()) == [] and scene.segments() == []
+
+
+def test_a_full_disk_ends_it_and_gives_the_space_back(daemon, model_disk):
+    disk = model_disk(size_mib=256)
+    scene = Scene(daemon, disk.path)
+    run(["dd", "if=/dev/zero", f"of={disk.path}/filler", "bs=1M"], status=1)
+    os.kill(scene.worker, signal.SIGCONT)
+    message = daemon.wait_until_ended(scene.job)["message"]
+    assert "filled up" in message or "No space left" in message, message
+    scene.wait_until_gone()
+    assert sorted(path.name for path in disk.path.iterdir()) == ["filler", "lost+found"]
+
+
+@pytest.mark.parametrize("marker", [None, "", "aiotune made this folder, inode 1, for a throwaway "
+                                    "PostgreSQL cluster, and will remove it.\n"])
+def test_a_folder_that_is_not_provably_ours_is_kept(daemon, directory, marker):
+    (directory / FOLDER / "cluster").mkdir(parents=True)
+    (directory / FOLDER / "cluster/precious").write_text("data")
+    if marker is not None:
+        (directory / FOLDER / "marker").write_text(marker)
+    before = set(directory.rglob("*"))
+    assert "is in the way" in daemon.tunectl("sweep", directory, *SMALL, status=1).stderr
+    assert set(directory.rglob("*")) == before

@@ -1,0 +1,167 @@
+"""What a sweep for PostgreSQL advises, and how that is served, on fake_postgres.py's speeds."""
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from harness import until, warnings
+from harness.postgres import advised_settings
+from harness.released import check_reply
+from harness.varlink import Refusal
+
+SMALL = ("--max-write", "144M")
+
+
+def install(folder, version, model="flat"):
+    folder.mkdir(exist_ok=True)
+    text = (Path(__file__).parent / "fake_postgres.py").read_text()
+    for name in "initdb", "postgres", "psql":
+        (folder / name).write_text(text.replace("@VERSION@", version).replace("@MODEL@", model))
+        (folder / name).chmod(0o755)
+    return folder
+
+
+def sweep(daemon, directory, bindir, *words):
+    return daemon.json("sweep", directory, "--for", "postgres", "--pg-bindir", bindir, *SMALL,
+                       *words)
+
+
+def advice(daemon, directory, **options):
+    return daemon.tunectl("recommend", directory, "--format", "postgresql", **options).stdout
+
+
+def gains(result):
+    return {scan["name"]: round(scan["gain"]["ratio"], 2) for scan in result["postgres"]["scans"]}
+
+
+def test_each_proven_change_is_advised_and_no_other(daemon, directory, home):
+    result = sweep(daemon, directory, install(home / "pg", "18.1", "rewarding"))
+    assert advised_settings(advice(daemon, directory)) == {
+        "effective_io_concurrency": "64", "maintenance_io_concurrency": "64",
+        "wal_sync_method": "open_datasync"}
+    assert gains(result) == {"sequential": 1, "bitmap": 4, "vacuum": 2}
+    assert result["gain_over_default"]["ratio"] == pytest.approx(2)
+    assert [(commit["method"], round(commit["usec"])) for commit in result["postgres"]["commits"]
+            ] == [("fdatasync", 1000), ("open_datasync", 667), ("fsync", 1000), ("open_sync", 658)]
+
+    # This build has no io_uring, which is no fault.
+    trials = daemon.call("GetRun", run=result["run"], trials=True)["trials"]
+    assert {trial["setting"]["values"]["io_method"] for trial in trials} == {"worker", "sync"}
+    assert "skipped" not in warnings(result)
+
+
+@pytest.mark.parametrize("version, knobs", [
+    ("16.4", ["effective_io_concurrency", "wal_sync_method"]),
+    ("17.0", ["effective_io_concurrency", "wal_sync_method", "io_combine_limit"])])
+def test_a_gain_in_one_scan_does_not_excuse_a_loss_in_another(daemon, directory, home, version,
+                                                              knobs):
+    result = sweep(daemon, directory, install(home / "pg", version, "lopsided"))
+    assert list(result["setting"]["values"]) == knobs
+    assert advised_settings(advice(daemon, directory)) == {"effective_io_concurrency": "16"}
+    assert gains(result) == {"sequential": 1, "bitmap": 2, "vacuum": 1}
+
+
+def test_a_pick_that_slows_vacuum_gives_way_to_the_defaults(daemon, directory, home):
+    result = sweep(daemon, directory, install(home / "pg", "18.1", "hurts-vacuum"))
+    assert advised_settings(advice(daemon, directory)) == {}
+    assert result["gain_over_default"] == {"ratio": 1, "low": 1, "high": 1}
+    assert "made the vacuum scan take 25% longer" in warnings(result)["slower_scan"]
+    assert "did not hold up" in daemon.tunectl("show", result["run"]).stdout
+
+
+def test_the_answer_is_served_everywhere_but_to_deepspeed(start_daemon, directory, home):
+    daemon = start_daemon(f"[daemon]\npublish_directory = {home}/published\n"
+                          f"metrics_file = {home}/m.prom\n")
+    bindir = install(home / "pg\nfsync = off <b>", "15.2", "rewarding")
+    result = sweep(daemon, directory, bindir, "--clients", "2")
+    daemon.restart()
+    assert daemon.json("recommend", directory, "--clients", "2") == result
+    assert list(advised_settings(advice(daemon, directory))) == ["effective_io_concurrency",
+                                                                 "wal_sync_method"]
+    [(name, mount)] = json.loads(daemon.tunectl("facts").stdout)["mounts"].items()
+    assert mount["answers"] == [result] and mount["recommendation"] is None
+    assert json.loads((home / f"published/{name}@postgres.json").read_text()) == result
+    assert 'profile="postgres"' in (home / "m.prom").read_text()
+    assert "postgres, 2 clients" in daemon.tunectl("history").stdout
+    assert "bitmap: " in daemon.tunectl("show", result["run"]).stdout
+    page = daemon.tunectl("report", directory, "--for", "postgres").stdout
+    assert "effective_io_concurrency = 64" in page and "off <b>" not in page
+
+    with pytest.raises(Refusal, match="NoResult"):
+        daemon.call("GetRecommendation", path=str(directory))
+    daemon.tunectl("recommend", directory, "--format", "deepspeed", status=3)
+    daemon.tunectl("recommend", directory, "--format", "deepspeed", "--for", "postgres", status=2)
+    daemon.tunectl("recommend", directory, "--pg-bindir", "/usr/bin", status=3)
+    for method in "ListJobs", "ListRuns", "ListMounts", "Export":
+        check_reply(method, daemon.call(method))
+    check_export(daemon, start_daemon(name="other"), directory, home)
+
+
+def check_export(daemon, other, directory, home):
+    export = daemon.json("export")
+    (home / "export.json").write_text(json.dumps(export))
+    other.tunectl("import", home / "export.json", "--to", directory)
+    assert advice(other, directory) == advice(daemon, directory)
+
+    export["results"][0]["answer"]["setting"]["values"]["wal_sync_method"] = "none\nfsync = off"
+    (home / "export.json").write_text(json.dumps(export))
+    assert "wal_sync_method" in other.tunectl("import", home / "export.json", status=2).stderr
+
+
+def test_autotune_tunes_a_section_again_for_a_new_major_version(start_daemon, directory, home):
+    bindir = install(home / "pg", "16.1", "rewarding")
+    daemon = start_daemon(f"[mount db]\npath = {directory}\nfor = postgres\nclients = 2\n"
+                          f"pg_bindir = {bindir}\nmax_write = 160M\nallow_root_filesystem = yes\n")
+
+    def tuned():
+        [mount] = daemon.json("autotune")["mounts"]
+        assert mount["state"] == "tuned" and mount["recommendation"] is None
+        return mount["answers"][0]
+
+    def answer():
+        return daemon.call("GetAnswer", path="db", workload={"profile": "postgres"})["answer"]
+
+    first = tuned()
+    assert first["workload"]["ranks"] == 2
+    install(bindir, "16.2", "rewarding")
+    assert tuned()["run"] == first["run"]
+    with pytest.raises(Refusal, match="NoResult"):
+        daemon.call("GetRecommendation", path="db")
+
+    install(bindir, "17.0", "rewarding")
+    assert until(lambda: answer()["stale_reasons"]) == [
+        "it is for PostgreSQL 16, and 17 is installed now"]
+    advice(daemon, "db", status=4)
+    assert tuned()["postgres"]["server"]["version"] == "17.0"
+
+    os.rename(bindir, home / "moved")
+    assert until(lambda: answer()["stale_reasons"]) == [f"PostgreSQL 17 is no longer in {bindir}"]
+
+
+def test_another_readahead_makes_it_stale(daemon, model_disk, home):
+    disk = model_disk(size_mib=256)
+    readahead = Path(f"/sys/class/block/{disk.name}/queue/read_ahead_kb")
+    readahead.write_text("256")
+    sweep(daemon, disk.path, install(home / "pg", "15.2"))
+    assert "# Readahead 256 KiB" in advice(daemon, disk.path)
+    readahead.write_text("4096")
+    result = daemon.json("recommend", disk.path, "--for", "postgres", status=4)
+    assert result["stale_reasons"] == ['the readahead changed from "256 KiB" to "4 MiB"']
+
+
+def test_what_cannot_work_is_refused_with_its_cause(daemon, directory, home):
+    def refusal(*words, status=1):
+        return daemon.tunectl("sweep", directory, "--for", "postgres", *words, status=status).stderr
+
+    assert "install the package postgresql" in refusal("--pg-bindir", home / "nowhere")
+    assert "versions 15 to 18" in refusal("--pg-bindir", install(home / "old", "14.9"))
+    bindir = install(home / "pg", "18.0")
+    assert "needs at least 10 s" in refusal("--pg-bindir", bindir, "--time", "5s")
+    assert "for tables" in refusal("--pg-bindir", bindir, "--max-write", "100M")
+    assert "takes no --engine" in refusal("--engine", "io_uring", status=2)
+    (bindir / "psql").unlink()
+    assert "no program psql" in refusal("--pg-bindir", bindir)
+    (bindir / "postgres").write_text("#!/bin/sh\n")
+    assert "is not PostgreSQL's server" in refusal("--pg-bindir", bindir)
+    assert daemon.json("jobs")["jobs"] == [] and list(directory.iterdir()) == []
