@@ -116,7 +116,7 @@ static void explain_revision(Setting pick, Setting final, Explanation *explanati
             SETTING_TEXT(pick));
         return;
     }
-    explanation->reason = REASON_DEFAULTS;
+    explanation->reason = setting_is_default(final) ? REASON_DEFAULTS : REASON_TIE;
     explanation->summary[0] = '\0';
     TEXT_APPEND(explanation->summary,
                 "The search's pick (%s) did not hold up against %s's defaults in fresh trials.",

@@ -14,7 +14,7 @@ from harness.postgres import CONDA, DEBIAN, Cluster, account, advised_settings
 pytestmark = pytest.mark.root
 
 FOLDER = "pgsql_tmp.aiotune.0"
-SMALL = ("--pg-bindir", DEBIAN, "--max-write", "144M")
+SMALL = ("--pg-bindir", DEBIAN, "--max-write", "160M")
 
 
 def children(pid):

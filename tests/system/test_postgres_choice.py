@@ -10,7 +10,7 @@ from harness.postgres import advised_settings
 from harness.released import check_reply
 from harness.varlink import Refusal
 
-SMALL = ("--max-write", "144M")
+SMALL = ("--max-write", "160M")
 
 
 def install(folder, version, model="flat"):

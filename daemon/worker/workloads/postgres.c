@@ -31,14 +31,16 @@
 #define CLIENT_MEMORY_BYTES (8 * MIB)
 
 #define LOAD_TIME_SHARE 0.15
-#define VERDICT_TIME_SHARE 0.28
-#define LEAST_VERDICT_USEC (2500.0 * MSEC)
+#define VERDICT_TIME_SHARE 0.4
 
 /* During the search, a setting is ruled out once a scan seems this much slower than with the
- * defaults. That is short of MOST_SLOWDOWN, so that the pick seldom fails the final trials. The
+ * defaults. That is less than the final trials allow, so that the pick seldom fails them. The
  * allowance is for noise, in logs, and shrinks as the setting gets more trials. */
 #define SEARCH_SLOWDOWN 1.05
 #define NOISE_ALLOWANCE 0.1
+
+/* A second choice must have seemed this much faster than the defaults. */
+#define SECOND_CHOICE_GAIN 1.1
 
 /* What the trials of one setting have shown. */
 typedef struct Record {
@@ -254,9 +256,35 @@ static int open_postgres(Runner *runner, OpenWorkload *ret, Error *error) {
                                .first_speed = postgres->best_speed};
     ret->n_streams = 1;
     ret->trial_bytes = trial_bytes;
-    ret->reserved_usec = (uint64_t)fmax(VERDICT_TIME_SHARE * time_usec, LEAST_VERDICT_USEC);
+    ret->reserved_usec = (uint64_t)(VERDICT_TIME_SHARE * time_usec);
     add_guesses(defaults, ret->guesses);
     return 0;
+}
+
+/* What slows one scan is mostly the method or the size of the reads. So the second choice is the
+ * fastest setting that differs from the pick in one of those, or else that is less deep. */
+static bool is_unlike(Setting setting, Setting pick) {
+    static const PostgresKnob knobs[] = {PG_IO_METHOD, PG_IO_COMBINE_LIMIT};
+    for (size_t i = 0; i < LENGTH(knobs); i++)
+        if (setting.values[knobs[i]] != pick.values[knobs[i]])
+            return true;
+    return setting.values[PG_EFFECTIVE_IO_CONCURRENCY] < pick.values[PG_EFFECTIVE_IO_CONCURRENCY];
+}
+
+static Setting find_second_choice(const Postgres *postgres, Setting pick) {
+    const Record *defaults = &postgres->records.items[0];
+    double best_speed = SECOND_CHOICE_GAIN * mean_speed(defaults);
+    Setting best = {0};
+    if (setting_is_default(pick))
+        return best;
+    FOR_EACH(record, postgres->records) {
+        double speed = speed_for_search(record, defaults, mean_speed(record));
+        if (is_unlike(record->setting, pick) && speed > best_speed) {
+            best_speed = speed;
+            best = record->setting;
+        }
+    }
+    return best;
 }
 
 static int conclude_postgres(Runner *runner, void *state, size_t directory, Recommendation *found,
@@ -267,7 +295,8 @@ static int conclude_postgres(Runner *runner, void *state, size_t directory, Reco
     result->server = location->postgres;
     result->table_bytes = postgres->database.scanned.bytes;
     result->readahead_known = readahead_find(&location->device, &result->readahead_bytes);
-    return postgres_verdict(&postgres->database, found, error);
+    return postgres_verdict(&postgres->database, find_second_choice(postgres, found->setting),
+                            found, error);
 }
 
 static void close_postgres(void *state) {

@@ -98,6 +98,9 @@ static bool child_end(Child *child, int signal_number) {
 }
 
 static bool tells_of_failure(const char *line) {
+    /* Each client that is still connected at a stop is told so, as if that were a failure. */
+    if (strstr(line, "due to administrator command"))
+        return false;
     return strcasestr(line, "error") || strstr(line, "FATAL") || strstr(line, "PANIC");
 }
 
@@ -218,8 +221,11 @@ int cluster_start(Cluster *cluster, Duty duty, Setting setting, size_t n_clients
 int cluster_stop(Cluster *cluster, Error *error) {
     end_clients(cluster);
     /* SIGINT asks for a clean stop, after which the next start has nothing to recover. */
-    if (!child_end(&cluster->server, SIGINT))
-        return fail(error, ENOTSUP, "PostgreSQL did not stop cleanly");
+    kill(cluster->server.pid, SIGINT);
+    char cause[ROW_SIZE];
+    read_until(&cluster->server, NULL, cause);
+    if (!child_end(&cluster->server, 0))
+        return fail(error, ENOTSUP, "PostgreSQL did not stop cleanly: %s", cause);
     return 0;
 }
 

@@ -4,8 +4,6 @@
 
 #include "daemon/worker/workloads/postgres_tables.h"
 
-/* No scan may take more than this many times as long as with the defaults. */
-#define MOST_SLOWDOWN 1.1
-
-/* Takes the search's pick from `found`, and fills in the final setting and all its figures. */
-int postgres_verdict(Database *database, Recommendation *found, Error *error);
+/* Takes the search's pick from `found`, and fills in the final setting and all its figures.
+ * `second` is tried if the pick does not hold up. It may be no setting. */
+int postgres_verdict(Database *database, Setting second, Recommendation *found, Error *error);

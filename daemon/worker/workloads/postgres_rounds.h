@@ -1,0 +1,31 @@
+/* Fresh trials of a few settings, which take turns so that a drifting drive favours none. */
+#pragma once
+
+#include "daemon/worker/workloads/postgres_trial.h"
+
+enum { MOST_ROUNDS = 16, MAX_SIDES = WAL_SYNC_METHODS };
+
+/* What a trial gives: the scans' speeds by their numbers, and these two. */
+enum { FIGURE_QUERIES = SCAN_END, FIGURE_COMMITS, FIGURES };
+
+typedef struct Rounds {
+    Exercise exercise;
+    Setting sides[MAX_SIDES];
+    size_t n_sides, n;
+    double log_speeds[MAX_SIDES][FIGURES][MOST_ROUNDS];
+} Rounds;
+
+/* Returns the side's number. A setting that is there already keeps its own. */
+size_t rounds_add_side(Rounds *rounds, Setting setting);
+
+/* What the rounds so far say of the question that they are run for. */
+typedef enum Standing { STANDING_OPEN, STANDING_SETTLED, STANDING_LOST } Standing;
+
+/* Runs the two rounds that an interval needs, and then more, within this share of the time left:
+ * until the figures are good and the question is settled, or until it is lost. */
+int rounds_run(Database *database, Rounds *rounds, double time_share,
+               Standing (*judge)(const Rounds *rounds), Error *error);
+
+/* One side's speed, and its speed over another's, with their 95% intervals. */
+Ratio rounds_speed(const Rounds *rounds, size_t side, size_t figure);
+Ratio rounds_gain(const Rounds *rounds, size_t side, size_t base, size_t figure);
