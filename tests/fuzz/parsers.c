@@ -12,7 +12,7 @@
 #include "client/deepspeed/merge.h"
 #include "client/deepspeed/sweep_file.h"
 #include "daemon/common/config.h"
-#include "proto/export.h"
+#include "proto/upkeep.h"
 #include "training/load.h"
 
 #define REQUIRE(condition) \
@@ -32,9 +32,9 @@ static void require_round_trip(const Schema *schema, const void *value) {
 
 static void requests(const char *text, size_t size) {
     static const Schema *const schemas[] = {
-        &Query_schema,         &SweepRequest_schema,    &BenchRequest_schema,
-        &CheckRequest_schema,  &StudyQuery_schema,      &HistoryQuery_schema,
-        &ImportRequest_schema, &AutotuneRequest_schema, &HoldParameter_schema};
+        &Query_schema,       &SweepRequest_schema,  &BenchRequest_schema,  &CheckRequest_schema,
+        &StudyQuery_schema,  &HistoryQuery_schema,  &ImportRequest_schema, &AutotuneRequest_schema,
+        &HoldRequest_schema, &ReleaseRequest_schema};
     AUTO_JSON json_object *message = NULL;
     Envelope call;
     if (json_parse(text, size, JSON_DEFAULT_DEPTH, &message, &error) < 0 ||

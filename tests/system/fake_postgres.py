@@ -46,8 +46,11 @@ def answer(line, options, data):
     if "block_size" in line:
         return 8192
     if "SET wal_sync_method" in line:
-        options["wal"] = line.split("= ")[1].split(";")[0]
+        with open(data + "/wal", "w") as file:
+            file.write(line.split("= ")[1].split(";")[0])
     if "current_setting('wal_sync_method')" in line:
+        with open(data + "/wal") as file:
+            options["wal"] = file.read()
         return options["wal"]
     if "time_commits(" in line:
         return f"10|{10 / speeds(options)['commits']}"
