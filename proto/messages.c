@@ -181,3 +181,13 @@ DEFINE_SCHEMA(RunsReply,
     LIST_FIELD(RunsReply, runs, MAX_PAGE, OF(Run)),
     FIELD(RunsReply, next, AS_INT, OPTIONAL));
 /* clang-format on */
+
+Recommendation *mount_own_answer(Mount *mount) {
+    Workload workload = workload_from_options(&mount->workload);
+    if (workload_has_aio(&workload))
+        return &mount->recommendation;
+    FOR_EACH(answer, mount->answers)
+        if (streq(answer->workload.profile, workload.profile))
+            return answer;
+    return NULL;
+}

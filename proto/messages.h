@@ -65,6 +65,10 @@ typedef struct Mount {
     bool other_workload; /* Its answer is not for the workload that its section names. */
 } Mount;
 
+/* The answer that the mount's state is about: that of its section's profile. NULL if that has other
+ * knobs than aio, and no result yet. */
+Recommendation *mount_own_answer(Mount *mount);
+
 typedef struct Plan {
     Workload workload;
     uint64_t time_usec, max_write_bytes, write_usec;

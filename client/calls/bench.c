@@ -66,5 +66,7 @@ int bench_run(Command *command, BenchRequest *request, const char *const *direct
     if (command->json)
         return print_json(command, &Job_schema, &reply.job, error);
     printf("%ju\n", (uintmax_t)reply.job.id);
+    notice("queued job %ju; see tunectl watch %ju", (uintmax_t)reply.job.id,
+           (uintmax_t)reply.job.id);
     return EXIT_DONE;
 }

@@ -42,21 +42,18 @@ int drives_add(Drives *drives, const Export *export, const char *file) {
     return 0;
 }
 
-static bool host_has(const Drives *drives, const char *host, const Device *kind) {
+/* What other hosts have in this drive's place: under the same name, or made of the same model.
+ * `host_has` is room for a flag for each kind. */
+static const Drive *find_usual(const Drives *drives, const Drive *own, bool *host_has) {
+    memset(host_has, 0, drives->n * sizeof *host_has);
     FOR_EACH(drive, *drives)
-        if (streq(drive->host, host) && !device_kind_differs(&drive->device, kind))
-            return true;
-    return false;
-}
+        host_has[drive->kind] |= streq(drive->host, own->host);
 
-/* What other hosts have in this drive's place: under the same name, or made of the same model. */
-static const Drive *find_usual(const Drives *drives, const Drive *own) {
     const Drive *usual = own;
     FOR_EACH(other, *drives) {
-        bool same_place =
-            streq(other->mount, own->mount) || streq(other->device.model, own->device.model);
-        if (same_place && other->n_alike > usual->n_alike &&
-            !host_has(drives, own->host, &other->device))
+        if (host_has[other->kind] || other->n_alike <= usual->n_alike)
+            continue;
+        if (streq(other->mount, own->mount) || streq(other->device.model, own->device.model))
             usual = other;
     }
     if (usual == own || (own->n_alike >= LEAST_PEERS && usual->n_alike < RARITY * own->n_alike))
@@ -89,15 +86,26 @@ static int note_odd(const Drive *own, const Drive *usual, FleetReport *report) {
                             usual->n_alike, KIND_TEXT(others_have)));
 }
 
-int drives_judge(Drives *drives, FleetReport *report) {
+static void sort_into_kinds(Drives *drives) {
+    FOR_EACH(drive, *drives) {
+        while (device_kind_differs(&drives->items[drive->kind].device, &drive->device))
+            drive->kind++;
+        drives->items[drive->kind].n_alike++;
+    }
     FOR_EACH(drive, *drives)
-        FOR_EACH(other, *drives)
-            drive->n_alike += !device_kind_differs(&drive->device, &other->device);
+        drive->n_alike = drives->items[drive->kind].n_alike;
+}
+
+int drives_judge(Drives *drives, FleetReport *report) {
+    AUTO_FREE bool *host_has = calloc(drives->n + 1, sizeof *host_has);
+    if (!host_has)
+        return -ENOMEM;
+    sort_into_kinds(drives);
     FOR_EACH(drive, *drives) {
         if (drive->failure[0] && report_note(&report->failing, drive->host, drive->file,
                                              drive->mount, drive->failure) < 0)
             return -ENOMEM;
-        const Drive *usual = find_usual(drives, drive);
+        const Drive *usual = find_usual(drives, drive, host_has);
         if (usual && note_odd(drive, usual, report) < 0)
             return -ENOMEM;
     }

@@ -10,6 +10,7 @@ typedef struct Drive {
     uint64_t seen_at;
     Device device;
     char failure[sizeof((Check *)0)->failure];
+    size_t kind;    /* The index of the first drive of its kind. */
     size_t n_alike; /* Drives of its kind in the fleet, itself included. */
 } Drive;
 

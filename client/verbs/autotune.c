@@ -77,17 +77,6 @@ static int wait_for_mounts(Command *command, const AutotuneRequest *request, uin
     return 0;
 }
 
-/* The answer of the section's profile. NULL if that has other knobs than aio, and no result. */
-static Recommendation *own_answer(Mount *mount) {
-    Workload workload = workload_from_options(&mount->workload);
-    if (workload_has_aio(&workload))
-        return &mount->recommendation;
-    FOR_EACH(answer, mount->answers)
-        if (streq(answer->workload.profile, workload.profile))
-            return answer;
-    return NULL;
-}
-
 /* Puts the outcome of the mount's job in place of what it had. Returns EXIT_FAILED if it failed. */
 static int wait_for_job(Command *command, Mount *mount, Error *error) {
     SCOPED(Job) job = {0};
@@ -109,7 +98,7 @@ static int wait_for_job(Command *command, Mount *mount, Error *error) {
     }
 
     Recommendation *result = &found.runs.items[0].recommendation;
-    Recommendation *answer = own_answer(mount) ?: LIST_APPEND(mount->answers);
+    Recommendation *answer = mount_own_answer(mount) ?: LIST_APPEND(mount->answers);
     if (!answer)
         return fail_memory(error);
     if (answer->pinned) {
@@ -138,7 +127,7 @@ static int wait_for_jobs(Command *command, MountsReply *queued, Error *error) {
 
 /* Says on stderr what is wrong with the mount, and returns whether it has a fresh answer. */
 static bool remark_on(Mount *mount) {
-    const Recommendation *answer = own_answer(mount) ?: &(Recommendation){0};
+    const Recommendation *answer = mount_own_answer(mount) ?: &(Recommendation){0};
     FOR_EACH(warning, answer->warnings)
         if (streq(warning->code, "slow_for_kind"))
             notice("warning: %s is slow for its kind: %s", mount->name, warning->message);

@@ -142,10 +142,10 @@ static int set_number(const Key *key, const char *text, void *member, Error *err
 
     char bound[UNIT_TEXT_SIZE];
     if (r == -ERANGE || (key->max && number > key->max))
-        return fail(error, EINVAL, "%s is more than the most, %s", text,
+        return fail(error, EINVAL, "%s is above the maximum, %s", text,
                     format_bound(key, key->max, bound));
     if (number < key->min)
-        return fail(error, EINVAL, "%s is less than the least, %s", text,
+        return fail(error, EINVAL, "%s is below the minimum, %s", text,
                     format_bound(key, key->min, bound));
 
     if (key->size == sizeof(uint32_t))

@@ -18,22 +18,23 @@ typedef enum JobType {
 
 typedef struct JobSpec {
     JobType type;
+    bool unattended;  /* Nobody asked just now, so it waits for an idle drive and gives way. */
+    bool unless_held; /* A hold cancels it. */
+    char label[LABEL_SIZE];
     Credentials caller;
-    bool unattended; /* Nobody asked just now, so it waits for an idle drive and gives way. */
     StringList paths;
     StringList device_ids; /* What each path was on when the job was queued. */
     Workload workload;
     TrainingJob training;                /* For the workload of a training job. */
     uint64_t time_usec, max_write_bytes; /* 0 leaves the budget to the workload. */
-    char label[LABEL_SIZE];
     Reference against; /* The rates that a sweep or a check is expected to reach. */
 
     /* A sweep. */
     bool exhaustive;
+    bool force; /* It searches even if a known result could stand in for that. */
     Grid grid;
     char *pg_bindir;      /* For PostgreSQL: where its programs are. NULL: the newest installed. */
     Recommendation known; /* If its rates hold here, it stands in for the search. */
-    bool force;           /* No result of a like device does. */
 
     /* A benchmark. */
     char bench[KIND_SIZE];
@@ -44,12 +45,9 @@ typedef struct JobSpec {
 
     /* A check. */
     Setting checked;
-    bool accept;     /* Its rates are to be the new normal. */
-    Sustained cliff; /* A cliff to get past before it measures. */
-
-    /* A job that is not to wait. */
-    bool unless_held;      /* A hold cancels it. */
-    uint64_t timeout_usec; /* It ends this long after it was queued, or sooner. */
+    bool accept;           /* Its rates are to be the new normal. */
+    Sustained cliff;       /* A cliff to get past before it measures. */
+    uint64_t timeout_usec; /* It ends this long after it was queued, or sooner. 0: no limit. */
 } JobSpec;
 
 DECLARE_SCHEMA(Credentials)

@@ -45,6 +45,15 @@ int check_make_spec(const Recommendation *found, bool past_cliff, JobSpec *ret, 
     return 0;
 }
 
+void check_fit_time(JobSpec *job, uint64_t time_usec) {
+    if (job->time_usec <= time_usec)
+        return;
+    /* Stopping half-way to a cliff would pass a burst off as the rate beyond it. */
+    job->cliff = (Sustained){0};
+    job->max_write_bytes = CHECK_WRITE_BYTES;
+    job->time_usec = MIN(time_usec, CHECK_TIME_USEC);
+}
+
 /* What another host measured, or other programs slowed, says nothing of this device. Nor does a
  * burst say anything of the rate past a cliff. */
 static bool is_evidence(const Run *run, const JobSpec *job) {
@@ -250,7 +259,8 @@ int check_prepare_failure(Store *store, const JobSpec *job, const Device *device
     SCOPED(Run) good = {0};
     int r = find_latest_answer(store, device->id, &good, error);
     bool is_check = job->type == JOB_TYPE_CHECK;
-    if (r < 0 || (!is_check && !good.recommendation.run))
+    bool can_describe = good.recommendation.run || (is_check && device->model[0]);
+    if (r < 0 || !can_describe)
         return r;
     Setting setting = is_check ? job->checked : good.recommendation.setting;
     *ret = (Run){

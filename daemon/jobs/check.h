@@ -7,6 +7,9 @@
  * `past_cliff` asks for a sustained rate even where the cliff takes long to reach. */
 int check_make_spec(const Recommendation *found, bool past_cliff, JobSpec *ret, Error *error);
 
+/* Cuts the job down to this time, if it would take longer. */
+void check_fit_time(JobSpec *job, uint64_t time_usec);
+
 /* Holds the rates in the run's study against the device's history or its kind, and fills in the
  * verdict. */
 int check_conclude(Store *store, const JobSpec *job, Run *run, Error *error);

@@ -143,7 +143,7 @@ int registry_answer(const Registry *registry, const Facts *facts, const MountCon
         return r;
     if (stands_in(config, query, &found.workload) &&
         add_warning(&found.warnings, OTHER_WORKLOAD, "%s",
-                    OTHER_WORKLOAD_TEXT(config, &found.workload)) < 0)
+                    OTHER_WORKLOAD_TEXT(config, &found.workload, found.pinned)) < 0)
         return fail_memory(error);
     *ret = found;
     found = (Recommendation){0};

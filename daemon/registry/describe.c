@@ -28,25 +28,13 @@ static int add_other_answers(const Entry *entry, const Facts *facts, Mount *moun
     return 0;
 }
 
-/* Why the drive counts as failing, or NULL. A later sweep shows that it works again. */
+/* Why the drive counts as failing, or NULL. */
 static const char *find_fault(const DeviceResults *results, const Facts *facts,
                               const Mount *mount) {
     if (facts->read_only)
         return "its filesystem is read-only";
-    if (mount->check.failure[0] && results->last_sweep < mount->check.run)
+    if (mount->check.failure[0] && !results->recovered)
         return mount->check.failure;
-    return NULL;
-}
-
-Recommendation *entry_own_answer(const Entry *entry, Mount *mount) {
-    if (!entry->config)
-        return &mount->recommendation;
-    Workload workload = workload_from_options(&entry->config->workload);
-    if (workload_has_aio(&workload))
-        return &mount->recommendation;
-    FOR_EACH(answer, mount->answers)
-        if (streq(answer->workload.profile, workload.profile))
-            return answer;
     return NULL;
 }
 
@@ -70,7 +58,7 @@ static int describe_present(const Entry *entry, const Facts *facts, Mount *mount
     r = add_other_answers(entry, facts, mount, error);
     if (r < 0)
         return r;
-    const Recommendation *answer = entry_own_answer(entry, mount);
+    const Recommendation *answer = mount_own_answer(mount);
     if (!answer || !answer->run)
         mount->state = MOUNT_UNTUNED;
     else if (fault || answer->status == STATUS_STALE)
@@ -81,7 +69,7 @@ static int describe_present(const Entry *entry, const Facts *facts, Mount *mount
     mount->other_workload = answer && warned(&answer->warnings, OTHER_WORKLOAD);
     if (!mount->other_workload)
         return 0;
-    mount->message = strdup(OTHER_WORKLOAD_TEXT(entry->config, &answer->workload));
+    mount->message = strdup(OTHER_WORKLOAD_TEXT(entry->config, &answer->workload, answer->pinned));
     return mount->message ? 0 : fail_memory(error);
 }
 

@@ -8,7 +8,3 @@ int entry_describe(Entry *entry, uint64_t not_before_usec, Mount *ret, Error *er
 
 /* Every entry, in the same order, and their generation. None may be locating. */
 int registry_list(Registry *registry, uint64_t not_before_usec, MountList *ret, Error *error);
-
-/* The answer that the mount's state is about: that of its section's profile, which is NULL if it
- * has other knobs and no result yet. */
-Recommendation *entry_own_answer(const Entry *entry, Mount *mount);

@@ -12,10 +12,7 @@
 static int export_check_of(const DeviceResults *results, const Facts *facts, const char *mount,
                            bool jobs, Export *export, Error *error) {
     const Study *study = device_find_study(results, KIND_CHECK);
-    if (!study || (study->check.workload.profile[0] && !jobs))
-        return 0;
-    /* A later sweep has shown that the drive works again. */
-    if (study->check.failure[0] && results->last_sweep > study->run)
+    if (!study || results->recovered || (study->check.workload.profile[0] && !jobs))
         return 0;
     ExportedCheck *exported = LIST_APPEND(export->checks);
     if (!exported)

@@ -11,10 +11,13 @@ static Workload wanted_workload(const MountConfig *config) {
     return wanted;
 }
 
+bool workloads_share_knobs(const Workload *a, const Workload *b) {
+    return streq(a->profile, b->profile) || (workload_has_aio(a) && workload_has_aio(b));
+}
+
 bool mount_wants_other(const MountConfig *config, const Workload *workload) {
     Workload wanted = wanted_workload(config);
-    bool both_aio = workload_has_aio(&wanted) && workload_has_aio(workload);
-    if (!both_aio && !streq(wanted.profile, workload->profile))
+    if (!workloads_share_knobs(&wanted, workload))
         return false;
     /* Until tunectl autotune has described the section's job, any job may be it. */
     if (config->job_options.n > 0 && !wanted.job.digest[0])
@@ -28,12 +31,12 @@ static const char *with_ranks(const Workload *workload, char buffer[PATH_MAX]) {
                        workload->ranks == 1 && workload_has_aio(workload) ? ", 1 rank" : "");
 }
 
-const char *other_workload_format(const MountConfig *config, const Workload *workload,
+const char *other_workload_format(const MountConfig *config, const Workload *workload, bool pinned,
                                   char buffer[PATH_MAX]) {
     Workload wanted = wanted_workload(config);
-    return path_format(buffer,
-                       "the result is for (%s), but [mount %s] is configured for (%s); tunectl "
-                       "sweep %s measures that",
+    const char *remedy =
+        pinned ? "it is pinned" : PATH("to measure that, run tunectl sweep %s", config->name);
+    return path_format(buffer, "the result is for (%s), but [mount %s] is configured for (%s); %s",
                        with_ranks(workload, (char[PATH_MAX]){0}), config->name,
-                       with_ranks(&wanted, (char[PATH_MAX]){0}), config->name);
+                       with_ranks(&wanted, (char[PATH_MAX]){0}), remedy);
 }

@@ -63,7 +63,7 @@ static const Recommendation *find_stored(const Entry *entry) {
 /* Makes the mount's state and answer those of the stored result, which may be NULL. */
 static int take_own_answer(const Entry *entry, const Recommendation *stored, Mount *mount,
                            Error *error) {
-    Recommendation *answer = entry_own_answer(entry, mount);
+    Recommendation *answer = mount_own_answer(mount);
     free(TAKE(mount->message));
     mount->other_workload = false;
     mount->state = MOUNT_UNTUNED;

@@ -52,17 +52,19 @@ static int add_notes(const Call *call, const JobSpec *spec, const Location *loca
         bool is_on_it = (*item)->state == ENTRY_PRESENT &&
                         streq((*item)->location.device.id, location->device.id);
         if (config && is_on_it && mount_wants_other(config, &spec->workload) &&
-            string_list_add(notes, OTHER_WORKLOAD_TEXT(config, &spec->workload)) < 0)
+            string_list_add(notes, OTHER_WORKLOAD_TEXT(config, &spec->workload, false)) < 0)
             return -ENOMEM;
     }
     const DeviceResults *results =
         snapshot_recognise(&call->service->store->snapshot, &location->device);
-    const Recommendation *answer = device_find_answer(results, &spec->workload);
-    if (!answer || !answer->pinned)
-        return 0;
-    return string_list_add(
-        notes, PATH("run %ju is pinned, and stays the answer for %s; see tunectl pin --clear",
-                    (uintmax_t)answer->run, location->path));
+    FOR_EACH(answer, results->answers) {
+        if (!answer->pinned || !workloads_share_knobs(&answer->workload, &spec->workload))
+            continue;
+        return string_list_add(
+            notes, PATH("run %ju is pinned, and stays the answer for %s; see tunectl pin --clear",
+                        (uintmax_t)answer->run, location->path));
+    }
+    return 0;
 }
 
 static int sweep(Call *call, const void *in, void *out, Error *error) {

@@ -52,7 +52,7 @@ static void apply_request(const Call *call, const CheckRequest *request, size_t 
         return;
     spec->unless_held = true;
     spec->timeout_usec = MAX(less_by(request->timeout_usec, now_usec() - call->begun_usec), 1);
-    spec->time_usec = MIN(spec->time_usec, deadline_budget_usec(request->timeout_usec, n_jobs));
+    check_fit_time(spec, deadline_budget_usec(request->timeout_usec, n_jobs));
 }
 
 /* Queues nothing for a mount with no result of its own. */

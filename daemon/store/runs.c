@@ -125,14 +125,23 @@ int store_list_answers(Store *store, const char *device_id, AnswerList *ret, Err
     return MIN(r, 0);
 }
 
-static int no_such_run(uint64_t id, Error *error) {
+/* Jobs and runs are numbered apart, and the one is easily taken for the other. */
+static int no_such_run(Store *store, uint64_t id, Error *error) {
+    int64_t stored = 0;
+    int r = sql_number(store, "SELECT json_extract(document, '$.runs[0]') FROM jobs WHERE id = ?",
+                       VALUES(NUMBER(id)), &stored, error);
+    if (r < 0)
+        return r;
+    if (stored)
+        return fail(error, EIDRM, "there is no run %ju; job %ju stored run %jd", (uintmax_t)id,
+                    (uintmax_t)id, (intmax_t)stored);
     return fail(error, EIDRM, "there is no run %ju; see tunectl history", (uintmax_t)id);
 }
 
 int store_get_recommendation(Store *store, uint64_t run, Recommendation *ret, Error *error) {
     int r = sql_document(store, "SELECT document FROM recommendations WHERE run = ?",
                          VALUES(NUMBER(run)), &Recommendation_schema, ret, error);
-    return r == 0 ? no_such_run(run, error) : MIN(r, 0);
+    return r == 0 ? no_such_run(store, run, error) : MIN(r, 0);
 }
 
 int store_find_like(Store *store, const Device *device, const Workload *workload,
@@ -179,7 +188,7 @@ static int read_run(Row row, void *userdata, Error *error) {
 int store_get_run(Store *store, uint64_t id, Run *ret, Error *error) {
     int r = sql_query(store, SELECT_RUNS(", explanation") "WHERE id = ?", VALUES(NUMBER(id)),
                       read_run, ret, error);
-    return r == 0 ? no_such_run(id, error) : MIN(r, 0);
+    return r == 0 ? no_such_run(store, id, error) : MIN(r, 0);
 }
 
 static int collect_run(Row row, void *userdata, Error *error) {

@@ -27,6 +27,20 @@ static int load_study(Row row, void *userdata, Error *error) {
     return store_find_study(row.store, device->id, kind, study, error);
 }
 
+static int load_recovery(Store *store, DeviceResults *device, Error *error) {
+    const Study *check = device_find_study(device, KIND_CHECK);
+    if (!check || !check->check.failure[0])
+        return 0;
+    int64_t sweeps = 0;
+    int r =
+        sql_number(store,
+                   "SELECT count(*) FROM runs WHERE device = ? AND id > ? AND kind = '" KIND_SWEEP
+                   "' AND job IS NOT NULL",
+                   VALUES(STRING(device->id), NUMBER(check->run)), &sweeps, error);
+    device->recovered = sweeps > 0;
+    return r;
+}
+
 static int load_later_id(Row row, void *list, Error *error) {
     return string_list_add(list, row_text(row, 0)) < 0 ? fail_memory(error) : 0;
 }
@@ -49,17 +63,12 @@ static int load_device(Row row, void *userdata, Error *error) {
     if (r >= 0)
         r = sql_query(row.store, "SELECT id FROM later_ids WHERE device = ?",
                       VALUES(STRING(device->id)), load_later_id, &device->later_ids, error);
-    int64_t last_sweep = 0;
-    if (r >= 0)
-        r = sql_number(row.store,
-                       "SELECT id FROM runs WHERE device = ? AND kind = '" KIND_SWEEP
-                       "' AND job IS NOT NULL ORDER BY id DESC LIMIT 1",
-                       VALUES(STRING(device->id)), &last_sweep, error);
-    device->last_sweep = (uint64_t)last_sweep;
     if (r >= 0)
         r = load_answers(row.store, device, error);
     if (r >= 0)
         r = sql_query(row.store, list_kinds, VALUES(STRING(device->id)), load_study, device, error);
+    if (r >= 0)
+        r = load_recovery(row.store, device, error);
     if (r >= 0)
         r = store_find_sustained(row.store, device->id, &device->sustained, error);
     return r;

@@ -10,7 +10,7 @@ typedef struct DeviceResults {
     LIST(Recommendation) answers; /* One for each workload, newest first. */
     LIST(Study) studies;          /* One for each kind. */
     Sustained sustained;
-    uint64_t last_sweep; /* The latest run that swept the device itself, or 0. */
+    bool recovered; /* Its latest check failed, but a later sweep shows that it works again. */
 } DeviceResults;
 
 typedef struct Snapshot {

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import MIB, until
+from harness import MIB, until, warnings
 from harness.daemon import run
 
 
@@ -110,3 +110,4 @@ def test_a_new_drive_of_a_known_model(configure, model_disk, mount, slow, source
     result = autotune(daemon)["recommendation"]
     assert result["device"]["id"] != known["device"]["id"] and result["source"] == source
     assert source == "measured" or result["aio"] == known["aio"]
+    assert ("slow_for_kind" in warnings(result)) == (slow > 1)

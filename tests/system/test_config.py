@@ -18,7 +18,7 @@ from harness.daemon import Daemon, run
     ("[mount ../x]", "1: a mount needs a name"),
     ("\n[mount a]\nranks = 2", "2: path: missing"),
     ("[mount a]\npath = mnt", "2: path: expected an absolute path"),
-    ("[mount a]\npath = /a\nranks = 65", "3: ranks: 65 is more than the most, 64"),
+    ("[mount a]\npath = /a\nranks = 65", "3: ranks: 65 is above the maximum, 64"),
     ("[mount a]\npath = /a\n[mount b]\npath = /a/", "3: path: [mount a] has the same one"),
     ("[mount a]\npath = /a\nnodes = 2", "1: ds_config: missing"),
     ("[mount a]\npath = /a\nds_config = /b", "1: ds_config: [mount a] needs either model or"),

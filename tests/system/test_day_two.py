@@ -21,7 +21,8 @@ def answer(daemon, directory, status=0):
 
 
 def runs(daemon, *words):
-    return [(run["recommendation"] or run["study"]) for run in daemon.json("history", *words)["runs"]]
+    listed = daemon.json("history", *words)["runs"]
+    return [run["recommendation"] or run["study"] for run in listed]
 
 
 @pytest.fixture
@@ -112,6 +113,9 @@ def test_labels_kinds_and_workloads_in_the_history(daemon, directory, give):
     history = page[page.index("<h2>History"):]
     assert "<b>new" not in page and LABEL in html.unescape(history)
     assert history.count("<svg") == 2 and "2 ranks" in history
+
+    daemon.tunectl("forget", 1)
+    assert "no run 1; job 1 stored run 3" in daemon.tunectl("pin", 1, status=1).stderr
 
 
 def test_autotune_with_another_workload_a_pin_or_force(start_daemon, directory, home):

@@ -1,5 +1,4 @@
 """Beside a batch scheduler: holds that end, and commands that do not wait."""
-import contextlib
 import os
 import signal
 import subprocess
@@ -10,6 +9,7 @@ import pytest
 from harness import until
 from harness.daemon import ENDLESS, QUICK
 from harness.varlink import Refusal
+from test_stalls import stalled
 
 
 def holds(daemon):
@@ -18,15 +18,6 @@ def holds(daemon):
 
 def open_jobs(daemon):
     return [job for job in daemon.call("ListJobs")["jobs"] if not job["ended_at"]]
-
-
-@contextlib.contextmanager
-def stalled(disk):
-    disk.set(stall=1)
-    try:
-        yield
-    finally:
-        disk.set(stall=0)
 
 
 def test_a_hold_ends_by_itself_and_has_an_age(start_daemon, directory, home):
@@ -44,7 +35,7 @@ def test_a_hold_ends_by_itself_and_has_an_age(start_daemon, directory, home):
     [renewed] = daemon.json("hold", 'job "1"', "--for", "1s")["hold_times"] or [hold]
     assert renewed["since_at"] == hold["since_at"]
     assert daemon.wait_until_ended(job)["state"] == "done"
-    until(lambda: "hold" not in (home / "metrics").read_text().replace("# HELP", ""))
+    until(lambda: "aiotune_hold" not in (home / "metrics").read_text())
     daemon.restart()
     assert holds(daemon) == {}
 

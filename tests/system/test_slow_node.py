@@ -53,7 +53,8 @@ def test_a_check_holds_a_drive_against_an_export_or_an_import(start_daemon, disk
 
     other = json.loads(golden.read_text())
     other["results"][0]["recommendation"]["device"]["model"] = "Other"
-    refusal = daemon.tunectl("check", "scratch", "--against", "-", input=json.dumps(other), status=1)
+    refusal = daemon.tunectl("check", "scratch", "--against", "-", input=json.dumps(other),
+                             status=1)
     assert "for another model" in refusal.stderr
     daemon.tunectl("check", "--against", golden, status=2)
 
@@ -68,7 +69,8 @@ def test_a_seed_is_verified_and_a_slow_node_is_told_of(start_daemon, disk, golde
     daemon = start_daemon(config, name="second boot")
     assert "slow for its kind" in daemon.tunectl("autotune").stderr
     result = daemon.json("recommend", "scratch")
-    assert result["source"] == "measured" and "seed from node01" in warnings(result)["slow_for_kind"]
+    assert result["source"] == "measured"
+    assert "seed from node01" in warnings(result)["slow_for_kind"]
     assert "seed from node01" in check(daemon, status=5)["against"]
     check(daemon, "--accept")
     assert check(daemon)["against"] is None
@@ -78,7 +80,8 @@ def test_a_seed_is_verified_and_a_slow_node_is_told_of(start_daemon, disk, golde
     (None, "No such file"), ("{", "line 1"), ("export", "no result for this workload")])
 def test_a_seed_of_no_use_costs_only_a_sweep(start_daemon, swept, directory, home, content, cause):
     if content:
-        (home / "seed").write_text(swept[0].tunectl("export").stdout if content == "export" else content)
+        export = swept[0].tunectl("export").stdout
+        (home / "seed").write_text(export if content == "export" else content)
     daemon = start_daemon(SECTION.format(directory)
                           + f"seed = {home}/seed\nallow_root_filesystem = yes\nmax_write = 32M")
     said = daemon.tunectl("autotune").stderr
@@ -176,7 +179,8 @@ def test_fleet_judges_checks_counts_a_host_once_and_names_the_odd(swept, home):
     write_checked_host(home, export, "short", 750, layout="raid0 of 3 by 512 KiB",
                        size_bytes=3 << 40)
     assert hosts(fleet(5)["degraded"]) == {"short"}
-    assert "on short lacks 1 member" in daemon.tunectl("fleet", *home.glob("*.json"), status=5).stdout
+    text = daemon.tunectl("fleet", *home.glob("*.json"), status=5).stdout
+    assert "on short lacks 1 member" in text
 
     write_checked_host(home, export, "slow", 500)
     write_checked_host(home, export, "dead", 0, failure="Input/output error")
