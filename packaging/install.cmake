@@ -5,8 +5,7 @@ set(AIOTUNE_ZSH_DIR share/zsh/vendor-completions CACHE STRING "Where zsh's compl
 
 add_custom_command(
   OUTPUT tunectl.1
-  COMMAND env COLUMNS=10000 sh ${PROJECT_SOURCE_DIR}/man/make-tunectl.1 $<TARGET_FILE:tunectl>
-          > tunectl.1
+  COMMAND sh ${PROJECT_SOURCE_DIR}/man/make-tunectl.1 $<TARGET_FILE:tunectl> > tunectl.1
   DEPENDS tunectl man/make-tunectl.1)
 add_custom_command(
   OUTPUT aiotune.conf.5

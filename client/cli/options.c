@@ -141,7 +141,8 @@ int operand_id(const Arguments *arguments, const char *what, uint64_t *ret, Erro
 }
 
 const Option workload_options[] = {
-    {"for", "PROFILE", "the program to tune for (transfer: one long read or write)"},
+    {"for", "PROFILE",
+     "tune for postgres, deepspeed (see --ds-config) or one long transfer (transfer)"},
     {"io-size", "SIZE", "the size of one transfer, for each rank (400M)"},
     {"ranks", "N", "processes that do I/O at once, each on its own file (1)"},
     {"engine", "NAME", "libaio, which DeepSpeed uses, or io_uring (libaio)"},
@@ -228,7 +229,7 @@ int budget_options_read(const Arguments *arguments, uint64_t *ret_time_usec,
 
 const Option page_options[] = {
     {"limit", "N", "list at most this many (50)"},
-    {"before", "N", "list those older than this number"},
+    {"before", "RUN", "list the runs before the one with this number"},
     {0},
 };
 

@@ -2,14 +2,8 @@
 
 #include <stdarg.h>
 
+#include "client/cli/columns.h"
 #include "client/cli/wrap.h"
-
-enum {
-    MAX_COLUMNS = 72,
-    GAP = 2,
-    APART_INDENT = 4,
-    LEAST_TEXT_WIDTH = 32, /* Text that is wrapped narrower than this is hard to read. */
-};
 
 Table table_start(const char *headings) {
     Table table = {0};
@@ -40,85 +34,11 @@ void table_add_rate(Table *table, Rate rate) {
     table_add(table, "%s", rate.bytes_per_second ? RATE_TEXT(rate.bytes_per_second) : "-");
 }
 
-/* Where a table's columns go. */
-typedef struct Layout {
-    size_t widths[MAX_COLUMNS];
-    size_t indent;
-    size_t first, end; /* The columns to print after the first one, which names the row. */
-    bool last_apart;   /* The last column's cells stand below their rows. */
-} Layout;
-
-static const char *cell_at(const Table *table, size_t row, size_t column) {
-    return table->cells.items[row * table->columns + column];
-}
-
-/* Takes columns from `first` on, for as long as they fit. The last column of a table holds its
- * free text, and is wrapped where it has no room. */
-static void choose_columns(const Table *table, Layout *layout) {
-    size_t width = line_width(stdout);
-    size_t used = layout->indent + layout->widths[0];
-    size_t last = table->columns - 1;
-    for (layout->end = layout->first; layout->end < last; layout->end++) {
-        size_t with_next = used + GAP + layout->widths[layout->end];
-        if (with_next > width && layout->end > layout->first)
-            return;
-        used = with_next;
-    }
-    layout->end = table->columns;
-    layout->last_apart = used + GAP + MIN(layout->widths[last], (size_t)LEAST_TEXT_WIDTH) > width;
-}
-
-static void print_row(const Table *table, const Layout *layout, size_t row) {
-    const char *name = cell_at(table, row, 0);
-    printf("%*s%s", (int)layout->indent, "", name);
-    size_t printed = layout->indent + text_width(name);
-    size_t start = layout->indent + layout->widths[0] + GAP;
-    for (size_t column = layout->first; column < layout->end; column++) {
-        const char *cell = cell_at(table, row, column);
-        bool is_last = column + 1 == table->columns;
-        if (cell[0] && is_last && layout->last_apart) {
-            putchar('\n');
-            printed = 0;
-            start = layout->indent + APART_INDENT;
-        }
-        /* Padding waits for text, so that no line ends in spaces. */
-        if (cell[0] && is_last) {
-            printf("%*s", (int)(start - printed), "");
-            print_wrapped(stdout, cell, start, start);
-            return;
-        }
-        if (cell[0]) {
-            printf("%*s%s", (int)(start - printed), "", cell);
-            printed = start + text_width(cell);
-        }
-        start += layout->widths[column] + GAP;
-    }
-    putchar('\n');
-}
-
-/* Columns that do not fit follow in a further part, which repeats the first column. */
-static void print_parts(const Table *table, size_t indent) {
-    Layout layout = {.indent = indent, .first = 1};
-    for (size_t i = 0; i < table->cells.n; i++) {
-        size_t *width = &layout.widths[i % table->columns];
-        *width = MAX(*width, text_width(table->cells.items[i]));
-    }
-    for (;;) {
-        choose_columns(table, &layout);
-        for (size_t row = 0; row < table->cells.n / table->columns; row++)
-            print_row(table, &layout, row);
-        if (layout.end == table->columns)
-            return;
-        putchar('\n');
-        layout.first = layout.end;
-    }
-}
-
 void table_finish(Table *table, const char *indent) {
     if (table->failed)
         notice("out of memory");
     else
-        print_parts(table, strlen(indent));
+        columns_print(&table->cells, table->columns, strlen(indent));
     string_list_clear(&table->cells);
 }
 

@@ -1,5 +1,6 @@
 #include "client/cli/wrap.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <sys/ioctl.h>
 #include <utf8proc.h>
@@ -43,25 +44,60 @@ size_t text_width(const char *text) {
     return span_width(text, strlen(text));
 }
 
+static bool is_unit(const char *word) {
+    static const char *const units[] = {"B",  "KiB", "MiB", "GiB",    "TiB",     "TB",   "us",
+                                        "ms", "s",   "min", "thread", "threads", "rank", "ranks"};
+    size_t length = strcspn(word, " /,;:.)");
+    for (size_t i = 0; i < LENGTH(units); i++)
+        if (strlen(units[i]) == length && starts_with(word, units[i]))
+            return true;
+    return false;
+}
+
+/* Where the next word ends. A number and its unit count as one. */
+static size_t word_end(const char *text, size_t at) {
+    size_t start = at + strspn(text + at, " ");
+    size_t end = start + strcspn(text + start, " ");
+    if (end > start && isdigit((unsigned char)text[end - 1]) && text[end] == ' ' &&
+        is_unit(text + end + 1))
+        return end + 1 + strcspn(text + end + 1, " ");
+    return end;
+}
+
+size_t line_length(const char *text, size_t room) {
+    size_t length = word_end(text, 0);
+    size_t width = span_width(text, length);
+    while (text[length]) {
+        size_t end = word_end(text, length);
+        width += span_width(text + length, end - length);
+        if (width > room)
+            break;
+        length = end;
+    }
+    return length;
+}
+
+size_t widest_word(const char *text) {
+    size_t widest = 0;
+    while (*text) {
+        size_t length = word_end(text, 0);
+        widest = MAX(widest, span_width(text, length));
+        text += length + strspn(text + length, " ");
+    }
+    return widest;
+}
+
 void print_wrapped(FILE *out, const char *text, size_t column, size_t indent) {
     size_t width = line_width(out);
-    bool first_word = true;
-    while (*text) {
-        size_t spaces = strspn(text, " ");
-        const char *word = text + spaces;
-        size_t length = strcspn(word, " ");
-        size_t word_width = span_width(word, length);
-        if (!first_word && length > 0 && column + spaces + word_width > width) {
-            fputc('\n', out);
-            column = 0;
-            spaces = indent;
-        }
-        fprintf(out, "%*s%.*s", (int)spaces, "", (int)length, word);
-        column += spaces + word_width;
-        text = word + length;
-        first_word = false;
+    for (;;) {
+        size_t length = line_length(text, less_by(width, column));
+        fprintf(out, "%.*s\n", (int)length, text);
+        text += length + strspn(text + length, " ");
+        if (!*text)
+            return;
+        fprintf(out, "%*s", (int)indent, "");
+        column = indent;
     }
-    fputc('\n', out);
 }
 
 void print_paragraph(FILE *out, const char *format, ...) {

@@ -11,6 +11,12 @@ size_t line_width(FILE *out);
 /* The columns that UTF-8 text takes on a terminal. */
 size_t text_width(const char *text);
 
+/* The bytes of the words that fit in `room` columns; at least those of one word. */
+size_t line_length(const char *text, size_t room);
+
+/* The least room in which the text can be wrapped. */
+size_t widest_word(const char *text);
+
 /* Prints the text and a newline. `column` columns of the first line are taken already, and the
  * later lines begin with `indent` spaces. The text must be safe for the terminal. */
 void print_wrapped(FILE *out, const char *text, size_t column, size_t indent);

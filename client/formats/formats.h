@@ -21,8 +21,8 @@ typedef struct Format {
 extern const Format text_format, json_format, deepspeed_format, env_format, fio_format,
     prometheus_format, postgresql_format, seastar_format, iocost_format;
 
-/* The parts of the text format. `cost` may be NULL. */
-void text_print_summary(FILE *out, const Recommendation *recommendation, const Cost *cost);
+/* The parts of the text format. `run` adds its job and its cost, and may be NULL. */
+void text_print_summary(FILE *out, const Recommendation *recommendation, const Run *run);
 void text_print_section(FILE *out, const Recommendation *recommendation);
 
 /* `"aio": {...}`, with each line indented. */

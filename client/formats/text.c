@@ -1,6 +1,7 @@
 /* A recommendation for a person. */
 #include "base/files.h"
 #include "client/cli/command.h"
+#include "client/cli/wrap.h"
 #include "client/formats/formats.h"
 #include "proto/export.h"
 #include "render/names.h"
@@ -10,43 +11,58 @@
 static void print_rate(FILE *out, const char *label, const Rate *rate, const Rate *together) {
     if (rate->bytes_per_second == 0)
         return;
-    fprintf(out, "%-10s%s  (95%% interval: %s to %s)", label, RATE_TEXT(rate->bytes_per_second),
-            RATE_TEXT(rate->low), RATE_TEXT(rate->high));
+    char more[256] = "";
     if (rate->after_bytes)
-        fprintf(out, ", after %s of writes", SIZE_TEXT(rate->after_bytes));
+        TEXT_APPEND(more, ", after %s of writes", SIZE_TEXT(rate->after_bytes));
     if (rate->slowest_rank)
-        fprintf(out, "; slowest rank %s", RATE_TEXT(rate->slowest_rank));
+        TEXT_APPEND(more, "; slowest rank %s", RATE_TEXT(rate->slowest_rank));
     if (together->bytes_per_second)
-        fprintf(out, "; all directories %s", RATE_TEXT(together->bytes_per_second));
-    fputc('\n', out);
+        TEXT_APPEND(more, "; all directories %s", RATE_TEXT(together->bytes_per_second));
+    print_labelled(out, label, "%s  (95%% interval: %s to %s)%s", RATE_TEXT(rate->bytes_per_second),
+                   RATE_TEXT(rate->low), RATE_TEXT(rate->high), more);
 }
 
 static void print_gain(FILE *out, const Recommendation *recommendation) {
     Ratio gain = recommendation->gain_over_default;
     const char *consumer = recommendation->setting.knobs->consumer;
     if (setting_is_default(recommendation->setting))
-        fprintf(out, "Gain      none: this is %s's default setting\n", consumer);
+        print_labelled(out, "Gain", "none: this is %s's default setting", consumer);
     else if (gain.ratio > 0)
-        fprintf(out, "Gain      %.2fx %s's defaults  (95%% interval: %.2fx to %.2fx)%s\n",
-                gain.ratio, consumer, gain.low, gain.high,
-                gain.low <= 1 && gain.high >= 1 ? ", so it may be no faster" : "");
+        print_labelled(out, "Gain", "%.2fx %s's defaults  (95%% interval: %.2fx to %.2fx)%s",
+                       gain.ratio, consumer, gain.low, gain.high,
+                       gain.low <= 1 && gain.high >= 1 ? ", so it may be no faster" : "");
 }
 
 static void print_sustained(FILE *out, const Sustained *sustained) {
+    const char *direction = direction_names[sustained->direction];
     if (sustained->cliff_bytes)
-        fprintf(out, "Cliff     %ss fell from %s (burst) to %s (sustained) after %s\n",
-                direction_names[sustained->direction], RATE_TEXT(sustained->burst_bytes_per_second),
-                RATE_TEXT(sustained->sustained_bytes_per_second),
-                SIZE_TEXT(sustained->cliff_bytes));
+        print_labelled(out, "Cliff", "%ss fell from %s (burst) to %s (sustained) after %s",
+                       direction, RATE_TEXT(sustained->burst_bytes_per_second),
+                       RATE_TEXT(sustained->sustained_bytes_per_second),
+                       SIZE_TEXT(sustained->cliff_bytes));
     else if (sustained->direction)
-        fprintf(out, "Cliff     none: %ss held %s for %s\n", direction_names[sustained->direction],
-                RATE_TEXT(sustained->sustained_bytes_per_second),
-                SIZE_TEXT(sustained->total_bytes));
+        print_labelled(out, "Cliff", "none: %ss held %s for %s", direction,
+                       RATE_TEXT(sustained->sustained_bytes_per_second),
+                       SIZE_TEXT(sustained->total_bytes));
+}
+
+static void print_origin(FILE *out, const Recommendation *recommendation, const Run *run) {
+    char more[256] = "";
+    if (run && run->job)
+        TEXT_APPEND(more, " by job %ju", (uintmax_t)run->job);
+    if (run && run->cost.trials)
+        TEXT_APPEND(more, ": %u trials in %s, %s written", run->cost.trials,
+                    DURATION_TEXT(run->cost.duration_usec), SIZE_TEXT(run->cost.written_bytes));
+    print_labelled(out, "Run", "%ju%s, %s %s%s", (uintmax_t)recommendation->run,
+                   recommendation->pinned ? " (pinned)" : "", source_names[recommendation->source],
+                   TIME_TEXT(recommendation->measured_at), more);
+    if (recommendation->label[0])
+        print_labelled(out, "Label", "%s", recommendation->label);
 }
 
 static void print_lines(FILE *out, const Lines *lines) {
     FOR_EACH(line, *lines)
-        fprintf(out, "%-10s%s\n", line->label, PRINTABLE(line->text));
+        print_labelled(out, line->label, "%s", line->text);
 }
 
 static void print_consumer_details(FILE *out, const Recommendation *recommendation) {
@@ -58,12 +74,12 @@ static void print_consumer_details(FILE *out, const Recommendation *recommendati
     print_lines(out, &lines);
 }
 
-void text_print_summary(FILE *out, const Recommendation *recommendation, const Cost *cost) {
+void text_print_summary(FILE *out, const Recommendation *recommendation, const Run *run) {
     const Device *device = &recommendation->device;
-    fprintf(out, "Device    %s\n",
-            PRINTABLE(PATH("%s (%s, %s)", device->name, KIND_TEXT(device), device->filesystem)));
-    fprintf(out, "Workload  %s\n", WORKLOAD_TEXT(&recommendation->workload));
-    fprintf(out, "Setting   %s\n", SETTING_TEXT(recommendation->setting));
+    print_labelled(out, "Device", "%s (%s, %s)", device->name, KIND_TEXT(device),
+                   device->filesystem);
+    print_labelled(out, "Workload", "%s", WORKLOAD_TEXT(&recommendation->workload));
+    print_labelled(out, "Setting", "%s", SETTING_TEXT(recommendation->setting));
     /* Its scans differ so much that their mean would tell a reader nothing. */
     if (!workload_is_postgres(&recommendation->workload))
         print_rate(out, "Read", &recommendation->read, &recommendation->together.read);
@@ -72,16 +88,11 @@ void text_print_summary(FILE *out, const Recommendation *recommendation, const C
     print_sustained(out, &recommendation->sustained);
     print_consumer_details(out, recommendation);
 
-    fprintf(out, "Run       %ju, %s %s", (uintmax_t)recommendation->run,
-            source_names[recommendation->source], TIME_TEXT(recommendation->measured_at));
-    if (cost && cost->trials)
-        fprintf(out, ": %u trials in %s, %s written", cost->trials,
-                DURATION_TEXT(cost->duration_usec), SIZE_TEXT(cost->written_bytes));
-    fputc('\n', out);
+    print_origin(out, recommendation, run);
     FOR_EACH(reason, recommendation->stale_reasons)
-        fprintf(out, "Stale     %s\n", PRINTABLE(*reason));
+        print_labelled(out, "Stale", "%s", *reason);
     FOR_EACH(warning, recommendation->warnings)
-        fprintf(out, "Warning   %s: %s\n", PRINTABLE(warning->code), PRINTABLE(warning->message));
+        print_labelled(out, "Warning", "%s: %s", warning->code, warning->message);
 }
 
 void text_print_section(FILE *out, const Recommendation *recommendation) {

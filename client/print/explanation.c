@@ -8,8 +8,8 @@
 const char *explanation_summary(const Explanation *explanation) {
     /* For the runs that bring no sentence of their own. */
     static const char *const reasons[] = {
-        [REASON_FASTEST] = "No plainer setting was shown to be as fast.",
-        [REASON_TIE] = "It is the plainest setting within 2% of the fastest.",
+        [REASON_FASTEST] = "No simpler setting was shown to be as fast.",
+        [REASON_TIE] = "It is the simplest setting within 2% of the fastest.",
         [REASON_STANDING] = "It was recommended before, and no setting was shown to be 2% faster.",
         [REASON_DEFAULTS] =
             "The search's pick lost to the defaults in fresh trials, so they stand.",
@@ -26,25 +26,26 @@ const char *leader_notes(const Leader *leader, Setting recommended,
     if (setting_equal(leader->setting, recommended))
         text_append(buffer, LEADER_NOTES_SIZE, ", recommended");
     else if (leader->tied)
-        text_append(buffer, LEADER_NOTES_SIZE, ", ties");
+        text_append(buffer, LEADER_NOTES_SIZE, ", as fast");
     if (setting_is_default(leader->setting))
         text_append(buffer, LEADER_NOTES_SIZE, ", defaults");
     return buffer[0] ? buffer + strlen(", ") : buffer;
 }
 
 static void print_leaders(const Explanation *explanation, Setting recommended) {
-    puts("\nLeaders");
-    Table table = table_start("SETTING\tOF THE FASTEST\t95% INTERVAL\tTRIALS\t");
+    puts("\nLeaders, with their speed in % of the fastest");
+    Table table = table_start("SPEED\t95% INTERVAL\tTRIALS\tSETTING");
     FOR_EACH(leader, explanation->leaders) {
         Ratio share = leader->of_best;
-        table_add(&table, "%s", SETTING_TEXT(leader->setting));
+        const char *notes = LEADER_NOTES(leader, recommended);
         table_add(&table, "%5.1f%%", 100 * share.ratio);
         table_add(&table, "%s",
                   share.low < share.high
                       ? PATH("%.0f%% to %.0f%%", 100 * share.low, 100 * share.high)
                       : "");
         table_add(&table, "%u", leader->trials);
-        table_add(&table, "%s", LEADER_NOTES(leader, recommended));
+        table_add(&table, "%s%s", SETTING_TEXT(leader->setting),
+                  notes[0] ? PATH(" (%s)", notes) : "");
     }
     table_finish(&table, "  ");
 }
@@ -102,7 +103,7 @@ static void print_heat_map(const HeatMap *map) {
 }
 
 static void print_effects(const Explanation *explanation) {
-    Table table = table_start("CHANGING\tTO\tSPEED\t95% INTERVAL\tVERDICT");
+    Table table = table_start("CHANGE\tTO\tSPEED\t95% INTERVAL\tVERDICT");
     size_t measured = 0;
     FOR_EACH(effect, explanation->effects) {
         const KnobSet *knobs = effect->changed_to.knobs;
@@ -122,7 +123,7 @@ static void print_effects(const Explanation *explanation) {
         string_list_clear(&table.cells);
         return;
     }
-    puts("\nOne step away from the pick");
+    puts("\nThe effect of changing one value of the search's pick");
     table_finish(&table, "  ");
 }
 
@@ -131,9 +132,10 @@ void explanation_print(const Explanation *explanation, Setting recommended) {
     print_paragraph(stdout, "%s", explanation_summary(explanation));
     if (explanation->leaders.n == 0)
         return;
-    printf("%u of %u settings were tried, until %s.\n", explanation->tried, explanation->candidates,
-           explanation->ending == ENDING_DECIDED ? "the answer was settled"
-                                                 : "the search's budget was spent");
+    print_paragraph(stdout, "The search tried %u of %u settings, and ended when %s.",
+                    explanation->tried, explanation->candidates,
+                    explanation->ending == ENDING_DECIDED ? "the answer was clear"
+                                                          : "its time or its writes were used up");
     print_leaders(explanation, recommended);
     HeatMap map;
     if (heat_map_make(explanation, recommended, &map))

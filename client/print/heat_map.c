@@ -28,7 +28,7 @@ static void axis_add(Axis *axis, Setting setting) {
 static void write_caption(HeatMap *map) {
     const KnobSet *knobs = map->pick.knobs;
     const char *joint = ", with ";
-    TEXT_APPEND(map->caption, "%s (down) against %s (across), in %% of the fastest",
+    TEXT_APPEND(map->caption, "Speed in %% of the fastest, by %s (down) and %s (across)",
                 map->rows.knob->name, map->columns.knob->name);
     for (size_t k = 0; k < knobs->n; k++) {
         const Knob *knob = &knobs->items[k];

@@ -1,5 +1,6 @@
 #include "client/print/results.h"
 
+#include "client/cli/wrap.h"
 #include "client/formats/formats.h"
 #include "client/print/study.h"
 #include "render/names.h"
@@ -12,10 +13,10 @@ static void print_text(const RunList *runs) {
             study_print(&run->study, STYLE_TEXT);
             continue;
         }
-        text_print_summary(stdout, &run->recommendation, &run->cost);
+        text_print_summary(stdout, &run->recommendation, run);
         if (was_busy(&run->recommendation.warnings))
-            puts("\nThis run replaces no result from a quiet drive; sweep again once the drive is "
-                 "idle.");
+            puts("\nThe drive was busy, so an earlier result from an idle drive, if there is one,\n"
+                 "remains the answer. Sweep again once the drive is idle.");
         /* Directories that were swept together share one setting. */
         if (run + 1 == runs->items + runs->n || run[1].job != run->job)
             text_print_section(stdout, &run->recommendation);
@@ -40,9 +41,9 @@ int print_runs(Command *command, const RunList *runs, bool as_list, Error *error
 
 void print_plan(const StringList *paths, const Plan *plan) {
     FOR_EACH(path, *paths)
-        printf("Directory %s\n", PRINTABLE(*path));
+        print_labelled(stdout, "Directory", "%s", *path);
     if (plan->candidates) {
-        printf("Workload  %s\n", WORKLOAD_TEXT(&plan->workload));
+        print_labelled(stdout, "Workload", "%s", WORKLOAD_TEXT(&plan->workload));
         printf("Settings  %u to choose from\n", plan->candidates);
     }
     printf("Time      at most %s\n", DURATION_TEXT(plan->time_usec));
@@ -55,5 +56,5 @@ void print_plan(const StringList *paths, const Plan *plan) {
                DURATION_TEXT(plan->write_usec));
     putchar('\n');
     FOR_EACH(warning, plan->warnings)
-        printf("Warning   %s: %s\n", PRINTABLE(warning->code), PRINTABLE(warning->message));
+        print_labelled(stdout, "Warning", "%s: %s", warning->code, warning->message);
 }

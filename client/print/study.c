@@ -31,6 +31,30 @@ const ResultRow *fullest_row(const ResultTable *result) {
     return fullest;
 }
 
+const char *column_title(const char *name) {
+    static const struct {
+        const char *name, *title;
+    } titles[] = {
+        {"definition", "measured as"},
+        {"deviation", "standard deviation"},
+        {"iops", "IOPS"},
+        {"iteration", "time per write"},
+        {"later passes", "late vs early passes"},
+        {"median", "median latency"},
+        {"of A", "speed vs A"},
+        {"of normal", "speed vs normal"},
+        {"of the first", "speed vs top row"},
+        {"over none", "added by flushing"},
+        {"p99", "p99 latency"},
+        {"speed of B", "speed of B vs A"},
+        {"way", "method"},
+    };
+    for (size_t i = 0; i < LENGTH(titles); i++)
+        if (streq(titles[i].name, name))
+            return titles[i].title;
+    return name;
+}
+
 static void print_table(const ResultTable *result, TableStyle style) {
     const ResultRow *fullest = fullest_row(result);
     char headings[512] = "";
@@ -39,9 +63,10 @@ static void print_table(const ResultTable *result, TableStyle style) {
         return;
     FOR_EACH(row, result->rows)
         notes |= row->note[0];
-    TEXT_APPEND(headings, "%s\t%s", result->series_name, result->label_name);
+    TEXT_APPEND(headings, "%s\t%s", column_title(result->series_name),
+                column_title(result->label_name));
     FOR_EACH(figure, fullest->figures)
-        TEXT_APPEND(headings, "\t%s", figure->name);
+        TEXT_APPEND(headings, "\t%s", column_title(figure->name));
     TEXT_APPEND(headings, "%s", notes ? "\tnote" : "");
 
     Table table = table_start(headings);
@@ -102,10 +127,9 @@ static bool print_writes(const Study *study, TableStyle style) {
     if (!study->writes_after_bytes)
         return false;
     char text[256] = "";
-    TEXT_APPEND(text, "were measured after %s had been written",
-                SIZE_TEXT(study->writes_after_bytes));
+    TEXT_APPEND(text, "measured after %s had been written", SIZE_TEXT(study->writes_after_bytes));
     if (sustained->direction != DIRECTION_WRITE)
-        TEXT_APPEND(text, ", so they may be a burst");
+        TEXT_APPEND(text, ", so the rates may be those of the drive's cache");
     else if (sustained->cliff_bytes)
         TEXT_APPEND(text, ", past a cliff at %s", SIZE_TEXT(sustained->cliff_bytes));
     else
@@ -127,6 +151,8 @@ void study_print(const Study *study, TableStyle style) {
                      PATH("%ju, %s on %s (%s), %s", (uintmax_t)study->run, study->kind,
                           study->device.name, KIND_TEXT(&study->device),
                           TIME_TEXT(study->measured_at)));
+    if (study->label[0])
+        print_remark(style, "Label", study->label);
     FOR_EACH(result, study->tables)
         print_table(result, style);
     putchar('\n');

@@ -4,6 +4,9 @@
 #include "client/cli/table.h"
 
 /* Tables, differences, warnings and the advice. CSV has the figures alone. */
+/* What people read for a column's name, which programs rely on in JSON and CSV. */
+const char *column_title(const char *name);
+
 void study_print(const Study *study, TableStyle style);
 
 /* "412 MiB/s ±2%". */

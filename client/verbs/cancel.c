@@ -22,6 +22,7 @@ const Verb cancel_verb = {
     .name = "cancel",
     .operands = "JOB",
     .summary = "Cancel a queued or running job",
+    .details = "JOB is a job's number, as in tunectl jobs, and not a run's.",
     .example = "tunectl cancel 12",
     .least_operands = 1,
     .most_operands = 1,

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
-#include "client/cli/paths.h"
+#include "client/cli/mount_name.h"
 #include "client/deepspeed/check.h"
 #include "client/deepspeed/commands.h"
 #include "client/deepspeed/hazards.h"
@@ -60,8 +60,10 @@ static void make_fixes(Review *review) {
     const ConfigQuery *query = review->query;
     const Arguments *arguments = &query->command->arguments;
     bool from_pipe = streq(query->path, "-") || (query->from && streq(query->from, "-"));
-    /* --from may have given a name, which a sweep does not take. */
-    if (query->places.n > 0 && access(PATH("%s/.", query->places.items[0]), F_OK) == 0)
+    /* --from may have given a device's name, which a sweep does not take. */
+    if (query->places.n > 0 &&
+        resolve_directory_or_mount(&query->command->link, query->places.items[0], "sweep",
+                                   (char[PATH_MAX]){0}, NULL, &(Error){0}) == 0)
         sweep_command(arguments, query->path, &query->places, review->sweep);
     if (from_pipe)
         return;
@@ -121,7 +123,8 @@ static bool check_drive(Review *review, const char *place) {
     char directory[PATH_MAX];
     SCOPED(Findings) found = {0};
     Error error;
-    int r = resolve_directory(place, "look at", directory, &error);
+    int r = resolve_directory_or_mount(&review->query->command->link, place, "look at", directory,
+                                       NULL, &error);
     if (r < 0) {
         check_sectors(review, &review->answer.device);
     } else {

@@ -141,6 +141,14 @@ static int warn_if_busy(const Run *run, Study *study) {
     return 0;
 }
 
+/* Programs read "too_noisy", and people "too noisy". */
+static void spell_out_verdicts(Study *study) {
+    FOR_EACH(table, study->tables)
+        FOR_EACH(row, table->rows)
+            for (char *at = strchr(row->note, '_'); at; at = strchr(at, '_'))
+                *at = ' ';
+}
+
 static void print_side(TableStyle style, const char *label, const Run *run) {
     if (style != STYLE_CSV)
         print_remark(style, label,
@@ -179,6 +187,8 @@ static int run(Command *command, Error *error) {
         r = print_json(command, &Study_schema, &study, error);
         return r < 0 ? r : (int)status;
     }
+    if (style != STYLE_CSV)
+        spell_out_verdicts(&study);
     print_side(style, "A", &a.run);
     print_side(style, "B", &b.run);
     study_print(&study, style);
@@ -188,7 +198,7 @@ static int run(Command *command, Error *error) {
 const Verb diff_verb = {
     .name = "diff",
     .operands = "RUN RUN",
-    .summary = "Set two stored runs of one kind side by side",
+    .summary = "Compare two stored runs of one kind",
     .details =
         "It lists the facts of the hosts that differ, and exits 5 if the second run is slower.",
     .example = "tunectl diff 12 31",

@@ -2,12 +2,28 @@
 #include "client/cli/table.h"
 #include "render/names.h"
 
-static void add_row(Table *table, const Job *job) {
-    char paths[PATH_MAX] = "", runs[512] = "";
+static const Option options[] = {
+    {"before", "JOB", "list the jobs before the one with this number"},
+    {0},
+};
+
+static void describe(const Job *job, char details[PATH_MAX]) {
     FOR_EACH(path, job->paths)
-        TEXT_APPEND(paths, "%s%s", paths[0] ? " " : "", *path);
+        text_append(details, PATH_MAX, "%s%s", details[0] ? " " : "", *path);
+    const char *joint = details[0] ? ": " : "";
+    if (job->progress.phase)
+        text_append(details, PATH_MAX, "%s%s", joint, TIME_LEFT_TEXT(&job->progress));
+    else if (job->message)
+        text_append(details, PATH_MAX, "%s%s", joint, job->message);
+}
+
+static void add_row(Table *table, const Job *job) {
+    char runs[512] = "";
     FOR_EACH(run, job->runs)
-        TEXT_APPEND(runs, "%s %ju", runs[0] ? "," : "run", (uintmax_t)*run);
+        TEXT_APPEND(runs, "%s%ju", runs[0] ? "," : "", (uintmax_t)*run);
+    char details[PATH_MAX] = "";
+    describe(job, details);
+
     table_add(table, "%ju", (uintmax_t)job->id);
     table_add(table, "%s", job->kind);
     table_add(table, "%s", job_state_names[job->state]);
@@ -16,11 +32,8 @@ static void add_row(Table *table, const Job *job) {
         table_add(table, "auto");
     else
         table_add(table, "%u", job->uid);
-    table_add(table, "%s", paths[0] ? paths : "-");
-    if (job->progress.phase)
-        table_add(table, "%s", TIME_LEFT_TEXT(&job->progress));
-    else
-        table_add(table, "%s", job->message ? job->message : runs);
+    table_add(table, "%s", runs[0] ? runs : "-");
+    table_add(table, "%s", details);
 }
 
 static int run(Command *command, Error *error) {
@@ -34,7 +47,7 @@ static int run(Command *command, Error *error) {
     if (command->json)
         return print_json(command, &JobsReply_schema, &reply, error);
 
-    Table table = table_start("JOB\tKIND\tSTATE\tQUEUED\tUID\tPATH\tNOTE");
+    Table table = table_start("JOB\tKIND\tSTATE\tSUBMITTED\tUID\tRUN\tDIRECTORY");
     FOR_EACH(job, reply.jobs)
         add_row(&table, job);
     table_finish(&table, "");
@@ -46,7 +59,9 @@ static int run(Command *command, Error *error) {
 const Verb jobs_verb = {
     .name = "jobs",
     .summary = "List jobs, newest first",
+    .details = "RUN is the number of the result that a job stored, for tunectl show. The UID "
+               "\"auto\" is a job of autotune or of the daily check.",
     .example = "tunectl jobs --limit 10",
-    .options = {page_options},
+    .options = {options, page_options},
     .run = run,
 };

@@ -1,29 +1,73 @@
 #include "client/verbs/mounts.h"
 
+#include "base/files.h"
 #include "client/cli/table.h"
 
 static const Option options[] = {
-    {"after", "GENERATION", "wait until the answers are no longer those of this generation"},
+    {"after", "GENERATION",
+     "wait until an answer changes; mounts --json gives the present generation"},
     {0},
 };
+
+/* The aio answer, unless the mount has none or is configured for another consumer. */
+static const Recommendation *shown_answer(const Mount *mount) {
+    FOR_EACH(answer, mount->answers)
+        if (!mount->recommendation.run || streq(answer->workload.profile, mount->workload.profile))
+            return answer;
+    return &mount->recommendation;
+}
+
+static const char *state_text(const Mount *mount) {
+    if (mount->fault)
+        return "failing";
+    if (mount->state == MOUNT_TUNED && mount->other_workload)
+        return "mismatch";
+    const Recommendation *answer = shown_answer(mount);
+    if (answer != &mount->recommendation && !mount->configured)
+        return mount_state_names[answer->status == STATUS_STALE ? MOUNT_STALE : MOUNT_TUNED];
+    return mount_state_names[mount->state];
+}
+
+static void add_part(char details[PATH_MAX], const char *part) {
+    text_append(details, PATH_MAX, "%s%s", details[0] ? "; " : "", part);
+}
+
+static void describe(const Mount *mount, char details[PATH_MAX]) {
+    const Recommendation *answer = shown_answer(mount);
+    if (mount->fault)
+        add_part(details, mount->fault);
+    else if (answer->run)
+        add_part(details, PATH("%s (%srun %ju)", SETTING_TEXT(answer->setting),
+                               answer->pinned ? "pinned " : "", (uintmax_t)answer->run));
+    if (mount->message)
+        add_part(details, mount->message);
+    FOR_EACH(warning, answer->warnings)
+        if (streq(warning->code, "slow_for_kind"))
+            add_part(details, warning->message);
+    if (!mount->fault && check_verdict_is_bad(mount->check.verdict))
+        add_part(details, PATH("the latest check, run %ju, found it slower than it should be",
+                               (uintmax_t)mount->check.run));
+
+    /* An older daemon does not tell a job's state. */
+    if (mount->job && mount->job_state == JOB_QUEUED)
+        add_part(details, PATH("job %ju is waiting: %s", (uintmax_t)mount->job,
+                               mount->job_message ?: "others are before it"));
+    else if (mount->job)
+        add_part(details, PATH("job %ju is measuring it", (uintmax_t)mount->job));
+}
 
 void print_mounts(const Mount *mounts, size_t n) {
     if (n == 0)
         return;
-    Table table = table_start("NAME\tPATH\tDEVICE\tSTATE\tSETTING");
+    Table table = table_start("NAME\tPATH\tDEVICE\tSTATE\tDETAILS");
     for (const Mount *mount = mounts; mount < mounts + n; mount++) {
+        char details[PATH_MAX] = "";
+        describe(mount, details);
         table_add(&table, "%s", mount->name);
         table_add(&table, "%s", mount->path);
         table_add(&table, "%s", mount->device.name[0] ? mount->device.name : "-");
-        table_add(&table, "%s", mount->fault ? "failing" : mount_state_names[mount->state]);
-        if (mount->job)
-            table_add(&table, "(job %ju is measuring it)", (uintmax_t)mount->job);
-        else if (mount->fault)
-            table_add(&table, "%s", mount->fault);
-        else if (mount->recommendation.run)
-            table_add(&table, "%s", SETTING_TEXT(mount->recommendation.setting));
-        else
-            table_add(&table, "%s", mount->message ? mount->message : "-");
+        table_add(&table, "%s", state_text(mount));
+        table_add(&table, "%s", details);
     }
     table_finish(&table, "");
 }
@@ -60,6 +104,13 @@ static int run(Command *command, Error *error) {
 const Verb mounts_verb = {
     .name = "mounts",
     .summary = "List the registered and configured directories",
+    .details = "The states are:\n"
+               "  tuned: it has a fresh result\n"
+               "  mismatch: its result is for another workload than the configured one\n"
+               "  stale: something has changed since its result was measured\n"
+               "  untuned: it has no result\n"
+               "  failing: its drive gave errors or did not answer\n"
+               "  missing: its drive is not mounted",
     .example = "tunectl mounts",
     .options = {options},
     .run = run,

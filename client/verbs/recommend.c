@@ -34,10 +34,20 @@ static int choose_format(const Command *command, const Format **ret, Error *erro
     return fail(error, EINVAL, "--format: \"%s\" is not one of %s", name, known);
 }
 
+/* Nobody gets another consumer's result unasked, but they may have meant it. */
+static void hint_at_postgres(Command *command, const char *typed, Error *error) {
+    Subject subject = {.workload.profile = POSTGRES_PROFILE};
+    SCOPED(Recommendation) found = {0};
+    if (answer_for_subject(command, typed, &subject, 0, &found, &(Error){0}) == 0)
+        error_format(error, "%s. There is one for PostgreSQL: add --for postgres", error->message);
+}
+
 static int find_mount(Command *command, const char *typed, const Subject *subject,
                       const Format *format, Mount *ret, Error *error) {
     SCOPED(Recommendation) found = {0};
     int r = answer_for_subject(command, typed, subject, format->engine, &found, error);
+    if (r == -ENODATA && !subject->workload.profile[0] && !format->needs_aio)
+        hint_at_postgres(command, typed, error);
     if (r == 0 && format->needs_aio && !setting_is_aio(found.setting))
         r = fail(error, EINVAL,
                  "--format %s holds aio settings, and the profile %s has other knobs", format->name,
@@ -144,14 +154,14 @@ const Verb recommend_verb = {
     .operands = "[PATH|DEVICE]",
     .summary = "Print the stored recommendation for a drive",
     .details =
-        "Name any path on the mount, the mount's name, or the device's name or id. It starts no "
-        "I/O.\n"
-        "It answers for the mount's configured workload, else the default one, else the one tuned\n"
-        "last. Workload options narrow the choice to the results that match them. With\n"
-        "--ds-config it answers for that training job, and PATH defaults to its nvme_path.",
+        "Name any path on the mount, the mount's name, or the device's name or id. It starts "
+        "no I/O. It answers for the mount's configured workload, else the default one, else "
+        "the one tuned last; the options of a sweep narrow that choice. With --ds-config it "
+        "answers for that training job, and PATH defaults to its nvme_path. PostgreSQL's "
+        "result takes --for postgres or --format postgresql.",
     .example = "tunectl recommend /mnt/nvme --format deepspeed",
     .most_operands = 1,
-    .options = {options, workload_options, training_options, model_options,
+    .options = {options, result_options, result_job_options, model_options,
                 result_postgres_options},
     .run = run,
 };

@@ -1,5 +1,6 @@
 #include "base/files.h"
-#include "client/cli/command.h"
+#include "client/calls/answer.h"
+#include "client/deepspeed/job/options.h"
 #include "client/formats/formats.h"
 #include "client/print/explanation.h"
 #include "client/print/study.h"
@@ -11,7 +12,7 @@ static const Option options[] = {
 
 static void print_trials(const TrialList *trials) {
     puts("\nTrials");
-    Table table = table_start("AT\tPHASE\tDIRECTION\tSIZE\tRATE\tSETTING");
+    Table table = table_start("START\tPHASE\tDIRECTION\tSIZE\tRATE\tSETTING");
     FOR_EACH(trial, *trials) {
         table_add(&table, "%.3f s", (double)trial->start_usec / SEC);
         table_add(&table, "%s", phase_names[trial->phase]);
@@ -57,7 +58,7 @@ static void print_run(const RunReply *reply, TableStyle style) {
     } else if (style != STYLE_TEXT) {
         print_plain_trials(&reply->trials, style);
     } else {
-        text_print_summary(stdout, &run->recommendation, &run->cost);
+        text_print_summary(stdout, &run->recommendation, run);
         if (run->explanation.reason)
             explanation_print(&run->explanation, run->recommendation.setting);
     }
@@ -65,16 +66,82 @@ static void print_run(const RunReply *reply, TableStyle style) {
         print_trials(&reply->trials);
 }
 
+/* A number that is no run's may be that of a job. */
+static int explain_missing_run(Command *command, uint64_t number, int code, Error *error) {
+    SCOPED(JobReply) reply = {0};
+    if (CALL(&command->link, "GetJob", JobParameter, &(JobParameter){number}, JobReply, &reply,
+             &(Error){0}) < 0)
+        return code;
+    if (reply.job.runs.n == 0)
+        return fail(error, code, "%s; job %ju stored none (see tunectl jobs)", error->message,
+                    (uintmax_t)number);
+    return fail(error, code, "%s; the result of job %ju is run %ju", error->message,
+                (uintmax_t)number, (uintmax_t)reply.job.runs.items[0]);
+}
+
+static int refuse_choice_of_result(const Arguments *arguments, Error *error) {
+    const Option *const choices[] = {result_options, result_job_options, model_options,
+                                     result_postgres_options, NULL};
+    FOR_EACH(given, arguments->given) {
+        const char *name = given->option->name;
+        if (options_find(choices, name, strlen(name)))
+            return fail(error, EINVAL, "--%s goes with a directory, and not with a run's number",
+                        name);
+    }
+    return 0;
+}
+
+static int get_by_number(Command *command, const RunParameters *parameters, RunReply *ret,
+                         Error *error) {
+    int r = refuse_choice_of_result(&command->arguments, error);
+    if (r < 0)
+        return r;
+    r = CALL(&command->link, "GetRun", RunParameters, parameters, RunReply, ret, error);
+    if (r == varlink_error_code(TUNER_INTERFACE ".NoSuchRun"))
+        return explain_missing_run(command, parameters->run, r, error);
+    return r;
+}
+
+/* The run that recommend answers with; or PostgreSQL's, if the drive has no other. */
+static int get_by_directory(Command *command, const char *typed, RunParameters parameters,
+                            RunReply *ret, Error *error) {
+    CLEANUP(subject_done) Subject subject = {0};
+    int r = subject_read(&command->arguments, &subject, error);
+    if (r < 0)
+        return r;
+    SCOPED(Recommendation) answer = {0};
+    r = answer_for_subject(command, typed, &subject, 0, &answer, error);
+    if (r == -ENODATA && !subject.workload.profile[0]) {
+        TEXT_SET(subject.workload.profile, POSTGRES_PROFILE);
+        if (answer_for_subject(command, typed, &subject, 0, &answer, &(Error){0}) == 0)
+            r = 0;
+    }
+    if (r < 0)
+        return r;
+    parameters.run = answer.run;
+    r = CALL(&command->link, "GetRun", RunParameters, &parameters, RunReply, ret, error);
+    if (r < 0)
+        return r;
+    /* The run has the answer as it was made; this one says whether it still holds. */
+    Recommendation_clear(&ret->run.recommendation);
+    ret->run.recommendation = answer;
+    answer = (Recommendation){0};
+    return 0;
+}
+
 static int run(Command *command, Error *error) {
     TableStyle style = STYLE_TEXT;
     int r = style_options_read(command, &style, error);
+    if (r < 0)
+        return r;
+    const char *typed = command->arguments.operands.items[0];
     RunParameters parameters = {.trials = command->json || style != STYLE_TEXT ||
                                           option_text(&command->arguments, "trials")};
     SCOPED(RunReply) reply = {0};
-    if (r == 0)
-        r = operand_id(&command->arguments, "run", &parameters.run, error);
-    if (r == 0)
-        r = CALL(&command->link, "GetRun", RunParameters, &parameters, RunReply, &reply, error);
+    if (parse_count(typed, &parameters.run) == 0)
+        r = get_by_number(command, &parameters, &reply, error);
+    else
+        r = get_by_directory(command, typed, parameters, &reply, error);
     if (r < 0)
         return r;
     if (command->json)
@@ -85,12 +152,15 @@ static int run(Command *command, Error *error) {
 
 const Verb show_verb = {
     .name = "show",
-    .operands = "RUN",
-    .summary = "Explain how a sweep chose its setting, or print another run's result",
-    .details = "As CSV or Markdown, it lists a sweep's trials alone.",
-    .example = "tunectl show 12",
+    .operands = "RUN|DIR",
+    .summary = "Explain how a setting was chosen, or print any stored run",
+    .details = "RUN is a run's number, as in tunectl history, and not a job's. For a directory it "
+               "explains the result that recommend gives, and takes the same options to choose "
+               "one. As CSV or Markdown, it lists a sweep's trials alone.",
+    .example = "tunectl show /mnt/nvme",
     .least_operands = 1,
     .most_operands = 1,
-    .options = {options, style_options},
+    .options = {options, style_options, result_options, result_job_options, model_options,
+                result_postgres_options},
     .run = run,
 };

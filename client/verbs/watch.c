@@ -14,7 +14,8 @@ const Verb watch_verb = {
     .name = "watch",
     .operands = "JOB",
     .summary = "Follow a job, and print its result",
-    .details = "Ctrl-C leaves the job running.",
+    .details = "JOB is a job's number, as in tunectl jobs, and not a run's. Ctrl-C leaves the job "
+               "running.",
     .example = "tunectl watch 12",
     .least_operands = 1,
     .most_operands = 1,

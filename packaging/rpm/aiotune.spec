@@ -23,7 +23,7 @@ BuildRequires:  pkgconfig(sqlite3)
 BuildRequires:  systemd-rpm-macros
 BuildRequires:  xfsprogs-devel
 Requires:       diffutils
-Requires(pre):  systemd
+Requires(post): systemd
 %{?systemd_requires}
 
 %description
@@ -51,13 +51,9 @@ install -D -m 644 packaging/rpm/aiotune.preset %{buildroot}%{_presetdir}/80-aiot
 # The test suite needs root and more packages: see scripts/test.
 build/aiotuned --config etc/aiotune.conf --check-config
 
-%pre
-# The same line as in sysusers.d, which is not unpacked yet.
-systemd-sysusers --replace=%{_sysusersdir}/aiotune.conf - <<'END'
-u aiotune - "I/O tuning service" /var/lib/aiotune
-END
-
 %post
+# No file of the package belongs to its users, so they are not needed earlier.
+systemd-sysusers %{_sysusersdir}/aiotune.conf || :
 %systemd_post aiotuned.socket aiotune-ready.target aiotune-check.timer
 # Tuning waits for the next boot, so that an installation never waits for a sweep.
 if [ -d /run/systemd/system ]; then

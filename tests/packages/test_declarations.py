@@ -9,10 +9,9 @@ def test_the_spec_passes_rpmlint():
     rpmlint(SPEC)
 
 
-def test_the_spec_agrees_with_the_project():
+def test_the_spec_has_the_projects_version():
     version = re.search(r"project\(aiotune VERSION (\S+)", (TOP / "CMakeLists.txt").read_text())[1]
     assert re.search(r"^Version: +(\S+)", SPEC.read_text(), re.M)[1] == version
-    assert (TOP / "systemd/aiotune.sysusers").read_text() in SPEC.read_text()
 
 
 def test_both_packages_declare_all_that_the_build_script_installs():

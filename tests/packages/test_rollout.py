@@ -104,7 +104,8 @@ def test_the_role_installs(packages, managed_system, home, kind):
                  "aiotune_reload": ["sh", "-c", start],
                  "aiotune_mounts": [{"name": "data", "path": "/data", "io_size": "4M"}],
                  "aiotune_settings": {"sweep": {"time": "2s"},
-                                      "unattended": {"idle_rate": "1T", "allow_root_filesystem": "yes"}},
+                                      "unattended": {"idle_rate": "1T",
+                                                     "allow_root_filesystem": "yes"}},
                  "ansible_python_interpreter": "/usr/bin/python3"}
     (root / "site.yml").write_text(json.dumps(
         [{"hosts": "localhost", "gather_facts": False, "vars": variables, "roles": ["aiotune"]}]))

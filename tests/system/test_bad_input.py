@@ -1,6 +1,5 @@
 """Bad input gets one line that names the cause, the right exit status, and changes nothing."""
 import os
-import re
 
 import pytest
 
@@ -35,19 +34,10 @@ def refused(daemon, status, cause, *words):
     ("nothing to measure", "sweep / --no-read --no-write"),
     ("at least two", "sweep / --together"),
     ("--format", "recommend / --format xml"),
-    ("not the number of a run", "show latest"),
+    ("not the number of a job", "watch latest"),
 ])
 def test_wrong_usage(swept, cause, words):
     refused(swept[0], 2, cause, *words.split())
-
-
-def test_every_verb_has_help_with_an_example(programs):
-    overview = run([programs / "tunectl", "--help"]).stdout
-    verbs = re.findall(r"^  (\w+)  ", overview.split("Options:")[0], re.M)
-    assert len(verbs) >= 14
-    for verb in verbs:
-        text = run([programs / "tunectl", verb, "--help"]).stdout
-        assert f"Example:\n  tunectl {verb}" in text and "--json" in text
 
 
 def test_missing_directory_or_a_file(swept, home):

@@ -1,6 +1,7 @@
 """cmake --install, the manual pages and the completions."""
 import json
 import os
+import re
 import signal
 
 import pytest
@@ -52,9 +53,23 @@ def test_manual_pages(prefix, page, words):
     assert words in shown.stdout and shown.stderr == ""
 
 
+def test_the_manual_has_every_verb_and_option(prefix):
+    def shown(*command):
+        return run(command, env={**os.environ, "LC_ALL": "C", "MANWIDTH": "1000"}).stdout
+    manual = shown("man", "-l", prefix / "share/man/man1/tunectl.1")
+    overview = shown(prefix / "bin/tunectl", "help").split("Options:")[0]
+    for verb in re.findall(r"^  (\w+)  ", overview, re.M):
+        section = re.search(rf"^   tunectl {verb} \[.*?Example", manual, re.M | re.S)[0]
+        options = re.findall(r"^  (--\S+)", shown(prefix / "bin/tunectl", "help", verb), re.M)
+        assert set(options) - set(section.split()) <= {"--socket", "--json", "--help", "--version"}
+
+
 @pytest.mark.parametrize("typed, offered", [("swe", "sweep"), ("sweep --max-w", "--max-write"),
                                             ("--socket x recommend --ou", "--output"),
-                                            ("sweep --engine io", "io_uring")])
+                                            ("sweep --engine io", "io_uring"),
+                                            ("help forg", "forget"), ("bench fl", "flush"),
+                                            ("deepspeed m", "merge"), ("sweep --for p", "postgres"),
+                                            ("sweep --unl", "--unless-held")])
 def test_completion(programs, typed, offered):
     folder, words = TOP / "packaging/completion", [programs / "tunectl", *typed.split()]
     bash = '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _tunectl "$1"; echo ${COMPREPLY[@]}'

@@ -44,7 +44,7 @@ def test_it_is_searched_stored_shown_and_reported(toy, directory, home):
 def check_shown(toy, directory, result):
     text = toy.tunectl("show", result["run"]).stdout
     assert f"Setting   {BEST_TEXT}" in text and "x Toy's defaults" in text
-    assert "method (down) against chunk (across)" in text and "DeepSpeed" not in text
+    assert "method (down) and chunk (across)" in text and "DeepSpeed" not in text
     assert re.search(r"^ +mapped .*100\*", text, re.MULTILINE)
     assert BEST_TEXT in toy.tunectl("history").stdout
 
