@@ -42,7 +42,8 @@ DEFINE_SCHEMA(Check,
     FIELD(Check, write, OF(Rate), OPTIONAL),
     FIELD(Check, of_normal, OF(Ratio), OPTIONAL),
     FIELD(Check, failure, AS_TEXT, OPTIONAL),
-    FIELD(Check, against, AS_TEXT, OPTIONAL));
+    FIELD(Check, against, AS_TEXT, OPTIONAL),
+    FIELD(Check, inconclusive, AS_BOOL, OPTIONAL));
 
 DEFINE_SCHEMA(Study,
     FIELD(Study, run, AS_INT),

@@ -41,6 +41,8 @@ const char *run_kind_format(const Run *run, char *buffer) {
 }
 
 const char *check_outcome(const Check *check) {
+    if (check->inconclusive)
+        return "inconclusive";
     return check->failure[0] ? "failed" : check_verdict_names[check->verdict];
 }
 

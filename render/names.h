@@ -20,7 +20,7 @@ enum { RUN_KIND_TEXT_SIZE = KIND_SIZE + 8 };
 const char *run_kind_format(const Run *run, char *buffer);
 #define RUN_KIND_TEXT(run) run_kind_format((run), (char[RUN_KIND_TEXT_SIZE]){0})
 
-/* The verdict, or "failed". */
+/* The verdict, "failed" or "inconclusive". */
 const char *check_outcome(const Check *check);
 
 /* The estimate of the time left, or the upper bound until there is one. */

@@ -120,9 +120,12 @@ static int measure(Command *command, uint64_t deadline_usec, Error *error) {
         }
     }
     watchdog_stop();
-    FOR_EACH(run, found.runs)
+    FOR_EACH(run, found.runs) {
         if (check_verdict_is_bad(run->study.check.verdict))
             status = EXIT_PROBLEM;
+        else if (deadline_usec && run->study.check.inconclusive && status == EXIT_DONE)
+            status = EXIT_NOT_NOW;
+    }
     r = print_runs(command, &found.runs, command->arguments.operands.n == 0, error);
     return r < 0 ? r : (int)status;
 }

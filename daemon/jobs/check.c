@@ -54,13 +54,21 @@ void check_fit_time(JobSpec *job, uint64_t time_usec) {
     job->time_usec = MIN(time_usec, CHECK_TIME_USEC);
 }
 
+/* Whether even half the speed would lie within its interval, as after a single trial. */
+static bool is_rough(Rate rate) {
+    return rate.high > 2 * rate.bytes_per_second;
+}
+
 /* What another host measured, or other programs slowed, says nothing of this device. Nor does a
  * burst say anything of the rate past a cliff. */
 static bool is_evidence(const Run *run, const JobSpec *job) {
     if (run->recommendation.source == SOURCE_IMPORTED || was_busy(&RUN_FIELD(run, warnings)))
         return false;
-    /* It may have measured another host's setting. */
+    /* One rough reading would widen the margin of the next five checks. */
     const Check *check = &run->study.check;
+    if (!check->accepted && (is_rough(check->read) || is_rough(check->write)))
+        return false;
+    /* It may have measured another host's setting. */
     if (check->against[0] && !setting_equal(setting_from_aio(check->aio), job->checked))
         return false;
     bool past_cliff = RUN_FIELD(run, sustained).cliff_bytes > 0;
@@ -150,6 +158,7 @@ static int give_verdict(const RunList *past, const Reference *reference, const H
     Builder builder = {.study = study};
     Trend worst = {0};
     Direction worst_direction = 0;
+    bool in_doubt = false;
     bool by_reference = reference->name[0];
     build_table(&builder, by_reference ? "Against its kind" : "Against the history", "direction",
                 "setting");
@@ -162,6 +171,8 @@ static int give_verdict(const RunList *past, const Reference *reference, const H
         build_figure(&builder, "bandwidth", figure_of_rate(rate));
         if (trend.verdict != CHECK_FIRST)
             build_figure(&builder, "of normal", figure_of_ratio(trend.of_normal));
+        in_doubt |=
+            trend.verdict == CHECK_OK && is_rough(rate) && trend.of_normal.ratio < LEAST_SHARE;
         if (!worst_direction || is_worse(trend, worst)) {
             worst = trend;
             worst_direction = d;
@@ -174,8 +185,17 @@ static int give_verdict(const RunList *past, const Reference *reference, const H
     check->of_normal = worst.of_normal;
     if (check_verdict_is_bad(worst.verdict) && was_busy(&study->warnings))
         check->verdict = CHECK_BUSY;
+    TEXT_SET(check->against, reference->name);
+    if (check->verdict == CHECK_OK && in_doubt) {
+        check->verdict = CHECK_BUSY;
+        check->inconclusive = true;
+        TEXT_APPEND(study->advice,
+                    "There is no verdict: %ss ran at %.0f%% of normal, but there was time for too "
+                    "few trials to be sure; allow a longer --timeout.",
+                    direction_names[worst_direction], 100 * worst.of_normal.ratio);
+        return 0;
+    }
     if (by_reference) {
-        TEXT_SET(check->against, reference->name);
         check->since_at = check_verdict_is_bad(check->verdict) ? study->measured_at : 0;
         advise_against(study, worst_direction);
         return 0;

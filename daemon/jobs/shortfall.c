@@ -4,9 +4,6 @@
 #include "base/text.h"
 #include "base/units.h"
 
-/* The same share that decides whether a known drive's result holds on a new one. */
-#define LEAST_SHARE 0.85
-
 Reference reference_of(const Recommendation *result, const char *name) {
     Reference reference = {.read = result->read, .write = result->write};
     TEXT_SET(reference.name, name);

@@ -3,6 +3,10 @@
 
 #include "daemon/store/store.h"
 
+/* Of the expected rate. The same share decides whether a known drive's result holds on a new one.
+ */
+#define LEAST_SHARE 0.85
+
 /* `name` says where the result comes from. */
 Reference reference_of(const Recommendation *result, const char *name);
 

@@ -126,11 +126,11 @@ static int find_in_export(const CheckRequest *request, const Target *target, Rec
     if (r < 0)
         return fail(error, r, "cannot check %s: %s", request->path, error->message);
 
-    const char *name = export->host;
+    const char *name = PATH("host %s", export->host);
     if (device_kind_differs(&result->device, &target->facts.device))
-        name = PATH("%s (%s, %s)", export->host, result->device.layout,
-                    SIZE_TEXT(result->device.size_bytes));
-    *ret_against = reference_of(result, name[0] ? name : "the export");
+        name =
+            PATH("%s (%s, %s)", name, result->device.layout, SIZE_TEXT(result->device.size_bytes));
+    *ret_against = reference_of(result, name);
     return schema_copy(&Recommendation_schema, result, ret) < 0 ? fail_memory(error) : 0;
 }
 

@@ -38,7 +38,7 @@ def check(daemon, *words, status=0):
 def test_a_check_holds_a_drive_against_an_export_or_an_import(start_daemon, disk, golden):
     daemon = start_daemon(SECTION.format(disk.path))
     good = check(daemon, "--against", golden)
-    assert (good["verdict"], good["against"]) == ("ok", "node01")
+    assert (good["verdict"], good["against"]) == ("ok", "host node01")
     export = daemon.json("export")
     idl.check(export, "Results")
     assert export["results"] == [] and export["checks"][0]["check"] == good

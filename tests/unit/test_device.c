@@ -80,6 +80,23 @@ TEST(stacks_are_the_same_whatever_the_kernel_names) {
     assert_string_equal(volume.members, "nvme-Fast_9000-AAA-n1, nvme-Fast_9000-BBB-n1");
 }
 
+TEST(an_array_is_the_same_only_on_the_same_identified_drives) {
+    Device array = stack_of("AAA", "BBB", "9:0");
+    Device swapped = stack_of("BBB", "AAA", "9:0");
+    Device other = stack_of("AAA", "CCC", "9:0");
+    Device layered = stack_of("AAA", "BBB", "254:1");
+    assert_true(device_is_same_array(&array, &swapped));
+    assert_false(device_is_same_array(&array, &other));
+    assert_false(device_is_same_array(&array, &layered));
+
+    FOLDER(sys);
+    BLOCK(sys, "vda", "252:0", "ro=0");
+    BLOCK(sys, "md0", "9:0", "md/level=raid0\n", "md/uuid=12ab\n");
+    link_to(sys, "devices/md0/slaves/vda", "vda");
+    Device unnamed = on(sys, "9:0");
+    assert_false(device_is_same_array(&unnamed, &unnamed));
+}
+
 TEST(btrfs_bind_mounts_and_overlays_lead_to_their_drives) {
     static const char mounts[] =
         "1 0 0:30 / / rw - overlay overlay rw,upperdir=/var/lib/docker/u\n"
@@ -328,6 +345,7 @@ TEST(each_change_makes_a_result_stale_with_its_reason) {
 
 RUN_TESTS(T(nvme_is_known_by_model_serial_and_namespace),
           T(stacks_are_the_same_whatever_the_kernel_names),
+          T(an_array_is_the_same_only_on_the_same_identified_drives),
           T(btrfs_bind_mounts_and_overlays_lead_to_their_drives),
           T(an_overlay_with_a_relative_upper_layer_is_on_no_known_drive), T(zeros_are_no_identity),
           T(an_arrays_uuid_is_its_identity_only_if_a_superblock_keeps_it),
