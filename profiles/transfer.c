@@ -24,6 +24,7 @@ static const Queue shortlist[] = {
     {.block_size = 128 * KIB, .queue_depth = 2, .single_submit = true},
     {.block_size = MIB, .queue_depth = 32},
     {.block_size = MIB, .queue_depth = 2},
+    {.block_size = 256 * KIB, .queue_depth = 256, .single_submit = true, .one_thread_only = true},
     {.block_size = MIB, .queue_depth = 128, .one_thread_only = true},
     {.block_size = MIB, .queue_depth = 4, .one_thread_only = true},
     {.block_size = MIB, .queue_depth = 1, .one_thread_only = true},

@@ -68,8 +68,7 @@ double dot(const double *a, const double *b, size_t n) {
     return sum;
 }
 
-int matrix_invert(double *matrix, double *scratch, size_t n) {
-    /* Cholesky: matrix = L L', with L in the lower triangle. */
+int matrix_factor(double *matrix, size_t n) {
     for (size_t i = 0; i < n; i++) {
         double *row = matrix + i * n;
         for (size_t j = 0; j < i; j++)
@@ -79,7 +78,23 @@ int matrix_invert(double *matrix, double *scratch, size_t n) {
             return -EDOM;
         row[i] = sqrt(rest);
     }
+    return 0;
+}
 
+void factor_whiten(const double *factor, size_t n, double *vector) {
+    for (size_t i = 0; i < n; i++)
+        vector[i] = (vector[i] - dot(factor + i * n, vector, i)) / factor[i * n + i];
+}
+
+void factor_finish(const double *factor, size_t n, double *vector) {
+    for (size_t i = n; i-- > 0;) {
+        vector[i] /= factor[i * n + i];
+        for (size_t j = 0; j < i; j++)
+            vector[j] -= factor[i * n + j] * vector[i];
+    }
+}
+
+void factor_invert(double *matrix, double *scratch, size_t n) {
     /* Row j of `scratch` becomes column j of L's inverse, so that every product runs along rows. */
     for (size_t j = 0; j < n; j++) {
         double *column = scratch + j * n;
@@ -92,5 +107,12 @@ int matrix_invert(double *matrix, double *scratch, size_t n) {
         for (size_t j = 0; j <= i; j++)
             matrix[i * n + j] = matrix[j * n + i] =
                 dot(scratch + i * n + i, scratch + j * n + i, n - i);
+}
+
+int matrix_invert(double *matrix, double *scratch, size_t n) {
+    int r = matrix_factor(matrix, n);
+    if (r < 0)
+        return r;
+    factor_invert(matrix, scratch, n);
     return 0;
 }

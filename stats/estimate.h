@@ -29,6 +29,19 @@ Estimate plain_mean(const double *values, size_t n);
  * standard error. Sorts `values`; needs two of them. */
 Estimate trimmed_mean(double *values, size_t n, double *ret_degrees);
 
+/* Cholesky's factor L of a symmetric, positive definite matrix L L'. It replaces the lower
+ * triangle, which is all that is read. -EDOM if the matrix is not such. */
+int matrix_factor(double *matrix, size_t n);
+
+/* Multiplies a vector by the inverse of L. */
+void factor_whiten(const double *factor, size_t n, double *vector);
+
+/* Multiplies a vector by the inverse of L'. After factor_whiten(), that solves L L' x = vector. */
+void factor_finish(const double *factor, size_t n, double *vector);
+
+/* Replaces L by the inverse of L L'. `scratch` is as large. */
+void factor_invert(double *matrix, double *scratch, size_t n);
+
 /* Inverts a symmetric, positive definite matrix in place. `scratch` is as large. -EDOM if not. */
 int matrix_invert(double *matrix, double *scratch, size_t n);
 

@@ -302,33 +302,45 @@ static uint64_t whole_scan(void *state, size_t stream, Setting setting, double w
     return SCAN_BYTES;
 }
 
+static void search_database(Sim *sim, bool confirms) {
+    sim->plan = (JobPlan){.summary.time_usec = 60 * SEC, .defaults_fit = true};
+    assert_ok(knobs_combine(&database_knobs, NULL, &sim->plan.candidates));
+    profile_sort(&(Profile){.knobs = &database_knobs}, &sim->plan.candidates);
+    RunnerSetup setup = {.input.job = &sim->job,
+                         .plan = &sim->plan,
+                         .seed = sim->seed,
+                         .now = sim_now,
+                         .userdata = sim};
+    Stream scan = {.direction = DIRECTION_READ, .bytes = SCAN_BYTES, .first_speed = 100};
+    OpenWorkload workload = {.work = {.run = run_scan, .state = sim},
+                             .streams = {scan, scan},
+                             .n_streams = 2,
+                             .trial_bytes = whole_scan,
+                             .confirms = confirms};
+    Error error;
+    assert_ok(runner_init(&sim->runner, &setup, &error));
+    check(strategy_search(&sim->runner, &workload, (Setting){0}, &sim->result, &error) == 0, "%s",
+          error.message);
+
+    const uint32_t *values = sim->result.setting.values;
+    check(values[METHOD] == BY_RING && values[WORKERS] == 3 && values[CONCURRENCY] >= 64,
+          "seed %ju: %s", (uintmax_t)sim->seed, SETTING_TEXT(sim->result.setting));
+    assert_true(sim->now_usec <= 60.0 * SEC);
+}
+
 TEST(other_knobs_with_slow_trials_need_no_hints) {
     for (uint64_t seed = 1; seed <= 5; seed++) {
         SIM(sim, level_drive(), seed);
-        sim.plan = (JobPlan){.summary.time_usec = 60 * SEC, .defaults_fit = true};
-        assert_ok(knobs_combine(&database_knobs, NULL, &sim.plan.candidates));
-        profile_sort(&(Profile){.knobs = &database_knobs}, &sim.plan.candidates);
-        RunnerSetup setup = {.input.job = &sim.job,
-                             .plan = &sim.plan,
-                             .seed = seed,
-                             .now = sim_now,
-                             .userdata = &sim};
-        Stream scan = {.direction = DIRECTION_READ, .bytes = SCAN_BYTES, .first_speed = 100};
-        OpenWorkload workload = {.work = {.run = run_scan, .state = &sim},
-                                 .streams = {scan, scan},
-                                 .n_streams = 2,
-                                 .trial_bytes = whole_scan};
-        Error error;
-        assert_ok(runner_init(&sim.runner, &setup, &error));
-        check(strategy_search(&sim.runner, &workload, (Setting){0}, &sim.result, &error) == 0, "%s",
-              error.message);
-
-        const uint32_t *values = sim.result.setting.values;
-        check(values[METHOD] == BY_RING && values[WORKERS] == 3 && values[CONCURRENCY] >= 64,
-              "seed %ju: %s", (uintmax_t)seed, SETTING_TEXT(sim.result.setting));
+        search_database(&sim, false);
         assert_near(sim.result.gain.ratio, (4.0 / 3 + 6.0 / 3) / (4.0 / 8 + 6.0 / 64), 0.1);
-        assert_true(sim.now_usec <= 60.0 * SEC);
     }
+}
+
+TEST(a_workload_that_confirms_its_pick_gets_only_the_search) {
+    SIM(sim, level_drive(), 1);
+    search_database(&sim, true);
+    assert_true(sim.result.gain.ratio == 0 && sim.result.rates[0].bytes_per_second == 0);
+    assert_int_equal(sim.runner.warnings.n, 0);
 }
 
 RUN_TESTS(T(the_defaults_are_the_plainest_and_threads_the_costliest),
@@ -344,4 +356,5 @@ RUN_TESTS(T(the_defaults_are_the_plainest_and_threads_the_costliest),
           T(a_costly_pick_that_proves_no_gain_gives_way),
           T(a_failing_setting_is_skipped_with_its_reason),
           T(when_every_setting_fails_so_does_the_sweep),
-          T(other_knobs_with_slow_trials_need_no_hints))
+          T(other_knobs_with_slow_trials_need_no_hints),
+          T(a_workload_that_confirms_its_pick_gets_only_the_search))

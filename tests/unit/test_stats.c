@@ -38,6 +38,16 @@ TEST(a_matrix_times_its_inverse_is_the_identity) {
     assert_int_equal(matrix_invert((double[]){1, 2, 2, 1}, scratch, 2), -EDOM);
 }
 
+TEST(a_factor_solves_its_matrix) {
+    double matrix[] = {4, 0, 0, 2, 10, 0, -2, 5, 21};
+    double vector[] = {2, 37, 71};
+    assert_ok(matrix_factor(matrix, 3));
+    factor_whiten(matrix, 3, vector);
+    factor_finish(matrix, 3, vector);
+    for (size_t i = 0; i < LENGTH(vector); i++)
+        assert_near(vector[i], (double)i + 1, 1e-9);
+}
+
 static Cliff find_in_noise(uint64_t seed, double ratio) {
     Random random = {seed};
     Stretch stretches[40];
@@ -74,5 +84,5 @@ TEST(a_cache_that_drained_in_a_pause_does_not_hide_its_cliff) {
 RUN_TESTS(T(a_cache_that_drained_in_a_pause_does_not_hide_its_cliff),
           T(distributions_match_their_tables),
           T(the_trimmed_mean_holds_its_coverage_through_a_stall),
-          T(a_matrix_times_its_inverse_is_the_identity),
+          T(a_matrix_times_its_inverse_is_the_identity), T(a_factor_solves_its_matrix),
           T(a_cliff_is_found_where_it_is_and_nowhere_else))

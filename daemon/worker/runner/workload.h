@@ -28,8 +28,16 @@ typedef struct OpenWorkload {
     Setting guesses[MAX_GUESSES];
     bool (*shortlisted)(Setting setting);
 
+    /* Optional: the bytes that a rank keeps in flight, above 0. While they are too few, the speed
+     * is in proportion to them, so the search can foretell settings that it has not tried. */
+    double (*window_bytes)(Setting setting);
+
     /* What the strategy must leave of the budgets, for trials that conclude() runs. */
     uint64_t reserved_usec, reserved_write_bytes;
+
+    /* conclude() measures the pick afresh itself, within those reserves. So a search runs no trials
+     * for the gain or the rates, keeps no budget for them, and leaves them zero with no warning. */
+    bool confirms;
 } OpenWorkload;
 
 typedef struct WorkloadOps {

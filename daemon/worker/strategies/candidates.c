@@ -1,22 +1,13 @@
 #include "daemon/worker/strategies/candidates.h"
 
 /* A workload with no shortlist and no more candidates than this has them all on it. */
-enum { MOST_UNSORTED = 48 };
+enum { MOST_UNSORTED = 64 };
 
 /* In the search for a knob's next step, a change in another knob counts this many times. */
 #define SIDESTEP_WEIGHT 3.0
 
-/* What the guide says of another stream. Mostly a setting's lead is the same in both, to within
- * these bounds, of which the second is a share of the lead itself. Now and then it is not. */
-#define ALIKE_SD 0.015
-#define ALIKE_SHARE 0.5
-#define LARGEST_TELLING_LEAD 0.4
-#define UNLIKE_SD 0.3
-#define UNLIKE_CHANCE 0.25
-
 /* A setting with less than this share of the best speed would not feel a cliff. */
 #define FEELS_CLIFF_SHARE 0.6
-#define STEEP_CLIFF_RATIO 0.6 /* A gentler one leaves the settings their order. */
 
 /* Once burst credits are spent, every setting is as slow as the throttle, and ratios then flatter
  * the slow ones. So a contender must have reached this share of the device's peak at least once.
@@ -38,11 +29,17 @@ int candidates_new(Sweep *sweep, bool all, Setting standing, Candidates **ret) {
         return -ENOMEM;
     candidates->sweep = sweep;
     candidates->guide = sweep_main_stream(sweep, DIRECTION_READ);
+    surface_init(&candidates->surface, sweep->workload, settings->items[0].knobs);
 
     FOR_EACH(setting, *settings) {
         bool listed = settings->n <= MOST_UNSORTED || (shortlisted && shortlisted(*setting));
-        if (all || listed || !shortlisted || setting_equal(*setting, standing))
-            candidates->items[candidates->n++] = (Candidate){.setting = *setting, .listed = listed};
+        bool stands = setting_equal(*setting, standing);
+        if (!all && !listed && shortlisted && !stands)
+            continue;
+        Candidate *candidate = &candidates->items[candidates->n++];
+        candidate->setting = *setting;
+        if (listed || stands)
+            candidates_add_to_view(candidates, candidate);
     }
     *ret = TAKE(candidates);
     return 0;
@@ -61,11 +58,12 @@ Candidate *candidates_find(const Candidates *candidates, Setting setting) {
     return NULL;
 }
 
-/* For a size or a count, in doublings. For a flag or a choice, in places. */
-static double knob_distance(const Knob *knob, uint32_t from, uint32_t to) {
-    if (knob->kind == KNOB_FLAG || knob->kind == KNOB_CHOICE)
-        return (double)to - from;
-    return log2(fmax(to, 0.5) / fmax(from, 0.5));
+void candidates_add_to_view(Candidates *candidates, Candidate *candidate) {
+    if (!candidate || candidate->in_view ||
+        candidates->surface.prior.n_settings == FIT_MAX_SETTINGS)
+        return;
+    candidate->in_view = true;
+    candidate->number = surface_add(&candidates->surface, candidate->setting);
 }
 
 /* The candidates need not form a grid, so a step in one knob may have to move others too. */
@@ -95,7 +93,7 @@ void candidates_observe(Candidates *candidates, Candidate *candidate, size_t str
                         const Sample *sample) {
     if (!candidate->tried) {
         candidate->tried = true;
-        candidate->number = candidates->n_tried++;
+        candidates->n_tried++;
         find_steps(candidates, candidate);
     }
     Fit *fit = &candidates->fits[stream];
@@ -165,7 +163,7 @@ static void find_peaks(Candidates *candidates) {
     candidates->peak_speed_without_cost = fastest_without_cost[PEAK_RANK - 1];
 }
 
-int candidates_learn(Candidates *candidates, size_t stream) {
+static int learn_stream(Candidates *candidates, size_t stream) {
     Sweep *sweep = candidates->sweep;
     Fit *fit = &candidates->fits[stream];
     int r = fit_stream(candidates, stream);
@@ -175,14 +173,71 @@ int candidates_learn(Candidates *candidates, size_t stream) {
         return r;
     find_peaks(candidates);
 
-    Cliff cliff = history_find_cliff(&sweep->histories[stream], 0);
-    candidates->closed[stream] =
-        cliff.at_usec && cliff.ratio < STEEP_CLIFF_RATIO && stream != candidates->guide;
-    if (!candidates->closed[stream])
+    size_t before_collapse = fit_find_collapse(fit);
+    if (before_collapse == fit->n_observations)
         return 0;
-    while (fit->observations[fit->n_observations - 1].start_usec >= cliff.at_usec)
-        fit->n_observations--;
+    candidates->closed[stream] = true;
+    fit->n_observations = before_collapse;
     return fit_stream(candidates, stream);
+}
+
+/* Ties the surface to the speeds that a stream's trials had, or else to the first guess. */
+static double find_level(const Candidates *candidates, size_t stream) {
+    const Fit *fit = &candidates->fits[stream];
+    const Surface *surface = &candidates->surface;
+    double work = 0;
+    double usec = 0;
+    for (size_t i = 0; i < fit->n_observations; i++) {
+        const Observation *observation = &fit->observations[i];
+        work += (double)observation->usec *
+                exp(observation->log_speed - surface_mean(surface, observation->setting, stream));
+        usec += (double)observation->usec;
+    }
+    if (usec > 0)
+        return work / usec;
+    double highest = -INFINITY;
+    for (size_t setting = 0; setting < surface->prior.n_settings; setting++)
+        highest = fmax(highest, surface_mean(surface, setting, stream));
+    return candidates->sweep->workload->streams[stream].first_speed / exp(highest);
+}
+
+static double stream_usec(const Candidates *candidates, const Candidate *candidate, size_t stream) {
+    return (double)candidates->sweep->workload->streams[stream].bytes /
+           candidate_speed(candidates, candidate, stream);
+}
+
+static void find_scores(Candidates *candidates) {
+    FOR_EACH_STREAM(s, candidates->sweep)
+        candidates->levels[s] = find_level(candidates, s);
+    double least_usec = INFINITY;
+    FOR_EACH(candidate, *candidates) {
+        if (!candidate->in_view)
+            continue;
+        double usec = 0;
+        FOR_EACH_STREAM(s, candidates->sweep)
+            usec += stream_usec(candidates, candidate, s);
+        candidate->score = -log(usec);
+        if (usec >= least_usec)
+            continue;
+        least_usec = usec;
+        FOR_EACH_STREAM(s, candidates->sweep)
+            candidates->shares[s] = stream_usec(candidates, candidate, s) / usec;
+    }
+}
+
+int candidates_foretell(Candidates *candidates) {
+    int r = surface_update(&candidates->surface, candidates->fits);
+    if (r < 0)
+        return r;
+    find_scores(candidates);
+    return 0;
+}
+
+int candidates_learn(Candidates *candidates, size_t stream) {
+    int r = learn_stream(candidates, stream);
+    if (r < 0)
+        return r;
+    return candidates_foretell(candidates);
 }
 
 unsigned candidate_trials(const Candidates *candidates, const Candidate *candidate, size_t stream) {
@@ -212,70 +267,39 @@ bool candidate_is_contender(const Candidates *candidates, const Candidate *candi
 }
 
 double candidate_speed(const Candidates *candidates, const Candidate *candidate, size_t stream) {
-    if (candidate_trials(candidates, candidate, stream) == 0)
+    if (!candidate->in_view)
         return candidates->sweep->speeds[stream];
-    return fit_speed(&candidates->fits[stream], candidate->number);
+    return candidates->levels[stream] *
+           exp(surface_mean(&candidates->surface, candidate->number, stream));
 }
 
-/* A lead in one stream, from its own trials and from the guide's. */
-typedef struct Blend {
-    double mean;
-    double guide_weight; /* How far the mean moves with the guide's. */
-    double own_variance; /* Beside what it has from the guide. */
-} Blend;
-
-static Blend blend_with_guide(const Fit *fit, size_t a, size_t b, Estimate guide) {
-    double guide_variance = square(guide.sd);
-    double telling_lead = fmin(fabs(guide.mean), LARGEST_TELLING_LEAD);
-    double alike = square(ALIKE_SD) + square(ALIKE_SHARE * telling_lead) + guide_variance;
-    double unlike = alike + square(UNLIKE_SD);
-    if (fit->trials[a] == 0 || fit->trials[b] == 0)
-        return (Blend){.mean = guide.mean,
-                       .guide_weight = 1,
-                       .own_variance = alike - guide_variance + UNLIKE_CHANCE * square(UNLIKE_SD)};
-
-    /* Bayes' rule, for a prior that is a mix of two normal distributions. */
-    Estimate own = fit_compare(fit, a, b);
-    double noise = square(own.sd);
-    double surprise = own.mean - guide.mean;
-    double chance = chance_of_wide(UNLIKE_CHANCE, surprise, alike + noise, unlike + noise);
-    double trust_if_alike = alike / (alike + noise);
-    double trust_if_unlike = unlike / (unlike + noise);
-    double trust = trust_if_alike + chance * (trust_if_unlike - trust_if_alike);
-    double variance = trust * noise +
-                      chance * (1 - chance) * square((trust_if_unlike - trust_if_alike) * surprise);
-    return (Blend){.mean = guide.mean + trust * surprise,
-                   .guide_weight = 1 - trust,
-                   .own_variance = fmax(variance - square(1 - trust) * guide_variance, 0)};
+double candidates_link(const Candidates *candidates, const Candidate *a, const Candidate *b,
+                       const Candidate *other, size_t stream) {
+    const Surface *surface = &candidates->surface;
+    size_t point = surface_index(surface, other->number, stream);
+    double link = 0;
+    FOR_EACH_STREAM(s, candidates->sweep)
+        link += candidates->shares[s] *
+                (surface_covariance(surface, surface_index(surface, a->number, s), point) -
+                 surface_covariance(surface, surface_index(surface, b->number, s), point));
+    return link;
 }
 
-Lead candidates_compare(const Candidates *candidates, const Candidate *a, const Candidate *b) {
-    if (a == b)
-        return (Lead){0};
-    const Sweep *sweep = candidates->sweep;
-    Estimate guide = fit_compare(&candidates->fits[candidates->guide], a->number, b->number);
-    double work_usec = sweep_work_usec(sweep);
-    double relative_time = 0;
-    double guide_weight = 0;
-    double variances[MAX_STREAMS] = {0};
-    FOR_EACH_STREAM(s, sweep) {
-        Blend blend = {.mean = guide.mean, .guide_weight = 1};
-        if (s != candidates->guide)
-            blend = blend_with_guide(&candidates->fits[s], a->number, b->number, guide);
-        double share = (double)sweep->workload->streams[s].bytes / sweep->speeds[s] / work_usec;
-        relative_time += share * exp(-blend.mean);
-        guide_weight += share * blend.guide_weight;
-        variances[s] = square(share) * blend.own_variance;
-    }
-    variances[candidates->guide] = square(guide_weight * guide.sd);
-
+Estimate candidates_compare(const Candidates *candidates, const Candidate *a, const Candidate *b) {
     double variance = 0;
-    FOR_EACH_STREAM(s, sweep)
-        variance += variances[s];
-    Lead lead = {.mean = -log(relative_time), .sd = sqrt(variance)};
-    FOR_EACH_STREAM(s, sweep)
-        lead.doubt_shares[s] = variances[s] / variance;
-    return lead;
+    FOR_EACH_STREAM(s, candidates->sweep)
+        variance += candidates->shares[s] * (candidates_link(candidates, a, b, a, s) -
+                                             candidates_link(candidates, a, b, b, s));
+    return (Estimate){.mean = a->score - b->score, .sd = sqrt(fmax(variance, 0))};
+}
+
+double candidates_variance(const Candidates *candidates, const Candidate *a, const Candidate *b,
+                           size_t stream) {
+    const Surface *surface = &candidates->surface;
+    size_t i = surface_index(surface, a->number, stream);
+    size_t j = surface_index(surface, b->number, stream);
+    return surface_covariance(surface, i, i) + surface_covariance(surface, j, j) -
+           2 * surface_covariance(surface, i, j);
 }
 
 bool setting_costs_more(Setting a, Setting b) {

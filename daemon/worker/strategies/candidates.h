@@ -1,7 +1,7 @@
 /* The settings that a search chooses among, and what its trials say of them. */
 #pragma once
 
-#include "daemon/worker/strategies/fit.h"
+#include "daemon/worker/strategies/surface.h"
 #include "daemon/worker/strategies/sweep.h"
 
 /* A step down and a step up for each knob. */
@@ -9,13 +9,15 @@ enum { STEPS = 2 * MAX_KNOBS };
 
 typedef struct Candidate {
     Setting setting;
-    bool listed;    /* It is worth a cheap trial even if nothing points to it. */
     unsigned guess; /* If it is among the first guesses, its place there, from 1. */
     bool failed;
     double peak_speed; /* Of its fastest trial in the guide. */
 
-    bool tried; /* It has a number in the fits, and its steps are known. */
+    bool in_view; /* It has a number in the surface and the fits. */
     size_t number;
+    double score; /* The log of its speed over the whole work, but for a common constant. */
+
+    bool tried;                     /* Its steps are known. */
     struct Candidate *steps[STEPS]; /* The nearest candidate in each direction, or NULL. */
 } Candidate;
 
@@ -25,6 +27,10 @@ typedef struct Candidates {
     size_t n, n_tried;
 
     Fit fits[MAX_STREAMS];
+    Surface surface;
+    double levels[MAX_STREAMS]; /* The speed for a mean of 0 on the surface. */
+    double shares[MAX_STREAMS]; /* Of the work's time. */
+
     /* The stream in which every setting is tried first. It foretells the others. */
     size_t guide;
     /* What the device has been seen to reach in the guide. */
@@ -33,12 +39,6 @@ typedef struct Candidates {
      */
     bool closed[MAX_STREAMS];
 } Candidates;
-
-/* How much faster one setting is than another over the whole work, in logs. */
-typedef struct Lead {
-    double mean, sd;
-    double doubt_shares[MAX_STREAMS]; /* Each stream's share of the variance. */
-} Lead;
 
 /* Takes the plan's candidates. Unless `all`, they are only those on the workload's shortlist, and
  * `standing`. */
@@ -49,9 +49,15 @@ DEFINE_CLEANUP(Candidates *, candidates_free)
 /* NULL if the setting is not a candidate. */
 Candidate *candidates_find(const Candidates *candidates, Setting setting);
 
+/* Lets the surface foretell a candidate from the next candidates_learn() on, if there is room. */
+void candidates_add_to_view(Candidates *candidates, Candidate *candidate);
+
 /* Notes a trial. candidates_learn() must follow before the estimates are used again. */
 void candidates_observe(Candidates *candidates, Candidate *candidate, size_t stream,
                         const Sample *sample);
+
+/* Brings the surface and the scores up to date. */
+int candidates_foretell(Candidates *candidates);
 
 /* Fits a stream's trials, and writes the sweep's history of it anew. */
 int candidates_learn(Candidates *candidates, size_t stream);
@@ -59,7 +65,11 @@ int candidates_learn(Candidates *candidates, size_t stream);
 unsigned candidate_trials(const Candidates *candidates, const Candidate *candidate, size_t stream);
 unsigned candidate_all_trials(const Candidates *candidates, const Candidate *candidate);
 
-/* Whether there is an estimate of it, and it has not failed. */
+static inline bool candidate_is_in_view(const Candidate *candidate) {
+    return candidate->in_view && !candidate->failed;
+}
+
+/* Whether it has had a trial in the guide, and it has not failed. */
 bool candidate_is_known(const Candidates *candidates, const Candidate *candidate);
 
 typedef enum Contest { CONTEST_OF_ALL, CONTEST_WITHOUT_COST } Contest;
@@ -69,11 +79,19 @@ typedef enum Contest { CONTEST_OF_ALL, CONTEST_WITHOUT_COST } Contest;
 bool candidate_is_contender(const Candidates *candidates, const Candidate *candidate,
                             Contest contest);
 
-/* Its own speed if that was measured, and else that of the best setting so far. */
+/* As the surface foretells it. */
 double candidate_speed(const Candidates *candidates, const Candidate *candidate, size_t stream);
 
-/* Both must be known. */
-Lead candidates_compare(const Candidates *candidates, const Candidate *a, const Candidate *b);
+/* The log of a's speed over b's, in the whole work. Both must be in view. */
+Estimate candidates_compare(const Candidates *candidates, const Candidate *a, const Candidate *b);
+
+/* The covariance of that with the log of the speed of `other` in one stream. */
+double candidates_link(const Candidates *candidates, const Candidate *a, const Candidate *b,
+                       const Candidate *other, size_t stream);
+
+/* The variance of the log of a's speed over b's, in one stream. */
+double candidates_variance(const Candidates *candidates, const Candidate *a, const Candidate *b,
+                           size_t stream);
 
 /* Whether `a` has more of some knob with a cost than both `b` and the defaults have. */
 bool setting_costs_more(Setting a, Setting b);

@@ -8,12 +8,12 @@ typedef struct Burden {
 
 /* A smaller gain is not worth a different answer on each node. More threads or more memory must
  * buy more, and the first step away from what the defaults cost must buy the most. */
-#define PLAIN_MARGIN 0.02
-#define PLAIN_CAUTION 1.0
+#define PLAIN_MARGIN 0.018
+#define PLAIN_CAUTION 0.5
 #define COSTLIER_MARGIN 0.02
-#define COSTLIER_CAUTION 1.0
-#define COSTLY_MARGIN 0.025
-#define COSTLY_CAUTION 1.3
+#define COSTLIER_CAUTION 0.7
+#define COSTLY_MARGIN 0.03
+#define COSTLY_CAUTION 0.8
 
 /* Changing a deployed setting is work, and its challenger is the best of dozens of tries. But a
  * cost that buys nothing is not kept: a cheaper setting need only prove that it loses under 1%. */
@@ -21,13 +21,12 @@ typedef struct Burden {
 #define STANDING_CAUTION 3.0
 #define CHEAPER_MARGIN (-0.01)
 
-/* Under heavy noise nothing can be proven, and a plain answer is not worth a large likely loss. So
- * the doubt counts only up to this against a challenger that has had so many trials. */
-#define MOST_DOUBT 0.04
-#define TRIALS_TO_TRUST 3
+/* A setting must not win for being little known. So the caution against its challenger is less by
+ * this much, times the challenger's share of their trials. */
+#define LITTLE_KNOWN_PENALTY 0.7
 
 /* In standard deviations, so that one lucky trial does not make a leader. */
-#define LEADER_CAUTION 0.5
+#define LEADER_CAUTION 0.2
 
 static Burden burden_of(const Choice *choice, const Candidate *challenger,
                         const Candidate *holder) {
@@ -52,16 +51,14 @@ bool choice_prefers(const Choice *choice, const Candidate *a, const Candidate *b
     return b != choice->standing && (a == choice->standing || a < b);
 }
 
-/* The standing setting and the defaults get the benefit of all doubt. Any other holder gets none
- * for being little known itself, or it would win by having had few trials. */
-static double doubt_against(const Choice *choice, const Candidates *candidates,
-                            const Candidate *challenger, const Candidate *holder, Lead lead) {
+/* The standing setting and the defaults get the benefit of all doubt. */
+static double penalty_of(const Choice *choice, const Candidates *candidates,
+                         const Candidate *challenger, const Candidate *holder) {
     if (holder == choice->standing || setting_is_default(holder->setting))
-        return lead.sd;
-    double own = candidate_trials(candidates, holder, candidates->guide);
-    double other = candidate_trials(candidates, challenger, candidates->guide);
-    double doubt = lead.sd * sqrt(own / (own + other));
-    return other >= TRIALS_TO_TRUST ? fmin(doubt, MOST_DOUBT) : doubt;
+        return 0;
+    double own = candidate_all_trials(candidates, holder);
+    double other = candidate_all_trials(candidates, challenger);
+    return LITTLE_KNOWN_PENALTY * other / (own + other);
 }
 
 static bool is_beaten(const Choice *choice, const Candidates *candidates, const Candidate *holder,
@@ -69,11 +66,10 @@ static bool is_beaten(const Choice *choice, const Candidates *candidates, const 
     FOR_EACH(challenger, *candidates) {
         if (challenger == holder || !candidate_is_contender(candidates, challenger, contest))
             continue;
-        Lead lead = candidates_compare(candidates, challenger, holder);
+        Estimate lead = candidates_compare(candidates, challenger, holder);
         Burden burden = burden_of(choice, challenger, holder);
-        if (lead.mean -
-                burden.caution * doubt_against(choice, candidates, challenger, holder, lead) >
-            burden.margin)
+        double caution = burden.caution - penalty_of(choice, candidates, challenger, holder);
+        if (lead.mean - caution * lead.sd > burden.margin)
             return true;
     }
     return false;
@@ -131,7 +127,7 @@ static Candidate *find_leader(const Candidates *candidates, Candidate *leader) {
             continue;
         if (!leader)
             leader = challenger;
-        Lead lead = candidates_compare(candidates, challenger, leader);
+        Estimate lead = candidates_compare(candidates, challenger, leader);
         if (lead.mean > LEADER_CAUTION * lead.sd)
             leader = challenger;
     }

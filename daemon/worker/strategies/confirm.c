@@ -5,6 +5,7 @@
 
 /* The rates get time for this many units of the work, within these shares of the budgets. */
 #define RATE_UNITS 1.3
+#define RATE_SAMPLES 2.0
 #define RATE_TIME_SHARE 0.2
 #define RATE_WRITE_SHARE 0.25
 #define RATE_REPEAT_SHARE 0.05 /* Of the budgets: they go on up to this, to be more precise. */
@@ -49,7 +50,11 @@ static double budget_usec(const Sweep *sweep) {
 }
 
 static double rate_usec(const Sweep *sweep) {
-    return fmin(RATE_UNITS * sweep_work_usec(sweep), RATE_TIME_SHARE * budget_usec(sweep));
+    double usec = RATE_UNITS * sweep_work_usec(sweep);
+    /* A workload may time only a sample of a unit, however much it is asked for. */
+    if (sweep->whole_usec > 0)
+        usec = fmin(usec, RATE_SAMPLES * sweep->whole_usec);
+    return fmin(usec, RATE_TIME_SHARE * budget_usec(sweep));
 }
 
 static double rate_write_bytes(const Sweep *sweep) {
@@ -58,6 +63,8 @@ static double rate_write_bytes(const Sweep *sweep) {
 }
 
 uint64_t confirm_usec(const Sweep *sweep) {
+    if (sweep->workload->confirms)
+        return 0;
     double gain_usec =
         clamp(RESERVED_PAIRS * sweep->pair_usec, GAIN_TIME_SHARE * budget_usec(sweep),
               MOST_GAIN_TIME_SHARE * budget_usec(sweep));
@@ -65,11 +72,15 @@ uint64_t confirm_usec(const Sweep *sweep) {
 }
 
 uint64_t confirm_expected_usec(const Sweep *sweep) {
+    if (sweep->workload->confirms)
+        return 0;
     double rates_usec = fmax(rate_usec(sweep) / RATE_UNITS, RATE_REPEAT_SHARE * budget_usec(sweep));
     return (uint64_t)(rates_usec + GAIN_TIME_SHARE / GAIN_ROUNDS * budget_usec(sweep));
 }
 
 uint64_t confirm_write_bytes(const Sweep *sweep) {
+    if (sweep->workload->confirms)
+        return 0;
     return (uint64_t)(rate_write_bytes(sweep) +
                       GAIN_WRITE_SHARE * (double)sweep->runner->max_write_bytes);
 }
@@ -167,8 +178,8 @@ static int run_pairs(Sweep *sweep, Setting pick, size_t stream, Pairs *pairs) {
     return ran;
 }
 
-/* A stream's gain, with the half-width of its interval in place of a standard deviation. */
-static Estimate gain_of_stream(const Sweep *sweep, size_t stream, Pairs *pairs) {
+static Estimate gain_of_stream(const Sweep *sweep, size_t stream, Pairs *pairs,
+                               double *ret_degrees) {
     Scatter seen = scatter_for(sweep, stream, 0);
     double seen_degrees = fmin(seen.degrees, LEAST_PAIR_DEGREES);
     double seen_variance = seen.degrees > 0 ? seen.steps / seen.degrees / (double)pairs->n : 0;
@@ -178,27 +189,33 @@ static Estimate gain_of_stream(const Sweep *sweep, size_t stream, Pairs *pairs) 
     if (pairs->n > 1)
         gain = trimmed_mean(pairs->log_gains, pairs->n, &degrees);
     seen_degrees = fmax(seen_degrees - degrees, 0);
+    *ret_degrees = fmax(degrees + seen_degrees, 1);
     if (degrees + seen_degrees < 1)
-        return (Estimate){.mean = gain.mean, .sd = UNKNOWN_MARGIN};
+        return (Estimate){.mean = gain.mean, .sd = UNKNOWN_MARGIN / student_95(1)};
     double variance =
         (degrees * square(gain.sd) + seen_degrees * seen_variance) / (degrees + seen_degrees);
-    return (Estimate){.mean = gain.mean, .sd = student_95(degrees + seen_degrees) * sqrt(variance)};
+    return (Estimate){.mean = gain.mean, .sd = sqrt(variance)};
 }
 
 /* The time of the whole work with the defaults, over that with the pick. */
 static Ratio combine_gains(const Sweep *sweep, Pairs *pairs) {
     double defaults_usec = 0;
     double squares = 0;
+    double fourth_powers = 0;
     FOR_EACH_STREAM(s, sweep) {
         if (pairs[s].n == 0)
             return (Ratio){0};
-        Estimate gain = gain_of_stream(sweep, s, &pairs[s]);
+        double degrees;
+        Estimate gain = gain_of_stream(sweep, s, &pairs[s], &degrees);
         double usec = (double)sweep->workload->streams[s].bytes / sweep->speeds[s] * exp(gain.mean);
         defaults_usec += usec;
         squares += square(usec * gain.sd);
+        fourth_powers += square(square(usec * gain.sd)) / degrees;
     }
+    /* The degrees of freedom of the sum are Welch's and Satterthwaite's. */
+    double margin = squares > 0 ? student_95(square(squares) / fourth_powers) * sqrt(squares) : 0;
     Estimate gain = {.mean = log(defaults_usec / sweep_work_usec(sweep)),
-                     .sd = hypot(sqrt(squares) / defaults_usec, SHORT_TRIAL_MARGIN)};
+                     .sd = hypot(margin / defaults_usec, SHORT_TRIAL_MARGIN)};
     return estimate_ratio(gain, 1);
 }
 
@@ -345,8 +362,10 @@ static int run_rate_trials(Sweep *sweep, Setting pick, bool thorough, Tally *tal
         uint64_t usec = first_trial_usec(sweep, s, tallies);
         /* What is in flight at the deadline still has to complete, so a late trial is cut short. */
         uint64_t unit_bytes = MAX(sweep->runner->write_unit_bytes, MIB);
-        uint64_t timely_bytes =
-            roundup((uint64_t)((double)usec * sweep->speeds[s] / slowdown) + 1, unit_bytes);
+        double speed = sweep->speeds[s] / slowdown;
+        if (sweep->latest_speeds[s] > 0)
+            speed = fmin(speed, sweep->latest_speeds[s]);
+        uint64_t timely_bytes = roundup((uint64_t)((double)usec * speed) + 1, unit_bytes);
         tallies[s].trial_bytes = MIN(tallies[s].trial_bytes, timely_bytes);
         int r = measure_rate(sweep, pick, s, runner_now(sweep->runner) + usec, &tallies[s]);
         if (r < 0)

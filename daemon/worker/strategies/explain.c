@@ -17,14 +17,9 @@ typedef struct Explainer {
     Explanation *explanation;
 } Explainer;
 
-static Estimate compare(const Candidates *candidates, const Candidate *a, const Candidate *b) {
-    Lead lead = candidates_compare(candidates, a, b);
-    return (Estimate){.mean = lead.mean, .sd = lead.sd};
-}
-
 /* Every setting is held against the pick, with which it shared its rounds. */
 static double score(const Explainer *explainer, const Candidate *candidate) {
-    return compare(explainer->candidates, candidate, explainer->choice->pick).mean;
+    return candidates_compare(explainer->candidates, candidate, explainer->choice->pick).mean;
 }
 
 static bool is_always_listed(const Explainer *explainer, Setting setting) {
@@ -53,7 +48,7 @@ static bool is_shown(const Explainer *explainer, const Candidate *candidate) {
 }
 
 static Ratio of_fastest(const Explainer *explainer, const Candidate *candidate) {
-    Estimate estimate = compare(explainer->candidates, candidate, explainer->fastest);
+    Estimate estimate = candidates_compare(explainer->candidates, candidate, explainer->fastest);
     estimate.mean = score(explainer, candidate) - score(explainer, explainer->fastest);
     return estimate_ratio(estimate, SDS_95);
 }
@@ -137,7 +132,7 @@ static int add_effect(const Explainer *explainer, const Candidate *centre, size_
         if (!candidate_is_known(explainer->candidates, next) ||
             !differs_only_in(next->setting, centre->setting, knob, knob))
             continue;
-        Estimate change = compare(explainer->candidates, next, centre);
+        Estimate change = candidates_compare(explainer->candidates, next, centre);
         double clarity = fabs(change.mean) / fmax(SDS_95 * change.sd, LEAST_EFFECT);
         if (clarity > clearest) {
             clearest = clarity;

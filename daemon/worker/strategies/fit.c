@@ -4,7 +4,7 @@
 enum { REACH = 3 };
 
 /* An upset is a stall or a change in the device's speed. This is the usual size of one, in logs. */
-#define UPSET_SD 0.4
+#define UPSET_SD 0.45
 #define LEAST_UPSET_CHANCE 0.02 /* However short the trials. */
 #define MOST_UPSET_CHANCE 0.95
 #define MOST_UPSETS_PER_SECOND 10.0
@@ -27,9 +27,14 @@ enum { REACH = 3 };
 /* With fewer trials, a setting's effect follows its noise too closely to show it. */
 #define TRIALS_TO_SHOW_NOISE 3
 
-/* See add_doubt(). */
-#define DOUBT_SD 0.55
+/* See find_doubts(). */
 #define MOST_DOUBT_CHANCE 0.6
+
+/* No noise is expected to slow a setting to this share of what it had reached, twice running. The
+ * trials that a cliff throttles lie within the given factor of each other. */
+#define COLLAPSE_RATIO 0.3
+#define THROTTLED_SPREAD 2.5
+enum { FALLS_TO_BE_SURE = 2 };
 
 const Noise usual_noise = {.jitter_variance = 0.03 * 0.03, .upsets_per_second = 1};
 
@@ -84,7 +89,7 @@ static double weigh(const Fit *fit, const Pair *pair, double jitter_variance) {
 
 /* One pass of weighted least squares, with weights from the residuals of the pass before. */
 static int solve(Fit *fit, const Pairs *pairs, double jitter_variance) {
-    size_t n = fit->n_settings;
+    size_t n = fit->n_rows;
     double *matrix = fit->covariance;
     double sums[FIT_MAX_SETTINGS] = {0};
     memset(matrix, 0, n * n * sizeof *matrix);
@@ -92,19 +97,22 @@ static int solve(Fit *fit, const Pairs *pairs, double jitter_variance) {
         matrix[i * n + i] = PULL_TO_ZERO;
     FOR_EACH(pair, *pairs) {
         double weight = weigh(fit, pair, jitter_variance);
-        matrix[pair->later * n + pair->later] += weight;
-        matrix[pair->earlier * n + pair->earlier] += weight;
-        matrix[pair->later * n + pair->earlier] -= weight;
-        matrix[pair->earlier * n + pair->later] -= weight;
-        sums[pair->later] += weight * pair->log_ratio;
-        sums[pair->earlier] -= weight * pair->log_ratio;
+        size_t later = fit->rows[pair->later];
+        size_t earlier = fit->rows[pair->earlier];
+        matrix[later * n + later] += weight;
+        matrix[earlier * n + earlier] += weight;
+        matrix[later * n + earlier] -= weight;
+        matrix[earlier * n + later] -= weight;
+        sums[later] += weight * pair->log_ratio;
+        sums[earlier] -= weight * pair->log_ratio;
     }
     double scratch[FIT_MAX_SETTINGS * FIT_MAX_SETTINGS];
     int r = matrix_invert(matrix, scratch, n);
     if (r < 0)
         return r;
-    for (size_t i = 0; i < n; i++)
-        fit->effects[i] = dot(matrix + i * n, sums, n);
+    for (size_t i = 0; i < FIT_MAX_SETTINGS; i++)
+        if (fit->trials[i] > 0)
+            fit->effects[i] = dot(matrix + fit->rows[i] * n, sums, n);
     return 0;
 }
 
@@ -112,28 +120,29 @@ static int solve(Fit *fit, const Pairs *pairs, double jitter_variance) {
 static void start_effects(Fit *fit) {
     memset(fit->trials, 0, sizeof fit->trials);
     memset(fit->effects, 0, sizeof fit->effects);
-    fit->n_settings = 0;
+    fit->n_rows = 0;
     for (size_t i = 0; i < fit->n_observations; i++) {
         const Observation *observation = &fit->observations[i];
         size_t setting = observation->setting;
+        if (fit->trials[setting] == 0)
+            fit->rows[setting] = fit->n_rows++;
         fit->trials[setting]++;
         fit->effects[setting] +=
             (observation->log_speed - fit->effects[setting]) / fit->trials[setting];
-        fit->n_settings = MAX(fit->n_settings, setting + 1);
     }
 }
 
 /* If all of a setting's trials met an upset, no residual need show it. The chance of that falls
  * quickly with each further trial. */
-static void add_doubt(Fit *fit) {
+static void find_doubts(Fit *fit) {
     double usec[FIT_MAX_SETTINGS] = {0};
     for (size_t i = 0; i < fit->n_observations; i++)
         usec[fit->observations[i].setting] += (double)fit->observations[i].usec;
-    for (size_t i = 0; i < fit->n_settings; i++) {
+    for (size_t i = 0; i < FIT_MAX_SETTINGS; i++) {
         /* It takes a neighbour to judge a trial, so an upset has twice the trial's time to come. */
         double exposed_usec = 2 * usec[i] / MAX(fit->trials[i], 1U);
         double chance = fmin(chance_of_upset(fit->noise, exposed_usec), MOST_DOUBT_CHANCE);
-        fit->covariance[i * fit->n_settings + i] += square(DOUBT_SD) * pow(chance, fit->trials[i]);
+        fit->doubts[i] = pow(chance, fit->trials[i]);
     }
 }
 
@@ -201,17 +210,36 @@ int fit_update(Fit *fit, Noise expected) {
         r = solve(fit, pairs, fit->noise.jitter_variance);
     if (r < 0)
         return r;
-    add_doubt(fit);
+    find_doubts(fit);
     learn_noise(fit, pairs, expected);
     find_typical_speed(fit);
     return 0;
 }
 
-Estimate fit_compare(const Fit *fit, size_t a, size_t b) {
-    size_t n = fit->n_settings;
-    double variance =
-        fit->covariance[a * n + a] + fit->covariance[b * n + b] - 2 * fit->covariance[a * n + b];
-    return (Estimate){.mean = fit->effects[a] - fit->effects[b], .sd = sqrt(fmax(variance, 0))};
+size_t fit_find_collapse(const Fit *fit) {
+    double peaks[FIT_MAX_SETTINGS] = {0};
+    double speeds[FIT_MAX_TRIALS];
+    unsigned falls = 0;
+    for (size_t i = 0; i < fit->n_observations; i++) {
+        double *peak = &peaks[fit->observations[i].setting];
+        speeds[i] = exp(fit->observations[i].log_speed);
+        if (speeds[i] < COLLAPSE_RATIO * *peak)
+            falls++;
+        else if (i > 0 && speeds[i] > THROTTLED_SPREAD * speeds[i - 1])
+            falls = 0;
+        *peak = fmax(*peak, speeds[i]);
+        if (falls < FALLS_TO_BE_SURE)
+            continue;
+        size_t first = i;
+        while (first > 1 && speeds[first - 1] < THROTTLED_SPREAD * speeds[i])
+            first--;
+        return first;
+    }
+    return fit->n_observations;
+}
+
+double noise_variance(Noise noise, double usec) {
+    return 2 * noise.jitter_variance + square(chance_of_upset(noise, 2 * usec) * UPSET_SD);
 }
 
 double fit_speed(const Fit *fit, size_t setting) {

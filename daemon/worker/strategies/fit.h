@@ -8,7 +8,7 @@
 #include "stats/estimate.h"
 
 /* A fit takes time as the cube of the settings, and in proportion to the trials. */
-enum { FIT_MAX_SETTINGS = 64, FIT_MAX_TRIALS = 1024 };
+enum { FIT_MAX_SETTINGS = 96, FIT_MAX_TRIALS = 1024 };
 
 typedef struct Observation {
     size_t setting; /* A number below FIT_MAX_SETTINGS. */
@@ -27,9 +27,11 @@ typedef struct Fit {
 
     /* What fit_update() found. */
     Noise noise;
-    size_t n_settings;
+    size_t n_rows;
     unsigned trials[FIT_MAX_SETTINGS];
     double effects[FIT_MAX_SETTINGS]; /* Each setting's log speed, but for a common constant. */
+    double doubts[FIT_MAX_SETTINGS];  /* The chance that upsets spoiled all of its trials unseen. */
+    size_t rows[FIT_MAX_SETTINGS];    /* Its place in the covariance, if it has had a trial. */
     double covariance[FIT_MAX_SETTINGS * FIT_MAX_SETTINGS];
     double typical_speed; /* For an effect of 0, over the time of all trials. */
 } Fit;
@@ -40,8 +42,16 @@ extern const Noise usual_noise;
 /* Fits the observations. The noise is taken to be `expected` until they show otherwise. */
 int fit_update(Fit *fit, Noise expected);
 
-/* The log of a's speed over b's. Both must have had a trial. */
-Estimate fit_compare(const Fit *fit, size_t a, size_t b);
+/* Of the effects of two settings that have had a trial. */
+static inline double fit_covariance(const Fit *fit, size_t a, size_t b) {
+    return fit->covariance[fit->rows[a] * fit->n_rows + fit->rows[b]];
+}
+
+/* How many trials ran before the speed fell off a steep cliff. All of them, if it did not. */
+size_t fit_find_collapse(const Fit *fit);
+
+/* How far one trial of this length is expected to be off, against its neighbours. */
+double noise_variance(Noise noise, double usec);
 
 /* In bytes a microsecond. 0 if the setting has had no trial. */
 double fit_speed(const Fit *fit, size_t setting);

@@ -11,6 +11,9 @@
 #define WRITE_TRIAL_SHARE 0.004 /* Of the write budget. */
 #define BETWEEN_TRIALS_USEC (1.5 * MSEC)
 
+/* In standard deviations. See price_of(). */
+#define PRICE_CAUTION 0.3
+
 /* A trial is cut short once it has taken both this share of the time, and this many times as long
  * as was expected. */
 #define DEADLINE_SHARE 0.02
@@ -19,15 +22,22 @@
 /* A trial's value is its benefit over its cost, and its cost is its share of the budgets. The
  * search ends when a whole budget of the best trials on offer would add less than this to the
  * speed. */
-#define LEAST_VALUE 0.15
-#define WRITE_COST_WEIGHT 1.5 /* Writes also wear the drive. */
+#define LEAST_VALUE 0.05
+#define WRITE_COST_WEIGHT 2.0 /* Writes also wear the drive. */
 
 /* A round has the pick and up to this many rivals. On a slow device it has fewer, so that the
  * search can learn from each before the budget is gone. */
 enum { MOST_RIVALS = 5, FEWEST_RIVALS = 2 };
-#define ROUND_SHARE 0.07
+#define ROUND_SHARE 0.08
 #define LEAST_RELATIVE_VALUE 0.1 /* Of the best trial on offer. Lesser ones wait. */
 #define LEAST_STREAM_VALUE 0.03
+
+/* A pick whose trial takes more than this share of the time runs only once in each stream. */
+#define SLOW_PICK_SHARE 0.06
+
+/* Late trials change little, and a fit takes time. So a round runs once more for each this many
+ * trials that its stream has had. */
+enum { TRIALS_PER_LAP = 80 };
 
 /* The pick's own speeds size the confirmation, so it has at least this many trials in each stream.
  */
@@ -88,10 +98,16 @@ typedef struct Price {
     double usec, write_bytes;
 } Price;
 
+/* A first trial may be slower than was foretold, so its price is raised by its uncertainty. */
 static Price price_of(const Search *search, const Candidate *candidate, size_t stream) {
+    const Candidates *candidates = search->candidates;
+    const Candidate *pick = search->choice->pick;
     double bytes = (double)trial_bytes(search, candidate, stream);
-    return (Price){.usec = bytes / candidate_speed(search->candidates, candidate, stream) +
-                           BETWEEN_TRIALS_USEC,
+    double usec = bytes / candidate_speed(candidates, candidate, stream);
+    if (pick && candidate->in_view && candidate_trials(candidates, candidate, stream) == 0)
+        usec *= exp(PRICE_CAUTION *
+                    sqrt(fmax(candidates_variance(candidates, candidate, pick, stream), 0)));
+    return (Price){.usec = usec + BETWEEN_TRIALS_USEC,
                    .write_bytes = sweep_writes(search->sweep, stream) ? bytes : 0};
 }
 
@@ -109,9 +125,9 @@ static bool can_afford(const Search *search, Price price) {
     return price.usec <= usec_left && price.write_bytes <= (double)writes_left(search);
 }
 
-static bool has_room(const Candidates *candidates, const Candidate *candidate, size_t stream) {
+static bool can_try(const Candidates *candidates, const Candidate *candidate, size_t stream) {
     return candidates->fits[stream].n_observations < FIT_MAX_TRIALS &&
-           (candidate->tried || candidates->n_tried < FIT_MAX_SETTINGS);
+           candidate_is_in_view(candidate);
 }
 
 /* Returns 1 if the trial gave a rate or showed that the setting fails. */
@@ -150,6 +166,27 @@ static void follow_pick(const Search *search) {
         sweep->speeds[s] = candidate_speed(search->candidates, pick, s);
     sweep_set_best(sweep, pick->setting);
     sweep->pair_usec = pair_usec(search, pick);
+    sweep->whole_usec = 0;
+    FOR_EACH_STREAM(s, sweep) {
+        double bytes = (double)sweep->workload->streams[s].bytes;
+        sweep->whole_usec +=
+            (double)sweep_trial_bytes(sweep, s, pick->setting, bytes) / sweep->speeds[s];
+    }
+}
+
+static int fail_to_fit(const Search *search, int code) {
+    return fail(search->sweep->error, code, "cannot fit the trials: %s", strerror(-code));
+}
+
+/* Where the candidates are too many to foretell them all, the view follows the best. */
+static int widen_view(Search *search) {
+    Candidates *candidates = search->candidates;
+    size_t before = candidates->surface.n_points;
+    for (size_t step = 0; step < STEPS; step++) {
+        candidates_add_to_view(candidates, search->choice->pick->steps[step]);
+        candidates_add_to_view(candidates, search->choice->leader->steps[step]);
+    }
+    return candidates->surface.n_points > before ? candidates_foretell(candidates) : 0;
 }
 
 static int learn(Search *search, size_t stream) {
@@ -157,11 +194,14 @@ static int learn(Search *search, size_t stream) {
     Candidates *candidates = search->candidates;
     int r = candidates_learn(candidates, stream);
     if (r < 0)
-        return fail(sweep->error, r, "cannot fit the trials: %s", strerror(-r));
+        return fail_to_fit(search, r);
     choice_update(search->choice, candidates);
     const Candidate *pick = search->choice->pick;
     if (!pick)
         return 0;
+    r = widen_view(search);
+    if (r < 0)
+        return fail_to_fit(search, r);
     follow_pick(search);
     if (sweep_writes(sweep, stream) && candidate_trials(candidates, pick, stream) > PICK_TRIALS)
         runner_saw_write_speed(sweep->runner, sweep->speeds[stream]);
@@ -173,9 +213,13 @@ static int learn(Search *search, size_t stream) {
 static int find_first_pick(Search *search) {
     Candidates *candidates = search->candidates;
     FOR_EACH(candidate, *candidates) {
-        if (candidate->failed || !has_room(candidates, candidate, candidates->guide))
+        candidates_add_to_view(candidates, candidate);
+        if (!can_try(candidates, candidate, candidates->guide))
             continue;
-        int r = try_candidate(search, candidate, candidates->guide);
+        int r = candidates_foretell(candidates);
+        if (r < 0)
+            return fail_to_fit(search, r);
+        r = try_candidate(search, candidate, candidates->guide);
         if (r < 0)
             return r;
         if (r == 0)
@@ -194,23 +238,28 @@ static double value_of_guess(const Candidate *candidate) {
     return 1e9 / candidate->guess;
 }
 
+static bool is_untried_guess(const Candidate *candidate) {
+    return candidate->guess > 0 && !candidate->tried;
+}
+
 static void find_values(Search *search, Round *round) {
     const Candidates *candidates = search->candidates;
-    benefit_of_trials(candidates, search->choice, round->stream, search->values);
-    for (size_t i = 0; i < candidates->n; i++) {
-        const Candidate *candidate = &candidates->items[i];
-        double *value = &search->values[i];
-        if (candidate == search->choice->pick || !has_room(candidates, candidate, round->stream))
+    const Choice *choice = search->choice;
+    benefit_find_bearings(candidates, choice, round->stream, search->values);
+    FOR_EACH(rival, *candidates) {
+        double *value = &search->values[rival - candidates->items];
+        if (rival == choice->pick || !can_try(candidates, rival, round->stream)) {
             *value = 0;
-        if (*value == 0)
             continue;
-        Price price = price_of(search, candidate, round->stream);
-        *value /= cost_of(search, price);
+        }
+        Price price = price_of(search, rival, round->stream);
+        *value = benefit_of_trial(candidates, choice, rival, round->stream, *value, price.usec) /
+                 cost_of(search, price);
         /* As a rule of thumb, each trial halves the value of the next. */
         if (*value > LEAST_VALUE)
             round->wanted_usec += price.usec * (1 + log2(*value / LEAST_VALUE));
-        if (candidate->guess > 0 && !candidate->tried)
-            *value = value_of_guess(candidate);
+        if (is_untried_guess(rival) && round->stream == candidates->guide)
+            *value = value_of_guess(rival);
     }
 }
 
@@ -222,17 +271,24 @@ static size_t index_of_largest(const double *values, size_t n) {
     return largest;
 }
 
+/* A slow pick must not keep quicker rivals from their trials. Without it, they are held against the
+ * trials of the round before. */
+static bool runs_pick(const Search *search, size_t stream) {
+    const Candidate *pick = search->choice->pick;
+    Price price = price_of(search, pick, stream);
+    return can_afford(search, price) && (price.usec < SLOW_PICK_SHARE * search->budget_usec ||
+                                         candidate_trials(search->candidates, pick, stream) == 0);
+}
+
 static Round plan_round(Search *search, size_t stream) {
     Candidates *candidates = search->candidates;
     Candidate *pick = search->choice->pick;
     Round round = {.stream = stream};
-    if (candidates->closed[stream] || !has_room(candidates, pick, stream))
+    if (candidates->closed[stream] || !can_try(candidates, pick, stream))
         return round;
     find_values(search, &round);
 
-    /* A pick that is too slow for what is left must not keep quicker rivals from their trials. They
-     * are then held against the trials of the round before. */
-    bool with_pick = can_afford(search, price_of(search, pick, stream));
+    bool with_pick = runs_pick(search, stream);
     Price price = with_pick ? price_of(search, pick, stream) : (Price){0};
     double least_value = LEAST_VALUE;
     while (round.n < FEWEST_RIVALS ||
@@ -244,14 +300,16 @@ static Round plan_round(Search *search, size_t stream) {
             break;
         search->values[best] = 0;
         Price with_rival = price_add(price, price_of(search, rival, stream));
-        if (!can_afford(search, with_rival)) {
+        /* A guess's price is foretold from slow defaults, and is likely to be far too high. */
+        bool is_guess = is_untried_guess(rival) && stream == candidates->guide;
+        if (!is_guess && !can_afford(search, with_rival)) {
             search->out_of_budget = true;
             continue;
         }
         price = with_rival;
         round.items[round.n++] = rival;
         round.best_value = fmax(round.best_value, value);
-        if (rival->tried || rival->guess == 0)
+        if (!is_guess)
             least_value = fmax(least_value, LEAST_RELATIVE_VALUE * value);
     }
     if (with_pick && (round.n > 0 || candidate_trials(candidates, pick, stream) < PICK_TRIALS))
@@ -267,9 +325,15 @@ static int run_round(Search *search, const Round *round) {
     random_shuffle(&search->sweep->runner->random, order, round->n);
 
     int ran = 0;
-    for (size_t i = 0; i < round->n && runner_now(search->sweep->runner) < search->end_usec; i++) {
-        Candidate *candidate = round->items[order[i]];
-        if (!has_room(search->candidates, candidate, round->stream))
+    size_t laps = 1 + search->candidates->fits[round->stream].n_observations / TRIALS_PER_LAP;
+    for (size_t i = 0; i < laps * round->n; i++) {
+        Candidate *candidate = round->items[order[i % round->n]];
+        if (runner_now(search->sweep->runner) >= search->end_usec)
+            break;
+        /* Earlier trials of the round may have taken longer than was foretold. */
+        bool is_paid = is_untried_guess(candidate) ||
+                       can_afford(search, price_of(search, candidate, round->stream));
+        if (!is_paid || !can_try(search->candidates, candidate, round->stream))
             continue;
         int r = try_candidate(search, candidate, round->stream);
         if (r < 0)

@@ -12,6 +12,9 @@
 /* The long budgets of a grid and of a sustained sweep are meant for their first phase. */
 #define LATE_SEARCH_USEC (40 * SEC)
 
+/* Against fresh pairs, the search's lead counts as less sure by this share of itself. */
+#define SEARCH_DOUBT 0.3
+
 /* A rate is rough if its interval reaches this far above it. */
 #define NOISY_RATIO 1.15
 
@@ -29,6 +32,9 @@ static void add_guesses(Candidates *candidates, Candidate *standing) {
     }
     if (standing)
         standing->guess = 1;
+    FOR_EACH(candidate, *candidates)
+        if (candidate->guess > 0)
+            candidates_add_to_view(candidates, candidate);
 }
 
 static int choose(Candidates *candidates, Choice *choice, Explanation *explanation) {
@@ -51,15 +57,25 @@ static int choose(Candidates *candidates, Choice *choice, Explanation *explanati
     return r;
 }
 
-/* Noise unlike any that the fit knows can mislead the search, and then the fresh trials show it. A
- * costly pick must prove its gain. A plain one falls if it is a standard deviation behind, which is
- * half of its interval; a standing one, only if it is all of it behind. */
-static bool holds_up(const Choice *choice, Ratio gain) {
+/* Noise unlike any that the fit knows can mislead the search, and then the fresh pairs show it. A
+ * costly pick must prove its gain. A standing one falls if its whole interval is behind. Any other
+ * falls if the pairs and the search together put it behind, each weighted by its precision. Past a
+ * cliff, the pairs only show which trial drew more of the trickle, so they cannot fell it. */
+static bool holds_up(const Candidates *candidates, const Choice *choice, const Candidate *defaults,
+                     Ratio gain) {
     if (setting_is_costly(choice->pick->setting))
         return gain.low > 1;
     if (gain.ratio == 0)
         return true;
-    return choice->pick == choice->standing ? gain.high >= 1 : gain.ratio * gain.high >= 1;
+    FOR_EACH_STREAM(s, candidates->sweep)
+        if (candidates->closed[s])
+            return true;
+    if (choice->pick == choice->standing)
+        return gain.high >= 1;
+    Estimate lead = candidates_compare(candidates, choice->pick, defaults);
+    double search_sd = lead.sd + SEARCH_DOUBT * fabs(lead.mean);
+    double pairs_sd = log(gain.high / gain.ratio) / 2;
+    return lead.mean * square(pairs_sd) + log(gain.ratio) * square(search_sd) >= 0;
 }
 
 /* Measures the pick's gain. A pick that does not hold up gives way: a costly one to the best that
@@ -74,7 +90,7 @@ static int settle_pick(Candidates *candidates, Choice *choice, Ratio *ret_gain) 
     while (choice->pick != defaults) {
         bool costly = setting_is_costly(choice->pick->setting);
         int r = confirm_gain(sweep, choice->pick->setting, costly && can_give_way, ret_gain);
-        if (r < 0 || !can_give_way || holds_up(choice, *ret_gain))
+        if (r < 0 || !can_give_way || holds_up(candidates, choice, defaults, *ret_gain))
             return r;
         Candidate *next = costly ? choice_without_cost(choice, candidates) : NULL;
         assert(defaults);
@@ -111,6 +127,17 @@ static int add_warnings(const Sweep *sweep, const StrategyResult *result) {
     return r;
 }
 
+static int confirm(Candidates *candidates, Choice *choice, StrategyResult *result) {
+    int r = settle_pick(candidates, choice, &result->gain);
+    if (r < 0)
+        return r;
+    result->setting = choice->pick->setting;
+    r = confirm_rates(candidates->sweep, result->setting, false, result->rates);
+    if (r < 0)
+        return r;
+    return add_warnings(candidates->sweep, result);
+}
+
 int strategy_search(Runner *runner, const OpenWorkload *workload, Setting standing,
                     StrategyResult *ret, Error *error) {
     CLEANUP(sweep_done) Sweep sweep;
@@ -125,16 +152,11 @@ int strategy_search(Runner *runner, const OpenWorkload *workload, Setting standi
     if (r < 0)
         return r;
     const Candidate *favourite = choice.pick;
-    r = settle_pick(candidates, &choice, &result.gain);
+    r = workload->confirms ? 0 : confirm(candidates, &choice, &result);
     if (r < 0)
         return r;
     result.setting = choice.pick->setting;
     result.sustained = sweep.sustained;
-    r = confirm_rates(&sweep, result.setting, false, result.rates);
-    if (r == 0)
-        r = add_warnings(&sweep, &result);
-    if (r < 0)
-        return r;
 
     const Candidate *unproven = favourite == choice.pick ? NULL : favourite;
     if (unproven && setting_is_default(result.setting))

@@ -87,6 +87,8 @@ static int run_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
     sweep_note_bytes(sweep, request.direction, ret->bytes);
     if (!ret->error[0]) {
         sweep->failures_in_a_row = 0;
+        if (r > 0 && setting_equal(request.setting, sweep->runner->best))
+            sweep->latest_speeds[request.stream] = ret->speed;
         if (setting_is_default(request.setting))
             sweep->defaults_peaks[request.stream] =
                 fmax(sweep->defaults_peaks[request.stream], ret->speed);
@@ -145,6 +147,8 @@ void sweep_set_best(Sweep *sweep, Setting best) {
     double bytes = 0;
     FOR_EACH_STREAM(s, sweep)
         bytes += (double)sweep->workload->streams[s].bytes;
+    if (!setting_equal(best, sweep->runner->best))
+        memset(sweep->latest_speeds, 0, sizeof sweep->latest_speeds);
     sweep->runner->best = best;
     sweep->runner->best_speed = bytes / sweep_work_usec(sweep);
 }

@@ -5,8 +5,12 @@
 /* With many ranks the deepest corner of the search's range never fits, and is never missed. */
 #define UNMISSED_SHARE 0.2
 
-static const Aio bulk_setting = {
-    .block_size = MIB, .queue_depth = 8, .threads = 4, .overlap_events = true};
+/* Many requests, since some drives are slow with few, whatever their size. */
+static const Aio bulk_setting = {.block_size = 128 * KIB,
+                                 .queue_depth = 64,
+                                 .threads = 4,
+                                 .single_submit = true,
+                                 .overlap_events = true};
 
 typedef struct Ceiling {
     uint32_t threads;

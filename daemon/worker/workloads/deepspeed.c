@@ -78,6 +78,7 @@ static int open_training(Runner *runner, OpenWorkload *ret, Error *error) {
         return fail_memory(error);
     ret->work = (Work){.run = training_trial, .state = training};
     ret->trial_bytes = training_trial_bytes;
+    ret->window_bytes = transfer_window_bytes;
     if (deepspeed_count_shortlisted(runner->plan) > 0)
         ret->shortlisted = deepspeed_is_shortlisted;
     for (size_t i = 0; i < LENGTH(guesses); i++)

@@ -38,6 +38,10 @@ static const Aio guesses[] = {
      .overlap_events = true},
 };
 
+double transfer_window_bytes(Setting setting) {
+    return (double)aio_window_bytes(aio_from_setting(setting));
+}
+
 double transfer_fill_time_share(const JobSpec *job) {
     return job->type == JOB_TYPE_CHECK ? CHECK_FILL_TIME_SHARE : FILL_TIME_SHARE;
 }
@@ -50,6 +54,7 @@ void transfer_describe(TransferShape shape, const Workload *workload, double fil
                                                       .direction = d,
                                                       .bytes = shape.file_bytes * shape.clients,
                                                       .first_speed = fill_speed};
+    ret->window_bytes = transfer_window_bytes;
     ret->shortlisted = transfer_is_shortlisted;
     for (size_t i = 0; i < LENGTH(guesses); i++)
         ret->guesses[i] = setting_from_aio(guesses[i]);

@@ -12,6 +12,9 @@ typedef struct TransferShape {
 /* The share of the job's time that the fill may take. */
 double transfer_fill_time_share(const JobSpec *job);
 
+/* As OpenWorkload.window_bytes. */
+double transfer_window_bytes(Setting setting);
+
 /* Sets the streams, and the hints that need no state. */
 void transfer_describe(TransferShape shape, const Workload *workload, double fill_speed,
                        OpenWorkload *ret);
