@@ -43,7 +43,7 @@ class Cluster:
         """`advice` is the text of a file that postgresql.conf includes."""
         (self.path / "advice.conf").write_text(advice)
         (self.path / "advice.conf").chmod(0o644)
-        command = [self.bindir / "postgres", "-D", self.path, "-k", self.path]
+        command = [f"{self.bindir}/postgres", "-D", str(self.path), "-k", str(self.path)]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd="/",
                               **as_user(self.user)) as server:
             try:

@@ -93,7 +93,9 @@ def test_the_answer_is_served_everywhere_but_to_deepspeed(start_daemon, director
     daemon.tunectl("recommend", directory, "--format", "deepspeed", status=3)
     daemon.tunectl("recommend", directory, "--format", "deepspeed", "--for", "postgres", status=2)
     daemon.tunectl("recommend", directory, "--pg-bindir", "/usr/bin", status=3)
-    for method in "ListJobs", "ListRuns", "ListMounts", "Export":
+    with pytest.raises(Refusal, match="NoResult"):
+        daemon.call("Export")
+    for method in "ListJobs", "ListRuns", "ListMounts":
         check_reply(method, daemon.call(method))
     check_export(daemon, start_daemon(name="other"), directory, home)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness import MIB, TOP
 from harness.daemon import run
+from harness.postgres import DEBIAN
 
 HERE = Path(__file__).parent
 PACKAGES = ("systemd-sysv,udev,dbus,mount,mdadm,e2fsprogs,sqlite3,btrfs-progs,lvm2,"
@@ -38,11 +39,25 @@ def make_initrd(home, release):
     run(["sh", "-c", "find . | cpio -o -H newc >../initrd.img"], cwd=tree)
 
 
+def copy_postgres(root):
+    """Debian's own server, without the compiler that its package would bring along."""
+    programs = [DEBIAN / name for name in ("postgres", "initdb", "psql")]
+    modules = [DEBIAN.parent / "lib" / name for name in ("plpgsql.so", "dict_snowball.so")]
+    libraries = set(re.findall(r"=> (/\S+)", run(["ldd", *programs]).stdout))
+    for path in *programs, *modules, *(Path("/usr" + name.removeprefix("/usr")) for name in libraries):
+        copy = root / path.relative_to("/")
+        if not copy.exists():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, copy)
+    shutil.copytree("/usr/share/postgresql/15", root / "usr/share/postgresql/15")
+
+
 def make_root(home, package):
     root = home / "root"
     run(["mmdebstrap", "--variant=essential", f"--include={PACKAGES}", f"--include={package}",
          "--hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount",
          platform.freedesktop_os_release()["VERSION_CODENAME"], root])
+    copy_postgres(root)
     shutil.copy(HERE / "guest/scenario.service", root / "etc/systemd/system")
     shutil.copy(HERE / "guest/fstab", root / "etc")
     shutil.copy(HERE / "guest/mounts.conf", root / "etc/aiotune/aiotune.conf.d")

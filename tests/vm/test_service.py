@@ -1,5 +1,5 @@
-"""The package on real systemd: a first boot, one with the hardware rearranged, and one with LVM,
-dm-crypt and btrfs."""
+"""The package on real systemd: a first boot, one with the hardware rearranged, one with LVM,
+dm-crypt and btrfs, and one with PostgreSQL."""
 import contextlib
 import json
 import os
@@ -83,6 +83,11 @@ def stacks(vm):
                  "BARE2": 64}
     drives = [vm.machine.drive(serial, size) for serial, size in sizes_mib.items()]
     return Boot(vm.machine.boot("stacks", *drives))
+
+
+@pytest.fixture(scope="module")
+def postgres(vm):
+    return Boot(vm.machine.boot("postgres", vm.machine.drive("PG", 320, "database")))
 
 
 def warning_codes(recommendation):
@@ -246,3 +251,18 @@ def test_power_cuts_during_commits(vm, second):
     known = acknowledged.read_text()
     vm.machine.boot("power")
     check()
+
+
+def test_postgres_runs_under_the_unit_with_an_account_of_its_own(postgres):
+    result = postgres.json("sweep")
+    assert result["postgres"]["server"]["bindir"] == "/usr/lib/postgresql/15/bin"
+    assert len(result["postgres"]["scans"]) == 3 and not warning_codes(result) & FLAWS
+    assert postgres.text("owner").split() == ["aiotune-postgres"]
+    assert "Permission denied" in postgres.text("state", status=2)
+    assert postgres.text("left").split() == ["lost+found"]
+
+
+def test_a_service_that_is_killed_leaves_no_server_and_tidies_at_its_start(postgres):
+    assert postgres.text("abandoned").split() == ["lost+found", "pgsql_tmp.aiotune.0"]
+    assert postgres.text("tidied").split() == ["lost+found"]
+    assert "aiotune" not in postgres.text("segments")

@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# Root sweeps for PostgreSQL, in a directory that only root can enter.
+
+systemctl stop aiotune-autotune.service
+udevadm settle
+mkdir -p /mnt/database
+mount -L database /mnt/database
+chmod 700 /mnt/database
+sweep=(sweep /mnt/database --for postgres --max-write 144M)
+
+record sweep tunectl --json "${sweep[@]}" --time 45s
+record left ls /mnt/database
+
+job=$(tunectl "${sweep[@]}" --no-wait)
+pid_file=/mnt/database/pgsql_tmp.aiotune.0/cluster/data/postmaster.pid
+until [[ -s $pid_file ]]; do sleep 0.1; done
+record owner stat -c %U "${pid_file%/*}"
+record state setpriv --reuid aiotune-postgres --regid aiotune-postgres --clear-groups \
+  ls /var/lib/aiotune
+
+# Frozen, the job cannot go on or tidy up before every process is killed.
+unit=/sys/fs/cgroup/system.slice/aiotuned.service
+echo 1 >$unit/cgroup.freeze
+systemctl stop aiotuned.socket --no-block
+echo 1 >$unit/cgroup.kill
+systemctl stop aiotuned.service
+record abandoned ls /mnt/database
+systemctl start aiotuned.socket
+tunectl cancel "$job"
+until [[ ! -e /mnt/database/pgsql_tmp.aiotune.0 ]]; do sleep 0.1; done
+record tidied ls /mnt/database
+record segments ipcs -m
