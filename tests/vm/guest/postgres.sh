@@ -11,7 +11,7 @@ sweep=(sweep /mnt/database --for postgres --max-write 144M)
 record sweep tunectl --json "${sweep[@]}" --time 45s
 record left ls /mnt/database
 
-job=$(tunectl "${sweep[@]}" --no-wait)
+job=$(tunectl "${sweep[@]}" --time 1min --no-wait)
 pid_file=/mnt/database/pgsql_tmp.aiotune.0/cluster/data/postmaster.pid
 until [[ -s $pid_file ]]; do sleep 0.1; done
 record owner stat -c %U "${pid_file%/*}"
