@@ -15,6 +15,9 @@
  */
 #define LEAST_TIME_USEC (10 * SEC)
 
+/* About as many as the final trials need, however little time there is. */
+enum { LEAST_TRIALS = 12 };
+
 /* What an empty cluster takes, and what the commits and the server's stops may write. */
 #define CLUSTER_BYTES (64 * MIB)
 #define LOG_WRITE_BYTES (64 * MIB)
@@ -248,6 +251,13 @@ static int open_postgres(Runner *runner, OpenWorkload *ret, Error *error) {
         r = drop_refused_candidates(postgres, runner, error);
     if (r < 0)
         return r;
+
+    if (LEAST_TRIALS * postgres->trial_usec > (double)runner_time_left(runner))
+        return fail(error, ENOTSUP,
+                    "making the cluster took %s and a trial takes %s, which leaves too little of "
+                    "the %s; raise --time",
+                    DURATION_TEXT(runner_elapsed(runner)), DURATION_TEXT((uint64_t)postgres->trial_usec),
+                    DURATION_TEXT(runner->plan->summary.time_usec));
 
     Setting defaults = postgres->database.defaults;
     ret->streams[0] = (Stream){.name = "queries",

@@ -8,7 +8,7 @@ mount -L database /mnt/database
 chmod 700 /mnt/database
 sweep=(sweep /mnt/database --for postgres --max-write 144M)
 
-record sweep tunectl --json "${sweep[@]}" --time 45s
+record sweep tunectl --json "${sweep[@]}" --time 90s
 record left ls /mnt/database
 
 job=$(tunectl "${sweep[@]}" --time 1min --no-wait)
