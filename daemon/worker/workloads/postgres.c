@@ -266,6 +266,7 @@ static int open_postgres(Runner *runner, OpenWorkload *ret, Error *error) {
                                .first_speed = postgres->best_speed};
     ret->n_streams = 1;
     ret->trial_bytes = trial_bytes;
+    ret->confirms = true;
     ret->reserved_usec = (uint64_t)(VERDICT_TIME_SHARE * time_usec);
     add_guesses(defaults, ret->guesses);
     return 0;
