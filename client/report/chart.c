@@ -158,14 +158,15 @@ static void draw_series(FILE *out, const ResultTable *table, const char *series,
 static size_t begin(FILE *out, const ResultTable *table, const Figure *column, bool lines,
                     size_t height, const char *series[MAX_SERIES]) {
     size_t n = list_series(table, lines, series);
-    fprintf(out, "<figure><figcaption>%s: %s", HTML(table->title), HTML(column->name));
+    fprintf(out, "<figure><figcaption>%s: %s", HTML(table->title),
+            HTML(column_title(column->name)));
     if (lines)
-        fprintf(out, ", by %s", HTML(table->label_name));
-    fprintf(out, "<br>%s: ", HTML(table->series_name));
+        fprintf(out, ", by %s", HTML(column_title(table->label_name)));
+    fprintf(out, "<br>%s: ", HTML(column_title(table->series_name)));
     for (size_t i = 0; i < n; i++)
         fprintf(out, "<span class=s%zu>&#9632; %s</span> &nbsp;", i, HTML(series[i]));
     fprintf(out, "</figcaption><svg role=img aria-label='%s' viewBox='0 0 %d %zu'>",
-            HTML(column->name), WIDTH, height);
+            HTML(column_title(column->name)), WIDTH, height);
     return n;
 }
 

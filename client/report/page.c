@@ -23,11 +23,14 @@ static void print_warnings(FILE *out, const WarningList *warnings) {
 }
 
 static void print_headline(FILE *out, const char *name, Figure figure) {
-    if (figure.value > 0)
-        fprintf(out,
-                "<div><span class=soft>%s</span><b>%s</b><span class=soft>%s to %s</span></div>",
-                name, FIGURE_TEXT(figure.unit, figure.value), FIGURE_TEXT(figure.unit, figure.low),
+    if (figure.value <= 0)
+        return;
+    fprintf(out, "<div><span class=soft>%s</span><b>%s</b>", name,
+            FIGURE_TEXT(figure.unit, figure.value));
+    if (figure.low < figure.high)
+        fprintf(out, "<span class=soft>%s to %s</span>", FIGURE_TEXT(figure.unit, figure.low),
                 FIGURE_TEXT(figure.unit, figure.high));
+    fputs("</div>", out);
 }
 
 static void print_lines(FILE *out, const char *title, const Lines *lines) {
@@ -148,9 +151,10 @@ static void print_table(FILE *out, const ResultTable *sheet) {
     if (!fullest)
         return;
     fprintf(out, "<details class=scroll><summary>%s: the figures</summary><table><tr><th>%s<th>%s",
-            HTML(sheet->title), HTML(sheet->series_name), HTML(sheet->label_name));
+            HTML(sheet->title), HTML(column_title(sheet->series_name)),
+            HTML(column_title(sheet->label_name)));
     FOR_EACH(column, fullest->figures)
-        fprintf(out, "<th>%s", HTML(column->name));
+        fprintf(out, "<th>%s", HTML(column_title(column->name)));
     FOR_EACH(line, sheet->rows) {
         fprintf(out, "\n<tr><td>%s<td>%s", HTML(line->series), HTML(line->label));
         FOR_EACH(column, fullest->figures)

@@ -12,6 +12,7 @@ import pytest
 from harness import until, warnings
 from harness.daemon import QUICK
 from harness.varlink import User
+from test_postgres_choice import install
 
 LABEL = "<b>new \"fw\"</b>, ü'; --"
 
@@ -139,3 +140,21 @@ def test_autotune_with_another_workload_a_pin_or_force(start_daemon, directory, 
     assert (forced["run"], forced["label"]) == (3, "again")
     daemon.tunectl("pin", 1)
     assert autotune()["run"] == 3 and answer(daemon, "scratch")["run"] == 1
+
+
+def test_all_of_it_serves_postgresql_too(start_daemon, directory, home):
+    section = (f"[mount db]\npath = {directory}\nfor = postgres\nmax_write = 160M\n"
+               f"pg_bindir = {install(home / 'pg', '16.1')}\nallow_root_filesystem = yes\n")
+    first = start_daemon(section, name="first")
+    first.tunectl("autotune", "--label", "golden")
+    (home / "seed.json").write_text(first.tunectl("export").stdout)
+    assert "version 16" in first.json("fleet", home / "seed.json")["groups"][0]["kind"]
+
+    daemon = start_daemon(section + f"seed = {home}/seed.json")
+    [seeded] = daemon.json("autotune")["mounts"][0]["answers"]
+    assert (seeded["source"], seeded["label"]) == ("imported", "golden")
+    assert daemon.json("jobs")["jobs"] == []
+    assert daemon.json("pin", 1)["answer"]["pinned"]
+    assert daemon.json("autotune", "--force")["mounts"][0]["answers"][0]["run"] == 1
+    assert "golden" in daemon.tunectl("report", "db").stdout
+    assert daemon.json("forget", 1)["answer"]["run"] == 2

@@ -117,6 +117,27 @@ def test_an_import_is_whole_or_absent(daemon, kind):
         assert stored(daemon, "SELECT count(*) FROM runs") == [before := runs]
 
 
+def test_forgetting_is_whole_or_absent(daemon, directory):
+    export = daemon.call("Export")["export"]
+
+    def give():
+        export["results"][0]["recommendation"]["measured_at"] += 1
+        daemon.call("Import", export=export)
+
+    def answer():
+        return daemon.call("GetRecommendation", path=str(directory))["recommendation"]["run"]
+
+    give()
+    newest = answer()
+    for _, reply in in_turn(daemon, STORE, lambda _: daemon.call("Forget", run=newest)):
+        runs = stored(daemon, "SELECT id FROM runs JOIN recommendations ON run = id ORDER BY id")
+        assert runs == stored(daemon, "SELECT id FROM runs ORDER BY id") and answer() == runs[-1]
+        assert (newest in runs) == (reply is None)
+        if reply is not None:
+            break
+    assert answer() < newest
+
+
 @KINDS
 def test_a_jobs_life(daemon, directory, kind):
     def run_job(nth):

@@ -9,7 +9,7 @@ from harness import idl, warnings
 
 # Slow enough that the model, and not this machine, sets the speed.
 SPEEDS = {"read_mibs": 20, "write_mibs": 20}
-SECTION = "[mount scratch]\npath = {}\nio_size = 2M\ntime = 2s\n"
+SECTION = "[mount scratch]\npath = {}\nio_size = 2M\ntime = 4s\n"
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_a_seed_is_verified_and_a_slow_node_is_told_of(start_daemon, disk, golde
     assert "seed from node01" in warnings(result)["slow_for_kind"]
     assert "seed from node01" in check(daemon, status=5)["against"]
     check(daemon, "--accept")
-    assert check(daemon)["against"] is None
+    assert check(daemon, status=None)["against"] is None
 
 
 @pytest.mark.parametrize("content, cause", [
@@ -83,7 +83,8 @@ def test_a_seed_of_no_use_costs_only_a_sweep(start_daemon, swept, directory, hom
         export = swept[0].tunectl("export").stdout
         (home / "seed").write_text(export if content == "export" else content)
     daemon = start_daemon(SECTION.format(directory)
-                          + f"seed = {home}/seed\nallow_root_filesystem = yes\nmax_write = 32M")
+                          + f"seed = {home}/seed\nallow_root_filesystem = yes\n"
+                          "max_write = 32M\ntime = 1s")
     said = daemon.tunectl("autotune").stderr
     assert "seed is not used" in said and cause in said
     assert daemon.json("recommend", "scratch")["source"] == "measured"
