@@ -33,6 +33,12 @@ def assert_holds(now, then, where=""):
         assert now == then, where
 
 
+def answer(daemon, path, workload):
+    if workload.get("profile") == "postgres":
+        return daemon.call("GetAnswer", path=path, workload=workload)["answer"]
+    return daemon.call("GetRecommendation", path=path, workload=workload)["recommendation"]
+
+
 @each("database-*.db")
 def test_a_database(fixture, programs, home, directory):
     with contextlib.closing(sqlite3.connect(f"file:{fixture}?immutable=1", uri=True)) as database:
@@ -48,9 +54,8 @@ def test_a_database(fixture, programs, home, directory):
         for call in map(json.loads, fixture.with_suffix(".jsonl").read_text().splitlines()):
             assert_holds(daemon.call(call["method"], **call["parameters"]), call["reply"])
         assert len(daemon.call("ListMounts")["mounts"]) == registered > 0
-        assert [daemon.call("GetRecommendation", path=device, workload=json.loads(workload))
-                ["recommendation"]["run"] for device, workload, _ in answers] == [
-            run for _, _, run in answers]
+        for device, workload, run in answers:
+            assert answer(daemon, device, json.loads(workload))["run"] == run
         assert daemon.sweep(directory)["run"] == last_run + 1
 
 
@@ -79,8 +84,8 @@ def test_an_export(fixture, daemon, model_disk):
     disk = model_disk("narrow", size_mib=2048)
     daemon.tunectl("import", fixture, "--to", disk.path)
     for result in json.loads(fixture.read_text())["results"]:
-        then = result["recommendation"]
-        now = daemon.call("GetRecommendation", path=str(disk.path), workload=then["workload"])
+        then = result.get("recommendation") or result["answer"]
+        now = answer(daemon, str(disk.path), then["workload"])
         for ours in "run", "device", "source":
             del then[ours]
-        assert_holds(now["recommendation"], then)
+        assert_holds(now, then)
