@@ -27,7 +27,7 @@ static void print_gain(FILE *out, const Recommendation *recommendation) {
     const char *consumer = recommendation->setting.knobs->consumer;
     if (setting_is_default(recommendation->setting))
         print_labelled(out, "Gain", "none: this is %s's default setting", consumer);
-    else if (gain.ratio > 0)
+    else if (gain.ratio > 0 && gain.low < gain.high)
         print_labelled(out, "Gain", "%.2fx %s's defaults  (95%% interval: %.2fx to %.2fx)%s",
                        gain.ratio, consumer, gain.low, gain.high,
                        gain.low <= 1 && gain.high >= 1 ? ", so it may be no faster" : "");

@@ -26,8 +26,9 @@ const char *leader_notes(const Leader *leader, Setting recommended,
     if (setting_equal(leader->setting, recommended))
         text_append(buffer, LEADER_NOTES_SIZE, ", recommended");
     else if (leader->tied)
-        text_append(buffer, LEADER_NOTES_SIZE, ", as fast");
-    if (setting_is_default(leader->setting))
+        text_append(buffer, LEADER_NOTES_SIZE, ", tied for fastest");
+    /* A setting with other knobs says so in its own text. */
+    if (setting_is_aio(leader->setting) && setting_is_default(leader->setting))
         text_append(buffer, LEADER_NOTES_SIZE, ", defaults");
     return buffer[0] ? buffer + strlen(", ") : buffer;
 }
@@ -103,7 +104,7 @@ static void print_heat_map(const HeatMap *map) {
 }
 
 static void print_effects(const Explanation *explanation) {
-    Table table = table_start("CHANGE\tTO\tSPEED\t95% INTERVAL\tVERDICT");
+    Table table = table_start("CHANGE\tTO\tSPEED\t95% INTERVAL\tEFFECT");
     size_t measured = 0;
     FOR_EACH(effect, explanation->effects) {
         const KnobSet *knobs = effect->changed_to.knobs;
@@ -115,8 +116,7 @@ static void print_effects(const Explanation *explanation) {
         table_add(&table, "%s", KNOB_TEXT(&knobs->items[k], effect->changed_to.values[k]));
         table_add(&table, "%+.1f%%", 100 * (speed.ratio - 1));
         table_add(&table, "%+.0f%% to %+.0f%%", 100 * (speed.low - 1), 100 * (speed.high - 1));
-        table_add(&table, "%s",
-                  effect->verdict == VERDICT_MATTERS ? "matters" : "no measurable difference");
+        table_add(&table, "%s", effect->verdict == VERDICT_MATTERS ? "proven" : "none measurable");
         measured++;
     }
     if (measured == 0) {

@@ -72,7 +72,7 @@ def managed_system(packages):
     """It has apt and dnf, and the libraries that the .deb and the RPM need."""
     depends = run(["dpkg-deb", "--field", packages["deb"], "Depends"]).stdout
     with scratch() as folder:
-        bootstrap(folder / "root", ["ansible-core", "apt", "python3-apt", "dnf", "systemd",
+        bootstrap(folder / "root", ["ansible-core", "apt", "python3-apt", "dnf", "rpm", "systemd",
                                     *(item.split()[0] for item in depends.split(","))])
         yield folder / "root"
 

@@ -13,6 +13,7 @@ import pytest
 from harness import MIB, TOP, warnings
 from harness.daemon import QUICK, run
 from harness.training import TRACES, job_options, write_safetensors
+from test_postgres_choice import install
 
 BRIEF = ("--time", "1s", "--io-size", "4M")
 
@@ -63,6 +64,21 @@ def test_a_sweep_by_name_takes_the_configured_job(start_daemon, directory, home)
                                   *job_options("two-ranks", home))["workload"]
     other = daemon.json("sweep", "train", "--dry-run", "--parameters", "10M")["workload"]
     assert other["job"]["digest"] != by_name["job"]["digest"]
+
+
+def test_a_mount_for_postgres(start_daemon, directory, home, monkeypatch):
+    bindir = install(home / "pg", "18.1", "rewarding")
+    daemon = start_daemon(f"[mount db]\npath = {directory}\nallow_root_filesystem = yes\n"
+                          f"for = postgres\npg_bindir = {bindir}\nmax_write = 160M\n")
+    found = daemon.json("sweep", "db")
+    assert found["postgres"]["server"]["bindir"] == str(bindir)
+    assert daemon.json("show", "db")["run"]["answer"]["run"] == found["run"]
+    assert "add --for postgres" in daemon.tunectl("recommend", "db", status=3).stderr
+    assert re.search(r"db .* tuned .*effective_io_concurrency", daemon.tunectl("mounts").stdout)
+
+    monkeypatch.delenv("COLUMNS")
+    for words in "show db --trials", "recommend db --for postgres", "mounts", "history":
+        assert too_wide(daemon.tunectl(*words.split()).stdout) == []
 
 
 def test_a_sweep_of_another_workload_says_so(scratch, directory):
