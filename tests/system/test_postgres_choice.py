@@ -108,7 +108,7 @@ def check_export(daemon, other, directory, home):
 
     export["results"][0]["answer"]["setting"]["values"]["wal_sync_method"] = "none\nfsync = off"
     (home / "export.json").write_text(json.dumps(export))
-    assert "wal_sync_method" in other.tunectl("import", home / "export.json", status=2).stderr
+    assert "wal_sync_method" in other.tunectl("import", home / "export.json", status=1).stderr
 
 
 def test_autotune_tunes_a_section_again_for_a_new_major_version(start_daemon, directory, home):
