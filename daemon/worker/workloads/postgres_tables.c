@@ -125,7 +125,8 @@ typedef struct Load {
     PgTable *table;
 } Load;
 
-/* FREEZE leaves nothing for a later read to write back, as it would the rows' hint bits. */
+/* FREEZE leaves nothing for a later read to write back, as it would the rows' hint bits. Until
+ * the CHECKPOINT the file holds empty pages, and writing those out would double the writes. */
 static int load_chunk(void *state, const TrialRequest *request, Sample *ret, Error *error) {
     const Load *load = state;
     Database *database = load->database;
@@ -141,7 +142,8 @@ static int load_chunk(void *state, const TrialRequest *request, Sample *ret, Err
         r = cluster_send(&database->cluster, 0, text, error);
     }
     if (r == 0)
-        r = ask_number(database, PATH("\\.\nSELECT 'ok', pg_relation_size('%s');\n", load->name),
+        r = ask_number(database,
+                       PATH("\\.\nCHECKPOINT; SELECT 'ok', pg_relation_size('%s');\n", load->name),
                        &load->table->bytes, error);
     if (r < 0)
         return r;
