@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import MIB, until, warnings
+from harness import until, warnings
 from harness.daemon import SHARED_DISK, run
 from harness.postgres import CONDA, DEBIAN, Cluster, account, advised_settings
 
@@ -186,7 +186,8 @@ def test_a_full_disk_ends_it_and_gives_the_space_back(daemon, model_disk):
     disk = model_disk(size_mib=256)
     before = disk.counters()[1]
     scene = Scene(daemon, disk.path)
-    assert disk.counters()[1] - before < 160 * MIB
+    size = int(run(["du", "--summarize", "--bytes", disk.path], None).stdout.split()[0])
+    assert disk.counters()[1] - before < 1.15 * size, "the cluster is written once"
     run(["dd", "if=/dev/zero", f"of={disk.path}/filler", "bs=1M"], status=1)
     os.kill(scene.worker, signal.SIGCONT)
     message = daemon.wait_until_ended(scene.job)["message"]

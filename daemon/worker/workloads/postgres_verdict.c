@@ -147,14 +147,17 @@ static Ratio query_gain(const Outcome *outcome) {
 
 /* Returns 1 if the scan is not too slow. */
 static int check_scan(Runner *runner, const Outcome *outcome, Scan scan, Error *error) {
-    double slowdown = 1 / result_of(outcome, scan).gain.ratio;
-    if (slowdown <= MOST_SLOWDOWN)
+    Ratio gain = result_of(outcome, scan).gain;
+    if (gain.ratio >= 1 / MOST_SLOWDOWN)
         return 1;
+    const char *doubt = gain.high < 1 / MOST_SLOWDOWN
+                            ? ""
+                            : "; that may be noise, which a longer --time would tell";
     return runner_warn(runner, error, "slower_scan",
                        "a setting that the search preferred (%s) was given up, because it made the "
-                       "%s scan take %.0f%% longer",
+                       "%s scan take %.0f%% longer%s",
                        SETTING_TEXT(outcome->queries.sides[outcome->query_side]), scan_names[scan],
-                       100 * (slowdown - 1));
+                       100 * (1 / gain.ratio - 1), doubt);
 }
 
 /* Returns 1 if the setting is proven faster than the defaults, and slows no scan too much. */
