@@ -71,9 +71,22 @@ def test_the_manual_has_every_verb_and_option(prefix):
                                             ("deepspeed m", "merge"), ("sweep --for p", "postgres"),
                                             ("sweep --unl", "--unless-held")])
 def test_completion(programs, typed, offered):
+    check_completion(programs, typed, offered)
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("name", ["scratch", "db"])
+def test_completion_of_mounts(programs, name):
+    publish = ('mount -t tmpfs tmpfs /run; mkdir -p /run/aiotune/mounts; cd /run/aiotune/mounts; '
+               'touch scratch.json db@postgres.json; exec "$@"')
+    check_completion(programs, f"sweep {name[0]}", name, "unshare", "-m", "sh", "-ec", publish, "-")
+
+
+def check_completion(programs, typed, offered, *prefix):
     folder, words = TOP / "packaging/completion", [programs / "tunectl", *typed.split()]
     bash = '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _tunectl "$1"; echo ${COMPREPLY[@]}'
-    assert run(["bash", "-c", bash, folder / "tunectl", *words]).stdout.split() == [offered]
+    found = run([*prefix, "bash", "-c", bash, folder / "tunectl", *words])
+    assert found.stdout.split() == [offered]
     zsh = ('compadd() { print -l -- $@ }; _describe() { print -l -- ${${(P)2}%%:*} }; '
-           'words=($@); CURRENT=$#; () { . $1 } $0')
-    assert offered in run(["zsh", "-fc", zsh, folder / "_tunectl", *words]).stdout.split()
+           '_files() {}; words=($@); CURRENT=$#; () { . $1 } $0')
+    assert offered in run([*prefix, "zsh", "-fc", zsh, folder / "_tunectl", *words]).stdout.split()
