@@ -123,7 +123,7 @@ static int measure(Command *command, uint64_t deadline_usec, Error *error) {
     FOR_EACH(run, found.runs) {
         if (check_verdict_is_bad(run->study.check.verdict))
             status = EXIT_PROBLEM;
-        else if (deadline_usec && run->study.check.inconclusive && status == EXIT_DONE)
+        else if (deadline_usec && run->study.check.verdict == CHECK_BUSY && status == EXIT_DONE)
             status = EXIT_NOT_NOW;
     }
     r = print_runs(command, &found.runs, command->arguments.operands.n == 0, error);

@@ -25,6 +25,7 @@ DEFINE_SCHEMA(Location,
     FIELD(Location, free_bytes, AS_INT),
     FIELD(Location, total_bytes, AS_INT),
     FIELD(Location, postgres, OF(PostgresServer), OPTIONAL),
+    FIELD(Location, other_postgres_major, AS_INT, OPTIONAL),
     FIELD(Location, health, OF(Findings), OPTIONAL));
 /* clang-format on */
 

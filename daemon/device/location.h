@@ -13,8 +13,9 @@ typedef struct Location {
     Device device;
     Counters counters;
     uint64_t free_bytes, total_bytes;
-    PostgresServer postgres; /* For a job of that profile. */
-    Findings health;         /* Only where it was asked for. */
+    PostgresServer postgres;       /* For a job of that profile. */
+    uint32_t other_postgres_major; /* Of a server that was passed over for that one. */
+    Findings health;               /* Only where it was asked for. */
 } Location;
 
 DECLARE_SCHEMA(Location)

@@ -84,41 +84,53 @@ static int examine(const char *bindir, PostgresServer *ret, Error *error) {
     return 0;
 }
 
-static void keep_if_newer(const char *bindir, PostgresServer *newest) {
+typedef struct Finds {
+    PostgresServer newest;
+    uint32_t oldest_major;
+} Finds;
+
+static void look_in(const char *bindir, Finds *finds) {
     PostgresServer server = {0};
-    if (examine(bindir, &server, &(Error){0}) == 0 && server.major > newest->major)
-        *newest = server;
+    if (examine(bindir, &server, &(Error){0}) < 0)
+        return;
+    if (server.major > finds->newest.major)
+        finds->newest = server;
+    finds->oldest_major = MIN(finds->oldest_major, server.major);
 }
 
-static int find_newest(PostgresServer *ret, Error *error) {
-    PostgresServer newest = {0};
+static int find_newest(PostgresServer *ret, uint32_t *ret_other_major, Error *error) {
+    Finds finds = {.oldest_major = UINT32_MAX};
     glob_t places = {0};
     glob(USUAL_PLACES, GLOB_BRACE, NULL, &places);
     for (size_t i = 0; i < places.gl_pathc; i++)
-        keep_if_newer(places.gl_pathv[i], &newest);
+        look_in(places.gl_pathv[i], &finds);
     globfree(&places);
 
     AUTO_FREE char *path = strdup(getenv("PATH") ?: "");
     if (!path)
         return fail_memory(error);
     for (char *rest = path; rest;)
-        keep_if_newer(strsep(&rest, ":"), &newest);
+        look_in(strsep(&rest, ":"), &finds);
 
-    if (newest.major == 0)
+    if (finds.newest.major == 0)
         return fail(error, ENOENT,
                     "no PostgreSQL server was found; " WHAT_TO_INSTALL
                     ", or name the folder of its programs with --pg-bindir");
-    *ret = newest;
+    *ret = finds.newest;
+    *ret_other_major = finds.oldest_major < finds.newest.major ? finds.oldest_major : 0;
     return 0;
 }
 
-int postgres_find(const char *bindir, PostgresServer *ret, Error *error) {
+int postgres_find(const char *bindir, PostgresServer *ret, uint32_t *ret_other_major,
+                  Error *error) {
     if (!bindir)
-        return find_newest(ret, error);
+        return find_newest(ret, ret_other_major, error);
     int r = examine(bindir, ret, error);
-    if (r == 0)
-        ret->named = true;
-    return r;
+    if (r < 0)
+        return r;
+    ret->named = true;
+    *ret_other_major = 0;
+    return 0;
 }
 
 bool readahead_find(const Device *device, uint64_t *ret_bytes) {

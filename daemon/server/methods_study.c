@@ -126,11 +126,11 @@ static int find_in_export(const CheckRequest *request, const Target *target, Rec
     if (r < 0)
         return fail(error, r, "cannot check %s: %s", request->path, error->message);
 
-    const char *name = PATH("host %s", export->host);
-    if (device_kind_differs(&result->device, &target->facts.device))
-        name =
-            PATH("%s (%s, %s)", name, result->device.layout, SIZE_TEXT(result->device.size_bytes));
-    *ret_against = reference_of(result, name);
+    const Device *theirs = &result->device;
+    const char *kind = device_kind_differs(theirs, &target->facts.device)
+                           ? PATH(" (%s, %s)", theirs->layout, SIZE_TEXT(theirs->size_bytes))
+                           : "";
+    *ret_against = reference_of(result, PATH("host %s%s", export->host, kind));
     return schema_copy(&Recommendation_schema, result, ret) < 0 ? fail_memory(error) : 0;
 }
 

@@ -114,16 +114,32 @@ static int become_caller(const Credentials *caller, Error *error) {
     return caller->uid == 0 ? 0 : drop_capabilities(error);
 }
 
+/* The directory's group may be root's, as after a plain chown. PostgreSQL gets its user's own. */
+static int find_server_group(uid_t owner, gid_t *ret, Error *error) {
+    const struct passwd *account = getpwuid(owner);
+    if (!account || account->pw_gid == 0)
+        return fail(error, ENOTSUP,
+                    "PostgreSQL cannot run as the directory's owner, uid %u, which %s; choose a "
+                    "directory on that drive that root or another user owns",
+                    owner, account ? "is in root's group" : "has no account on this host");
+    *ret = account->pw_gid;
+    return 0;
+}
+
 /* Root works as the owner of the first directory that is not root's, so that the owner's quota and
  * permissions apply. The owner is read from the descriptor, which nobody can swap. */
-static int become_owner(const int *fds, size_t n, Error *error) {
+static int become_owner(const int *fds, size_t n, bool runs_postgres, Error *error) {
     for (size_t i = 0; i < n; i++) {
         struct stat status;
         if (fstat(fds[i], &status) < 0)
             return fail(error, errno, "%s", strerror(errno));
         if (status.st_uid == 0)
             continue;
-        int r = become(status.st_uid, status.st_gid, &(NumberList){0});
+        gid_t gid = status.st_gid;
+        int r = runs_postgres ? find_server_group(status.st_uid, &gid, error) : 0;
+        if (r < 0)
+            return r;
+        r = become(status.st_uid, gid, &(NumberList){0});
         if (r < 0)
             return fail(error, r,
                         "the daemon cannot act as the directory's owner, uid %u: %s; give it "
@@ -167,8 +183,10 @@ int identity_assume(const WorkerRequest *request, int ret_fds[MAX_PATHS], Error 
         ret_fds[i] = fd;
     }
 
+    bool runs_postgres =
+        request->task == TASK_RUN_JOB && workload_is_postgres(&request->job.workload);
     if (geteuid() == 0) {
-        r = become_owner(ret_fds, paths->n, error);
+        r = become_owner(ret_fds, paths->n, runs_postgres, error);
         /* These tasks write nothing, so they may go on as root. */
         bool only_looks = request->task == TASK_LOOK_UP || request->task == TASK_DIAGNOSE;
         if (r < 0 && !only_looks)
@@ -179,8 +197,6 @@ int identity_assume(const WorkerRequest *request, int ret_fds[MAX_PATHS], Error 
     for (size_t i = 0; request->tidy && i < paths->n; i++)
         cluster_folder_tidy(ret_fds[i]);
 
-    bool runs_postgres =
-        request->task == TASK_RUN_JOB && workload_is_postgres(&request->job.workload);
     r = runs_postgres && geteuid() == 0 ? reserve_server_account(error) : 0;
     if (r < 0)
         return r;

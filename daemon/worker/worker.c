@@ -59,7 +59,8 @@ static int examine(Worker *worker, size_t i, Error *error) {
     Location *location = &worker->locations[i];
     int r = location_examine(worker->fds[i], location, error);
     if (r == 0 && workload_is_postgres(&request->job.workload))
-        r = postgres_find(request->job.pg_bindir, &location->postgres, error);
+        r = postgres_find(request->job.pg_bindir, &location->postgres,
+                          &location->other_postgres_major, error);
     if (r < 0 || (request->task != TASK_INSPECT && request->task != TASK_RUN_JOB))
         return r;
     if (i < expected->n && !streq(expected->items[i], location->device.id))

@@ -152,6 +152,15 @@ def test_a_caller_s_programs_run_as_that_caller(start_daemon, home):
             in daemon.tunectl(*words, user=caller, status=1).stderr)
     assert list((home / "data").iterdir()) == []
 
+    # Root's sweep runs them as the directory's owner, whatever the directory's group is.
+    (home / "pg").chmod(0o755)
+    os.chown(home / "data", caller.uid, 0)
+    assert f"I am {caller.uid} {caller.gid}\n" in daemon.tunectl(*words, status=1).stderr
+    os.chown(home / "data", 60001, 60001)
+    assert "has no account on this host" in daemon.tunectl(*words, status=1).stderr
+
+    os.chown(home / "data", caller.uid, caller.gid)
+    (home / "pg").chmod(0o700)
     os.chown(home / "pg", 0, 0)
     assert "Permission denied" in daemon.tunectl(*words, user=caller, status=1).stderr
 

@@ -167,3 +167,13 @@ def test_what_cannot_work_is_refused_with_its_cause(daemon, directory, home):
     (bindir / "postgres").write_text("#!/bin/sh\n")
     assert "is not PostgreSQL's server" in refusal("--pg-bindir", bindir)
     assert daemon.json("jobs")["jobs"] == [] and list(directory.iterdir()) == []
+
+
+def test_a_version_that_is_passed_over_is_named(start_daemon, directory, home):
+    newer = install(home / "pg", "18.0")
+    older = install(home / "old", "14.0")
+    daemon = start_daemon(prefix=("env", f"PATH={older}:{newer}"))
+    words = "sweep", directory, "--for", "postgres", "--dry-run"
+    warning = warnings(daemon.json(*words))["other_postgres"]
+    assert "PostgreSQL 18, and 14 is installed too" in warning
+    assert "other_postgres" not in warnings(daemon.json(*words, "--pg-bindir", newer))

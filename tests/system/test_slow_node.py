@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from harness import idl, warnings
+from harness import GIB, idl, warnings
 
 # Slow enough that the model, and not this machine, sets the speed.
 SPEEDS = {"read_mibs": 20, "write_mibs": 20}
@@ -36,7 +36,7 @@ def check(daemon, *words, status=0):
 
 
 def test_a_check_holds_a_drive_against_an_export_or_an_import(start_daemon, disk, golden):
-    daemon = start_daemon(SECTION.format(disk.path))
+    daemon = start_daemon(SECTION.format(disk.path) + "[unattended]\nidle_rate = 64K\n")
     good = check(daemon, "--against", golden)
     assert (good["verdict"], good["against"]) == ("ok", "host node01")
     export = daemon.json("export")
@@ -46,10 +46,13 @@ def test_a_check_holds_a_drive_against_an_export_or_an_import(start_daemon, disk
     disk.set(slow=3)
     slow = check(daemon, "--against", golden, status=5)
     assert slow["of_normal"]["ratio"] == pytest.approx(1 / 3, rel=0.3)
-    for run in good["run"], slow["run"]:
+    with disk.neighbour():
+        busy = check(daemon, "--against", golden, "--timeout", "1min", status=6)
+    assert busy["verdict"] == "busy"
+    for run in good["run"], slow["run"], busy["run"]:
         daemon.tunectl("forget", run)
     daemon.tunectl("import", golden, "--to", "scratch")
-    assert "imported run 3" in check(daemon, status=5)["against"]
+    assert "imported run 4" in check(daemon, status=5)["against"]
 
     other = json.loads(golden.read_text())
     other["results"][0]["recommendation"]["device"]["model"] = "Other"
@@ -139,6 +142,14 @@ def test_an_array_that_is_made_again_keeps_its_history(start_daemon, disk, home)
     assert [daemon.json("recommend", f"md-{uuid}")["run"] for uuid in (11, 22, 33)] == [4, 4, 4]
 
     assert boot("44", "AC") == 0
+
+    wider = copy.deepcopy(first)
+    wider["device"].update(layout="raid1 of 3", size_bytes=GIB)
+    export = {**daemon.json("export", "md-33"), "host": "node01", "checks": None,
+              "results": [{"mount": "scratch", "recommendation": wider}]}
+    (home / "wider.json").write_text(json.dumps(export))
+    against = check(daemon, "--against", home / "wider.json", status=5)["against"]
+    assert against == "host node01 (raid1 of 3, 1 GiB)"
 
 
 ARRAY = {"model": "Fast", "layout": "raid0 of 4 by 512 KiB", "size_bytes": 4 << 40}

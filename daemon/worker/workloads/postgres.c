@@ -74,6 +74,14 @@ static int plan_postgres(const PlanInput *input, JobPlan *plan, Needs *ret, Erro
         return fail(error, ENOTSUP, "a sweep for PostgreSQL needs at least %s; raise --time",
                     DURATION_TEXT(LEAST_TIME_USEC));
 
+    uint32_t other_major = input->locations[0].other_postgres_major;
+    if (other_major &&
+        add_warning(&plan->summary.warnings, "other_postgres",
+                    "these settings are for PostgreSQL %u, and %u is installed too, which may "
+                    "refuse to start with them; name the version that you run with --pg-bindir",
+                    server->major, other_major) < 0)
+        return fail_memory(error);
+
     setting_list_clear(&plan->candidates);
     if (postgres_list_candidates(knobs, &plan->candidates) < 0)
         return fail_memory(error);
@@ -256,7 +264,8 @@ static int open_postgres(Runner *runner, OpenWorkload *ret, Error *error) {
         return fail(error, ENOTSUP,
                     "making the cluster took %s and a trial takes %s, which leaves too little of "
                     "the %s; raise --time",
-                    DURATION_TEXT(runner_elapsed(runner)), DURATION_TEXT((uint64_t)postgres->trial_usec),
+                    DURATION_TEXT(runner_elapsed(runner)),
+                    DURATION_TEXT((uint64_t)postgres->trial_usec),
                     DURATION_TEXT(runner->plan->summary.time_usec));
 
     Setting defaults = postgres->database.defaults;

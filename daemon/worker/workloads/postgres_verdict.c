@@ -192,6 +192,17 @@ static int settle_reads(Database *database, Setting pick, Setting second, Outcom
     return outcome->vacuum.n > 0 ? 0 : measure_vacuum(database, database->defaults, outcome, error);
 }
 
+static int warn_of_doubt(Runner *runner, const PostgresResult *result, Error *error) {
+    FOR_EACH(scan, result->scans)
+        if (scan->gain.low < 1 / MOST_SLOWDOWN)
+            return runner_warn(
+                runner, error, "noisy",
+                "the trials varied too much to rule out that the %s scan takes over "
+                "%.0f%% longer than with the defaults; a longer --time makes it surer",
+                scan->name, 100 * (MOST_SLOWDOWN - 1));
+    return 0;
+}
+
 int postgres_verdict(Database *database, Setting second, Recommendation *found, Error *error) {
     uint32_t wal_method = WAL_FDATASYNC;
     Outcome outcome = {0};
@@ -211,5 +222,5 @@ int postgres_verdict(Database *database, Setting second, Recommendation *found, 
             return fail_memory(error);
         *added = result_of(&outcome, scan);
     }
-    return 0;
+    return warn_of_doubt(database->runner, &found->postgres, error);
 }
