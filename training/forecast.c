@@ -11,6 +11,10 @@
 /* Each shorter size gets this fraction of the longest file's bytes, or else one file. */
 enum { SHORT_SIZE_DIVISOR = 8 };
 
+/* A file that is not this many times shorter than the longest is slow to time, and lies on the line
+ * between its neighbours. */
+enum { LEAST_SHORTENING = 3 };
+
 uint64_t file_bytes_cut(uint64_t file_bytes, uint32_t threads, uint64_t longest_bytes) {
     if (file_bytes <= longest_bytes)
         return file_bytes;
@@ -51,7 +55,7 @@ static uint64_t weightiest_size(const StepLoad *load, Direction direction, const
     for (size_t i = 0; i < SIZE_CLASSES; i++) {
         SizeClass class = class_of_all_contents(load, direction, i);
         double weight = class.bytes + class.transfers * FILE_OVERHEAD_BYTES;
-        if (weight > most && class.file_bytes < curve->points[0].file_bytes &&
+        if (weight > most && LEAST_SHORTENING * class.file_bytes < curve->points[0].file_bytes &&
             !is_near_a_point(curve, class.file_bytes)) {
             most = weight;
             chosen = class.file_bytes;

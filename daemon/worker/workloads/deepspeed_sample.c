@@ -120,6 +120,14 @@ int sample_alone(Sampler *sampler, Aio setting, const StepLoad *load, Direction 
         double least = curve.seconds_per_byte * (double)point->file_bytes;
         point->seconds = fmin(point->seconds, fmax(later_seconds[i], least));
     }
+    /* The longest file ran alone. In a job, it hides as much of its start as the others do. */
+    if (curve.n > 1 && files_overlap(sampler, setting)) {
+        FileTime *longest = &curve.points[curve.n - 1];
+        const FileTime *next = longest - 1;
+        double more_bytes = (double)(longest->file_bytes - next->file_bytes);
+        if (longest->files == 1 && next->files > 1)
+            longest->seconds = next->seconds + curve.seconds_per_byte * more_bytes;
+    }
     *ret = curve;
     return 0;
 }

@@ -7,9 +7,6 @@
 /* The first window shows the latency, and the second the steady rate. */
 enum { LEAST_WINDOWS = 2 };
 
-/* A search needs many trials, so it times few sizes. The final figures need them all. */
-enum { SEARCH_SIZES = 3 };
-
 /* A sample that is too large for its trial is cut by this factor at a time. */
 #define SHRINK_FACTOR 0.9
 
@@ -45,8 +42,8 @@ static SampleSize shorten(const Subject *s, uint64_t bytes, uint32_t windows, si
 }
 
 /* The most telling sample within `bytes`. Short of room, it gives up sizes and then windows. */
-static SampleSize fit(const Subject *s, uint64_t bytes, size_t most_sizes) {
-    for (size_t sizes = most_sizes; sizes > 0; sizes--) {
+static SampleSize fit(const Subject *s, uint64_t bytes) {
+    for (size_t sizes = MAX_SAMPLE_SIZES; sizes > 0; sizes--) {
         SampleSize size = shorten(s, bytes, LEAST_WINDOWS, sizes);
         if (bytes_of(s, size) <= bytes)
             return size;
@@ -101,8 +98,7 @@ static void keep_timings(Training *training, const Subject *s, const StepCurves 
 static int sample_stream(Training *training, const TrialRequest *request, double *ret_seconds,
                          Error *error) {
     Subject s = subject_of(training, request->stream, request->setting);
-    bool is_final = request->phase == PHASE_RATE || request->phase == PHASE_GAIN;
-    SampleSize size = fit(&s, request->bytes, is_final ? MAX_SAMPLE_SIZES : SEARCH_SIZES);
+    SampleSize size = fit(&s, request->bytes);
     if (bytes_of(&s, size) > request->bytes)
         return 0;
 
@@ -114,7 +110,7 @@ static int sample_stream(Training *training, const TrialRequest *request, double
                                &curves.alone[direction], error);
     if (r < 0)
         return r;
-    if (is_final)
+    if (request->phase == PHASE_RATE || request->phase == PHASE_GAIN)
         keep_timings(training, &s, &curves);
     *ret_seconds = stream_seconds(s.load, &curves, s.stream);
     return 0;
