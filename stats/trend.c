@@ -2,8 +2,11 @@
 
 #include "stats/estimate.h"
 
+/* Two directions and two tests share one false alarm in 20. Normal noise would need only 2.25, but
+ * a drive's slow spells give it a longer tail. */
+#define LEAST_SDS 2.5
+
 #define LEAST_LOSS 0.085    /* Of the log: 8%. Less is not worth draining a node for. */
-#define LEAST_SDS 2.4       /* Two directions and two tests share one false alarm in 20. */
 #define DAY_TO_DAY_SD 0.015 /* The least scatter that is assumed from one check to the next. */
 #define NORMAL_95 1.96      /* The half-width of a 95% interval, in standard deviations. */
 #define MEDIAN_VARIANCE 1.4 /* That of a median of a few values, against that of their mean. */
