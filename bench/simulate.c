@@ -71,6 +71,7 @@ static void print_pick(const Sim *sim, Optimum optimum) {
     printf(", \"pick\": %.4f, \"defaults\": %.4f, \"plain\": %.4f, \"peer\": %.4f",
            score / optimum.score, defaults / optimum.score, optimum.plain_score / optimum.score,
            sim_true_score(sim, peer_pick(sim->drive)) / optimum.score);
+    printf(", \"shortlist\": %.4f", optimum.shortlist_score / optimum.score);
 
     /* Each interval, with the truth between its ends. */
     printf(", \"gain\": [%.4f, %.4f, %.4f]", sim->result.gain.low, score / defaults,

@@ -7,7 +7,7 @@
 typedef struct Queue {
     uint32_t block_size, queue_depth;
     bool single_submit;
-    bool one_thread_only;
+    uint32_t least_threads, most_threads; /* 0 for no limit. */
 } Queue;
 
 /* The queues that a default search considers, from the plainest. They are mostly four times apart,
@@ -15,7 +15,8 @@ typedef struct Queue {
  *
  * A drive wants either few large requests or many small ones, and small ones stay small only if
  * they are submitted singly: the kernel merges a batch. Where both do as well, small ones come
- * first, since they also keep the queue full on the small files of a real job. */
+ * first, since they also keep the queue full on the small files of a real job. The last is for wide
+ * arrays, which want more requests than any other has for so few bytes. */
 static const Queue shortlist[] = {
     {.block_size = MIB, .queue_depth = 8},
     {.block_size = 128 * KIB, .queue_depth = 128, .single_submit = true},
@@ -24,11 +25,12 @@ static const Queue shortlist[] = {
     {.block_size = 128 * KIB, .queue_depth = 2, .single_submit = true},
     {.block_size = MIB, .queue_depth = 32},
     {.block_size = MIB, .queue_depth = 2},
-    {.block_size = 256 * KIB, .queue_depth = 256, .single_submit = true, .one_thread_only = true},
-    {.block_size = MIB, .queue_depth = 128, .one_thread_only = true},
-    {.block_size = MIB, .queue_depth = 4, .one_thread_only = true},
-    {.block_size = MIB, .queue_depth = 1, .one_thread_only = true},
-    {.block_size = 4 * MIB, .queue_depth = 8, .one_thread_only = true},
+    {.block_size = 256 * KIB, .queue_depth = 256, .single_submit = true, .most_threads = 1},
+    {.block_size = MIB, .queue_depth = 128, .most_threads = 1},
+    {.block_size = MIB, .queue_depth = 4, .most_threads = 1},
+    {.block_size = MIB, .queue_depth = 1, .most_threads = 1},
+    {.block_size = 4 * MIB, .queue_depth = 8, .most_threads = 1},
+    {.block_size = 32 * KIB, .queue_depth = 64, .single_submit = true, .least_threads = 16},
 };
 
 /* More than this in flight is most of a transfer, and too long a trial. */
@@ -41,8 +43,8 @@ static size_t place_on_shortlist(Aio aio) {
     for (size_t i = 0; i < LENGTH(shortlist); i++) {
         const Queue *queue = &shortlist[i];
         if (aio.block_size == queue->block_size && aio.queue_depth == queue->queue_depth &&
-            aio.single_submit == queue->single_submit &&
-            (aio.threads == 1 || !queue->one_thread_only))
+            aio.single_submit == queue->single_submit && aio.threads >= queue->least_threads &&
+            aio.threads <= (queue->most_threads ?: MAX_THREADS))
             return i;
     }
     return LENGTH(shortlist);

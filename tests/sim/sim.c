@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "daemon/worker/job.h"
 #include "daemon/worker/runner/scratch_files.h"
+#include "profiles/transfer.h"
 
 #define DRIFT_USEC 10e6
 /* What a real worker spends between trials, on fitting and on making data. */
@@ -251,6 +252,8 @@ Optimum sim_optimum(const Sim *sim) {
         optimum.score = fmax(optimum.score, score);
         if (aio.threads == 1 && aio.block_size <= MIB)
             optimum.plain_score = fmax(optimum.plain_score, score);
+        if (transfer_is_shortlisted(*setting))
+            optimum.shortlist_score = fmax(optimum.shortlist_score, score);
         optimum.write_rate =
             fmax(optimum.write_rate, sim_true_rate(sim, *setting, DIRECTION_WRITE));
     }

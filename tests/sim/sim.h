@@ -50,6 +50,7 @@ double sim_true_score(const Sim *sim, Setting setting);
 typedef struct Optimum {
     double score;
     double plain_score; /* With one thread, and a block of at most 1 MiB. */
+    double shortlist_score;
     double write_rate;
 } Optimum;
 Optimum sim_optimum(const Sim *sim);

@@ -197,6 +197,47 @@ TEST(a_setting_does_not_win_for_having_had_no_write_trial) {
     assert_true(sweep(&sim) > 0.75);
 }
 
+/* Reads are as fast with the defaults, and several writers slow the drive to less than half. */
+TEST(a_deeper_queue_is_found_where_threads_spoil_the_writes) {
+    for (uint64_t seed = 1; seed <= 5; seed++) {
+        Drive drive = level_drive();
+        drive.latency[DIRECTION_WRITE] = 12000;
+        drive.channels = 256;
+        drive.writer_cost = 1.5;
+        SIM(sim, drive, seed);
+        check(sweep(&sim) > 0.97, "seed %ju: %s", (uintmax_t)seed,
+              SETTING_TEXT(sim.result.setting));
+    }
+}
+
+/* One trial of the defaults takes a sixth of the search's time here. */
+TEST(very_slow_defaults_leave_time_for_their_rivals) {
+    SIM(sim, drive_draw_quirky(458), 1);
+    assert_true(sweep(&sim) > 0.85);
+    assert_true(sim_true_score(&sim, knobs_defaults(&aio_knobs)) < 0.1 * sim_optimum(&sim).score);
+}
+
+static void count_small_windows(Sim *sim, const TrialRequest *request, Sample *sample) {
+    (void)sample;
+    unsigned *count = sim->userdata;
+    *count += request->phase == PHASE_SEARCH &&
+              aio_window_bytes(aio_from_setting(request->setting)) <= 2 * MIB;
+}
+
+/* Nine settings have at most 2 MiB in flight, which is a tenth of what this drive needs. */
+TEST(settings_that_are_foretold_to_be_hopeless_get_few_trials) {
+    Drive drive = level_drive();
+    FOR_EACH_DIRECTION(d)
+        drive.latency[d] = 20000;
+    drive.channels = 1024;
+    unsigned count = 0;
+    SIM(sim, drive, 1);
+    sim.tamper = count_small_windows;
+    sim.userdata = &count;
+    assert_true(sweep(&sim) > 0.97);
+    assert_in_range(count, 1, 4);
+}
+
 static void flatter_threads_in_the_search(Sim *sim, const TrialRequest *request, Sample *sample) {
     (void)sim;
     if (request->phase == PHASE_SEARCH && aio_from_setting(request->setting).threads > 1)
@@ -353,6 +394,9 @@ RUN_TESTS(T(the_defaults_are_the_plainest_and_threads_the_costliest),
           T(under_noise_the_pick_is_good_and_its_account_true),
           T(spent_credits_do_not_flatter_a_slow_setting),
           T(a_setting_does_not_win_for_having_had_no_write_trial),
+          T(a_deeper_queue_is_found_where_threads_spoil_the_writes),
+          T(very_slow_defaults_leave_time_for_their_rivals),
+          T(settings_that_are_foretold_to_be_hopeless_get_few_trials),
           T(a_costly_pick_that_proves_no_gain_gives_way),
           T(a_failing_setting_is_skipped_with_its_reason),
           T(when_every_setting_fails_so_does_the_sweep),

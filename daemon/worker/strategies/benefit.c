@@ -90,7 +90,10 @@ static double benefit_of_first_look(const Candidates *candidates, const Choice *
     double lead = log(candidate_speed(candidates, rival, guide) /
                       candidate_speed(candidates, choice->pick, guide));
     double benefit = GUIDE_LEAD_SHARE * fmax(lead + GUIDE_LEAD_SLACK, 0);
-    if (is_step_from(choice->pick, rival) && lead > LEAST_NEAR_LEAD)
+    double (*window_bytes)(Setting) = candidates->sweep->workload->window_bytes;
+    bool is_deep =
+        window_bytes && window_bytes(rival->setting) >= window_bytes(choice->pick->setting);
+    if (is_step_from(choice->pick, rival) && (lead > LEAST_NEAR_LEAD || is_deep))
         benefit += NEAR_BENEFIT;
     if (stream == guide && choice_prefers(choice, rival, choice->pick) &&
         !choice_is_beaten(choice, candidates, rival))

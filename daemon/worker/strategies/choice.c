@@ -8,10 +8,10 @@ typedef struct Burden {
 
 /* A smaller gain is not worth a different answer on each node. More threads or more memory must
  * buy more, and the first step away from what the defaults cost must buy the most. */
-#define PLAIN_MARGIN 0.018
+#define PLAIN_MARGIN 0.02
 #define PLAIN_CAUTION 0.5
-#define COSTLIER_MARGIN 0.02
-#define COSTLIER_CAUTION 0.7
+#define COSTLIER_MARGIN 0.015
+#define COSTLIER_CAUTION 0.6
 #define COSTLY_MARGIN 0.03
 #define COSTLY_CAUTION 0.8
 
@@ -24,6 +24,11 @@ typedef struct Burden {
 /* A setting must not win for being little known. So the caution against its challenger is less by
  * this much, times the challenger's share of their trials. */
 #define LITTLE_KNOWN_PENALTY 0.7
+
+/* See find_likely_gain(). Beyond its margin, a challenger must be expected to gain this much. A
+ * costly one must gain the second figure more, since a few pairs cannot prove little. */
+#define LIKELY_GAIN 0.02
+#define UNPROVABLE_GAIN 0.015
 
 /* In standard deviations, so that one lucky trial does not make a leader. */
 #define LEADER_CAUTION 0.2
@@ -51,10 +56,14 @@ bool choice_prefers(const Choice *choice, const Candidate *a, const Candidate *b
     return b != choice->standing && (a == choice->standing || a < b);
 }
 
-/* The standing setting and the defaults get the benefit of all doubt. */
+/* The standing setting and the defaults get the benefit of all doubt, and so does a costly setting
+ * against one that costs still more. */
 static double penalty_of(const Choice *choice, const Candidates *candidates,
                          const Candidate *challenger, const Candidate *holder) {
     if (holder == choice->standing || setting_is_default(holder->setting))
+        return 0;
+    if (setting_is_costly(holder->setting) &&
+        setting_costs_more(challenger->setting, holder->setting))
         return 0;
     double own = candidate_all_trials(candidates, holder);
     double other = candidate_all_trials(candidates, challenger);
@@ -105,10 +114,35 @@ static bool is_tried_in_every_stream(const Candidates *candidates, const Candida
     return true;
 }
 
+/* The defaults leave the time for fresh pairs unused, so a likely gain may as well be tested. */
+static Candidate *find_likely_gain(const Choice *choice, const Candidates *candidates) {
+    Candidate *found = choice->pick;
+    double most = LIKELY_GAIN;
+    FOR_EACH(challenger, *candidates) {
+        if (!candidate_is_contender(candidates, challenger, CONTEST_OF_ALL))
+            continue;
+        double excess = challenger->score - choice->pick->score -
+                        choice_margin(choice, challenger, choice->pick);
+        if (setting_is_costly(challenger->setting))
+            excess -= UNPROVABLE_GAIN;
+        if (excess > most) {
+            most = excess;
+            found = challenger;
+        }
+    }
+    return found;
+}
+
 void choice_conclude(Choice *choice, const Candidates *candidates) {
     const Candidate *pick = choice->pick;
-    if (pick == choice->standing || setting_is_default(pick->setting) ||
-        is_tried_in_every_stream(candidates, pick))
+    if (pick == choice->standing)
+        return;
+    if (setting_is_default(pick->setting)) {
+        if (!candidates->sweep->workload->confirms)
+            choice->pick = find_likely_gain(choice, candidates);
+        return;
+    }
+    if (is_tried_in_every_stream(candidates, pick))
         return;
     FOR_EACH(holder, *candidates)
         if (is_tried_in_every_stream(candidates, holder) &&

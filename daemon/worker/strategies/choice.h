@@ -13,8 +13,9 @@ typedef struct Choice {
 /* Finds the leader and the pick anew. They are NULL if no candidate is known. */
 void choice_update(Choice *choice, const Candidates *candidates);
 
-/* Once the writes are spent, a setting can stay unbeaten for having had no write trial. At the end
- * of the search, such a pick gives way to an unbeaten one that has had trials in every stream. */
+/* For the end of the search. A setting can stay unbeaten for having had no write trial, and such a
+ * pick gives way to an unbeaten one that has had trials in every stream. The defaults give way to a
+ * setting that is likely but not proven to beat them, which the fresh pairs then judge. */
 void choice_conclude(Choice *choice, const Candidates *candidates);
 
 /* The pick among the settings that cost no more than the defaults. NULL if none is known. */

@@ -10,34 +10,23 @@
 #define RATE_WRITE_SHARE 0.25
 #define RATE_REPEAT_SHARE 0.05 /* Of the budgets: they go on up to this, to be more precise. */
 
-#define GAIN_TIME_SHARE 0.1
-#define MOST_GAIN_TIME_SHARE 0.25 /* Where the usual share would not hold this many pairs: */
+/* The gain gets up to this share of the time, where its usual one would not hold so many pairs. */
+#define MOST_GAIN_TIME_SHARE 0.25
 #define RESERVED_PAIRS 1.5
-#define GAIN_WRITE_SHARE 0.15
-#define PAIR_TRIAL_USEC (16.0 * MSEC)
 
-/* The gain's shares are for this many rounds, of which a clear gain needs one. */
-enum { GAIN_ROUNDS = 3, PAIRS_PER_ROUND = 5, MOST_PAIRS = 200, MOST_RATE_ROUNDS = 12 };
+enum { MOST_RATE_ROUNDS = 12 };
 
-#define ROUNDS_FOR_PRECISION 2 /* More than this are spent only on a proof. */
-
-/* The half-widths of intervals that need no more trials. */
+/* The half-width of an interval that needs no more trials. */
 #define PRECISE_RATE 0.04
-#define PRECISE_GAIN 0.1
 
-#define UNSEEN_MARGIN 0.024     /* Slow drift and rare stalls, which a few seconds cannot show. */
-#define SHORT_TRIAL_MARGIN 0.02 /* How far short trials may misjudge whole transfers. */
-#define LEAST_PERSISTENCE 0.4   /* A short history can hide that much. */
-#define UNKNOWN_MARGIN 1.0      /* For one trial with no history: a factor of e. */
+#define UNSEEN_MARGIN 0.024   /* Slow drift and rare stalls, which a few seconds cannot show. */
+#define LEAST_PERSISTENCE 0.5 /* A short history can hide that much. */
+#define FEWEST_RATE_DEGREES 3.0
 #define WIDEST_MARGIN 3.0
 
 /* See scatter_of_enough_spans(). */
 #define LEAST_RATE_DEGREES 4.0
 #define SHORTEST_SPAN_USEC (50.0 * MSEC)
-
-/* A few pairs can agree by chance, and one has no scatter at all. So the scatter that the search
- * saw makes their degrees of freedom up to this many. */
-#define LEAST_PAIR_DEGREES 3.0
 
 /* A transfer may be past a cliff if it is this far below the best that the sweep saw, and by more
  * than so many standard deviations of the reads. */
@@ -45,19 +34,15 @@ enum { GAIN_ROUNDS = 3, PAIRS_PER_ROUND = 5, MOST_PAIRS = 200, MOST_RATE_ROUNDS 
 #define SUSPECT_SDS 5
 enum { SUSPECTS_TO_BE_SURE = 2 }; /* One may have met a stall, so it is repeated if it can be. */
 
-static double budget_usec(const Sweep *sweep) {
-    return (double)sweep->runner->plan->summary.time_usec;
-}
-
-static double rate_usec(const Sweep *sweep) {
+double confirm_rate_usec(const Sweep *sweep) {
     double usec = RATE_UNITS * sweep_work_usec(sweep);
     /* A workload may time only a sample of a unit, however much it is asked for. */
     if (sweep->whole_usec > 0)
         usec = fmin(usec, RATE_SAMPLES * sweep->whole_usec);
-    return fmin(usec, RATE_TIME_SHARE * budget_usec(sweep));
+    return fmin(usec, RATE_TIME_SHARE * sweep_budget_usec(sweep));
 }
 
-static double rate_write_bytes(const Sweep *sweep) {
+double confirm_rate_write_bytes(const Sweep *sweep) {
     return fmin(sweep_work_write_bytes(sweep),
                 RATE_WRITE_SHARE * (double)sweep->runner->max_write_bytes);
 }
@@ -66,182 +51,35 @@ uint64_t confirm_usec(const Sweep *sweep) {
     if (sweep->workload->confirms)
         return 0;
     double gain_usec =
-        clamp(RESERVED_PAIRS * sweep->pair_usec, GAIN_TIME_SHARE * budget_usec(sweep),
-              MOST_GAIN_TIME_SHARE * budget_usec(sweep));
-    return (uint64_t)(rate_usec(sweep) + gain_usec);
+        clamp(RESERVED_PAIRS * sweep->pair_usec, GAIN_TIME_SHARE * sweep_budget_usec(sweep),
+              MOST_GAIN_TIME_SHARE * sweep_budget_usec(sweep));
+    return (uint64_t)(confirm_rate_usec(sweep) + gain_usec);
 }
 
 uint64_t confirm_expected_usec(const Sweep *sweep) {
     if (sweep->workload->confirms)
         return 0;
-    double rates_usec = fmax(rate_usec(sweep) / RATE_UNITS, RATE_REPEAT_SHARE * budget_usec(sweep));
-    return (uint64_t)(rates_usec + GAIN_TIME_SHARE / GAIN_ROUNDS * budget_usec(sweep));
+    double rates_usec =
+        fmax(confirm_rate_usec(sweep) / RATE_UNITS, RATE_REPEAT_SHARE * sweep_budget_usec(sweep));
+    return (uint64_t)(rates_usec + GAIN_TIME_SHARE / GAIN_ROUNDS * sweep_budget_usec(sweep));
 }
 
 uint64_t confirm_write_bytes(const Sweep *sweep) {
     if (sweep->workload->confirms)
         return 0;
-    return (uint64_t)(rate_write_bytes(sweep) +
+    return (uint64_t)(confirm_rate_write_bytes(sweep) +
                       GAIN_WRITE_SHARE * (double)sweep->runner->max_write_bytes);
-}
-
-/* What the sweep saw of spans this long. Whatever upsets reads upsets writes too, but writes have
- * troubles of their own, such as a cache that fills. So a read takes no account of them. */
-static Scatter scatter_for(const Sweep *sweep, size_t stream, double span_usec) {
-    Scatter scatter = {0};
-    FOR_EACH_STREAM(s, sweep)
-        if (s == stream || !sweep_writes(sweep, s))
-            history_add_scatter(&sweep->histories[s], span_usec, &scatter);
-    return scatter;
 }
 
 /* A search that settled early holds few spans as long as a whole transfer, and so few make a wide
  * interval even on a steady drive. Shorter spans scatter at least as much, and there are more. */
 static Scatter scatter_of_enough_spans(const Sweep *sweep, size_t stream, double span_usec) {
-    Scatter scatter = scatter_for(sweep, stream, span_usec);
+    Scatter scatter = sweep_scatter(sweep, stream, span_usec);
     while (scatter.degrees < LEAST_RATE_DEGREES && span_usec > SHORTEST_SPAN_USEC) {
         span_usec /= 2;
-        scatter = scatter_for(sweep, stream, span_usec);
+        scatter = sweep_scatter(sweep, stream, span_usec);
     }
     return scatter;
-}
-
-/* The logs of the pick's speed over the defaults', in one stream. */
-typedef struct Pairs {
-    double log_gains[MOST_PAIRS];
-    size_t n;
-    double usec; /* What the last pair took. */
-} Pairs;
-
-/* Returns 1 if both trials gave a rate. */
-static int run_pair(Sweep *sweep, TrialRequest requests[2], Pairs *pairs) {
-    uint64_t start_usec = runner_now(sweep->runner);
-    size_t first = random_below(&sweep->runner->random, 2);
-    double speeds[2];
-    for (size_t turn = 0; turn < 2; turn++) {
-        size_t side = turn ^ first;
-        Sample sample;
-        int r = sweep_trial(sweep, requests[side], &sample);
-        if (r <= 0)
-            return r;
-        speeds[side] = sample.speed;
-    }
-    pairs->log_gains[pairs->n++] = log(speeds[0] / speeds[1]);
-    pairs->usec = (double)(runner_now(sweep->runner) - start_usec);
-    return 1;
-}
-
-/* One stream's part in a round. Returns how many pairs ran. */
-static int run_pairs(Sweep *sweep, Setting pick, size_t stream, Pairs *pairs) {
-    double parts = (double)(GAIN_ROUNDS * sweep->workload->n_streams);
-    double allowed_bytes = GAIN_TIME_SHARE * budget_usec(sweep) / parts * sweep->speeds[stream];
-    if (sweep_writes(sweep, stream)) {
-        double share =
-            (double)sweep->workload->streams[stream].bytes / sweep_work_write_bytes(sweep);
-        allowed_bytes = fmin(allowed_bytes, share * GAIN_WRITE_SHARE / GAIN_ROUNDS *
-                                                (double)sweep->runner->max_write_bytes);
-    }
-    double wanted_bytes =
-        fmin(PAIR_TRIAL_USEC * sweep->speeds[stream], allowed_bytes / (2 * PAIRS_PER_ROUND));
-    Setting sides[2] = {pick, knobs_defaults(pick.knobs)};
-    TrialRequest requests[2];
-    for (size_t side = 0; side < 2; side++)
-        requests[side] =
-            (TrialRequest){.phase = PHASE_GAIN,
-                           .stream = stream,
-                           .setting = sides[side],
-                           .bytes = sweep_trial_bytes(sweep, stream, sides[side], wanted_bytes),
-                           .deadline_usec = runner_now(sweep->runner) +
-                                            (uint64_t)(GAIN_TIME_SHARE * budget_usec(sweep) / 2)};
-    double pair_bytes = (double)(requests[0].bytes + requests[1].bytes);
-    if (pairs->n == 0)
-        pairs->usec = pair_bytes / sweep->speeds[stream];
-
-    int ran = 0;
-    while (ran < PAIRS_PER_ROUND && pairs->n < MOST_PAIRS &&
-           (ran == 0 || (ran + 1) * pair_bytes <= allowed_bytes)) {
-        /* The rates can do with less, but a gain needs a first pair in every stream. */
-        double kept = pairs->n > 0 ? 1 : 0.5;
-        if (pairs->usec + kept * rate_usec(sweep) > (double)sweep_time_left(sweep) ||
-            (sweep_writes(sweep, stream) &&
-             pair_bytes + kept * rate_write_bytes(sweep) > (double)sweep_writes_left(sweep)))
-            break;
-        int r = run_pair(sweep, requests, pairs);
-        if (r < 0)
-            return r;
-        if (r == 0)
-            break;
-        ran++;
-        if (runner_now(sweep->runner) >= requests[0].deadline_usec)
-            break;
-    }
-    return ran;
-}
-
-static Estimate gain_of_stream(const Sweep *sweep, size_t stream, Pairs *pairs,
-                               double *ret_degrees) {
-    Scatter seen = scatter_for(sweep, stream, 0);
-    double seen_degrees = fmin(seen.degrees, LEAST_PAIR_DEGREES);
-    double seen_variance = seen.degrees > 0 ? seen.steps / seen.degrees / (double)pairs->n : 0;
-
-    double degrees = 0;
-    Estimate gain = {.mean = pairs->log_gains[0]};
-    if (pairs->n > 1)
-        gain = trimmed_mean(pairs->log_gains, pairs->n, &degrees);
-    seen_degrees = fmax(seen_degrees - degrees, 0);
-    *ret_degrees = fmax(degrees + seen_degrees, 1);
-    if (degrees + seen_degrees < 1)
-        return (Estimate){.mean = gain.mean, .sd = UNKNOWN_MARGIN / student_95(1)};
-    double variance =
-        (degrees * square(gain.sd) + seen_degrees * seen_variance) / (degrees + seen_degrees);
-    return (Estimate){.mean = gain.mean, .sd = sqrt(variance)};
-}
-
-/* The time of the whole work with the defaults, over that with the pick. */
-static Ratio combine_gains(const Sweep *sweep, Pairs *pairs) {
-    double defaults_usec = 0;
-    double squares = 0;
-    double fourth_powers = 0;
-    FOR_EACH_STREAM(s, sweep) {
-        if (pairs[s].n == 0)
-            return (Ratio){0};
-        double degrees;
-        Estimate gain = gain_of_stream(sweep, s, &pairs[s], &degrees);
-        double usec = (double)sweep->workload->streams[s].bytes / sweep->speeds[s] * exp(gain.mean);
-        defaults_usec += usec;
-        squares += square(usec * gain.sd);
-        fourth_powers += square(square(usec * gain.sd)) / degrees;
-    }
-    /* The degrees of freedom of the sum are Welch's and Satterthwaite's. */
-    double margin = squares > 0 ? student_95(square(squares) / fourth_powers) * sqrt(squares) : 0;
-    Estimate gain = {.mean = log(defaults_usec / sweep_work_usec(sweep)),
-                     .sd = hypot(margin / defaults_usec, SHORT_TRIAL_MARGIN)};
-    return estimate_ratio(gain, 1);
-}
-
-static bool gain_is_settled(Ratio gain, bool to_prove, unsigned rounds) {
-    if (to_prove && gain.low <= 1)
-        return gain.high < 1 + SHORT_TRIAL_MARGIN;
-    return gain.high < (1 + PRECISE_GAIN) * gain.ratio || rounds >= ROUNDS_FOR_PRECISION;
-}
-
-int confirm_gain(Sweep *sweep, Setting pick, bool to_prove, Ratio *ret) {
-    Pairs pairs[MAX_STREAMS] = {0};
-    Ratio gain = {0};
-    unsigned rounds = 0;
-    bool exhausted = false; /* More pairs in the other streams would hardly narrow the gain. */
-    do {
-        FOR_EACH_STREAM(s, sweep) {
-            int ran = run_pairs(sweep, pick, s, &pairs[s]);
-            if (ran < 0)
-                return ran;
-            exhausted |= ran == 0;
-        }
-        rounds++;
-        gain = combine_gains(sweep, pairs);
-    } while (!exhausted && !gain_is_settled(gain, to_prove, rounds));
-    *ret = gain;
-    return 0;
 }
 
 /* The trials that give one stream's rate. */
@@ -267,6 +105,8 @@ static double rate_margin(const Sweep *sweep, size_t stream, const Tally *tally)
     /* What persists from one trial to the next does not average out. */
     double persistence = fmax(scatter_persistence(seen), LEAST_PERSISTENCE);
     double variance = squares / degrees * (persistence + (1 - persistence) / n);
+    /* Nor does it add to what is known of the scatter. */
+    degrees = fmax(degrees * (1 - scatter_persistence(seen)), fmin(degrees, FEWEST_RATE_DEGREES));
     return hypot(student_95(degrees) * sqrt(variance), UNSEEN_MARGIN);
 }
 
@@ -277,7 +117,7 @@ static double share_of_peak(const Sweep *sweep, size_t stream, double speed) {
 }
 
 static bool is_suspect(const Sweep *sweep, size_t stream, double speed) {
-    Scatter seen = scatter_for(sweep, sweep_main_stream(sweep, DIRECTION_READ), 0);
+    Scatter seen = sweep_scatter(sweep, sweep_main_stream(sweep, DIRECTION_READ), 0);
     double ratio = share_of_peak(sweep, stream, speed);
     return ratio < SUSPECT_RATIO &&
            square(log(ratio)) * seen.degrees > square(SUSPECT_SDS) * seen.squares;
@@ -315,11 +155,11 @@ static int measure_rate(Sweep *sweep, Setting pick, size_t stream, uint64_t dead
 /* Whole units of the work, or the share of one that lets this many fit the budgets. */
 static void size_rate_trials(const Sweep *sweep, Setting pick, double units, Tally *tallies) {
     double usec =
-        fmin((double)sweep_time_left(sweep) / units, RATE_TIME_SHARE * budget_usec(sweep));
+        fmin((double)sweep_time_left(sweep) / units, RATE_TIME_SHARE * sweep_budget_usec(sweep));
     double share = fmin(usec / sweep_work_usec(sweep), 1);
     if (sweep_work_write_bytes(sweep) > 0) {
         double bytes =
-            fmin((double)sweep_writes_left(sweep) / floor(units), rate_write_bytes(sweep));
+            fmin((double)sweep_writes_left(sweep) / floor(units), confirm_rate_write_bytes(sweep));
         share = fmin(share, bytes / sweep_work_write_bytes(sweep));
     }
     FOR_EACH_STREAM(s, sweep)
@@ -351,7 +191,7 @@ static bool wants_repeat(const Sweep *sweep, size_t stream, const Tally *tally, 
     if (thorough)
         return true;
     double n = (double)tally->n;
-    return tally->usec * (n + 1) / n <= RATE_REPEAT_SHARE * budget_usec(sweep) &&
+    return tally->usec * (n + 1) / n <= RATE_REPEAT_SHARE * sweep_budget_usec(sweep) &&
            (!writes ||
             tally->bytes + bytes <= RATE_REPEAT_SHARE * (double)sweep->runner->max_write_bytes);
 }

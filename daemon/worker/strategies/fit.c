@@ -30,10 +30,11 @@ enum { REACH = 3 };
 /* See find_doubts(). */
 #define MOST_DOUBT_CHANCE 0.6
 
-/* No noise is expected to slow a setting to this share of what it had reached, twice running. The
- * trials that a cliff throttles lie within the given factor of each other. */
+/* A collapse is a run of trials, up to the latest, that are about as slow as it is and outlast a
+ * stall. Some of them had only this share of what the same settings had reached before. */
 #define COLLAPSE_RATIO 0.3
 #define THROTTLED_SPREAD 2.5
+#define LEAST_COLLAPSE_USEC (500 * MSEC)
 enum { FALLS_TO_BE_SURE = 2 };
 
 const Noise usual_noise = {.jitter_variance = 0.03 * 0.03, .upsets_per_second = 1};
@@ -217,25 +218,28 @@ int fit_update(Fit *fit, Noise expected) {
 }
 
 size_t fit_find_collapse(const Fit *fit) {
+    size_t n = fit->n_observations;
+    if (n == 0)
+        return 0;
+    const Observation *last = &fit->observations[n - 1];
+    size_t first = n - 1;
+    while (first > 0 &&
+           fit->observations[first - 1].log_speed < last->log_speed + log(THROTTLED_SPREAD))
+        first--;
+    if (last->start_usec + last->usec - fit->observations[first].start_usec < LEAST_COLLAPSE_USEC)
+        return n;
+
     double peaks[FIT_MAX_SETTINGS] = {0};
-    double speeds[FIT_MAX_TRIALS];
     unsigned falls = 0;
-    for (size_t i = 0; i < fit->n_observations; i++) {
+    for (size_t i = 0; i < n; i++) {
+        double speed = exp(fit->observations[i].log_speed);
         double *peak = &peaks[fit->observations[i].setting];
-        speeds[i] = exp(fit->observations[i].log_speed);
-        if (speeds[i] < COLLAPSE_RATIO * *peak)
+        if (i < first)
+            *peak = fmax(*peak, speed);
+        else if (speed < COLLAPSE_RATIO * *peak)
             falls++;
-        else if (i > 0 && speeds[i] > THROTTLED_SPREAD * speeds[i - 1])
-            falls = 0;
-        *peak = fmax(*peak, speeds[i]);
-        if (falls < FALLS_TO_BE_SURE)
-            continue;
-        size_t first = i;
-        while (first > 1 && speeds[first - 1] < THROTTLED_SPREAD * speeds[i])
-            first--;
-        return first;
     }
-    return fit->n_observations;
+    return falls >= FALLS_TO_BE_SURE ? first : n;
 }
 
 double noise_variance(Noise noise, double usec) {
@@ -244,4 +248,12 @@ double noise_variance(Noise noise, double usec) {
 
 double fit_speed(const Fit *fit, size_t setting) {
     return fit->trials[setting] > 0 ? fit->typical_speed * exp(fit->effects[setting]) : 0;
+}
+
+double fit_peak_speed(const Fit *fit, size_t setting) {
+    double peak = 0;
+    for (size_t i = 0; i < fit->n_observations; i++)
+        if (fit->observations[i].setting == setting)
+            peak = fmax(peak, exp(fit->observations[i].log_speed));
+    return peak;
 }

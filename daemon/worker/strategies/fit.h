@@ -55,3 +55,4 @@ double noise_variance(Noise noise, double usec);
 
 /* In bytes a microsecond. 0 if the setting has had no trial. */
 double fit_speed(const Fit *fit, size_t setting);
+double fit_peak_speed(const Fit *fit, size_t setting); /* Of its fastest trial. */

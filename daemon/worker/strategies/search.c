@@ -23,7 +23,7 @@
  * search ends when a whole budget of the best trials on offer would add less than this to the
  * speed. */
 #define LEAST_VALUE 0.05
-#define WRITE_COST_WEIGHT 2.0 /* Writes also wear the drive. */
+#define WRITE_COST_WEIGHT 2.4 /* Writes also wear the drive. */
 
 /* A round has the pick and up to this many rivals. On a slow device it has fewer, so that the
  * search can learn from each before the budget is gone. */
@@ -203,7 +203,7 @@ static int learn(Search *search, size_t stream) {
     if (r < 0)
         return fail_to_fit(search, r);
     follow_pick(search);
-    if (sweep_writes(sweep, stream) && candidate_trials(candidates, pick, stream) > PICK_TRIALS)
+    if (sweep_writes(sweep, stream) && candidate_trials(candidates, pick, stream) > 0)
         runner_saw_write_speed(sweep->runner, sweep->speeds[stream]);
     share_budgets(search);
     return 0;

@@ -5,6 +5,7 @@
 
 #include "daemon/worker/strategies/confirm.h"
 #include "daemon/worker/strategies/explain.h"
+#include "daemon/worker/strategies/gain.h"
 #include "daemon/worker/strategies/grid.h"
 #include "daemon/worker/strategies/saturate.h"
 #include "daemon/worker/strategies/search.h"
@@ -14,6 +15,9 @@
 
 /* Against fresh pairs, the search's lead counts as less sure by this share of itself. */
 #define SEARCH_DOUBT 0.3
+
+/* A pick that runs at less than this share of its peak in the search is past a cliff. */
+#define THROTTLED_SHARE 0.2
 
 /* A rate is rough if its interval reaches this far above it. */
 #define NOISY_RATIO 1.15
@@ -57,8 +61,19 @@ static int choose(Candidates *candidates, Choice *choice, Explanation *explanati
     return r;
 }
 
+static bool is_past_cliff(const Candidates *candidates, const Candidate *pick) {
+    const Sweep *sweep = candidates->sweep;
+    FOR_EACH_STREAM(s, sweep) {
+        double latest = sweep->latest_speeds[s];
+        double peak = fit_peak_speed(&candidates->fits[s], pick->number);
+        if (candidates->closed[s] || (latest > 0 && latest < THROTTLED_SHARE * peak))
+            return true;
+    }
+    return false;
+}
+
 /* Noise unlike any that the fit knows can mislead the search, and then the fresh pairs show it. A
- * costly pick must prove its gain. A standing one falls if its whole interval is behind. Any other
+ * costly pick must prove its gain. Any other falls if its whole interval is behind. A new one also
  * falls if the pairs and the search together put it behind, each weighted by its precision. Past a
  * cliff, the pairs only show which trial drew more of the trickle, so they cannot fell it. */
 static bool holds_up(const Candidates *candidates, const Choice *choice, const Candidate *defaults,
@@ -67,11 +82,12 @@ static bool holds_up(const Candidates *candidates, const Choice *choice, const C
         return gain.low > 1;
     if (gain.ratio == 0)
         return true;
-    FOR_EACH_STREAM(s, candidates->sweep)
-        if (candidates->closed[s])
-            return true;
+    if (is_past_cliff(candidates, choice->pick))
+        return true;
+    if (gain.high < 1)
+        return false;
     if (choice->pick == choice->standing)
-        return gain.high >= 1;
+        return true;
     Estimate lead = candidates_compare(candidates, choice->pick, defaults);
     double search_sd = lead.sd + SEARCH_DOUBT * fabs(lead.mean);
     double pairs_sd = log(gain.high / gain.ratio) / 2;
@@ -89,7 +105,7 @@ static int settle_pick(Candidates *candidates, Choice *choice, Ratio *ret_gain) 
     bool can_give_way = candidate_is_known(candidates, defaults);
     while (choice->pick != defaults) {
         bool costly = setting_is_costly(choice->pick->setting);
-        int r = confirm_gain(sweep, choice->pick->setting, costly && can_give_way, ret_gain);
+        int r = gain_measure(sweep, choice->pick->setting, costly && can_give_way, ret_gain);
         if (r < 0 || !can_give_way || holds_up(candidates, choice, defaults, *ret_gain))
             return r;
         Candidate *next = costly ? choice_without_cost(choice, candidates) : NULL;

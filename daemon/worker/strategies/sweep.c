@@ -7,6 +7,11 @@ enum { MOST_FAILURES_IN_A_ROW = 12 };
 
 #define LEAST_TRIAL_BYTES MIB /* For a workload that does not say. */
 
+/* See drain_usec(). The speed is in bytes a microsecond. */
+#define SMALL_WINDOW_BYTES (16.0 * MIB)
+#define THROTTLED_SPEED 25.0
+#define MOST_DRAIN_SHARE 0.1
+
 #define LEAST_REFILL_BYTES (256 * KIB) /* Less than this flatters no trial. */
 #define REFILL_EXCESS 1.2   /* The rates that a refill is worked out from are estimates. */
 #define LEAST_NET_SHARE 0.2 /* Bounds the refill where the cliff is a low one. */
@@ -34,8 +39,18 @@ size_t sweep_main_stream(const Sweep *sweep, Direction direction) {
     return found;
 }
 
+/* What is in flight at a deadline cannot be taken back, and a cliff may come just then. The runner
+ * leaves time for a small window, and this for the rest of a large one. */
+static uint64_t drain_usec(const Sweep *sweep) {
+    const Runner *runner = sweep->runner;
+    if (!sweep->workload->window_bytes || !runner->best.knobs)
+        return 0;
+    double bytes = fmax(sweep->workload->window_bytes(runner->best) - SMALL_WINDOW_BYTES, 0);
+    return (uint64_t)fmin(bytes / THROTTLED_SPEED, MOST_DRAIN_SHARE * sweep_budget_usec(sweep));
+}
+
 uint64_t sweep_end_usec(const Sweep *sweep) {
-    return less_by(sweep->runner->end_usec, sweep->workload->reserved_usec);
+    return less_by(sweep->runner->end_usec, sweep->workload->reserved_usec + drain_usec(sweep));
 }
 
 uint64_t sweep_time_left(const Sweep *sweep) {
@@ -68,6 +83,14 @@ uint64_t sweep_trial_bytes(const Sweep *sweep, size_t stream, Setting setting,
         return workload->trial_bytes(workload->work.state, stream, setting, wanted_bytes);
     return (uint64_t)fmin(fmax(wanted_bytes, LEAST_TRIAL_BYTES),
                           (double)workload->streams[stream].bytes);
+}
+
+Scatter sweep_scatter(const Sweep *sweep, size_t stream, double span_usec) {
+    Scatter scatter = {0};
+    FOR_EACH_STREAM(s, sweep)
+        if (s == stream || !sweep_writes(sweep, s))
+            history_add_scatter(&sweep->histories[s], span_usec, &scatter);
+    return scatter;
 }
 
 void sweep_note_bytes(Sweep *sweep, Direction direction, uint64_t bytes) {

@@ -34,6 +34,10 @@ static inline bool sweep_writes(const Sweep *sweep, size_t stream) {
     return sweep->workload->streams[stream].direction == DIRECTION_WRITE;
 }
 
+static inline double sweep_budget_usec(const Sweep *sweep) {
+    return (double)sweep->runner->plan->summary.time_usec;
+}
+
 /* The stream with the most bytes in this direction, or in the other if there is none. */
 size_t sweep_main_stream(const Sweep *sweep, Direction direction);
 
@@ -48,6 +52,10 @@ double sweep_work_write_bytes(const Sweep *sweep);
 
 /* The size of a trial of about `wanted_bytes` that still tells of this setting. */
 uint64_t sweep_trial_bytes(const Sweep *sweep, size_t stream, Setting setting, double wanted_bytes);
+
+/* What the sweep saw of spans this long. Whatever upsets reads upsets writes too, but writes have
+ * troubles of their own, such as a cache that fills. So a read takes no account of them. */
+Scatter sweep_scatter(const Sweep *sweep, size_t stream, double span_usec);
 
 /* A cache drains while we do other things. This writes again what it lost, if there is a cliff, so
  * that the order of trials is immaterial. sweep_trial() does that by itself. */

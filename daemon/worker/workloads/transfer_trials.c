@@ -4,7 +4,7 @@
 #include "profiles/transfer.h"
 #include "stats/estimate.h"
 
-#define FILL_TIME_SHARE 0.09
+#define FILL_TIME_SHARE 0.11
 #define CHECK_FILL_TIME_SHARE 0.18 /* A check has no search to pay for. */
 
 /* A window is what a setting has in flight. The first shows the latency, and the rest the speed.
