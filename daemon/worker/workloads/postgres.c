@@ -41,6 +41,7 @@ enum { LEAST_TRIALS = 12 };
  * allowance is for noise, in logs, and shrinks as the setting gets more trials. */
 #define SEARCH_SLOWDOWN 1.05
 #define NOISE_ALLOWANCE 0.1
+#define PROMISING_SHARE 0.7 /* Of the best speed so far. */
 
 /* A second choice must have seemed this much faster than the defaults. */
 #define SECOND_CHOICE_GAIN 1.1
@@ -131,8 +132,7 @@ static double speed_for_search(const Record *record, const Record *defaults, dou
     return fmin(speed, mean_speed(defaults) * exp(lead));
 }
 
-static int run_trial(void *state, const TrialRequest *request, Sample *ret, Error *error) {
-    Postgres *postgres = state;
+static int measure(Postgres *postgres, const TrialRequest *request, Sample *ret, Error *error) {
     PgTrial trial = {.database = &postgres->database, .exercise = EXERCISE_QUERIES};
     int r = postgres_trial_run(&trial, request, ret, error);
     if (r < 0 || ret->error[0])
@@ -151,6 +151,30 @@ static int run_trial(void *state, const TrialRequest *request, Sample *ret, Erro
     /* The first trial of all is of the defaults. */
     ret->speed = speed_for_search(record, &postgres->records.items[0], ret->speed);
     return 0;
+}
+
+/* The search would not come back to a setting that is ruled out. So one stall must not do that to
+ * a setting that could otherwise win: its first trial is then made again. */
+static int run_trial(void *state, const TrialRequest *request, Sample *ret, Error *error) {
+    Postgres *postgres = state;
+    int r = measure(postgres, request, ret, error);
+    if (r < 0 || ret->error[0])
+        return r;
+    Record *record = find_record(postgres, request->setting);
+    double speed = mean_speed(record);
+    bool is_ruled_out = speed_for_search(record, &postgres->records.items[0], speed) < speed;
+    if (record->trials > 1 || !is_ruled_out || speed < PROMISING_SHARE * postgres->best_speed)
+        return 0;
+
+    /* It is the newest record, since it has one trial. */
+    postgres->records.n--;
+    Sample first = *ret;
+    *ret = (Sample){0};
+    r = measure(postgres, request, ret, error);
+    ret->bytes += first.bytes;
+    ret->usec += first.usec;
+    ret->moved[0][DIRECTION_READ] += first.moved[0][DIRECTION_READ];
+    return r;
 }
 
 /* Every trial takes about as long, and the search foretells that from its bytes. */
