@@ -5,9 +5,9 @@
 /* With many ranks the deepest corner of the search's range never fits, and is never missed. */
 #define UNMISSED_SHARE 0.2
 
-/* Many requests, since some drives are slow with few, whatever their size. */
-static const Aio bulk_setting = {.block_size = 128 * KIB,
-                                 .queue_depth = 64,
+/* Some drives are slow with few requests, whatever their size, and others with very many. */
+static const Aio bulk_setting = {.block_size = 256 * KIB,
+                                 .queue_depth = 32,
                                  .threads = 4,
                                  .single_submit = true,
                                  .overlap_events = true};
