@@ -4,7 +4,7 @@
 #include "stats/trend.h"
 #include "tests/sim/duel.h"
 
-enum { FIRST_SEED = 50001, DRIVES = 200, CHECKS = 10 };
+enum { FIRST_SEED = 60001, DRIVES = 200, CHECKS = 10 };
 
 /* The budgets of a daily check. */
 #define CHECK_USEC (5 * SEC)

@@ -74,7 +74,7 @@ static void print_pick(const Sim *sim, Optimum optimum) {
     printf(", \"shortlist\": %.4f", optimum.shortlist_score / optimum.score);
 
     /* Each interval, with the truth between its ends. */
-    printf(", \"gain\": [%.4f, %.4f, %.4f]", sim->result.gain.low, score / defaults,
+    printf(", \"gain\": [%.9f, %.4f, %.4f]", sim->result.gain.low, score / defaults,
            sim->result.gain.high);
     FOR_EACH_DIRECTION(d) {
         Rate rate = sim->result.rates[d - DIRECTION_READ];
