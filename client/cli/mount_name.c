@@ -25,6 +25,11 @@ int resolve_directory_or_mount(Link *link, const char *typed, const char *verb, 
     FOR_EACH(mount, list.mounts) {
         if (!streq(mount->name, typed))
             continue;
+        /* Its path then leads to the filesystem underneath. A drive that hangs counts as missing
+         * too, and that is for a check to find. */
+        if (mount->state == MOUNT_MISSING && !streq(verb, "check"))
+            return fail(error, ENOENT, "cannot %s %s (%s): %s", verb, typed, mount->path,
+                        mount->message ?: "its drive is missing");
         text_copy(ret, PATH_MAX, mount->path);
         if (ret_mount) {
             *ret_mount = *mount;

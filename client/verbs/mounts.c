@@ -24,7 +24,7 @@ static const char *state_text(const Mount *mount) {
         return "mismatch";
     const Recommendation *answer = shown_answer(mount);
     if (answer != &mount->recommendation && !mount->configured)
-        return mount_state_names[answer->status == STATUS_STALE ? MOUNT_STALE : MOUNT_TUNED];
+        return answer->status == STATUS_STALE ? "stale (postgres)" : "tuned (postgres)";
     return mount_state_names[mount->state];
 }
 

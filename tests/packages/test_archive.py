@@ -110,9 +110,11 @@ def test_install_upgrade_and_uninstall(unpacked, home):
     config.write_text("# mine")
     (units / "multi-user.target.wants/aiotune-ready.target").unlink()
     (root / "opt/aiotune/of-the-old-release").touch()
+    (root / "opt/aiotune.old").mkdir()
     run([unpacked / "install", "--root", root])
     assert [link.name for link in units.glob("*.wants/*")] == ["aiotuned.socket"]
     assert not (root / "opt/aiotune/of-the-old-release").exists()
+    assert sorted(os.listdir(root / "opt")) == ["aiotune", "aiotune.old"]
 
     run([root / "opt/aiotune/install", "--root", root, "--uninstall"])
     left = [path for path in root.rglob("*tune*") if not path.is_dir()]

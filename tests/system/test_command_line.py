@@ -81,6 +81,12 @@ def test_a_mount_for_postgres(start_daemon, directory, home, monkeypatch):
         assert too_wide(daemon.tunectl(*words.split()).stdout) == []
 
 
+def test_a_missing_mounts_name_is_refused(start_daemon, directory):
+    daemon = start_daemon(f"[mount gone]\npath = {directory}/gone\n")
+    assert "cannot sweep gone (" in daemon.tunectl("sweep", "gone", status=1).stderr
+    assert daemon.json("jobs")["jobs"] == []
+
+
 def test_a_sweep_of_another_workload_says_so(scratch, directory):
     assert "2 ranks" in scratch.tunectl("sweep", directory, *BRIEF).stderr
     assert re.search(r"scratch .* mismatch .*2 ranks", scratch.tunectl("mounts").stdout)
