@@ -11,6 +11,9 @@ from harness.bench import scratch
 from harness.daemon import QUICK, run
 from roots import run_inside
 
+pytestmark = pytest.mark.skipif(not shutil.which("micromamba"),
+                                reason="the archive is built from conda-forge, with micromamba")
+
 ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/local/sbin:/usr/sbin:/usr/bin:/bin", "HOME": "/root"}
 SWEEP = f"tunectl --json sweep /data {' '.join(QUICK)}"
 START_DAEMON = """
