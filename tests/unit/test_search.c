@@ -268,6 +268,32 @@ TEST(a_costly_pick_that_proves_no_gain_gives_way) {
     assert_contains(deep.result.explanation.summary, "not proven faster");
 }
 
+/* Scatters the first gain trials of the pick, and slows them on the whole. */
+static void upset_first_pairs(Sim *sim, const TrialRequest *request, Sample *sample) {
+    enum { UPSET_TRIALS = 20 };
+    unsigned *count = sim->userdata;
+    if (request->phase != PHASE_GAIN || setting_is_default(request->setting))
+        return;
+    if (++*count <= UPSET_TRIALS)
+        scale_time(sample, *count % 2 ? 2.6 : 0.7);
+}
+
+TEST(a_pick_whose_first_pairs_were_unlucky_gets_more) {
+    Drive drive = level_drive();
+    FOR_EACH_DIRECTION(d)
+        drive.latency[d] = 9000;
+    drive.channels = 256;
+    for (uint64_t seed = 1; seed <= 3; seed++) {
+        unsigned count = 0;
+        SIM(sim, drive, seed);
+        sim.tamper = upset_first_pairs;
+        sim.userdata = &count;
+        assert_true(sweep(&sim) > 0.97);
+        check(sim.result.gain.ratio >= 1, "seed %ju: %.2f after %u pairs", (uintmax_t)seed,
+              sim.result.gain.ratio, count);
+    }
+}
+
 static void spoil_trials(Sim *sim, const TrialRequest *request, Sample *sample) {
     const Setting *only = sim->userdata;
     if (request->phase != PHASE_FILL && (!only || setting_equal(request->setting, *only)))
@@ -398,6 +424,7 @@ RUN_TESTS(T(the_defaults_are_the_plainest_and_threads_the_costliest),
           T(very_slow_defaults_leave_time_for_their_rivals),
           T(settings_that_are_foretold_to_be_hopeless_get_few_trials),
           T(a_costly_pick_that_proves_no_gain_gives_way),
+          T(a_pick_whose_first_pairs_were_unlucky_gets_more),
           T(a_failing_setting_is_skipped_with_its_reason),
           T(when_every_setting_fails_so_does_the_sweep),
           T(other_knobs_with_slow_trials_need_no_hints),

@@ -19,6 +19,11 @@ enum { MOST_SHORT_ROUNDS = 4 };
  * saw makes their degrees of freedom up to this many. */
 #define LEAST_PAIR_DEGREES 3.0
 
+/* The rates can do with less than their part of the budgets. These shares of it are kept for them
+ * when a stream has no pair yet, and when more pairs will decide whether the pick stands. */
+#define KEPT_FOR_FIRST_PAIR 0.5
+#define KEPT_IN_DOUBT 0.3
+
 /* The logs of the pick's speed over the defaults', in one stream. */
 typedef struct Pairs {
     double log_gains[MOST_PAIRS];
@@ -45,7 +50,7 @@ static int run_pair(Sweep *sweep, TrialRequest requests[2], Pairs *pairs) {
 }
 
 /* One stream's part in a round. Returns how many pairs ran. */
-static int run_pairs(Sweep *sweep, Setting pick, size_t stream, Pairs *pairs) {
+static int run_pairs(Sweep *sweep, Setting pick, size_t stream, bool in_doubt, Pairs *pairs) {
     double parts = (double)(GAIN_ROUNDS * sweep->workload->n_streams);
     double allowed_bytes =
         GAIN_TIME_SHARE * sweep_budget_usec(sweep) / parts * sweep->speeds[stream];
@@ -74,8 +79,9 @@ static int run_pairs(Sweep *sweep, Setting pick, size_t stream, Pairs *pairs) {
     int ran = 0;
     while (ran < PAIRS_PER_ROUND && pairs->n < MOST_PAIRS &&
            (ran == 0 || (ran + 1) * pair_bytes <= allowed_bytes)) {
-        /* The rates can do with less, but a gain needs a first pair in every stream. */
-        double kept = pairs->n > 0 ? 1 : 0.5;
+        double kept = pairs->n > 0 ? 1 : KEPT_FOR_FIRST_PAIR;
+        if (in_doubt)
+            kept = KEPT_IN_DOUBT;
         if (pairs->usec + kept * confirm_rate_usec(sweep) > (double)sweep_time_left(sweep) ||
             (sweep_writes(sweep, stream) && pair_bytes + kept * confirm_rate_write_bytes(sweep) >
                                                 (double)sweep_writes_left(sweep)))
@@ -133,21 +139,27 @@ static Ratio combine_gains(const Sweep *sweep, Pairs *pairs) {
     return estimate_ratio(gain, 1);
 }
 
-static bool gain_is_settled(Ratio gain, bool to_prove, unsigned rounds) {
-    if (to_prove && gain.low <= 1)
-        return gain.high < 1 + SHORT_TRIAL_MARGIN;
+/* Whether the pick falls short of the demand so far, and more pairs could change that. */
+static bool is_in_doubt(Ratio gain, Demand demand) {
+    if (demand == DEMAND_PROOF)
+        return gain.low <= 1 && gain.high >= 1 + SHORT_TRIAL_MARGIN;
+    return demand == DEMAND_NO_LOSS && gain.ratio < 1 && gain.high >= 1 + SHORT_TRIAL_MARGIN;
+}
+
+static bool is_precise(Ratio gain, unsigned rounds) {
     return gain.high < (1 + PRECISE_GAIN) * gain.ratio || rounds >= ROUNDS_FOR_PRECISION;
 }
 
-int gain_measure(Sweep *sweep, Setting pick, bool to_prove, Ratio *ret) {
+int gain_measure(Sweep *sweep, Setting pick, Demand demand, Ratio *ret) {
     Pairs pairs[MAX_STREAMS] = {0};
     Ratio gain = {0};
     unsigned rounds = 0;
     unsigned short_rounds = 0;
+    bool in_doubt = false;
     do {
         bool exhausted = false;
         FOR_EACH_STREAM(s, sweep) {
-            int ran = run_pairs(sweep, pick, s, &pairs[s]);
+            int ran = run_pairs(sweep, pick, s, in_doubt, &pairs[s]);
             if (ran < 0)
                 return ran;
             exhausted |= ran == 0;
@@ -155,7 +167,8 @@ int gain_measure(Sweep *sweep, Setting pick, bool to_prove, Ratio *ret) {
         rounds++;
         short_rounds += exhausted;
         gain = combine_gains(sweep, pairs);
-    } while (short_rounds < MOST_SHORT_ROUNDS && !gain_is_settled(gain, to_prove, rounds));
+        in_doubt = is_in_doubt(gain, demand);
+    } while (short_rounds < MOST_SHORT_ROUNDS && (in_doubt || !is_precise(gain, rounds)));
     *ret = gain;
     return 0;
 }

@@ -3,6 +3,13 @@
 
 #include "daemon/worker/strategies/sweep.h"
 
-/* The gain of `pick` over the defaults, from short trials of both, back to back. With `to_prove`
- * it goes on while it can until the interval is clear of 1. Zeros if it could not be measured. */
-int gain_measure(Sweep *sweep, Setting pick, bool to_prove, Ratio *ret);
+/* What the pairs must show for the pick to stand. */
+typedef enum Demand {
+    DEMAND_NOTHING,
+    DEMAND_NO_LOSS, /* A gain of at least 1. */
+    DEMAND_PROOF,   /* An interval that lies wholly above 1. */
+} Demand;
+
+/* The gain of `pick` over the defaults, from short trials of both, back to back. It goes on, as the
+ * budgets allow, while more pairs could meet the demand. Zeros if it could not be measured. */
+int gain_measure(Sweep *sweep, Setting pick, Demand demand, Ratio *ret);

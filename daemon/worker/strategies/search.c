@@ -22,8 +22,8 @@
 /* A trial's value is its benefit over its cost, and its cost is its share of the budgets. The
  * search ends when a whole budget of the best trials on offer would add less than this to the
  * speed. */
-#define LEAST_VALUE 0.05
-#define WRITE_COST_WEIGHT 2.4 /* Writes also wear the drive. */
+#define LEAST_VALUE 0.02
+#define WRITE_COST_WEIGHT 6 /* Writes also wear the drive. */
 
 /* A round has the pick and up to this many rivals. On a slow device it has fewer, so that the
  * search can learn from each before the budget is gone. */

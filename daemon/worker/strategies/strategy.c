@@ -105,7 +105,9 @@ static int settle_pick(Candidates *candidates, Choice *choice, Ratio *ret_gain) 
     bool can_give_way = candidate_is_known(candidates, defaults);
     while (choice->pick != defaults) {
         bool costly = setting_is_costly(choice->pick->setting);
-        int r = gain_measure(sweep, choice->pick->setting, costly && can_give_way, ret_gain);
+        Demand demand = costly ? DEMAND_PROOF : DEMAND_NO_LOSS;
+        int r = gain_measure(sweep, choice->pick->setting, can_give_way ? demand : DEMAND_NOTHING,
+                             ret_gain);
         if (r < 0 || !can_give_way || holds_up(candidates, choice, defaults, *ret_gain))
             return r;
         Candidate *next = costly ? choice_without_cost(choice, candidates) : NULL;
