@@ -43,8 +43,9 @@ def copy_postgres(root):
     """Debian's own server, without the compiler that its package would bring along."""
     programs = [DEBIAN / name for name in ("postgres", "initdb", "psql")]
     modules = [DEBIAN.parent / "lib" / name for name in ("plpgsql.so", "dict_snowball.so")]
-    libraries = set(re.findall(r"=> (/\S+)", run(["ldd", *programs]).stdout))
-    for path in *programs, *modules, *(Path("/usr" + name.removeprefix("/usr")) for name in libraries):
+    needed = re.findall(r"=> (/\S+)", run(["ldd", *programs]).stdout)
+    libraries = {Path("/usr" + name.removeprefix("/usr")) for name in needed}
+    for path in *programs, *modules, *libraries:
         copy = root / path.relative_to("/")
         if not copy.exists():
             copy.parent.mkdir(parents=True, exist_ok=True)
