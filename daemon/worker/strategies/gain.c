@@ -141,9 +141,9 @@ static Ratio combine_gains(const Sweep *sweep, Pairs *pairs) {
 
 /* Whether the pick falls short of the demand so far, and more pairs could change that. */
 static bool is_in_doubt(Ratio gain, Demand demand) {
-    if (demand == DEMAND_PROOF)
-        return gain.low <= 1 && gain.high >= 1 + SHORT_TRIAL_MARGIN;
-    return demand == DEMAND_NO_LOSS && gain.ratio < 1 && gain.high >= 1 + SHORT_TRIAL_MARGIN;
+    bool falls_short =
+        (demand == DEMAND_PROOF && gain.low <= 1) || (demand == DEMAND_NO_LOSS && gain.ratio < 1);
+    return falls_short && gain.high >= 1 + SHORT_TRIAL_MARGIN;
 }
 
 static bool is_precise(Ratio gain, unsigned rounds) {
