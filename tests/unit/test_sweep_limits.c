@@ -86,11 +86,52 @@ TEST(a_pick_that_loses_its_pairs_yields_within_any_budget) {
     assert_true(yielded > 0);
 }
 
+/* The defaults lose in the search, and the pairs scatter too widely to settle it. */
+static void keep_in_doubt(Sim *sim, const TrialRequest *request, Sample *sample) {
+    bool is_default = setting_is_default(request->setting);
+    if (request->phase == PHASE_SEARCH && is_default)
+        scale_time(sample, 4);
+    if (request->phase == PHASE_GAIN && !is_default)
+        scale_time(sample, exp(0.1 + sim_normal(&sim->random)));
+}
+
+TEST(pairs_that_stay_in_doubt_leave_a_write_rate) {
+    for (uint64_t mib = 16; mib <= 96; mib++) {
+        SIM(sim, level_drive(), mib);
+        make_brief(&sim);
+        sim.job.workload.io_size = 2 * MIB;
+        /* A real probe takes a few KiB, so the last MiB is too short for a trial. */
+        sim.job.max_write_bytes = mib * MIB - 4 * KIB;
+        sim.tamper = keep_in_doubt;
+        run(&sim);
+        check(sim.result.rates[WRITES].bytes_per_second > 0, "%ju MiB", (uintmax_t)mib);
+    }
+}
+
 static Drive caching_drive(uint64_t cache_bytes) {
     Drive drive = level_drive();
     drive.reserve_bytes = (double)cache_bytes;
     drive.refill_speed = 150;
     return drive;
+}
+
+/* First guesses and the refilling of a cache can each want all that is left. */
+TEST(any_write_budget_that_the_plan_accepts_leaves_a_write_rate) {
+    for (uint64_t seed = 1; seed <= 360; seed++) {
+        Drive drive = caching_drive(seed % 2 ? 0 : 4 * MIB);
+        drive.jitter_sd = 0.3;
+        SIM(sim, drive, seed);
+        Workload *workload = &sim.job.workload;
+        workload->ranks = 1 + seed / 2 % 2;
+        workload->io_size = (1 + seed / 4 % 3) * MIB;
+        workload->read = seed % 5 > 0;
+        workload->mode = seed % 7 < 2 ? MODE_SUSTAINED : MODE_SEARCH;
+        sim.job.time_usec = SEC;
+        sim.job.max_write_bytes = workload->ranks * (7 + seed / 6) * MIB;
+        Error error;
+        check(sim_run(&sim, &error) == 0, "seed %ju: %s", (uintmax_t)seed, error.message);
+        assert_true(sim.runner.cost.written_bytes <= sim.job.max_write_bytes);
+    }
 }
 
 TEST(a_cliff_in_writes_is_warned_of_and_leaves_the_reads_precise) {
@@ -152,6 +193,8 @@ TEST(the_estimate_of_the_time_left_beats_its_upper_bound) {
 RUN_TESTS(T(the_budgets_hold_on_any_drive), T(one_stall_does_not_cut_the_file_short),
           T(a_stall_that_outlasts_the_budget_still_leaves_an_answer),
           T(a_pick_that_loses_its_pairs_yields_within_any_budget),
+          T(pairs_that_stay_in_doubt_leave_a_write_rate),
+          T(any_write_budget_that_the_plan_accepts_leaves_a_write_rate),
           T(a_cliff_in_writes_is_warned_of_and_leaves_the_reads_precise),
           T(a_sustained_sweep_finds_the_cliff_and_a_check_gets_past_it),
           T(the_estimate_of_the_time_left_beats_its_upper_bound))

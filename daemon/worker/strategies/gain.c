@@ -82,9 +82,11 @@ static int run_pairs(Sweep *sweep, Setting pick, size_t stream, bool in_doubt, P
         double kept = pairs->n > 0 ? 1 : KEPT_FOR_FIRST_PAIR;
         if (in_doubt)
             kept = KEPT_IN_DOUBT;
+        double kept_bytes =
+            fmax(kept * confirm_rate_write_bytes(sweep), (double)sweep_least_rate_bytes(sweep));
         if (pairs->usec + kept * confirm_rate_usec(sweep) > (double)sweep_time_left(sweep) ||
-            (sweep_writes(sweep, stream) && pair_bytes + kept * confirm_rate_write_bytes(sweep) >
-                                                (double)sweep_writes_left(sweep)))
+            (sweep_writes(sweep, stream) &&
+             pair_bytes + kept_bytes > (double)sweep_writes_left(sweep)))
             break;
         int r = run_pair(sweep, requests, pairs);
         if (r < 0)

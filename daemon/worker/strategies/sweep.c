@@ -61,6 +61,14 @@ uint64_t sweep_writes_left(const Sweep *sweep) {
     return less_by(runner_writes_left(sweep->runner), sweep->workload->reserved_write_bytes);
 }
 
+uint64_t sweep_least_rate_bytes(const Sweep *sweep) {
+    uint64_t bytes = 0;
+    FOR_EACH_STREAM(s, sweep)
+        if (sweep_writes(sweep, s) && !sweep->has_rate[s] && !sweep->workload->confirms)
+            bytes += MAX(sweep->runner->write_unit_bytes, LEAST_TRIAL_BYTES);
+    return bytes;
+}
+
 double sweep_work_usec(const Sweep *sweep) {
     double usec = 0;
     FOR_EACH_STREAM(s, sweep)
@@ -102,8 +110,18 @@ void sweep_note_bytes(Sweep *sweep, Direction direction, uint64_t bytes) {
     sweep->cache_full_at_usec = MIN(full_at_usec, runner_now(sweep->runner));
 }
 
+static uint64_t cut_to_spare_rates(const Sweep *sweep, uint64_t bytes) {
+    const Runner *runner = sweep->runner;
+    uint64_t spare_bytes = less_by(runner_writes_left(runner), sweep_least_rate_bytes(sweep));
+    return bytes <= spare_bytes ? bytes : round_down(spare_bytes, runner->write_unit_bytes);
+}
+
 static int run_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
     request.direction = sweep->workload->streams[request.stream].direction;
+    if (request.phase == PHASE_RATE)
+        sweep->has_rate[request.stream] = true;
+    if (request.direction == DIRECTION_WRITE)
+        request.bytes = cut_to_spare_rates(sweep, request.bytes);
     int r = runner_trial(sweep->runner, sweep->workload->work, request, ret, sweep->error);
     if (r < 0)
         return r;

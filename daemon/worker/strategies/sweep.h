@@ -17,6 +17,7 @@ typedef struct Sweep {
     double whole_usec; /* For its longest trial in every stream. 0 until a search knows. */
     History histories[MAX_STREAMS];
     double defaults_peaks[MAX_STREAMS]; /* The fastest trial of the defaults. */
+    bool has_rate[MAX_STREAMS];         /* It has had a trial of the rate phase. */
 
     Setting bulk;                /* Fills a cache. It is the plan's, unless the caller sets it. */
     Sustained sustained;         /* With a cliff, trials in its direction are kept beyond it. */
@@ -45,6 +46,10 @@ size_t sweep_main_stream(const Sweep *sweep, Direction direction);
 uint64_t sweep_end_usec(const Sweep *sweep);
 uint64_t sweep_time_left(const Sweep *sweep);
 uint64_t sweep_writes_left(const Sweep *sweep);
+
+/* A sweep with no rate has no answer. So no other trial may write these bytes, which are the
+ * smallest trial of each write stream that still lacks its rate. */
+uint64_t sweep_least_rate_bytes(const Sweep *sweep);
 
 /* How long a unit of the work takes with the best setting so far, and what it writes. */
 double sweep_work_usec(const Sweep *sweep);
