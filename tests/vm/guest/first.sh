@@ -5,6 +5,7 @@ by_serial() { readlink -f /dev/disk/by-id/nvme-QEMU_NVMe_Ctrl_"$1"; }
 udevadm settle
 mdadm --create /dev/md0 --run --level=0 --raid-devices=2 "$(by_serial CCC)" "$(by_serial DDD)"
 mke2fs -q -t ext4 -L array -E nodiscard,lazy_itable_init=0,lazy_journal_init=0 /dev/md0
+announce_label /dev/md0
 systemctl start mnt-array.mount
 
 systemctl start aiotune-ready.target

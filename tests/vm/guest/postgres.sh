@@ -11,6 +11,11 @@ sweep=(sweep /mnt/database --for postgres --max-write 144M)
 record sweep tunectl --json "${sweep[@]}" --time 90s
 record left ls /mnt/database
 
+# Once killed, the service stays down until the next call, so that what it left can be seen.
+mkdir /run/systemd/system/aiotuned.service.d
+printf '[Service]\nRestart=no\n' >/run/systemd/system/aiotuned.service.d/stay-down.conf
+systemctl daemon-reload
+
 job=$(tunectl "${sweep[@]}" --time 1min --no-wait)
 pid_file=/mnt/database/pgsql_tmp.aiotune.0/cluster/data/postmaster.pid
 until [[ -s $pid_file ]]; do sleep 0.1; done
@@ -21,11 +26,9 @@ record state setpriv --reuid aiotune-postgres --regid aiotune-postgres --clear-g
 # Frozen, the job cannot go on or tidy up before every process is killed.
 unit=/sys/fs/cgroup/system.slice/aiotuned.service
 echo 1 >$unit/cgroup.freeze
-systemctl stop aiotuned.socket --no-block
 echo 1 >$unit/cgroup.kill
-systemctl stop aiotuned.service
+until systemctl is-failed aiotuned.service; do sleep 0.1; done
 record abandoned ls /mnt/database
-systemctl start aiotuned.socket
 tunectl cancel "$job"
 until [[ ! -e /mnt/database/pgsql_tmp.aiotune.0 ]]; do sleep 0.1; done
 record tidied ls /mnt/database

@@ -9,7 +9,9 @@ record status tunectl --json status
 record published ls /run/aiotune/mounts
 record counters cat /proc/diskstats
 
-e2label /dev/disk/by-label/spare slow
+spare=$(readlink -f /dev/disk/by-label/spare)
+e2label "$spare" slow
+announce_label "$spare"
 systemctl start mnt-slow.mount
 record replaced tunectl --json autotune
 
