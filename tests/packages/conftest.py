@@ -3,9 +3,8 @@ import os
 
 import pytest
 
-from harness import TOP
 from harness.bench import scratch
-from harness.daemon import run
+from harness.package import built_package
 
 os.environ["PATH"] += ":/usr/sbin"
 
@@ -23,5 +22,5 @@ def home():
 
 @pytest.fixture(scope="session")
 def archive():
-    with scratch() as folder:
-        yield run([TOP / "scripts/package", "--archive", folder]).stdout.strip()
+    with built_package("archive") as path:
+        yield path

@@ -99,6 +99,7 @@ def test_a_device_that_stays_busy_is_given_up(configure, model_disk):
 
 
 @pytest.mark.parametrize("slow, source", [(1, "verified"), (3, "measured")])
+@pytest.mark.slow
 def test_a_new_drive_of_a_known_model(configure, model_disk, mount, slow, source):
     # Slow enough that the model, and not this machine, sets the speed.
     speeds = {"read_mibs": 20, "write_mibs": 20}

@@ -61,6 +61,7 @@ def seastar(daemon, disk):
     return yaml.safe_load(result.stdout)["disks"][0], result.stderr
 
 
+@pytest.mark.slow
 def test_busy_limits_are_not_exported(daemon, model_disk):
     disk = model_disk()
     daemon.tunectl("bench", "limits", disk.path, *LIMITS)
@@ -135,6 +136,7 @@ def test_ctrl_c_cancels_only_a_check_that_it_started(checked):
         assert first.wait() == -signal.SIGINT and daemon.job(3)["state"] == "cancelled"
 
 
+@pytest.mark.slow
 def test_the_rate_past_a_cliff_is_what_is_checked_and_exported(daemon, model_disk):
     disk = model_disk("cliff", size_mib=512, read_mibs=120, write_mibs=120, cache_mib=96,
                       drain_mibs=24)

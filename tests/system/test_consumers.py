@@ -148,6 +148,7 @@ def isolated(daemon, command, **variables):
 
 
 @pytest.mark.root
+@pytest.mark.slow
 def test_facts_with_the_daemon_up_stuck_and_down(awkward, home):
     daemon, path = awkward
     for folder, source, name in ("a", "ansible.fact", "aiotune.fact"), ("f", "facter.sh", "x.sh"):
@@ -175,6 +176,7 @@ def test_facts_with_the_daemon_up_stuck_and_down(awkward, home):
     assert [facts["available"] for facts in both()] == [False, False]
 
 
+@pytest.mark.slow
 def test_the_ansible_role(start_daemon, model_disk, home):
     hosts, daemons = {}, []
     for name, size_mib in ("one", 128), ("two", 128), ("odd", 160):

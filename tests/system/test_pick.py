@@ -2,6 +2,8 @@
 host hardly shows."""
 import json
 
+import pytest
+
 from harness import DEFAULTS, GIB, KIB, MIB, warnings
 
 SPLIT = 512 * KIB  # The kernel merges a batch up to this, and splits what is larger.
@@ -13,6 +15,7 @@ def requests_at_the_device(aio):
     return aio["threads"] * aio["queue_depth"] * aio["block_size"] / size
 
 
+@pytest.mark.slow
 def test_slow_channels_get_a_deep_queue_and_one_thread(daemon, model_disk):
     # It takes 48 requests to fill the link. The defaults have 16, and get a third of it.
     disk = model_disk("deep", channels=64, channel_mibs=2, read_mibs=96, write_mibs=96)
@@ -22,6 +25,7 @@ def test_slow_channels_get_a_deep_queue_and_one_thread(daemon, model_disk):
     assert result["gain_over_default"]["ratio"] > 1.5
 
 
+@pytest.mark.slow
 def test_a_small_controller_gets_a_shallow_queue(daemon, model_disk):
     # Four requests fill it, and the defaults' 16 make it three times slower.
     disk = model_disk("narrow", channel_mibs=25, read_mibs=100, write_mibs=100, knee=4, thrash=1)

@@ -73,6 +73,7 @@ def check_accepted(bindir, home, advice):
             assert row == ("t|t" if "# needs a restart" in line else "t|f"), name
 
 
+@pytest.mark.slow
 def test_version_18_is_tuned_for_a_drive_with_slow_reads(daemon, model_disk, mount, home):
     if not CONDA.exists() and not shutil.which("micromamba"):
         pytest.skip("PostgreSQL 18 comes from conda-forge, and there is no micromamba")
@@ -94,6 +95,7 @@ def test_version_18_is_tuned_for_a_drive_with_slow_reads(daemon, model_disk, mou
     check_accepted(bindir, home, (home / "out.conf").read_text())
 
 
+@pytest.mark.slow
 def test_a_live_cluster_in_the_same_directory_is_left_alone(daemon, home):
     live = Cluster(DEBIAN, home / "live")
     with live.running("fsync = off\n"):

@@ -62,6 +62,7 @@ def test_a_check_holds_a_drive_against_an_export_or_an_import(start_daemon, disk
     daemon.tunectl("check", "--against", golden, status=2)
 
 
+@pytest.mark.slow
 def test_a_seed_is_verified_and_a_slow_node_is_told_of(start_daemon, disk, golden):
     config = SECTION.format(disk.path) + f"seed = {golden}"
     seeded = autotune(start_daemon(config, name="first boot"))

@@ -12,9 +12,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import MIB, TOP, until
+from harness import MIB, until
 from harness.bench import scratch
 from harness.daemon import run
+from harness.package import built_package
 from machine import Machine
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0 and not os.environ.get("CI"), reason="needs root")
@@ -50,8 +51,8 @@ class Boot:
 
 @pytest.fixture(scope="module")
 def package():
-    with scratch() as home:
-        yield run([TOP / "scripts/package", home]).stdout.strip()
+    with built_package("deb") as path:
+        yield path
 
 
 @pytest.fixture(scope="module")
