@@ -3,8 +3,9 @@ import os
 
 import pytest
 
+from harness import TOP
 from harness.bench import scratch
-from harness.package import built_package
+from harness.daemon import run
 
 os.environ["PATH"] += ":/usr/sbin"
 
@@ -22,5 +23,5 @@ def home():
 
 @pytest.fixture(scope="session")
 def archive():
-    with built_package("archive") as path:
-        yield path
+    with scratch() as folder:
+        yield run([TOP / "scripts/package", "--archive", folder]).stdout.strip()

@@ -1,7 +1,5 @@
-"""The package on real systemd: a first boot, one with the hardware rearranged, one with LVM,
-dm-crypt and btrfs, and one with PostgreSQL."""
+"""The package on real systemd: a first boot, one with the hardware rearranged, and power cuts."""
 import contextlib
-import json
 import os
 import random
 import re
@@ -13,86 +11,32 @@ from types import SimpleNamespace
 import pytest
 
 from harness import MIB, until
-from harness.bench import scratch
 from harness.daemon import run
-from harness.package import built_package
-from machine import Machine
-
-pytestmark = pytest.mark.skipif(os.geteuid() != 0 and not os.environ.get("CI"), reason="needs root")
+from recording import Boot, flaws
 
 THROTTLE = 20 * MIB
-FLAWS = {"not_direct", "busy", "uncounted", "skipped", "unlocked"}
 CUTS = 10 if os.environ.get("AIOTUNE_LONG") else 1
 
 
-class Boot:
-    """What a scenario recorded."""
-
-    def __init__(self, folder):
-        self.folder = folder
-
-    def text(self, name, status=0):
-        out, err, actual = ((self.folder / f"{name}.{part}").read_text()
-                            for part in ("out", "err", "status"))
-        assert int(actual) == status, out + err
-        return out + err
-
-    def json(self, name, status=0):
-        self.text(name, status)
-        return json.loads((self.folder / f"{name}.out").read_text())
-
-    def mounts(self, name="mounts"):
-        return {mount["name"]: mount for mount in self.json(name)["mounts"] if mount["configured"]}
-
-    def journal(self):
-        entries = map(json.loads, (self.folder / "journal").read_text().splitlines())
-        return [(int(entry["PRIORITY"]), entry["MESSAGE"]) for entry in entries]
+@pytest.fixture(scope="module")
+def drives(machine):
+    return SimpleNamespace(
+        plain=machine.drive("AAA", 256, "plain", multipath=True),
+        big_sectors=machine.drive("BBB", 256, "big-sectors", sector=4096),
+        array=[machine.drive("CCC", 128), machine.drive("DDD", 128)],
+        slow=machine.drive("EEE", 192, "slow", throttle=THROTTLE),
+        twin=machine.drive("FFF", 192, "spare", throttle=THROTTLE))
 
 
 @pytest.fixture(scope="module")
-def package():
-    with built_package("deb") as path:
-        yield path
+def first(machine, drives):
+    return Boot(machine.boot("first", drives.plain, drives.big_sectors, *drives.array, drives.slow))
 
 
 @pytest.fixture(scope="module")
-def vm(package):
-    with scratch() as home:
-        machine = Machine(home, package)
-        yield SimpleNamespace(
-            machine=machine,
-            plain=machine.drive("AAA", 256, "plain", multipath=True),
-            big_sectors=machine.drive("BBB", 256, "big-sectors", sector=4096),
-            array=[machine.drive("CCC", 128), machine.drive("DDD", 128)],
-            slow=machine.drive("EEE", 192, "slow", throttle=THROTTLE),
-            twin=machine.drive("FFF", 192, "spare", throttle=THROTTLE))
-
-
-@pytest.fixture(scope="module")
-def first(vm):
-    return Boot(vm.machine.boot("first", vm.plain, vm.big_sectors, *vm.array, vm.slow))
-
-
-@pytest.fixture(scope="module")
-def second(vm, first):
-    return Boot(vm.machine.boot("second", *reversed(vm.array), vm.twin, vm.plain, vm.big_sectors))
-
-
-@pytest.fixture(scope="module")
-def stacks(vm):
-    sizes_mib = {"BTRFS": 256, "POOL1": 320, "POOL2": 320, "LVM": 192, "CRYPT": 256, "BARE1": 64,
-                 "BARE2": 64}
-    drives = [vm.machine.drive(serial, size) for serial, size in sizes_mib.items()]
-    return Boot(vm.machine.boot("stacks", *drives))
-
-
-@pytest.fixture(scope="module")
-def postgres(vm):
-    return Boot(vm.machine.boot("postgres", vm.machine.drive("PG", 320, "database")))
-
-
-def warning_codes(recommendation):
-    return {warning["code"] for warning in recommendation["warnings"]}
+def second(machine, drives, first):
+    return Boot(machine.boot("second", *reversed(drives.array), drives.twin, drives.plain,
+                             drives.big_sectors))
 
 
 def test_lintian_finds_no_error(package):
@@ -112,7 +56,7 @@ def test_the_first_boot_tunes_every_mount(first):
     assert mounts["array"]["recommendation"]["workload"]["ranks"] == 2
     assert first.json("published") == mounts["plain"]["recommendation"]
     for mount in mounts.values():
-        assert not warning_codes(mount["recommendation"]) & FLAWS
+        assert not flaws(mount["recommendation"])
 
 
 def test_a_throttled_drives_rate(first):
@@ -197,34 +141,8 @@ def test_the_manuals_backup_restores(second):
     assert second.json("restored") == second.json("reinstalled")
 
 
-@pytest.mark.parametrize("name, id_prefix, layout, members", [
-    ("btrfs", "nvme-QEMU_NVMe_Ctrl-BTRFS-n1", "", []),
-    ("pool", "btrfs-", "btrfs of 2", ["POOL1", "POOL2"]),
-    ("lvm", "dm-LVM-", "lvm", ["LVM"]),
-    ("crypt", "dm-CRYPT-LUKS2-", "crypt", ["CRYPT"]),
-    ("bare", "fs-", "raid0 of 2 by 64 KiB", ["BARE1", "BARE2"]),
-])
-def test_a_stack_is_swept_and_traced_to_its_drives(stacks, name, id_prefix, layout, members):
-    result = stacks.json(name)
-    device = result["device"]
-    assert device["id"].startswith(id_prefix)
-    assert (device.get("layout") or "") == layout
-    assert re.findall(r"Ctrl-(\w+)-n1", device.get("members") or "") == members
-    assert not warning_codes(result) & FLAWS
-
-
-def test_an_array_without_a_superblock_keeps_its_answer_when_it_is_built_again(stacks):
-    assert stacks.text("bare-uuid") != stacks.text("rebuilt-uuid")
-    assert stacks.json("rebuilt")["run"] == stacks.json("bare")["run"]
-
-
-def test_a_resized_volume_is_stale(stacks):
-    assert stacks.json("resized", 4)["stale_reasons"] == [
-        'the capacity changed from "96 MiB" to "128 MiB"']
-
-
-def test_power_cuts_during_commits(vm, second):
-    folder = vm.machine.share / "power"
+def test_power_cuts_during_commits(machine, second):
+    folder = machine.share / "power"
     folder.mkdir()
     acknowledged, chance = folder / "acknowledged", random.Random(1)
     acknowledged.touch()
@@ -241,7 +159,7 @@ def test_power_cuts_during_commits(vm, second):
     (folder / "go-on").touch()
     for _ in range(CUTS):
         known = acknowledged.read_text()
-        with subprocess.Popen(vm.machine.command("power")) as qemu:
+        with subprocess.Popen(machine.command("power")) as qemu:
             try:
                 until(lambda: acknowledged.read_text().count("run") > known.count("run") + 3, 300)
                 time.sleep(chance.random())
@@ -250,20 +168,5 @@ def test_power_cuts_during_commits(vm, second):
         check()
     (folder / "go-on").unlink()
     known = acknowledged.read_text()
-    vm.machine.boot("power")
+    machine.boot("power")
     check()
-
-
-def test_postgres_runs_under_the_unit_with_an_account_of_its_own(postgres):
-    result = postgres.json("sweep")
-    assert result["postgres"]["server"]["bindir"] == "/usr/lib/postgresql/15/bin"
-    assert len(result["postgres"]["scans"]) == 3 and not warning_codes(result) & FLAWS
-    assert postgres.text("owner").split() == ["aiotune-postgres"]
-    assert "Permission denied" in postgres.text("state", status=2)
-    assert postgres.text("left").split() == ["lost+found"]
-
-
-def test_a_service_that_is_killed_leaves_no_server_and_tidies_at_its_start(postgres):
-    assert postgres.text("abandoned").split() == ["lost+found", "pgsql_tmp.aiotune.0"]
-    assert postgres.text("tidied").split() == ["lost+found"]
-    assert "aiotune" not in postgres.text("segments")
