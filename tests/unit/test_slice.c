@@ -10,6 +10,7 @@ struct Queue {
     uint32_t n, unsent, most;
     Random random;
     bool blocks; /* Each request completes inside the call that submits it. */
+    bool reaps;  /* That call also returns the completions, so nothing is left to wait for. */
 };
 
 static void add(Queue *queue, const Request *request) {
@@ -23,10 +24,11 @@ static void add(Queue *queue, const Request *request) {
 
 /* Time passes where the kernel would hold the thread: in submission, or else in the wait. */
 static int exchange(Queue *queue, uint32_t least, Completions *completions) {
-    if (queue->blocks ? queue->unsent > 0 : least > 0)
+    bool is_preempted = queue->reaps && queue->n == 0;
+    if (is_preempted || (queue->blocks ? queue->unsent > 0 : least > 0))
         usleep(MSEC);
     queue->unsent = 0;
-    if (least == 0)
+    if (least == 0 && !queue->reaps)
         return 0;
     for (uint32_t left = queue->blocks ? queue->n : least; left > 0; left--) {
         Request *done = &queue->in_flight[random_below(&queue->random, queue->n)];
@@ -83,6 +85,12 @@ TEST(blocking_submission_reaches_a_depth_of_one) {
     check(depth >= 1 && depth < 1.5, "the depth is %g", depth);
 }
 
+TEST(a_wait_for_nothing_does_not_take_the_depth_below_one) {
+    double depth = read_randomly(&(Queue){.blocks = true, .reaps = true}, 64);
+    check(depth == 1, "the depth is %g", depth);
+}
+
 RUN_TESTS(T(random_reads_in_flight_never_share_a_buffer),
           T(a_queue_that_is_kept_full_reaches_its_depth),
-          T(blocking_submission_reaches_a_depth_of_one))
+          T(blocking_submission_reaches_a_depth_of_one),
+          T(a_wait_for_nothing_does_not_take_the_depth_below_one))

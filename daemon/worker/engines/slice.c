@@ -62,9 +62,11 @@ typedef struct Round {
 static void note_occupancy(Occupancy *occupancy, const Round *round) {
     double submit_usec = (double)(round->submitted_usec - round->start_usec);
     double while_submitting = (double)MAX(MIN(round->at_start, round->at_end), 1);
-    /* The awaited requests complete one by one, and the last of them ends the wait. */
+    /* The awaited requests complete one by one, and the last of them ends the wait. If none is
+     * left to wait for, the time is part of the submission's cost. */
     double wait_usec = (double)(round->end_usec - round->submitted_usec);
-    double while_waiting = (double)round->after_submit - (double)less_by(round->awaited, 1) / 2;
+    double while_waiting =
+        (double)MAX(round->after_submit, 1) - (double)less_by(round->awaited, 1) / 2;
     occupancy->request_usec += submit_usec * while_submitting + wait_usec * while_waiting;
     occupancy->usec += submit_usec + wait_usec;
 }
