@@ -6,13 +6,13 @@ import pytest
 from harness import TOP
 from harness.bench import scratch
 from harness.daemon import run
+from harness.root import require_root
 
 os.environ["PATH"] += ":/usr/sbin"
 
 
 def pytest_runtest_setup(item):
-    if os.geteuid() != 0:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs root")
+    require_root()
 
 
 @pytest.fixture

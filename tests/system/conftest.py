@@ -11,13 +11,14 @@ from harness import BUILD, TOP, until
 from harness.bench import scratch
 from harness.daemon import SHARED_DISK, Daemon, run
 from harness.modeldisk import ModelDisk
+from harness.root import require_root
 
 os.environ["PATH"] = f"{TOP}/build-tools/usr/bin:{os.environ['PATH']}:/usr/sbin"
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("root") and os.geteuid() != 0:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs root")
+    if item.get_closest_marker("root"):
+        require_root()
 
 
 def pytest_collection_modifyitems(items):

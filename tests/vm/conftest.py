@@ -3,21 +3,19 @@ import os
 
 import pytest
 
-from harness import TOP
 from harness.bench import scratch
-from harness.daemon import run
+from harness.root import require_root
 from machine import Machine
 
 
 def pytest_runtest_setup(item):
-    if os.geteuid() != 0:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs root")
+    require_root()
 
 
 @pytest.fixture(scope="session")
 def package():
-    with scratch() as home:
-        yield os.environ.get("AIOTUNE_DEB") or run([TOP / "scripts/package", home]).stdout.strip()
+    """scripts/test builds it, once for all the machines."""
+    return os.environ["AIOTUNE_DEB"]
 
 
 @pytest.fixture(scope="module")
