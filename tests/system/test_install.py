@@ -82,6 +82,18 @@ def test_completion_of_mounts(programs, name):
     check_completion(programs, f"sweep {name[0]}", name, "unshare", "-m", "sh", "-ec", publish, "-")
 
 
+@pytest.mark.parametrize("typed, offered", [("swe", "sweep"), ("help forg", "forget")])
+def test_completion_sends_the_program_no_signal(programs, home, typed, offered):
+    """A SIGCONT at exit cancels the stop that LeakSanitizer waits for, and the program hangs."""
+    signals, wrapper = home / "signals", home / "tunectl"
+    signals.touch()
+    wrapper.write_text(f"#!/bin/sh\ntrap 'echo CONT >>{signals}' CONT\n"
+                       f'{programs}/tunectl "$@"\nexec >&-\nsleep 0.2\n')
+    wrapper.chmod(0o755)
+    check_completion(home, typed, offered)
+    assert signals.read_text() == ""
+
+
 def check_completion(programs, typed, offered, *prefix):
     folder, words = TOP / "packaging/completion", [programs / "tunectl", *typed.split()]
     bash = '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _tunectl "$1"; echo ${COMPREPLY[@]}'
