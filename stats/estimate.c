@@ -39,7 +39,7 @@ Estimate plain_mean(const double *values, size_t n) {
 
 Estimate trimmed_mean(double *values, size_t n, double *ret_degrees) {
     qsort(values, n, sizeof *values, compare_doubles);
-    size_t cut = n / 5;
+    size_t cut = n / VALUES_PER_TRIMMED;
     double kept = (double)(n - 2 * cut), low = values[cut], high = values[n - 1 - cut];
 
     double sum = 0, winsorized = 0, squares = 0;

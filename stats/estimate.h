@@ -25,6 +25,9 @@ Ratio estimate_ratio(Estimate estimate, double sds);
 /* With its standard error. Needs two values. */
 Estimate plain_mean(const double *values, size_t n);
 
+/* trimmed_mean() drops one value at each end for every this many. */
+enum { VALUES_PER_TRIMMED = 5 };
+
 /* The mean without the top and bottom fifth, so that one stall does not decide it, with Yuen's
  * standard error. Sorts `values`; needs two of them. */
 Estimate trimmed_mean(double *values, size_t n, double *ret_degrees);

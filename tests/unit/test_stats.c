@@ -1,5 +1,6 @@
 /* Draws data from known parameters, and checks that the estimators find them. */
 #include "daemon/worker/strategies/history.h"
+#include "daemon/worker/workloads/postgres_rounds.h"
 #include "stats/estimate.h"
 #include "tests/sim/sim.h"
 #include "tests/unit/unit.h"
@@ -22,6 +23,24 @@ TEST(the_trimmed_mean_holds_its_coverage_through_a_stall) {
         held += fabs(found.mean - 3) <= student_95(degrees) * found.sd;
     }
     assert_in_range(held, 1840, 1960);
+}
+
+/* The gain of a side that is `factor` times as fast, but for a stall in one side's first round. */
+static Ratio gain_with_stall(size_t n, double factor, size_t stalled_side) {
+    Rounds rounds = {.n_sides = 2, .n = n};
+    for (size_t i = 0; i < n; i++)
+        rounds.log_speeds[1][SCAN_VACUUM][i] = log(factor);
+    rounds.log_speeds[stalled_side][SCAN_VACUUM][0] -= log(5);
+    return rounds_gain(&rounds, 1, 0, SCAN_VACUUM);
+}
+
+TEST(one_stall_neither_hides_a_gain_for_postgres_nor_a_loss) {
+    for (size_t n = 3; n <= MOST_ROUNDS; n++) {
+        assert_near(gain_with_stall(n, 1.3, 1).ratio, 1.3, 1e-9);
+        assert_near(gain_with_stall(n, 0.8, 0).ratio, 0.8, 1e-9);
+    }
+    /* So few rounds cannot tell that it was only a stall, and the interval says so. */
+    assert_true(gain_with_stall(3, 1.3, 1).low < 1);
 }
 
 TEST(a_matrix_times_its_inverse_is_the_identity) {
@@ -84,5 +103,6 @@ TEST(a_cache_that_drained_in_a_pause_does_not_hide_its_cliff) {
 RUN_TESTS(T(a_cache_that_drained_in_a_pause_does_not_hide_its_cliff),
           T(distributions_match_their_tables),
           T(the_trimmed_mean_holds_its_coverage_through_a_stall),
+          T(one_stall_neither_hides_a_gain_for_postgres_nor_a_loss),
           T(a_matrix_times_its_inverse_is_the_identity), T(a_factor_solves_its_matrix),
           T(a_cliff_is_found_where_it_is_and_nowhere_else))

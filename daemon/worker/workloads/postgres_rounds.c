@@ -18,12 +18,16 @@ size_t rounds_add_side(Rounds *rounds, Setting setting) {
     return rounds->n_sides++;
 }
 
-/* The mean is trimmed, so that one stall does not decide it. */
+/* One stall must not decide the ratio. So it is the trimmed mean, or the median if the rounds are
+ * too few to trim. The interval then still shows the stall. */
 static Ratio with_interval(double *logs, size_t n) {
     double degrees = 0;
     Estimate estimate = trimmed_mean(logs, n, &degrees);
     estimate.sd = fmin(hypot(student_95(degrees) * estimate.sd, SHORT_TRIAL_MARGIN), WIDEST_MARGIN);
-    return estimate_ratio(estimate, 1);
+    Ratio ratio = estimate_ratio(estimate, 1);
+    if (n < VALUES_PER_TRIMMED)
+        ratio.ratio = clamp(exp(median(logs, n)), ratio.low, ratio.high);
+    return ratio;
 }
 
 Ratio rounds_speed(const Rounds *rounds, size_t side, size_t figure) {
