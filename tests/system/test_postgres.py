@@ -83,9 +83,9 @@ def test_version_18_is_tuned_for_a_drive_with_slow_reads(daemon, model_disk, mou
     # With little readahead, the sequential scan gains too, and is in no danger of seeming slower.
     Path(f"/sys/class/block/{disk.name}/queue/read_ahead_kb").write_text("128")
     result = daemon.json("sweep", disk.path, "--for", "postgres", "--pg-bindir", bindir,
-                         "--time", "40s", "--max-write", "288M")
+                         "--max-write", "288M")
     scans = {scan["name"]: scan["gain"]["ratio"] for scan in result["postgres"]["scans"]}
-    assert scans["bitmap"] > 2 and min(scans.values()) > 1 / 1.1
+    assert scans["bitmap"] > 2 and min(scans.values()) > 1 / 1.1, warnings(result)
     assert result["gain_over_default"]["low"] > 1
     assert not {"busy", "not_direct"} & set(warnings(result))
     assert [path.name for path in disk.path.iterdir()] == ["lost+found"]
@@ -110,7 +110,8 @@ def test_a_live_cluster_in_the_same_directory_is_left_alone(daemon, home):
         assert "PG_VERSION" in names and "aiotune" not in names
         daemon.tunectl("cancel", scene.job)
 
-        result = daemon.json("sweep", live.path, *SMALL, "--time", "10s", "--clients", "2")
+        # On a busy disk, making the cluster alone can take 6 s.
+        result = daemon.json("sweep", live.path, *SMALL, "--time", "20s", "--clients", "2")
         assert result["postgres"]["server"]["major"] == 15
         assert set(os.listdir(live.path)) == before
         assert int(run(["fincore", "-nbo", "RES", table]).stdout) > 0

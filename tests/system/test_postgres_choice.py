@@ -83,6 +83,7 @@ def test_the_answer_is_served_everywhere_but_to_deepspeed(start_daemon, director
     assert mount["answers"] == [result] and mount["recommendation"] is None
     assert json.loads((home / f"published/{name}@postgres.json").read_text()) == result
     assert 'profile="postgres"' in (home / "m.prom").read_text()
+    assert "tuned (postgres)" in daemon.tunectl("mounts").stdout
     assert "postgres, 2 clients" in daemon.tunectl("history").stdout
     assert "bitmap: " in daemon.tunectl("show", result["run"]).stdout
     page = daemon.tunectl("report", directory, "--for", "postgres").stdout
