@@ -43,6 +43,20 @@ TEST(one_stall_neither_hides_a_gain_for_postgres_nor_a_loss) {
     assert_true(gain_with_stall(3, 1.3, 1).low < 1);
 }
 
+/* How many rounds of a second each a question gets, from 20 s of which 8 s are to be spared. */
+static size_t rounds_given(Standing standing) {
+    Rounds rounds = {.n = 2, .spare_usec = 8 * SEC};
+    while (!rounds_are_over(&rounds, standing, rounds.n * SEC, 20 * SEC, 0.5))
+        rounds.n++;
+    return rounds.n;
+}
+
+TEST(a_postgres_setting_that_is_behind_leaves_time_for_another) {
+    assert_int_equal(rounds_given(STANDING_OPEN), 10);
+    assert_int_equal(rounds_given(STANDING_BEHIND), 6);
+    assert_int_equal(rounds_given(STANDING_LOST), 3);
+}
+
 TEST(a_matrix_times_its_inverse_is_the_identity) {
     enum { N = 19 };
     Random random = {1};
@@ -104,5 +118,6 @@ RUN_TESTS(T(a_cache_that_drained_in_a_pause_does_not_hide_its_cliff),
           T(distributions_match_their_tables),
           T(the_trimmed_mean_holds_its_coverage_through_a_stall),
           T(one_stall_neither_hides_a_gain_for_postgres_nor_a_loss),
+          T(a_postgres_setting_that_is_behind_leaves_time_for_another),
           T(a_matrix_times_its_inverse_is_the_identity), T(a_factor_solves_its_matrix),
           T(a_cliff_is_found_where_it_is_and_nowhere_else))

@@ -94,25 +94,32 @@ static int run_round(Database *database, Rounds *rounds, Error *error) {
 }
 
 static bool has_enough(const Rounds *rounds, Standing standing) {
-    if (rounds->n <= FEWEST_ROUNDS || standing == STANDING_OPEN)
+    if (rounds->n <= FEWEST_ROUNDS || standing == STANDING_OPEN || standing == STANDING_BEHIND)
         return rounds->n == MOST_ROUNDS;
     return standing == STANDING_LOST || rounds->n >= USUAL_ROUNDS || is_precise(rounds);
+}
+
+bool rounds_are_over(const Rounds *rounds, Standing standing, uint64_t used_usec,
+                     uint64_t first_left_usec, double time_share) {
+    uint64_t spare_usec = standing <= STANDING_BEHIND ? rounds->spare_usec : 0;
+    double allowed_usec = time_share * (double)less_by(first_left_usec, spare_usec);
+    double round_usec = (double)used_usec / (double)rounds->n;
+    return (double)used_usec + round_usec > allowed_usec || has_enough(rounds, standing);
 }
 
 int rounds_run(Database *database, Rounds *rounds, double time_share,
                Standing (*judge)(const Rounds *rounds), Error *error) {
     const Runner *runner = database->runner;
     uint64_t start_usec = runner_now(runner);
-    double allowed_usec = time_share * (double)runner_time_left(runner);
+    uint64_t left_usec = runner_time_left(runner);
     for (;;) {
         int r = run_round(database, rounds, error);
         if (r < 0)
             return r;
         if (rounds->n < FEWEST_ROUNDS)
             continue;
-        double round_usec = (double)(runner_now(runner) - start_usec) / (double)rounds->n;
-        if (round_usec * (double)(rounds->n + 1) > allowed_usec ||
-            has_enough(rounds, judge(rounds)))
+        uint64_t used_usec = runner_now(runner) - start_usec;
+        if (rounds_are_over(rounds, judge(rounds), used_usec, left_usec, time_share))
             return 0;
     }
 }

@@ -12,17 +12,27 @@ typedef struct Rounds {
     Exercise exercise;
     Setting sides[MAX_SIDES];
     size_t n_sides, n;
+    uint64_t spare_usec; /* What a side that is behind must leave, for another setting's turn. */
     double log_speeds[MAX_SIDES][FIGURES][MOST_ROUNDS];
 } Rounds;
 
 /* Returns the side's number. A setting that is there already keeps its own. */
 size_t rounds_add_side(Rounds *rounds, Setting setting);
 
-/* What the rounds so far say of the question that they are run for. */
-typedef enum Standing { STANDING_OPEN, STANDING_SETTLED, STANDING_LOST } Standing;
+/* What the rounds so far say of the question that they are run for, from the worst answer. */
+typedef enum Standing {
+    STANDING_LOST,
+    STANDING_BEHIND, /* It is open, and may well be lost. */
+    STANDING_OPEN,
+    STANDING_SETTLED
+} Standing;
 
-/* Runs the two rounds that an interval needs, and then more, within this share of the time left:
- * until the figures are good and the question is settled, or until it is lost. */
+/* Whether the figures are good and the question is settled, or it is lost, or another round would
+ * not fit `time_share` of the time that was left at the start. */
+bool rounds_are_over(const Rounds *rounds, Standing standing, uint64_t used_usec,
+                     uint64_t first_left_usec, double time_share);
+
+/* Runs the two rounds that an interval needs, and then more until they are over. */
 int rounds_run(Database *database, Rounds *rounds, double time_share,
                Standing (*judge)(const Rounds *rounds), Error *error);
 

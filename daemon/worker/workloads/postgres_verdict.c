@@ -9,8 +9,10 @@
 #define QUERIES_TIME_SHARE 0.6
 #define VACUUM_TIME_SHARE 0.9
 
-/* A second choice gets its turn only if the first has left this share of the time. */
+/* A second choice gets its turn only if the first has left this share of the time. A first choice
+ * near the limit of a slowdown would use it all to find out, so it has to spare somewhat more. */
 #define SECOND_CHOICE_TIME_SHARE 0.3
+#define SPARED_TIME_SHARE 0.4
 
 /* No scan may take more than this many times as long as with the defaults. */
 #define MOST_SLOWDOWN 1.1
@@ -28,7 +30,9 @@ static Standing judge_slowdown(const Rounds *rounds, size_t side, Scan scan) {
     Ratio gain = rounds_gain(rounds, side, DEFAULTS_SIDE, scan);
     if (gain.high < 1 / MOST_SLOWDOWN)
         return STANDING_LOST;
-    return gain.low < 1 / MOST_SLOWDOWN ? STANDING_OPEN : STANDING_SETTLED;
+    if (gain.low >= 1 / MOST_SLOWDOWN)
+        return STANDING_SETTLED;
+    return gain.ratio < 1 ? STANDING_BEHIND : STANDING_OPEN;
 }
 
 static Standing judge_queries(const Rounds *rounds) {
@@ -37,11 +41,9 @@ static Standing judge_queries(const Rounds *rounds) {
         return STANDING_SETTLED;
     Standing sequential = judge_slowdown(rounds, side, SCAN_SEQUENTIAL);
     Standing bitmap = judge_slowdown(rounds, side, SCAN_BITMAP);
-    if (sequential == STANDING_LOST || bitmap == STANDING_LOST)
-        return STANDING_LOST;
+    Standing worse = MIN(sequential, bitmap);
     bool gains = rounds_gain(rounds, side, DEFAULTS_SIDE, FIGURE_QUERIES).low > 1;
-    bool is_settled = gains && sequential == STANDING_SETTLED && bitmap == STANDING_SETTLED;
-    return is_settled ? STANDING_SETTLED : STANDING_OPEN;
+    return MIN(worse, gains ? STANDING_SETTLED : STANDING_OPEN);
 }
 
 /* The last side is the one before it with a deeper vacuum, if this version has that knob. */
@@ -99,10 +101,11 @@ static int choose_wal_method(Database *database, PostgresResult *result, uint32_
 typedef struct Outcome {
     Rounds queries, vacuum;
     size_t query_side, vacuum_side;
+    uint64_t spare_usec; /* For a second choice. */
 } Outcome;
 
 static int measure_queries(Database *database, Setting setting, Outcome *outcome, Error *error) {
-    outcome->queries = (Rounds){.exercise = EXERCISE_QUERIES};
+    outcome->queries = (Rounds){.exercise = EXERCISE_QUERIES, .spare_usec = outcome->spare_usec};
     rounds_add_side(&outcome->queries, database->defaults);
     outcome->query_side = rounds_add_side(&outcome->queries, setting);
     return rounds_run(database, &outcome->queries, QUERIES_TIME_SHARE, judge_queries, error);
@@ -110,7 +113,7 @@ static int measure_queries(Database *database, Setting setting, Outcome *outcome
 
 static int measure_vacuum(Database *database, Setting setting, Outcome *outcome, Error *error) {
     Rounds *rounds = &outcome->vacuum;
-    *rounds = (Rounds){.exercise = EXERCISE_VACUUM};
+    *rounds = (Rounds){.exercise = EXERCISE_VACUUM, .spare_usec = outcome->spare_usec};
     rounds_add_side(rounds, database->defaults);
     rounds_add_side(rounds, setting);
     if (postgres_has_knob(setting, PG_MAINTENANCE_IO_CONCURRENCY)) {
@@ -179,8 +182,11 @@ static int try_setting(Database *database, Setting setting, Outcome *outcome, Er
 static int settle_reads(Database *database, Setting pick, Setting second, Outcome *outcome,
                         Error *error) {
     const Runner *runner = database->runner;
-    double least_usec = SECOND_CHOICE_TIME_SHARE * (double)runner_time_left(runner);
+    double left_usec = (double)runner_time_left(runner);
+    double least_usec = SECOND_CHOICE_TIME_SHARE * left_usec;
+    outcome->spare_usec = second.knobs ? (uint64_t)(SPARED_TIME_SHARE * left_usec) : 0;
     int r = try_setting(database, pick, outcome, error);
+    outcome->spare_usec = 0;
     if (r == 0 && second.knobs && (double)runner_time_left(runner) > least_usec)
         r = try_setting(database, second, outcome, error);
     if (r != 0)
