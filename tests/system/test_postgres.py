@@ -79,7 +79,8 @@ def test_version_18_is_tuned_for_a_drive_with_slow_reads(daemon, model_disk, mou
         pytest.skip("PostgreSQL 18 comes from conda-forge, and there is no micromamba")
     # Other users may be unable to enter the source tree.
     bindir = mount("--bind", CONDA.parent, home / "pg18") / "bin"
-    disk = model_disk("deep", size_mib=448, read_us=5000)
+    # Workers can fill these few channels. With more, io_method=sync would tie, at a cost to vacuum.
+    disk = model_disk("deep", size_mib=448, read_us=5000, channels=24)
     # With little readahead, the sequential scan gains too, and is in no danger of seeming slower.
     Path(f"/sys/class/block/{disk.name}/queue/read_ahead_kb").write_text("128")
     result = daemon.json("sweep", disk.path, "--for", "postgres", "--pg-bindir", bindir,
