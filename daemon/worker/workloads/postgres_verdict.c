@@ -101,19 +101,20 @@ static int choose_wal_method(Database *database, PostgresResult *result, uint32_
 typedef struct Outcome {
     Rounds queries, vacuum;
     size_t query_side, vacuum_side;
-    uint64_t spare_usec; /* For a second choice. */
 } Outcome;
 
-static int measure_queries(Database *database, Setting setting, Outcome *outcome, Error *error) {
-    outcome->queries = (Rounds){.exercise = EXERCISE_QUERIES, .spare_usec = outcome->spare_usec};
+static int measure_queries(Database *database, Setting setting, uint64_t spare_usec,
+                           Outcome *outcome, Error *error) {
+    outcome->queries = (Rounds){.exercise = EXERCISE_QUERIES, .spare_usec = spare_usec};
     rounds_add_side(&outcome->queries, database->defaults);
     outcome->query_side = rounds_add_side(&outcome->queries, setting);
     return rounds_run(database, &outcome->queries, QUERIES_TIME_SHARE, judge_queries, error);
 }
 
-static int measure_vacuum(Database *database, Setting setting, Outcome *outcome, Error *error) {
+static int measure_vacuum(Database *database, Setting setting, uint64_t spare_usec,
+                          Outcome *outcome, Error *error) {
     Rounds *rounds = &outcome->vacuum;
-    *rounds = (Rounds){.exercise = EXERCISE_VACUUM, .spare_usec = outcome->spare_usec};
+    *rounds = (Rounds){.exercise = EXERCISE_VACUUM, .spare_usec = spare_usec};
     rounds_add_side(rounds, database->defaults);
     rounds_add_side(rounds, setting);
     if (postgres_has_knob(setting, PG_MAINTENANCE_IO_CONCURRENCY)) {
@@ -164,8 +165,9 @@ static int check_scan(Runner *runner, const Outcome *outcome, Scan scan, Error *
 }
 
 /* Returns 1 if the setting is proven faster than the defaults, and slows no scan too much. */
-static int try_setting(Database *database, Setting setting, Outcome *outcome, Error *error) {
-    int r = measure_queries(database, setting, outcome, error);
+static int try_setting(Database *database, Setting setting, uint64_t spare_usec, Outcome *outcome,
+                       Error *error) {
+    int r = measure_queries(database, setting, spare_usec, outcome, error);
     if (r < 0)
         return r;
     r = check_scan(database->runner, outcome, SCAN_SEQUENTIAL, error);
@@ -173,7 +175,7 @@ static int try_setting(Database *database, Setting setting, Outcome *outcome, Er
         r = check_scan(database->runner, outcome, SCAN_BITMAP, error);
     if (r <= 0 || query_gain(outcome).low <= 1)
         return MIN(r, 0);
-    r = measure_vacuum(database, setting, outcome, error);
+    r = measure_vacuum(database, setting, spare_usec, outcome, error);
     if (r < 0)
         return r;
     return check_scan(database->runner, outcome, SCAN_VACUUM, error);
@@ -184,18 +186,19 @@ static int settle_reads(Database *database, Setting pick, Setting second, Outcom
     const Runner *runner = database->runner;
     double left_usec = (double)runner_time_left(runner);
     double least_usec = SECOND_CHOICE_TIME_SHARE * left_usec;
-    outcome->spare_usec = second.knobs ? (uint64_t)(SPARED_TIME_SHARE * left_usec) : 0;
-    int r = try_setting(database, pick, outcome, error);
-    outcome->spare_usec = 0;
+    uint64_t spare_usec = second.knobs ? (uint64_t)(SPARED_TIME_SHARE * left_usec) : 0;
+    int r = try_setting(database, pick, spare_usec, outcome, error);
     if (r == 0 && second.knobs && (double)runner_time_left(runner) > least_usec)
-        r = try_setting(database, second, outcome, error);
+        r = try_setting(database, second, 0, outcome, error);
     if (r != 0)
         return MIN(r, 0);
 
     /* The defaults stay. They were a side of every round so far. */
     outcome->query_side = DEFAULTS_SIDE;
     outcome->vacuum_side = DEFAULTS_SIDE;
-    return outcome->vacuum.n > 0 ? 0 : measure_vacuum(database, database->defaults, outcome, error);
+    if (outcome->vacuum.n > 0)
+        return 0;
+    return measure_vacuum(database, database->defaults, 0, outcome, error);
 }
 
 static int warn_of_doubt(Runner *runner, const PostgresResult *result, Error *error) {
