@@ -29,7 +29,8 @@ def run(command: Sequence[Any], status: Optional[int] = 0, user: Optional[User] 
     """Runs a program, and checks its exit status unless that is None."""
     result = subprocess.run([str(word) for word in command], capture_output=True, text=True,
                             timeout=900, **as_user(user), **options)
-    assert status in (None, result.returncode), f"{command}\n{result.stdout}\n{result.stderr}"
+    assert status in (None, result.returncode), (
+        f"{command} exited with {result.returncode}\n{result.stdout}\n{result.stderr}")
     assert "Sanitizer" not in result.stderr and "runtime error" not in result.stderr, result.stderr
     return result
 
