@@ -178,6 +178,46 @@ TEST(a_sustained_sweep_finds_the_cliff_and_a_check_gets_past_it) {
     assert_near(later.result.rates[WRITES].bytes_per_second, 150e6, 0.03);
 }
 
+typedef struct RateStall {
+    Direction direction;
+    int trials_left; /* Of that direction's rate. The one that brings this to 0 stalls. */
+    double share;    /* The stall's length, of the trial's own. */
+} RateStall;
+
+static void stall_a_rate_trial(Sim *sim, const TrialRequest *request, Sample *sample) {
+    RateStall *planned = sim->userdata;
+    if (request->phase != PHASE_RATE || request->direction != planned->direction)
+        return;
+    planned->trials_left--;
+    if (planned->trials_left == 0)
+        stall(sim, sample, (uint64_t)(planned->share * (double)sample->usec));
+}
+
+static void check_through_stall(RateStall planned) {
+    SIM(sim, level_drive(), 1);
+    sim.job.type = JOB_TYPE_CHECK;
+    sim.job.checked = knobs_defaults(&aio_knobs);
+    sim.job.time_usec = 5 * SEC;
+    sim.job.max_write_bytes = GIB;
+    sim.userdata = &planned;
+    sim.tamper = stall_a_rate_trial;
+    run(&sim);
+    Rate rate = sim.result.rates[planned.direction == DIRECTION_READ ? READS : WRITES];
+    double truth = sim_true_rate(&sim, sim.job.checked, planned.direction);
+    check(planned.trials_left <= 0, "there was no such %s", direction_names[planned.direction]);
+    check((double)rate.high >= truth, "a stall of %g trials leaves %ss at most %.0f%%",
+          planned.share, direction_names[planned.direction], 100 * (double)rate.high / truth);
+}
+
+TEST(one_stall_does_not_convince_a_check_that_the_drive_is_slow) {
+    static const double shares[] = {0.2, 0.5, 1.5};
+    FOR_EACH_DIRECTION(d)
+        for (int nth = 1; nth <= 2; nth++)
+            for (size_t i = 0; i < LENGTH(shares); i++)
+                check_through_stall(
+                    (RateStall){.direction = d, .trials_left = nth, .share = shares[i]});
+}
+
 TEST(the_estimate_of_the_time_left_beats_its_upper_bound) {
     double estimate_misses = 0;
     double bound_misses = 0;
@@ -197,4 +237,5 @@ RUN_TESTS(T(the_budgets_hold_on_any_drive), T(one_stall_does_not_cut_the_file_sh
           T(any_write_budget_that_the_plan_accepts_leaves_a_write_rate),
           T(a_cliff_in_writes_is_warned_of_and_leaves_the_reads_precise),
           T(a_sustained_sweep_finds_the_cliff_and_a_check_gets_past_it),
+          T(one_stall_does_not_convince_a_check_that_the_drive_is_slow),
           T(the_estimate_of_the_time_left_beats_its_upper_bound))

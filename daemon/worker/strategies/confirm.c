@@ -97,7 +97,9 @@ static double rate_margin(const Sweep *sweep, size_t stream, const Tally *tally)
     double n = (double)tally->n;
     Scatter seen = scatter_of_enough_spans(sweep, stream, tally->usec / n);
     double degrees = n - 1 + seen.degrees;
-    if (degrees < 1)
+    /* The reads' scatter cannot show whether a lone write met a stall. */
+    bool is_alone = sweep->histories[stream].n < 2;
+    if (degrees < 1 || is_alone)
         return UNKNOWN_MARGIN;
     double squares = seen.squares;
     if (tally->n > 1)
