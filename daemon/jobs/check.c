@@ -6,6 +6,7 @@
 #include "daemon/jobs/shortfall.h"
 #include "render/contrast.h"
 #include "render/tables.h"
+#include "stats/rates.h"
 #include "stats/trend.h"
 
 #define CHECK_TIME_USEC (5 * SEC)

@@ -3,25 +3,12 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "stats/rates.h"
 
 Reference reference_of(const Recommendation *result, const char *name) {
     Reference reference = {.read = result->read, .write = result->write};
     TEXT_SET(reference.name, name);
     return reference;
-}
-
-Ratio share_of(Rate rate, Rate expected) {
-    return (Ratio){.ratio =
-                       (double)rate.bytes_per_second / (double)MAX(expected.bytes_per_second, 1),
-                   .low = (double)rate.low / (double)MAX(expected.high, 1),
-                   .high = (double)rate.high / (double)MAX(expected.low, 1)};
-}
-
-bool falls_short(Rate rate, Rate expected) {
-    if (rate.bytes_per_second == 0 || expected.bytes_per_second == 0)
-        return false;
-    Ratio share = share_of(rate, expected);
-    return share.ratio < LEAST_SHARE && share.high < 1;
 }
 
 static int find_in_answer(Store *store, const char *device_id, const Recommendation *answer,

@@ -3,9 +3,7 @@
 #include "base/text.h"
 #include "daemon/worker/strategies/strategy.h"
 #include "daemon/worker/workloads/workloads.h"
-
-/* A device is like a known one if neither has less than this share of the other's rates. */
-#define LIKE_SHARE 0.85
+#include "stats/rates.h"
 
 typedef struct Measurement {
     const WorkloadOps *ops;
@@ -209,14 +207,6 @@ int profile_job_check(Runner *runner, RunList *runs, Error *error) {
     Recommendation_clear(&run->recommendation);
     Explanation_clear(&run->explanation);
     return 0;
-}
-
-/* A device that is much faster than the known one is as unlike it as one that is slower. */
-static bool rates_agree(Rate here, Rate known) {
-    if (known.bytes_per_second == 0)
-        return true;
-    double ratio = (double)here.bytes_per_second / (double)known.bytes_per_second;
-    return ratio >= LIKE_SHARE && ratio <= 1 / LIKE_SHARE;
 }
 
 int profile_job_verify(Runner *runner, const Recommendation *known, RunList *runs, Error *error) {

@@ -1,6 +1,6 @@
 /* The verdict on a check's rates, from what the store knows of its drive. */
 #include "daemon/jobs/check.h"
-#include "daemon/jobs/shortfall.h"
+#include "stats/rates.h"
 #include "tests/unit/unit.h"
 
 static Error error;
@@ -73,6 +73,19 @@ TEST(falling_short_takes_both_a_large_loss_and_intervals_apart) {
     assert_false(falls_short((Rate){0}, expected));
 }
 
+TEST(a_drive_is_like_a_known_one_unless_it_may_be_slower_or_is_surely_faster) {
+    Rate known = rate_of(1000, PRECISE);
+    assert_true(rates_agree(rate_of(860, PRECISE), known));
+    assert_true(rates_agree(rate_of(1160, PRECISE), known));
+    assert_false(rates_agree(rate_of(840, ONE_TRIAL), known));
+    assert_false(rates_agree(rate_of(1190, ONE_TRIAL), known));
+
+    Rate stalled = rate_of(700, 1.6);
+    assert_true(rates_agree(rate_of(1000, PRECISE), stalled));
+    assert_false(rates_agree(rate_of(1200, PRECISE), stalled));
+    assert_false(rates_agree(rate_of(500, PRECISE), stalled));
+}
+
 TEST(a_cliff_is_passed_whole_or_not_at_all) {
     Recommendation answer = result_of(SOURCE_MEASURED, 100);
     answer.sustained = (Sustained){
@@ -88,4 +101,5 @@ TEST(a_cliff_is_passed_whole_or_not_at_all) {
 RUN_TESTS(T(a_rough_reading_neither_passes_a_slow_drive_nor_hides_a_later_drop),
           T(a_drive_stays_slow_against_its_import_however_often_it_is_checked),
           T(falling_short_takes_both_a_large_loss_and_intervals_apart),
+          T(a_drive_is_like_a_known_one_unless_it_may_be_slower_or_is_surely_faster),
           T(a_cliff_is_passed_whole_or_not_at_all))
