@@ -191,8 +191,9 @@ static int give_verdict(const RunList *past, const Reference *reference, const H
         check->verdict = CHECK_BUSY;
         check->inconclusive = true;
         TEXT_APPEND(study->advice,
-                    "There is no verdict: %ss ran at %.0f%% of normal, but there was time for too "
-                    "few trials to be sure; allow a longer --timeout.",
+                    "There is no verdict: %ss ran at %.0f%% of normal, but the trials were too few "
+                    "or too uneven to be sure; check again, and allow more time if --timeout cut "
+                    "them short.",
                     direction_names[worst_direction], 100 * worst.of_normal.ratio);
         return 0;
     }

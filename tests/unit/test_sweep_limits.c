@@ -156,6 +156,19 @@ static void refuse_flattered_writes(Sim *sim, const TrialRequest *request, Sampl
               (uintmax_t)sample->bytes, (uintmax_t)sample->usec);
 }
 
+/* With the budgets of a daily check. `cliff` may be NULL. */
+static void make_check(Sim *sim, Setting setting, const Sustained *cliff) {
+    sim->job.type = JOB_TYPE_CHECK;
+    sim->job.checked = setting;
+    sim->job.time_usec = 5 * SEC;
+    sim->job.max_write_bytes = GIB;
+    if (!cliff)
+        return;
+    sim->job.cliff = *cliff;
+    sim->job.time_usec += usec_past_cliff(cliff);
+    sim->job.max_write_bytes += bytes_past_cliff(cliff);
+}
+
 TEST(a_sustained_sweep_finds_the_cliff_and_a_check_gets_past_it) {
     SIM(sim, caching_drive(17 * GIB), 1);
     sim.job.workload.mode = MODE_SUSTAINED;
@@ -169,13 +182,22 @@ TEST(a_sustained_sweep_finds_the_cliff_and_a_check_gets_past_it) {
     assert_false(warned(&sim.runner.warnings, "unsettled"));
 
     SIM(later, sim.drive, 2);
-    later.job.type = JOB_TYPE_CHECK;
-    later.job.checked = sim.result.setting;
-    later.job.cliff = *found;
-    later.job.time_usec = 5 * SEC + usec_past_cliff(found);
-    later.job.max_write_bytes = GIB + bytes_past_cliff(found);
+    make_check(&later, sim.result.setting, found);
     run(&later);
     assert_near(later.result.rates[WRITES].bytes_per_second, 150e6, 0.03);
+}
+
+TEST(a_check_is_sure_of_a_sustained_rate_that_has_fallen_to_a_third) {
+    const Sustained cliff = {.direction = DIRECTION_WRITE,
+                             .cliff_bytes = GIB,
+                             .burst_bytes_per_second = 1000 * SEC,
+                             .sustained_bytes_per_second = 150 * SEC};
+    SIM(sim, caching_drive(GIB / 2), 1);
+    sim.drive.refill_speed /= 3;
+    make_check(&sim, knobs_defaults(&aio_knobs), &cliff);
+    run(&sim);
+    assert_near(sim.result.rates[WRITES].bytes_per_second, 50e6, 0.03);
+    assert_near(sim.result.rates[WRITES].high, 50e6, 0.1);
 }
 
 typedef struct RateStall {
@@ -195,10 +217,7 @@ static void stall_a_rate_trial(Sim *sim, const TrialRequest *request, Sample *sa
 
 static void check_through_stall(RateStall planned) {
     SIM(sim, level_drive(), 1);
-    sim.job.type = JOB_TYPE_CHECK;
-    sim.job.checked = knobs_defaults(&aio_knobs);
-    sim.job.time_usec = 5 * SEC;
-    sim.job.max_write_bytes = GIB;
+    make_check(&sim, knobs_defaults(&aio_knobs), NULL);
     sim.userdata = &planned;
     sim.tamper = stall_a_rate_trial;
     run(&sim);
@@ -237,5 +256,6 @@ RUN_TESTS(T(the_budgets_hold_on_any_drive), T(one_stall_does_not_cut_the_file_sh
           T(any_write_budget_that_the_plan_accepts_leaves_a_write_rate),
           T(a_cliff_in_writes_is_warned_of_and_leaves_the_reads_precise),
           T(a_sustained_sweep_finds_the_cliff_and_a_check_gets_past_it),
+          T(a_check_is_sure_of_a_sustained_rate_that_has_fallen_to_a_third),
           T(one_stall_does_not_convince_a_check_that_the_drive_is_slow),
           T(the_estimate_of_the_time_left_beats_its_upper_bound))

@@ -97,9 +97,7 @@ static double rate_margin(const Sweep *sweep, size_t stream, const Tally *tally)
     double n = (double)tally->n;
     Scatter seen = scatter_of_enough_spans(sweep, stream, tally->usec / n);
     double degrees = n - 1 + seen.degrees;
-    /* The reads' scatter cannot show whether a lone write met a stall. */
-    bool is_alone = sweep->histories[stream].n < 2;
-    if (degrees < 1 || is_alone)
+    if (degrees < 1)
         return UNKNOWN_MARGIN;
     double squares = seen.squares;
     if (tally->n > 1)
@@ -187,6 +185,10 @@ static bool wants_repeat(const Sweep *sweep, size_t stream, const Tally *tally, 
         (writes && bytes > (double)sweep_writes_left(sweep)))
         return false;
     if (tally->suspects > 0 && tally->suspects < SUSPECTS_TO_BE_SURE)
+        return true;
+    /* A check has nothing else to hold a lone write against, and the reads cannot show whether it
+     * met a stall. */
+    if (thorough && tally->n == 1)
         return true;
     if (rate_margin(sweep, stream, tally) <= PRECISE_RATE)
         return false;

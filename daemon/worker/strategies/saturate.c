@@ -133,9 +133,13 @@ int saturate_past(Sweep *sweep, const Sustained *cliff) {
         if (r <= 0)
             return r;
         moved_bytes += sample.bytes;
+        /* If the drive has slowed, trials and refills of the usual size would use up the time. */
+        if (sample.usec > SEC)
+            speed = fmin(speed, sample.speed);
     }
     sweep->speeds[stream] = speed;
     sweep->sustained = *cliff;
+    sweep->sustained.sustained_bytes_per_second = (uint64_t)(speed * SEC);
     sweep->cache_full_at_usec = runner_now(runner);
     return 0;
 }

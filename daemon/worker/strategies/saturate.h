@@ -8,5 +8,5 @@
  * writes, unless the workload only reads. Sets the sweep's `sustained`. */
 int saturate_until_settled(Sweep *sweep);
 
-/* Runs until it is past a cliff that an earlier sweep found. */
+/* Runs until it is past a cliff that an earlier sweep found, and notes if the drive has slowed. */
 int saturate_past(Sweep *sweep, const Sustained *cliff);
