@@ -53,7 +53,7 @@ typedef struct Check {
     CheckVerdict verdict;
     uint64_t run, measured_at, since_at;
     bool accepted;
-    bool inconclusive; /* It looked slow, but was too short to tell. The verdict is then busy. */
+    bool inconclusive; /* It looked slow, on rates too rough to tell. The verdict is then busy. */
     Workload workload;
     Aio aio;
     Rate read, write;

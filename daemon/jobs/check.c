@@ -1,6 +1,7 @@
 #include "daemon/jobs/check.h"
 
 #include "base/files.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "daemon/jobs/shortfall.h"
@@ -14,6 +15,9 @@
 
 /* A daily check gets past a cliff only if that wears the drive no more than a sweep does. */
 #define NEAR_CLIFF_BYTES (2 * GIB)
+
+/* A figure is rough if even half of it would lie within its interval, as after a single trial. */
+#define ROUGH_FACTOR 2
 
 int check_make_spec(const Recommendation *found, bool past_cliff, JobSpec *ret, Error *error) {
     if (found->workload.mode == MODE_TOGETHER)
@@ -55,9 +59,8 @@ void check_fit_time(JobSpec *job, uint64_t time_usec) {
     job->time_usec = MIN(time_usec, CHECK_TIME_USEC);
 }
 
-/* Whether even half the speed would lie within its interval, as after a single trial. */
 static bool is_rough(Rate rate) {
-    return rate.high > 2 * rate.bytes_per_second;
+    return rate.high > ROUGH_FACTOR * rate.bytes_per_second;
 }
 
 /* What another host measured, or other programs slowed, says nothing of this device. Nor does a
@@ -143,6 +146,30 @@ static void advise(Study *study, Direction direction) {
                                          : "no known fact of the host changed");
 }
 
+/* Whether it looks slow, and passed only for the width of its interval. A history shows how much
+ * the drive usually varies, so there only a rough comparison leaves doubt. */
+static bool is_in_doubt(Trend trend, bool by_reference) {
+    Ratio share = trend.of_normal;
+    if (trend.verdict != CHECK_OK || share.ratio >= LEAST_SHARE)
+        return false;
+    return by_reference || share.high > ROUGH_FACTOR * share.ratio;
+}
+
+/* The remedy depends on whose rate adds more to the doubt. */
+static void advise_in_doubt(Study *study, Direction direction) {
+    const Check *check = &study->check;
+    Rate rate = direction == DIRECTION_READ ? check->read : check->write;
+    double own_factor = (double)rate.high / (double)rate.bytes_per_second;
+    double whole_factor = check->of_normal.high / check->of_normal.ratio;
+    const char *cause = "the rates that it is held against are too rough to be sure; a longer "
+                        "sweep gives better ones";
+    if (square(own_factor) > whole_factor)
+        cause = "the trials were too few or too uneven to be sure; check again, and allow more "
+                "time if --timeout cut them short";
+    TEXT_APPEND(study->advice, "There is no verdict: %ss ran at %.0f%% of normal, but %s.",
+                direction_names[direction], 100 * check->of_normal.ratio, cause);
+}
+
 /* Says since when the drive is slow, and what has changed since the last normal run. */
 static int date_loss(const RunList *past, size_t first_slow, const Host *host, Study *study) {
     const Run *normal = &past->items[first_slow - 1];
@@ -172,8 +199,7 @@ static int give_verdict(const RunList *past, const Reference *reference, const H
         build_figure(&builder, "bandwidth", figure_of_rate(rate));
         if (trend.verdict != CHECK_FIRST)
             build_figure(&builder, "of normal", figure_of_ratio(trend.of_normal));
-        in_doubt |=
-            trend.verdict == CHECK_OK && is_rough(rate) && trend.of_normal.ratio < LEAST_SHARE;
+        in_doubt |= is_in_doubt(trend, by_reference);
         if (!worst_direction || is_worse(trend, worst)) {
             worst = trend;
             worst_direction = d;
@@ -190,11 +216,7 @@ static int give_verdict(const RunList *past, const Reference *reference, const H
     if (check->verdict == CHECK_OK && in_doubt) {
         check->verdict = CHECK_BUSY;
         check->inconclusive = true;
-        TEXT_APPEND(study->advice,
-                    "There is no verdict: %ss ran at %.0f%% of normal, but the trials were too few "
-                    "or too uneven to be sure; check again, and allow more time if --timeout cut "
-                    "them short.",
-                    direction_names[worst_direction], 100 * worst.of_normal.ratio);
+        advise_in_doubt(study, worst_direction);
         return 0;
     }
     if (by_reference) {
