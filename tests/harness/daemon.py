@@ -121,6 +121,17 @@ class Daemon:
         """A quick sweep. Later options override the quick ones."""
         return self.json("sweep", *QUICK, *words, **options)
 
+    def tune_precisely(self) -> Json:
+        """Autotunes the one mount, for a result that other drives can be held against. A pause of
+        this machine can leave a short sweep's rates too rough for that, and it is then redone."""
+        for _ in range(5):
+            result: Json = self.json("autotune", "--timeout", "0")["mounts"][0]["recommendation"]
+            rates = result["read"], result["write"]
+            if all(rate["high"] < 1.5 * rate["bytes_per_second"] for rate in rates):
+                return result
+            self.tunectl("forget", result["run"])
+        raise AssertionError(f"no sweep gave precise rates: {result}")
+
     def submit(self, *words: Any, **options: Any) -> int:
         return int(self.tunectl("sweep", "--no-wait", *words, **options).stdout)
 

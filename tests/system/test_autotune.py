@@ -105,7 +105,7 @@ def test_a_new_drive_of_a_known_model(configure, model_disk, mount, slow, source
     speeds = {"read_mibs": 20, "write_mibs": 20}
     old, new = model_disk(name="old", **speeds), model_disk(name="new", slow=slow, **speeds)
     daemon = configure(old.path, "time = 4s")
-    known = autotune(daemon)["recommendation"]
+    known = daemon.tune_precisely()
     old.unmount()
     mount("--bind", new.path, old.path)
     result = autotune(daemon)["recommendation"]

@@ -21,7 +21,7 @@ def disk(model_disk):
 def golden(start_daemon, disk, home):
     """The export of a good host."""
     good = start_daemon(SECTION.format(disk.path), name="good")
-    good.tunectl("autotune")
+    good.tune_precisely()
     (home / "golden.json").write_text(json.dumps({**good.json("export"), "host": "node01"}))
     good.stop()
     return home / "golden.json"
@@ -32,7 +32,15 @@ def autotune(daemon, *words):
 
 
 def check(daemon, *words, status=0):
-    return daemon.json("check", "scratch", *words, status=status)["check"]
+    """A check that a pause of this machine left without a verdict is made again, as it advises."""
+    for _ in range(3):
+        result = daemon.tunectl("--json", "check", "scratch", *words, status=None)
+        found = json.loads(result.stdout)["check"]
+        if not found["inconclusive"]:
+            break
+        daemon.tunectl("forget", found["run"])
+    assert not found["inconclusive"] and status in (None, result.returncode), result.stdout
+    return found
 
 
 def test_a_check_holds_a_drive_against_an_export_or_an_import(start_daemon, disk, golden):
@@ -52,7 +60,8 @@ def test_a_check_holds_a_drive_against_an_export_or_an_import(start_daemon, disk
     for run in good["run"], slow["run"], busy["run"]:
         daemon.tunectl("forget", run)
     daemon.tunectl("import", golden, "--to", "scratch")
-    assert "imported run 4" in check(daemon, status=5)["against"]
+    imported = daemon.json("recommend", "scratch")["run"]
+    assert check(daemon, status=5)["against"] == f"the imported run {imported}"
 
     other = json.loads(golden.read_text())
     other["results"][0]["recommendation"]["device"]["model"] = "Other"
@@ -123,7 +132,7 @@ def test_an_array_that_is_made_again_keeps_its_history(start_daemon, disk, home)
     array = Array(home / "sys", disk)
     array.make("11", "AB")
     daemon = start_daemon(SECTION.format(disk.path), prefix=array.prefix)
-    first = autotune(daemon)
+    first = daemon.tune_precisely()
 
     def boot(uuid, serials):
         array.make(uuid, serials)
@@ -133,14 +142,17 @@ def test_an_array_that_is_made_again_keeps_its_history(start_daemon, disk, home)
     assert boot("22", "BA") == 1
     answer = daemon.json("recommend", "scratch")
     assert (answer["run"], answer["device"]["id"]) == (first["run"], "md-22")
-    assert autotune(daemon)["source"] == "verified" and autotune(daemon)["run"] == 2
+    verified = autotune(daemon)
+    assert verified["source"] == "verified" and autotune(daemon)["run"] == verified["run"]
 
     disk.set(slow=3)
     assert boot("33", "AB") == 2
     slow = check(daemon, status=5)
     assert (slow["verdict"], slow["against"]) == ("drop", None)
-    assert "before it was made again" in warnings(autotune(daemon))["slow_for_kind"]
-    assert [daemon.json("recommend", f"md-{uuid}")["run"] for uuid in (11, 22, 33)] == [4, 4, 4]
+    latest = autotune(daemon)
+    assert "before it was made again" in warnings(latest)["slow_for_kind"]
+    for uuid in 11, 22, 33:
+        assert daemon.json("recommend", f"md-{uuid}")["run"] == latest["run"] > slow["run"]
 
     assert boot("44", "AC") == 0
 
