@@ -215,14 +215,13 @@ static void stall_a_rate_trial(Sim *sim, const TrialRequest *request, Sample *sa
         stall(sim, sample, (uint64_t)(planned->share * (double)sample->usec));
 }
 
-static void check_through_stall(RateStall planned) {
-    SIM(sim, level_drive(), 1);
-    make_check(&sim, knobs_defaults(&aio_knobs), NULL);
-    sim.userdata = &planned;
-    sim.tamper = stall_a_rate_trial;
-    run(&sim);
-    Rate rate = sim.result.rates[planned.direction == DIRECTION_READ ? READS : WRITES];
-    double truth = sim_true_rate(&sim, sim.job.checked, planned.direction);
+static void assert_interval_survives(Sim *sim, RateStall planned) {
+    sim->userdata = &planned;
+    sim->tamper = stall_a_rate_trial;
+    run(sim);
+    sim->userdata = NULL;
+    Rate rate = sim->result.rates[planned.direction == DIRECTION_READ ? READS : WRITES];
+    double truth = sim_true_rate(sim, sim->result.setting, planned.direction);
     check(planned.trials_left <= 0, "there was no such %s", direction_names[planned.direction]);
     check((double)rate.high >= truth, "a stall of %g trials leaves %ss at most %.0f%%",
           planned.share, direction_names[planned.direction], 100 * (double)rate.high / truth);
@@ -230,11 +229,28 @@ static void check_through_stall(RateStall planned) {
 
 TEST(one_stall_does_not_convince_a_check_that_the_drive_is_slow) {
     static const double shares[] = {0.2, 0.5, 1.5};
+    FOR_EACH_DIRECTION(d) {
+        for (int nth = 1; nth <= 2; nth++) {
+            for (size_t i = 0; i < LENGTH(shares); i++) {
+                SIM(sim, level_drive(), 1);
+                make_check(&sim, knobs_defaults(&aio_knobs), NULL);
+                assert_interval_survives(
+                    &sim, (RateStall){.direction = d, .trials_left = nth, .share = shares[i]});
+            }
+        }
+    }
+}
+
+/* On a slow drive where all settings tie, the reads alone settle the choice. */
+TEST(one_stall_does_not_mislead_a_sweep_whose_search_wrote_nothing) {
+    Drive drive = level_drive();
     FOR_EACH_DIRECTION(d)
-        for (int nth = 1; nth <= 2; nth++)
-            for (size_t i = 0; i < LENGTH(shares); i++)
-                check_through_stall(
-                    (RateStall){.direction = d, .trials_left = nth, .share = shares[i]});
+        drive.link[d] = 20;
+    SIM(sim, drive, 1);
+    sim.job.time_usec = 4 * SEC;
+    sim.job.workload.io_size = 8 * MIB;
+    assert_interval_survives(
+        &sim, (RateStall){.direction = DIRECTION_WRITE, .trials_left = 1, .share = 0.2});
 }
 
 TEST(the_estimate_of_the_time_left_beats_its_upper_bound) {
@@ -258,4 +274,5 @@ RUN_TESTS(T(the_budgets_hold_on_any_drive), T(one_stall_does_not_cut_the_file_sh
           T(a_sustained_sweep_finds_the_cliff_and_a_check_gets_past_it),
           T(a_check_is_sure_of_a_sustained_rate_that_has_fallen_to_a_third),
           T(one_stall_does_not_convince_a_check_that_the_drive_is_slow),
+          T(one_stall_does_not_mislead_a_sweep_whose_search_wrote_nothing),
           T(the_estimate_of_the_time_left_beats_its_upper_bound))

@@ -186,9 +186,8 @@ static bool wants_repeat(const Sweep *sweep, size_t stream, const Tally *tally, 
         return false;
     if (tally->suspects > 0 && tally->suspects < SUSPECTS_TO_BE_SURE)
         return true;
-    /* A check has nothing else to hold a lone write against, and the reads cannot show whether it
-     * met a stall. */
-    if (thorough && tally->n == 1)
+    /* Only another trial of its own stream can show whether a trial met a stall. */
+    if (sweep->histories[stream].n == 1)
         return true;
     if (rate_margin(sweep, stream, tally) <= PRECISE_RATE)
         return false;
