@@ -9,7 +9,8 @@ from harness import GIB, idl, warnings
 
 # Slow enough that the model, and not this machine, sets the speed.
 SPEEDS = {"read_mibs": 20, "write_mibs": 20}
-SECTION = "[mount scratch]\npath = {}\nio_size = 2M\ntime = 4s\n"
+# A transfer takes 400 ms, so that a short pause of this machine hardly shows in its rate.
+SECTION = "[mount scratch]\npath = {}\nio_size = 8M\ntime = 4s\n"
 
 
 @pytest.fixture
@@ -95,9 +96,8 @@ def test_a_seed_of_no_use_costs_only_a_sweep(start_daemon, swept, directory, hom
     if content:
         export = swept[0].tunectl("export").stdout
         (home / "seed").write_text(export if content == "export" else content)
-    daemon = start_daemon(SECTION.format(directory)
-                          + f"seed = {home}/seed\nallow_root_filesystem = yes\n"
-                          "max_write = 32M\ntime = 1s")
+    daemon = start_daemon(f"[mount scratch]\npath = {directory}\nseed = {home}/seed\n"
+                          "allow_root_filesystem = yes\nio_size = 2M\nmax_write = 32M\ntime = 1s")
     said = daemon.tunectl("autotune").stderr
     assert "seed is not used" in said and cause in said
     assert daemon.json("recommend", "scratch")["source"] == "measured"
