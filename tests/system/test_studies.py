@@ -115,7 +115,9 @@ def test_curve_gives_the_depth_that_it_reached(start_daemon, model_disk):
 
 
 def test_flush_sees_the_cost_of_a_flush(daemon, model_disk):
-    found = rows(daemon.json("bench", "flush", model_disk(flush_us=20000).path, *SMALL))
+    disk = model_disk(flush_us=20000)
+    # In less time, a turn holds so few flushes that a pause of this machine shows in the mean.
+    found = rows(daemon.json("bench", "flush", disk.path, *SMALL, "--time", "8s"))
     for strategy in "fdatasync", "O_DSYNC", "io_uring linked fsync":
         assert found["on return", strategy]["over none"] > 15000
     # Groups save little here: a loop device makes writes wait for a flush.
