@@ -1,6 +1,7 @@
 /* Whole sweeps on simulated drives, against budgets, stalls and cliffs. */
 #include <math.h>
 
+#include "daemon/jobs/check.h"
 #include "tests/unit/sweeps.h"
 
 TEST(the_budgets_hold_on_any_drive) {
@@ -156,17 +157,10 @@ static void refuse_flattered_writes(Sim *sim, const TrialRequest *request, Sampl
               (uintmax_t)sample->bytes, (uintmax_t)sample->usec);
 }
 
-/* With the budgets of a daily check. `cliff` may be NULL. */
-static void make_check(Sim *sim, Setting setting, const Sustained *cliff) {
-    sim->job.type = JOB_TYPE_CHECK;
-    sim->job.checked = setting;
-    sim->job.time_usec = 5 * SEC;
-    sim->job.max_write_bytes = GIB;
-    if (!cliff)
-        return;
-    sim->job.cliff = *cliff;
-    sim->job.time_usec += usec_past_cliff(cliff);
-    sim->job.max_write_bytes += bytes_past_cliff(cliff);
+/* Makes the job a check of this setting, past the cliff unless that is zero. */
+static void make_check(Sim *sim, Setting setting, Sustained cliff) {
+    Recommendation answer = {.workload = sim->job.workload, .setting = setting, .sustained = cliff};
+    assert_ok(check_make_spec(&answer, true, &sim->job, &(Error){0}));
 }
 
 TEST(a_sustained_sweep_finds_the_cliff_and_a_check_gets_past_it) {
@@ -182,7 +176,7 @@ TEST(a_sustained_sweep_finds_the_cliff_and_a_check_gets_past_it) {
     assert_false(warned(&sim.runner.warnings, "unsettled"));
 
     SIM(later, sim.drive, 2);
-    make_check(&later, sim.result.setting, found);
+    make_check(&later, sim.result.setting, *found);
     run(&later);
     assert_near(later.result.rates[WRITES].bytes_per_second, 150e6, 0.03);
 }
@@ -194,7 +188,7 @@ TEST(a_check_is_sure_of_a_sustained_rate_that_has_fallen_to_a_third) {
                              .sustained_bytes_per_second = 150 * SEC};
     SIM(sim, caching_drive(GIB / 2), 1);
     sim.drive.refill_speed /= 3;
-    make_check(&sim, knobs_defaults(&aio_knobs), &cliff);
+    make_check(&sim, knobs_defaults(&aio_knobs), cliff);
     run(&sim);
     assert_near(sim.result.rates[WRITES].bytes_per_second, 50e6, 0.03);
     assert_near(sim.result.rates[WRITES].high, 50e6, 0.1);
@@ -233,7 +227,7 @@ TEST(one_stall_does_not_convince_a_check_that_the_drive_is_slow) {
         for (int nth = 1; nth <= 2; nth++) {
             for (size_t i = 0; i < LENGTH(shares); i++) {
                 SIM(sim, level_drive(), 1);
-                make_check(&sim, knobs_defaults(&aio_knobs), NULL);
+                make_check(&sim, knobs_defaults(&aio_knobs), (Sustained){0});
                 assert_interval_survives(
                     &sim, (RateStall){.direction = d, .trials_left = nth, .share = shares[i]});
             }
