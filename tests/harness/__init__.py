@@ -25,5 +25,10 @@ def until(condition: Callable[[], T], seconds: float = 60) -> T:
     return value
 
 
+def text_so_far(path: Path) -> str:
+    """For polling a file that another program writes in its own time. Empty until it is there."""
+    return path.read_text() if path.exists() else ""
+
+
 def warnings(result: Json) -> dict[str, str]:
     return {warning["code"]: warning["message"] for warning in result["warnings"]}

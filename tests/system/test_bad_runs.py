@@ -7,7 +7,7 @@ import subprocess
 import pytest
 import yaml
 
-from harness import MIB, TOP, until, warnings
+from harness import MIB, TOP, text_so_far, until, warnings
 from harness.daemon import run
 
 SLOW = {"read_mibs": 60, "write_mibs": 60}
@@ -73,7 +73,7 @@ def test_busy_limits_are_not_exported(daemon, model_disk):
 
 
 def metrics_say(home, *patterns):
-    until(lambda: all(re.search(pattern, (home / "m.prom").read_text()) for pattern in patterns))
+    until(lambda: all(re.search(pattern, text_so_far(home / "m.prom")) for pattern in patterns))
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import urllib.request
 
 import pytest
 
-from harness import MIB, TOP, until
+from harness import MIB, TOP, text_so_far, until
 from harness.daemon import run
 from harness.varlink import frame
 
@@ -87,7 +87,7 @@ def test_the_same_result_gives_the_same_bytes(swept, home, name):
 def test_node_exporter_and_promtool(awkward, home, cleanup):
     daemon, path = awkward
     rate = daemon.json("recommend", path)["read"]["bytes_per_second"]
-    until(lambda: str(rate) in (home / "metrics/aiotune.prom").read_text())
+    until(lambda: str(rate) in text_so_far(home / "metrics/aiotune.prom"))
     for text in ((home / "metrics/aiotune.prom").read_text(),
                  daemon.tunectl("recommend", path, "--format", "prometheus").stdout):
         run(["promtool", "check", "metrics"], input=text)

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness import BUILD, KIB, until
+from harness import BUILD, KIB, text_so_far, until
 from harness.daemon import SHARED_DISK, Daemon, run
 from harness.released import check_reply
 from harness.varlink import Refusal
@@ -37,7 +37,7 @@ def test_it_is_searched_stored_shown_and_reported(toy, directory, home):
     assert toy.call("GetAnswer", path=str(directory), workload={"profile": "toy"}) == {
         "answer": result}
     check_shown(toy, directory, result)
-    check_metrics(until(lambda: (home / "m.prom").read_text()))
+    check_metrics(until(lambda: text_so_far(home / "m.prom")))
     check_kept_from_other_consumers(toy, directory, result)
 
 

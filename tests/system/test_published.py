@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import until
+from harness import text_so_far, until
 from harness.daemon import Daemon, run
 from harness.varlink import frame
 
@@ -115,7 +115,7 @@ def test_a_changed_queue_setting_is_published_unasked(start_daemon, model_disk, 
             setting.write_text(value)
             assert watcher.reply("WatchMounts")["mounts"][0]["state"] == state
             until(lambda: json.loads((out / "scratch.json").read_text())["status"] == status)
-            until(lambda: f'state="{state}"}} 1' in (out / "aiotune.prom").read_text())
+            until(lambda: f'state="{state}"}} 1' in text_so_far(out / "aiotune.prom"))
 
 
 def test_an_answer_that_grows_old_is_published_unasked(start_daemon, swept, directory, out):

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import until
+from harness import text_so_far, until
 from harness.daemon import ENDLESS, QUICK
 from harness.varlink import Refusal
 from test_stalls import stalled
@@ -30,7 +30,7 @@ def test_a_hold_ends_by_itself_and_has_an_age(start_daemon, directory, home):
     assert hold["since_at"] >= before and hold["age_usec"] + hold["remaining_usec"] == 7200e6
     assert 'job "1" (began' in daemon.tunectl("status").stdout
     sample = f'aiotune_hold_since_timestamp_seconds{{hold="job \\"1\\""}} {hold["since_at"]}\n'
-    until(lambda: sample in (home / "metrics").read_text())
+    until(lambda: sample in text_so_far(home / "metrics"))
 
     [renewed] = daemon.json("hold", 'job "1"', "--for", "1s")["hold_times"] or [hold]
     assert renewed["since_at"] == hold["since_at"]

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from harness import until
+from harness import text_so_far, until
 from harness.daemon import ENDLESS, run
 from harness.slurm import NODE, SCRIPTS, Slurm
 
@@ -31,7 +31,7 @@ def test_tuning_gives_way_to_a_slurm_job(daemon, directory, start_slurm):
 
     script = f"/usr/local/bin/tunectl status >{directory}/seen; sleep 600"
     job = slurm.run(f"sbatch --parsable --output /dev/null --wrap '{script}'").stdout.strip()
-    until(lambda: (directory / "seen").exists() and (directory / "seen").read_text())
+    until(lambda: text_so_far(directory / "seen"))
     assert f"slurm-{job}" in (directory / "seen").read_text()
     assert daemon.job(sweep)["state"] == "queued"
 

@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 import pytest
 import yaml
 
-from harness import BUILD, GIB, KIB, MIB, idl, until, warnings
+from harness import BUILD, GIB, KIB, MIB, idl, text_so_far, until, warnings
 from harness.bench import scratch
 from harness.daemon import SHARED_DISK, Daemon, run
 
@@ -199,7 +199,7 @@ def test_check_catches_a_drop_until_it_is_accepted(start_daemon, model_disk, hom
     assert first["check"]["verdict"] == second["check"]["verdict"] == "drop"
     assert second["check"]["since_at"] == first["measured_at"]
     assert "nomerges=2" in second["differences"][0] and second["check"]["aio"] == result["aio"]
-    until(lambda: 'verdict="drop"} 1' in (home / "m.prom").read_text())
+    until(lambda: 'verdict="drop"} 1' in text_so_far(home / "m.prom"))
     run(["promtool", "check", "metrics"], input=(home / "m.prom").read_text())
     slower = daemon.json("diff", 2, first["run"], status=5)
     assert slower["comparison"]["verdict"] == "slower" and "nomerges" in slower["differences"][0]
