@@ -94,7 +94,7 @@ uint64_t file_read_number(const char *path, uint64_t fallback) {
 static int inherit_access(int fd, const char *path, mode_t mode) {
     static const char acl_name[] = "system.posix_acl_access";
     struct stat old, new;
-    if (stat(path, &old) < 0)
+    if (lstat(path, &old) < 0 || !S_ISREG(old.st_mode))
         return fchmod(fd, mode) < 0 ? -errno : 0;
     if (fstat(fd, &new) < 0)
         return -errno;
@@ -105,7 +105,7 @@ static int inherit_access(int fd, const char *path, mode_t mode) {
         return -errno;
 
     char acl[8 * KIB];
-    ssize_t acl_size = getxattr(path, acl_name, acl, sizeof acl);
+    ssize_t acl_size = lgetxattr(path, acl_name, acl, sizeof acl);
     if (acl_size > 0 && fsetxattr(fd, acl_name, acl, (size_t)acl_size, 0) < 0)
         return -errno;
     return 0;
@@ -185,7 +185,8 @@ static int replace_in_place(const char *path, const char *content) {
 static bool file_holds(const char *path, const char *content) {
     AUTO_FREE char *present = NULL;
     size_t size = 0;
-    if (file_read(path, strlen(content), &present, &size) < 0 || !present)
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0 || fd_read(fd, strlen(content), &present, &size) < 0 || !present)
         return false;
     return size == strlen(content) && streq(present, content);
 }
@@ -198,6 +199,22 @@ int file_replace(const char *path, const char *content, mode_t mode) {
     if (only_prevents_rename(r) && lstat(path, &status) == 0 && S_ISREG(status.st_mode))
         r = replace_in_place(path, content);
     return r < 0 ? r : 1;
+}
+
+int file_create_like(const char *path, const char *content, const char *model) {
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return errno == EEXIST && file_holds(path, content) ? 0 : -errno;
+    int r = write_all(fd, content, strlen(content));
+    if (r == 0 && fsync(fd) < 0)
+        r = -errno;
+    if (r < 0) {
+        unlink(path);
+        return r;
+    }
+    /* A caller who may not give the file away keeps it, and then nobody else can read it. */
+    inherit_access(fd, model, 0600);
+    return 0;
 }
 
 int directory_make(const char *path, mode_t mode) {

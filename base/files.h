@@ -33,6 +33,10 @@ uint64_t file_read_number(const char *path, uint64_t fallback);
  * written in place. */
 int file_replace(const char *path, const char *content, mode_t mode);
 
+/* Makes a new file with the owner, mode and ACL of the file `model`. -EEXIST if there is one with
+ * other content. */
+int file_create_like(const char *path, const char *content, const char *model);
+
 /* As `mkdir -p`. Directories that it makes get exactly `mode`. */
 int directory_make(const char *path, mode_t mode);
 

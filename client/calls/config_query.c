@@ -7,6 +7,7 @@
 #include "client/deepspeed/answer_file.h"
 #include "client/deepspeed/commands.h"
 #include "client/deepspeed/job/options.h"
+#include "client/deepspeed/layout.h"
 #include "client/deepspeed/ranking.h"
 #include "client/deepspeed/swap_path.h"
 #include "render/names.h"
@@ -217,18 +218,14 @@ void config_query_run(ConfigQuery *query, const Recommendation *answer, RunReply
     CALL(&query->command->link, "GetRun", RunParameters, &parameters, RunReply, ret, &(Error){0});
 }
 
-static bool thread_keys_agree(const DsConfig *config) {
-    double old_count = ds_config_count(config, config->aio, aio_key_names[AIO_OLD_THREADS], 1);
-    return old_count == ds_config_count(config, config->aio, aio_key_names[AIO_NEW_THREADS], 1);
-}
-
 int config_query_target(const ConfigQuery *query, const Recommendation *answer,
-                        const RunReply *measured, Aio present, Aio *ret, Error *error) {
+                        const RunReply *measured, const DsConfig *in_use, Aio *ret, Error *error) {
     if (!option_text(&query->command->arguments, "keep-layout")) {
         *ret = aio_from_setting(answer->setting);
         return 0;
     }
-    if (!present.threads || !thread_keys_agree(&query->config))
+    Aio present = layout_of(in_use);
+    if (!present.threads)
         return fail(error, EBADMSG,
                     "--keep-layout cannot tell the layout from this aio section; set block_size, "
                     "thread_count and intra_op_parallelism to what wrote the checkpoint");
@@ -237,8 +234,7 @@ int config_query_target(const ConfigQuery *query, const Recommendation *answer,
         *ret = best;
         return 0;
     }
-    const char *layout = PATH("blocks of %s and %u thread%s", SIZE_TEXT(present.block_size),
-                              present.threads, PLURAL(present.threads));
+    const char *layout = LAYOUT_TEXT(present);
     if (query->from_file)
         return fail(error, ENODATA,
                     "%s holds only its recommendation, which does not have %s; merge where the "

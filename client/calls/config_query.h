@@ -33,10 +33,11 @@ int config_query_answer(ConfigQuery *query, Recommendation *ret, Error *error);
 /* The answer's run, with its trials for --keep-layout. It stays empty if the daemon has none. */
 void config_query_run(ConfigQuery *query, const Recommendation *answer, RunReply *ret);
 
-/* The setting to write: the answer's, or with --keep-layout the best with the layout of `present`.
+/* The setting to write: the answer's, or with --keep-layout the best with the layout of the config
+ * that the job has been running with.
  */
 int config_query_target(const ConfigQuery *query, const Recommendation *answer,
-                        const RunReply *measured, Aio present, Aio *ret, Error *error);
+                        const RunReply *measured, const DsConfig *in_use, Aio *ret, Error *error);
 
 /* "run 7 (libaio, 400 MiB transfers, 1 rank)". */
 const char *answer_format(const Recommendation *answer, char buffer[PATH_MAX]);

@@ -1,7 +1,5 @@
 #include "client/cli/user_file.h"
 
-#include <sys/stat.h>
-
 #include "base/files.h"
 #include "client/cli/command.h"
 
@@ -25,46 +23,4 @@ int user_export_read(const char *path, Export *ret, Error *error) {
     if (export_parse(file.text, ret, error) < 0)
         return fail(error, EIO, "cannot use the export %s: %s", path, error->message);
     return 0;
-}
-
-/* The mode that open() would give a new file. The umask can be read only by setting it. */
-static mode_t new_file_mode(void) {
-    mode_t mask = umask(0);
-    umask(mask);
-    return DEFFILEMODE & ~mask;
-}
-
-int user_file_replace(const char *path, const char *text, Error *error) {
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return fail(error, EIO, "cannot write %s: it is not a regular file", path);
-    char target[PATH_MAX];
-    bool exists = realpath(path, target);
-    int r = file_replace(exists ? target : path, text, new_file_mode());
-    if (r < 0)
-        return fail(error, EIO, "cannot write %s: %s", path, strerror(-r));
-    notice("%s %s", path, r > 0 ? "changed" : "unchanged");
-    return r;
-}
-
-FILE *draft_open(Draft *draft) {
-    draft->stream = open_memstream(&draft->text, &draft->size);
-    return draft->stream;
-}
-
-void draft_done(Draft *draft) {
-    if (draft->stream)
-        fclose(draft->stream);
-    free(draft->text);
-}
-
-int draft_deliver(Draft *draft, const char *path, Error *error) {
-    if (fflush(draft->stream) != 0 || ferror(draft->stream))
-        return fail_memory(error);
-    if (!path) {
-        fputs(draft->text, stdout);
-        return 0;
-    }
-    int r = user_file_replace(path, draft->text, error);
-    return r < 0 ? r : 0;
 }

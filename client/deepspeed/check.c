@@ -146,3 +146,8 @@ Aio ds_config_check(const DsConfig *config, const char *merge_command, Findings 
     check_adam_buffers(&checker);
     return aio_section_check(&checker, config->aio);
 }
+
+Aio ds_config_setting(const DsConfig *config) {
+    SCOPED(Findings) findings = {0};
+    return ds_config_check(config, NULL, &findings);
+}

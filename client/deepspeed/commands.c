@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "client/deepspeed/job/options.h"
+#include "training/calls.h"
 
 static void append_option(char *command, const Arguments *arguments, const char *name) {
     const char *value = option_text(arguments, name);
@@ -32,6 +33,7 @@ const char *merge_command(const Arguments *arguments, const char *config, char b
     append_option(buffer, arguments, "from");
     append_option(buffer, arguments, "mount");
     append_option(buffer, arguments, "keep-layout");
+    append_option(buffer, arguments, "allow-block-change");
     append_shared_options(buffer, arguments);
     return buffer;
 }
@@ -49,9 +51,10 @@ const char *sweep_command(const Arguments *arguments, const char *config,
 
 const char *layout_sweep_command(const Arguments *arguments, const char *config,
                                  const StringList *directories, Aio layout, char buffer[PATH_MAX]) {
+    const char *blocks = layout.block_size <= LEAST_SWAPPED_BYTES ? "[\"128K\", \"256K\", \"1M\"]"
+                                                                  : PATH("%u", layout.block_size);
     return path_format(buffer,
-                       "echo '{\"block_size\": %u, \"io_parallel\": %u, \"queue_depth\": [4, 8, "
+                       "echo '{\"block_size\": %s, \"io_parallel\": %u, \"queue_depth\": [4, 8, "
                        "32, 128], \"single_submit\": [false, true]}' | %s --sweep-config -",
-                       layout.block_size, layout.threads,
-                       SWEEP_COMMAND(arguments, config, directories));
+                       blocks, layout.threads, SWEEP_COMMAND(arguments, config, directories));
 }

@@ -12,7 +12,7 @@ const char *sweep_command(const Arguments *arguments, const char *config,
 #define SWEEP_COMMAND(arguments, config, directories) \
     sweep_command((arguments), (config), (directories), (char[PATH_MAX]){0})
 
-/* A sweep of the settings that have the block size and the threads of `layout`. */
+/* A sweep of the settings that give the same swap files as `layout`. */
 const char *layout_sweep_command(const Arguments *arguments, const char *config,
                                  const StringList *directories, Aio layout, char buffer[PATH_MAX]);
 #define LAYOUT_SWEEP_COMMAND(arguments, config, directories, layout) \

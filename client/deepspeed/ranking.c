@@ -1,5 +1,7 @@
 #include "client/deepspeed/ranking.h"
 
+#include "client/deepspeed/layout.h"
+
 static const Ratio same_speed = {.ratio = 1, .low = 1, .high = 1};
 
 /* The interval spans the worst cases of both, so it errs on the wide side. */
@@ -85,13 +87,13 @@ static double measured_speed(const Recommendation *answer, const RunReply *measu
 
 Aio ranking_best_with_layout(const Recommendation *answer, const RunReply *measured, Aio present) {
     Aio recommended = aio_from_setting(answer->setting);
-    if (same_swap_layout(recommended, present))
+    if (layout_is_same(recommended, present))
         return recommended;
     Aio best = {0};
     double best_speed = 0;
     FOR_EACH(trial, measured->trials) {
         Aio candidate = aio_from_setting(trial->setting);
-        if (trial->phase == PHASE_FILL || !same_swap_layout(candidate, present))
+        if (trial->phase == PHASE_FILL || !layout_is_same(candidate, present))
             continue;
         double speed = measured_speed(answer, measured, trial->setting);
         if (speed > best_speed) {

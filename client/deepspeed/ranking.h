@@ -11,11 +11,5 @@ typedef struct Standing {
 /* `run` may be empty, and then only the answer's gain over the defaults is known. */
 Standing ranking_compare(const Recommendation *answer, const Run *run, Aio setting, Aio other);
 
-/* A checkpoint of an offloaded optimizer holds the swap files. Their padding follows the threads,
- * and which of them exist follows the block size. */
-static inline bool same_swap_layout(Aio a, Aio b) {
-    return a.block_size == b.block_size && a.threads == b.threads;
-}
-
 /* The fastest measured setting with the layout of `present`, or zeros if there is none. */
 Aio ranking_best_with_layout(const Recommendation *answer, const RunReply *measured, Aio present);

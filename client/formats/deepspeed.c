@@ -20,5 +20,11 @@ static int print(FILE *out, const Mount *mount) {
 const Format deepspeed_format = {.name = "deepspeed",
                                  .engine = ENGINE_LIBAIO,
                                  .needs_aio = true,
+                                 .pattern =
+                                     "^[{]\n  \"aio\": [{]\n"
+                                     "(    "
+                                     "\"(block_size|queue_depth|thread_count|intra_op_parallelism|"
+                                     "single_submit|overlap_events)\": [a-z0-9]+,?\n){6}"
+                                     "  [}]\n[}]\n$",
                                  .is_json = true,
                                  .print = print};

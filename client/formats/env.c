@@ -45,4 +45,8 @@ static int print(FILE *out, const Mount *mount) {
     return 0;
 }
 
-const Format env_format = {.name = "env", .print = print};
+const Format env_format = {
+    .name = "env",
+    .pattern = "^AIOTUNE_STATUS=" ANY_LINE "(AIOTUNE_[A-Z0-9_]+=" ANY_LINE ")+$",
+    .print = print,
+};

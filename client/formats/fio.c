@@ -47,4 +47,12 @@ static int print(FILE *out, const Mount *mount) {
     return 0;
 }
 
-const Format fio_format = {.name = "fio", .needs_aio = true, .needs_mount = true, .print = print};
+const Format fio_format = {
+    .name = "fio",
+    .pattern = "^# Replays " ANY_LINE "(((# Run fio |\\[(global|(read|write|remove)-rank[0-9]+)]|"
+               "(directory|ioengine|direct|overwrite|numjobs|size|offset_increment|bs|iodepth[a-z_]"
+               "*|rw|filename|stats|unlink)=)[^\n]*|thread|group_reporting|stonewall)?\n)+$",
+    .needs_aio = true,
+    .needs_mount = true,
+    .print = print,
+};

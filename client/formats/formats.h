@@ -10,6 +10,7 @@ typedef struct Format {
     Engine engine;       /* Set if it may draw on that engine's results alone. */
     bool needs_aio;      /* It can hold the aio knobs alone. */
     const char *profile; /* Set if it can hold the results of this profile alone. */
+    const char *pattern; /* As in OutputKind. */
     bool is_json;
     bool shows_warnings;
     bool needs_mount; /* Otherwise the mount holds nothing but its recommendation. */
@@ -17,6 +18,9 @@ typedef struct Format {
     /* In place of that, for those that draw on `bench limits`. */
     int (*print_limits)(FILE *out, const Study *limits, const char *mount_point, Error *error);
 } Format;
+
+/* For a pattern: the rest of a line. */
+#define ANY_LINE "[^\n]*\n"
 
 extern const Format text_format, json_format, deepspeed_format, env_format, fio_format,
     prometheus_format, postgresql_format, seastar_format, iocost_format;

@@ -12,4 +12,9 @@ static int print(FILE *out, const Mount *mount) {
 }
 
 const Format json_format = {
-    .name = "json", .is_json = true, .shows_warnings = true, .print = print};
+    .name = "json",
+    .pattern = "^[{]\n  \"status\": \"(fresh|stale)\",\n  \"stale_reasons\": .*\n[}]\n$",
+    .is_json = true,
+    .shows_warnings = true,
+    .print = print,
+};

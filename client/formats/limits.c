@@ -145,5 +145,15 @@ static int print_iocost(FILE *out, const Study *limits, const char *mount_point,
     return 0;
 }
 
-const Format seastar_format = {.name = "seastar", .print_limits = print_seastar};
-const Format iocost_format = {.name = "iocost", .print_limits = print_iocost};
+const Format seastar_format = {
+    .name = "seastar",
+    .pattern =
+        "^disks:\n  - mountpoint: \"" ANY_LINE "(    (read|write)_(iops|bandwidth): [0-9]+\n){4}$",
+    .print_limits = print_seastar,
+};
+
+const Format iocost_format = {
+    .name = "iocost",
+    .pattern = "^[0-9]+:[0-9]+ ctrl=user model=linear( [a-z]+=[0-9]+){6}\n$",
+    .print_limits = print_iocost,
+};

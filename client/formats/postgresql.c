@@ -27,4 +27,11 @@ static int print(FILE *out, const Mount *mount) {
 }
 
 const Format postgresql_format = {
-    .name = "postgresql", .profile = POSTGRES_PROFILE, .print = print};
+    .name = "postgresql",
+    .profile = POSTGRES_PROFILE,
+    .pattern = "^# Measured by aiotune on " ANY_LINE
+               "(# (Clients|Server|Scans|Commits|Readahead|No change|         ) " ANY_LINE ")+"
+               "((io_(method|workers|combine_limit|max_[a-z_]+)|(effective|maintenance)_io_"
+               "concurrency|wal_sync_method) = " ANY_LINE ")*$",
+    .print = print,
+};

@@ -8,4 +8,9 @@ static int print(FILE *out, const Mount *mount) {
 }
 
 const Format prometheus_format = {
-    .name = "prometheus", .needs_mount = true, .shows_warnings = true, .print = print};
+    .name = "prometheus",
+    .pattern = "^((# HELP |# TYPE )?aiotune_" ANY_LINE ")+$",
+    .needs_mount = true,
+    .shows_warnings = true,
+    .print = print,
+};

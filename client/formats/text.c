@@ -117,4 +117,12 @@ static int print(FILE *out, const Mount *mount) {
     return 0;
 }
 
-const Format text_format = {.name = "text", .shows_warnings = true, .print = print};
+const Format text_format = {
+    .name = "text",
+    /* It has labelled lines, and then perhaps a sentence and the indented lines to paste. */
+    .pattern = "^Device    " ANY_LINE "( " ANY_LINE ")*Workload  " ANY_LINE
+               "([A-Z ][a-z ]{8} " ANY_LINE ")+"
+               "(\n(Add this|Paste this|DeepSpeed uses) " ANY_LINE "(\n(  " ANY_LINE ")+)?)?$",
+    .shows_warnings = true,
+    .print = print,
+};

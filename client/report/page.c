@@ -201,6 +201,8 @@ static void print_study(FILE *out, const Study *study) {
     fputs("</section>\n", out);
 }
 
+const char page_pattern[] = "^<!doctype html>\n([^\n]*\n){2}<title>[^\n]*: aiotune</title>\n.*>\n$";
+
 int page_print(FILE *out, const PageData *data) {
     const Run *latest = data->recent.runs.items;
     const Device *device = &RUN_FIELD(latest, device);

@@ -13,3 +13,6 @@ typedef struct PageData {
 } PageData;
 
 int page_print(FILE *out, const PageData *data);
+
+/* A regular expression that every such page matches. */
+extern const char page_pattern[];

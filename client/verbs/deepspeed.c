@@ -6,8 +6,9 @@ static const Option options[] = {
      .value = "PATH",
      .help = "use this mount, or with no daemon this published answer or export"},
     {.name = "mount", .value = "NAME", .help = "the mount to use, in an export that has several"},
-    {.name = "keep-layout",
-     .help = "keep the block size and threads, so that checkpoints still resume"},
+    {.name = "keep-layout", .help = "use the best setting with which checkpoints still resume"},
+    {.name = "allow-block-change",
+     .help = "change the block even if a run that resumes would lose its weights"},
     {.name = "output", .value = "FILE", .help = "merge: write to this file, or with - to stdout"},
     {.name = "dry-run", .help = "merge: show the difference, and change nothing"},
     {0},
@@ -21,6 +22,10 @@ static int run(Command *command, Error *error) {
         return fail(error, EINVAL, "\"%s\" is neither check nor merge", action);
     if (is_check && option_text(&command->arguments, "output"))
         return fail(error, EINVAL, "--output goes with merge; check writes nothing");
+
+    if (option_text(&command->arguments, "keep-layout") &&
+        option_text(&command->arguments, "allow-block-change"))
+        return fail(error, EINVAL, "--keep-layout does not go with --allow-block-change");
 
     CLEANUP(config_query_done) ConfigQuery query = {0};
     int r = config_query_open(command, path, &query, error);

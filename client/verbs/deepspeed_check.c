@@ -8,6 +8,7 @@
 #include "client/deepspeed/check.h"
 #include "client/deepspeed/commands.h"
 #include "client/deepspeed/hazards.h"
+#include "client/deepspeed/layout.h"
 #include "client/deepspeed/ranking.h"
 #include "client/deepspeed/swap_path.h"
 #include "client/print/findings.h"
@@ -46,7 +47,7 @@ static int find_target(Review *review, Error *error) {
     if (r < 0)
         return r;
     config_query_run(query, &review->answer, &review->measured);
-    return config_query_target(query, &review->answer, &review->measured, review->launch.setting,
+    return config_query_target(query, &review->answer, &review->measured, &query->config,
                                &review->target, error);
 }
 
@@ -54,6 +55,12 @@ static bool target_is_misaligned(const Review *review) {
     Launch launch = review->launch;
     launch.setting = review->target;
     return launch_is_misaligned(launch, review->answer.device.sector_size);
+}
+
+static bool merge_is_refused(const Review *review) {
+    const ConfigQuery *query = review->query;
+    return layout_change(&query->config, review->target) == LAYOUT_BLOCK &&
+           !option_text(&query->command->arguments, "allow-block-change");
 }
 
 static void make_fixes(Review *review) {
@@ -73,7 +80,7 @@ static void make_fixes(Review *review) {
     bool outdated = review->answer.status == STATUS_STALE;
     if ((unswept || outdated) && review->sweep[0])
         path_format(review->merge, "%s && %s", review->sweep, merge);
-    else if (review->target.threads)
+    else if (review->target.threads && !merge_is_refused(review))
         TEXT_SET(review->merge, merge);
 }
 
@@ -179,8 +186,10 @@ static void check_speed(Review *review) {
     } else if (!review->query->config.aio) {
         TEXT_SET(verdict, "the file has no aio section for it");
     }
-    if (review->query->config.optimizer.swaps && !same_swap_layout(setting, review->target))
+    if (layout_change(&review->query->config, review->target) != LAYOUT_KEPT)
         TEXT_APPEND(verdict, ". To resume from an existing checkpoint, add --keep-layout");
+    if (merge_is_refused(review))
+        TEXT_APPEND(verdict, "; if you have none, add --allow-block-change");
     findings_report(&review->findings, kind, or_null(review->merge), "%s recommends %s; %s",
                     ANSWER_TEXT(&review->answer), AIO_TEXT(review->target), verdict);
 }

@@ -1,11 +1,11 @@
 #include "base/files.h"
 #include "client/calls/answer.h"
 #include "client/cli/difference.h"
-#include "client/cli/user_file.h"
 #include "client/deepspeed/check.h"
 #include "client/deepspeed/commands.h"
+#include "client/deepspeed/destination.h"
+#include "client/deepspeed/layout.h"
 #include "client/deepspeed/merge.h"
-#include "client/deepspeed/ranking.h"
 #include "client/verbs/deepspeed_actions.h"
 
 /* What --json prints. */
@@ -17,6 +17,11 @@ typedef struct Merged {
     uint64_t run;
     Workload workload;
     char *config; /* The text that would go to stdout without --json. */
+    const char *backup;
+    Freshness status;
+    StringList stale_reasons;
+    uint64_t measured_at;
+    WarningList warnings;
 } Merged;
 
 /* clang-format off */
@@ -27,7 +32,12 @@ static DEFINE_SCHEMA(Merged,
     FIELD(Merged, difference, AS_STRING, OPTIONAL),
     FIELD(Merged, run, AS_INT),
     FIELD(Merged, workload, OF(Workload)),
-    FIELD(Merged, config, AS_STRING, OPTIONAL));
+    FIELD(Merged, config, AS_STRING, OPTIONAL),
+    FIELD(Merged, backup, AS_STRING, OPTIONAL),
+    FIELD(Merged, status, AS_ENUM, .names = status_names),
+    LIST_FIELD(Merged, stale_reasons, SIZE_MAX, AS_STRING),
+    FIELD(Merged, measured_at, AS_INT),
+    LIST_FIELD(Merged, warnings, SIZE_MAX, OF(Warning)));
 /* clang-format on */
 
 static int find_answer(ConfigQuery *query, Recommendation *ret, Error *error) {
@@ -64,7 +74,8 @@ static void print_file_text(char *text) {
 }
 
 /* Writes the edited text where the options say, or shows what would change. */
-static int deliver(const ConfigQuery *query, const char *edited, Merged merged, Error *error) {
+static int deliver(const ConfigQuery *query, const Destination *destination, const char *edited,
+                   Merged merged, Error *error) {
     Command *command = query->command;
     const TextFile *file = &query->config.file;
     AUTO_FREE char *before = NULL;
@@ -84,7 +95,7 @@ static int deliver(const ConfigQuery *query, const char *edited, Merged merged, 
     } else if (streq(merged.file, "-")) {
         merged.config = after;
     } else {
-        r = user_file_replace(merged.file, after, error);
+        r = destination_write(destination, after, error);
         merged.changed = r > 0;
     }
     if (r < 0)
@@ -98,19 +109,34 @@ static int deliver(const ConfigQuery *query, const char *edited, Merged merged, 
     return 0;
 }
 
-static void warn_of_layout(const DsConfig *config, Aio present, Aio written) {
-    if (!config->optimizer.swaps || !present.threads)
-        return;
-    /* An older release ran with thread_count. */
-    double old_threads = ds_config_count(config, config->aio, aio_key_names[AIO_OLD_THREADS],
-                                         DEEPSPEED_DEFAULTS.threads);
-    if (same_swap_layout(present, written) && old_threads == written.threads)
-        return;
-    notice("warning: this changes the block size or the threads, and a checkpoint that holds the "
-           "optimizer's swap files may then not resume. If you have one, use the old file with "
-           "--keep-layout; it had blocks of %s and %u thread%s%s",
-           SIZE_TEXT(present.block_size), present.threads, PLURAL(present.threads),
-           old_threads == present.threads ? "" : PATH(" (%g up to DeepSpeed 0.16.3)", old_threads));
+/* Comes before the file is written. `ret_backup` gets the name of a copy of the old file, if a
+ * checkpoint needs one. */
+static int guard_checkpoints(const ConfigQuery *query, const Destination *destination,
+                             const DsConfig *in_use, Aio next, char ret_backup[PATH_MAX],
+                             Error *error) {
+    const Arguments *arguments = &query->command->arguments;
+    LayoutChange change = layout_change(in_use, next);
+    if (change == LAYOUT_KEPT)
+        return 0;
+    if (change == LAYOUT_BLOCK && !option_text(arguments, "allow-block-change"))
+        return fail(
+            error, ECANCELED,
+            "the block would change from %s to %s, and a run that resumes from an earlier "
+            "checkpoint would then lose its weights with no error. Nothing was written. Add "
+            "--keep-layout, or --allow-block-change if you have no such checkpoint",
+            SIZE_TEXT(ds_config_setting(in_use).block_size), SIZE_TEXT(next.block_size));
+    if (destination->file.text && !option_text(arguments, "dry-run")) {
+        int r = output_file_back_up(&destination->file, ret_backup, error);
+        if (r < 0)
+            return fail(error, r, "%s; add --keep-layout, or write a new file with --output",
+                        error->message);
+    }
+    notice(
+        "warning: with %s, a run that resumes from an earlier checkpoint %s; for that, use %s, or "
+        "merge it with --keep-layout",
+        LAYOUT_TEXT(next), change == LAYOUT_BLOCK ? "loses its weights" : "aborts",
+        ret_backup[0] ? PATH("the old file, which is kept as %s", ret_backup) : "the old file");
+    return 0;
 }
 
 /* A merge mends only the aio section, and must not leave the user thinking that all is well. */
@@ -125,21 +151,30 @@ static void warn_of_faults_left(const char *text) {
             notice("warning: %s", finding->message);
 }
 
-int deepspeed_merge(ConfigQuery *query, Error *error) {
+static int merge_answer(ConfigQuery *query, const Recommendation *answer, Error *error) {
     const DsConfig *config = &query->config;
-    SCOPED(Recommendation) answer = {0};
-    int r = find_answer(query, &answer, error);
+    const Arguments *arguments = &query->command->arguments;
+    Merged merged = {.file = option_text(arguments, "output") ?: query->path,
+                     .run = answer->run,
+                     .workload = answer->workload,
+                     .status = answer->status,
+                     .stale_reasons = answer->stale_reasons,
+                     .measured_at = answer->measured_at,
+                     .warnings = answer->warnings};
+    CLEANUP(destination_done) Destination destination = DESTINATION_NONE;
+    /* A dry run also reads from a pipe, which could not be replaced. */
+    bool only_reads = option_text(arguments, "dry-run") && !option_text(arguments, "output");
+    int r = only_reads || streq(merged.file, "-")
+                ? 0
+                : destination_open(merged.file, config, &destination, error);
     if (r < 0)
         return r;
+    /* A job that runs with an earlier copy wrote its checkpoints with that copy's setting. */
+    const DsConfig *in_use = destination.file.text ? &destination.earlier : config;
 
     SCOPED(RunReply) measured = {0};
-    SCOPED(Findings) findings = {0};
-    const char *output = option_text(&query->command->arguments, "output");
-    Merged merged = {
-        .file = output ? output : query->path, .run = answer.run, .workload = answer.workload};
-    Aio present = ds_config_check(config, NULL, &findings);
-    config_query_run(query, &answer, &measured);
-    r = config_query_target(query, &answer, &measured, present, &merged.aio, error);
+    config_query_run(query, answer, &measured);
+    r = config_query_target(query, answer, &measured, in_use, &merged.aio, error);
     if (r < 0)
         return r;
     AUTO_FREE char *edited = NULL;
@@ -147,13 +182,26 @@ int deepspeed_merge(ConfigQuery *query, Error *error) {
     if (r < 0)
         return fail(error, r, "cannot merge into %s: %s", query->path, error->message);
 
-    notice("from %s on %s: %s", ANSWER_TEXT(&answer), answer.device.name, AIO_TEXT(merged.aio));
+    notice("from %s on %s, measured %s: %s", ANSWER_TEXT(answer), answer->device.name,
+           TIME_TEXT(answer->measured_at), AIO_TEXT(merged.aio));
     if (ds_config_is_nested(config))
         notice("the config is nested in %s, so the aio section goes there", config->root->key);
-    r = deliver(query, edited, merged, error);
+    char backup[PATH_MAX] = "";
+    r = guard_checkpoints(query, &destination, in_use, merged.aio, backup, error);
     if (r < 0)
         return r;
-    warn_of_layout(config, present, merged.aio);
+    merged.backup = backup[0] ? backup : NULL;
+    r = deliver(query, &destination, edited, merged, error);
+    if (r < 0)
+        return r;
     warn_of_faults_left(edited);
-    return (int)answer_remark(&answer, true);
+    return 0;
+}
+
+int deepspeed_merge(ConfigQuery *query, Error *error) {
+    SCOPED(Recommendation) answer = {0};
+    int r = find_answer(query, &answer, error);
+    if (r == 0)
+        r = merge_answer(query, &answer, error);
+    return r < 0 ? r : (int)answer_remark(&answer, true);
 }

@@ -1,6 +1,7 @@
+#include "base/files.h"
 #include "client/calls/answer.h"
+#include "client/cli/output.h"
 #include "client/cli/paths.h"
-#include "client/cli/user_file.h"
 #include "client/deepspeed/job/options.h"
 #include "client/formats/formats.h"
 
@@ -12,7 +13,7 @@ static const Option options[] = {
     {"format", "NAME",
      "text, json, deepspeed, postgresql, env, fio, prometheus, seastar or iocost (text)"},
     {"mountpoint", "PATH", "seastar: the mount point as the database sees it"},
-    {"output", "FILE", "replace this file in one step, and only if it would change"},
+    {"output", "FILE", "write this file, which must be new or earlier output in that format"},
     {0},
 };
 
@@ -20,7 +21,7 @@ static int choose_format(const Command *command, const Format **ret, Error *erro
     const char *name = option_text(&command->arguments, "format");
     if (!name)
         name = command->json ? "json" : "text";
-    bool json_to_stdout = command->json && !option_text(&command->arguments, "output");
+    bool json_to_stdout = command->json && !output_path(&command->arguments);
     char known[128] = "";
     for (size_t i = 0; i < LENGTH(formats); i++) {
         TEXT_APPEND(known, "%s%s", i ? ", " : "", formats[i]->name);
@@ -70,9 +71,14 @@ static int find_mount(Command *command, const char *typed, const Subject *subjec
     return 0;
 }
 
+static int deliver(const Command *command, const Format *format, Draft *draft, Error *error) {
+    OutputKind kind = {.noun = PATH("output of tunectl recommend --format %s", format->name),
+                       .pattern = format->pattern};
+    return draft_deliver(draft, output_path(&command->arguments), kind, error);
+}
+
 static int recommend_limits(Command *command, const char *typed, const Format *format, Draft *draft,
                             Error *error) {
-    const char *output = option_text(&command->arguments, "output");
     char path[PATH_MAX];
     StudyQuery query = {.path = path, .kind = "limits"};
     SCOPED(StudyReply) reply = {0};
@@ -87,7 +93,7 @@ static int recommend_limits(Command *command, const char *typed, const Format *f
                                  option_text(&command->arguments, "mountpoint") ?: mount.path,
                                  error);
     if (r == 0)
-        r = draft_deliver(draft, output, error);
+        r = deliver(command, format, draft, error);
     FOR_EACH(warning, reply.study.warnings)
         notice("warning: %s", warning->message);
     return r < 0 || !command->json ? r : print_json(command, &Study_schema, &reply.study, error);
@@ -95,14 +101,14 @@ static int recommend_limits(Command *command, const char *typed, const Format *f
 
 static int recommend_setting(Command *command, const char *typed, const Subject *subject,
                              const Format *format, Draft *draft, Error *error) {
-    const char *output = option_text(&command->arguments, "output");
+    const char *output = output_path(&command->arguments);
     SCOPED(Mount) mount = {0};
     int r = find_mount(command, typed, subject, format, &mount, error);
     if (r < 0)
         return r;
     if (format->print(draft->stream, &mount) < 0)
         return fail_memory(error);
-    r = draft_deliver(draft, output, error);
+    r = deliver(command, format, draft, error);
     if (r == 0 && output && command->json)
         r = print_json(command, &Recommendation_schema, &mount.recommendation, error);
     if (r < 0)

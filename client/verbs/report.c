@@ -1,13 +1,13 @@
 #include "client/calls/answer.h"
+#include "client/cli/output.h"
 #include "client/cli/paths.h"
-#include "client/cli/user_file.h"
 #include "client/deepspeed/job/options.h"
 #include "client/report/page.h"
 
 enum { HISTORY_RUNS = 120 };
 
 static const Option options[] = {
-    {"output", "FILE", "write the page here, in place of stdout"},
+    {"output", "FILE", "write this file, which must be new or an earlier report"},
     {0},
 };
 
@@ -77,7 +77,7 @@ static int gather_studies(Command *command, StudyQuery *query, PageData *data, E
 
 static int run(Command *command, Error *error) {
     const char *typed = command->arguments.operands.items[0];
-    const char *output = option_text(&command->arguments, "output");
+    const char *output = output_path(&command->arguments);
     char path[PATH_MAX];
     HistoryQuery query = {.path = path, .limit = HISTORY_RUNS, .answers = true};
     CLEANUP(page_data_done) PageData data = {.path = path};
@@ -102,7 +102,9 @@ static int run(Command *command, Error *error) {
     FILE *out = draft_open(&draft);
     if (!out || page_print(out, &data) < 0)
         return fail_memory(error);
-    r = draft_deliver(&draft, output, error);
+    r = draft_deliver(&draft, output,
+                      (OutputKind){.noun = "a page of tunectl report", .pattern = page_pattern},
+                      error);
     if (r < 0 || !command->json)
         return r;
     return print_json(command, &PathParameter_schema, &(PathParameter){(char *)output}, error);

@@ -176,28 +176,83 @@ def test_merge_from_a_file_needs_no_daemon(tuned, home):
     assert (depth(export, "--mount", "a"), depth(export, "--mount", "b")) == (16, 4)
 
 
-def test_merge_warns_of_checkpoints_only_when_their_layout_changes(tuned, home):
-    def warns(section, aio):
-        file = offloading(home / "config", home, section, aio=aio)
-        return "may then not resume" in tuned.tunectl("deepspeed", "merge", file).stderr
+@pytest.mark.parametrize("section, aio", [
+    ("offload_optimizer", {**AIO, "block_size": MIB}),
+    ("offload_optimizer", {**AIO, "block_size": 4096, "queue_depth": 1}),
+    ("offload_optimizer", {"intra_op_parallelism": 2}),
+    ("offload_param", {"block_size": 8 * MIB}),
+], ids=range(4))
+def test_a_change_that_checkpoints_survive_is_made_in_silence(tuned, home, section, aio):
+    file = offloading(home / "config", home, section, aio=aio)
+    assert "checkpoint" not in tuned.tunectl("deepspeed", "merge", file).stderr
+    assert json.loads(file.read_text())["aio"] == AIO and list(home.iterdir()) == [file]
 
-    assert warns("offload_optimizer", {**AIO, "block_size": MIB})
-    assert warns("offload_optimizer", {**AIO, "thread_count": 1})
-    assert warns("offload_optimizer", {**AIO, "intra_op_parallelism": 1})
-    assert not warns("offload_optimizer", {**AIO, "queue_depth": 1})
-    assert not warns("offload_param", {})
+
+def test_a_change_of_threads_keeps_each_old_file(tuned, home):
+    kept = {}
+    for name, key in ("config.bak", "thread_count"), ("config.bak.2", "intra_op_parallelism"):
+        file = offloading(home / "config", home, aio={**AIO, key: 1})
+        file.chmod(0o640)
+        kept[name] = file.read_text()
+        tuned.tunectl("deepspeed", "merge", file, "--dry-run")
+        assert not (home / name).exists()
+        result = tuned.tunectl("--json", "deepspeed", "merge", file)
+        assert "aborts" in result.stderr and json.loads(result.stdout)["backup"] == str(home / name)
+        assert json.loads(file.read_text())["aio"] == AIO
+    assert {name: (home / name).read_text() for name in kept} == kept
+    assert (home / "config.bak").stat().st_mode & 0o777 == 0o640
+
+
+def test_a_change_of_block_that_resets_the_weights_must_be_asked_for(tuned, home):
+    file = offloading(home / "config", home, aio={**AIO, "block_size": 8 * MIB})
+    before = file.read_text()
+    for words in (), ("--output", "-"), ("--output", home / "copy"), ("--dry-run",):
+        refused = tuned.tunectl("deepspeed", "merge", file, *words, status=1)
+        assert "lose its weights" in refused.stderr and refused.stdout == ""
+    assert file.read_text() == before and list(home.iterdir()) == [file]
+    [finding] = [finding for finding in tuned.json("deepspeed", "check", file, status=5)["findings"]
+                 if finding["code"] == "not_recommended"]
+    assert finding["fix"] is None and "--allow-block-change" in finding["message"]
+
+    tuned.tunectl("deepspeed", "merge", file, "--allow-block-change")
+    assert json.loads(file.read_text())["aio"] == AIO
+    assert (home / "config.bak").read_text() == before
+
+
+def test_a_copy_is_held_to_the_layout_that_it_had(tuned, home):
+    file = offloading(home / "config", home, aio=AIO)
+    copy = offloading(home / "copy", home, aio={**AIO, "block_size": 8 * MIB})
+    assert "lose its weights" in tuned.tunectl("deepspeed", "merge", file, "--output", copy,
+                                               status=1).stderr
+
+
+def test_merge_replaces_only_a_copy_that_it_made(tuned, home):
+    def merge(output, status=0):
+        return tuned.tunectl("deepspeed", "merge", file, "--output", output, status=status).stderr
+
+    file = offloading(home / "config", home, aio=AIO)
+    other = offloading(home / "other", home, aio=AIO, steps_per_print=7)
+    before = other.read_text()
+    assert f"tunectl deepspeed merge {other}" in merge(other, 1) and other.read_text() == before
+
+    merge(home / "copy")
+    offloading(file, home, aio=AIO, steps_per_print=9)
+    merge(home / "copy")
+    assert (home / "copy").read_text() == file.read_text()
+    (home / "copy").write_text(before)
+    merge(home / "copy", 1)
 
 
 def test_keep_layout_gives_the_best_of_the_rest(daemon, model_disk, home):
     """The disk is limited by its latency, so it is the faster the more bytes are in flight."""
     disk = model_disk("deep")
-    (home / "grid").write_text('{"block_size": ["64K", "1M"], "queue_depth": [1, 8]}')
-    daemon.sweep(disk.path, "--sweep-config", home / "grid", "--no-write", "--io-size", "2M",
+    (home / "grid").write_text('{"block_size": ["64K", "256K", "2M"], "queue_depth": [1, 4]}')
+    daemon.sweep(disk.path, "--sweep-config", home / "grid", "--no-write", "--io-size", "8M",
                  "--time", "1min")
     file = offloading(home / "config", disk.path, aio={"block_size": 65536, "queue_depth": 1})
     result = daemon.tunectl("deepspeed", "merge", file, "--keep-layout")
     assert "resume" not in result.stderr
-    assert list(json.loads(file.read_text())["aio"].values())[:4] == [65536, 8, 1, 1]
+    assert list(json.loads(file.read_text())["aio"].values())[:4] == [MIB, 8, 1, 1]
     assert "recommends" not in daemon.tunectl("deepspeed", "check", file, "--keep-layout").stdout
 
 
@@ -209,13 +264,13 @@ def test_keep_layout_never_guesses(tuned, daemon, home):
     export = tuned.json("export")
     export["results"][0]["recommendation"]["workload"]["mode"] = "search"
     daemon.tunectl("import", "-", "--to", home, input=json.dumps(export))
-    offloading(file, home, aio={**AIO, "block_size": 262144})
+    offloading(file, home, aio={**AIO, "block_size": 2 * MIB})
     merge = "deepspeed", "merge", file, "--keep-layout", "--io-size", "8M"
     advice = daemon.tunectl(*merge, status=3).stderr
-    assert "no setting with blocks of 256 KiB and 2 threads" in advice
+    assert "no setting with blocks of 2 MiB and 2 threads" in advice
     paste(daemon, advice[advice.index("echo "):].strip() + " --time 3s --max-write 256M")
     kept = daemon.json(*merge, "--sweep-config", "-")["aio"]
-    assert (kept["block_size"], kept["threads"]) == (262144, 2)
+    assert (kept["block_size"], kept["threads"]) == (2 * MIB, 2)
 
 
 @pytest.mark.root

@@ -149,11 +149,17 @@ def test_a_large_data_set_is_planned_whole(swept):
     assert plan["space_bytes"] > 32 * GIB or "shrunk_for_space" in warnings(plan)
 
 
-def test_iocost_needs_only_limits(daemon, model_disk):
+def test_iocost_needs_only_limits(daemon, model_disk, home):
     disk = model_disk()
     refusal = daemon.tunectl("recommend", disk.path, "--format=iocost", status=3)
     assert "bench limits" in refusal.stderr
     peaks = rows(daemon.json("bench", "limits", disk.path, *SMALL))
+    for name in "iocost", "seastar":
+        for words in "changed", "unchanged":
+            assert f" {words}" in daemon.tunectl("recommend", disk.path, "--format", name,
+                                                 "--output", home / name).stderr
+    daemon.tunectl("recommend", disk.path, "--format=iocost", "--output", home / name,
+                   status=1)
     number, *pairs = daemon.tunectl("recommend", disk.path, "--format=iocost").stdout.split()
     device = os.stat(disk.path).st_dev
     model = dict(pair.split("=") for pair in pairs)

@@ -114,8 +114,7 @@ static int read_model(const Arguments *arguments, ModelSizes *model, TrainingJob
 }
 
 static Aio present_setting(const DsConfig *config) {
-    SCOPED(Findings) findings = {0};
-    Aio setting = ds_config_check(config, NULL, &findings);
+    Aio setting = ds_config_setting(config);
     bool in_range = setting.block_size >= MIN_BLOCK_SIZE && setting.block_size <= MAX_BLOCK_SIZE &&
                     setting.queue_depth <= MAX_QUEUE_DEPTH && setting.threads <= MAX_THREADS;
     return in_range ? setting : (Aio){0};
