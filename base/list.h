@@ -27,6 +27,22 @@
         item_;                                                                         \
     })
 
+/* Appends the items of `from`, and leaves them zeroed there. Yields 0 or -ENOMEM. */
+#define LIST_MOVE(to, from)                            \
+    ({                                                 \
+        int result_ = 0;                               \
+        FOR_EACH(item_from_, from) {                   \
+            __auto_type slot_ = LIST_APPEND(to);       \
+            if (!slot_) {                              \
+                result_ = -ENOMEM;                     \
+                break;                                 \
+            }                                          \
+            *slot_ = *item_from_;                      \
+            memset(item_from_, 0, sizeof *item_from_); \
+        }                                              \
+        result_;                                       \
+    })
+
 typedef LIST(char *) StringList;
 
 static inline int string_list_add(StringList *list, const char *text) {

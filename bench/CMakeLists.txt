@@ -7,6 +7,11 @@ target_link_libraries(transfer worker)
 add_executable(alarms alarms.c)
 target_link_libraries(alarms sim)
 
+add_executable(coverage coverage.c)
+target_link_libraries(coverage sim)
+target_link_options(coverage PRIVATE LINKER:--wrap=scratch_open,--wrap=handles_open,--wrap=handles_run)
+add_test(NAME coverage COMMAND coverage 1 120 82)
+
 add_executable(poll poll.c)
 target_link_libraries(poll proto)
 

@@ -4,12 +4,11 @@
 #include "proto/json.h"
 
 #define MAX_BYTES_PER_SECOND (1024 * GIB)
-enum { MAX_RESULTS = 4096 };
 
 const char *const import_outcome_names[] = {"", "imported", "unchanged", "kept", "refused", NULL};
 
 /* clang-format off */
-static DEFINE_SCHEMA(Exported,
+DEFINE_SCHEMA(Exported,
     FIELD(Exported, mount, AS_TEXT),
     RECOMMENDATION_FIELDS(Exported, OPTIONAL));
 
@@ -20,12 +19,19 @@ static DEFINE_SCHEMA(ExportedCheck,
     FIELD(ExportedCheck, busy, AS_BOOL),
     FIELD(ExportedCheck, burst, AS_BOOL));
 
+static DEFINE_SCHEMA(ExportedSection,
+    FIELD(ExportedSection, mount, AS_TEXT),
+    FIELD(ExportedSection, section, OF(Section)));
+
 DEFINE_SCHEMA(Export,
     FIELD(Export, format, AS_TEXT),
     FIELD(Export, version, AS_INT),
     FIELD(Export, host, AS_TEXT),
-    LIST_FIELD(Export, results, MAX_RESULTS, OF(Exported)),
-    LIST_FIELD(Export, checks, MAX_RESULTS, OF(ExportedCheck), OPTIONAL));
+    LIST_FIELD(Export, results, MAX_EXPORT_RESULTS, OF(Exported)),
+    LIST_FIELD(Export, checks, MAX_EXPORT_RESULTS, OF(ExportedCheck), OPTIONAL),
+    LIST_FIELD(Export, sections, MAX_EXPORT_RESULTS, OF(ExportedSection), OPTIONAL),
+    FIELD(Export, max_age_usec, AS_INT, OPTIONAL),
+    FIELD(Export, ageless, AS_BOOL, OPTIONAL));
 
 DEFINE_SCHEMA(ImportRequest,
     FIELD(ImportRequest, export, OF(Export)),
@@ -39,7 +45,10 @@ static DEFINE_SCHEMA(Arrival,
     FIELD(Arrival, run, AS_INT, OPTIONAL),
     FIELD(Arrival, message, AS_STRING));
 
-DEFINE_SCHEMA(ExportReply, FIELD(ExportReply, export, OF(Export)));
+DEFINE_SCHEMA(ExportReply,
+    FIELD(ExportReply, export, OF(Export)),
+    FIELD(ExportReply, next, AS_INT, OPTIONAL));
+
 DEFINE_SCHEMA(ImportReply, LIST_FIELD(ImportReply, results, SIZE_MAX, OF(Arrival)));
 /* clang-format on */
 
@@ -125,6 +134,12 @@ int export_check(const Export *export, Error *error) {
     return r;
 }
 
+static int compare_runs(const void *a, const void *b) {
+    uint64_t left = ((const Exported *)a)->recommendation.run;
+    uint64_t right = ((const Exported *)b)->recommendation.run;
+    return (left > right) - (left < right);
+}
+
 int export_parse(const char *text, Export *ret, Error *error) {
     AUTO_JSON json_object *object = NULL;
     int r = json_parse(text, strlen(text), JSON_DEFAULT_DEPTH, &object, error);
@@ -136,11 +151,11 @@ int export_parse(const char *text, Export *ret, Error *error) {
         return r;
     json_object *results = json_object_object_get(object, "results");
     if (json_object_is_type(results, json_type_array) &&
-        json_object_array_length(results) > MAX_RESULTS)
+        json_object_array_length(results) > MAX_EXPORT_RESULTS)
         return fail(
             error, EINVAL,
             "it has %zu results, and the limit is %d; split it, or export one mount at a time",
-            json_object_array_length(results), MAX_RESULTS);
+            json_object_array_length(results), MAX_EXPORT_RESULTS);
     r = schema_decode(&Export_schema, object, IGNORE_UNKNOWN, ret, error);
     if (r == -EINVAL)
         return fail(error, r, "%s is missing, mistyped or out of range", error->message);
@@ -149,6 +164,9 @@ int export_parse(const char *text, Export *ret, Error *error) {
     r = export_check(ret, error);
     if (r < 0)
         Export_clear(ret);
+    /* Versions 1 and 2 list the newest first. */
+    if (ret->results.n > 1)
+        qsort(ret->results.items, ret->results.n, sizeof(Exported), compare_runs);
     return r;
 }
 

@@ -4,9 +4,14 @@
 #include "proto/messages.h"
 
 #define EXPORT_FORMAT "aiotune-export"
-/* A reader of version 1 would take another profile's result for that of a transfer. So an export
- * has version 2 if it holds one, and otherwise stays readable by every release. */
-enum { EXPORT_VERSION_TRANSFERS = 1, EXPORT_VERSION = 2 };
+enum { EXPORT_VERSION = 3 };
+
+/* Limits of a whole export, which tunectl holds to both when it writes one and when it reads one.
+ */
+enum { MAX_EXPORT_RESULTS = 50000 };
+#define MAX_EXPORT_BYTES (512 * MIB)
+
+#define DEFAULT_MAX_AGE_USEC (180 * DAY)
 
 typedef struct Exported {
     char mount[NAME_SIZE];
@@ -22,16 +27,27 @@ typedef struct ExportedCheck {
     bool burst; /* It stopped short of the cliff that its workload's rates were measured past. */
 } ExportedCheck;
 
+typedef struct ExportedSection {
+    char mount[NAME_SIZE]; /* The name that its drive's results are listed under. */
+    Section section;
+} ExportedSection;
+
+typedef LIST(Exported) ExportedList;
+
 typedef struct Export {
     char format[32];
     uint32_t version;
     char host[72];
-    LIST(Exported) results;
+    ExportedList results;
     LIST(ExportedCheck) checks;
+    LIST(ExportedSection) sections;
+    uint64_t max_age_usec;
+    bool ageless;
 } Export;
 
 typedef struct ExportReply {
     Export export;
+    uint64_t next;
 } ExportReply;
 
 typedef struct ImportRequest {
@@ -60,6 +76,7 @@ typedef struct ImportReply {
     LIST(Arrival) results;
 } ImportReply;
 
+DECLARE_SCHEMA(Exported)
 DECLARE_SCHEMA(Export)
 DECLARE_SCHEMA(ExportReply)
 DECLARE_SCHEMA(ImportRequest)
@@ -69,7 +86,7 @@ DECLARE_SCHEMA(ImportReply)
  */
 int export_check(const Export *export, Error *error);
 
-/* From a file's text, checked. */
+/* From a file's text, checked, and with the results in the order in which they were stored. */
 int export_parse(const char *text, Export *ret, Error *error);
 
 /* What keeps two devices from sharing a result, such as "model", or NULL if they are of one kind.

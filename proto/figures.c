@@ -8,7 +8,10 @@ DEFINE_SCHEMA(Rate,
     FIELD(Rate, low, AS_INT),
     FIELD(Rate, high, AS_INT),
     FIELD(Rate, slowest_rank, AS_INT, OPTIONAL),
-    FIELD(Rate, after_bytes, AS_INT, OPTIONAL));
+    FIELD(Rate, after_bytes, AS_INT, OPTIONAL),
+    FIELD(Rate, peak, AS_REAL, OPTIONAL),
+    FIELD(Rate, peak_margin, AS_REAL, OPTIONAL),
+    FIELD(Rate, watched_usec, AS_INT, OPTIONAL));
 
 DEFINE_SCHEMA(Ratio,
     FIELD(Ratio, ratio, AS_REAL),
@@ -20,7 +23,8 @@ bool rate_is_sane(Rate rate, bool measured) {
     if (!measured)
         return rate.bytes_per_second == 0;
     return rate.bytes_per_second > 0 && rate.low <= rate.bytes_per_second &&
-           rate.bytes_per_second <= rate.high;
+           rate.bytes_per_second <= rate.high && rate.peak >= 0 && rate.peak <= MAX_GAIN &&
+           rate.peak_margin >= 0;
 }
 
 bool gain_is_sane(Ratio gain) {

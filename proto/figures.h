@@ -7,6 +7,8 @@ typedef struct Rate {
     uint64_t bytes_per_second, low, high;
     uint64_t slowest_rank;
     uint64_t after_bytes; /* For writes: how much the job had written before it measured them. */
+    double peak, peak_margin;
+    uint64_t watched_usec;
 } Rate;
 
 typedef struct Ratio {

@@ -44,3 +44,6 @@ void findings_report(Findings *findings, FindingKind kind, const char *fix, cons
 
 bool findings_have(const Findings *findings, const char *code);
 bool findings_have_problem(const Findings *findings);
+
+/* The code of the finding that a directory is full, read-only or gives I/O errors. */
+#define CANNOT_WRITE "cannot_write"

@@ -2,7 +2,9 @@
 
 const char *const job_state_names[] = {"",       "queued",    "running", "done",
                                        "failed", "cancelled", NULL};
-const char *const mount_state_names[] = {"", "tuned", "stale", "untuned", "missing", NULL};
+const char *const mount_state_names[] = {"",        "tuned",   "mismatch", "stale",
+                                         "untuned", "failing", "missing",  NULL};
+static const char *const job_scope_names[] = {"", "configured", "asked", "any", NULL};
 
 const Schema Nothing_schema = {0, (const Field[]){{0}}};
 
@@ -55,6 +57,11 @@ DEFINE_SCHEMA(Mount,
     FIELD(Mount, seed, AS_STRING, OPTIONAL),
     FIELD(Mount, other_workload, AS_BOOL, OPTIONAL));
 
+DEFINE_SCHEMA(Section,
+    FIELD(Section, name, AS_TEXT),
+    FIELD(Section, workload, OF(WorkloadOptions), OPTIONAL),
+    FIELD(Section, pg_bindir, AS_TEXT, OPTIONAL));
+
 DEFINE_SCHEMA(Plan,
     FIELD(Plan, workload, OF(Workload)),
     FIELD(Plan, time_usec, AS_INT),
@@ -89,7 +96,9 @@ DEFINE_SCHEMA(Status,
 DEFINE_SCHEMA(Query,
     FIELD(Query, path, AS_STRING),
     FIELD(Query, device_number, AS_INT, OPTIONAL),
-    FIELD(Query, workload, OF(WorkloadOptions), OPTIONAL));
+    FIELD(Query, workload, OF(WorkloadOptions), OPTIONAL),
+    FIELD(Query, job_scope, AS_ENUM, OPTIONAL, .names = job_scope_names),
+    FIELD(Query, pg_bindir, AS_TEXT, OPTIONAL));
 
 DEFINE_SCHEMA(HistoryQuery,
     FIELD(HistoryQuery, path, AS_STRING, OPTIONAL),
@@ -102,7 +111,9 @@ DEFINE_SCHEMA(HistoryQuery,
 DEFINE_SCHEMA(DeviceQuery,
     FIELD(DeviceQuery, path, AS_STRING, OPTIONAL),
     FIELD(DeviceQuery, device_number, AS_INT, OPTIONAL),
-    FIELD(DeviceQuery, jobs, AS_BOOL, OPTIONAL));
+    FIELD(DeviceQuery, jobs, AS_BOOL, OPTIONAL),
+    FIELD(DeviceQuery, after, AS_INT, OPTIONAL),
+    FIELD(DeviceQuery, limit, AS_INT, OPTIONAL, .min = 1, .max = MAX_PAGE));
 
 DEFINE_SCHEMA(MountList,
     LIST_FIELD(MountList, mounts, SIZE_MAX, OF(Mount)),

@@ -7,7 +7,14 @@ enum { NAME_SIZE = 128, MAX_PAGE = 1000 };
 #define MAX_HOLD_USEC (365 * DAY)
 
 typedef enum JobState { JOB_QUEUED = 1, JOB_RUNNING, JOB_DONE, JOB_FAILED, JOB_CANCELLED } JobState;
-typedef enum MountState { MOUNT_TUNED = 1, MOUNT_STALE, MOUNT_UNTUNED, MOUNT_MISSING } MountState;
+typedef enum MountState {
+    MOUNT_TUNED = 1,
+    MOUNT_MISMATCH,
+    MOUNT_STALE,
+    MOUNT_UNTUNED,
+    MOUNT_FAILING,
+    MOUNT_MISSING
+} MountState;
 extern const char *const job_state_names[], *const mount_state_names[];
 
 static inline bool job_has_ended(JobState state) {
@@ -69,6 +76,13 @@ typedef struct Mount {
  * knobs than aio, and no result yet. */
 Recommendation *mount_own_answer(Mount *mount);
 
+/* What a [mount] section asks for. All zeros stands for no section. */
+typedef struct Section {
+    char name[NAME_SIZE];
+    WorkloadOptions workload;
+    char pg_bindir[POSTGRES_BINDIR_SIZE];
+} Section;
+
 typedef struct Plan {
     Workload workload;
     uint64_t time_usec, max_write_bytes, write_usec;
@@ -99,10 +113,20 @@ typedef struct Status {
     HoldList hold_times;
 } Status;
 
+/* Which training jobs' results may answer. */
+typedef enum JobScope {
+    JOB_SCOPE_CONFIGURED =
+        1,           /* The job that the query or the mount's section names. The default. */
+    JOB_SCOPE_ASKED, /* The job that the query names. */
+    JOB_SCOPE_ANY,   /* For a check or an explanation, which is no advice. */
+} JobScope;
+
 typedef struct Query {
     char *path;
     uint64_t device_number;
     WorkloadOptions workload;
+    JobScope job_scope;
+    char pg_bindir[POSTGRES_BINDIR_SIZE];
 } Query;
 
 typedef struct HistoryQuery {
@@ -117,6 +141,8 @@ typedef struct DeviceQuery {
     char *path;
     uint64_t device_number;
     bool jobs;
+    uint64_t after;
+    uint32_t limit;
 } DeviceQuery;
 
 typedef struct Page {
@@ -247,6 +273,7 @@ extern const Schema Nothing_schema;
 DECLARE_SCHEMA(Progress)
 DECLARE_SCHEMA(Job)
 DECLARE_SCHEMA(Mount)
+DECLARE_SCHEMA(Section)
 DECLARE_SCHEMA(Plan)
 DECLARE_SCHEMA(Status)
 DECLARE_SCHEMA(Query)

@@ -6,7 +6,8 @@
 #include "base/text.h"
 
 const char *const direction_names[] = {"", "read", "write", NULL};
-const char *const phase_names[] = {"", "fill", "soak", "screen", "search", "rate", "gain", NULL};
+const char *const phase_names[] = {"",     "fill", "soak",    "screen", "search",
+                                   "rate", "gain", "confirm", NULL};
 const char *const source_names[] = {"", "measured", "imported", "verified", NULL};
 const char *const status_names[] = {"", "fresh", "stale", NULL};
 static const char *const reason_names[] = {"",         "fastest", "tie",      "standing",

@@ -15,7 +15,8 @@ typedef enum Phase {
     PHASE_SCREEN,
     PHASE_SEARCH,
     PHASE_RATE,
-    PHASE_GAIN
+    PHASE_GAIN,
+    PHASE_CONFIRM
 } Phase;
 typedef enum Freshness { STATUS_FRESH = 1, STATUS_STALE } Freshness;
 typedef enum Source { SOURCE_MEASURED = 1, SOURCE_IMPORTED, SOURCE_VERIFIED } Source;
@@ -100,6 +101,10 @@ typedef struct Reference {
     Rate read, write;
 } Reference;
 
+static inline Rate reference_rate(const Reference *reference, Direction direction) {
+    return direction == DIRECTION_READ ? reference->read : reference->write;
+}
+
 typedef struct Recommendation {
     Freshness status;
     StringList stale_reasons;
@@ -130,6 +135,11 @@ bool is_other_recommendation(const void *recommendation);
 
 /* Whether it has a sound result of a PostgreSQL server if its workload is that, and none if not. */
 bool recommendation_has_sane_server(const Recommendation *found);
+
+/* What tells apart a device's results for one workload: the PostgreSQL that a sweep named. */
+static inline const char *recommendation_variant(const Recommendation *found) {
+    return postgres_named_bindir(&found->postgres.server) ?: "";
+}
 
 #define RECOMMENDATION_FIELDS(Type, ...)                                              \
     FIELD(Type, recommendation, OF(Recommendation), .applies = is_aio_recommendation, \

@@ -2,7 +2,8 @@
 
 const char *const unit_names[] = {"",  "bytes_per_second", "per_second", "microseconds", "ratio",
                                   NULL};
-const char *const check_verdict_names[] = {"", "ok", "first", "busy", "drop", "decline", NULL};
+const char *const check_verdict_names[] = {"",     "ok",      "first",  "busy", "inconclusive",
+                                           "drop", "decline", "failed", NULL};
 const char *const contrast_names[] = {"", "faster", "slower", "no_difference", "too_noisy", NULL};
 
 /* clang-format off */
@@ -37,7 +38,7 @@ DEFINE_SCHEMA(Check,
     FIELD(Check, since_at, AS_INT, OPTIONAL),
     FIELD(Check, accepted, AS_BOOL),
     FIELD(Check, workload, OF(Workload)),
-    FIELD(Check, aio, OF(Aio)),
+    FIELD(Check, aio, OF(Aio), OPTIONAL),
     FIELD(Check, read, OF(Rate), OPTIONAL),
     FIELD(Check, write, OF(Rate), OPTIONAL),
     FIELD(Check, of_normal, OF(Ratio), OPTIONAL),

@@ -15,8 +15,10 @@ typedef enum CheckVerdict {
     CHECK_OK = 1,
     CHECK_FIRST,
     CHECK_BUSY,
+    CHECK_INCONCLUSIVE,
     CHECK_DROP,
-    CHECK_DECLINE
+    CHECK_DECLINE,
+    CHECK_FAILED
 } CheckVerdict;
 typedef enum Contrast {
     CONTRAST_FASTER = 1,
@@ -52,15 +54,12 @@ typedef struct Comparison {
 typedef struct Check {
     CheckVerdict verdict;
     uint64_t run, measured_at, since_at;
-    bool accepted;
-    bool inconclusive; /* It looked slow, on rates too rough to tell. The verdict is then busy. */
+    bool accepted, inconclusive;
     Workload workload;
     Aio aio;
     Rate read, write;
     Ratio of_normal;
-    /* Why the drive could not be measured. The verdict is then a drop, the worst that the first
-     * release knows. */
-    char failure[256];
+    char failure[256]; /* Why the drive could not be measured. */
     char against[192]; /* What the verdict rests on, if not on the drive's own history. */
 } Check;
 
@@ -123,4 +122,8 @@ static inline const Workload *run_workload(const Run *run) {
 
 static inline bool check_verdict_is_bad(CheckVerdict verdict) {
     return verdict >= CHECK_DROP;
+}
+
+static inline bool check_verdict_is_open(CheckVerdict verdict) {
+    return verdict == CHECK_BUSY || verdict == CHECK_INCONCLUSIVE;
 }

@@ -10,7 +10,7 @@ const char *const engine_names[] = {"", "libaio", "io_uring", NULL};
 const char *const mode_names[] = {"", "search", "grid", "sustained", "together", NULL};
 
 /* clang-format off */
-static DEFINE_SCHEMA(WorkloadJob,
+DEFINE_SCHEMA(WorkloadJob,
     FIELD(WorkloadJob, digest, AS_TEXT),
     FIELD(WorkloadJob, label, AS_TEXT, OPTIONAL));
 
@@ -51,7 +51,8 @@ DEFINE_SCHEMA(SweepRequest,
     FIELD(SweepRequest, training, OF(TrainingJob), OPTIONAL),
     FIELD(SweepRequest, pg_bindir, AS_STRING, OPTIONAL),
     FIELD(SweepRequest, unless_held, AS_BOOL, OPTIONAL),
-    FIELD(SweepRequest, label, AS_TEXT, OPTIONAL));
+    FIELD(SweepRequest, label, AS_TEXT, OPTIONAL),
+    FIELD(SweepRequest, section, AS_STRING, OPTIONAL));
 /* clang-format on */
 
 Workload workload_from_options(const WorkloadOptions *options) {
@@ -121,6 +122,12 @@ const char *workload_key(const Workload *workload, char buffer[WORKLOAD_KEY_SIZE
     if (workload->profile[0])
         text_append(buffer, WORKLOAD_KEY_SIZE, " %s %s", workload->profile, workload->job.digest);
     return buffer;
+}
+
+bool workload_equal(const Workload *a, const Workload *b) {
+    return a->engine == b->engine && a->io_size == b->io_size && a->ranks == b->ranks &&
+           a->read == b->read && a->write == b->write && a->mode == b->mode &&
+           streq(a->profile, b->profile) && (!a->profile[0] || streq(a->job.digest, b->job.digest));
 }
 
 size_t grid_size(const Grid *grid) {

@@ -63,8 +63,10 @@ typedef struct SweepRequest {
     char *pg_bindir;
     bool unless_held;
     char label[LABEL_SIZE];
+    char *section;
 } SweepRequest;
 
+DECLARE_SCHEMA(WorkloadJob)
 DECLARE_SCHEMA(Workload)
 DECLARE_SCHEMA(WorkloadOptions)
 DECLARE_SCHEMA(Grid)
@@ -105,9 +107,8 @@ enum { WORKLOAD_KEY_SIZE = 128 };
 const char *workload_key(const Workload *workload, char buffer[WORKLOAD_KEY_SIZE]);
 #define WORKLOAD_KEY(workload) workload_key((workload), (char[WORKLOAD_KEY_SIZE]){0})
 
-static inline bool workload_equal(const Workload *a, const Workload *b) {
-    return streq(WORKLOAD_KEY(a), WORKLOAD_KEY(b));
-}
+/* Whether both have the same key. */
+bool workload_equal(const Workload *a, const Workload *b);
 
 size_t grid_size(const Grid *grid);
 

@@ -56,10 +56,9 @@ static void print_failing(Family *family) {
     SAMPLE(family->mount->fault != NULL, NULL);
 }
 
-/* A failing drive has the worst verdict, so that every alert on a drop fires for it too. */
 static void print_verdict(Family *family) {
     const Mount *mount = family->mount;
-    CheckVerdict present = mount->fault ? CHECK_DROP : mount->check.verdict;
+    CheckVerdict present = mount->fault ? CHECK_FAILED : mount->check.verdict;
     for (CheckVerdict verdict = CHECK_OK; present && check_verdict_names[verdict]; verdict++)
         SAMPLE(verdict == present, "verdict", check_verdict_names[verdict]);
 }

@@ -40,12 +40,6 @@ const char *run_kind_format(const Run *run, char *buffer) {
     return buffer;
 }
 
-const char *check_outcome(const Check *check) {
-    if (check->inconclusive)
-        return "inconclusive";
-    return check->failure[0] ? "failed" : check_verdict_names[check->verdict];
-}
-
 const char *time_left_format(const Progress *progress, char *buffer) {
     snprintf(buffer, TIME_LEFT_TEXT_SIZE, "%s %s left",
              progress->expected_remaining_usec ? "about" : "up to",

@@ -20,9 +20,6 @@ enum { RUN_KIND_TEXT_SIZE = KIND_SIZE + 8 };
 const char *run_kind_format(const Run *run, char *buffer);
 #define RUN_KIND_TEXT(run) run_kind_format((run), (char[RUN_KIND_TEXT_SIZE]){0})
 
-/* The verdict, "failed" or "inconclusive". */
-const char *check_outcome(const Check *check);
-
 /* The estimate of the time left, or the upper bound until there is one. */
 static inline uint64_t progress_left_usec(const Progress *progress) {
     return progress->expected_remaining_usec ?: progress->remaining_usec;

@@ -1,5 +1,9 @@
 #include "stats/estimate.h"
 
+/* trimmed_mean() drops one value at each end for every this many. */
+enum { STRETCHES = 4 };
+enum { VALUES_PER_TRIMMED = 5 };
+
 double normal_density(double z) {
     return exp(-z * z / 2) / sqrt(2 * M_PI);
 }
@@ -37,7 +41,28 @@ Estimate plain_mean(const double *values, size_t n) {
     return (Estimate){mean, sqrt(squares / (double)(n * (n - 1)))};
 }
 
+double series_margin(const double *values, size_t n) {
+    double margin = student_95((double)n - 1) * plain_mean(values, n).sd;
+    size_t count = MIN(n / 2, (size_t)STRETCHES);
+    if (count < 2)
+        return margin;
+    double means[STRETCHES];
+    for (size_t i = 0; i < count; i++) {
+        size_t first = i * n / count;
+        means[i] = plain_mean(values + first, (i + 1) * n / count - first).mean;
+    }
+    double sd = plain_mean(means, count).sd;
+    return fmax(margin, student_95(STRETCHES - 1) * sd);
+}
+
 Estimate trimmed_mean(double *values, size_t n, double *ret_degrees) {
+    if (n < VALUES_PER_TRIMMED) {
+        /* Trimming so few leaves no scatter. That around the median still shows a stall. */
+        Estimate all = plain_mean(values, n);
+        double middle = median(values, n);
+        *ret_degrees = (double)n - 1;
+        return (Estimate){middle, hypot(all.sd, (middle - all.mean) / sqrt(*ret_degrees))};
+    }
     qsort(values, n, sizeof *values, compare_doubles);
     size_t cut = n / VALUES_PER_TRIMMED;
     double kept = (double)(n - 2 * cut), low = values[cut], high = values[n - 1 - cut];

@@ -25,11 +25,13 @@ Ratio estimate_ratio(Estimate estimate, double sds);
 /* With its standard error. Needs two values. */
 Estimate plain_mean(const double *values, size_t n);
 
-/* trimmed_mean() drops one value at each end for every this many. */
-enum { VALUES_PER_TRIMMED = 5 };
+/* The half-width of the 95% interval of the mean of values in time order. Noise outlasts one value,
+ * so the scatter between a few long stretches counts if it is the larger. Needs two values. */
+double series_margin(const double *values, size_t n);
 
 /* The mean without the top and bottom fifth, so that one stall does not decide it, with Yuen's
- * standard error. Sorts `values`; needs two of them. */
+ * standard error. Of fewer than five values, it is the median. Sorts `values`; needs two of them.
+ */
 Estimate trimmed_mean(double *values, size_t n, double *ret_degrees);
 
 /* Cholesky's factor L of a symmetric, positive definite matrix L L'. It replaces the lower

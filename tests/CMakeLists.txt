@@ -1,7 +1,7 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 pkg_check_modules(fuse3 REQUIRED IMPORTED_TARGET fuse3)
 
-folder(sim sim worker)
+folder(sim sim jobs)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
 foreach(source ${unit_tests})

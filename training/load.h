@@ -26,7 +26,8 @@ void step_load(const TrainingJob *job, uint32_t ranks, Aio setting, StepLoad *re
 
 /* The last few loads of one job. A load depends only on the threads and on a block above 1 MiB, so
  * a sweep's hundreds of settings have few. Start with the job, the ranks and zeros. */
-enum { CACHED_LOADS = 8 };
+/* Enough for every number of threads with every block that changes the files. */
+enum { CACHED_LOADS = 32 };
 typedef struct LoadCache {
     const TrainingJob *job;
     uint32_t ranks;

@@ -15,18 +15,11 @@ static int apply_job_limits(const TrainingJob *job, Recommendation *found, Error
     return 0;
 }
 
-static int check_bindir(const char *bindir, const PostgresServer *server, Error *error) {
-    if (!bindir[0] || streq(bindir, server->bindir))
-        return 0;
-    return fail(error, ENODATA,
-                "the result is of PostgreSQL %s in %s; sweep again with that --pg-bindir",
-                server->version, server->bindir);
-}
-
 int answer_for_subject(Command *command, const char *typed, const Subject *subject, Engine engine,
                        Recommendation *ret, Error *error) {
     char path[PATH_MAX];
-    Query query = {.path = path, .workload = subject->workload};
+    Query query = {.path = path, .workload = subject->workload, .job_scope = subject->job_scope};
+    TEXT_SET(query.pg_bindir, subject->pg_bindir);
     if (engine && query.workload.engine && query.workload.engine != engine)
         return fail(error, EINVAL, "that draws on %s results alone", engine_names[engine]);
     if (engine)
@@ -42,8 +35,6 @@ int answer_for_subject(Command *command, const char *typed, const Subject *subje
     if (r < 0)
         return r;
     r = apply_job_limits(&subject->job, &reply.recommendation, error);
-    if (r == 0)
-        r = check_bindir(subject->pg_bindir, &reply.recommendation.postgres.server, error);
     if (r < 0)
         return r;
     *ret = reply.recommendation;
@@ -58,6 +49,24 @@ int answer_get(Command *command, const char *typed, Engine engine, Recommendatio
     if (r < 0)
         return r;
     return answer_for_subject(command, typed, &subject, engine, ret, error);
+}
+
+int answer_to_explain(Command *command, const char *typed, Recommendation *ret, Error *error) {
+    CLEANUP(subject_done) Subject subject = {0};
+    int r = subject_read(&command->arguments, &subject, error);
+    if (r < 0)
+        return r;
+    if (!training_is_set(&subject.job))
+        subject.job_scope = JOB_SCOPE_ANY;
+    r = answer_for_subject(command, typed, &subject, 0, ret, error);
+    if (subject.workload.profile[0])
+        return r;
+    for (const Profile *const *profile = profiles; r == -ENODATA && *profile; profile++) {
+        TEXT_SET(subject.workload.profile, (*profile)->name);
+        if (answer_for_subject(command, typed, &subject, 0, ret, &(Error){0}) == 0)
+            return 0;
+    }
+    return r;
 }
 
 int answer_find_mount(Command *command, const char *typed, const Device *device, Mount *ret,

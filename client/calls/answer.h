@@ -13,6 +13,10 @@ int answer_get(Command *command, const char *typed, Engine engine, Recommendatio
 int answer_for_subject(Command *command, const char *typed, const Subject *subject, Engine engine,
                        Recommendation *ret, Error *error);
 
+/* As answer_get(), for a verb that explains a result and gives no advice. If nothing answers and
+ * the options leave it open, it takes any training job's result, or any other consumer's. */
+int answer_to_explain(Command *command, const char *typed, Recommendation *ret, Error *error);
+
 /* The registered mount on that device: the one at `typed`, else the first. Zeros if there is none.
  */
 int answer_find_mount(Command *command, const char *typed, const Device *device, Mount *ret,

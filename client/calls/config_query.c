@@ -3,8 +3,10 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "client/calls/exports.h"
 #include "client/cli/paths.h"
 #include "client/deepspeed/answer_file.h"
+#include "client/deepspeed/check.h"
 #include "client/deepspeed/commands.h"
 #include "client/deepspeed/job/options.h"
 #include "client/deepspeed/layout.h"
@@ -127,10 +129,13 @@ static int fail_listing(const ConfigQuery *query, const char *source, const Expo
                         Error *error) {
     char others[sizeof error->message] = "";
     size_t listed = 0;
-    FOR_EACH(result, export->results) {
+    bool has_jobs = false;
+    for (size_t i = export->results.n; i > 0; i--) {
+        const Exported *result = &export->results.items[i - 1];
         const Recommendation *found = &result->recommendation;
         if (!workload_has_aio(&found->workload) || found->workload.engine != ENGINE_LIBAIO)
             continue;
+        has_jobs |= training_is_set(&found->training);
         listed++;
         if (listed > MAX_RESULTS_LISTED) {
             TEXT_APPEND(others, "; and more");
@@ -142,45 +147,82 @@ static int fail_listing(const ConfigQuery *query, const char *source, const Expo
     }
     if (listed == 0)
         return fail(error, ENODATA, "%s has no result for DeepSpeed yet", source);
-    return fail(error, ENODATA, "%s has no result for %s. It has %s", source,
-                training_is_set(&query->job) ? "this job and these ranks" : "these options",
-                others);
+    if (training_is_set(&query->job))
+        return fail(error, ENODATA, "%s has no result for this job and these ranks. It has %s",
+                    source, others);
+    return fail(error, ENODATA, "%s has no result for these options. It has %s%s", source, others,
+                has_jobs ? ". A job's result is right for that job alone, so it takes the job's "
+                           "--model and --ranks"
+                         : "");
 }
 
-static int answer_from_file(const ConfigQuery *query, Recommendation *ret, Error *error) {
+/* The config may be any job's, so not even the job of the mount's section is taken for it. */
+static Query make_question(const ConfigQuery *query) {
+    return (Query){.workload = query->wanted, .job_scope = JOB_SCOPE_ASKED};
+}
+
+/* Whether the config may have been tuned for a job, which the options do not name. */
+static bool may_be_tuned(const ConfigQuery *query, const Recommendation *answer) {
+    return !training_is_set(&query->job) && !query->wanted.profile[0] && query->config.aio &&
+           ds_config_swaps(&query->config) &&
+           !aio_equal(ds_config_setting(&query->config), aio_from_setting(answer->setting));
+}
+
+/* On the job itself, the best setting for one long transfer is often the slower. */
+static int keep_job_tuning(const ConfigQuery *query, const Export *export, Error *error) {
+    Aio present = ds_config_setting(&query->config);
+    FOR_EACH(result, export->results) {
+        const Recommendation *found = &result->recommendation;
+        if (training_is_set(&found->training) &&
+            aio_equal(aio_from_setting(found->setting), present))
+            return fail(
+                error, EALREADY,
+                "the config has the setting that %s chose for a job. Give that job's --model and "
+                "--ranks, or --for transfer to use the result for one long transfer",
+                ANSWER_TEXT(found));
+    }
+    return 0;
+}
+
+static int answer_from_file(const ConfigQuery *query, Recommendation *answer, Error *error) {
     SCOPED(Export) export = {0};
     int r = answer_file_read(query->from, &export, error);
     if (r < 0)
         return r;
-    const Recommendation *chosen = NULL;
+    Query question = make_question(query);
     const char *mount = option_text(&query->command->arguments, "mount");
-    r = answer_file_choose(&export, &query->wanted, mount, &chosen, error);
+    r = answer_file_choose(&export, &question, mount, answer, error);
     if (r == -ENODATA)
         return fail_listing(query, query->from, &export, error);
     if (r < 0)
         return fail(error, r, "%s: %s", query->from, error->message);
-    return schema_copy(&Recommendation_schema, chosen, ret) < 0 ? fail_memory(error) : 0;
+    return may_be_tuned(query, answer) ? keep_job_tuning(query, &export, error) : 0;
 }
 
-static int answer_from_daemon(const ConfigQuery *query, const char *place, Recommendation *ret,
+static int answer_from_daemon(const ConfigQuery *query, const char *place, Recommendation *answer,
                               Error *error) {
-    Link *link = &query->command->link;
     char path[PATH_MAX];
-    Query question = {.path = path, .workload = query->wanted};
+    Query question = make_question(query);
+    question.path = path;
     int r = resolve_target(place, path, &question.device_number, error);
     if (r < 0)
         return r;
     RecommendationReply reply = {0};
-    r = CALL(link, "GetRecommendation", Query, &question, RecommendationReply, &reply, error);
-    if (r == 0)
-        *ret = reply.recommendation;
-    if (r != -ENODATA)
+    r = CALL(&query->command->link, "GetRecommendation", Query, &question, RecommendationReply,
+             &reply, error);
+    *answer = reply.recommendation;
+    bool has_answer = r == 0;
+    if (has_answer ? !may_be_tuned(query, answer) : r != -ENODATA)
         return r;
 
-    SCOPED(ExportReply) stored = {0};
-    DeviceQuery device = {.path = path, .device_number = question.device_number};
-    CALL(link, "Export", DeviceQuery, &device, ExportReply, &stored, error);
-    return fail_listing(query, place, &stored.export, error);
+    SCOPED(Export) stored = {0};
+    r = export_fetch(query->command,
+                     (DeviceQuery){.path = path, .device_number = question.device_number}, &stored,
+                     error);
+    if (r < 0 && r != -ENODATA)
+        return r;
+    return has_answer ? keep_job_tuning(query, &stored, error)
+                      : fail_listing(query, place, &stored, error);
 }
 
 int config_query_answer(ConfigQuery *query, Recommendation *ret, Error *error) {
@@ -188,13 +230,11 @@ int config_query_answer(ConfigQuery *query, Recommendation *ret, Error *error) {
         return fail(error, ENOTSUP,
                     "the file sets use_gds, and the results were measured for host memory, so they "
                     "say nothing of GPUDirect Storage; set use_gds to false to use them");
-    if (query->from_file)
-        return answer_from_file(query, ret, error);
-
     char **places = query->places.items;
     SCOPED(Recommendation) first = {0};
     SCOPED(Recommendation) second = {0};
-    int r = answer_from_daemon(query, places[0], &first, error);
+    int r = query->from_file ? answer_from_file(query, &first, error)
+                             : answer_from_daemon(query, places[0], &first, error);
     if (r == 0 && query->places.n > 1)
         r = answer_from_daemon(query, places[1], &second, error);
     if (r < 0)

@@ -27,7 +27,8 @@ int config_query_read_job(ConfigQuery *query, Error *error);
  * to be mounted, and -ENOENT if the drive cannot be told. */
 int config_query_locate(ConfigQuery *query, Error *error);
 
-/* -ENODATA lists the results that there are instead. */
+/* -ENODATA lists the results that there are instead. -EALREADY if no job is named, and the config
+ * has the setting of one. */
 int config_query_answer(ConfigQuery *query, Recommendation *ret, Error *error);
 
 /* The answer's run, with its trials for --keep-layout. It stays empty if the daemon has none. */

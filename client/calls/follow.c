@@ -38,6 +38,7 @@ static const char *describe_activity(const Job *job) {
         [PHASE_SEARCH] = "searching",
         [PHASE_RATE] = "measuring",
         [PHASE_GAIN] = "measuring",
+        [PHASE_CONFIRM] = "confirming",
     };
     if (job->state != JOB_RUNNING)
         return job->message ?: "queued";

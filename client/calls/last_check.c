@@ -67,7 +67,7 @@ int last_check_print(Command *command, char *path, uint64_t device_number, Error
             status = EXIT_PROBLEM;
         } else if (!path && mount->state == MOUNT_MISSING) {
             notice("%s: %s", mount->name, mount->message ?: "its drive is missing");
-            status = MAX(status, (ExitStatus)EXIT_FAILED);
+            status = EXIT_PROBLEM;
         }
     }
     if (r < 0 && (r != -ENODATA || status == EXIT_DONE))

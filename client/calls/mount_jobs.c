@@ -1,8 +1,10 @@
 #include "client/calls/mount_jobs.h"
 
+#include "client/calls/exports.h"
 #include "client/calls/subject.h"
 #include "client/cli/user_file.h"
 #include "client/deepspeed/job/options.h"
+#include "model/peer_result.h"
 
 int mount_job_describe(const Mount *mount, TrainingJob *ret, Error *error) {
     static const Option *const tables[] = {workload_options, training_options, model_options, NULL};
@@ -45,6 +47,14 @@ static int add_seed(const Mount *mount, AutotuneRequest *request, Error *error) 
         notice("[mount %s]: its seed is not used: %s", mount->name, error->message);
         return 0;
     }
+    Section section = mount_section(mount);
+    FOR_EACH(job, request->jobs)
+        if (streq(job->name, mount->name))
+            training_select(&job->training, &section.workload);
+    Workload wanted = workload_from_options(&section.workload);
+    if (peer_results_narrow(
+            &export, &(Choice){.query = query_for_workload(&wanted), .section = section}, 1) < 0)
+        return fail_memory(error);
     MountSeed *seed = LIST_APPEND(request->seeds);
     if (!seed)
         return fail_memory(error);

@@ -15,7 +15,7 @@ const Option postgres_options[] = {
 
 const Option result_postgres_options[] = {
     {"clients", "N", "use PostgreSQL's result for this many clients"},
-    {"pg-bindir", "DIR", "refuse PostgreSQL's result if it is of other programs than these"},
+    {"pg-bindir", "DIR", "use PostgreSQL's result for the programs in this folder"},
     {0},
 };
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "client/cli/options.h"
+#include "proto/messages.h"
 
 typedef struct Subject {
     WorkloadOptions workload;
+    JobScope job_scope;
     TrainingJob job;          /* Empty without --ds-config. */
     StringList nvme_paths;    /* Those of the job's config. */
     char pg_bindir[PATH_MAX]; /* Empty unless it was given. */

@@ -4,6 +4,7 @@
 #include "client/calls/mount_options.h"
 #include "client/cli/mount_name.h"
 #include "client/cli/paths.h"
+#include "client/deepspeed/job/options.h"
 
 static void options_done(SweepOptions *options) {
     subject_done(&options->subject);
@@ -93,6 +94,14 @@ static void tell_of_section(const Mount *mount, const StringList *words) {
     notice("%s is %s, and its configuration adds%s", mount->name, mount->path, text);
 }
 
+static bool keeps_sections_job(const Mount *mount, const Arguments *typed,
+                               const MountOptions *merged) {
+    return mount->job_options.n > 0 && option_text(&merged->arguments, "ds-config") &&
+           !option_text(typed, "ds-config") && !model_options_given(typed) &&
+           !option_text(typed, "nodes") && !option_text(typed, "ranks") &&
+           !option_text(typed, "sweep-config");
+}
+
 /* The options for the path with this index. */
 static int choose_options(const Arguments *typed, const Option *const *tables,
                           SweepRequests *requests, size_t index, SweepOptions **ret, Error *error) {
@@ -106,6 +115,8 @@ static int choose_options(const Arguments *typed, const Option *const *tables,
     }
     tell_of_section(&requests->mounts[index], &merged.words);
     *ret = &requests->configured[index];
+    if (keeps_sections_job(&requests->mounts[index], typed, &merged))
+        (*ret)->request.section = requests->mounts[index].name;
     return read_options(&merged.arguments, typed->operands.n, *ret, error);
 }
 

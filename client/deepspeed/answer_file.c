@@ -5,6 +5,8 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "client/cli/user_file.h"
+#include "model/choice.h"
+#include "model/stale.h"
 #include "proto/json.h"
 
 bool answer_file_is(const char *path) {
@@ -22,7 +24,8 @@ bool answer_file_is(const char *path) {
 }
 
 static int wrap_answer(json_object *object, Export *ret, Error *error) {
-    SCOPED(Export) export = {.format = EXPORT_FORMAT, .version = EXPORT_VERSION};
+    /* The daemon keeps a published answer's status up to date, by a max_age that the file lacks. */
+    SCOPED(Export) export = {.format = EXPORT_FORMAT, .version = EXPORT_VERSION, .ageless = true};
     Exported *result = LIST_APPEND(export.results);
     if (!result)
         return fail_memory(error);
@@ -54,55 +57,80 @@ static int parse(const char *text, Export *ret, Error *error) {
 
 int answer_file_read(const char *path, Export *ret, Error *error) {
     CLEANUP(text_file_done) TextFile file = {0};
-    if (user_text_read(path, "the answer", &file, error) < 0)
+    if (user_text_read(path, "the answer", MAX_EXPORT_BYTES, &file, error) < 0)
         return -EIO;
     if (parse(file.text, ret, error) < 0)
         return fail(error, EIO, "cannot use %s: %s", path, error->message);
     return 0;
 }
 
-static bool is_candidate(const Exported *result, const WorkloadOptions *wanted, const char *mount) {
-    if (mount && !streq(result->mount, mount))
-        return false;
-    return workload_matches(&result->recommendation.workload, wanted);
+/* The choices of the mounts that may be meant. */
+typedef struct Poll {
+    const Export *export;
+    const Query *query;
+    const char *mount; /* NULL for any. */
+    Choice first;
+    const char *first_name;
+} Poll;
+
+/* `listed` is the name that the mount's results are listed under. */
+static int poll_mount(Poll *poll, const char *listed, const Section *section, Error *error) {
+    const char *name = section->name[0] ? section->name : listed;
+    if (poll->mount && !streq(name, poll->mount))
+        return 0;
+    Choice choice = {.query = *poll->query, .section = *section};
+    FOR_EACH(result, poll->export->results)
+        if (streq(result->mount, listed))
+            choice_offer(&choice, &result->recommendation);
+    if (!choice.best)
+        return 0;
+    if (!poll->first.best) {
+        poll->first = choice;
+        poll->first_name = name;
+    }
+    if (setting_equal(choice.best->setting, poll->first.best->setting))
+        return 0;
+    return fail(error, ENOTSUP,
+                "its mounts %s and %s have different recommendations; choose one with --mount",
+                poll->first_name, name);
 }
 
-static const Recommendation *choose_for_mount(const Export *export, const WorkloadOptions *wanted,
-                                              const char *mount) {
-    const Workload preferred = workload_from_options(wanted);
-    const Recommendation *newest = NULL;
-    FOR_EACH(result, export->results) {
-        const Recommendation *found = &result->recommendation;
-        if (!is_candidate(result, wanted, mount))
-            continue;
-        if (workload_equal(&found->workload, &preferred))
-            return found;
-        if (!newest || found->measured_at >= newest->measured_at)
-            newest = found;
+static int poll_mounts(Poll *poll, Error *error) {
+    CLEANUP(string_list_clear) StringList polled = {0};
+    FOR_EACH(exported, poll->export->sections) {
+        if (string_list_add(&polled, exported->mount) < 0)
+            return fail_memory(error);
+        int r = poll_mount(poll, exported->mount, &exported->section, error);
+        if (r < 0)
+            return r;
     }
-    return newest;
+    FOR_EACH(result, poll->export->results) {
+        if (string_list_has(&polled, result->mount))
+            continue;
+        if (string_list_add(&polled, result->mount) < 0)
+            return fail_memory(error);
+        int r = poll_mount(poll, result->mount, &(Section){0}, error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
 }
 
-int answer_file_choose(const Export *export, const WorkloadOptions *wanted, const char *mount,
-                       const Recommendation **ret, Error *error) {
-    const Recommendation *chosen = NULL;
-    const char *chosen_mount = NULL;
-    FOR_EACH(result, export->results) {
-        if (!is_candidate(result, wanted, mount))
-            continue;
-        const Recommendation *found = choose_for_mount(export, wanted, result->mount);
-        if (!chosen) {
-            chosen = found;
-            chosen_mount = result->mount;
-        } else if (!setting_equal(found->setting, chosen->setting)) {
-            return fail(error, ENOTSUP,
-                        "its mounts %s and %s have different recommendations; choose one with "
-                        "--mount",
-                        chosen_mount, result->mount);
-        }
-    }
-    if (!chosen)
+int answer_file_choose(const Export *export, const Query *query, const char *mount,
+                       Recommendation *ret, Error *error) {
+    Poll poll = {.export = export, .query = query, .mount = mount};
+    int r = poll_mounts(&poll, error);
+    if (r < 0)
+        return r;
+    if (!poll.first.best)
         return fail(error, ENODATA, "it has no such result");
-    *ret = chosen;
+    uint64_t max_age_usec = export->ageless ? 0 : export->max_age_usec ?: DEFAULT_MAX_AGE_USEC;
+    SCOPED(Recommendation) answer = {0};
+    if (schema_copy(&Recommendation_schema, poll.first.best, &answer) < 0 ||
+        choice_add_warning(&poll.first, &answer) < 0 ||
+        stale_check_age(&answer, unix_time(), max_age_usec) < 0)
+        return fail_memory(error);
+    *ret = answer;
+    answer = (Recommendation){0};
     return 0;
 }

@@ -9,8 +9,7 @@ bool answer_file_is(const char *path);
 /* A published answer comes back as an export of one result, whose mount has no name. */
 int answer_file_read(const char *path, Export *ret, Error *error);
 
-/* The result to use among those that match, and that are for `mount` unless that is NULL: the
- * default workload's, else the newest. -ENODATA if none matches, and -ENOTSUP if the results of
- * several drives do and they differ. */
-int answer_file_choose(const Export *export, const WorkloadOptions *wanted, const char *mount,
-                       const Recommendation **ret, Error *error);
+/* The answer that the exporting host would give for `mount`, or with NULL for any, at its age
+ * today. -ENODATA if there is none, and -ENOTSUP if several mounts have one and they differ. */
+int answer_file_choose(const Export *export, const Query *query, const char *mount,
+                       Recommendation *ret, Error *error);

@@ -144,7 +144,7 @@ int ds_config_parse(const char *text, DsConfig *ret, Error *error) {
 
 int ds_config_read(const char *path, DsConfig *ret, Error *error) {
     CLEANUP(text_file_done) TextFile file = {0};
-    int r = user_text_read(path, "the config", &file, error);
+    int r = user_text_read(path, "the config", MAX_USER_FILE_BYTES, &file, error);
     if (r < 0)
         return r;
     r = ds_config_parse(file.text, ret, error);

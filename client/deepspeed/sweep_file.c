@@ -149,7 +149,7 @@ int sweep_file_parse(const char *text, SweepFile *ret, Error *error) {
 
 int sweep_file_read(const char *path, SweepFile *ret, Error *error) {
     CLEANUP(text_file_done) TextFile file = {0};
-    int r = user_text_read(path, "the sweep file", &file, error);
+    int r = user_text_read(path, "the sweep file", MAX_USER_FILE_BYTES, &file, error);
     if (r < 0)
         return r;
     r = sweep_file_parse(file.text, ret, error);

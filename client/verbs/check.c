@@ -1,11 +1,15 @@
+#include "client/calls/exports.h"
 #include "client/calls/follow.h"
 #include "client/calls/label.h"
 #include "client/calls/last_check.h"
+#include "client/calls/probe.h"
 #include "client/calls/watchdog.h"
 #include "client/cli/mount_name.h"
 #include "client/cli/paths.h"
 #include "client/cli/user_file.h"
+#include "client/print/findings.h"
 #include "client/print/study.h"
+#include "model/peer_result.h"
 #include "proto/upkeep.h"
 
 /* The last part of --timeout is kept for storing the verdict and fetching it. */
@@ -16,6 +20,7 @@ static const Option options[] = {
      "hold the drive against this export of a good host, in place of its own history"},
     {"timeout", "TIME", "return within this time, whatever the drive or the queue does"},
     {"last", NULL, "print the latest verdict, and do no I/O"},
+    {"probe", NULL, "only see that each configured mount is there, has room and takes a write"},
     {"accept", NULL, "make this measurement the new normal"},
     {"sustained", NULL, "check a result of sweep --sustained, past the drive's cliff"},
     {0},
@@ -43,20 +48,45 @@ static bool take_untouched(const char *typed, char ret[PATH_MAX]) {
     return true;
 }
 
-static int print_last(Command *command, Error *error) {
-    const Arguments *arguments = &command->arguments;
-    static const char *const allowed[] = {"", "last", "timeout", "json", "socket", NULL};
+/* For a mode that measures nothing. */
+static int refuse_other_options(const Arguments *arguments, const char *mode, Error *error) {
+    const char *const allowed[] = {"", mode, "timeout", "json", "socket", NULL};
     FOR_EACH(given, arguments->given)
         if (!enum_from_name(allowed, given->option->name))
-            return fail(error, EINVAL, "--last measures nothing, so it takes no --%s",
+            return fail(error, EINVAL, "--%s measures nothing, so it takes no --%s", mode,
                         given->option->name);
+    return 0;
+}
+
+static int probe(Command *command, Error *error) {
+    int r = refuse_other_options(&command->arguments, "probe", error);
+    if (r < 0)
+        return r;
+    if (command->arguments.operands.n > 0)
+        return fail(error, EINVAL,
+                    "--probe looks at the configured mounts; for a directory, run tunectl doctor");
+    SCOPED(Findings) findings = {0};
+    r = probe_mounts(command, &findings, error);
+    watchdog_stop();
+    /* One mount that could not be probed must not hide another's fault. */
+    if (r < 0 && !findings_have_problem(&findings))
+        return r;
+    return print_findings(command, &findings,
+                          "No configured mount was found missing, full or failing.", error);
+}
+
+static int print_last(Command *command, Error *error) {
+    const Arguments *arguments = &command->arguments;
+    int r = refuse_other_options(arguments, "last", error);
+    if (r < 0)
+        return r;
     if (arguments->operands.n == 0)
         return last_check_print(command, NULL, 0, error);
 
     char path[PATH_MAX];
     uint64_t device_number = 0;
     const char *typed = arguments->operands.items[0];
-    int r = take_untouched(typed, path) ? 0 : resolve_target(typed, path, &device_number, error);
+    r = take_untouched(typed, path) ? 0 : resolve_target(typed, path, &device_number, error);
     if (r < 0)
         return r;
     return last_check_print(command, path, device_number, error);
@@ -73,6 +103,27 @@ static int find_directory(Command *command, char ret[PATH_MAX], Error *error) {
     return r;
 }
 
+/* Keeps the results that the daemon could choose, with any mount's section or none. */
+static int read_reference(Command *command, const char *file, const WorkloadOptions *workload,
+                          Export *export, Error *error) {
+    SCOPED(MountList) list = {0};
+    int r = user_export_read(file, export, error);
+    if (r == 0)
+        r = CALL(&command->link, "ListMounts", Nothing, NULL, MountList, &list, error);
+    if (r < 0)
+        return r;
+    AUTO_FREE Choice *choices = calloc(list.mounts.n + 1, sizeof *choices);
+    if (!choices)
+        return fail_memory(error);
+    Query query = {.workload = *workload, .job_scope = JOB_SCOPE_ANY};
+    size_t n = 0;
+    choices[n++].query = query;
+    FOR_EACH(mount, list.mounts)
+        if (mount->configured)
+            choices[n++] = (Choice){.query = query, .section = mount_section(mount)};
+    return peer_results_narrow(export, choices, n) < 0 ? fail_memory(error) : 0;
+}
+
 /* The jobs are to have ended by `deadline_usec`, unless that is 0. */
 static int submit(Command *command, uint64_t deadline_usec, CheckReply *ret, Error *error) {
     const Arguments *arguments = &command->arguments;
@@ -85,7 +136,7 @@ static int submit(Command *command, uint64_t deadline_usec, CheckReply *ret, Err
     SCOPED(Export) against = {0};
     const char *file = option_text(arguments, "against");
     if (r == 0 && file)
-        r = user_export_read(file, &against, error);
+        r = read_reference(command, file, &request.workload, &against, error);
     request.against = against;
     if (r == 0 && request.path)
         r = find_directory(command, path, error);
@@ -101,8 +152,10 @@ static int submit(Command *command, uint64_t deadline_usec, CheckReply *ret, Err
 
 static int measure(Command *command, uint64_t deadline_usec, Error *error) {
     SCOPED(CheckReply) reply = {0};
-    int r = submit(command, deadline_usec, &reply, error);
-    if (r < 0)
+    int missing = command->arguments.operands.n == 0 ? probe_missing(command, error) : 0;
+    int r = missing < 0 ? missing : submit(command, deadline_usec, &reply, error);
+    /* A missing drive is a verdict, even if nothing else can be measured now. */
+    if (r < 0 && !(missing == EXIT_PROBLEM && (r == -ENODATA || r == -EBUSY)))
         return r;
 
     SCOPED(RunsReply) found = {0};
@@ -111,7 +164,7 @@ static int measure(Command *command, uint64_t deadline_usec, Error *error) {
         if (reply.joined)
             notice("joining job %ju, which is the same check", (uintmax_t)job->id);
         r = follow_check(command, job->id, !job->unattended && !reply.joined, &found.runs, error);
-        if (r < 0 && (reply.jobs.n == 1 || r == -EINTR))
+        if (r < 0 && ((reply.jobs.n == 1 && !missing) || r == -EINTR))
             return r;
         /* One mount's trouble does not cost the others their verdicts. */
         if (r < 0) {
@@ -123,11 +176,12 @@ static int measure(Command *command, uint64_t deadline_usec, Error *error) {
     FOR_EACH(run, found.runs) {
         if (check_verdict_is_bad(run->study.check.verdict))
             status = EXIT_PROBLEM;
-        else if (deadline_usec && run->study.check.verdict == CHECK_BUSY && status == EXIT_DONE)
+        else if (deadline_usec && check_verdict_is_open(run->study.check.verdict) &&
+                 status == EXIT_DONE)
             status = EXIT_NOT_NOW;
     }
     r = print_runs(command, &found.runs, command->arguments.operands.n == 0, error);
-    return r < 0 ? r : (int)status;
+    return r < 0 ? r : missing ?: (int)status;
 }
 
 static int run(Command *command, Error *error) {
@@ -144,8 +198,12 @@ static int run(Command *command, Error *error) {
         if (r < 0)
             return r;
     }
-    r = option_text(&command->arguments, "last") ? print_last(command, error)
-                                                 : measure(command, deadline_usec, error);
+    if (option_text(&command->arguments, "last"))
+        r = print_last(command, error);
+    else if (option_text(&command->arguments, "probe"))
+        r = probe(command, error);
+    else
+        r = measure(command, deadline_usec, error);
     watchdog_stop();
     return r;
 }
@@ -153,15 +211,16 @@ static int run(Command *command, Error *error) {
 const Verb check_verb = {
     .name = "check",
     .operands = "[DIR|NAME]",
-    .summary = "Tell in 5 s whether a drive has become slower",
+    .summary = "Tell whether a drive has become slower",
     .details =
-        "It measures the recommended setting again, writing at most 1 GiB, and exits 5 if the "
-        "drive "
-        "is slow, failing or stalled. With no directory or name, it checks each configured mount "
-        "once that is idle. For a sustained result it first writes past the drive's cliff, if that "
+        "It measures the recommended setting again for up to 5 s, and a drive that looks slow for "
+        "up to a minute. "
+        "It exits 5 if the drive is slow, failing, full or stalled. With no directory or name, it "
+        "checks each configured mount "
+        "once that is idle, and exits 5 for a missing one too. For a sustained result it first "
+        "writes past the drive's cliff, if that "
         "is within 2 GiB or --sustained is given. With --timeout it leaves no job queued, and "
-        "exits "
-        "6 if it could not run now, as under a hold.",
+        "exits 6 if it could not run now, as under a hold.",
     .example = "tunectl check /mnt/nvme --timeout 20s",
     .most_operands = 1,
     .options = {options, label_options, result_options},

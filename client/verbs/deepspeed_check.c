@@ -102,7 +102,8 @@ static void check_path_can_be_made(Review *review, const Offload *offload) {
 /* A fault that only slows the drive is doctor's to fail on, so here it is a note. */
 static void repeat_finding(Review *review, const Finding *finding) {
     FindingKind kind = {.severity = SEVERITY_NOTE, .code = finding->code};
-    if (streq(finding->code, "direct_io") && ds_config_swaps(&review->query->config))
+    bool stops_swapping = streq(finding->code, "direct_io") || streq(finding->code, CANNOT_WRITE);
+    if (stops_swapping && ds_config_swaps(&review->query->config))
         kind.severity = SEVERITY_PROBLEM;
     findings_report(&review->findings, kind, finding->fix, "%s", finding->message);
 }

@@ -1,18 +1,25 @@
-#include "proto/export.h"
-#include "client/cli/command.h"
+#include "client/calls/exports.h"
 #include "client/cli/paths.h"
 
 static int run(Command *command, Error *error) {
     const Arguments *arguments = &command->arguments;
     char path[PATH_MAX];
-    DeviceQuery query = {.path = arguments->operands.n ? path : NULL, .jobs = true};
-    SCOPED(ExportReply) reply = {0};
+    DeviceQuery query = {.path = arguments->operands.n ? path : NULL};
+    SCOPED(Export) export = {0};
     int r = 0;
     if (query.path)
         r = resolve_target(arguments->operands.items[0], path, &query.device_number, error);
     if (r == 0)
-        r = CALL(&command->link, "Export", DeviceQuery, &query, ExportReply, &reply, error);
-    return r < 0 ? r : print_json(command, &Export_schema, &reply.export, error);
+        r = export_fetch(command, query, &export, error);
+    if (r < 0)
+        return r;
+    AUTO_JSON json_object *object = schema_encode(&Export_schema, &export);
+    const char *text = object ? json_pretty(object) : NULL;
+    if (text && strlen(text) >= MAX_EXPORT_BYTES)
+        return fail(error, EFBIG,
+                    "the export would be larger than the limit of %s; export one mount at a time",
+                    SIZE_TEXT(MAX_EXPORT_BYTES));
+    return print_object(command, TAKE(object), error);
 }
 
 const Verb export_verb = {

@@ -34,7 +34,7 @@ static void add_row(Table *table, const Run *run) {
     if (!run_is_study(run))
         TEXT_APPEND(text, "%s", SETTING_TEXT(run->recommendation.setting));
     else if (run->study.check.verdict)
-        TEXT_APPEND(text, "%s", check_outcome(&run->study.check));
+        TEXT_APPEND(text, "%s", check_verdict_names[run->study.check.verdict]);
     else
         TEXT_APPEND(text, "%s", run->study.advice);
     if (run_workload(run)->mode)
@@ -61,7 +61,8 @@ static void add_csv_row(Table *table, const Run *run) {
                            has_setting ? WORKLOAD_TEXT(run_workload(run)) : ""};
     for (size_t i = 0; i < LENGTH(texts); i++)
         table_add(table, "%s", texts[i]);
-    Setting setting = run_is_study(run) ? setting_from_aio(run->study.check.aio) : found->setting;
+    Aio checked = run->study.check.aio;
+    Setting setting = checked.threads ? setting_from_aio(checked) : found->setting;
     table_add_setting(table, &aio_knobs, setting);
     FOR_EACH_DIRECTION(d) {
         table_add_number(table, run_rate(run, d).bytes_per_second);

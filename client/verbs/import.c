@@ -1,5 +1,5 @@
+#include "client/calls/exports.h"
 #include "client/calls/label.h"
-#include "client/cli/command.h"
 #include "client/cli/mount_name.h"
 #include "client/cli/table.h"
 #include "client/cli/user_file.h"
@@ -35,7 +35,7 @@ static int run(Command *command, Error *error) {
     if (r == 0 && to)
         r = resolve_directory_or_mount(&command->link, to, "import to", path, NULL, error);
     if (r == 0)
-        r = CALL(&command->link, "Import", ImportRequest, &request, ImportReply, &reply, error);
+        r = export_import(command, &request, &reply, error);
     if (r == -EPERM)
         return fail(error, r, "permission denied: only root and the daemon's own user may import");
     if (r < 0)

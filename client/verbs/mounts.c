@@ -18,12 +18,8 @@ static const Recommendation *shown_answer(const Mount *mount) {
 }
 
 static const char *state_text(const Mount *mount) {
-    if (mount->fault)
-        return "failing";
-    if (mount->state == MOUNT_TUNED && mount->other_workload)
-        return "mismatch";
     const Recommendation *answer = shown_answer(mount);
-    if (answer != &mount->recommendation && !mount->configured)
+    if (answer != &mount->recommendation && !mount->configured && !mount->fault)
         return answer->status == STATUS_STALE ? "stale (postgres)" : "tuned (postgres)";
     return mount_state_names[mount->state];
 }
@@ -48,7 +44,6 @@ static void describe(const Mount *mount, char details[PATH_MAX]) {
         add_part(details, PATH("the latest check, run %ju, found it slower than it should be",
                                (uintmax_t)mount->check.run));
 
-    /* An older daemon does not tell a job's state. */
     if (mount->job && mount->job_state == JOB_QUEUED)
         add_part(details, PATH("job %ju is waiting: %s", (uintmax_t)mount->job,
                                mount->job_message ?: "others are before it"));

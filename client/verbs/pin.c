@@ -45,10 +45,11 @@ static int find_answer(Command *command, const Run *run, Recommendation *ret, Er
     int r = -ENODATA;
     if (!run_is_study(run)) {
         query.workload = workload_to_options(workload);
+        TEXT_SET(query.pg_bindir, recommendation_variant(&run->recommendation));
         r = CALL(&command->link, method, Query, &query, RecommendationReply, &reply, error);
     }
     if (r == -ENODATA) {
-        query.workload = (WorkloadOptions){0};
+        query = (Query){.path = query.path};
         TEXT_SET(query.workload.profile, has_aio ? "" : workload->profile);
         r = CALL(&command->link, method, Query, &query, RecommendationReply, &reply, error);
     }

@@ -4,6 +4,7 @@
 #include "client/cli/paths.h"
 #include "client/deepspeed/job/options.h"
 #include "client/formats/formats.h"
+#include "model/choice.h"
 
 static const Format *const formats[] = {&text_format,       &json_format,    &deepspeed_format,
                                         &env_format,        &fio_format,     &prometheus_format,
@@ -61,7 +62,7 @@ static int find_mount(Command *command, const char *typed, const Subject *subjec
         TEXT_SET(ret->name, found.device.name);
         ret->device = found.device;
     }
-    ret->state = found.status == STATUS_STALE ? MOUNT_STALE : MOUNT_TUNED;
+    ret->state = mount_state_of(ret, &found);
     FOR_EACH(answer, ret->answers)
         Recommendation_clear(answer);
     ret->answers.n = 0;
@@ -161,9 +162,10 @@ const Verb recommend_verb = {
     .summary = "Print the stored recommendation for a drive",
     .details =
         "Name any path on the mount, the mount's name, or the device's name or id. It starts "
-        "no I/O. It answers for the mount's configured workload, else the default one, else "
-        "the one tuned last; the options of a sweep narrow that choice. With --ds-config it "
-        "answers for that training job, and PATH defaults to its nvme_path. PostgreSQL's "
+        "no I/O. It gives a pinned result, else the one for the mount's configured workload, else "
+        "the newest; the options of a sweep narrow that choice. A training job's result takes "
+        "that job's --ds-config, --model and --ranks, and PATH defaults to its nvme_path. "
+        "PostgreSQL's "
         "result takes --for postgres or --format postgresql.",
     .example = "tunectl recommend /mnt/nvme --format deepspeed",
     .most_operands = 1,

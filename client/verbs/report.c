@@ -19,27 +19,10 @@ static void page_data_done(PageData *data) {
     free(data->studies.items);
 }
 
-/* With no --for, a drive that has no aio result is reported for the consumer that it has one for.
- */
-static int find_answer(Command *command, const char *typed, Recommendation *ret, Error *error) {
-    CLEANUP(subject_done) Subject subject = {0};
-    int r = subject_read(&command->arguments, &subject, error);
-    if (r < 0)
-        return r;
-    r = answer_for_subject(command, typed, &subject, 0, ret, error);
-    if (subject.workload.profile[0])
-        return r;
-    for (const Profile *const *profile = profiles; r == -ENODATA && *profile; profile++) {
-        TEXT_SET(subject.workload.profile, (*profile)->name);
-        r = answer_for_subject(command, typed, &subject, 0, ret, error);
-    }
-    return r;
-}
-
 static int gather_sweep(Command *command, const char *typed, Run *ret, Error *error) {
     SCOPED(Recommendation) found = {0};
     RunReply reply = {0};
-    int r = find_answer(command, typed, &found, error);
+    int r = answer_to_explain(command, typed, &found, error);
     if (r == 0)
         r = CALL(&command->link, "GetRun", RunParameters, &(RunParameters){.run = found.run},
                  RunReply, &reply, error);

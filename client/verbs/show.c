@@ -102,20 +102,10 @@ static int get_by_number(Command *command, const RunParameters *parameters, RunR
     return r;
 }
 
-/* The run that recommend answers with; or PostgreSQL's, if the drive has no other. */
 static int get_by_directory(Command *command, const char *typed, RunParameters parameters,
                             RunReply *ret, Error *error) {
-    CLEANUP(subject_done) Subject subject = {0};
-    int r = subject_read(&command->arguments, &subject, error);
-    if (r < 0)
-        return r;
     SCOPED(Recommendation) answer = {0};
-    r = answer_for_subject(command, typed, &subject, 0, &answer, error);
-    if (r == -ENODATA && !subject.workload.profile[0]) {
-        TEXT_SET(subject.workload.profile, POSTGRES_PROFILE);
-        if (answer_for_subject(command, typed, &subject, 0, &answer, &(Error){0}) == 0)
-            r = 0;
-    }
+    int r = answer_to_explain(command, typed, &answer, error);
     if (r < 0)
         return r;
     parameters.run = answer.run;

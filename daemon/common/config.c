@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/text_file.h"
 #include "daemon/common/config_keys.h"
+#include "proto/export.h"
 
 #define DEFAULT_GROUP "aiotune"
 #define MAX_FILE_BYTES (16 * MIB)
@@ -19,7 +20,7 @@ enum {
 };
 
 static const Config defaults = {
-    .max_age_usec = 180 * DAY,
+    .max_age_usec = DEFAULT_MAX_AGE_USEC,
     .keep_trials = 200,
     .idle_bytes_per_second = MIB,
     .idle_wait_usec = 10 * MINUTE,

@@ -16,6 +16,9 @@ typedef enum JobType {
     JOB_TYPE_END
 } JobType;
 
+/* What a check may add to its writes, if the drive looks slow. */
+#define CONFIRM_WRITE_BYTES GIB
+
 typedef struct JobSpec {
     JobType type;
     bool unattended;  /* Nobody asked just now, so it waits for an idle drive and gives way. */
@@ -45,8 +48,10 @@ typedef struct JobSpec {
 
     /* A check. */
     Setting checked;
-    bool accept;           /* Its rates are to be the new normal. */
-    Sustained cliff;       /* A cliff to get past before it measures. */
+    bool accept;     /* Its rates are to be the new normal. */
+    Sustained cliff; /* A cliff to get past before it measures. */
+    Reference level; /* The drive's own accepted rates. They are looked up when the job starts. */
+    uint64_t confirm_usec; /* What it may add to its time, if the drive looks slow. */
     uint64_t timeout_usec; /* It ends this long after it was queued, or sooner. 0: no limit. */
 } JobSpec;
 

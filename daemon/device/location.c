@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "daemon/device/drive.h"
 #include "daemon/device/filesystem_id.h"
 
@@ -130,6 +131,15 @@ int location_check_usable(int fd, const Location *location, Error *error) {
     return 0;
 }
 
+int location_check_not_full(const Location *location, Error *error) {
+    /* A twentieth of a large drive is still room for a job. */
+    uint64_t least_bytes = MIN(location->total_bytes / 20, GIB) + 32 * MIB;
+    if (location->free_bytes >= least_bytes)
+        return 0;
+    return fail(error, ENOSPC, "its filesystem is full, with %s free",
+                SIZE_TEXT(location->free_bytes));
+}
+
 int location_check_still(int fd, const Location *location, uint32_t reserve_percent, Error *error) {
     char path[PATH_MAX];
     struct statfs facts;
@@ -140,7 +150,20 @@ int location_check_still(int fd, const Location *location, uint32_t reserve_perc
     /* The job left the reserve free. It gives way once others have used half of that. */
     uint64_t reserve_blocks = facts.f_blocks * reserve_percent / 100;
     if (facts.f_bavail <= reserve_blocks / 2)
-        return fail(error, ENOSPC,
-                    "its filesystem filled up during the job, so the scratch space was given back");
+        return fail(error, ENOSPC, FILLED_UP_TEXT);
     return 0;
+}
+
+bool is_drive_fault(int code) {
+    switch (-code) {
+    case EIO:
+    case EROFS:
+    case ENODEV:
+    case ENXIO:
+    case EUCLEAN: /* ext4 and XFS give these two for damage that they have found. */
+    case EBADMSG:
+        return true;
+    default:
+        return false;
+    }
 }

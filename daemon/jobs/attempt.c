@@ -81,8 +81,9 @@ static void keep_trials(Attempt *attempt, const TrialList *trials) {
 
 static void take_progress(Attempt *attempt, const Progress *progress) {
     Job *job = &attempt->open->job;
-    bool is_first = !job->progress.phase;
-    if (is_first)
+    bool extends = progress->phase == PHASE_CONFIRM && !attempt->confirming;
+    attempt->confirming |= extends;
+    if (!job->progress.phase || extends)
         process_allow(attempt->process, MIN(progress->remaining_usec, MAX_TIME_USEC) +
                                             attempt->queue->config->limits.job_grace_usec);
     job->progress = *progress;
@@ -97,6 +98,7 @@ static void take_last_report(Attempt *attempt, Report *report) {
     if (report->failure == FAILURE_GAVE_WAY || report->failure == FAILURE_UNLIKE) {
         outcome.state = JOB_QUEUED;
         open->job.attempts--;
+        open->times_given_way += report->failure == FAILURE_GAVE_WAY;
         open->unlike |= report->failure == FAILURE_UNLIKE;
     } else if (report->failure) {
         outcome.message = report->message ?: "the worker failed";
@@ -143,6 +145,10 @@ static int start_worker(Attempt *attempt, Error *error) {
         .write_cap_bytes = attempt->start.allowance_bytes,
         .idle_bytes_per_second = config->idle_bytes_per_second,
     };
+    if (spec->type == JOB_TYPE_CHECK) {
+        request.job.level = attempt->start.expected.level;
+        request.job.against = attempt->start.expected.of_kind;
+    }
     uint64_t timeout_usec =
         MIN(spec->time_usec ?: SET_UP_USEC, SET_UP_USEC) + config->limits.job_grace_usec;
     return process_start(attempt->queue->base, &request, timeout_usec, &handlers, attempt,

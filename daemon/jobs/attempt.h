@@ -13,6 +13,7 @@ struct Attempt {
     Process *process;
     TrialList trials;
     uint64_t written_bytes;
+    bool confirming; /* It is a check that has taken up its extra time. */
 
     /* For a worker that has ended or been killed, but waits for its last I/O. */
     StringList device_ids;

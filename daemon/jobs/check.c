@@ -7,8 +7,8 @@
 #include "daemon/jobs/shortfall.h"
 #include "render/contrast.h"
 #include "render/tables.h"
+#include "stats/loss.h"
 #include "stats/rates.h"
-#include "stats/trend.h"
 
 #define CHECK_TIME_USEC (5 * SEC)
 #define CHECK_WRITE_BYTES GIB
@@ -16,8 +16,8 @@
 /* A daily check gets past a cliff only if that wears the drive no more than a sweep does. */
 #define NEAR_CLIFF_BYTES (2 * GIB)
 
-/* A figure is rough if even half of it would lie within its interval, as after a single trial. */
-#define ROUGH_FACTOR 2
+/* A check under this share of the level is where a slide began. */
+#define SLIDE_SHARE 0.97
 
 int check_make_spec(const Recommendation *found, bool past_cliff, JobSpec *ret, Error *error) {
     if (found->workload.mode == MODE_TOGETHER)
@@ -37,6 +37,7 @@ int check_make_spec(const Recommendation *found, bool past_cliff, JobSpec *ret, 
         .time_usec = CHECK_TIME_USEC,
         .max_write_bytes = CHECK_WRITE_BYTES,
         .checked = found->setting,
+        .confirm_usec = LONGEST_WATCH_USEC - CHECK_TIME_USEC,
     };
 
     const Sustained *cliff = &found->sustained;
@@ -51,92 +52,167 @@ int check_make_spec(const Recommendation *found, bool past_cliff, JobSpec *ret, 
 }
 
 void check_fit_time(JobSpec *job, uint64_t time_usec) {
-    if (job->time_usec <= time_usec)
-        return;
-    /* Stopping half-way to a cliff would pass a burst off as the rate beyond it. */
-    job->cliff = (Sustained){0};
-    job->max_write_bytes = CHECK_WRITE_BYTES;
-    job->time_usec = MIN(time_usec, CHECK_TIME_USEC);
-}
-
-static bool is_rough(Rate rate) {
-    return rate.high > ROUGH_FACTOR * rate.bytes_per_second;
+    if (job->time_usec > time_usec) {
+        /* Stopping half-way to a cliff would pass a burst off as the rate beyond it. */
+        job->cliff = (Sustained){0};
+        job->max_write_bytes = CHECK_WRITE_BYTES;
+        job->time_usec = MIN(time_usec, CHECK_TIME_USEC);
+    }
+    job->confirm_usec = MIN(job->confirm_usec, time_usec - job->time_usec);
 }
 
 /* What another host measured, or other programs slowed, says nothing of this device. Nor does a
- * burst say anything of the rate past a cliff. */
+ * burst say anything of the rate past a cliff, or one setting of another. */
 static bool is_evidence(const Run *run, const JobSpec *job) {
-    if (run->recommendation.source == SOURCE_IMPORTED || was_busy(&RUN_FIELD(run, warnings)))
-        return false;
-    /* One rough reading would widen the margin of the next five checks. */
     const Check *check = &run->study.check;
-    if (!check->accepted && (is_rough(check->read) || is_rough(check->write)))
+    if (run->recommendation.source == SOURCE_IMPORTED || check->verdict == CHECK_FAILED ||
+        (was_busy(&RUN_FIELD(run, warnings)) && !check->accepted))
         return false;
-    /* It may have measured another host's setting. */
-    if (check->against[0] && !setting_equal(setting_from_aio(check->aio), job->checked))
-        return false;
+    Setting setting =
+        run_is_study(run) ? setting_from_aio(check->aio) : run->recommendation.setting;
     bool past_cliff = RUN_FIELD(run, sustained).cliff_bytes > 0;
-    return !check->failure[0] && past_cliff == (job->cliff.cliff_bytes > 0);
+    return setting_equal(setting, job->checked) && past_cliff == (job->cliff.cliff_bytes > 0);
 }
 
+/* Leaves the run that set the drive's level, and then the checks since. The level is that of the
+ * latest sweep or accepted check, or else of the first check. */
 static void keep_evidence(RunList *runs, const JobSpec *job) {
     size_t kept = 0;
     FOR_EACH(run, *runs) {
-        if (is_evidence(run, job) && kept < MAX_READINGS - 1)
-            runs->items[kept++] = *run;
-        else
+        if (!is_evidence(run, job)) {
             Run_clear(run);
+            continue;
+        }
+        while (kept > 0 && (!run_is_study(run) || run->study.check.accepted)) {
+            kept--;
+            Run_clear(&runs->items[kept]);
+        }
+        runs->items[kept++] = *run;
     }
     runs->n = kept;
 }
 
-static Trend judge(const RunList *past, Rate now, Direction direction) {
-    Rate readings[MAX_READINGS];
-    for (size_t i = 0; i < past->n; i++)
-        readings[i] = run_rate(&past->items[i], direction);
-    readings[past->n] = now;
-    return trend_judge(readings, past->n + 1);
+static int read_past(Store *store, const JobSpec *job, RunList *past, Expected *ret, Error *error) {
+    const char *device_id = job->device_ids.items[0];
+    Expected expected = {.of_kind = job->against};
+    int r = job->accept ? 0 : store_list_history(store, device_id, &job->workload, past, error);
+    if (r < 0)
+        return r;
+    keep_evidence(past, job);
+    if (past->n > 0 && !job->against.name[0]) {
+        expected.level = (Reference){.read = run_rate(past->items, DIRECTION_READ),
+                                     .write = run_rate(past->items, DIRECTION_WRITE)};
+        TEXT_SET(expected.level.name, PATH("run %ju", (uintmax_t)RUN_FIELD(past->items, run)));
+    }
+    if (!job->accept && !job->against.name[0])
+        r = shortfall_find_standing(store, device_id, &job->workload, &expected.of_kind, error);
+    if (r < 0)
+        return r;
+    *ret = expected;
+    return 0;
 }
 
-static Trend judge_against(const Reference *reference, Rate now, Direction direction) {
-    Rate expected = direction == DIRECTION_READ ? reference->read : reference->write;
-    return (Trend){.verdict = falls_short(now, expected) ? CHECK_DROP : CHECK_OK,
-                   .of_normal = share_of(now, expected)};
+int check_find_expected(Store *store, const JobSpec *job, Expected *ret, Error *error) {
+    SCOPED(RunsReply) past = {0};
+    return read_past(store, job, &past.runs, ret, error);
 }
 
-static bool is_worse(Trend trend, Trend other) {
-    bool bad = check_verdict_is_bad(trend.verdict);
-    if (bad != check_verdict_is_bad(other.verdict))
-        return bad;
-    return trend.of_normal.ratio < other.of_normal.ratio;
+/* How the check stands against one reference. */
+typedef struct Standing {
+    const Reference *reference;
+    Loss loss;
+    Direction direction; /* The worse one. */
+    Ratio shares[DIRECTION_END];
+} Standing;
+
+static Rate rate_of(const Check *check, Direction direction) {
+    return direction == DIRECTION_READ ? check->read : check->write;
 }
 
-static void advise_against(Study *study, Direction direction) {
+static Standing judge(const Reference *reference, double least_share, const RunList *past,
+                      const Check *check) {
+    Standing standing = {.reference = reference};
+    FOR_EACH_DIRECTION(d) {
+        Rate level = reference_rate(reference, d);
+        if (level.bytes_per_second == 0 || rate_of(check, d).bytes_per_second == 0)
+            continue;
+        Rate readings[MAX_HISTORY + 1];
+        size_t n = 0;
+        FOR_EACH(run, *past)
+            if (run_is_study(run))
+                readings[n++] = run_rate(run, d);
+        readings[n++] = rate_of(check, d);
+        Loss loss = loss_judge(level, least_share, readings, n);
+        standing.shares[d] = loss_share(level, rate_of(check, d), loss);
+        bool is_lower = standing.shares[d].ratio < standing.shares[standing.direction].ratio;
+        if (!standing.direction || loss > standing.loss || (loss == standing.loss && is_lower)) {
+            standing.loss = loss;
+            standing.direction = d;
+        }
+    }
+    return standing;
+}
+
+static double share_of_level(const Run *run, const Standing *standing) {
+    Direction d = standing->direction;
+    return share_of(run_rate(run, d), reference_rate(standing->reference, d)).ratio;
+}
+
+/* Says whether the loss came in one step, since when, and what has changed since the last normal
+ * run. */
+static int date_loss(const RunList *past, const Standing *standing, const Host *host,
+                     Study *study) {
+    Check *check = &study->check;
+    size_t first_slow = past->n;
+    while (first_slow > 1 && past->items[first_slow - 1].study.check.verdict != CHECK_OK)
+        first_slow--;
+    size_t first_lower = first_slow;
+    while (first_lower > 1 && share_of_level(&past->items[first_lower - 1], standing) < SLIDE_SHARE)
+        first_lower--;
+    double step = check->of_normal.ratio / share_of_level(&past->items[first_slow - 1], standing);
+    if (first_lower < first_slow && step > LEAST_OWN_SHARE) {
+        check->verdict = CHECK_DECLINE;
+        first_slow = first_lower;
+    }
+    const Run *normal = &past->items[first_slow - 1];
+    if (first_slow < past->n)
+        check->since_at = RUN_FIELD(normal + 1, measured_at);
+    return list_differences(&RUN_FIELD(normal, device), &normal->host, &study->device, host,
+                            &study->differences);
+}
+
+static const char *share_text(const Check *check, const Standing *standing, char buffer[PATH_MAX]) {
+    return path_format(buffer, "%ss run at %.0f%% of %s%s", direction_names[standing->direction],
+                       100 * check->of_normal.ratio, check->against[0] ? "those of " : "normal",
+                       check->against);
+}
+
+static void advise(Study *study, const Standing *standing) {
     const Check *check = &study->check;
-    const char *share = PATH("%ss run at %.0f%% of those of %s", direction_names[direction],
-                             100 * check->of_normal.ratio, check->against);
-    if (check->verdict == CHECK_OK)
-        TEXT_APPEND(study->advice, "The drive is as fast as expected: %s.", share);
-    else if (check->verdict == CHECK_BUSY)
-        TEXT_APPEND(study->advice,
-                    "There is no verdict: %s, but other programs were using the drive.", share);
-    else
-        TEXT_APPEND(study->advice, "The drive is slow for its kind: %s; see tunectl doctor.",
-                    share);
-}
-
-static void advise(Study *study, Direction direction) {
-    const Check *check = &study->check;
-    const char *share = PATH("%ss run at %.0f%% of normal", direction_names[direction],
-                             100 * check->of_normal.ratio);
+    const char *share = share_text(check, standing, (char[PATH_MAX]){0});
     if (check->verdict == CHECK_FIRST)
         TEXT_APPEND(study->advice, "These rates are %s, and later checks are held against them.",
                     check->accepted ? "the new normal" : "the first of their kind from this drive");
+    else if (check->verdict == CHECK_OK && check->of_normal.ratio < LEAST_SHARE)
+        TEXT_APPEND(study->advice,
+                    "The speed is uneven: on average %s, but at its best the drive shows no loss.",
+                    share);
+    else if (check->verdict == CHECK_OK && check->against[0])
+        TEXT_APPEND(study->advice, "The drive is as fast as expected: %s.", share);
     else if (check->verdict == CHECK_OK)
-        TEXT_SET(study->advice, "The drive shows no loss of speed against its history.");
+        TEXT_APPEND(study->advice, "The drive shows no loss of speed against %s.",
+                    standing->reference->name);
     else if (check->verdict == CHECK_BUSY)
         TEXT_APPEND(study->advice,
                     "There is no verdict: %s, but other programs were using the drive.", share);
+    else if (check->verdict == CHECK_INCONCLUSIVE)
+        TEXT_APPEND(study->advice,
+                    "There is no verdict yet: %s, but for too short a time to rule out noise; "
+                    "check again, since checks add up.",
+                    share);
+    else if (check->against[0])
+        TEXT_APPEND(study->advice, "The drive is slow for its kind: %s; see tunectl doctor.",
+                    share);
     else
         TEXT_APPEND(study->advice,
                     "%s since %s: %s, and %s; see tunectl doctor, or accept it with --accept.",
@@ -146,107 +222,53 @@ static void advise(Study *study, Direction direction) {
                                          : "no known fact of the host changed");
 }
 
-/* Whether it looks slow, and passed only for the width of its interval. A history shows how much
- * the drive usually varies, so there only a rough comparison leaves doubt. */
-static bool is_in_doubt(Trend trend, bool by_reference) {
-    Ratio share = trend.of_normal;
-    if (trend.verdict != CHECK_OK || share.ratio >= LEAST_SHARE)
-        return false;
-    return by_reference || share.high > ROUGH_FACTOR * share.ratio;
-}
-
-/* The remedy depends on whose rate adds more to the doubt. */
-static void advise_in_doubt(Study *study, Direction direction) {
+static int tabulate(const Standing *standing, Study *study) {
     const Check *check = &study->check;
-    Rate rate = direction == DIRECTION_READ ? check->read : check->write;
-    double own_factor = (double)rate.high / (double)rate.bytes_per_second;
-    double whole_factor = check->of_normal.high / check->of_normal.ratio;
-    const char *cause = "the rates that it is held against are too rough to be sure; a longer "
-                        "sweep gives better ones";
-    if (square(own_factor) > whole_factor)
-        cause = "the trials were too few or too uneven to be sure; check again, and allow more "
-                "time if --timeout cut them short";
-    TEXT_APPEND(study->advice, "There is no verdict: %ss ran at %.0f%% of normal, but %s.",
-                direction_names[direction], 100 * check->of_normal.ratio, cause);
-}
-
-/* Says since when the drive is slow, and what has changed since the last normal run. */
-static int date_loss(const RunList *past, size_t first_slow, const Host *host, Study *study) {
-    const Run *normal = &past->items[first_slow - 1];
-    study->check.since_at =
-        first_slow < past->n ? RUN_FIELD(normal + 1, measured_at) : study->measured_at;
-    return list_differences(&RUN_FIELD(normal, device), &normal->host, &study->device, host,
-                            &study->differences);
-}
-
-/* By the reference if it has a name, and otherwise by the past. */
-static int give_verdict(const RunList *past, const Reference *reference, const Host *host,
-                        Study *study) {
-    Check *check = &study->check;
     Builder builder = {.study = study};
-    Trend worst = {0};
-    Direction worst_direction = 0;
-    bool in_doubt = false;
-    bool by_reference = reference->name[0];
-    build_table(&builder, by_reference ? "Against its kind" : "Against the history", "direction",
+    build_table(&builder, check->against[0] ? "Against its kind" : "Against its level", "direction",
                 "setting");
     FOR_EACH_DIRECTION(d) {
-        Rate rate = d == DIRECTION_READ ? check->read : check->write;
-        if (rate.bytes_per_second == 0)
+        if (rate_of(check, d).bytes_per_second == 0)
             continue;
-        Trend trend = by_reference ? judge_against(reference, rate, d) : judge(past, rate, d);
         build_row(&builder, direction_names[d], AIO_TEXT(check->aio), 0, "");
-        build_figure(&builder, "bandwidth", figure_of_rate(rate));
-        if (trend.verdict != CHECK_FIRST)
-            build_figure(&builder, "of normal", figure_of_ratio(trend.of_normal));
-        in_doubt |= is_in_doubt(trend, by_reference);
-        if (!worst_direction || is_worse(trend, worst)) {
-            worst = trend;
-            worst_direction = d;
-        }
+        build_figure(&builder, "bandwidth", figure_of_rate(rate_of(check, d)));
+        if (standing->shares[d].ratio > 0)
+            build_figure(&builder, "of normal", figure_of_ratio(standing->shares[d]));
     }
-    if (builder.result < 0)
-        return builder.result;
+    return builder.result;
+}
 
-    check->verdict = worst.verdict;
-    check->of_normal = worst.of_normal;
-    if (check_verdict_is_bad(worst.verdict) && was_busy(&study->warnings))
-        check->verdict = CHECK_BUSY;
-    TEXT_SET(check->against, reference->name);
-    if (check->verdict == CHECK_OK && in_doubt) {
-        check->verdict = CHECK_BUSY;
-        check->inconclusive = true;
-        advise_in_doubt(study, worst_direction);
-        return 0;
-    }
-    if (by_reference) {
-        check->since_at = check_verdict_is_bad(check->verdict) ? study->measured_at : 0;
-        advise_against(study, worst_direction);
-        return 0;
-    }
-    if (check_verdict_is_bad(check->verdict) && past->items &&
-        date_loss(past, worst.since, host, study) < 0)
+static CheckVerdict verdict_of(const Standing *standing, const Study *study) {
+    if (!standing->direction)
+        return CHECK_FIRST;
+    if (standing->loss == LOSS_NONE)
+        return CHECK_OK;
+    if (was_busy(&study->warnings))
+        return CHECK_BUSY;
+    return standing->loss == LOSS_PROVEN ? CHECK_DROP : CHECK_INCONCLUSIVE;
+}
+
+static int give_verdict(const RunList *past, const Expected *expected, const Host *host,
+                        Study *study) {
+    Check *check = &study->check;
+    Standing own = judge(&expected->level, LEAST_OWN_SHARE, past, check);
+    Standing of_kind = judge(&expected->of_kind, LEAST_SHARE, past, check);
+    /* The drive's own level shows smaller losses, but not that it was slow all along. */
+    bool by_kind =
+        of_kind.direction && (!own.direction || (of_kind.loss && of_kind.loss >= own.loss));
+    const Standing *standing = by_kind ? &of_kind : &own;
+    check->verdict = verdict_of(standing, study);
+    check->inconclusive = check->verdict == CHECK_INCONCLUSIVE;
+    check->of_normal = standing->shares[standing->direction];
+    if (by_kind)
+        TEXT_SET(check->against, expected->of_kind.name);
+    if (check->verdict == CHECK_DROP)
+        check->since_at = study->measured_at;
+    if (check->verdict == CHECK_DROP && !by_kind && past->n > 0 &&
+        date_loss(past, standing, host, study) < 0)
         return -ENOMEM;
-    advise(study, worst_direction);
-    return 0;
-}
-
-static bool is_short_of(const Check *check, const Reference *reference) {
-    return falls_short(check->read, reference->read) || falls_short(check->write, reference->write);
-}
-
-/* A history shows smaller losses than a reference can, but not that the drive was slow all along.
- * So the reference is left empty unless the drive falls short of it, or has no history. */
-static int find_baseline(Store *store, const JobSpec *job, const Study *study, RunList *past,
-                         Reference *reference, Error *error) {
-    int r = store_list_history(store, study->device.id, &job->workload, past, error);
-    if (r < 0)
-        return r;
-    keep_evidence(past, job);
-    r = shortfall_find_standing(store, study->device.id, &job->workload, reference, error);
-    if (r == 0 && past->n > 0 && !is_short_of(&study->check, reference))
-        *reference = (Reference){0};
-    return r;
+    advise(study, standing);
+    return tabulate(standing, study);
 }
 
 int check_conclude(Store *store, const JobSpec *job, Run *run, Error *error) {
@@ -270,13 +292,11 @@ int check_conclude(Store *store, const JobSpec *job, Run *run, Error *error) {
     run->study.warnings = (WarningList){0};
 
     SCOPED(RunsReply) past = {0};
-    Reference reference = job->against;
-    if (!job->accept && !reference.name[0]) {
-        int r = find_baseline(store, job, &study, &past.runs, &reference, error);
-        if (r < 0)
-            return r;
-    }
-    if (give_verdict(&past.runs, &reference, &run->host, &study) < 0)
+    Expected expected;
+    int r = read_past(store, job, &past.runs, &expected, error);
+    if (r < 0)
+        return r;
+    if (give_verdict(&past.runs, &expected, &run->host, &study) < 0)
         return fail_memory(error);
     Study_clear(&run->study);
     run->study = study;
@@ -284,36 +304,21 @@ int check_conclude(Store *store, const JobSpec *job, Run *run, Error *error) {
     return 0;
 }
 
-/* The device's latest answer with the aio knobs. If there is none, `ret` stays zero. */
-static int find_latest_answer(Store *store, const char *device_id, Run *ret, Error *error) {
-    AnswerList answers = {0};
-    int r = store_list_answers(store, device_id, &answers, error);
-    if (r < 0)
-        return r;
-    uint64_t latest = 0;
-    FOR_EACH(answer, answers)
-        if (workload_has_aio(&answer->workload))
-            latest = MAX(latest, answer->run);
-    free(answers.items);
-    return latest ? store_get_run(store, latest, ret, error) : 0;
-}
-
 int check_prepare_failure(Store *store, const JobSpec *job, const Device *device, Run *ret,
                           Error *error) {
-    SCOPED(Run) good = {0};
-    int r = find_latest_answer(store, device->id, &good, error);
-    bool is_check = job->type == JOB_TYPE_CHECK;
-    bool can_describe = good.recommendation.run || (is_check && device->model[0]);
-    if (r < 0 || !can_describe)
+    SCOPED(Run) latest = {0};
+    int r = store_find_latest_run(store, device->id, &latest, error);
+    /* After a restart, a queued job knows no more of its device than the id. */
+    const Device *known = device->model[0] ? device : &RUN_FIELD(&latest, device);
+    if (r < 0 || !known->model[0])
         return r;
-    Setting setting = is_check ? job->checked : good.recommendation.setting;
     *ret = (Run){
-        .host = good.host,
+        .host = latest.host,
         .study = {.kind = KIND_CHECK,
-                  .device = device->model[0] ? *device : good.recommendation.device,
-                  .check = {.verdict = CHECK_DROP,
-                            .workload = is_check ? job->workload : good.recommendation.workload,
-                            .aio = aio_from_setting(setting)}},
+                  .device = *known,
+                  .check = {.verdict = CHECK_FAILED,
+                            .workload = job->workload,
+                            .aio = aio_from_setting(job->checked)}},
     };
     TEXT_SET(ret->study.device.id, device->id);
     return 0;

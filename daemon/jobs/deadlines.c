@@ -18,7 +18,7 @@ static uint64_t margin_usec(const OpenJob *open) {
 }
 
 bool deadline_is_too_near(const OpenJob *open) {
-    uint64_t needed_usec = open->spec.time_usec + margin_usec(open);
+    uint64_t needed_usec = open->spec.time_usec + open->spec.confirm_usec + margin_usec(open);
     return open->spec.timeout_usec && now_usec() + needed_usec > open->deadline_usec;
 }
 

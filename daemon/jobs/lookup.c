@@ -17,13 +17,18 @@ static void on_lost(void *userdata, int code, const char *why) {
     lookup->handler(lookup->userdata, r, NULL, &error);
 }
 
+static int code_of(Failure failure) {
+    if (failure == FAILURE_NO_PATH)
+        return ENOENT;
+    return failure == FAILURE_INVALID ? EINVAL : ENOTSUP;
+}
+
 static void on_report(void *userdata, Report *report) {
     Lookup *lookup = userdata;
     if (report->location.path)
-        lookup->handler(lookup->userdata, 0, &report->location, NULL);
+        lookup->handler(lookup->userdata, 0, report, NULL);
     else if (report_is_last(report))
-        on_lost(lookup, report->failure == FAILURE_NO_PATH ? ENOENT : ENOTSUP,
-                report->message ?: "it failed");
+        on_lost(lookup, code_of(report->failure), report->message ?: "it failed");
 }
 
 static void on_gone(void *userdata) {

@@ -14,8 +14,8 @@ typedef struct Lookups {
     TAILQ_HEAD(, Lookup) all;
 } Lookups;
 
-/* On success the handler may take what the location holds. On failure there is no location. */
-typedef void (*LookupHandler)(void *userdata, int result, Location *location, const Error *error);
+/* On success the handler may take what the report holds. On failure there is no report. */
+typedef void (*LookupHandler)(void *userdata, int result, Report *report, const Error *error);
 
 void lookups_init(Lookups *lookups, struct event_base *base, const Config *config);
 void lookups_done(Lookups *lookups);

@@ -19,6 +19,7 @@ typedef struct OpenJob {
     bool unlike;      /* A check against another device's result has failed. */
 
     /* For an unattended job's wait for an idle device. */
+    unsigned times_given_way;
     uint64_t waiting_since_usec, sampled_usec, sampled_bytes;
 
     /* For a job that is not to wait. */

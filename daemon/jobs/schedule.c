@@ -16,6 +16,9 @@
 /* How often a job that waits for its device is looked at. */
 #define RETRY_USEC (IDLE_SAMPLE_USEC / 4)
 
+/* Each start writes the scratch files again, so a job must not start over without end. */
+enum { MOST_TIMES_GIVEN_WAY = 3 };
+
 static bool device_is_idle(const Config *config, OpenJob *open) {
     uint64_t now = now_usec();
     uint64_t sample_usec = now - open->sampled_usec;
@@ -64,6 +67,12 @@ static bool is_hung(const Config *config, Attempt *attempt) {
 typedef enum Decision { DECISION_START, DECISION_WAIT, DECISION_FAIL, DECISION_HUNG } Decision;
 
 static Decision decide_by_idleness(const Config *config, OpenJob *open, Error *why) {
+    if (open->times_given_way >= MOST_TIMES_GIVEN_WAY) {
+        error_format(why,
+                     "it gave way to other I/O %u times; run it again when the device is quieter",
+                     open->times_given_way);
+        return DECISION_FAIL;
+    }
     if (!open->waiting_since_usec)
         open->waiting_since_usec = now_usec();
     if (now_usec() - open->waiting_since_usec > config->idle_wait_usec + IDLE_SAMPLE_USEC) {

@@ -27,7 +27,7 @@ static int find_in_answer(Store *store, const char *device_id, const Recommendat
 int shortfall_find_standing(Store *store, const char *device_id, const Workload *workload,
                             Reference *ret, Error *error) {
     SCOPED(Recommendation) answer = {0};
-    int r = store_find_answer(store, device_id, workload, &answer, error);
+    int r = store_find_answer(store, device_id, workload, NULL, &answer, error);
     if (r < 0 || !answer.run)
         return r;
     return find_in_answer(store, device_id, &answer, ret, error);
@@ -36,7 +36,7 @@ int shortfall_find_standing(Store *store, const char *device_id, const Workload 
 static int find_expected(Store *store, const JobSpec *job, const Device *device, Reference *ret,
                          Error *error) {
     SCOPED(Recommendation) answer = {0};
-    int r = store_find_answer(store, device->id, &job->workload, &answer, error);
+    int r = store_find_answer(store, device->id, &job->workload, job->pg_bindir, &answer, error);
     if (r == 0 && answer.run)
         r = find_in_answer(store, device->id, &answer, ret, error);
     if (r < 0 || ret->name[0])

@@ -53,7 +53,9 @@ static int find_allowance(JobStart *start, Store *store, Error *error) {
     /* A search with no figure of its own writes more on a faster device, so it is capped here. */
     start->allowance_bytes = left_bytes;
     if (spec->max_write_bytes)
-        start->allowance_bytes = MIN(left_bytes, spec->max_write_bytes);
+        start->allowance_bytes =
+            MIN(left_bytes,
+                spec->max_write_bytes + (spec->type == JOB_TYPE_CHECK ? CONFIRM_WRITE_BYTES : 0));
     else if (spec->workload.mode != MODE_SUSTAINED)
         start->allowance_bytes = MIN(left_bytes, 2 * sweep_bytes);
     return 0;
@@ -75,9 +77,12 @@ static int find_known(JobStart *start, Store *store, Error *error) {
 int job_start_run(JobStart *start, Store *store, Error *error) {
     const JobSpec *spec = start->spec;
     const char *device_id = spec->device_ids.items[0];
-    int r = store_find_answer(store, device_id, &spec->workload, &start->standing, error);
+    int r = store_find_answer(store, device_id, &spec->workload, spec->pg_bindir, &start->standing,
+                              error);
     if (r == 0 && spec->device_ids.n == 1)
         r = check_prepare_failure(store, spec, start->queued_on, &start->if_drive_fails, error);
+    if (r == 0 && spec->type == JOB_TYPE_CHECK)
+        r = check_find_expected(store, spec, &start->expected, error);
     if (r == 0)
         r = find_known(start, store, error);
     if (r == 0 && spec->unattended)

@@ -2,6 +2,7 @@
  * running. Only job_start_run() runs on the store's thread. */
 #pragma once
 
+#include "daemon/jobs/check.h"
 #include "daemon/jobs/queue.h"
 
 typedef struct JobStart {
@@ -13,8 +14,9 @@ typedef struct JobStart {
 
     /* What job_start_run() finds. */
     Recommendation standing, known;
+    Expected expected;        /* For a check. */
     uint64_t allowance_bytes; /* What an unattended job may write, and has been charged. */
-    Run if_drive_fails; /* The failed check to store then. Zeros if the drive has no answer. */
+    Run if_drive_fails;       /* The failed check to store then. */
 } JobStart;
 
 int job_start_init(JobStart *start, const OpenJob *open, const Config *config);

@@ -3,76 +3,28 @@
 #include "base/text.h"
 #include "daemon/device/postgres.h"
 #include "daemon/registry/installations.h"
-#include "daemon/registry/stale.h"
-#include "daemon/registry/wanted.h"
+#include "daemon/registry/sections.h"
+#include "model/stale.h"
+#include "render/names.h"
 #include "training/sustained.h"
 
 const DeviceResults *registry_results(const Registry *registry, const Facts *facts) {
     return snapshot_recognise(&registry->store->snapshot, &facts->device);
 }
 
-static const Recommendation *find_exact(const DeviceResults *results,
-                                        const WorkloadOptions *options) {
-    Workload workload = workload_from_options(options);
-    return device_find_answer(results, &workload);
+const char *registry_fault(const Registry *registry, const Facts *facts) {
+    if (facts->read_only)
+        return "its filesystem is read-only";
+    const DeviceResults *results = registry_results(registry, facts);
+    const Study *study = device_find_study(results, KIND_CHECK);
+    return study && study->check.verdict == CHECK_FAILED && !results->recovered
+               ? study->check.failure
+               : NULL;
 }
 
-/* One that was measured on a busy drive counts only if there is no other. */
-static const Recommendation *find_newest(const DeviceResults *results,
-                                         const WorkloadOptions *options) {
-    const Recommendation *busy = NULL;
-    FOR_EACH(answer, results->answers) {
-        if (!workload_matches(&answer->workload, options))
-            continue;
-        if (!was_busy(&answer->warnings))
-            return answer;
-        busy = busy ?: answer;
-    }
-    return busy;
-}
-
-static const KnobSet *knobs_of(const WorkloadOptions *options) {
-    const Profile *profile = profile_find(options->profile);
-    return profile ? profile->knobs : NULL;
-}
-
-static const Recommendation *find_configured(const DeviceResults *results,
-                                             const MountConfig *config,
-                                             const WorkloadOptions *wanted) {
-    /* A section for one consumer says nothing of what another should get. */
-    if (knobs_of(&config->workload) != knobs_of(wanted))
-        return NULL;
-    WorkloadOptions options = workload_overlay(&config->workload, wanted);
-    if (config->job_options.n == 0 || options.profile[0])
-        return find_exact(results, &options);
-    /* Until tunectl autotune has described the mount's job, the job tuned last stands for it. */
-    TEXT_SET(options.profile, TRAINING_PROFILE);
-    return options.io_size ? NULL : find_newest(results, &options);
-}
-
-static const Recommendation *find_pinned(const DeviceResults *results,
-                                         const WorkloadOptions *options) {
-    FOR_EACH(answer, results->answers)
-        if (answer->pinned && workload_matches(&answer->workload, options))
-            return answer;
-    return NULL;
-}
-
-/* Among those that match: a pinned one, else the configured workload, else the default one, else
- * the newest. The default one gives way to a quiet one if it was measured on a busy drive. */
-static const Recommendation *choose_answer(const DeviceResults *results, const MountConfig *config,
-                                           const WorkloadOptions *wanted) {
-    const Recommendation *answer = config ? find_configured(results, config, wanted) : NULL;
-    const Recommendation *pinned = find_pinned(results, wanted);
-    if (answer && (answer->pinned || !pinned))
-        return answer;
-    if (pinned)
-        return pinned;
-    const Recommendation *usual = find_exact(results, wanted);
-    const Recommendation *newest = find_newest(results, wanted);
-    if (usual && (!was_busy(&usual->warnings) || !newest || was_busy(&newest->warnings)))
-        return usual;
-    return newest;
+void registry_choose(const Registry *registry, const Facts *facts, Choice *choice) {
+    FOR_EACH_ANSWER(answer, registry_results(registry, facts))
+        choice_offer(choice, &answer->result);
 }
 
 static void add_postgres_facts(const Registry *registry, const PostgresServer *server,
@@ -92,6 +44,7 @@ int registry_judge(const Registry *registry, const Facts *facts, Recommendation 
         TEXT_SET(recommendation->device.name, facts->device.name);
     Present present = {.device = &facts->device,
                        .kernel = registry->kernel,
+                       .fault = registry_fault(registry, facts),
                        .aio_max_nr = facts->aio_max_nr,
                        .time = unix_time(),
                        .max_age_usec = registry->config->max_age_usec};
@@ -113,37 +66,37 @@ int registry_recall(const Registry *registry, const Facts *facts, const Recommen
     return 0;
 }
 
-/* Whether the result is given in place of the configured one, and not because it was asked for. */
-static bool stands_in(const MountConfig *config, const Query *query, const Workload *workload) {
-    WorkloadOptions spelled_out = query->workload;
-    /* Some formats name the engine by themselves, and other knobs are always asked for by name. */
-    spelled_out.engine = 0;
-    if (!workload_has_aio(workload))
-        spelled_out.profile[0] = '\0';
-    if (!config || !schema_equal(&WorkloadOptions_schema, &spelled_out, &(WorkloadOptions){0}))
-        return false;
-    return mount_wants_other(config, workload);
+static int fail_no_answer(const Registry *registry, const Facts *facts, Choice choice,
+                          Error *error) {
+    const char *path = choice.query.path;
+    if (TAILQ_EMPTY(&registry_results(registry, facts)->answers))
+        return fail(error, ENODATA, "no result for %s yet; run tunectl sweep on a directory there",
+                    path);
+    choice.query.job_scope = JOB_SCOPE_ANY;
+    registry_choose(registry, facts, &choice);
+    if (choice.best)
+        return fail(
+            error, ENODATA,
+            "%s has results for training jobs, such as run %ju (%s), and each is right for its own "
+            "job alone; give that job's --ds-config, --model and --ranks",
+            path, (uintmax_t)choice.best->run, WORKLOAD_TEXT(&choice.best->workload));
+    return fail(error, ENODATA,
+                "no result for %s with this workload yet; run tunectl sweep on a directory "
+                "there, with the same options",
+                path);
 }
 
 int registry_answer(const Registry *registry, const Facts *facts, const MountConfig *config,
                     const Query *query, Recommendation *ret, Error *error) {
-    const DeviceResults *results = registry_results(registry, facts);
-    if (results->answers.n == 0)
-        return fail(error, ENODATA, "no result for %s yet; run tunectl sweep on a directory there",
-                    query->path);
-    const Recommendation *answer = choose_answer(results, config, &query->workload);
-    if (!answer)
-        return fail(error, ENODATA,
-                    "no result for %s with this workload yet; run tunectl sweep on a directory "
-                    "there, with the same options",
-                    query->path);
+    Choice choice = {.query = *query, .section = registry_section(registry, config)};
+    registry_choose(registry, facts, &choice);
+    if (!choice.best)
+        return fail_no_answer(registry, facts, choice, error);
     SCOPED(Recommendation) found = {0};
-    int r = registry_recall(registry, facts, answer, &found, error);
+    int r = registry_recall(registry, facts, choice.best, &found, error);
     if (r < 0)
         return r;
-    if (stands_in(config, query, &found.workload) &&
-        add_warning(&found.warnings, OTHER_WORKLOAD, "%s",
-                    OTHER_WORKLOAD_TEXT(config, &found.workload, found.pinned)) < 0)
+    if (choice_add_warning(&choice, &found) < 0)
         return fail_memory(error);
     *ret = found;
     found = (Recommendation){0};

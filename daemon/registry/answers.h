@@ -1,10 +1,17 @@
-/* Which of a device's results answers a query. */
+/* A device's stored results, held against its present facts. */
 #pragma once
 
 #include "daemon/registry/entries.h"
+#include "model/choice.h"
 
 /* Borrowed until the loop next runs. */
 const DeviceResults *registry_results(const Registry *registry, const Facts *facts);
+
+/* Why the drive counts as failing, or NULL. */
+const char *registry_fault(const Registry *registry, const Facts *facts);
+
+/* Offers the choice each of the device's present results. */
+void registry_choose(const Registry *registry, const Facts *facts, Choice *choice);
 
 /* Sets the status of a recommendation for the device, and its present name. */
 int registry_judge(const Registry *registry, const Facts *facts, Recommendation *recommendation);

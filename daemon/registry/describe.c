@@ -4,17 +4,18 @@
 #include "base/text.h"
 #include "daemon/common/log.h"
 #include "daemon/registry/answers.h"
-#include "daemon/registry/wanted.h"
+#include "daemon/registry/sections.h"
 
 /* The answer of each profile with other knobs than aio. */
-static int add_other_answers(const Entry *entry, const Facts *facts, Mount *mount, Error *error) {
+static int add_other_answers(const Entry *entry, const Facts *facts, const MountConfig *config,
+                             Mount *mount, Error *error) {
     for (const Profile *const *profile = profiles; *profile; profile++) {
         if ((*profile)->knobs == &aio_knobs)
             continue;
         Query query = {.path = entry->path};
         TEXT_SET(query.workload.profile, (*profile)->name);
         SCOPED(Recommendation) found = {0};
-        int r = registry_answer(entry->registry, facts, entry->config, &query, &found, error);
+        int r = registry_answer(entry->registry, facts, config, &query, &found, error);
         if (r == -ENODATA)
             continue;
         if (r < 0)
@@ -28,49 +29,50 @@ static int add_other_answers(const Entry *entry, const Facts *facts, Mount *moun
     return 0;
 }
 
-/* Why the drive counts as failing, or NULL. */
-static const char *find_fault(const DeviceResults *results, const Facts *facts,
-                              const Mount *mount) {
-    if (facts->read_only)
-        return "its filesystem is read-only";
-    if (mount->check.failure[0] && !results->recovered)
-        return mount->check.failure;
-    return NULL;
+/* What its state alone does not tell, or NULL. */
+static const char *find_message(const Entry *entry, const Facts *facts,
+                                const Recommendation *answer) {
+    const Section section = registry_section(entry->registry, entry->config);
+    if (entry->config && entry->config->job_options.n > 0 && !section.workload.job.digest[0])
+        return "its training job is not known yet; run tunectl autotune";
+    if (!answer)
+        return NULL;
+    FOR_EACH(warning, answer->warnings)
+        if (streq(warning->code, OTHER_WORKLOAD))
+            return warning->message;
+    if (answer->run)
+        return NULL;
+    Choice any = {.query.job_scope = JOB_SCOPE_ANY};
+    registry_choose(entry->registry, facts, &any);
+    return any.best ? "it has results for training jobs, which are served only for those jobs"
+                    : NULL;
 }
 
 static int describe_present(const Entry *entry, const Facts *facts, Mount *mount, Error *error) {
     const Registry *registry = entry->registry;
+    const MountConfig *config =
+        entry->config ?: registry_find_config(registry, facts->device.id, entry->path);
     mount->device = facts->device;
-    int r = registry_answer(registry, facts, entry->config, &(Query){.path = entry->path},
+    int r = registry_answer(registry, facts, config, &(Query){.path = entry->path},
                             &mount->recommendation, error);
-    if (r < 0 && r != -ENODATA)
+    if (r == 0 || r == -ENODATA)
+        r = add_other_answers(entry, facts, config, mount, error);
+    if (r < 0)
         return r;
     const Study *study = device_find_study(registry_results(registry, facts), KIND_CHECK);
     if (study)
         mount->check = study->check;
 
-    const char *fault = find_fault(registry_results(registry, facts), facts, mount);
-    if (fault) {
-        mount->fault = strdup(fault);
-        if (!mount->fault)
-            return fail_memory(error);
-    }
-    r = add_other_answers(entry, facts, mount, error);
-    if (r < 0)
-        return r;
     const Recommendation *answer = mount_own_answer(mount);
-    if (!answer || !answer->run)
-        mount->state = MOUNT_UNTUNED;
-    else if (fault || answer->status == STATUS_STALE)
-        mount->state = MOUNT_STALE;
-    else
-        mount->state = MOUNT_TUNED;
-
+    const char *fault = registry_fault(registry, facts);
+    const char *message = find_message(entry, facts, answer);
+    mount->fault = fault ? strdup(fault) : NULL;
+    mount->message = message ? strdup(message) : NULL;
+    if ((fault && !mount->fault) || (message && !mount->message))
+        return fail_memory(error);
+    mount->state = mount_state_of(mount, answer);
     mount->other_workload = answer && warned(&answer->warnings, OTHER_WORKLOAD);
-    if (!mount->other_workload)
-        return 0;
-    mount->message = strdup(OTHER_WORKLOAD_TEXT(entry->config, &answer->workload, answer->pinned));
-    return mount->message ? 0 : fail_memory(error);
+    return 0;
 }
 
 /* The ranks are among them, since a job's micro-batches may depend on that number. */
@@ -83,10 +85,10 @@ static int list_job_options(const MountConfig *config, StringList *options) {
     return string_list_add(options, PATH("--ranks=%u", MAX(config->workload.ranks, 1U)));
 }
 
-static int describe_section(const MountConfig *config, Mount *mount) {
+static int describe_section(const Registry *registry, const MountConfig *config, Mount *mount) {
     if (!config)
         return 0;
-    mount->workload = config->workload;
+    mount->workload = registry_section(registry, config).workload;
     mount->time_usec = config->budget.time_usec;
     mount->max_write_bytes = config->budget.max_write_bytes;
     mount->pg_bindir = config->pg_bindir ? strdup(config->pg_bindir) : NULL;
@@ -105,7 +107,7 @@ int entry_describe(Entry *entry, uint64_t not_before_usec, Mount *ret, Error *er
     TEXT_SET(mount.name, entry->name);
     if (!mount.path || (entry->absence && !mount.message))
         return fail_memory(error);
-    if (describe_section(entry->config, &mount) < 0)
+    if (describe_section(entry->registry, entry->config, &mount) < 0)
         return fail_memory(error);
 
     if (entry->state == ENTRY_PRESENT) {

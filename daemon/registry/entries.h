@@ -57,6 +57,7 @@ struct Registry {
     struct event *changed; /* Made active when an entry comes, goes or changes. */
     LIST(Entry *) entries;
     LIST(Installation *) installations;
+    SectionJobList section_jobs;
     MountTable *mounts;
     int mountinfo_fd;
     struct event *mount_watch;

@@ -24,11 +24,11 @@ static Installation *add(Registry *registry, const PostgresServer *server) {
     return *slot;
 }
 
-static void on_looked(void *userdata, int result, Location *location, const Error *error) {
+static void on_looked(void *userdata, int result, Report *report, const Error *error) {
     (void)error;
     Installation *installation = userdata;
     installation->lookup = NULL;
-    installation->major = result == 0 ? location->postgres.major : 0;
+    installation->major = result == 0 ? report->location.postgres.major : 0;
     installation->gone = result == -ENOENT;
     installation->hung = result == -ETIMEDOUT;
     installation->looked_usec = now_usec();
@@ -56,9 +56,9 @@ static void start_look(Installation *installation) {
 
 bool installations_refresh(Registry *registry, uint64_t not_before_usec) {
     bool looking = false;
-    FOR_EACH(device, registry->store->snapshot.devices) {
-        FOR_EACH(answer, device->answers) {
-            const PostgresServer *server = &answer->postgres.server;
+    FOR_EACH_DEVICE(device, &registry->store->snapshot) {
+        FOR_EACH_ANSWER(answer, device) {
+            const PostgresServer *server = &answer->result.postgres.server;
             if (server->major == 0)
                 continue;
             Installation *installation = find(registry, server) ?: add(registry, server);

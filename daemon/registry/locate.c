@@ -136,7 +136,8 @@ static int check_root(const Entry *entry, const Location *location, Error *error
                 "set allow_root_filesystem = yes");
 }
 
-static void on_located(void *userdata, int result, Location *location, const Error *cause) {
+static void on_located(void *userdata, int result, Report *report, const Error *cause) {
+    const Location *location = result == 0 ? &report->location : NULL;
     Entry *entry = userdata;
     Error error = result < 0 ? *cause : (Error){0};
     entry->lookup = NULL;

@@ -53,7 +53,7 @@ static int add_answer(Edition *edition, const char *name, const Recommendation *
     char *text;
     if (!json || !file || asprintf(&text, "%s\n", json) < 0)
         return -ENOMEM;
-    *file = (AnswerFile){.text = text, .run = answer->run, .measured_at = answer->measured_at};
+    *file = (AnswerFile){.text = text};
     TEXT_SET(file->name, name);
     return 0;
 }

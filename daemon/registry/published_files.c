@@ -73,15 +73,13 @@ static int write_index(const char *path, const StringList *names) {
     return file_replace(path, text, 0644);
 }
 
-/* Whether the file may be written: there is none, or it is an answer that the index lists. Release
- * 0.1.0 kept no index, so a file that holds the very result to be published is taken over too. */
-static int check_writable(const char *path, const AnswerFile *file, bool listed) {
+/* Whether the file may be written: there is none, or it is an answer that the index lists. */
+static int check_writable(const char *path, bool listed) {
     SCOPED(Recommendation) old = {0};
     int r = read_answer(path, &old);
     if (r < 0)
         return r == -ENOENT ? 0 : r;
-    bool same_result = old.run == file->run && old.measured_at == file->measured_at;
-    return listed || same_result ? 0 : -EEXIST;
+    return listed ? 0 : -EEXIST;
 }
 
 /* For a file that the index lists. If someone has since put another in its place, that stays. */
@@ -123,7 +121,7 @@ static int remove_unwanted(const char *directory, const StringList *listed,
 static int write_answer(const char *path, const AnswerFile *file, const char *index,
                         StringList *names) {
     bool listed = string_list_has(names, file->name);
-    int r = check_writable(path, file, listed);
+    int r = check_writable(path, listed);
     if (r < 0)
         return r;
     if (!listed) {

@@ -7,7 +7,6 @@
 typedef struct AnswerFile {
     char name[NAME_SIZE + PROFILE_NAME_SIZE];
     char *text;
-    uint64_t run, measured_at;
 } AnswerFile;
 typedef LIST(AnswerFile) AnswerFileList;
 

@@ -136,6 +136,8 @@ int registry_new(const Config *config, StoreThread *store, Lookups *lookups, str
     if (r == 0)
         r = store_get_generation(store->store, &registry->generation, error);
     if (r == 0)
+        r = store_list_section_jobs(store->store, &registry->section_jobs, error);
+    if (r == 0)
         r = store_each_registration(store->store, load_registration, registry, error);
     if (r == 0)
         r = registry_configure(registry, error);
@@ -151,6 +153,7 @@ void registry_free(Registry *registry) {
     FOR_EACH(item, registry->entries)
         entry_free(*item);
     free(registry->entries.items);
+    free(registry->section_jobs.items);
     installations_clear(registry);
     event_release(registry->mount_watch);
     close_indirect(&registry->mountinfo_fd);

@@ -75,6 +75,7 @@ void call_free(Call *call) {
     FOR_EACH(location, call->locations)
         Location_clear(location);
     free(call->locations.items);
+    Plan_clear(&call->plan);
     free(call->failed_lookup.message);
     free(call->failed_change.message);
     if (call->has_waited_for_store)

@@ -62,6 +62,7 @@ struct Call {
     uint64_t begun_usec, last_reply_hash;
 
     LIST(Location) locations; /* Of the look-ups so far. */
+    Plan plan;                /* Once a worker has made it. */
     Lookup *lookup;
     Failed failed_lookup, failed_change;
 

@@ -1,9 +1,8 @@
 #include "daemon/server/directories.h"
 
-#include "daemon/device/host.h"
-#include "daemon/worker/job.h"
+#include "daemon/registry/sections.h"
 
-static void on_looked_up(void *userdata, int result, Location *location, const Error *error) {
+static void on_looked_up(void *userdata, int result, Report *report, const Error *error) {
     Call *call = userdata;
     call->lookup = NULL;
     connection_wake(call->connection);
@@ -11,13 +10,18 @@ static void on_looked_up(void *userdata, int result, Location *location, const E
         call->failed_lookup = (Failed){.code = result, .message = strdup(error->message)};
         return;
     }
+    if (report->plan.time_usec) {
+        call->plan = report->plan;
+        report->plan = (Plan){0};
+        return;
+    }
     Location *kept = LIST_APPEND(call->locations);
     if (!kept) {
         call->failed_lookup.code = -ENOMEM;
         return;
     }
-    *kept = *location;
-    *location = (Location){0};
+    *kept = report->location;
+    report->location = (Location){0};
 }
 
 static int look_up_for(Call *call, Task task, const JobSpec *spec, Error *error) {
@@ -72,20 +76,23 @@ int call_plan(Call *call, const JobSpec *spec, Plan *ret, Error *error) {
     int r = inspect_for(call, spec, error);
     if (r < 0)
         return r;
-    Host host;
-    host_read("", &host);
-    CLEANUP(job_plan_clear) JobPlan plan = {0};
-    PlanLimits limits = {.reserve_percent = (uint32_t)call->service->config.limits.reserve_percent};
-    r = job_plan(spec, call->locations.items, &host, limits, &plan, error);
-    if (r < 0) {
+    if (call->lookup)
+        return CALL_WAIT;
+    if (call->plan.time_usec)
+        return schema_copy(&Plan_schema, &call->plan, ret) < 0 ? fail_memory(error) : 0;
+    if (call->failed_lookup.code) {
         const char *verb = spec->type == JOB_TYPE_SWEEP ? "sweep" : "measure";
         const char *subject =
             spec->paths.n == 1 ? call->locations.items[0].path : "these directories together";
-        return fail(error, r, "cannot %s %s: %s", verb, subject, error->message);
+        return fail(error, call->failed_lookup.code, "cannot %s %s: %s", verb, subject,
+                    call->failed_lookup.message ?: "out of memory");
     }
-    *ret = plan.summary;
-    plan.summary = (Plan){0};
-    return 0;
+    WorkerRequest request = {.task = TASK_PLAN,
+                             .job = *spec,
+                             .reserve_percent =
+                                 (uint32_t)call->service->config.limits.reserve_percent};
+    r = lookup_start(&call->service->lookups, &request, on_looked_up, call, &call->lookup, error);
+    return r < 0 ? r : CALL_WAIT;
 }
 
 /* Returns 0 once every location is registered and stored. */
@@ -128,4 +135,13 @@ int call_submit_unattended(Call *call, const JobSpec *spec, const Entry *entry, 
     unattended.paths.n = 1;
     r = jobs_submit(call->service->jobs, &unattended, &entry->location, ret, error);
     return MIN(r, 0);
+}
+
+int call_describe_job(Call *call, const MountConfig *config, const TrainingJob *job, Error *error) {
+    int r = call_begin_change(call);
+    if (r == 0)
+        r = registry_describe_job(call->service->registry, config, job, error);
+    if (r < 0)
+        return r;
+    return store_thread_is_writing(call->service->store) ? CALL_WAIT_FOR_STORE : 0;
 }

@@ -22,3 +22,6 @@ int call_submit(Call *call, const JobSpec *spec, Job *ret, Error *error);
 /* Queues a job that nobody waits for, on a configured mount that is present. */
 int call_submit_unattended(Call *call, const JobSpec *spec, const Entry *entry, Job *ret,
                            Error *error);
+
+/* Returns 0 once this is stored as the training job of the section. */
+int call_describe_job(Call *call, const MountConfig *config, const TrainingJob *job, Error *error);

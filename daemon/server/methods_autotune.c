@@ -4,11 +4,12 @@
 #include "daemon/jobs/shortfall.h"
 #include "daemon/registry/answers.h"
 #include "daemon/registry/describe.h"
+#include "daemon/registry/import.h"
 #include "daemon/registry/installations.h"
-#include "daemon/registry/peer_result.h"
-#include "daemon/registry/transfer.h"
+#include "daemon/registry/sections.h"
 #include "daemon/server/directories.h"
 #include "daemon/server/methods.h"
+#include "model/peer_result.h"
 #include "proto/upkeep.h"
 
 static const TrainingJob *find_job(const AutotuneRequest *request, const MountConfig *config) {
@@ -18,23 +19,12 @@ static const TrainingJob *find_job(const AutotuneRequest *request, const MountCo
     return NULL;
 }
 
-/* A section names its job's files, which the daemon never reads. The caller has, and what it found
- * completes the section's workload until the configuration is next read. */
-static int learn_jobs(Service *service, const AutotuneRequest *request, Error *error) {
-    FOR_EACH(config, service->config.mounts) {
+static int describe_jobs(Call *call, const AutotuneRequest *request, Error *error) {
+    FOR_EACH(config, call->service->config.mounts) {
         const TrainingJob *job = find_job(request, config);
-        if (!job)
-            continue;
-        WorkloadOptions options = config->workload;
-        training_select(job, &options);
-        Workload workload = workload_from_options(&options);
-        int r = workload_check_job(&workload, job, error);
+        int r = job ? call_describe_job(call, config, job, error) : 0;
         if (r < 0)
-            return fail(error, r, "[mount %s]: %s", config->name, error->message);
-        if (schema_equal(&WorkloadOptions_schema, &config->workload, &options))
-            continue;
-        config->workload = options;
-        registry_announce_change(service->registry);
+            return r;
     }
     return 0;
 }
@@ -54,10 +44,22 @@ static int note_unknown_job(Mount *mount, Error *error) {
                        error);
 }
 
-/* The result for the section's very workload, or NULL: no other stands in. */
+static Workload configured_workload(const Entry *entry) {
+    Section section = registry_section(entry->registry, entry->config);
+    return workload_from_options(&section.workload);
+}
+
+/* It takes the result for the section's very workload, and lets no other stand in. */
+static Choice exact_choice(const Entry *entry) {
+    Workload wanted = configured_workload(entry);
+    return (Choice){.query = query_for_workload(&wanted),
+                    .section = registry_section(entry->registry, entry->config)};
+}
+
 static const Recommendation *find_stored(const Entry *entry) {
-    Workload wanted = workload_from_options(&entry->config->workload);
-    return device_find_answer(registry_results(entry->registry, &entry->facts), &wanted);
+    Choice choice = exact_choice(entry);
+    registry_choose(entry->registry, &entry->facts, &choice);
+    return choice.best;
 }
 
 /* Makes the mount's state and answer those of the stored result, which may be NULL. */
@@ -66,7 +68,7 @@ static int take_own_answer(const Entry *entry, const Recommendation *stored, Mou
     Recommendation *answer = mount_own_answer(mount);
     free(TAKE(mount->message));
     mount->other_workload = false;
-    mount->state = MOUNT_UNTUNED;
+    mount->state = mount_state_of(mount, NULL);
     if (!answer)
         return 0;
     Recommendation_clear(answer);
@@ -80,15 +82,13 @@ static int take_own_answer(const Entry *entry, const Recommendation *stored, Mou
     int r = registry_recall(entry->registry, &entry->facts, stored, answer, error);
     if (r < 0)
         return r;
-    mount->state = !mount->fault && answer->status == STATUS_FRESH ? MOUNT_TUNED : MOUNT_STALE;
+    mount->state = mount_state_of(mount, answer);
     return 0;
 }
 
 static bool could_be_better(const Recommendation *stored, const JobSpec *spec) {
-    if (was_busy(&stored->warnings) ||
-        spec->training.max_block_size != stored->training.max_block_size)
-        return true;
-    return !streq(spec->pg_bindir ?: "", postgres_named_bindir(&stored->postgres.server) ?: "");
+    return was_busy(&stored->warnings) ||
+           spec->training.max_block_size != stored->training.max_block_size;
 }
 
 /* Returns 1 with the seed's result for the mount, 0 if it has no seed, or why that is of no use. */
@@ -99,13 +99,15 @@ static int find_seed(const Call *call, const AutotuneRequest *request, const Ent
             continue;
         if (!call_is_from_owner(call))
             return fail(error, EPERM, "only root and the daemon's own user may give one");
-        Workload wanted = workload_from_options(&entry->config->workload);
+        Choice choice = exact_choice(entry);
         int r = export_check(&seed->export, error);
         if (r == 0)
-            r = peer_result_for_seed(&seed->export, &entry->facts.device, &wanted, ret, error);
+            r = peer_result_choose(&seed->export, &entry->facts.device, PEER_FOR_SEED, &choice,
+                                   error);
         if (r < 0)
             return r;
         *ret_seed = seed;
+        *ret = choice.best;
         return 1;
     }
     return 0;
@@ -128,7 +130,7 @@ static int use_seed(const Call *call, const AutotuneRequest *request, const Entr
 
 /* Only a setting of the aio knobs can be verified briefly, so any other seed is imported. */
 static int import_seed(Call *call, const AutotuneRequest *request, Entry *entry, Error *error) {
-    Workload wanted = workload_from_options(&entry->config->workload);
+    Workload wanted = configured_workload(entry);
     if (entry->state != ENTRY_PRESENT || workload_has_aio(&wanted) || request->force)
         return 0;
     entry_facts(entry, connection_not_before_usec(call->connection));
@@ -152,9 +154,9 @@ static int import_seed(Call *call, const AutotuneRequest *request, Entry *entry,
     return store_thread_is_writing(call->service->store) ? CALL_WAIT_FOR_STORE : 0;
 }
 
-static JobSpec make_spec(const Call *call, const MountConfig *config,
-                         const AutotuneRequest *request) {
-    Workload wanted = workload_from_options(&config->workload);
+static JobSpec make_spec(const Call *call, const Entry *entry, const AutotuneRequest *request) {
+    const MountConfig *config = entry->config;
+    Workload wanted = configured_workload(entry);
     Budget fallback = wanted.mode == MODE_SEARCH ? call->service->config.budget : (Budget){0};
     JobSpec spec = {
         .type = JOB_TYPE_SWEEP,
@@ -177,7 +179,7 @@ static bool needs_job(const Recommendation *stored, Mount *mount, JobSpec *spec)
     /* No sweep would replace it. */
     if (stored->pinned)
         return false;
-    if (could_be_better(stored, spec))
+    if (mount->state == MOUNT_TUNED && could_be_better(stored, spec))
         mount->state = MOUNT_STALE;
     if (mount->state != MOUNT_TUNED)
         return true;
@@ -196,7 +198,7 @@ static int autotune_entry(Call *call, const Entry *entry, const AutotuneRequest 
         return 0;
     if (entry->config->job_options.n > 0 && !find_job(request, entry->config))
         return note_unknown_job(mount, error);
-    JobSpec spec = make_spec(call, entry->config, request);
+    JobSpec spec = make_spec(call, entry, request);
     const Recommendation *stored = find_stored(entry);
     int r = take_own_answer(entry, stored, mount, error);
     if (r == 0 && !stored)
@@ -237,7 +239,7 @@ static int prepare(Call *call, const AutotuneRequest *request, Error *error) {
     }
     if (installations_refresh_for_call(registry, call->begun_usec))
         return CALL_WAIT;
-    return learn_jobs(call->service, request, error);
+    return describe_jobs(call, request, error);
 }
 
 static int autotune(Call *call, const void *in, void *out, Error *error) {

@@ -1,9 +1,9 @@
 /* Methods that carry results between hosts. */
-#include <sys/utsname.h>
-
 #include "base/text.h"
+#include "daemon/registry/export.h"
+#include "daemon/registry/import.h"
 #include "daemon/registry/installations.h"
-#include "daemon/registry/transfer.h"
+#include "daemon/registry/sections.h"
 #include "daemon/server/directories.h"
 #include "daemon/server/methods.h"
 #include "daemon/server/target.h"
@@ -19,45 +19,52 @@ static const char *name_target(const Registry *registry, const Target *target) {
     return target->facts.device.name;
 }
 
-static int export_device(Call *call, const DeviceQuery *query, Export *export, Error *error) {
+static int export_device(Call *call, const DeviceQuery *query, ExportReply *reply, Error *error) {
     const Registry *registry = call->service->registry;
     Target target;
     int r = call_find_target(call, query->path, query->device_number, &target, error);
     if (r < 0)
         return r;
-    return registry_export(registry, &target.facts, name_target(registry, &target), query->jobs,
-                           export, error);
+    ExportedDrive drive = {
+        .facts = &target.facts, .name = name_target(registry, &target), .only = target.config};
+    return registry_export(registry, &(ExportedDriveList){.items = &drive, .n = 1}, query, reply,
+                           error);
 }
 
-static int export_mounts(Call *call, bool jobs, Export *export, Error *error) {
+static bool is_listed(const ExportedDriveList *drives, const Facts *facts) {
+    FOR_EACH(drive, *drives)
+        if (streq(drive->facts->device.id, facts->device.id))
+            return true;
+    return false;
+}
+
+static int export_mounts(Call *call, const DeviceQuery *query, ExportReply *reply, Error *error) {
     Registry *registry = call->service->registry;
     if (registry_is_locating(registry))
         return CALL_WAIT;
+    AUTO_FREE ExportedDrive *room = calloc(registry->entries.n + 1, sizeof *room);
+    if (!room)
+        return fail_memory(error);
+    ExportedDriveList drives = {.items = room};
     FOR_EACH(item, registry->entries) {
         if ((*item)->state != ENTRY_PRESENT)
             continue;
         const Facts *facts = entry_facts(*item, connection_not_before_usec(call->connection));
-        int r = registry_export(registry, facts, (*item)->name, jobs, export, error);
-        if (r < 0)
-            return r;
+        if (is_listed(&drives, facts))
+            continue;
+        const MountConfig *config = registry_find_config(registry, facts->device.id, (*item)->path);
+        drives.items[drives.n++] =
+            (ExportedDrive){.facts = facts, .name = config ? config->name : (*item)->name};
     }
-    return 0;
+    return registry_export(registry, &drives, query, reply, error);
 }
 
 static int export_results(Call *call, const void *in, void *out, Error *error) {
     const DeviceQuery *query = in;
-    Export *export = &((ExportReply *)out)->export;
     if (installations_refresh_for_call(call->service->registry, call->begun_usec))
         return CALL_WAIT;
-    struct utsname names = {0};
-    uname(&names);
-    *export = (Export){.format = EXPORT_FORMAT, .version = EXPORT_VERSION_TRANSFERS};
-    TEXT_SET(export->host, names.nodename);
-    int r = query->path ? export_device(call, query, export, error)
-                        : export_mounts(call, query->jobs, export, error);
-    if (r == 0 && export->results.n == 0 && export->checks.n == 0)
-        return fail(error, ENODATA, "there is no result to export yet; run tunectl sweep");
-    return r;
+    return query->path ? export_device(call, query, out, error)
+                       : export_mounts(call, query, out, error);
 }
 
 static int import_results(Call *call, const void *in, void *out, Error *error) {

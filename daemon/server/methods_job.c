@@ -1,9 +1,11 @@
 /* Methods that queue, watch and cancel jobs. */
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/registry/wanted.h"
+#include "daemon/registry/answers.h"
+#include "daemon/registry/sections.h"
 #include "daemon/server/directories.h"
 #include "daemon/server/methods.h"
+#include "model/choice.h"
 
 /* The spec borrows from the request. */
 static int make_sweep_spec(const Call *call, const SweepRequest *request, JobSpec *ret,
@@ -47,33 +49,57 @@ static int plan_sweep(Call *call, const void *in, void *out, Error *error) {
 static int add_notes(const Call *call, const JobSpec *spec, const Location *location,
                      StringList *notes) {
     const Registry *registry = call->service->registry;
+    Recommendation coming = {
+        .run = UINT64_MAX, .workload = spec->workload, .postgres.server = location->postgres};
     FOR_EACH(item, registry->entries) {
-        const MountConfig *config = (*item)->config;
-        bool is_on_it = (*item)->state == ENTRY_PRESENT &&
-                        streq((*item)->location.device.id, location->device.id);
-        if (config && is_on_it && mount_wants_other(config, &spec->workload) &&
-            string_list_add(notes, OTHER_WORKLOAD_TEXT(config, &spec->workload, false)) < 0)
+        if (!(*item)->config || (*item)->state != ENTRY_PRESENT ||
+            !streq((*item)->location.device.id, location->device.id))
+            continue;
+        Choice choice = {.query = query_for_workload(&spec->workload),
+                         .section = registry_section(registry, (*item)->config)};
+        const Section *section = &choice.section;
+        choice_offer(&choice, &coming);
+        if (section_wants_other(section, &spec->workload) &&
+            string_list_add(notes, OTHER_WORKLOAD_TEXT(section, &spec->workload, false)) < 0)
+            return -ENOMEM;
+        if (!choice.best &&
+            string_list_add(notes, PATH("[mount %s] is configured for another PostgreSQL, so it "
+                                        "keeps its answer; ask for this one with --pg-bindir %s",
+                                        section->name, location->postgres.bindir)) < 0)
             return -ENOMEM;
     }
-    const DeviceResults *results =
-        snapshot_recognise(&call->service->store->snapshot, &location->device);
-    FOR_EACH(answer, results->answers) {
-        if (!answer->pinned || !workloads_share_knobs(&answer->workload, &spec->workload))
-            continue;
-        return string_list_add(
-            notes, PATH("run %ju is pinned, and stays the answer for %s; see tunectl pin --clear",
-                        (uintmax_t)answer->run, location->path));
-    }
-    return 0;
+    /* A pin hides the result from a query that names no more than the consumer, or the job. */
+    Choice plain = {.query.workload.job = spec->workload.job};
+    TEXT_SET(plain.query.workload.profile, spec->workload.profile);
+    plain.query.workload.ranks = spec->workload.job.digest[0] ? spec->workload.ranks : 0;
+    TEXT_SET(plain.query.pg_bindir, spec->pg_bindir ?: "");
+    registry_choose(registry, &(Facts){.device = location->device}, &plain);
+    if (!plain.best || !plain.best->pinned)
+        return 0;
+    return string_list_add(
+        notes, PATH("run %ju is pinned, and stays the answer for %s; see tunectl pin --clear",
+                    (uintmax_t)plain.best->run, location->path));
+}
+
+static int describe_section_job(Call *call, const SweepRequest *request, Error *error) {
+    const MountConfig *config = config_find_mount(&call->service->config, request->section);
+    if (!config || config->job_options.n == 0)
+        return fail(error, ENOENT,
+                    "there is no [mount %s] with a training job in the configuration",
+                    request->section);
+    return call_describe_job(call, config, &request->training, error);
 }
 
 static int sweep(Call *call, const void *in, void *out, Error *error) {
+    const SweepRequest *request = in;
     SweepReply *reply = out;
     SCOPED(Plan) planned = {0};
     JobSpec spec;
-    int r = make_sweep_spec(call, in, &spec, error);
+    int r = make_sweep_spec(call, request, &spec, error);
     if (r == 0)
         r = call_plan(call, &spec, &planned, error);
+    if (r == 0 && request->section)
+        r = describe_section_job(call, request, error);
     FOR_EACH(location, call->locations)
         if (r == 0 && add_notes(call, &spec, location, &reply->notes) < 0)
             r = fail_memory(error);

@@ -65,13 +65,13 @@ static int unpin(Call *call, const void *in, void *out, Error *error) {
         return r;
 
     const DeviceResults *results = registry_results(call->service->registry, &target.facts);
-    FOR_EACH(answer, results->answers) {
-        if (!answer->pinned)
+    FOR_EACH_ANSWER(answer, results) {
+        if (!answer->result.pinned)
             continue;
         uint64_t *run = LIST_APPEND(reply->runs);
         if (!run)
             return fail_memory(error);
-        *run = answer->run;
+        *run = answer->result.run;
     }
     if (reply->runs.n == 0)
         return 0;

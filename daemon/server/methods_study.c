@@ -6,11 +6,11 @@
 #include "daemon/jobs/deadlines.h"
 #include "daemon/jobs/shortfall.h"
 #include "daemon/registry/answers.h"
-#include "daemon/registry/describe.h"
-#include "daemon/registry/peer_result.h"
+#include "daemon/registry/sections.h"
 #include "daemon/server/directories.h"
 #include "daemon/server/methods.h"
 #include "daemon/server/target.h"
+#include "model/peer_result.h"
 #include "proto/upkeep.h"
 
 static int bench(Call *call, const void *in, void *out, Error *error) {
@@ -58,15 +58,17 @@ static void apply_request(const Call *call, const CheckRequest *request, size_t 
 /* Queues nothing for a mount with no result of its own. */
 static int check_entry(Call *call, Entry *entry, const CheckRequest *request, CheckReply *reply,
                        Error *error) {
-    SCOPED(Mount) mount = {0};
-    int r = entry_describe(entry, connection_not_before_usec(call->connection), &mount, error);
-    if (r < 0)
-        return r;
-    if (!mount.recommendation.run || mount.recommendation.workload.mode == MODE_TOGETHER)
+    if (entry->state != ENTRY_PRESENT)
+        return 0;
+    Choice choice = {.query.job_scope = JOB_SCOPE_ANY,
+                     .section = registry_section(entry->registry, entry->config)};
+    registry_choose(entry->registry,
+                    entry_facts(entry, connection_not_before_usec(call->connection)), &choice);
+    if (!choice.best || choice.best->workload.mode == MODE_TOGETHER)
         return 0;
 
     JobSpec spec;
-    r = check_make_spec(&mount.recommendation, false, &spec, error);
+    int r = check_make_spec(choice.best, false, &spec, error);
     if (r < 0)
         return r;
     apply_request(call, request, call->service->config.mounts.n, &spec);
@@ -113,19 +115,14 @@ static int locate_checked(Call *call, char *path, Error *error) {
     return 0;
 }
 
-static int find_in_export(const CheckRequest *request, const Target *target, Recommendation *ret,
-                          Reference *ret_against, Error *error) {
+static int find_in_export(const CheckRequest *request, const Target *target, Choice choice,
+                          Recommendation *ret, Reference *ret_against, Error *error) {
     const Export *export = &request->against;
-    WorkloadOptions options = request->workload;
-    if (target->config)
-        options = workload_overlay(&target->config->workload, &request->workload);
-    Workload preferred = workload_from_options(&options);
-    const Recommendation *result = NULL;
-    int r = peer_result_for_check(export, &target->facts.device, &request->workload, &preferred,
-                                  &result, error);
+    int r = peer_result_choose(export, &target->facts.device, PEER_FOR_CHECK, &choice, error);
     if (r < 0)
         return fail(error, r, "cannot check %s: %s", request->path, error->message);
 
+    const Recommendation *result = choice.best;
     const Device *theirs = &result->device;
     const char *kind = device_kind_differs(theirs, &target->facts.device)
                            ? PATH(" (%s, %s)", theirs->layout, SIZE_TEXT(theirs->size_bytes))
@@ -152,9 +149,13 @@ static int find_checked(Call *call, const CheckRequest *request, Recommendation 
     r = call_find_target(call, location->path, location->device_number, &target, error);
     if (r < 0)
         return r;
-    if (request->against.version)
-        return find_in_export(request, &target, ret, ret_against, error);
-    Query query = {.path = location->path, .workload = request->workload};
+    Query query = {
+        .path = location->path, .workload = request->workload, .job_scope = JOB_SCOPE_ANY};
+    if (request->against.version) {
+        Choice choice = {.query = query,
+                         .section = registry_section(call->service->registry, target.config)};
+        return find_in_export(request, &target, choice, ret, ret_against, error);
+    }
     return registry_answer(call->service->registry, &target.facts, target.config, &query, ret,
                            error);
 }

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "daemon/registry/sections.h"
 #include "daemon/server/directories.h"
 
 static int from_entry(Call *call, Entry *entry, Facts *ret, Error *error) {
@@ -66,26 +67,17 @@ static int from_name(Call *call, const char *name, Facts *ret, Error *error) {
     return 0;
 }
 
-/* Of the configured mounts on the device: the one that is named or holds the path, or the first. */
-static int find_config(const Registry *registry, const char *path, Target *target) {
+/* Whether a configured mount that may be on the path's device is still being looked up. */
+static bool config_may_come(const Registry *registry, const char *path) {
     MountEntry *mount = mounts_covering(registry->mounts, path);
-    target->config = NULL;
     FOR_EACH(item, registry->entries) {
         const Entry *entry = *item;
-        if (!entry->config)
-            continue;
         bool may_be_it =
             path[0] != '/' || (mount && mnt_fs_get_devno(mount) == entry->mount_number);
-        if (entry->state == ENTRY_LOCATING && may_be_it)
-            return CALL_WAIT;
-        if (entry->state != ENTRY_PRESENT ||
-            !streq(entry->location.device.id, target->facts.device.id))
-            continue;
-        if (!target->config || streq(entry->name, path) ||
-            path_is_within(path, entry->location.path))
-            target->config = entry->config;
+        if (entry->config && entry->state == ENTRY_LOCATING && may_be_it)
+            return true;
     }
-    return 0;
+    return false;
 }
 
 int call_find_target(Call *call, char *path, uint64_t device_number, Target *ret, Error *error) {
@@ -93,5 +85,9 @@ int call_find_target(Call *call, char *path, uint64_t device_number, Target *ret
                            : from_name(call, path, &ret->facts, error);
     if (r < 0)
         return r;
-    return find_config(call->service->registry, path, ret);
+    const Registry *registry = call->service->registry;
+    if (config_may_come(registry, path))
+        return CALL_WAIT;
+    ret->config = registry_find_config(registry, ret->facts.device.id, path);
+    return 0;
 }

@@ -26,7 +26,9 @@ int store_recognise_device(Store *store, const Device *device, Error *error) {
         return MIN(r, 0);
 
     Search search = {.wanted = device};
-    r = sql_query(store, SELECT_DEVICES, NULL, match_array, &search, error);
+    /* An array that was made again continues the one that was measured last. */
+    r = sql_query(store, SELECT_DEVICES "ORDER BY last_run DESC", NULL, match_array, &search,
+                  error);
     if (r < 0 || !search.found[0])
         return MIN(r, 0);
     return sql_run(store, "INSERT INTO later_ids VALUES (?, ?)",

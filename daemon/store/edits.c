@@ -1,11 +1,6 @@
 /* What an administrator changes in stored results: pins, and runs that are to be forgotten. */
 #include "daemon/store/sql.h"
 
-/* The run that answers for a row of `answers` when none is pinned, other than the run ?1. */
-#define BEST_OTHER_RUN                                                                     \
-    "(SELECT id FROM runs WHERE runs.device = answers.device AND kind = '" KIND_SWEEP "' " \
-    "AND runs.workload = answers.workload AND id != ?1 ORDER BY disturbed, id DESC LIMIT 1)"
-
 int store_pin(Store *store, uint64_t id, Error *error) {
     SCOPED(Run) run = {0};
     int r = store_get_run(store, id, &run, error);
@@ -17,15 +12,26 @@ int store_pin(Store *store, uint64_t id, Error *error) {
                     (uintmax_t)id, run.study.kind);
     return sql_run(store,
                    "UPDATE answers SET run = ?1, pinned = 1 "
-                   "WHERE (device, workload) = (SELECT device, workload FROM runs WHERE id = ?1)",
+                   "WHERE (device, workload, variant) = (SELECT device, workload, variant FROM "
+                   "runs WHERE id = ?1)",
                    VALUES(NUMBER(id)), error);
 }
 
 int store_unpin(Store *store, const char *device_id, Error *error) {
-    return sql_run(store,
-                   "UPDATE answers SET pinned = 0, run = " BEST_OTHER_RUN
-                   " WHERE pinned AND device = " FIRST_ID("?2"),
-                   VALUES(NUMBER(0), STRING(device_id)), error);
+    for (;;) {
+        int64_t run = 0;
+        int r = sql_number(
+            store, "SELECT run FROM answers WHERE pinned AND device = " FIRST_ID("?1") " LIMIT 1",
+            VALUES(STRING(device_id)), &run, error);
+        if (r <= 0)
+            return r;
+        r = sql_run(store, "UPDATE answers SET pinned = 0 WHERE run = ?", VALUES(NUMBER(run)),
+                    error);
+        if (r >= 0)
+            r = store_settle_answer(store, (uint64_t)run, 0, error);
+        if (r < 0)
+            return r;
+    }
 }
 
 static int renote_sustained(Row row, void *userdata, Error *error) {
@@ -52,8 +58,6 @@ static int rebuild_sustained(Store *store, const char *device_id, Error *error) 
 
 int store_forget(Store *store, uint64_t id, Error *error) {
     static const char *const steps[] = {
-        "DELETE FROM answers WHERE run = ?1 AND " BEST_OTHER_RUN " IS NULL",
-        "UPDATE answers SET pinned = 0, run = " BEST_OTHER_RUN " WHERE run = ?1",
         /* Directories that were swept together have a run each, and share their trials. */
         "DELETE FROM trials WHERE job = (SELECT job FROM runs AS own WHERE id = ?1 "
         "AND NOT EXISTS (SELECT * FROM runs WHERE job = own.job AND id != ?1))",
@@ -66,6 +70,10 @@ int store_forget(Store *store, uint64_t id, Error *error) {
     };
     SCOPED(Run) run = {0};
     int r = store_get_run(store, id, &run, error);
+    if (r >= 0)
+        r = sql_run(store, "DELETE FROM answers WHERE run = ?", VALUES(NUMBER(id)), error);
+    if (r >= 0)
+        r = store_settle_answer(store, id, id, error);
     for (size_t i = 0; r >= 0 && i < LENGTH(steps); i++)
         r = sql_run(store, steps[i], VALUES(NUMBER(id)), error);
     if (r < 0 || !RUN_FIELD(&run, sustained).direction)

@@ -63,6 +63,8 @@ static int charge(Store *store, const JobUpdate *update, Error *error) {
 static int replace_trials(Store *store, const JobUpdate *update, Error *error) {
     uint64_t job = update->job->id;
     int r = sql_run(store, "DELETE FROM trials WHERE job = ?", VALUES(NUMBER(job)), error);
+    if (r >= 0)
+        r = sql_run(store, "INSERT OR IGNORE INTO prunable VALUES (?)", VALUES(NUMBER(job)), error);
     for (size_t i = 0; r >= 0 && i < update->trials.n; i++)
         r = add_trial(store, job, &update->trials.items[i], error);
     return r;
@@ -82,11 +84,16 @@ static int add_runs(Store *store, const JobUpdate *update, Error *error) {
     return 0;
 }
 
+/* A job that gave a present answer keeps its trials, and becomes prunable again when it is
+ * replaced. */
 static int prune_trials(Store *store, const JobUpdate *update, Error *error) {
-    return sql_run(store,
-                   "DELETE FROM trials WHERE job <= ? AND job NOT IN "
-                   "(SELECT ifnull(job, 0) FROM answers JOIN runs ON id = run)",
-                   VALUES(NUMBER(less_by(update->job->id, update->keep_trials))), error);
+    const Value *values = VALUES(NUMBER(less_by(update->job->id, update->keep_trials)));
+    int r = sql_run(
+        store,
+        "DELETE FROM trials WHERE job IN (SELECT job FROM prunable WHERE job <= ? AND NOT EXISTS "
+        "(SELECT * FROM runs JOIN answers ON run = id WHERE runs.job = prunable.job))",
+        values, error);
+    return r < 0 ? r : sql_run(store, "DELETE FROM prunable WHERE job <= ?", values, error);
 }
 
 int store_update_job(Store *store, const JobUpdate *update, Error *error) {

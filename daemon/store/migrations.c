@@ -152,6 +152,46 @@ const char *const migrations[] = {
     "  WHERE state IN ('queued', 'running');"
     "UPDATE jobs SET spec = '{}' WHERE state NOT IN ('queued', 'running');",
 
+    /* A workload has an answer for each variant, as recommendation_variant() gives it. */
+    "ALTER TABLE runs ADD COLUMN variant TEXT NOT NULL DEFAULT '';"
+    "UPDATE runs SET variant = ifnull((SELECT json_extract(document, '$.postgres.server.bindir')"
+    "  FROM recommendations WHERE run = id AND json_extract(document, '$.postgres.server.named')),"
+    "  '') WHERE other_knobs;"
+    "CREATE INDEX sweeps ON runs (device, workload, variant, disturbed, id DESC)"
+    "  WHERE kind = 'sweep';"
+    "CREATE INDEX runs_by_job ON runs (job);"
+    "ALTER TABLE answers RENAME TO old_answers;"
+    "CREATE TABLE answers ("
+    "  device TEXT NOT NULL REFERENCES devices, workload TEXT NOT NULL, variant TEXT NOT NULL,"
+    "  run INTEGER NOT NULL UNIQUE REFERENCES recommendations, pinned INTEGER NOT NULL,"
+    "  PRIMARY KEY (device, workload, variant)) WITHOUT ROWID;"
+    "INSERT INTO answers SELECT runs.device, runs.workload, variant, run, pinned"
+    "  FROM old_answers JOIN runs ON id = run;"
+    "INSERT OR IGNORE INTO answers SELECT device, workload, variant, id, 0 FROM runs"
+    "  WHERE other_knobs ORDER BY disturbed, id DESC;"
+    "DROP TABLE old_answers;"
+    "CREATE INDEX answers_by_workload ON answers (workload);"
+
+    /* The jobs whose trials are to be looked at once they are keep_trials old. */
+    "CREATE TABLE prunable (job INTEGER PRIMARY KEY);"
+    "INSERT INTO prunable SELECT DISTINCT job FROM trials;"
+    "CREATE TRIGGER answer_replaced AFTER UPDATE OF run ON answers BEGIN"
+    "  INSERT INTO prunable SELECT job FROM runs WHERE id = old.run AND job IS NOT NULL"
+    "  AND job NOT IN prunable; END;"
+
+    /* The training job that a section's options describe, by a hash of those options. */
+    "CREATE TABLE section_jobs (options INTEGER PRIMARY KEY, document TEXT NOT NULL);"
+
+    /* A queued check gets the time to confirm a drop, in microseconds. */
+    "UPDATE jobs SET spec = json_set(spec, '$.confirm_usec', 55000000)"
+    "  WHERE state IN ('queued', 'running') AND json_extract(spec, '$.type') = 'check';"
+
+    /* Two verdicts were told apart from drop and busy only by other fields. */
+    "UPDATE studies SET document = json_set(document, '$.check.verdict', 'failed')"
+    "  WHERE json_extract(document, '$.check.failure') IS NOT NULL;"
+    "UPDATE studies SET document = json_set(document, '$.check.verdict', 'inconclusive')"
+    "  WHERE json_extract(document, '$.check.inconclusive');",
+
     NULL,
 };
 

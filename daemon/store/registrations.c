@@ -1,4 +1,4 @@
-/* Registered directories, their generation, and holds. */
+/* Registered directories, their generation, the jobs of their sections, and holds. */
 #include "base/text.h"
 #include "daemon/store/sql.h"
 
@@ -95,4 +95,23 @@ int store_get_generation(Store *store, Generation *ret, Error *error) {
 int store_put_generation(Store *store, Generation generation, Error *error) {
     return sql_run(store, "UPDATE generation SET number = ?, digest = ?",
                    VALUES(NUMBER(generation.number), NUMBER(generation.digest)), error);
+}
+
+int store_put_section_job(Store *store, const SectionJob *job, Error *error) {
+    return sql_run(store, "INSERT OR REPLACE INTO section_jobs VALUES (?, ?)",
+                   VALUES(NUMBER(job->options_hash), DOCUMENT(WorkloadJob, &job->job)), error);
+}
+
+static int collect_section_job(Row row, void *list, Error *error) {
+    SectionJob *job = LIST_APPEND(*(SectionJobList *)list);
+    if (!job)
+        return fail_memory(error);
+    job->options_hash = row_number(row, 0);
+    return row_document(row, 1, &WorkloadJob_schema, &job->job, error);
+}
+
+int store_list_section_jobs(Store *store, SectionJobList *list, Error *error) {
+    int r = sql_query(store, "SELECT options, document FROM section_jobs", NULL,
+                      collect_section_job, list, error);
+    return MIN(r, 0);
 }

@@ -1,7 +1,7 @@
 /* Runs and recommendations. */
 #include "daemon/store/sql.h"
 
-#define IS_PINNED "id IN (SELECT answers.run FROM answers WHERE pinned)"
+#define IS_PINNED "EXISTS (SELECT * FROM answers WHERE answers.run = id AND pinned)"
 
 #define SELECT_RUNS(more)                                                                    \
     "SELECT job, " IS_PINNED ", recommendations.document, studies.document, host, cost" more \
@@ -15,23 +15,22 @@ static bool is_disturbed(const Run *run) {
     return was_busy(&RUN_FIELD(run, warnings));
 }
 
-/* It becomes the device's answer, unless the present one is pinned, or only this is disturbed. */
+int store_settle_answer(Store *store, uint64_t like_run, uint64_t without_run, Error *error) {
+    return sql_run(
+        store,
+        "INSERT INTO answers SELECT device, workload, variant, id, 0 FROM runs "
+        "WHERE (device, workload, variant) = (SELECT device, workload, variant FROM runs WHERE id "
+        "= ?1) "
+        "AND kind = 'sweep' AND id != ?2 ORDER BY disturbed, id DESC LIMIT 1 "
+        "ON CONFLICT (device, workload, variant) DO UPDATE SET run = excluded.run WHERE NOT pinned",
+        VALUES(NUMBER(like_run), NUMBER(without_run)), error);
+}
+
 static int add_recommendation(Store *store, const Run *run, Error *error) {
     const Recommendation *found = &run->recommendation;
     int r = sql_run(store, "INSERT INTO recommendations VALUES (?, ?)",
                     VALUES(NUMBER(found->run), DOCUMENT(Recommendation, found)), error);
-    if (r < 0)
-        return r;
-    return sql_run(store,
-                   "INSERT INTO answers VALUES (" FIRST_ID(
-                       "?1") ", ?2, ?3, ?4, 0) ON CONFLICT (device, workload) "
-                             "DO UPDATE SET document = ?3, run = ?4 "
-                             "WHERE NOT pinned AND (NOT ?5 OR (SELECT disturbed FROM runs WHERE id "
-                             "= answers.run))",
-                   VALUES(STRING(found->device.id), STRING(WORKLOAD_KEY(&found->workload)),
-                          DOCUMENT(Workload, &found->workload), NUMBER(found->run),
-                          NUMBER(is_disturbed(run))),
-                   error);
+    return r < 0 ? r : store_settle_answer(store, found->run, 0, error);
 }
 
 static int add_study(Store *store, Study *study, Error *error) {
@@ -60,15 +59,17 @@ static int insert_run(Store *store, const Run *run, Error *error) {
     const Workload *workload = run_workload(run);
     Value explanation =
         run->explanation.reason ? DOCUMENT(Explanation, &run->explanation) : STRING("");
-    return sql_run(
-        store,
-        "INSERT INTO runs VALUES (NULL, nullif(?1, 0), " FIRST_ID("?2") ", ?, ?, ?, ?, ?, ?, ?, ?)",
-        VALUES(NUMBER(run->job), STRING(RUN_FIELD(run, device).id), STRING(run_kind(run)),
-               STRING(workload->mode ? WORKLOAD_KEY(workload) : NULL),
-               NUMBER(run->study.check.accepted), DOCUMENT(Host, &run->host),
-               DOCUMENT(Cost, &run->cost), explanation, NUMBER(is_disturbed(run)),
-               NUMBER(is_other_recommendation(&run->recommendation))),
-        error);
+    return sql_run(store,
+                   "INSERT INTO runs VALUES (NULL, nullif(?1, 0), " FIRST_ID(
+                       "?2") ", ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                   VALUES(NUMBER(run->job), STRING(RUN_FIELD(run, device).id),
+                          STRING(run_kind(run)),
+                          STRING(workload->mode ? WORKLOAD_KEY(workload) : NULL),
+                          NUMBER(run->study.check.accepted), DOCUMENT(Host, &run->host),
+                          DOCUMENT(Cost, &run->cost), explanation, NUMBER(is_disturbed(run)),
+                          NUMBER(is_other_recommendation(&run->recommendation)),
+                          STRING(recommendation_variant(&run->recommendation))),
+                   error);
 }
 
 int store_add_run(Store *store, Run *run, Error *error) {
@@ -93,35 +94,13 @@ int store_add_runs(Store *store, RunList runs, Error *error) {
 }
 
 int store_find_answer(Store *store, const char *device_id, const Workload *workload,
-                      Recommendation *ret, Error *error) {
+                      const char *variant, Recommendation *ret, Error *error) {
     int r = sql_document(
         store,
-        "SELECT recommendations.document FROM answers JOIN recommendations USING (run) "
-        "WHERE device = " FIRST_ID("?1") " AND workload = ?2",
-        VALUES(STRING(device_id), STRING(WORKLOAD_KEY(workload))), &Recommendation_schema, ret,
-        error);
-    return MIN(r, 0);
-}
-
-static int collect_answer(Row row, void *list, Error *error) {
-    Answer *answer = LIST_APPEND(*(AnswerList *)list);
-    if (!answer)
-        return fail_memory(error);
-    answer->run = row_number(row, 1);
-    answer->pinned = row_number(row, 2);
-    return row_document(row, 0, &Workload_schema, &answer->workload, error);
-}
-
-int store_list_answers(Store *store, const char *device_id, AnswerList *ret, Error *error) {
-    AnswerList answers = {0};
-    int r = sql_query(store,
-                      "SELECT document, run, pinned FROM answers WHERE device = " FIRST_ID(
-                          "?1") " ORDER BY run DESC",
-                      VALUES(STRING(device_id)), collect_answer, &answers, error);
-    if (r < 0)
-        free(answers.items);
-    else
-        *ret = answers;
+        "SELECT document FROM answers JOIN recommendations USING (run) "
+        "WHERE device = " FIRST_ID("?1") " AND workload = ?2 AND variant = ?3",
+        VALUES(STRING(device_id), STRING(WORKLOAD_KEY(workload)), STRING(variant ?: "")),
+        &Recommendation_schema, ret, error);
     return MIN(r, 0);
 }
 
@@ -136,12 +115,6 @@ static int no_such_run(Store *store, uint64_t id, Error *error) {
         return fail(error, EIDRM, "there is no run %ju; job %ju stored run %jd", (uintmax_t)id,
                     (uintmax_t)id, (intmax_t)stored);
     return fail(error, EIDRM, "there is no run %ju; see tunectl history", (uintmax_t)id);
-}
-
-int store_get_recommendation(Store *store, uint64_t run, Recommendation *ret, Error *error) {
-    int r = sql_document(store, "SELECT document FROM recommendations WHERE run = ?",
-                         VALUES(NUMBER(run)), &Recommendation_schema, ret, error);
-    return r == 0 ? no_such_run(store, run, error) : MIN(r, 0);
 }
 
 int store_find_like(Store *store, const Device *device, const Workload *workload,
@@ -191,6 +164,13 @@ int store_get_run(Store *store, uint64_t id, Run *ret, Error *error) {
     return r == 0 ? no_such_run(store, id, error) : MIN(r, 0);
 }
 
+int store_find_latest_run(Store *store, const char *device_id, Run *ret, Error *error) {
+    int r = sql_query(store,
+                      SELECT_RUNS("") "WHERE device = " FIRST_ID("?1") " ORDER BY id DESC LIMIT 1",
+                      VALUES(STRING(device_id)), read_run, ret, error);
+    return MIN(r, 0);
+}
+
 static int collect_run(Row row, void *userdata, Error *error) {
     Run *run = LIST_APPEND(((RunsReply *)userdata)->runs);
     return run ? read_run(row, run, error) : fail_memory(error);
@@ -221,7 +201,7 @@ int store_list_runs(Store *store, const char *device_id, const HistoryQuery *que
 
 #define OF_WORKLOAD "FROM runs WHERE device = " FIRST_ID("?1") " AND workload = ?2"
 #define LAST_ACCEPTED "SELECT ifnull(max(id), 0) " OF_WORKLOAD " AND accepted"
-#define SINCE_ACCEPTED "SELECT id " OF_WORKLOAD " AND id >= (" LAST_ACCEPTED ") "
+#define LAST_SWEEP "SELECT ifnull(max(id), 0) " OF_WORKLOAD " AND kind = 'sweep'"
 
 int store_last_accepted(Store *store, const char *device_id, const Workload *workload,
                         uint64_t *ret_run, Error *error) {
@@ -237,12 +217,17 @@ int store_last_accepted(Store *store, const char *device_id, const Workload *wor
 int store_list_history(Store *store, const char *device_id, const Workload *workload, RunList *ret,
                        Error *error) {
     SCOPED(RunsReply) found = {0};
-    int r = sql_query(store,
-                      SELECT_RUNS("") "WHERE id IN (" SINCE_ACCEPTED
-                                      "ORDER BY id LIMIT 8) OR id IN (" SINCE_ACCEPTED
-                                      "ORDER BY id DESC LIMIT 60) ORDER BY id",
-                      VALUES(STRING(device_id), STRING(WORKLOAD_KEY(workload))), collect_run,
-                      &found, error);
+    /* clang-format off */
+    static const char text[] = SELECT_RUNS("") "WHERE "
+        "id IN (SELECT id " OF_WORKLOAD " AND kind = 'sweep' ORDER BY id DESC LIMIT ?3) OR "
+        "id IN (SELECT id " OF_WORKLOAD " AND accepted ORDER BY id DESC LIMIT ?3) OR "
+        "id IN (SELECT id " OF_WORKLOAD " AND id > (" LAST_SWEEP ") ORDER BY id LIMIT ?3) OR "
+        "id IN (SELECT id " OF_WORKLOAD " ORDER BY id DESC LIMIT ?4) ORDER BY id";
+    /* clang-format on */
+    int r = sql_query(store, text,
+                      VALUES(STRING(device_id), STRING(WORKLOAD_KEY(workload)),
+                             NUMBER(HISTORY_LEVELS), NUMBER(HISTORY_LATEST)),
+                      collect_run, &found, error);
     if (r < 0)
         return r;
     *ret = found.runs;

@@ -1,25 +1,60 @@
-/* Every device's present results, in memory, so that a query needs no disk. */
+/* Every device's present results, in memory, so that a query needs no disk. A write reads back only
+ * what it changed, so its cost does not grow with the number of results. */
 #pragma once
+
+#include <sys/queue.h>
 
 #include "daemon/store/store.h"
 
+/* The present result for one workload and variant. */
+typedef struct Answer {
+    TAILQ_ENTRY(Answer) link;
+    Recommendation result;
+} Answer;
+
 typedef struct DeviceResults {
+    TAILQ_ENTRY(DeviceResults) link;
     char *id;
     StringList later_ids;
-    Device latest;                /* As its latest run found it. */
-    LIST(Recommendation) answers; /* One for each workload, newest first. */
-    LIST(Study) studies;          /* One for each kind. */
+    Device latest; /* As its latest run found it. */
+    uint64_t last_run;
+    TAILQ_HEAD(, Answer) answers;
+    LIST(Study) studies; /* One for each kind. */
     Sustained sustained;
     bool recovered; /* Its latest check failed, but a later sweep shows that it works again. */
 } DeviceResults;
 
+#define FOR_EACH_ANSWER(answer, device)                                    \
+    for (const Answer *answer = TAILQ_FIRST(&(device)->answers); (answer); \
+         (answer) = TAILQ_NEXT(answer, link))
+
+/* It cannot be copied or moved. */
 typedef struct Snapshot {
-    LIST(DeviceResults) devices;
+    TAILQ_HEAD(, DeviceResults) devices;
     uint64_t last_run; /* The next run to be stored gets the id after this. */
 } Snapshot;
 
-int snapshot_load(Store *store, Snapshot *ret, Error *error);
+#define FOR_EACH_DEVICE(device, snapshot)                                           \
+    for (const DeviceResults *device = TAILQ_FIRST(&(snapshot)->devices); (device); \
+         (device) = TAILQ_NEXT(device, link))
+
+/* The devices that changed, each with only those answers that did. */
+typedef struct SnapshotChanges {
+    Snapshot changed;
+    LIST(uint64_t) outdated_runs; /* They were answers, and are now none or are among the above. */
+} SnapshotChanges;
+
+/* Reads everything, and has the store note its changes from now on. On failure too, call
+ * snapshot_clear(). */
+int snapshot_load(Store *store, Snapshot *snapshot, Error *error);
 void snapshot_clear(Snapshot *snapshot);
+
+/* Takes the changes that the store has noted. On failure too, call snapshot_changes_clear(). */
+int snapshot_read_changes(Store *store, SnapshotChanges *changes, Error *error);
+void snapshot_changes_clear(SnapshotChanges *changes);
+
+/* Moves the changes in. It allocates nothing, so it cannot fail after their commit. */
+void snapshot_apply(Snapshot *snapshot, SnapshotChanges *changes);
 
 /* For a device that was never measured, the results are empty and have no id. */
 const DeviceResults *snapshot_find_device(const Snapshot *snapshot, const char *id);
@@ -28,5 +63,6 @@ const DeviceResults *snapshot_find_device(const Snapshot *snapshot, const char *
 const DeviceResults *snapshot_recognise(const Snapshot *snapshot, const Device *device);
 
 /* These give NULL if there is none. */
-const Recommendation *device_find_answer(const DeviceResults *device, const Workload *workload);
+const Recommendation *device_find_answer(const DeviceResults *device, const Workload *workload,
+                                         const char *variant);
 const Study *device_find_study(const DeviceResults *device, const char *kind);

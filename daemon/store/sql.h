@@ -89,16 +89,20 @@ int store_migrate(Store *store, const char *const *steps, uint32_t version, Erro
 #define FIRST_ID(parameter) \
     "ifnull((SELECT device FROM later_ids WHERE later_ids.id = " parameter "), " parameter ")"
 
-/* The most recently measured first, so that an array that was made again continues the latest. */
-#define SELECT_DEVICES                  \
-    "SELECT id, document FROM devices " \
-    "ORDER BY (SELECT max(runs.id) FROM runs WHERE device = devices.id) DESC"
+#define SELECT_DEVICES                                                                            \
+    "SELECT id, document, (SELECT max(runs.id) FROM runs WHERE device = devices.id) AS last_run " \
+    "FROM devices "
 
 /* devices.c: adds the device, or updates what is known of it. Inside a transaction. */
 int store_put_device(Store *store, const Device *device, Error *error);
 
 /* runs.c: takes what the run shows of its device's sustained write rate. */
 int store_note_sustained(Store *store, const Run *run, Error *error);
+
+/* runs.c: unless it is pinned, the answer for the device, workload and variant of `like_run`
+ * becomes their newest result other than `without_run`. One from a busy drive counts only if all
+ * are. */
+int store_settle_answer(Store *store, uint64_t like_run, uint64_t without_run, Error *error);
 
 /* runs.c: adds a run, and makes it its device's answer. Inside a transaction. */
 int store_add_run(Store *store, Run *run, Error *error);

@@ -53,6 +53,18 @@ typedef struct Generation {
 int store_get_generation(Store *store, Generation *ret, Error *error);
 int store_put_generation(Store *store, Generation generation, Error *error);
 
+/* The training job that a [mount] section's options describe. */
+typedef struct SectionJob {
+    uint64_t options_hash;
+    WorkloadJob job;
+} SectionJob;
+typedef LIST(SectionJob) SectionJobList;
+
+int store_put_section_job(Store *store, const SectionJob *job, Error *error);
+
+/* Adds to the list, which the caller frees on failure too. */
+int store_list_section_jobs(Store *store, SectionJobList *list, Error *error);
+
 /* jobs.c */
 
 int store_last_job_id(Store *store, uint64_t *ret, Error *error);
@@ -101,24 +113,16 @@ int store_forget(Store *store, uint64_t id, Error *error);
 
 /* runs.c */
 
-/* A device's present result for one workload. */
-typedef struct Answer {
-    Workload workload;
-    uint64_t run;
-    bool pinned;
-} Answer;
-typedef LIST(Answer) AnswerList;
-
 /* Runs of no job: all of them or none. Sets their ids. */
 int store_add_runs(Store *store, RunList runs, Error *error);
 
-/* The present result for exactly this workload. If there is none, `ret` stays zero. */
+/* The present result for exactly this workload and variant, for which NULL is "". If there is none,
+ * `ret` stays zero. */
 int store_find_answer(Store *store, const char *device_id, const Workload *workload,
-                      Recommendation *ret, Error *error);
+                      const char *variant, Recommendation *ret, Error *error);
 
-/* Newest first. */
-int store_list_answers(Store *store, const char *device_id, AnswerList *ret, Error *error);
-int store_get_recommendation(Store *store, uint64_t run, Recommendation *ret, Error *error);
+/* Of any kind. If there is none, `ret` stays zero. */
+int store_find_latest_run(Store *store, const char *device_id, Run *ret, Error *error);
 
 /* The latest result that was measured on another device of the same make, and that was not
  * slow for its kind. -ENODATA if none. */
@@ -135,8 +139,10 @@ int store_list_runs(Store *store, const char *device_id, const HistoryQuery *que
 int store_last_accepted(Store *store, const char *device_id, const Workload *workload,
                         uint64_t *ret_run, Error *error);
 
-/* The first few and the latest sweeps and checks of this workload since the last accepted one,
- * oldest first. */
+/* Oldest first, of this workload: the latest runs, and those that may have set the drive's level.
+ * These are the last few sweeps, the last few accepted checks, and the first few checks after the
+ * last sweep. */
+enum { HISTORY_LEVELS = 8, HISTORY_LATEST = 48, MAX_HISTORY = 3 * HISTORY_LEVELS + HISTORY_LATEST };
 int store_list_history(Store *store, const char *device_id, const Workload *workload, RunList *ret,
                        Error *error);
 

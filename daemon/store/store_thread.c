@@ -2,13 +2,13 @@
 
 #include "daemon/store/sql.h"
 
-/* The new snapshot is read before the commit, so that nothing can fail after it. */
+/* The changes are read before the commit, so that nothing can fail after it. */
 static int run_transaction(StoreTask *task, Store *store) {
     int r = sql_begin(store, &task->error);
     if (r >= 0)
         r = task->run(task, store, &task->error);
     if (r >= 0 && task->access == STORE_WRITE_RESULTS)
-        r = snapshot_load(store, &task->snapshot, &task->error);
+        r = snapshot_read_changes(store, &task->changes, &task->error);
     return sql_end(store, r, &task->error);
 }
 
@@ -25,12 +25,10 @@ static void end_task(ThreadTask *thread_task) {
     StoreTask *task = (StoreTask *)thread_task;
     StoreThread *thread = task->owner;
     if (task->access == STORE_WRITE_RESULTS && task->result >= 0) {
-        snapshot_clear(&thread->snapshot);
-        thread->snapshot = task->snapshot;
-        task->snapshot = (Snapshot){0};
+        snapshot_apply(&thread->snapshot, &task->changes);
         event_active(thread->results_changed, 0, 0);
     }
-    snapshot_clear(&task->snapshot);
+    snapshot_changes_clear(&task->changes);
 
     uint64_t write = 0;
     if (task->access == STORE_READ) {

@@ -12,7 +12,7 @@ typedef struct StoreTask StoreTask;
 typedef enum StoreAccess {
     STORE_READ,
     STORE_WRITE,
-    STORE_WRITE_RESULTS, /* The snapshot is replaced along with the commit. */
+    STORE_WRITE_RESULTS, /* The snapshot is updated along with the commit. */
 } StoreAccess;
 
 /* The first member of a struct that holds all that the work needs. */
@@ -24,7 +24,7 @@ struct StoreTask {
 
     /* The thread's own. */
     StoreThread *owner;
-    Snapshot snapshot;
+    SnapshotChanges changes;
     int result;
     Error error;
 };
@@ -37,7 +37,7 @@ struct StoreThread {
     Store *store; /* The loop may use it at start-up, until it adds the first task. */
     Thread *thread;
     Snapshot snapshot;
-    struct event *results_changed; /* Made active when the snapshot is replaced. */
+    struct event *results_changed; /* Made active when the snapshot changes. */
     uint64_t writes_added, writes_ended;
     size_t n_reads; /* Added, and not ended. */
     StoreListener listener;

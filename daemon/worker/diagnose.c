@@ -20,7 +20,11 @@ static int try_direct_io(int fd, const Location *location, Error *error) {
 static void check_direct_io(int fd, Location *location) {
     Error error;
     int r = try_direct_io(fd, location, &error);
-    if (r == -ENOTSUP || r == -EIO)
+    if (is_drive_fault(r) || r == -ENOSPC)
+        findings_add(&location->health, SEVERITY_PROBLEM, CANNOT_WRITE,
+                     "sudo dmesg --level=err,warn | tail  # shows what the kernel saw", "%s: %s",
+                     location->path, error.message);
+    else if (r == -ENOTSUP)
         findings_add(
             &location->health, SEVERITY_PROBLEM, "direct_io",
             PATH("findmnt -T %s  # shows the filesystem and its options", QUOTED(location->path)),
@@ -30,8 +34,17 @@ static void check_direct_io(int fd, Location *location) {
                      "%s: direct I/O was not checked: %s", location->path, error.message);
 }
 
+static void check_room(Location *location) {
+    Error error;
+    if (location_check_not_full(location, &error) < 0)
+        findings_add(&location->health, SEVERITY_PROBLEM, CANNOT_WRITE,
+                     PATH("df -h %s  # then free some space", QUOTED(location->path)), "%s: %s",
+                     location->path, error.message);
+}
+
 int diagnose(int directory_fd, bool active, Location *location, Error *error) {
     health_check("/sys", location, active, &location->health);
+    check_room(location);
     if (active)
         check_direct_io(directory_fd, location);
     else

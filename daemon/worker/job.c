@@ -37,6 +37,8 @@ static bool make_verification(const JobSpec *sweep, const JobPlan *plan, Setting
         *ret = *sweep;
         ret->type = JOB_TYPE_CHECK;
         ret->checked = known;
+        /* A drive that is unlike the known one gets a sweep, so nothing needs confirming. */
+        ret->against = (Reference){0};
         ret->time_usec = MIN(plan->summary.time_usec, VERIFY_TIME_USEC);
         ret->max_write_bytes =
             MIN(plan->summary.max_write_bytes, VERIFY_WRITE_BYTES * sweep->workload.ranks);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "daemon/worker/strategies/strategy.h"
+#include "daemon/worker/strategies/sweep.h"
 #include "daemon/worker/workloads/workloads.h"
 #include "stats/rates.h"
 
@@ -62,29 +63,6 @@ int profile_job_plan(const PlanInput *input, JobPlan *plan, Needs *ret, Error *e
     return r;
 }
 
-/* The rate of all the streams in one direction: their bytes over their time. */
-static Rate rate_of_direction(const Measurement *measurement, Direction direction) {
-    double bytes = 0;
-    double seconds = 0;
-    double longest = 0;
-    double shortest = 0;
-    for (size_t s = 0; s < measurement->workload.n_streams; s++) {
-        const Stream *stream = &measurement->workload.streams[s];
-        const Rate *rate = &measurement->result.rates[s];
-        if (stream->direction != direction)
-            continue;
-        bytes += (double)stream->bytes;
-        seconds += (double)stream->bytes / (double)MAX(rate->bytes_per_second, 1);
-        longest += (double)stream->bytes / (double)MAX(rate->low, 1);
-        shortest += (double)stream->bytes / (double)MAX(rate->high, 1);
-    }
-    if (bytes == 0)
-        return (Rate){0};
-    return (Rate){.bytes_per_second = (uint64_t)(bytes / seconds + 0.5),
-                  .low = (uint64_t)(bytes / longest + 0.5),
-                  .high = (uint64_t)(bytes / shortest + 0.5)};
-}
-
 static int note_together(const Runner *runner, Recommendation *found) {
     found->together = (Together){.read = found->read, .write = found->write};
     for (size_t i = 0; i < runner->setup.n_directories; i++)
@@ -135,8 +113,8 @@ static int add_run(Runner *runner, const Measurement *measurement, size_t direct
         .device = runner->setup.input.locations[directory].device,
         .workload = runner->job->workload,
         .setting = result->setting,
-        .read = rate_of_direction(measurement, DIRECTION_READ),
-        .write = rate_of_direction(measurement, DIRECTION_WRITE),
+        .read = rate_of_direction(&measurement->workload, result->rates, DIRECTION_READ),
+        .write = rate_of_direction(&measurement->workload, result->rates, DIRECTION_WRITE),
         .gain_over_default = result->gain,
         .sustained = result->sustained,
     };

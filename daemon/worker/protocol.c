@@ -1,9 +1,9 @@
 #include "daemon/worker/protocol.h"
 
 static const char *const task_names[] = {"",         "look_up", "inspect", "run_job",
-                                         "diagnose", "probe",   NULL};
-static const char *const failure_names[] = {"",       "no_path", "unsuitable", "gave_way",
-                                            "unlike", "drive",   NULL};
+                                         "diagnose", "probe",   "plan",    NULL};
+static const char *const failure_names[] = {"",         "no_path", "unsuitable", "invalid",
+                                            "gave_way", "unlike",  "drive",      NULL};
 
 /* clang-format off */
 DEFINE_SCHEMA(WorkerRequest,
@@ -20,6 +20,7 @@ DEFINE_SCHEMA(Report,
     FIELD(Report, progress, OF(Progress), OPTIONAL),
     LIST_FIELD(Report, trials, MAX_TRIALS, OF(Trial), OPTIONAL),
     FIELD(Report, location, OF(Location), OPTIONAL),
+    FIELD(Report, plan, OF(Plan), OPTIONAL),
     LIST_FIELD(Report, runs, MAX_PATHS, OF(Run), OPTIONAL),
     FIELD(Report, failure, AS_ENUM, OPTIONAL, .names = failure_names),
     FIELD(Report, message, AS_STRING, OPTIONAL));

@@ -12,11 +12,13 @@ typedef enum Task {
     TASK_RUN_JOB,
     TASK_DIAGNOSE, /* Look for faults in what the kernel has in memory. */
     TASK_PROBE,    /* The same, and with a little I/O. */
+    TASK_PLAN,     /* Plan the job, which can take seconds for a large model. */
 } Task;
 
 typedef struct WorkerRequest {
     Task task;
-    /* The other tasks use only its caller, its path, and what tells which PostgreSQL it needs. */
+    /* Tasks that neither run nor plan it use only its caller, its path, and what tells which
+     * PostgreSQL it needs. */
     JobSpec job;
     bool tidy; /* First remove what an interrupted job left in the directory. */
 
@@ -30,6 +32,7 @@ typedef struct WorkerRequest {
 typedef enum Failure {
     FAILURE_NO_PATH = 1,
     FAILURE_UNSUITABLE,
+    FAILURE_INVALID,  /* The job's options contradict each other. */
     FAILURE_GAVE_WAY, /* To someone else's I/O. */
     FAILURE_UNLIKE,   /* The known result does not hold on this device. */
     FAILURE_DRIVE,    /* The drive or its filesystem is at fault. */
@@ -40,6 +43,7 @@ typedef struct Report {
     Progress progress;
     TrialList trials;
     Location location;
+    Plan plan; /* It comes with the first directory's location. */
     RunList runs;
     Failure failure;
     char *message;

@@ -3,12 +3,16 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 
+#include "daemon/device/host.h"
 #include "daemon/device/postgres.h"
 #include "daemon/worker/diagnose.h"
 #include "daemon/worker/identity.h"
 #include "daemon/worker/job.h"
 #include "proto/varlink.h"
+
+enum { PLAN_NICENESS = 5 };
 
 /* A request whose directories are open and examined. */
 typedef struct Worker {
@@ -88,6 +92,21 @@ static int open_directories(Worker *worker, Error *error) {
     return 0;
 }
 
+static int plan(const Worker *worker, Plan *ret, Error *error) {
+    /* Anyone may ask for a plan, so it gives way to the daemon and to a running job. */
+    setpriority(PRIO_PROCESS, 0, PLAN_NICENESS);
+    Host host;
+    host_read("", &host);
+    CLEANUP(job_plan_clear) JobPlan whole = {0};
+    PlanLimits limits = {.reserve_percent = worker->request->reserve_percent};
+    int r = job_plan(&worker->request->job, worker->locations, &host, limits, &whole, error);
+    if (r < 0)
+        return r;
+    *ret = whole.summary;
+    whole.summary = (Plan){0};
+    return 0;
+}
+
 static int work(const WorkerRequest *request, Report *report, Error *error) {
     uint64_t start_usec = now_usec();
     CLEANUP(worker_done) Worker worker = {.request = request, .n = request->job.paths.n};
@@ -106,10 +125,16 @@ static int work(const WorkerRequest *request, Report *report, Error *error) {
             .report = report_progress,
             .userdata = &worker,
         };
-        return job_run(request, world, report, error);
+        r = job_run(request, world, report, error);
+        if (r < 0 && request->job.type == JOB_TYPE_CHECK &&
+            location_check_not_full(worker.locations, error) < 0)
+            report->failure = FAILURE_DRIVE;
+        return r;
     }
     if (request->task == TASK_DIAGNOSE || request->task == TASK_PROBE)
         r = diagnose(worker.fds[0], request->task == TASK_PROBE, &worker.locations[0], error);
+    if (request->task == TASK_PLAN)
+        r = plan(&worker, &report->plan, error);
     if (r < 0)
         return r;
     report->location = worker.locations[0];
@@ -127,19 +152,11 @@ static int read_request(WorkerRequest *ret, Error *error) {
 }
 
 static Failure classify(int code) {
-    switch (-code) {
-    case ENOENT:
+    if (code == -ENOENT)
         return FAILURE_NO_PATH;
-    case EIO:
-    case EROFS:
-    case ENODEV:
-    case ENXIO:
-    case EUCLEAN: /* ext4 and XFS give these two for damage that they have found. */
-    case EBADMSG:
-        return FAILURE_DRIVE;
-    default:
-        return FAILURE_UNSUITABLE;
-    }
+    if (code == -EINVAL)
+        return FAILURE_INVALID;
+    return is_drive_fault(code) ? FAILURE_DRIVE : FAILURE_UNSUITABLE;
 }
 
 int worker_main(void) {

@@ -1,7 +1,7 @@
 """Holds replies against the interface files, so that the two cannot drift apart."""
 import re
 from pathlib import Path
-from typing import Any, Optional
+from typing import Any
 
 from . import TOP
 
@@ -38,26 +38,24 @@ def load(folder: Path) -> dict[str, Any]:
 KNOWN = load(TOP / "proto")
 
 
-def check(value: Any, wanted: Any, where: str = "", known: Optional[dict[str, Any]] = None,
-          may_grow: bool = False) -> None:
-    """With `may_grow`, the value may have fields that the interface lacks."""
+def check(value: Any, wanted: Any, where: str = "") -> None:
     if isinstance(wanted, tuple) and wanted[0] == "?":
         if value is not None:
-            check(value, wanted[1], where, known, may_grow)
+            check(value, wanted[1], where)
     elif isinstance(wanted, tuple):
         assert isinstance(value, list), where
         for item in value:
-            check(item, wanted[1], where + "[]", known, may_grow)
+            check(item, wanted[1], where + "[]")
     elif isinstance(wanted, dict) and None in wanted.values():
         assert value in wanted, f"{where}: {value}"
     elif isinstance(wanted, dict):
         assert isinstance(value, dict), f"{where}: {value!r}"
         assert set(wanted) <= set(value), f"{where} lacks {set(wanted) - set(value)}"
-        assert may_grow or set(value) == set(wanted), f"{where} has {set(value) - set(wanted)}"
+        assert set(value) == set(wanted), f"{where} has {set(value) - set(wanted)}"
         for name, field in wanted.items():
-            check(value[name], field, f"{where}.{name}", known, may_grow)
+            check(value[name], field, f"{where}.{name}")
     elif wanted in SCALARS:
         assert isinstance(value, SCALARS[wanted]), f"{where}: {value!r}"
         assert isinstance(value, bool) == (wanted == "bool"), f"{where}: {value!r}"
     else:
-        check(value, (known or KNOWN)[wanted], where or wanted, known, may_grow)
+        check(value, KNOWN[wanted], where or wanted)

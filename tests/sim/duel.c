@@ -1,17 +1,14 @@
 #include "tests/sim/duel.h"
 
+#include "daemon/worker/strategies/contest.h"
 #include "render/contrast.h"
 
 static int run(void *state, Point *point, const TrialRequest *request, Sample *ret, Error *error) {
-    Sim *sim = state;
     (void)point;
-    TrialRequest transfer = *request;
-    transfer.phase = PHASE_RATE;
-    transfer.bytes = MIN(request->bytes, sim->shape.file_bytes);
-    return sim_trial(sim, &transfer, ret, error);
+    return sim_trial(state, request, ret, error);
 }
 
-Comparison sim_compare(Sim *sim, Aio a, Aio b) {
+Duel sim_compare(Sim *sim, Aio a, Aio b) {
     Point points[] = {{.direction = DIRECTION_READ, .aio = a},
                       {.direction = DIRECTION_WRITE, .aio = a},
                       {.direction = DIRECTION_READ, .aio = b},
@@ -26,10 +23,16 @@ Comparison sim_compare(Sim *sim, Aio a, Aio b) {
                          .userdata = sim};
     CLEANUP(runner_done) Runner runner = {0};
     Error error;
-    if (runner_init(&runner, &setup, &error) < 0 ||
-        points_run(&runner, (PointList){.items = points, .n = LENGTH(points)}, MOST_ROUNDS,
-                   (PointWork){.run = run, .state = sim}, &error) < 0)
+    if (runner_init(&runner, &setup, &error) < 0)
+        abort();
+    PointList list = {.items = points, .n = LENGTH(points)};
+    Contest contest = {
+        .shape = sim->shape, .workload = &sim->job.workload, .work = {.run = run, .state = sim}};
+    if (points_run(&runner, list, contest_rounds(&contest, list, &runner), contest_work(&contest),
+                   &error) < 0)
         abort();
     Ratio ratio = points_ratio(points, points + 2, 2);
-    return (Comparison){.verdict = contrast_of(ratio), .ratio = ratio};
+    return (Duel){.verdict = contrast_of(ratio),
+                  .ratio = ratio,
+                  .first_read = point_figure(points, METRIC_BANDWIDTH)};
 }

@@ -4,4 +4,10 @@
 #include "daemon/worker/strategies/points.h"
 #include "tests/sim/sim.h"
 
-Comparison sim_compare(Sim *sim, Aio a, Aio b);
+typedef struct Duel {
+    Contrast verdict;
+    Ratio ratio;
+    Figure first_read; /* The first side's read rate, as any benchmark's table gives one. */
+} Duel;
+
+Duel sim_compare(Sim *sim, Aio a, Aio b);

@@ -26,6 +26,7 @@ void sim_init(Sim *sim, Drive drive, uint64_t noise_seed) {
         .random = {noise_seed * 0xD1342543DE82EF95 + drive.seed},
         .reserve_bytes = drive.reserve_bytes,
         .slowdown = 1,
+        .health = 1,
         .job = {.type = JOB_TYPE_SWEEP,
                 .paths.n = 1,
                 .workload = workload_from_options(&(WorkloadOptions){0})},
@@ -49,8 +50,9 @@ static void pass_time(Sim *sim, double usec, double drawn_speed) {
     sim->drift =
         keep * sim->drift + drive->drift_sd * sqrt(1 - keep * keep) * sim_normal(&sim->random);
     sim->reserve_bytes =
-        clamp(sim->reserve_bytes + usec * (drive->refill_speed / sim->slowdown - drawn_speed), 0,
-              drive->reserve_bytes);
+        clamp(sim->reserve_bytes +
+                  usec * (sim->health * drive->refill_speed / sim->slowdown - drawn_speed),
+              0, drive->reserve_bytes);
     sim->now_usec += usec;
 }
 
@@ -81,7 +83,7 @@ static double move(Sim *sim, Direction direction, double bytes, double quiet_spe
     while (left > 0.5 && sim->now_usec < deadline_usec) {
         update_noise(sim);
         double speed = quiet_speed / sim->slowdown;
-        double refill = drive->refill_speed / sim->slowdown;
+        double refill = sim->health * drive->refill_speed / sim->slowdown;
         if (draws && sim->reserve_bytes < 1 && speed > refill) {
             speed = refill;
             sim->met_cliff = true;
@@ -123,6 +125,8 @@ int sim_trial(void *state, const TrialRequest *request, Sample *ret, Error *erro
 
     Aio aio = aio_from_setting(request->setting);
     Timing timing = drive_timing(&sim->drive, aio, request->direction, clients, each_bytes);
+    timing.speed *= sim->health;
+    timing.ramp_usec /= sim->health;
     double start_usec = sim->now_usec;
     double deadline_usec = (double)request->deadline_usec;
     double bytes = (double)request->bytes;
@@ -148,6 +152,7 @@ int sim_trial(void *state, const TrialRequest *request, Sample *ret, Error *erro
                     .requests = 1};
     if (sim->tamper)
         sim->tamper(sim, request, ret);
+    ret->nominal_speed = transfer_nominal_speed(sim->shape, &sim->job.workload, ret);
     if (request->phase != PHASE_RATE)
         ret->speed = transfer_foretold_speed(sim->shape, ret);
     return 0;
@@ -157,10 +162,19 @@ uint64_t sim_now(void *userdata) {
     return (uint64_t)((Sim *)userdata)->now_usec;
 }
 
+void sim_pause(void *userdata, uint64_t usec) {
+    pass_time(userdata, (double)usec, 0);
+}
+
 static uint64_t trial_bytes(void *state, size_t stream, Setting setting, double wanted_bytes) {
     (void)stream;
     const Sim *sim = state;
     return transfer_trial_bytes(sim->shape, setting, wanted_bytes);
+}
+
+static double size_factor(void *state, Setting setting) {
+    const Sim *sim = state;
+    return transfer_size_factor(sim->shape, &sim->job.workload, setting);
 }
 
 static int note_progress(void *userdata, const Progress *progress, const TrialList *trials,
@@ -173,27 +187,28 @@ static int note_progress(void *userdata, const Progress *progress, const TrialLi
     return 0;
 }
 
-/* Plans the job for a host that is short of nothing, and starts its runner. */
-static int start(Sim *sim, Error *error) {
+int sim_start(Sim *sim, RunnerSetup setup, Error *error) {
     static const Location location = {.free_bytes = 1000 * GIB, .total_bytes = 1000 * GIB};
     static const Host host = {.cpus = 256, .granted_cpus = 256, .granted_memory_bytes = 1000 * GIB};
     int r = job_plan(&sim->job, &location, &host, (PlanLimits){0}, &sim->plan, error);
     if (r < 0)
         return r;
-    RunnerSetup setup = {.input = {.job = &sim->job, .locations = &location, .host = &host},
-                         .plan = &sim->plan,
-                         .seed = sim->seed,
-                         .now = sim_now,
-                         .report = note_progress,
-                         .userdata = sim};
+    setup.input = (PlanInput){.job = &sim->job, .locations = &location, .host = &host};
+    setup.plan = &sim->plan;
+    setup.seed = sim->seed;
+    setup.pause = sim_pause;
+    setup.report = note_progress;
+    setup.userdata = sim;
     return runner_init(&sim->runner, &setup, error);
 }
 
 int sim_run(Sim *sim, Error *error) {
-    int r = start(sim, error);
+    int r = sim_start(sim, (RunnerSetup){.now = sim_now}, error);
     if (r < 0)
         return r;
-    OpenWorkload workload = {.work = {.run = sim_trial, .state = sim}, .trial_bytes = trial_bytes};
+    OpenWorkload workload = {.work = {.run = sim_trial, .state = sim},
+                             .trial_bytes = trial_bytes,
+                             .size_factor = size_factor};
     sim->shape.clients = sim->job.workload.ranks;
     sim->runner.write_unit_bytes = sim->shape.clients * MIB;
     Fill fill = {.setting = sim->plan.bulk,

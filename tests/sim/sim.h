@@ -15,6 +15,7 @@ typedef struct Sim {
     Setting standing;
     bool without_hints; /* The search gets no shortlist and no guesses. */
     uint64_t seed;
+    double health; /* The drive has this share of its speed, in all that it does. */
 
     /* Tests may spoil or record a trial after it has run. */
     void (*tamper)(struct Sim *sim, const TrialRequest *request, Sample *sample);
@@ -39,8 +40,13 @@ void sim_init(Sim *sim, Drive drive, uint64_t noise_seed);
 void sim_done(Sim *sim);
 int sim_run(Sim *sim, Error *error);
 
+/* Plans the job for a host that is short of nothing, and starts its runner on the clock of `setup`.
+ */
+int sim_start(Sim *sim, RunnerSetup setup, Error *error);
+
 int sim_trial(void *state, const TrialRequest *request, Sample *ret, Error *error);
 uint64_t sim_now(void *userdata);
+void sim_pause(void *userdata, uint64_t usec);
 
 /* Of the job's whole transfers with no noise, in bytes a second. A score is the harmonic mean. */
 double sim_true_rate(const Sim *sim, Setting setting, Direction direction);

@@ -2,6 +2,7 @@
 import contextlib
 import os
 import shutil
+import sqlite3
 import tempfile
 from pathlib import Path
 
@@ -61,14 +62,22 @@ def directory(home):
     return home / "data"
 
 
+def refuse_unattended_jobs(database):
+    """An unattended job gives way to other I/O, so only a disk of its own can test it."""
+    if database.exists():
+        with contextlib.closing(sqlite3.connect(database)) as db:
+            assert not db.execute("SELECT * FROM unattended_writes").fetchall(), "use a model disk"
+
+
 @pytest.fixture
 def start_daemon(home, memory, programs, cleanup, request):
     """Daemons stop before mounts are taken down, whichever came first."""
     with contextlib.ExitStack() as stack:
         def start(config="", name="daemon", **options):
+            options.setdefault("state", memory / name)
             if "model_disk" not in request.fixturenames and "idle_rate" not in config:
                 config += SHARED_DISK
-            options.setdefault("state", memory / name)
+                stack.callback(refuse_unattended_jobs, options["state"] / "aiotune.db")
             return stack.enter_context(Daemon(home / name, config, programs, **options))
         yield start
 

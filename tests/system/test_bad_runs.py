@@ -7,7 +7,7 @@ import subprocess
 import pytest
 import yaml
 
-from harness import MIB, TOP, text_so_far, until, warnings
+from harness import MIB, text_so_far, until, warnings
 from harness.daemon import run
 
 SLOW = {"read_mibs": 60, "write_mibs": 60}
@@ -25,7 +25,7 @@ def test_a_busy_sweep_is_stored_and_marked_but_not_served(daemon, model_disk, ho
     assert daemon.json("recommend", disk.path, "--no-write") == other
     assert "busy" in warnings(busy) and "busy" not in warnings(good)
     assert daemon.json("recommend", disk.path) == good
-    assert daemon.json("export")["results"][-1]["recommendation"] == good
+    assert good in [result["recommendation"] for result in daemon.json("export")["results"]]
 
     marked = ["sweep (busy)" in line for line in daemon.tunectl("history").stdout.splitlines()]
     assert marked == [False, True, True, False]
@@ -91,12 +91,12 @@ def test_a_check_that_meets_io_errors_gives_the_worst_verdict(checked, home):
     daemon, disk = checked
     disk.set(eio=1)
     check = daemon.json("check", disk.path, status=5)["check"]
-    assert check["verdict"] == "drop" and "Input/output error" in check["failure"]
+    assert check["verdict"] == "failed" and "Input/output error" in check["failure"]
     daemon.restart()
     metrics_say(home, 'state="tuned"} 0', FAILING, 'verdict="first"} 0',
-                'verdict="drop"} 1')
+                'verdict="failed"} 1')
     [mount] = daemon.json("mounts")["mounts"]
-    assert mount["state"] == "stale" and mount["fault"]
+    assert mount["state"] == "failing" and mount["fault"]
     assert "failing" in daemon.tunectl("mounts").stdout
     assert "failed" in daemon.tunectl("history").stdout.splitlines()[1]
 
@@ -113,10 +113,12 @@ def test_a_filesystem_that_has_shut_down_fails_its_check(start_daemon, model_dis
 def test_a_mount_gone_read_only_is_failing_until_it_is_writable(checked, home):
     daemon, disk = checked
     until(lambda: run(["mount", "-o", "remount,ro", disk.path], None).returncode == 0)
-    metrics_say(home, FAILING, 'verdict="drop"} 1')
+    metrics_say(home, FAILING, 'verdict="failed"} 1')
     assert "read-only" in daemon.json("mounts")["mounts"][0]["fault"]
+    assert "read-only" in daemon.tunectl("recommend", disk.path, status=4).stderr
     run(["mount", "-o", "remount,rw", disk.path])
-    metrics_say(home, 'state="tuned"} 1', 'verdict="drop"} 0')
+    metrics_say(home, 'state="tuned"} 1', 'verdict="failed"} 0')
+    assert daemon.json("recommend", disk.path)["status"] == "fresh"
 
 
 def test_ctrl_c_cancels_only_a_check_that_it_started(checked):
@@ -163,11 +165,3 @@ def test_limits_can_be_measured_past_the_cliff(daemon, model_disk):
     assert max(peaks) == pytest.approx(24 * MIB, rel=0.25)
     refusal = daemon.tunectl("bench", "curve", disk.path, "--sustained", status=2)
     assert "an option of limits" in refusal.stderr
-
-
-def test_too_large_an_export_is_refused_with_the_limit(swept, home):
-    export = json.loads((TOP / "tests/fixtures/export-1.json").read_text())
-    export["results"] = export["results"][:1] * 5000
-    (home / "large.json").write_text(json.dumps(export))
-    refusal = swept[0].tunectl("import", home / "large.json", status=1)
-    assert "5000 results, and the limit is 4096" in refusal.stderr

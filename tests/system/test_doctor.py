@@ -33,7 +33,8 @@ def test_each_fault_of_a_drive_is_found_and_nothing_changes(daemon, model_disk):
     (queue / "scheduler").write_text("mq-deadline")
     before = sick.path.stat().st_mtime_ns, daemon.database.read_bytes()
     found = problems(daemon, sick.path)
-    assert set(found) - {"memlock"} == {"scheduler", "nearly_full", "alignment", "direct_io"}
+    assert set(found) - {"memlock"} == {"scheduler", "nearly_full", "cannot_write", "alignment",
+                                        "direct_io"}
     assert (sick.path.stat().st_mtime_ns, daemon.database.read_bytes()) == before
 
     run(["sh", "-c", found["scheduler"]["fix"].replace("sudo ", "")])

@@ -28,7 +28,9 @@ def test_the_job_fails_with_the_cause(daemon, model_disk, directory, job, strike
     daemon.wait_until_measuring(number)
     strike(disk)
     assert cause in daemon.tunectl("watch", number, status=1).stderr
-    assert daemon.json("recommend", earlier["device"]["id"]) == earlier
+    failing = cause == "Input/output error"
+    served = daemon.json("recommend", earlier["device"]["id"], status=4 if failing else 0)
+    assert served["run"] == earlier["run"] and failing == (cause in str(served["stale_reasons"]))
     assert daemon.sweep(directory)["status"] == "fresh"
 
 

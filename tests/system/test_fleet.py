@@ -58,7 +58,7 @@ def test_an_import_from_another_kernel_is_stale(daemon, export, directory):
     ("aio.single_submit", "false", "aio.single_submit"),
     ("read.low", 10 ** 15, "read is out of range"),
     ("measured_at", 10 ** 11, "in the future"),
-    ("version", 3, "newer aiotune"),
+    ("version", 4, "newer aiotune"),
     ("format", "other", "not the output of tunectl export"),
 ])
 def test_refused_imports(daemon, export, directory, path, value, cause):

@@ -7,7 +7,6 @@ import pytest
 
 from harness import until, warnings
 from harness.postgres import advised_settings
-from harness.released import check_reply
 from harness.varlink import Refusal
 
 SMALL = ("--max-write", "160M")
@@ -96,8 +95,6 @@ def test_the_answer_is_served_everywhere_but_to_deepspeed(start_daemon, director
     daemon.tunectl("recommend", directory, "--pg-bindir", "/usr/bin", status=3)
     with pytest.raises(Refusal, match="NoResult"):
         daemon.call("Export")
-    for method in "ListJobs", "ListRuns", "ListMounts":
-        check_reply(method, daemon.call(method))
     check_export(daemon, start_daemon(name="other"), directory, home)
 
 

@@ -8,7 +8,6 @@ import pytest
 
 from harness import BUILD, KIB, text_so_far, until
 from harness.daemon import SHARED_DISK, Daemon, run
-from harness.released import check_reply
 from harness.varlink import Refusal
 
 BEST = {"method": "mapped", "chunk": 64 * KIB, "readers": 4, "prefetch": False}
@@ -75,8 +74,6 @@ def check_kept_from_other_consumers(toy, directory, result):
     [mount] = toy.call("ListMounts")["mounts"]
     assert (mount["recommendation"], mount["answers"]) == (None, [result])
     assert toy.call("ListRuns")["runs"] == []
-    for method in "ListMounts", "ListJobs":
-        check_reply(method, toy.call(method))
 
 
 def test_an_unknown_profile_is_refused_with_those_that_exist(swept):

@@ -67,16 +67,6 @@ def test_a_file_in_the_way_stays_and_is_named(start_daemon, swept, directory, ou
     assert (after.st_ino, after.st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
 
 
-def test_the_files_of_the_first_release_are_taken_over(start_daemon, swept, directory, out):
-    daemon = start_daemon(configuration(out, scratch=directory))
-    give_answer(daemon, swept, directory)
-    daemon.stop()
-    (out / ".aiotune-published").unlink()
-    daemon.start().call("ListMounts")
-    daemon.reload(configuration(out))
-    until(lambda: not (out / "scratch.json").exists())
-
-
 def test_the_state_directory_and_the_socket_may_hold_others_files(programs, home):
     daemon = Daemon(home, programs=programs)
     daemon.state.mkdir(0o751)
@@ -110,8 +100,8 @@ def test_a_changed_queue_setting_is_published_unasked(start_daemon, model_disk, 
     before = setting.read_text()
     with daemon.connect() as watcher:
         watcher.send(frame("WatchMounts", more=True))
-        assert watcher.reply("WatchMounts")["mounts"][0]["state"] == "tuned"
-        for value, status, state in ("1", "stale", "stale"), (before, "fresh", "tuned"):
+        assert watcher.reply("WatchMounts")["mounts"][0]["state"] == "mismatch"
+        for value, status, state in ("1", "stale", "stale"), (before, "fresh", "mismatch"):
             setting.write_text(value)
             assert watcher.reply("WatchMounts")["mounts"][0]["state"] == state
             until(lambda: json.loads((out / "scratch.json").read_text())["status"] == status)

@@ -42,7 +42,7 @@ def test_every_kind(studied):
     for kind, study in studies.items():
         check_stored_and_printed(daemon, kind, study)
     assert list(directory.iterdir()) == []
-    assert "A queue depth of up to 256 kept read p99 under 60 s." in studies["limits"]["advice"]
+    assert "Every queue depth up to 256 kept read p99 within 60 s." in studies["limits"]["advice"]
     check_consumers(daemon, directory, studies["limits"])
     check_report(daemon, directory, studies)
     assert "different kinds" in daemon.tunectl("diff", 1, 2, status=2).stderr

@@ -58,12 +58,6 @@ def test_a_sweep_foretells_the_step_of_all_ranks(tuned):
         == pytest.approx(step["seconds"], rel=0.001)
 
 
-def test_no_reader_of_the_first_export_version_takes_it_for_a_transfer(tuned):
-    assert tuned[0].json("export")["version"] == 2
-    with pytest.raises(Refusal, match="NoResult"):
-        tuned[0].call("Export")
-
-
 def test_the_answer_is_found_by_its_job_and_no_other(tuned):
     daemon, home, options, result = tuned
     assert daemon.json("recommend", *options)["step"] == result["step"]

@@ -5,6 +5,7 @@
 #include "tests/unit/unit.h"
 
 static Error error;
+static uint64_t checks_made;
 static char advice[sizeof((Study){0}).advice]; /* Of the last check that was judged. */
 
 #define PRECISE 1.03
@@ -38,11 +39,21 @@ static Store *open_with(const char *folder, Source source, Rate rate) {
     return opened;
 }
 
-static Check judge(Store *in, Rate rate) {
+/* A reading that was watched for so long. */
+static Rate watched(double mibs, uint64_t usec) {
+    Rate rate = rate_of(mibs, PRECISE);
+    rate.watched_usec = usec;
+    return rate;
+}
+
+static Check conclude(Store *in, Rate rate, bool accept) {
     Recommendation answer = result_of(SOURCE_MEASURED, rate);
     JobSpec job;
     assert_ok(check_make_spec(&answer, false, &job, &error));
+    job.accept = accept;
+    job.device_ids = (StringList){.items = (char *[]){answer.device.id}, .n = 1};
     SCOPED(Run) run = {.study = {.kind = KIND_CHECK,
+                                 .measured_at = ++checks_made,
                                  .device = answer.device,
                                  .check = {.read = rate, .write = rate}}};
     assert_ok(check_conclude(in, &job, &run, &error));
@@ -51,35 +62,55 @@ static Check judge(Store *in, Rate rate) {
     return run.study.check;
 }
 
-TEST(a_rough_reading_neither_passes_a_slow_drive_nor_hides_a_later_drop) {
-    FOLDER(folder);
-    CLEANUP(store_closep) Store *known = open_with(folder, SOURCE_MEASURED, rate_of(700, PRECISE));
-    assert_int_equal(judge(known, rate_of(700, ONE_TRIAL)).verdict, CHECK_OK);
-    Check rough = judge(known, rate_of(350, ONE_TRIAL));
-    assert_true(rough.inconclusive && rough.verdict == CHECK_BUSY);
-    assert_contains(advice, "check again");
-    assert_int_equal(judge(known, rate_of(350, PRECISE)).verdict, CHECK_DROP);
+static Check judge(Store *in, double mibs) {
+    return conclude(in, watched(mibs, MINUTE), false);
 }
 
-TEST(a_rough_result_does_not_pass_a_drive_at_a_third_of_its_speed) {
-    static const Source sources[] = {SOURCE_MEASURED, SOURCE_IMPORTED};
-    for (size_t i = 0; i < LENGTH(sources); i++) {
-        FOLDER(folder);
-        CLEANUP(store_closep) Store *known = open_with(folder, sources[i], rate_of(900, 4));
-        Check slow = judge(known, rate_of(300, PRECISE));
-        assert_true(slow.inconclusive && slow.verdict == CHECK_BUSY);
-        assert_contains(advice, "33%");
-        assert_contains(advice, "too rough");
-        assert_int_equal(judge(known, rate_of(850, PRECISE)).verdict, CHECK_OK);
+#define KNOWN(name, source, mibs) \
+    FOLDER(folder);               \
+    CLEANUP(store_closep) Store *name = open_with(folder, source, rate_of(mibs, PRECISE))
+
+TEST(a_drop_is_dated_and_only_accepting_it_makes_it_normal) {
+    KNOWN(known, SOURCE_MEASURED, 1000);
+    assert_int_equal(judge(known, 990).verdict, CHECK_OK);
+    Check first = judge(known, 800);
+    for (int i = 0; i < 20; i++) {
+        Check later = judge(known, 800);
+        assert_true(later.verdict == CHECK_DROP && later.since_at == first.measured_at);
+        assert_near(later.of_normal.ratio, 0.8, 0.001);
     }
+    assert_int_equal(conclude(known, watched(800, 0), true).verdict, CHECK_FIRST);
+    assert_int_equal(judge(known, 800).verdict, CHECK_OK);
+    assert_int_equal(judge(known, 640).verdict, CHECK_DROP);
+}
+
+TEST(checks_that_pass_do_not_move_the_level) {
+    KNOWN(known, SOURCE_MEASURED, 1000);
+    assert_int_equal(judge(known, 1400).verdict, CHECK_OK);
+    assert_near(judge(known, 1000).of_normal.ratio, 1, 0.001);
+    Check first_lower = judge(known, 950);
+    for (int i = 0; i < 10; i++)
+        assert_near(judge(known, 900).of_normal.ratio, 0.9, 0.001);
+    Check last = judge(known, 850);
+    assert_true(last.verdict == CHECK_DECLINE && last.since_at == first_lower.measured_at);
+    assert_near(last.of_normal.ratio, 0.85, 0.001);
+}
+
+TEST(short_readings_add_up_until_one_is_normal) {
+    KNOWN(known, SOURCE_MEASURED, 1000);
+    Rate slow = watched(750, 6 * SEC);
+    assert_int_equal(conclude(known, slow, false).verdict, CHECK_INCONCLUSIVE);
+    assert_contains(advice, "check again");
+    assert_int_equal(conclude(known, watched(1000, 0), false).verdict, CHECK_OK);
+    assert_int_equal(conclude(known, slow, false).verdict, CHECK_INCONCLUSIVE);
+    assert_int_equal(conclude(known, slow, false).verdict, CHECK_DROP);
 }
 
 TEST(a_drive_stays_slow_against_its_import_however_often_it_is_checked) {
-    FOLDER(folder);
-    CLEANUP(store_closep) Store *known = open_with(folder, SOURCE_IMPORTED, rate_of(699, PRECISE));
+    KNOWN(known, SOURCE_IMPORTED, 699);
     for (int i = 0; i < 3; i++)
-        assert_int_equal(judge(known, rate_of(321, PRECISE)).verdict, CHECK_DROP);
-    assert_int_equal(judge(known, rate_of(650, PRECISE)).verdict, CHECK_OK);
+        assert_int_equal(judge(known, 321).verdict, CHECK_DROP);
+    assert_int_equal(judge(known, 650).verdict, CHECK_OK);
 }
 
 TEST(falling_short_takes_both_a_large_loss_and_intervals_apart) {
@@ -115,8 +146,8 @@ TEST(a_cliff_is_passed_whole_or_not_at_all) {
     assert_true(job.cliff.cliff_bytes == 0 && job.time_usec == 5 * SEC);
 }
 
-RUN_TESTS(T(a_rough_reading_neither_passes_a_slow_drive_nor_hides_a_later_drop),
-          T(a_rough_result_does_not_pass_a_drive_at_a_third_of_its_speed),
+RUN_TESTS(T(a_drop_is_dated_and_only_accepting_it_makes_it_normal),
+          T(checks_that_pass_do_not_move_the_level), T(short_readings_add_up_until_one_is_normal),
           T(a_drive_stays_slow_against_its_import_however_often_it_is_checked),
           T(falling_short_takes_both_a_large_loss_and_intervals_apart),
           T(a_drive_is_like_a_known_one_unless_it_may_be_slower_or_is_surely_faster),

@@ -1,7 +1,7 @@
 /* Device identity, on a made-up sysfs; and what makes a result stale. */
 #include "base/text.h"
 #include "daemon/device/health.h"
-#include "daemon/registry/stale.h"
+#include "model/stale.h"
 #include "proto/export.h"
 #include "tests/unit/unit.h"
 

@@ -46,10 +46,11 @@ TEST(a_share_is_of_the_recommendation_and_spans_both_intervals) {
 }
 
 TEST(the_best_with_a_layout_is_judged_in_both_directions) {
-    Recommendation answer = recommending(aio_of(512, 32));
+    /* A block above 1 MiB pads the swap files differently. */
+    Recommendation answer = recommending(aio_of(2048, 32));
     Trial trials[] = {
-        trial_of(aio_of(512, 32), DIRECTION_READ, 10),
-        trial_of(aio_of(512, 32), DIRECTION_WRITE, 10),
+        trial_of(aio_of(2048, 32), DIRECTION_READ, 10),
+        trial_of(aio_of(2048, 32), DIRECTION_WRITE, 10),
         trial_of(aio_of(64, 4), DIRECTION_READ, 11),
         trial_of(aio_of(64, 4), DIRECTION_WRITE, 90),
         trial_of(aio_of(64, 8), DIRECTION_READ, 20),
@@ -58,8 +59,9 @@ TEST(the_best_with_a_layout_is_judged_in_both_directions) {
     };
     RunReply measured = {.trials = {.items = trials, .n = LENGTH(trials)}};
     assert_int_equal(ranking_best_with_layout(&answer, &measured, aio_of(64, 1)).queue_depth, 8);
-    assert_int_equal(ranking_best_with_layout(&answer, &measured, aio_of(512, 1)).queue_depth, 32);
-    assert_int_equal(ranking_best_with_layout(&answer, &measured, aio_of(128, 1)).threads, 0);
+    assert_int_equal(ranking_best_with_layout(&answer, &measured, aio_of(1024, 1)).queue_depth, 8);
+    assert_int_equal(ranking_best_with_layout(&answer, &measured, aio_of(2048, 1)).queue_depth, 32);
+    assert_int_equal(ranking_best_with_layout(&answer, &measured, aio_of(4096, 1)).threads, 0);
 }
 
 RUN_TESTS(T(a_share_is_of_the_recommendation_and_spans_both_intervals),

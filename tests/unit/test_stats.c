@@ -25,6 +25,26 @@ TEST(the_trimmed_mean_holds_its_coverage_through_a_stall) {
     assert_in_range(held, 1840, 1960);
 }
 
+TEST(one_stall_does_not_move_the_mean_of_a_few_values) {
+    for (size_t n = 3; n <= 5; n++) {
+        double values[] = {1000, 3, 3, 3, 3};
+        assert_near(trimmed_mean(values, n, &(double){0}).mean, 3, 1e-9);
+    }
+}
+
+TEST(a_series_holds_its_coverage_when_noise_outlasts_a_value) {
+    unsigned held = 0;
+    for (uint64_t seed = 0; seed < 2000; seed++) {
+        Random random = {seed};
+        double values[32];
+        for (size_t i = 0; i < LENGTH(values); i++)
+            values[i] = i % 8 ? values[i - 1] : sim_normal(&random);
+        held +=
+            fabs(plain_mean(values, LENGTH(values)).mean) <= series_margin(values, LENGTH(values));
+    }
+    assert_in_range(held, 1860, 1940);
+}
+
 /* The gain of a side that is `factor` times as fast, but for a stall in one side's first round. */
 static Ratio gain_with_stall(size_t n, double factor, size_t stalled_side) {
     Rounds rounds = {.n_sides = 2, .n = n};
@@ -35,7 +55,7 @@ static Ratio gain_with_stall(size_t n, double factor, size_t stalled_side) {
 }
 
 TEST(one_stall_neither_hides_a_gain_for_postgres_nor_a_loss) {
-    for (size_t n = 3; n <= MOST_ROUNDS; n++) {
+    for (size_t n = 3; n <= MOST_SERVER_ROUNDS; n++) {
         assert_near(gain_with_stall(n, 1.3, 1).ratio, 1.3, 1e-9);
         assert_near(gain_with_stall(n, 0.8, 0).ratio, 0.8, 1e-9);
     }
@@ -117,6 +137,8 @@ TEST(a_cache_that_drained_in_a_pause_does_not_hide_its_cliff) {
 RUN_TESTS(T(a_cache_that_drained_in_a_pause_does_not_hide_its_cliff),
           T(distributions_match_their_tables),
           T(the_trimmed_mean_holds_its_coverage_through_a_stall),
+          T(one_stall_does_not_move_the_mean_of_a_few_values),
+          T(a_series_holds_its_coverage_when_noise_outlasts_a_value),
           T(one_stall_neither_hides_a_gain_for_postgres_nor_a_loss),
           T(a_postgres_setting_that_is_behind_leaves_time_for_another),
           T(a_matrix_times_its_inverse_is_the_identity), T(a_factor_solves_its_matrix),

@@ -64,9 +64,9 @@ TEST(an_update_that_fails_half_way_leaves_nothing) {
     assert_ok(sql_run(store, "DROP TRIGGER jam", NULL, &error));
     assert_ok(store_update_job(store, &update, &error));
     assert_int_equal(number(store, count), 2);
-    SCOPED(Recommendation) back = {0};
-    assert_ok(store_get_recommendation(store, job.runs.items[0], &back, &error));
-    assert_true(schema_equal(&Recommendation_schema, &back, &run.recommendation));
+    SCOPED(Run) back = {0};
+    assert_ok(store_get_run(store, job.runs.items[0], &back, &error));
+    assert_true(schema_equal(&Recommendation_schema, &back.recommendation, &run.recommendation));
 }
 
 TEST(holds_do_not_survive_a_reboot) {

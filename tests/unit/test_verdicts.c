@@ -1,7 +1,7 @@
-/* Histograms, rounds and trends, on data with known parameters. */
+/* Histograms, comparisons and checks, on data with known parameters. */
 #include "render/contrast.h"
 #include "stats/estimate.h"
-#include "stats/trend.h"
+#include "tests/sim/checks.h"
 #include "tests/sim/duel.h"
 #include "tests/unit/unit.h"
 
@@ -44,45 +44,46 @@ TEST(a_comparison_under_noise_tells_unequal_things_apart_and_equal_ones_not) {
     assert_in_range(found, 195, 200);
 }
 
-/* Percentages of the first rate, up to a 0, each known to within 3%. */
-static Trend judge(const double *percents) {
-    Rate readings[MAX_READINGS];
-    size_t n = 0;
-    for (; percents[n] > 0; n++)
-        readings[n] = (Rate){(uint64_t)(1e6 * percents[n]), (uint64_t)(0.97e6 * percents[n]),
-                             (uint64_t)(1.03e6 * percents[n])};
-    return trend_judge(readings, n);
-}
-#define JUDGE(...) judge((const double[]){__VA_ARGS__, 0})
-
-TEST(a_drop_is_dated_and_never_becomes_normal) {
-    assert_int_equal(JUDGE(100).verdict, CHECK_FIRST);
-    assert_int_equal(JUDGE(100, 97).verdict, CHECK_OK);
-    assert_int_equal(JUDGE(100, 80).verdict, CHECK_DROP);
-    Trend trend = JUDGE(100, 101, 99, 80, 80, 80, 80, 80, 80, 80, 80, 80);
-    assert_true(trend.verdict == CHECK_DROP && trend.since == 3);
-    assert_near(trend.of_normal.ratio, 0.8, 0.01);
-    assert_int_equal(JUDGE(100, 101, 50, 100).verdict, CHECK_OK);
-    assert_int_equal(JUDGE(100, 101, 50, 100, 85).verdict, CHECK_DROP);
-    assert_int_equal(JUDGE(100, 100, 140, 100).verdict, CHECK_OK);
+TEST(noise_alone_is_rarely_called_a_drop) {
+    unsigned alarms = 0;
+    for (uint64_t seed = 1; seed <= 100; seed++) {
+        Patient patient;
+        patient_sweep(&patient, drive_draw(seed), 1);
+        for (int i = 0; i < 10; i++)
+            alarms += patient_check(&patient, 1, 0) == LOSS_PROVEN;
+    }
+    assert_in_range(alarms, 0, 1);
 }
 
-TEST(a_drive_that_always_swings_needs_a_larger_drop) {
-    assert_int_equal(JUDGE(100, 120, 95, 118, 100, 122, 92).verdict, CHECK_OK);
-    assert_int_equal(JUDGE(100, 120, 95, 118, 100, 122, 50).verdict, CHECK_DROP);
-    assert_int_equal(JUDGE(100, 50, 100, 85).verdict, CHECK_DROP);
+TEST(the_first_check_finds_a_quarter_lost_on_a_drive_of_its_own) {
+    unsigned found = 0;
+    for (uint64_t seed = 1; seed <= 100; seed++) {
+        Drive drive = drive_draw(seed);
+        drive.neighbour = 0;
+        Patient patient;
+        patient_sweep(&patient, drive, 1);
+        found += patient_check(&patient, 0.75, 0) == LOSS_PROVEN;
+    }
+    assert_in_range(found, 90, 100);
 }
 
-TEST(a_slow_slide_is_a_decline) {
-    Trend trend = JUDGE(100, 100, 100, 100, 99, 98, 96, 95, 94, 92, 91, 90, 89, 88);
-    assert_true(trend.verdict == CHECK_DECLINE && trend.since == 6);
-    assert_near(trend.of_normal.ratio, 0.88, 0.01);
-    assert_int_equal(JUDGE(100, 96, 92, 88, 84, 80).verdict, CHECK_DECLINE);
-    assert_int_equal(JUDGE(100, 100, 100, 100, 99, 98, 96, 95, 94, 92, 91, 90, 89, 100).verdict,
-                     CHECK_OK);
+TEST(checks_too_short_for_a_verdict_add_up_to_one) {
+    unsigned at_first = 0, at_last = 0;
+    for (uint64_t seed = 1; seed <= 40; seed++) {
+        Patient patient;
+        patient_sweep(&patient, drive_draw(seed), 1);
+        Loss loss = patient_check(&patient, 0.5, 15 * SEC);
+        at_first += loss == LOSS_PROVEN;
+        for (int i = 0; i < 11; i++)
+            loss = patient_check(&patient, 0.5, 15 * SEC);
+        at_last += loss == LOSS_PROVEN;
+    }
+    assert_in_range(at_first, 0, 20);
+    assert_in_range(at_last, 36, 40);
 }
 
 RUN_TESTS(T(a_histogram_has_the_quantiles_of_its_values), T(each_verdict_on_a_ratio),
           T(a_comparison_under_noise_tells_unequal_things_apart_and_equal_ones_not),
-          T(a_drop_is_dated_and_never_becomes_normal),
-          T(a_drive_that_always_swings_needs_a_larger_drop), T(a_slow_slide_is_a_decline))
+          T(noise_alone_is_rarely_called_a_drop),
+          T(the_first_check_finds_a_quarter_lost_on_a_drive_of_its_own),
+          T(checks_too_short_for_a_verdict_add_up_to_one))

@@ -1,17 +1,12 @@
 /* Two settings, engines or mounts, in shuffled turns. */
 #include "daemon/worker/benches/bench.h"
+#include "daemon/worker/strategies/contest.h"
 #include "render/contrast.h"
-
-enum { LEAST_ROUNDS = 5 };
-
-/* A trial with fewer bytes than this many times those in flight would not show its setting. */
-enum { LEAST_WINDOWS = 3 };
 
 /* A point's variant is its side. Two sides share one pool where they can, so that nothing else
  * differs between them. */
 typedef struct Sides {
     BenchPool pools[2];
-    uint64_t transfer_bytes; /* Of all ranks. */
 } Sides;
 
 static Needs needs(const JobSpec *job) {
@@ -31,9 +26,7 @@ static Needs needs(const JobSpec *job) {
 static int trial(void *state, Point *point, const TrialRequest *request, Sample *ret,
                  Error *error) {
     const Sides *sides = state;
-    TrialRequest transfer = *request;
-    transfer.bytes = MIN(request->bytes, sides->transfer_bytes);
-    return bench_pool_trial(&sides->pools[point->variant], point, &transfer, ret, error);
+    return bench_pool_trial(&sides->pools[point->variant], point, request, ret, error);
 }
 
 static int open_pools(Bench *bench, Sides *ret, Error *error) {
@@ -45,20 +38,7 @@ static int open_pools(Bench *bench, Sides *ret, Error *error) {
     ret->pools[1] = ret->pools[0];
     if (r == 0 && (last_directory > 0 || sides[0].engine != sides[1].engine))
         r = bench_open_pool(bench, last_directory, sides[1].engine, largest, &ret->pools[1], error);
-    ret->transfer_bytes = bench->file_bytes * bench->job->workload.ranks;
     return r;
-}
-
-/* Deep queues need long trials, so the write budget allows them fewer rounds. */
-static unsigned count_rounds(const Bench *bench) {
-    const JobSpec *job = bench->job;
-    if (!job->workload.write)
-        return MOST_ROUNDS;
-    uint64_t window =
-        MAX(aio_window_bytes(job->sides.items[0].aio), aio_window_bytes(job->sides.items[1].aio));
-    uint64_t trial_bytes = MIN(LEAST_WINDOWS * window, bench->file_bytes) * job->workload.ranks;
-    uint64_t affordable = runner_writes_left(bench->runner) / (2 * trial_bytes);
-    return (unsigned)MAX(MIN(affordable, MOST_ROUNDS), LEAST_ROUNDS);
 }
 
 /* Returns whether the point has figures. */
@@ -110,8 +90,11 @@ static int run(Bench *bench, Error *error) {
                 bench_add(
                     bench,
                     (Point){.direction = d, .aio = job->sides.items[side].aio, .variant = side});
-    r = bench_measure(bench, count_rounds(bench), (PointWork){.run = trial, .state = &sides},
-                      error);
+    Contest contest = {.shape = {.file_bytes = bench->file_bytes, .clients = job->workload.ranks},
+                       .workload = &job->workload,
+                       .work = {.run = trial, .state = &sides}};
+    r = bench_measure(bench, contest_rounds(&contest, bench->points, bench->runner),
+                      contest_work(&contest), error);
     if (r < 0)
         return r;
     FOR_EACH(point, bench->points) {

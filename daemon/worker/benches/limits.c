@@ -171,6 +171,7 @@ static void tabulate_peaks(Bench *bench, double bandwidth[DIRECTION_END],
 
 static void tabulate_depths(Bench *bench, uint64_t target_usec, uint32_t deepest[DIRECTION_END]) {
     build_table(&bench->out, "Small random requests against depth", "direction", "depth");
+    bool exceeded[DIRECTION_END] = {0};
     FOR_EACH(point, bench->points) {
         uint32_t depth = point->aio.queue_depth;
         if (point->variant != TEST_DEPTH ||
@@ -179,7 +180,9 @@ static void tabulate_depths(Bench *bench, uint64_t target_usec, uint32_t deepest
         bench_figure(bench, "iops", point, METRIC_REQUESTS);
         bench_figure(bench, "median", point, METRIC_MEDIAN);
         bench_figure(bench, "p99", point, METRIC_P99);
-        if (point_figure(point, METRIC_P99).value <= (double)target_usec)
+        /* The advice covers every depth up to the one that it names. */
+        exceeded[point->direction] |= point_figure(point, METRIC_P99).value > (double)target_usec;
+        if (!exceeded[point->direction])
             deepest[point->direction] = depth;
     }
 }
@@ -188,10 +191,11 @@ static void advise_depth(Bench *bench, Direction direction, uint32_t deepest,
                          uint64_t target_usec) {
     const char *target = FIGURE_TEXT(UNIT_MICROSECONDS, (double)target_usec);
     if (deepest)
-        ADVISE(bench, "A queue depth of up to %u kept %s p99 under %s.", deepest,
+        ADVISE(bench, "Every queue depth up to %u kept %s p99 within %s.", deepest,
                direction_names[direction], target);
     else
-        ADVISE(bench, "No queue depth kept %s p99 under %s.", direction_names[direction], target);
+        ADVISE(bench, "Even a queue depth of 1 took %s p99 over %s.", direction_names[direction],
+               target);
 }
 
 static void conclude(Bench *bench) {
@@ -207,9 +211,16 @@ static void conclude(Bench *bench) {
         advise_depth(bench, DIRECTION_WRITE, deepest[DIRECTION_WRITE], target_usec);
         return;
     }
-    ADVISE(bench, "Plan for at most %s or %.0f IOPS for reads, and %s or %.0f IOPS for writes.",
-           RATE_TEXT(bandwidth[DIRECTION_READ]), iops[DIRECTION_READ],
-           RATE_TEXT(bandwidth[DIRECTION_WRITE]), iops[DIRECTION_WRITE]);
+    ADVISE(bench, "Reads reached %s or %.0f IOPS", RATE_TEXT(bandwidth[DIRECTION_READ]),
+           iops[DIRECTION_READ]);
+    if (bench->study->sustained.direction)
+        ADVISE(bench, ", and writes sustain %s or %.0f IOPS.",
+               RATE_TEXT(bandwidth[DIRECTION_WRITE]), iops[DIRECTION_WRITE]);
+    else
+        ADVISE(bench,
+               ", and writes %s or %.0f IOPS in a short run. For the write rate to plan with, add "
+               "--sustained.",
+               RATE_TEXT(bandwidth[DIRECTION_WRITE]), iops[DIRECTION_WRITE]);
 }
 
 static int run(Bench *bench, Error *error) {

@@ -19,7 +19,7 @@ static Request next_sequential_request(Slice *slice) {
     size = MIN(size, slice->size_bytes - slice->cursor);
     Laps *laps = &slice->laps;
     Request request = {.data = slice->buffer + offset,
-                       .offset = laps->current * laps->size_bytes + offset,
+                       .offset = slice->shift_bytes + laps->current * laps->size_bytes + offset,
                        .size = (uint32_t)size};
     slice->cursor += size;
     if (slice->cursor == slice->size_bytes) {

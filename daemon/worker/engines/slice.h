@@ -36,6 +36,8 @@ typedef struct Slice {
     uint64_t cursor;             /* Of the next sequential request in the slice. It wraps round. */
     uint64_t bytes;              /* Still to be requested. */
     Laps laps;
+    uint64_t shift_bytes; /* Sequential requests lie this much further on in the file than in the
+                             buffer. */
     uint64_t deadline_usec;
     WarmUp *warm_up;
     Random random;

@@ -59,7 +59,8 @@ typedef struct JobPlan {
     SettingList candidates; /* For a sweep or a check, from the plainest. */
     bool defaults_fit;      /* The profile's defaults can run here, so a gain can be measured. */
     Setting bulk;           /* Fills the files. It is fast on most drives. */
-    uint64_t spread_bytes;  /* The size of a file that writes are spread over, or 0. */
+    uint64_t wanted_file_bytes; /* A slow fill gets more time until the files have this much. */
+    uint64_t spread_bytes;      /* The size of a file that writes are spread over, or 0. */
 } JobPlan;
 
 void job_plan_clear(JobPlan *plan);

@@ -26,6 +26,7 @@ int runner_init(Runner *runner, const RunnerSetup *setup, Error *error) {
         .job = setup->input.job,
         .plan = setup->plan,
         .random = {setup->seed},
+        .time_usec = plan->time_usec,
         .end_usec = setup->start_usec + less_by(plan->time_usec, closing_usec(plan->time_usec)),
         .max_write_bytes = plan->max_write_bytes,
         .write_unit_bytes = 1,
@@ -52,6 +53,22 @@ uint64_t runner_now(const Runner *runner) {
     return runner->setup.now ? runner->setup.now(runner->setup.userdata) : now_usec();
 }
 
+void runner_pause(const Runner *runner, uint64_t usec) {
+    if (runner->setup.pause)
+        runner->setup.pause(runner->setup.userdata, usec);
+    else
+        usleep((useconds_t)usec);
+}
+
+void runner_extend(Runner *runner, uint64_t usec, uint64_t write_bytes) {
+    uint64_t cap = runner->setup.input.limits.write_cap_bytes ?: UINT64_MAX;
+    runner->max_write_bytes = MIN(runner->max_write_bytes + write_bytes, cap);
+    runner->time_usec += usec;
+    runner->end_usec += usec;
+    /* The daemon must hear of the new end before the old one passes. */
+    runner->reported_usec = 0;
+}
+
 void runner_saw_write_speed(Runner *runner, double speed) {
     uint64_t earned =
         (uint64_t)(TRUSTED_SPEED_SHARE * speed * (double)runner->plan->summary.write_usec);
@@ -65,7 +82,7 @@ static int report_progress(Runner *runner, Phase phase, Error *error) {
         (runner->reported_usec && now < runner->reported_usec + REPORT_EVERY_USEC))
         return 0;
     runner->reported_usec = now;
-    uint64_t remaining_usec = less_by(runner->plan->summary.time_usec, runner_elapsed(runner));
+    uint64_t remaining_usec = less_by(runner->time_usec, runner_elapsed(runner));
     Progress progress = {
         .phase = phase,
         .elapsed_usec = runner_elapsed(runner),
@@ -92,6 +109,8 @@ static void complete_sample(const Runner *runner, const TrialRequest *request, S
         sample->start_usec = less_by(runner_now(runner), sample->usec);
     if (sample->speed == 0 && sample->usec > 0)
         sample->speed = (double)sample->bytes / (double)sample->usec;
+    if (sample->nominal_speed == 0)
+        sample->nominal_speed = sample->speed;
 }
 
 static int record(Runner *runner, const TrialRequest *request, const Sample *sample, Error *error) {
@@ -127,15 +146,25 @@ static int record(Runner *runner, const TrialRequest *request, const Sample *sam
     return 0;
 }
 
+static bool is_busy(Runner *runner) {
+    bool busy = false;
+    for (size_t i = 0; i < runner->setup.n_directories; i++)
+        busy |= traffic_is_busy(&runner->traffic[i], runner->setup.idle_bytes_per_second,
+                                runner_now(runner));
+    return busy;
+}
+
+/* The journal, and a program that a workload runs, do I/O for us that we cannot count. So traffic
+ * is another program's only if it goes on while we do nothing. */
 static int give_way_if_busy(Runner *runner, Error *error) {
-    for (size_t i = 0; runner->job->unattended && i < runner->setup.n_directories; i++) {
-        if (traffic_is_busy(&runner->traffic[i], runner->setup.idle_bytes_per_second,
-                            runner_now(runner))) {
-            runner->gave_way = true;
-            return fail(error, EBUSY, "gave way to other I/O on the device");
-        }
-    }
-    return 0;
+    if (!runner->job->unattended || runner_time_left(runner) < TRAFFIC_WINDOW_USEC ||
+        !is_busy(runner))
+        return 0;
+    runner_pause(runner, TRAFFIC_WINDOW_USEC);
+    if (!is_busy(runner))
+        return 0;
+    runner->gave_way = true;
+    return fail(error, EBUSY, "gave way to other I/O on the device");
 }
 
 int runner_trial(Runner *runner, Work work, TrialRequest request, Sample *ret, Error *error) {

@@ -30,6 +30,9 @@ typedef struct Sample {
     /* A workload may leave out the rest. */
     uint64_t start_usec;
     double speed; /* What the trial foretells for the whole stream, if that is not bytes / usec. */
+    /* The same, for the work as the job asked for it. A sweep and a check may have files of
+     * different sizes, and this is what can be compared between them. */
+    double nominal_speed;
     double requests;
     Histogram latency;
     uint64_t warm_bytes, warm_usec; /* As in Trial. */
@@ -53,7 +56,8 @@ typedef struct RunnerSetup {
     uint64_t idle_bytes_per_second; /* Other programs may move this much without a warning. */
     uint64_t seed;
 
-    uint64_t (*now)(void *userdata); /* NULL for the monotonic clock. */
+    uint64_t (*now)(void *userdata);              /* NULL for the monotonic clock. */
+    void (*pause)(void *userdata, uint64_t usec); /* Goes with `now`. */
     /* Is told of the progress now and then, with the trials since last time. May be NULL. */
     int (*report)(void *userdata, const Progress *progress, const TrialList *trials, Error *error);
     void *userdata;
@@ -65,6 +69,7 @@ typedef struct Runner {
     const JobPlan *plan;
     Random random;
 
+    uint64_t time_usec;
     uint64_t end_usec; /* The last trial's deadline, which leaves time to clear up. */
     uint64_t max_write_bytes;
     uint64_t write_unit_bytes; /* A write that the budget cuts short is a multiple of this. */
@@ -93,6 +98,11 @@ int runner_init(Runner *runner, const RunnerSetup *setup, Error *error);
 void runner_done(Runner *runner);
 
 uint64_t runner_now(const Runner *runner);
+
+void runner_pause(const Runner *runner, uint64_t usec);
+
+/* Adds to the budgets, as far as the cap on writes allows. */
+void runner_extend(Runner *runner, uint64_t usec, uint64_t write_bytes);
 
 static inline uint64_t runner_elapsed(const Runner *runner) {
     return runner_now(runner) - runner->setup.start_usec;

@@ -10,11 +10,12 @@
 #define LONGEST_STEP_USEC SEC   /* So that the progress keeps moving. */
 #define USELESS_STEP_SHARE 0.05 /* Of what the files have: too little to go on for. */
 
+#define LONGEST_FILL_SHARE 0.4 /* Of the time. */
+
 #define PIECE_BYTES (8 * MIB) /* Of a plain file, written at a time. */
 
 int runner_fill(Runner *runner, Work work, const Fill *fill, Filled *ret, Error *error) {
     double budget_usec = (double)runner->plan->summary.time_usec;
-    double allowed_usec = fill->time_share * budget_usec;
     double step = fmin(budget_usec / USEC_FOR_FIRST_MIB * MIB, LARGEST_FIRST_STEP_BYTES);
     uint64_t start_usec = runner_now(runner);
     uint64_t filled = 0;
@@ -40,6 +41,9 @@ int runner_fill(Runner *runner, Work work, const Fill *fill, Filled *ret, Error 
          * take as long again as writing it. */
         double speed = fmax((double)filled / writing_usec, (double)bytes / (double)sample.usec);
         double elapsed_usec = (double)(runner_now(runner) - start_usec);
+        double allowed_usec =
+            budget_usec *
+            (filled < runner->plan->wanted_file_bytes ? LONGEST_FILL_SHARE : fill->time_share);
         double left_usec = fmin(allowed_usec - writing_usec, 2 * allowed_usec - elapsed_usec);
         /* Half of what is left, in case the device is about to slow down. */
         step = fmin(2 * (double)bytes, speed * fmin(left_usec / 2, LONGEST_STEP_USEC));

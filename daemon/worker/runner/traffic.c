@@ -40,7 +40,7 @@ static bool exceeds(uint64_t foreign, uint64_t overhead, uint64_t bytes_per_seco
 
 bool traffic_is_busy(Traffic *traffic, uint64_t bytes_per_second, uint64_t now_usec) {
     uint64_t seen[DIRECTION_END], usec = now_usec - traffic->window_usec;
-    if (usec < SEC || !read_seen(traffic, seen))
+    if (usec < TRAFFIC_WINDOW_USEC || !read_seen(traffic, seen))
         return false;
     bool busy =
         exceeds(less_by(foreign_bytes(traffic, seen), traffic->window_foreign_bytes),

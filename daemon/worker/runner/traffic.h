@@ -4,6 +4,8 @@
 
 #include "daemon/device/device.h"
 
+#define TRAFFIC_WINDOW_USEC SEC
+
 typedef struct Traffic {
     const char *sysfs;
     Counters counters;
@@ -18,8 +20,8 @@ void traffic_start(Traffic *traffic, const char *sysfs, const Counters *counters
 /* Counts our own I/O at one of `n` directories, of which several may share a drive. */
 void traffic_count_own(Traffic *all, size_t n, size_t at, Direction direction, uint64_t bytes);
 
-/* Call with none of our I/O in flight. Whether, in the second or so just ended, others moved more
- * than `bytes_per_second`, beyond what the filesystem does on our behalf. */
+/* Call with none of our I/O in flight. Whether, in the window that has just ended, others moved
+ * more than `bytes_per_second`, beyond what the filesystem does on our behalf. */
 bool traffic_is_busy(Traffic *traffic, uint64_t bytes_per_second, uint64_t now_usec);
 
 /* Adds `busy` or `not_direct` where the totals call for it. */

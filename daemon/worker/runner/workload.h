@@ -23,6 +23,10 @@ typedef struct OpenWorkload {
     /* Optional: the size of a trial of about `wanted_bytes` that still tells of this setting. */
     uint64_t (*trial_bytes)(void *state, size_t stream, Setting setting, double wanted_bytes);
 
+    /* Optional: how many times too low Sample.nominal_speed may be with this setting, because the
+     * files are too small for it. */
+    double (*size_factor)(void *state, Setting setting);
+
     /* Optional hints. A search tries the guesses first. With a shortlist, it chooses among those
      * settings alone: a few dozen, far enough apart that noise seldom changes the answer. */
     Setting guesses[MAX_GUESSES];

@@ -270,7 +270,8 @@ int confirm_rates(Sweep *sweep, Setting pick, bool thorough, Rate ret[MAX_STREAM
         double factor = exp(fmin(rate_margin(sweep, s, &tallies[s]), WIDEST_MARGIN));
         ret[s] = (Rate){.bytes_per_second = (uint64_t)rate,
                         .low = (uint64_t)(rate / factor),
-                        .high = (uint64_t)(rate * factor)};
+                        .high = (uint64_t)(rate * factor),
+                        .peak = sweep_peak_speed(sweep, pick, s) * SEC / rate};
     }
     /* A warning names one stream, and a cliff in writes is the likelier and the weightier. */
     for (size_t s = sweep->workload->n_streams; r == 0 && s > 0; s--)

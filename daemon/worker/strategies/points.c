@@ -44,7 +44,10 @@ static double metric_of(const Sample *sample, Metric metric) {
     }
 }
 
-static void keep(Point *point, unsigned round, const Sample *sample) {
+static void keep(Point *point, unsigned round, Sample *sample) {
+    /* A short trial counts at the speed that it foretells for a whole transfer. */
+    if (sample->speed > 0)
+        sample->usec = (uint64_t)MAX(llround((double)sample->bytes / sample->speed), 1);
     point->total.bytes += sample->bytes;
     point->total.requests += sample->requests;
     point->total.usec += sample->usec;
@@ -162,7 +165,7 @@ Figure point_figure(const Point *point, Metric metric) {
     size_t n = gather_logs(point, metric, logs);
     double margin = UNKNOWN_MARGIN;
     if (n >= 2)
-        margin = hypot(student_95((double)n - 1) * plain_mean(logs, n).sd, UNSEEN_MARGIN);
+        margin = hypot(series_margin(logs, n), UNSEEN_MARGIN);
     double value = point->total.usec > 0 ? metric_of(&point->total, metric) : 0;
     double factor = ratio_of(0, margin).high;
     return (Figure){

@@ -9,6 +9,7 @@
 #include "daemon/worker/strategies/grid.h"
 #include "daemon/worker/strategies/saturate.h"
 #include "daemon/worker/strategies/search.h"
+#include "daemon/worker/strategies/watch.h"
 
 /* The long budgets of a grid and of a sustained sweep are meant for their first phase. */
 #define LATE_SEARCH_USEC (40 * SEC)
@@ -199,9 +200,12 @@ int strategy_check(Runner *runner, const OpenWorkload *workload, StrategyResult 
                         .tried = 1},
     };
     sweep_set_best(&sweep, job->checked);
+    uint64_t start_usec = runner_now(runner);
     int r = job->cliff.cliff_bytes ? saturate_past(&sweep, &job->cliff) : 0;
     if (r == 0)
         r = confirm_rates(&sweep, result.setting, true, result.rates);
+    if (r == 0)
+        r = watch_run(&sweep, start_usec, result.rates);
     if (r < 0)
         return r;
     *ret = result;

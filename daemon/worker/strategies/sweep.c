@@ -26,6 +26,7 @@ void sweep_init(Sweep *sweep, Runner *runner, const OpenWorkload *workload, Erro
 void sweep_done(Sweep *sweep) {
     for (size_t s = 0; s < MAX_STREAMS; s++)
         free(sweep->histories[s].items);
+    free(sweep->peaks.items);
 }
 
 size_t sweep_main_stream(const Sweep *sweep, Direction direction) {
@@ -116,6 +117,29 @@ static uint64_t cut_to_spare_rates(const Sweep *sweep, uint64_t bytes) {
     return bytes <= spare_bytes ? bytes : round_down(spare_bytes, runner->write_unit_bytes);
 }
 
+static Peaks *find_peaks(const Sweep *sweep, Setting setting) {
+    FOR_EACH(peaks, sweep->peaks)
+        if (setting_equal(peaks->setting, setting))
+            return peaks;
+    return NULL;
+}
+
+static int note_peak(Sweep *sweep, const TrialRequest *request, const Sample *sample) {
+    if (request->phase == PHASE_SOAK)
+        return 0;
+    Peaks *peaks = find_peaks(sweep, request->setting) ?: LIST_APPEND(sweep->peaks);
+    if (!peaks)
+        return fail_memory(sweep->error);
+    peaks->setting = request->setting;
+    peaks->speeds[request->stream] = fmax(peaks->speeds[request->stream], sample->nominal_speed);
+    return 0;
+}
+
+double sweep_peak_speed(const Sweep *sweep, Setting setting, size_t stream) {
+    const Peaks *peaks = find_peaks(sweep, setting);
+    return peaks && !sweep_is_past_cliff(sweep, stream) ? peaks->speeds[stream] : 0;
+}
+
 static int run_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
     request.direction = sweep->workload->streams[request.stream].direction;
     if (request.phase == PHASE_RATE)
@@ -133,7 +157,7 @@ static int run_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
         if (setting_is_default(request.setting))
             sweep->defaults_peaks[request.stream] =
                 fmax(sweep->defaults_peaks[request.stream], ret->speed);
-        return r;
+        return note_peak(sweep, &request, ret) ?: r;
     }
     sweep->last_failure = ret->error_code < 0 ? ret->error_code : -EIO;
     sweep->failures_in_a_row++;
@@ -192,4 +216,35 @@ void sweep_set_best(Sweep *sweep, Setting best) {
         memset(sweep->latest_speeds, 0, sizeof sweep->latest_speeds);
     sweep->runner->best = best;
     sweep->runner->best_speed = bytes / sweep_work_usec(sweep);
+}
+
+Rate rate_of_direction(const OpenWorkload *workload, const Rate rates[MAX_STREAMS],
+                       Direction direction) {
+    double bytes = 0;
+    double seconds = 0;
+    double longest = 0;
+    double shortest = 0;
+    double peak_seconds = 0;
+    Rate all = {.watched_usec = UINT64_MAX};
+    for (size_t s = 0; s < workload->n_streams; s++) {
+        const Stream *stream = &workload->streams[s];
+        const Rate *rate = &rates[s];
+        if (stream->direction != direction)
+            continue;
+        double stream_seconds = (double)stream->bytes / (double)MAX(rate->bytes_per_second, 1);
+        bytes += (double)stream->bytes;
+        seconds += stream_seconds;
+        longest += (double)stream->bytes / (double)MAX(rate->low, 1);
+        shortest += (double)stream->bytes / (double)MAX(rate->high, 1);
+        peak_seconds += rate->peak > 0 ? stream_seconds / rate->peak : INFINITY;
+        all.peak_margin = fmax(all.peak_margin, rate->peak_margin);
+        all.watched_usec = MIN(all.watched_usec, rate->watched_usec);
+    }
+    if (bytes == 0)
+        return (Rate){0};
+    all.bytes_per_second = (uint64_t)(bytes / seconds + 0.5);
+    all.low = (uint64_t)(bytes / longest + 0.5);
+    all.high = (uint64_t)(bytes / shortest + 0.5);
+    all.peak = seconds / peak_seconds;
+    return all;
 }

@@ -5,6 +5,12 @@
 #include "daemon/worker/runner/workload.h"
 #include "daemon/worker/strategies/history.h"
 
+/* A setting's fastest trial in each stream, by Sample.nominal_speed. */
+typedef struct Peaks {
+    Setting setting;
+    double speeds[MAX_STREAMS];
+} Peaks;
+
 typedef struct Sweep {
     Runner *runner;
     const OpenWorkload *workload;
@@ -17,7 +23,8 @@ typedef struct Sweep {
     double whole_usec; /* For its longest trial in every stream. 0 until a search knows. */
     History histories[MAX_STREAMS];
     double defaults_peaks[MAX_STREAMS]; /* The fastest trial of the defaults. */
-    bool has_rate[MAX_STREAMS];         /* It has had a trial of the rate phase. */
+    LIST(Peaks) peaks;
+    bool has_rate[MAX_STREAMS]; /* It has had a trial of the rate phase. */
 
     Setting bulk;                /* Fills a cache. It is the plan's, unless the caller sets it. */
     Sustained sustained;         /* With a cliff, trials in its direction are kept beyond it. */
@@ -33,6 +40,11 @@ void sweep_done(Sweep *sweep);
 
 static inline bool sweep_writes(const Sweep *sweep, size_t stream) {
     return sweep->workload->streams[stream].direction == DIRECTION_WRITE;
+}
+
+static inline bool sweep_is_past_cliff(const Sweep *sweep, size_t stream) {
+    return sweep->sustained.cliff_bytes &&
+           sweep->workload->streams[stream].direction == sweep->sustained.direction;
 }
 
 static inline double sweep_budget_usec(const Sweep *sweep) {
@@ -78,3 +90,11 @@ int sweep_required_trial(Sweep *sweep, TrialRequest request, Sample *ret);
 
 /* Tells the runner of the best setting so far, once `speeds` are its. */
 void sweep_set_best(Sweep *sweep, Setting best);
+
+/* 0 if it has had no trial in that stream, or if a cache that drains makes single trials too fast.
+ */
+double sweep_peak_speed(const Sweep *sweep, Setting setting, size_t stream);
+
+/* The rate of all the workload's streams in one direction: their bytes over their time. */
+Rate rate_of_direction(const OpenWorkload *workload, const Rate rates[MAX_STREAMS],
+                       Direction direction);

@@ -12,7 +12,8 @@ static int open_files(Runner *runner, Training *training, Error *error) {
                         .scratch_bytes = runner->plan->summary.transfer_bytes,
                         .seed = random_next(&runner->random)};
     for (uint32_t rank = 0; rank < spec.ranks; rank++) {
-        int r = runner_open_file(runner, 0, spec.scratch_bytes, &training->scratch[rank], error);
+        int r = runner_open_file(runner, 0, runner->plan->spread_bytes ?: spec.scratch_bytes,
+                                 &training->scratch[rank], error);
         if (r < 0)
             return r;
     }
@@ -98,6 +99,9 @@ static int open_training(Runner *runner, OpenWorkload *ret, Error *error) {
     r = fill_files(runner, ret->work, &filled, error);
     if (r < 0)
         return r;
+    /* The part beyond the fill must hold the longest write. */
+    if (runner->plan->spread_bytes >= 2 * filled.file_bytes)
+        training->sampler.spread_bytes = runner->plan->spread_bytes;
     list_streams(training, filled.speed, ret);
     ret->reserved_usec = step_reserved_usec(runner, training);
     ret->reserved_write_bytes = step_reserved_write_bytes(runner, training);

@@ -52,6 +52,7 @@ static Slice slice_of(const Mover *mover, uint32_t file) {
                    .setting = handles->setting,
                    .buffer = handles->buffers + mover->rank * handles->spec.scratch_bytes,
                    .offset = file_offset + mover->index * bytes,
+                   .shift_bytes = batch->shift_bytes,
                    .size_bytes = bytes,
                    .bytes = bytes,
                    .deadline_usec = handles->deadline_usec,

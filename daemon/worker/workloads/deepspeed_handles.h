@@ -25,6 +25,7 @@ DEFINE_CLEANUP(Handles *, handles_free)
 typedef struct FileBatch {
     uint64_t offset, file_bytes;
     uint32_t files;
+    uint64_t shift_bytes; /* As in Slice. */
 
     /* The outcome, for all ranks. By warm_usec, a first queue's worth of warm_bytes was done; both
      * are 0 where that could not be timed. */

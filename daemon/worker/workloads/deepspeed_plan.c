@@ -6,9 +6,6 @@
 #include "training/load.h"
 
 #define DEFAULT_TIME_USEC (20 * SEC)
-#define SUSTAINED_TIME_USEC (5 * MINUTE)
-#define SUSTAINED_WRITE_BYTES (256 * GIB)
-#define SUSTAINED_WRITE_USEC (2 * MINUTE)
 
 /* What a grid's default budgets allow for each of its settings. */
 #define GRID_SETTING_USEC SEC
@@ -213,6 +210,8 @@ static Needs needs_of(const Planner *p, const JobPlan *plan) {
         .files = p->ranks,
         .buffers = p->ranks,
         .aio_events = events_needed(plan, (Aio){0}, p->ranks),
+        .spreads_writes = job->type == JOB_TYPE_CHECK ? job->cliff.cliff_bytes > 0
+                                                      : job->workload.mode == MODE_SUSTAINED,
         .passes = WRITE_PASSES,
         .other_write_bytes = p->ranks * MIB,
         .time_usec = DEFAULT_TIME_USEC,

@@ -27,7 +27,18 @@ static FileBatch place(Sampler *sampler, const FileTime *point, uint64_t from,
                        .files = point->files};
 }
 
+static void spread_write(Sampler *sampler, FileBatch *batch) {
+    uint64_t span = roundup(batch->files * roundup(batch->file_bytes, 4 * KIB), START_UNIT_BYTES);
+    if (sampler->spread_cursor < sampler->filled_bytes ||
+        sampler->spread_cursor + span > sampler->spread_bytes)
+        sampler->spread_cursor = sampler->filled_bytes;
+    batch->shift_bytes = sampler->spread_cursor - batch->offset;
+    sampler->spread_cursor += span;
+}
+
 static int run(Sampler *sampler, Aio setting, FileBatch batches[DIRECTION_END], Error *error) {
+    if (sampler->spread_bytes)
+        spread_write(sampler, &batches[DIRECTION_WRITE]);
     int r = handles_run(sampler->handles, setting, batches, sampler->deadline_usec, error);
     FOR_EACH_DIRECTION(direction)
         sampler->moved_bytes[direction] += batches[direction].bytes;

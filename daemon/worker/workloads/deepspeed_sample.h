@@ -9,6 +9,9 @@ typedef struct Sampler {
     Handles *handles;
     uint32_t ranks;
     uint64_t filled_bytes; /* Of each rank's scratch file. */
+    /* If the first is set, writes go round the part of the file from filled_bytes up to it, so that
+     * no cache can absorb them as overwrites. The second is where the next one goes. */
+    uint64_t spread_bytes, spread_cursor;
     uint64_t deadline_usec;
     Random random;
 

@@ -13,6 +13,9 @@
 /* Such a setting is timed in turn with the pick, this many times if the budgets allow. */
 enum { MOST_ROUNDS = 4 };
 
+/* Fewer rounds than this say too little of their own scatter. */
+enum { LEAST_ROUNDS = 3 };
+
 /* A gain that is known to within this factor needs no more rounds. */
 #define PRECISE_GAIN 1.05
 
@@ -130,12 +133,12 @@ static int refine_gain(Foreteller *f) {
     Rounds rounds = {.log_ratios = {log(gain->ratio)}, .n = 1};
     double kept_share = reserved_share(f->runner, f->training) - BASELINE_SHARE;
     int r = run_rounds(f, DEEPSPEED_DEFAULTS, kept_share, &rounds);
-    if (r < 0 || rounds.n == 1)
+    /* The number of rounds decides which interval stands. Their widths must not, since the
+     * narrower of two intervals holds the truth less often than either. */
+    if (r < 0 || rounds.n < LEAST_ROUNDS)
         return r;
     Estimate mean = plain_mean(rounds.log_ratios, rounds.n);
-    double margin = student_95((double)rounds.n - 1) * mean.sd;
-    /* Two or three rounds give a wide interval, which the strategy's own may beat. */
-    margin = fmin(hypot(margin, SAMPLE_MARGIN), log(gain->high / gain->ratio));
+    double margin = hypot(student_95((double)rounds.n - 1) * mean.sd, SAMPLE_MARGIN);
     *gain =
         estimate_ratio((Estimate){.mean = median(rounds.log_ratios, rounds.n), .sd = margin}, 1);
     return 0;

@@ -185,6 +185,7 @@ int training_new_file_trial(void *state, const TrialRequest *request, Sample *re
     for (uint32_t rank = 0; rank < sampler->ranks; rank++)
         if (ftruncate(training->scratch[rank].fd, 0) < 0)
             return fail(error, errno, "cannot empty a scratch file: %s", strerror(errno));
+    sampler->spread_bytes = 0;
     begin(sampler, request);
     int r = sample_stretch(sampler, aio_from_setting(request->setting), DIRECTION_WRITE, 0, bytes,
                            error);

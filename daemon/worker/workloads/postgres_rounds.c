@@ -18,31 +18,28 @@ size_t rounds_add_side(Rounds *rounds, Setting setting) {
     return rounds->n_sides++;
 }
 
-/* One stall must not decide the ratio. So it is the trimmed mean, or the median if the rounds are
- * too few to trim. The interval then still shows the stall. */
-static Ratio with_interval(double *logs, size_t n) {
+static Ratio with_interval(double *logs, size_t n, double least_margin) {
     double degrees = 0;
     Estimate estimate = trimmed_mean(logs, n, &degrees);
-    estimate.sd = fmin(hypot(student_95(degrees) * estimate.sd, SHORT_TRIAL_MARGIN), WIDEST_MARGIN);
-    Ratio ratio = estimate_ratio(estimate, 1);
-    if (n < VALUES_PER_TRIMMED)
-        ratio.ratio = clamp(exp(median(logs, n)), ratio.low, ratio.high);
-    return ratio;
+    double margin = fmax(student_95(degrees) * estimate.sd, least_margin);
+    estimate.sd = fmin(hypot(margin, SHORT_TRIAL_MARGIN), WIDEST_MARGIN);
+    return estimate_ratio(estimate, 1);
 }
 
 Ratio rounds_speed(const Rounds *rounds, size_t side, size_t figure) {
-    double logs[MOST_ROUNDS];
+    double logs[MOST_SERVER_ROUNDS];
     memcpy(logs, rounds->log_speeds[side][figure], sizeof logs);
-    return with_interval(logs, rounds->n);
+    double margin = series_margin(logs, rounds->n);
+    return with_interval(logs, rounds->n, margin);
 }
 
 Ratio rounds_gain(const Rounds *rounds, size_t side, size_t base, size_t figure) {
     if (side == base)
         return (Ratio){.ratio = 1, .low = 1, .high = 1};
-    double logs[MOST_ROUNDS] = {0};
+    double logs[MOST_SERVER_ROUNDS] = {0};
     for (size_t i = 0; i < rounds->n; i++)
         logs[i] = rounds->log_speeds[side][figure][i] - rounds->log_speeds[base][figure][i];
-    return with_interval(logs, rounds->n);
+    return with_interval(logs, rounds->n, 0);
 }
 
 static bool is_precise(const Rounds *rounds) {
@@ -95,7 +92,7 @@ static int run_round(Database *database, Rounds *rounds, Error *error) {
 
 static bool has_enough(const Rounds *rounds, Standing standing) {
     if (rounds->n <= FEWEST_ROUNDS || standing == STANDING_OPEN || standing == STANDING_BEHIND)
-        return rounds->n == MOST_ROUNDS;
+        return rounds->n == MOST_SERVER_ROUNDS;
     return standing == STANDING_LOST || rounds->n >= USUAL_ROUNDS || is_precise(rounds);
 }
 

@@ -3,7 +3,7 @@
 
 #include "daemon/worker/workloads/postgres_trial.h"
 
-enum { MOST_ROUNDS = 16, MAX_SIDES = WAL_SYNC_METHODS };
+enum { MOST_SERVER_ROUNDS = 16, MAX_SIDES = WAL_SYNC_METHODS };
 
 /* What a trial gives: the scans' speeds by their numbers, and these two. */
 enum { FIGURE_QUERIES = SCAN_END, FIGURE_COMMITS, FIGURES };
@@ -13,7 +13,7 @@ typedef struct Rounds {
     Setting sides[MAX_SIDES];
     size_t n_sides, n;
     uint64_t spare_usec; /* What a side that is behind must leave, for another setting's turn. */
-    double log_speeds[MAX_SIDES][FIGURES][MOST_ROUNDS];
+    double log_speeds[MAX_SIDES][FIGURES][MOST_SERVER_ROUNDS];
 } Rounds;
 
 /* Returns the side's number. A setting that is there already keeps its own. */

@@ -11,6 +11,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "daemon/device/location.h"
 
 /* The programs reach the folder through its descriptor. So they need no access to the directories
  * above it, and no name there can be too long for a socket or be misread as an option. */
@@ -39,8 +40,8 @@ static const char *const common_options[] = {
 };
 
 static const char *const *const duty_options[] = {
-    [DUTY_LOAD] =
-        (const char *const[]){"--fsync=off", "--wal_level=minimal", "--max_wal_senders=0", NULL},
+    [DUTY_LOAD] = (const char *const[]){"--fsync=off", "--wal_level=minimal", "--max_wal_senders=0",
+                                        "--wal_skip_threshold=0", NULL},
     [DUTY_READ] = (const char *const[]){"--fsync=off", NULL},
     [DUTY_COMMIT] = (const char *const[]){NULL},
 };
@@ -119,6 +120,23 @@ static bool read_until(Child *child, const char *wanted, char ret_cause[ROW_SIZE
     return false;
 }
 
+/* The programs run in the C locale, so they quote strerror() as we know it. */
+static int code_in(const char *text, int otherwise) {
+    static const int codes[] = {EIO, EROFS, ENODEV, ENXIO, EUCLEAN, EBADMSG, ENOSPC, EDQUOT};
+    for (size_t i = 0; i < LENGTH(codes); i++)
+        if (strstr(text, strerror(codes[i])))
+            return codes[i];
+    return otherwise;
+}
+
+/* `what` failed, for the reason that a program gave. */
+static int fail_with_cause(const char *what, const char *cause, int otherwise, Error *error) {
+    int code = code_in(cause, otherwise);
+    if (code == ENOSPC)
+        return fail(error, code, FILLED_UP_TEXT " (%s)", cause);
+    return fail(error, code, "%s: %s", what, cause);
+}
+
 int cluster_init(Cluster *cluster, const char *bindir, int directory_fd, Error *error) {
     *cluster = (Cluster){.bindir = bindir, .folder = CLUSTER_FOLDER_NONE};
     int r = cluster_folder_make(directory_fd, &cluster->folder, error);
@@ -143,7 +161,7 @@ int cluster_init(Cluster *cluster, const char *bindir, int directory_fd, Error *
     char cause[ROW_SIZE];
     read_until(&initdb, NULL, cause);
     if (!child_end(&initdb, 0))
-        return fail(error, ENOTSUP, "initdb failed: %s", cause);
+        return fail_with_cause("initdb failed", cause, ENOTSUP, error);
     return 0;
 }
 
@@ -185,7 +203,7 @@ static int start_server(Cluster *cluster, Duty duty, Setting setting, Error *err
     if (read_until(&cluster->server, READY_TEXT, cause))
         return 0;
     child_end(&cluster->server, SIGQUIT);
-    return fail(error, ENOEXEC, "PostgreSQL did not start: %s", cause);
+    return fail_with_cause("PostgreSQL did not start", cause, ENOEXEC, error);
 }
 
 static int start_client(Cluster *cluster, Error *error) {
@@ -225,7 +243,7 @@ int cluster_stop(Cluster *cluster, Error *error) {
     char cause[ROW_SIZE];
     read_until(&cluster->server, NULL, cause);
     if (!child_end(&cluster->server, 0))
-        return fail(error, ENOTSUP, "PostgreSQL did not stop cleanly: %s", cause);
+        return fail_with_cause("PostgreSQL did not stop cleanly", cause, ENOTSUP, error);
     return 0;
 }
 
@@ -242,14 +260,25 @@ int cluster_send(Cluster *cluster, size_t client, const char *text, Error *error
     return 0;
 }
 
+/* When one of the server's processes fails, a client may hear only that it is gone. The server's
+ * log then has the cause. */
+static int fail_as_client(Cluster *cluster, const char *text, Error *error) {
+    char logged[ROW_SIZE] = "";
+    if (!code_in(text, 0) && cluster->server.pid > 0) {
+        kill(cluster->server.pid, SIGQUIT);
+        read_until(&cluster->server, NULL, logged);
+    }
+    return fail_with_cause("PostgreSQL failed", code_in(logged, 0) ? logged : text, ENOTSUP, error);
+}
+
 int cluster_receive(Cluster *cluster, size_t client, char ret[ROW_SIZE], Error *error) {
     static const char prefix[] = "ok|";
     char line[ROW_SIZE];
     if (!fgets(line, sizeof line, cluster->clients[client].channel))
-        return fail(error, ENOTSUP, "psql ended without an answer");
+        return fail_as_client(cluster, "psql ended without an answer", error);
     const char *text = text_trim(line);
     if (!starts_with(text, prefix))
-        return fail(error, ENOTSUP, "PostgreSQL failed: %s", text);
+        return fail_as_client(cluster, text, error);
     text_copy(ret, ROW_SIZE, text + strlen(prefix));
     return 0;
 }

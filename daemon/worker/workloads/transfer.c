@@ -15,7 +15,7 @@
 #define CHECK_TRANSFER_BYTES (256 * MIB)
 
 /* The fill, two transfers for the rate, and as much again for the search and the gain. */
-enum { WRITE_PASSES = 6 };
+enum { WRITE_PASSES = 6, FEWEST_CHECK_PASSES = 3 };
 
 #define CPU_BOUND_SHARE 0.9
 
@@ -36,6 +36,7 @@ typedef struct RateSums {
 } RateSums;
 
 typedef struct Transfer {
+    const Workload *workload;
     Pool *pool;
     uint32_t ranks, directories;
     TransferShape shape;
@@ -79,6 +80,15 @@ static void budget_grid(const SettingList *candidates, Needs *needs) {
     needs->write_bytes += roundup(bytes + bytes / 4, GIB);
 }
 
+/* A setting with a large window needs large files, and then gets fewer passes over them. */
+static void size_for_check(const JobSpec *job, Needs *needs) {
+    uint64_t least_bytes = transfer_least_file_bytes(job);
+    needs->file_bytes = MIN(needs->file_bytes, MAX(CHECK_TRANSFER_BYTES, least_bytes));
+    uint64_t passes =
+        less_by(job->max_write_bytes, needs->other_write_bytes) / (least_bytes * needs->files);
+    needs->passes = (uint32_t)MIN(needs->passes, MAX(passes, FEWEST_CHECK_PASSES));
+}
+
 static int plan_transfer(const PlanInput *input, JobPlan *plan, Needs *ret, Error *error) {
     const JobSpec *job = input->job;
     drop_unsafe_threads(input, &plan->candidates);
@@ -97,7 +107,8 @@ static int plan_transfer(const PlanInput *input, JobPlan *plan, Needs *ret, Erro
         .write_usec = SEC,
     };
     if (job->type == JOB_TYPE_CHECK) {
-        needs.file_bytes = MIN(needs.file_bytes, CHECK_TRANSFER_BYTES);
+        size_for_check(job, &needs);
+        plan->wanted_file_bytes = transfer_least_file_bytes(job);
     } else if (grid_size(&job->grid) > 0) {
         budget_grid(&plan->candidates, &needs);
     } else if (job->exhaustive) {
@@ -153,6 +164,7 @@ static int run_trial(void *state, const TrialRequest *request, Sample *ret, Erro
     int r = runner_pool_trial(transfer->pool, PATTERN_SEQUENTIAL, 0, request, ret, error);
     if (r < 0 || ret->bytes == 0)
         return r;
+    ret->nominal_speed = transfer_nominal_speed(transfer->shape, transfer->workload, ret);
     if (request->phase == PHASE_RATE)
         add_to_rates(transfer, request, ret);
     else
@@ -166,12 +178,18 @@ static uint64_t trial_bytes(void *state, size_t stream, Setting setting, double 
     return transfer_trial_bytes(transfer->shape, setting, wanted_bytes);
 }
 
+static double size_factor(void *state, Setting setting) {
+    const Transfer *transfer = state;
+    return transfer_size_factor(transfer->shape, transfer->workload, setting);
+}
+
 static int open_transfer(Runner *runner, OpenWorkload *ret, Error *error) {
     const Workload *workload = &runner->job->workload;
     Transfer *transfer = calloc(1, sizeof *transfer);
     if (!transfer)
         return fail_memory(error);
     ret->work = (Work){.run = run_trial, .state = transfer};
+    transfer->workload = workload;
     transfer->ranks = workload->ranks;
     transfer->directories = (uint32_t)runner->setup.n_directories;
     uint32_t clients = transfer->ranks * transfer->directories;
@@ -192,6 +210,7 @@ static int open_transfer(Runner *runner, OpenWorkload *ret, Error *error) {
     transfer->shape = (TransferShape){.file_bytes = filled.file_bytes, .clients = clients};
     transfer_describe(transfer->shape, workload, filled.speed, ret);
     ret->trial_bytes = trial_bytes;
+    ret->size_factor = size_factor;
     return aio_limits_check_alignment(runner->plan, pool_alignment(transfer->pool), error);
 }
 

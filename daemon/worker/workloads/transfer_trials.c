@@ -81,6 +81,29 @@ double transfer_foretold_speed(TransferShape shape, const Sample *sample) {
     return whole_bytes / (usec + (whole_bytes - bytes) * steady_usec / steady_bytes);
 }
 
+double transfer_nominal_speed(TransferShape shape, const Workload *workload, const Sample *sample) {
+    shape.file_bytes = workload->io_size;
+    /* Filling the queue takes no more than a window's time, so anything beyond that is noise. */
+    double most = (double)(sample->bytes + sample->warm_bytes) / fmax((double)sample->usec, 1);
+    return fmin(transfer_foretold_speed(shape, sample), most);
+}
+
+double transfer_size_factor(TransferShape shape, const Workload *workload, Setting setting) {
+    double window = transfer_window_bytes(setting);
+    double file_bytes = (double)shape.file_bytes;
+    if (file_bytes >= LEAST_WINDOWS * window)
+        return 1;
+    /* Filling the queue takes up to a window's time, and so short a trial cannot tell how much. */
+    return (1 + window / file_bytes) / (1 + window / (double)workload->io_size);
+}
+
+uint64_t transfer_least_file_bytes(const JobSpec *job) {
+    if (job->type != JOB_TYPE_CHECK)
+        return 0;
+    return MIN(roundup(LEAST_WINDOWS * aio_window_bytes(aio_from_setting(job->checked)), MIB),
+               job->workload.io_size);
+}
+
 Aio aio_in_effect(Aio aio, uint64_t file_bytes) {
     uint64_t slice_bytes = MAX(file_bytes / aio.threads, 1);
     uint64_t requests = howmany(slice_bytes, aio.block_size);

@@ -32,3 +32,12 @@ Aio aio_in_effect(Aio aio, uint64_t file_bytes);
 
 /* Of settings that are the same in effect, keeps the first. */
 int transfer_drop_twins(SettingList *settings, uint64_t file_bytes);
+
+/* As Sample.nominal_speed. */
+double transfer_nominal_speed(TransferShape shape, const Workload *workload, const Sample *sample);
+
+/* As OpenWorkload.size_factor. */
+double transfer_size_factor(TransferShape shape, const Workload *workload, Setting setting);
+
+/* The file that a check needs for its setting's speed to show. 0 for any other job. */
+uint64_t transfer_least_file_bytes(const JobSpec *job);

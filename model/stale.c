@@ -1,4 +1,4 @@
-#include "daemon/registry/stale.h"
+#include "model/stale.h"
 
 #include "base/files.h"
 #include "base/units.h"
@@ -83,6 +83,16 @@ static int note_postgres_changes(Recommendation *recommendation, const Present *
                        SIZE_TEXT(present->readahead_bytes));
 }
 
+int stale_check_age(Recommendation *recommendation, uint64_t time, uint64_t max_age_usec) {
+    StringList *reasons = &recommendation->stale_reasons;
+    const char *reason = PATH("it is older than %s (max_age)", DURATION_TEXT(max_age_usec));
+    bool too_old = max_age_usec && less_by(time, recommendation->measured_at) > max_age_usec / SEC;
+    if (too_old && !string_list_has(reasons, reason) && string_list_add(reasons, reason) < 0)
+        return -ENOMEM;
+    recommendation->status = reasons->n > 0 ? STATUS_STALE : STATUS_FRESH;
+    return 0;
+}
+
 int stale_check(Recommendation *recommendation, const Present *present) {
     StringList *reasons = &recommendation->stale_reasons;
     int r = note_device_changes(reasons, &recommendation->device, present->device);
@@ -92,10 +102,7 @@ int stale_check(Recommendation *recommendation, const Present *present) {
         r = note_hazards(recommendation, present);
     if (r == 0)
         r = note_postgres_changes(recommendation, present);
-    uint64_t age_seconds = less_by(present->time, recommendation->measured_at);
-    if (r == 0 && present->max_age_usec && age_seconds > present->max_age_usec / SEC)
-        r = string_list_add(
-            reasons, PATH("it is older than %s (max_age)", DURATION_TEXT(present->max_age_usec)));
-    recommendation->status = reasons->n > 0 ? STATUS_STALE : STATUS_FRESH;
-    return r;
+    if (r == 0 && present->fault)
+        r = string_list_add(reasons, PATH("the drive is failing: %s", present->fault));
+    return r < 0 ? r : stale_check_age(recommendation, present->time, present->max_age_usec);
 }

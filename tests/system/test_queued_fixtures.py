@@ -1,46 +1,15 @@
-"""What worked with the first release still does: its tunectl's calls, and what it left queued."""
+"""The jobs that a released version left queued run after an upgrade."""
 import contextlib
-import json
-import os
 import shutil
 import sqlite3
 from pathlib import Path
 
 from harness import TOP, until
 from harness.daemon import Daemon
-from harness.released import check_reply
-from harness.varlink import frame
 
-RELEASE = TOP / "tests/fixtures/release-1"
+FIXTURES = TOP / "tests/fixtures"
 # As the drive that the fixtures were recorded on: slow enough that the model sets the speed.
 DISK = {"read_mibs": 40, "write_mibs": 40}
-
-
-def exchange(connection, call):
-    """The last reply, once each has been held against the released interface."""
-    connection.send(frame(**call))
-    while True:
-        reply = connection.receive()
-        if "error" not in reply:
-            check_reply(call["method"].rpartition(".")[2], reply["parameters"])
-        if not reply.get("continues") or call["method"].endswith("WatchMounts"):
-            return reply
-
-
-def test_the_released_tunectls_calls_are_answered_as_they_were(start_daemon, model_disk):
-    disk = model_disk(**DISK)
-    daemon = start_daemon(f"[mount scratch]\npath = {disk.path}\nio_size = 4M\ntime = 2s")
-    text = (RELEASE / "calls.jsonl").read_text().replace("@DIRECTORY@", str(disk.path))
-    text = text.replace('"@DEVICE_NUMBER@"', str(os.stat(disk.path).st_dev))
-    methods = set()
-    for record in map(json.loads, text.splitlines()):
-        with daemon.connect() as connection:
-            reply = exchange(connection, record["call"])
-        assert reply.get("error") == record["error"], (record, reply)
-        if "job_state" in record:
-            assert reply["parameters"]["job"]["state"] == record["job_state"], (record, reply)
-        methods.add(record["call"]["method"])
-    assert len(methods) >= 20
 
 
 def move_to(database, disk, device_id):
@@ -62,7 +31,7 @@ def test_queued_jobs_run_and_checks_go_on_with_their_history(daemon, model_disk,
     disk = model_disk(**DISK, slow=4)
     upgraded = Daemon(home / "upgraded", programs=programs)
     upgraded.state.mkdir()
-    shutil.copy(RELEASE / "queued.db", upgraded.database)
+    shutil.copy(FIXTURES / "queued-1.db", upgraded.database)
     move_to(upgraded.database, disk, daemon.json("register", disk.path)["device"]["id"])
 
     with upgraded:

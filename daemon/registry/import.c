@@ -1,4 +1,4 @@
-#include "daemon/registry/transfer.h"
+#include "daemon/registry/import.h"
 
 #include "base/files.h"
 #include "base/text.h"
@@ -8,52 +8,6 @@
 
 /* The results of one import are held against one reading of the facts, as far as can be. */
 #define FACTS_LAST_USEC (100 * MSEC)
-
-static int export_check_of(const DeviceResults *results, const Facts *facts, const char *mount,
-                           bool jobs, Export *export, Error *error) {
-    const Study *study = device_find_study(results, KIND_CHECK);
-    if (!study || results->recovered || (study->check.workload.profile[0] && !jobs))
-        return 0;
-    ExportedCheck *exported = LIST_APPEND(export->checks);
-    if (!exported)
-        return fail_memory(error);
-    const Recommendation *answer = device_find_answer(results, &study->check.workload);
-    *exported = (ExportedCheck){
-        .device = study->device,
-        .check = study->check,
-        .busy = was_busy(&study->warnings),
-        .burst = answer && answer->sustained.cliff_bytes && !study->sustained.cliff_bytes,
-    };
-    TEXT_SET(exported->mount, mount);
-    TEXT_SET(exported->device.id, facts->device.id);
-    return 0;
-}
-
-int registry_export(const Registry *registry, const Facts *facts, const char *mount, bool jobs,
-                    Export *export, Error *error) {
-    FOR_EACH(known, export->results)
-        if (streq(known->recommendation.device.id, facts->device.id))
-            return 0;
-    FOR_EACH(known, export->checks)
-        if (streq(known->device.id, facts->device.id))
-            return 0;
-    const DeviceResults *results = registry_results(registry, facts);
-    FOR_EACH(answer, results->answers) {
-        bool is_job = answer->workload.profile[0];
-        if (is_job && !jobs)
-            continue;
-        if (is_job)
-            export->version = EXPORT_VERSION;
-        Exported *result = LIST_APPEND(export->results);
-        if (!result)
-            return fail_memory(error);
-        TEXT_SET(result->mount, mount);
-        int r = registry_recall(registry, facts, answer, &result->recommendation, error);
-        if (r < 0)
-            return r;
-    }
-    return export_check_of(results, facts, mount, jobs, export, error);
-}
 
 /* It names our device. The firmware, filesystem, queue and kernel stay the other host's, so that
  * the result is stale here if they differ. */
@@ -124,15 +78,16 @@ static int weigh(const Registry *registry, const Export *export, const Recommend
         return conclude(arrival, IMPORT_REFUSED, 0, obstacle, error);
     FOR_EACH(run, *runs)
         if (streq(run->recommendation.device.id, facts->device.id) &&
-            workload_equal(&run->recommendation.workload, &foreign->workload))
+            workload_equal(&run->recommendation.workload, &foreign->workload) &&
+            streq(recommendation_variant(&run->recommendation), recommendation_variant(foreign)))
             return conclude(arrival, IMPORT_KEPT, 0,
                             "an earlier result of this export went to the same device", error);
 
     SCOPED(Recommendation) here = {0};
     if (adopt(foreign, &facts->device, &here) < 0 || registry_judge(registry, facts, &here) < 0)
         return fail_memory(error);
-    const Recommendation *stored =
-        device_find_answer(registry_results(registry, facts), &foreign->workload);
+    const Recommendation *stored = device_find_answer(
+        registry_results(registry, facts), &foreign->workload, recommendation_variant(foreign));
     if (stored) {
         SCOPED(Recommendation) standing = {0};
         int r = registry_recall(registry, facts, stored, &standing, error);

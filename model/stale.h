@@ -7,6 +7,7 @@
 typedef struct Present {
     const Device *device;
     const char *kernel;
+    const char *fault; /* Why the drive counts as failing, or NULL. */
     uint64_t aio_max_nr, time, max_age_usec;
 
     /* For a result of PostgreSQL. */
@@ -17,3 +18,6 @@ typedef struct Present {
 
 /* Sets the status and the reasons. */
 int stale_check(Recommendation *recommendation, const Present *present);
+
+/* The part of that which needs no facts of the drive. A limit of 0 is none. */
+int stale_check_age(Recommendation *recommendation, uint64_t time, uint64_t max_age_usec);

@@ -1,0 +1,145 @@
+#include "model/choice.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "render/names.h"
+
+/* Each outweighs all those before it. Between results with the same merits, the newer wins. */
+enum {
+    MERIT_USUAL = 1 << 0,
+    MERIT_QUIET = 1 << 1,
+    MERIT_CONFIGURED = 1 << 2,
+    MERIT_PINNED = 1 << 3,
+    MERIT_ADVICE = 1 << 4,
+};
+
+bool workloads_share_knobs(const Workload *a, const Workload *b) {
+    return streq(a->profile, b->profile) || (workload_has_aio(a) && workload_has_aio(b));
+}
+
+/* A section for one consumer says nothing of what another should get. */
+static bool section_applies(const Section *section, const Workload *workload) {
+    Workload configured = workload_from_options(&section->workload);
+    return section->name[0] && workloads_share_knobs(&configured, workload);
+}
+
+/* Another job's setting can crash this one, and a job's files depend on its ranks. */
+static bool is_for_named_job(const Choice *choice, const Workload *workload) {
+    const WorkloadOptions *asked = &choice->query.workload;
+    const WorkloadOptions *configured = &choice->section.workload;
+    uint32_t configured_ranks = section_applies(&choice->section, workload) ? configured->ranks : 0;
+    if (asked->job.digest[0])
+        return asked->ranks || workload->ranks == 1 || workload->ranks == configured_ranks;
+    return choice->query.job_scope != JOB_SCOPE_ASKED &&
+           streq(workload->job.digest, configured->job.digest) &&
+           (asked->ranks || workload->ranks == MAX(configured_ranks, 1U));
+}
+
+/* A server may refuse to start with the settings of another version or build. */
+static bool is_for_named_server(const Choice *choice, const Recommendation *result) {
+    const PostgresServer *server = &result->postgres.server;
+    if (choice->query.pg_bindir[0])
+        return streq(server->bindir, choice->query.pg_bindir);
+    if (!server->major || !section_applies(&choice->section, &result->workload))
+        return true;
+    const char *configured = choice->section.pg_bindir;
+    return configured[0] ? streq(server->bindir, configured) : !server->named;
+}
+
+static bool is_configured(const Choice *choice, const Workload *workload) {
+    WorkloadOptions options = workload_overlay(&choice->section.workload, &choice->query.workload);
+    Workload configured = workload_from_options(&options);
+    return section_applies(&choice->section, workload) && workload_equal(workload, &configured);
+}
+
+/* Whether it has the defaults for all that the query leaves open. No number of ranks is more usual
+ * than another: the one that was swept last is the one that the user runs now. */
+static bool is_usual(const Choice *choice, const Workload *workload) {
+    Workload usual = workload_from_options(&choice->query.workload);
+    usual.ranks = workload->ranks;
+    return workload_equal(workload, &usual);
+}
+
+void choice_offer(Choice *choice, const Recommendation *result) {
+    const Workload *workload = &result->workload;
+    if (!workload_matches(workload, &choice->query.workload) ||
+        !is_for_named_server(choice, result))
+        return;
+    bool is_advice = !workload->job.digest[0] || is_for_named_job(choice, workload);
+    if (!is_advice && choice->query.job_scope != JOB_SCOPE_ANY)
+        return;
+
+    unsigned merits = (is_advice ? MERIT_ADVICE : 0) | (result->pinned ? MERIT_PINNED : 0) |
+                      (is_configured(choice, workload) ? MERIT_CONFIGURED : 0) |
+                      (was_busy(&result->warnings) ? 0 : MERIT_QUIET) |
+                      (is_usual(choice, workload) ? MERIT_USUAL : 0);
+    if (choice->best && (merits < choice->best_merits ||
+                         (merits == choice->best_merits && result->run < choice->best->run)))
+        return;
+    choice->best = result;
+    choice->best_merits = merits;
+}
+
+Query query_for_workload(const Workload *workload) {
+    return (Query){.workload = workload_to_options(workload)};
+}
+
+Section section_make(const char *name, const WorkloadOptions *workload, bool has_job,
+                     const char *pg_bindir) {
+    Section section = {.workload = *workload};
+    TEXT_SET(section.name, name);
+    TEXT_SET(section.pg_bindir, pg_bindir ?: "");
+    if (has_job)
+        TEXT_SET(section.workload.profile, TRAINING_PROFILE);
+    return section;
+}
+
+bool section_wants_other(const Section *section, const Workload *workload) {
+    Workload configured = workload_from_options(&section->workload);
+    return section_applies(section, workload) && !workload_equal(&configured, workload);
+}
+
+/* WORKLOAD_TEXT leaves out a single rank, which is often the very difference. */
+static const char *with_ranks(const Workload *workload, char buffer[PATH_MAX]) {
+    return path_format(buffer, "%s%s", WORKLOAD_TEXT(workload),
+                       workload->ranks == 1 && workload_has_aio(workload) ? ", 1 rank" : "");
+}
+
+const char *other_workload_format(const Section *section, const Workload *workload, bool pinned,
+                                  char buffer[PATH_MAX]) {
+    Workload configured = workload_from_options(&section->workload);
+    const char *remedy =
+        pinned ? "it is pinned" : PATH("to measure that, run tunectl sweep %s", section->name);
+    return path_format(buffer, "the result is for (%s), but [mount %s] is configured for (%s); %s",
+                       with_ranks(workload, (char[PATH_MAX]){0}), section->name,
+                       with_ranks(&configured, (char[PATH_MAX]){0}), remedy);
+}
+
+/* Whether the query leaves the workload to the section. */
+static bool asks_for_configured(const Choice *choice) {
+    WorkloadOptions asked = choice->query.workload;
+    if (choice->query.job_scope == JOB_SCOPE_ASKED && choice->section.workload.job.digest[0])
+        return false;
+    /* Some formats name the engine by themselves, and other knobs are always asked for by name. */
+    asked.engine = 0;
+    if (streq(asked.profile, choice->section.workload.profile))
+        asked.profile[0] = '\0';
+    return schema_equal(&WorkloadOptions_schema, &asked, &(WorkloadOptions){0});
+}
+
+int choice_add_warning(const Choice *choice, Recommendation *answer) {
+    if (!asks_for_configured(choice) || !section_wants_other(&choice->section, &answer->workload))
+        return 0;
+    return add_warning(&answer->warnings, OTHER_WORKLOAD, "%s",
+                       OTHER_WORKLOAD_TEXT(&choice->section, &answer->workload, answer->pinned));
+}
+
+MountState mount_state_of(const Mount *mount, const Recommendation *answer) {
+    if (mount->fault)
+        return MOUNT_FAILING;
+    if (!answer || !answer->run)
+        return MOUNT_UNTUNED;
+    if (answer->status == STATUS_STALE)
+        return MOUNT_STALE;
+    return warned(&answer->warnings, OTHER_WORKLOAD) ? MOUNT_MISMATCH : MOUNT_TUNED;
+}

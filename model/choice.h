@@ -1,0 +1,42 @@
+/* Which result answers a question. Every place that serves an answer chooses it here, so that the
+ * socket, the published files, the metrics and an export agree. docs/operating.md has the rules. */
+#pragma once
+
+#include "proto/messages.h"
+
+/* Offer it each present result of a drive, in any order, and then read `best`. */
+typedef struct Choice {
+    Query query; /* Its path and device number play no part. */
+    Section section;
+    const Recommendation *best; /* Borrowed. NULL while no result may answer. */
+    unsigned best_merits;
+} Choice;
+
+void choice_offer(Choice *choice, const Recommendation *result);
+
+/* Gives a copy of the chosen result the warning OTHER_WORKLOAD, if it stands in for the section's.
+ */
+#define OTHER_WORKLOAD "other_workload"
+int choice_add_warning(const Choice *choice, Recommendation *answer);
+
+/* The query that only a result for this very workload answers. */
+Query query_for_workload(const Workload *workload);
+
+/* `has_job` says that the section names a training job, which `workload` need not have yet. */
+Section section_make(const char *name, const WorkloadOptions *workload, bool has_job,
+                     const char *pg_bindir);
+
+/* Whether a result would have the knobs that the section asks for, and yet another workload. */
+bool section_wants_other(const Section *section, const Workload *workload);
+
+/* "the result is for (...), but [mount scratch] is configured for (...); ..." */
+const char *other_workload_format(const Section *section, const Workload *workload, bool pinned,
+                                  char buffer[PATH_MAX]);
+#define OTHER_WORKLOAD_TEXT(section, workload, pinned) \
+    other_workload_format((section), (workload), (pinned), (char[PATH_MAX]){0})
+
+/* Whether one query may get a result of either. */
+bool workloads_share_knobs(const Workload *a, const Workload *b);
+
+/* Of a mount whose drive is there, with this as its answer. `answer` may be NULL. */
+MountState mount_state_of(const Mount *mount, const Recommendation *answer);
