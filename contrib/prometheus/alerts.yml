@@ -15,11 +15,11 @@ groups:
           summary: "The drive of {{ $labels.mount }} cannot be read or written; see tunectl mounts"
 
       - alert: AiotuneNeedsSweep
-        expr: aiotune_mount_state{state=~"stale|untuned"} == 1
+        expr: aiotune_mount_state{state=~"stale|untuned|mismatch"} == 1
         for: 1d
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.mount }} is {{ $labels.state }}; run tunectl autotune"
+          summary: "{{ $labels.mount }} is in the state {{ $labels.state }}; run tunectl autotune"
 
       - alert: AiotuneDriveSlower
         expr: aiotune_check_verdict{verdict=~"drop|decline"} == 1

@@ -5,7 +5,7 @@ import struct
 from pathlib import Path
 from typing import Any
 
-from . import BUILD, TOP, Json
+from . import BUILD, MIB, TOP, Json
 from .daemon import run
 
 TRACES = TOP / "tests/traces"
@@ -15,6 +15,16 @@ SHAPES: dict[str, list[int]] = json.loads((TRACES / "tensors.json").read_text())
 LLAMA_70B = {"model_type": "llama", "hidden_size": 8192, "intermediate_size": 28672,
              "num_hidden_layers": 80, "num_attention_heads": 64, "num_key_value_heads": 8,
              "vocab_size": 32000, "tie_word_embeddings": False}
+
+# The parameters of a call that takes long to plan: as many tensors as a job may have, and a grid.
+LAYERS = {"runs": [{"elements": MIB + 4096 * i, "count": 1} for i in range(8)], "repeat": 512}
+LARGEST_PLAN: Json = {
+    "workload": {"profile": "deepspeed"},
+    "training": {"tensors": [LAYERS] * 64, "nodes": 1, "sub_group_size": 10 * MIB,
+                 "optimizer": {"state_files": 3, "element_bytes": 4, "buffer_count": 8,
+                               "pipeline_read": True, "pipeline_write": True}},
+    "grid": {"block_size": [4096 << i for i in range(13)], "queue_depth": [1, 2, 4, 8],
+             "threads": list(range(1, 17)), "single_submit": [False], "overlap_events": [True]}}
 
 
 def write_safetensors(path: Path, shapes: dict[str, list[int]] = SHAPES) -> Path:

@@ -25,6 +25,7 @@ Loss patient_check(Patient *patient, double speed, uint64_t timeout_usec) {
     size_t turn = patient->n_checks++;
     sim_init(&sim, patient->drive, turn + 2);
     sim.health = speed;
+    sim.scattering = patient->scattering;
     if (check_make_spec(&patient->swept, false, &sim.job, &(Error){0}) < 0)
         abort();
     if (timeout_usec)

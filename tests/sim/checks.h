@@ -10,6 +10,7 @@ typedef struct Patient {
     Drive drive;
     Recommendation swept;
     Rate readings[DIRECTION_END][MOST_SIMULATED_CHECKS];
+    double scattering; /* As in Sim, for each check. */
     size_t n_checks;
     Cost last_cost;
 } Patient;

@@ -125,7 +125,7 @@ int sim_trial(void *state, const TrialRequest *request, Sample *ret, Error *erro
 
     Aio aio = aio_from_setting(request->setting);
     Timing timing = drive_timing(&sim->drive, aio, request->direction, clients, each_bytes);
-    timing.speed *= sim->health;
+    timing.speed *= sim->health / (1 + sim->scattering);
     timing.ramp_usec /= sim->health;
     double start_usec = sim->now_usec;
     double deadline_usec = (double)request->deadline_usec;
@@ -177,6 +177,11 @@ static double size_factor(void *state, Setting setting) {
     return transfer_size_factor(sim->shape, &sim->job.workload, setting);
 }
 
+static void defragment(void *state) {
+    Sim *sim = state;
+    sim->scattering = 0;
+}
+
 static int note_progress(void *userdata, const Progress *progress, const TrialList *trials,
                          Error *error) {
     (void)trials;
@@ -208,7 +213,8 @@ int sim_run(Sim *sim, Error *error) {
         return r;
     OpenWorkload workload = {.work = {.run = sim_trial, .state = sim},
                              .trial_bytes = trial_bytes,
-                             .size_factor = size_factor};
+                             .size_factor = size_factor,
+                             .defragment = defragment};
     sim->shape.clients = sim->job.workload.ranks;
     sim->runner.write_unit_bytes = sim->shape.clients * MIB;
     Fill fill = {.setting = sim->plan.bulk,

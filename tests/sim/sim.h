@@ -15,7 +15,8 @@ typedef struct Sim {
     Setting standing;
     bool without_hints; /* The search gets no shortlist and no guesses. */
     uint64_t seed;
-    double health; /* The drive has this share of its speed, in all that it does. */
+    double health;     /* The drive has this share of its speed, in all that it does. */
+    double scattering; /* Transfers take this much longer, until the buffers are defragmented. */
 
     /* Tests may spoil or record a trial after it has run. */
     void (*tamper)(struct Sim *sim, const TrialRequest *request, Sample *sample);

@@ -5,6 +5,7 @@ tests:
       - {series: 'aiotune_mount_state{mount="a",state="missing"}', values: 1x1500}
       - {series: 'aiotune_mount_state{mount="b",state="missing"}', values: 0x1500}
       - {series: 'aiotune_mount_state{mount="b",state="stale"}', values: 1x1500}
+      - {series: 'aiotune_mount_state{mount="d",state="mismatch"}', values: 1x1500}
       - {series: 'aiotune_check_verdict{mount="a",verdict="ok"}', values: 1x1500}
       - {series: 'aiotune_check_verdict{mount="b",verdict="drop"}', values: 1x1500}
       - {series: 'aiotune_mount_failing{mount="b"}', values: 0x1500}
@@ -25,7 +26,9 @@ tests:
         alertname: AiotuneNeedsSweep
         exp_alerts:
           - exp_labels: {mount: b, state: stale, severity: warning}
-            exp_annotations: {summary: b is stale; run tunectl autotune}
+            exp_annotations: {summary: b is in the state stale; run tunectl autotune}
+          - exp_labels: {mount: d, state: mismatch, severity: warning}
+            exp_annotations: {summary: d is in the state mismatch; run tunectl autotune}
       - eval_time: 1m
         alertname: AiotuneDriveSlower
         exp_alerts:

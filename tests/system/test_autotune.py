@@ -91,6 +91,18 @@ def test_it_waits_for_an_idle_device_and_gives_way(configure, model_disk, direct
     assert "gave way" in daemon.log.read_text()
 
 
+@pytest.mark.slow
+def test_a_job_that_keeps_giving_way_ends(configure, model_disk):
+    disk = model_disk()
+    daemon = configure(disk.path, "mode = sustained\nwrite = no\ntime = 1h")
+    job = daemon.call("Autotune")["mounts"][0]["job"]
+    for _ in range(3):
+        until(lambda: daemon.job(job)["state"] == "running")
+        with disk.neighbour():
+            until(lambda: daemon.job(job)["state"] != "running")
+    assert "gave way to other I/O 3 times" in daemon.wait_until_ended(job)["message"]
+
+
 def test_a_device_that_stays_busy_is_given_up(configure, model_disk):
     disk = model_disk()
     with disk.neighbour():

@@ -16,6 +16,7 @@ from harness.training import TRACES, job_options, write_safetensors
 from test_postgres_choice import install
 
 BRIEF = ("--time", "1s", "--io-size", "4M")
+SECTION = "[mount scratch]\npath = {}\nranks = 2\nio_size = 4M\ntime = 1s\n"
 
 
 def listed_verbs(programs):
@@ -32,8 +33,7 @@ def too_wide(text, width=80):
 @pytest.fixture
 def scratch(start_daemon, directory):
     """A daemon whose mount "scratch" has a workload of its own."""
-    return start_daemon(f"[mount scratch]\npath = {directory}\nranks = 2\nio_size = 4M\ntime = 1s\n"
-                        "allow_root_filesystem = yes\n")
+    return start_daemon(SECTION.format(directory) + "allow_root_filesystem = yes\n")
 
 
 def test_a_sweep_by_name_takes_the_configured_workload(scratch, directory):
@@ -149,7 +149,9 @@ def test_help(programs, monkeypatch):
         assert verb == "sweep" or not re.search("run every setting|run the grid|  tune for", text)
 
 
-def test_every_verbs_text_fits_80_columns(scratch, programs, directory, home, monkeypatch):
+def test_every_verbs_text_fits_80_columns(start_daemon, model_disk, programs, home, monkeypatch):
+    directory = model_disk(size_mib=1024).path
+    scratch = start_daemon(SECTION.format(directory))
     monkeypatch.delenv("COLUMNS")
     deep = directory / "a-folder-with-a-rather-long-name"
     deep.mkdir()

@@ -15,6 +15,7 @@ import pytest
 from harness import MIB, TOP, text_so_far, until
 from harness.daemon import run
 from harness.varlink import frame
+from test_postgres_choice import install
 
 AWKWARD = os.fsdecode(b'=a"b\'c\\d\ne$(touch pwned)`f`;#,\xff{{1}}')
 SHOWN = r'''=a"b'c\d\x0ae$(touch pwned)`f`;#,\xff{{1}}'''
@@ -177,14 +178,18 @@ def test_facts_with_the_daemon_up_stuck_and_down(awkward, home):
 
 
 @pytest.mark.slow
-def test_the_ansible_role(start_daemon, model_disk, home):
+@pytest.mark.parametrize("profile", ["transfer", "postgres"])
+def test_the_ansible_role(start_daemon, model_disk, home, profile):
+    keys = {"io_size": "4M"} if profile == "transfer" else {
+        "for": "postgres", "pg_bindir": str(install(home / "pg", "16.1")), "max_write": "160M",
+        "time": "60s"}
     hosts, daemons = {}, []
-    for name, size_mib in ("one", 128), ("two", 128), ("odd", 160):
+    for name, size_mib in ("one", 256), ("two", 256), ("odd", 288):
         disk = model_disk(name=f"disk-{name}", size_mib=size_mib)
         daemons.append(daemon := start_daemon(name=name))
         (home / name / "aiotune.conf.d").mkdir()
         hosts[name] = {
-            "aiotune_mounts": [{"name": "scratch", "path": str(disk.path), "io_size": "4M"}],
+            "aiotune_mounts": [{"name": "scratch", "path": str(disk.path), **keys}],
             "aiotune_config_directory": f"{daemon.config}.d",
             "aiotune_tunectl": daemon.tunectl_command(),
             "aiotune_reload": ["sh", "-c", f"kill -HUP {daemon.pid}"]}
@@ -198,7 +203,8 @@ def test_the_ansible_role(start_daemon, model_disk, home):
                         ANSIBLE_ROLES_PATH=str(TOP / "contrib/ansible/roles"),
                         ANSIBLE_PIPELINING="1")
     assert play().count("changed=3") == 3
-    results = [daemon.json("recommend", "scratch") for daemon in daemons]
+    results = [daemon.json("recommend", "scratch", "--for", profile) for daemon in daemons]
     assert [result["source"] for result in results] == ["measured", "imported", "measured"]
-    assert results[1]["aio"] == results[0]["aio"] and daemons[1].json("jobs")["jobs"] == []
+    assert results[1]["measured_at"] == results[0]["measured_at"]
+    assert daemons[1].json("jobs")["jobs"] == []
     assert play().count("changed=0") == 3

@@ -119,10 +119,11 @@ def test_labels_kinds_and_workloads_in_the_history(daemon, directory, give):
     assert "no run 1; job 1 stored run 3" in daemon.tunectl("pin", 1, status=1).stderr
 
 
-def test_autotune_with_another_workload_a_pin_or_force(start_daemon, directory, home):
+def test_autotune_with_another_workload_a_pin_or_force(start_daemon, model_disk, home):
+    directory = model_disk().path
     daemon = start_daemon(f"[daemon]\npublish_directory = {home}/out\n[mount scratch]\n"
                           f"path = {directory}\nranks = 2\nio_size = 4M\ntime = 1500ms\n"
-                          "max_write = 64M\nallow_root_filesystem = yes")
+                          "max_write = 64M")
     queued = daemon.call("Sweep", paths=[str(directory)], workload={"io_size": 4 << 20},
                          time_usec=1500000, max_write_bytes=64 << 20)
     daemon.wait_until_ended(queued["job"]["id"])
@@ -142,9 +143,10 @@ def test_autotune_with_another_workload_a_pin_or_force(start_daemon, directory, 
     assert autotune()["run"] == 3 and answer(daemon, "scratch")["run"] == 1
 
 
-def test_all_of_it_serves_postgresql_too(start_daemon, directory, home):
+def test_all_of_it_serves_postgresql_too(start_daemon, model_disk, home):
+    directory = model_disk(size_mib=256).path
     section = (f"[mount db]\npath = {directory}\nfor = postgres\nmax_write = 160M\n"
-               f"pg_bindir = {install(home / 'pg', '16.1')}\nallow_root_filesystem = yes\n")
+               f"pg_bindir = {install(home / 'pg', '16.1')}\n")
     first = start_daemon(section, name="first")
     first.tunectl("autotune", "--label", "golden")
     (home / "seed.json").write_text(first.tunectl("export").stdout)

@@ -204,9 +204,35 @@ def test_a_full_disk_ends_it_and_gives_the_space_back(daemon, model_disk):
     run(["dd", "if=/dev/zero", f"of={disk.path}/filler", "bs=1M"], status=1)
     os.kill(scene.worker, signal.SIGCONT)
     message = daemon.wait_until_ended(scene.job)["message"]
-    assert "filled up" in message or "No space left" in message, message
+    assert "filled up" in message, message
     scene.wait_until_gone()
     assert sorted(path.name for path in disk.path.iterdir()) == ["filler", "lost+found"]
+
+
+@pytest.mark.parametrize("fault, cause", [("eio", "Input/output error"), ("stall", "may be hung")])
+@pytest.mark.slow
+def test_a_drive_that_fails_under_the_server_is_marked(start_daemon, model_disk, fault, cause):
+    disk = model_disk(size_mib=256)
+    daemon = start_daemon("[limits]\njob_grace = 2s")
+    job = daemon.submit(disk.path, *SMALL, "--time", "12s")
+    daemon.wait_until_measuring(job)
+    disk.set(**{fault: 1})
+    try:
+        assert cause in daemon.wait_until_ended(job)["message"]
+        [mount] = daemon.call("ListMounts")["mounts"]
+        assert mount["state"] == "failing" and cause in mount["fault"]
+    finally:
+        disk.set(**{fault: 0})
+    until(lambda: not daemon.workers())
+
+
+@pytest.mark.slow
+def test_autotune_does_not_take_the_servers_io_for_another_programs(start_daemon, model_disk):
+    disk = model_disk(size_mib=1024, sector=4096)
+    daemon = start_daemon(f"[mount db]\npath = {disk.path}\nfor = postgres\nclients = 32\n"
+                          f"pg_bindir = {DEBIAN}\ntime = 20s\n")
+    [answer] = daemon.json("autotune", "--timeout", "0")["mounts"][0]["answers"]
+    assert "busy" not in warnings(answer) and "gave way" not in daemon.log.read_text()
 
 
 @pytest.mark.parametrize("marker", [None, "", "aiotune made this folder, inode 1, for a throwaway "

@@ -109,10 +109,11 @@ def check_export(daemon, other, directory, home):
     assert "wal_sync_method" in other.tunectl("import", home / "export.json", status=1).stderr
 
 
-def test_autotune_tunes_a_section_again_for_a_new_major_version(start_daemon, directory, home):
+def test_autotune_tunes_a_section_again_for_a_new_major_version(start_daemon, model_disk, home):
+    directory = model_disk(size_mib=256).path
     bindir = install(home / "pg", "16.1", "rewarding")
     daemon = start_daemon(f"[mount db]\npath = {directory}\nfor = postgres\nclients = 2\n"
-                          f"pg_bindir = {bindir}\nmax_write = 160M\nallow_root_filesystem = yes\n")
+                          f"pg_bindir = {bindir}\nmax_write = 160M\n")
 
     def tuned():
         [mount] = daemon.json("autotune")["mounts"]

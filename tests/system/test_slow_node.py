@@ -92,12 +92,15 @@ def test_a_seed_is_verified_and_a_slow_node_is_told_of(start_daemon, disk, golde
 
 @pytest.mark.parametrize("content, cause", [
     (None, "No such file"), ("{", "line 1"), ("export", "no result for this workload")])
-def test_a_seed_of_no_use_costs_only_a_sweep(start_daemon, swept, directory, home, content, cause):
+def test_a_seed_of_no_use_costs_only_a_sweep(start_daemon, disk, home, content, cause):
+    if content == "export":
+        other = start_daemon(name="other")
+        other.sweep(disk.path)
+        content = other.tunectl("export").stdout
     if content:
-        export = swept[0].tunectl("export").stdout
-        (home / "seed").write_text(export if content == "export" else content)
-    daemon = start_daemon(f"[mount scratch]\npath = {directory}\nseed = {home}/seed\n"
-                          "allow_root_filesystem = yes\nio_size = 2M\nmax_write = 32M\ntime = 1s")
+        (home / "seed").write_text(content)
+    daemon = start_daemon(f"[mount scratch]\npath = {disk.path}\nseed = {home}/seed\n"
+                          "io_size = 2M\nmax_write = 32M\ntime = 1s")
     said = daemon.tunectl("autotune").stderr
     assert "seed is not used" in said and cause in said
     assert daemon.json("recommend", "scratch")["source"] == "measured"

@@ -80,6 +80,29 @@ def test_a_slow_drive_drains_the_node(start_daemon, model_disk, start_slurm):
     assert daemon.json("jobs") == before
 
 
+def fill_up(disk):
+    run(["dd", "if=/dev/zero", f"of={disk.path}/filler", "bs=1M"], status=1)
+
+
+@pytest.mark.parametrize("strike, cause", [
+    (lambda disk: disk.unmount(), "missing"), (fill_up, "is full"),
+    (lambda disk: disk.set(eio=1), "Input/output error")], ids=["unmounted", "full", "fails"])
+@pytest.mark.parametrize("tuned", [False, True])
+def test_a_node_that_cannot_swap_is_not_healthy(start_daemon, model_disk, strike, cause, tuned):
+    disk = model_disk(size_mib=96)
+    daemon = start_daemon(f"[mount scratch]\npath = {disk.path}\nio_size = 4M\ntime = 1s")
+    if tuned:
+        daemon.tunectl("autotune")
+    # A running job holds all tuning, so no measurement can show the fault.
+    daemon.tunectl("hold")
+    check = [SCRIPTS / "health-check", "--no-drain"]
+    environment = {"AIOTUNE_SOCKET": str(daemon.socket), "PATH": str(daemon.programs)}
+    run(check, env=environment)
+    strike(disk)
+    assert "missing, full or failing" in run(check, 1, env=environment).stdout
+    assert cause in str(daemon.json("check", "--probe", status=5))
+
+
 def test_a_prolog_sets_a_time_limit_and_outlasts_a_stuck_daemon(daemon, home):
     (home / "bin").mkdir()
     (home / "bin/logger").write_text('#!/bin/sh\necho "$@"\n')

@@ -1,15 +1,20 @@
 """Sweeps for a DeepSpeed job, from its config and its model."""
+import contextlib
 import json
+import os
 import shutil
+import signal
 import struct
+from pathlib import Path
 
 import pytest
 
-from harness import GIB, MIB, warnings
+from harness import GIB, MIB, until, warnings
 from harness.bench import scratch
-from harness.daemon import SHARED_DISK, Daemon
-from harness.training import LLAMA_70B, SHAPES, TRACES, job_options, write_safetensors
-from harness.varlink import Refusal
+from harness.daemon import SHARED_DISK, Daemon, run
+from harness.training import (LARGEST_PLAN, LLAMA_70B, SHAPES, TRACES, job_options,
+                              write_safetensors)
+from harness.varlink import Refusal, frame
 
 BRIEF = ("--time", "4s", "--max-write", "400M")
 SMALL_LLAMA = {**LLAMA_70B, "hidden_size": 1024, "intermediate_size": 2752, "num_hidden_layers": 4,
@@ -212,6 +217,42 @@ def test_no_advice_breaks_a_job_on_4k_sectors(model_disk, daemon, home):
     assert {trial["aio"]["threads"] for trial in trials if trial["phase"] != "fill"} == {1}
     refusal = daemon.tunectl("sweep", *options, "--ranks", 2, status=1).stderr
     assert "fails on this device with every setting" in refusal and "whole sectors" in refusal
+
+
+def test_a_long_plan_holds_up_no_other_call(daemon, directory):
+    daemon.tunectl("register", directory)
+    with daemon.connect() as planner:
+        planner.send(frame("PlanSweep", {"paths": [str(directory)], **LARGEST_PLAN}))
+
+        def busy_workers():
+            """Those that have had a tenth of a second of CPU time, which no look-up takes."""
+            with contextlib.suppress(OSError):
+                return [pid for pid in daemon.workers()
+                        if int(Path(f"/proc/{pid}/stat").read_text().split()[13]) >= 10]
+        [worker] = until(busy_workers)
+        os.kill(worker, signal.SIGSTOP)
+        assert daemon.call("GetStatus")["status"]["connections"] == 2
+        os.kill(worker, signal.SIGCONT)
+        assert planner.reply("PlanSweep")["plan"]["candidates"] > 100
+
+
+def test_a_sustained_sweep_writes_to_ever_new_places(model_disk, daemon, home):
+    disk = model_disk(size_mib=2048)
+    config = write_config(home / "ds.json", disk.path)
+    job = daemon.submit("--ds-config", config, "--parameters", "1B", "--sustained", "--time", "1h")
+
+    def written_bytes():
+        """Reserved blocks count as holes until they are written."""
+        total = 0
+        for link in [fd for pid in daemon.workers() for fd in Path(f"/proc/{pid}/fd").iterdir()]:
+            with contextlib.suppress(OSError):
+                if link.is_file() and link.stat().st_dev == disk.path.stat().st_dev:
+                    extents = run(["filefrag", "-vk", link], None).stdout.splitlines()
+                    total += sum(int(line.split(":")[3]) << 10 for line in extents
+                                 if ".." in line and "unwritten" not in line)
+        return total
+    assert until(lambda: written_bytes() > 400 * MIB)
+    daemon.tunectl("cancel", job)
 
 
 def test_a_configured_mount_is_swept_once_for_each_job(model_disk, start_daemon, home):

@@ -67,6 +67,14 @@ TEST(the_first_check_finds_a_quarter_lost_on_a_drive_of_its_own) {
     assert_in_range(found, 90, 100);
 }
 
+TEST(a_buffer_of_scattered_pages_is_no_fault_of_the_drive) {
+    Patient patient;
+    patient_sweep(&patient, drive_without_noise(drive_draw(6)), 1);
+    patient.scattering = 1;
+    assert_int_equal(patient_check(&patient, 1, 0), LOSS_NONE);
+    assert_int_equal(patient_check(&patient, 0.75, 0), LOSS_PROVEN);
+}
+
 TEST(checks_too_short_for_a_verdict_add_up_to_one) {
     unsigned at_first = 0, at_last = 0;
     for (uint64_t seed = 1; seed <= 40; seed++) {
@@ -86,4 +94,5 @@ RUN_TESTS(T(a_histogram_has_the_quantiles_of_its_values), T(each_verdict_on_a_ra
           T(a_comparison_under_noise_tells_unequal_things_apart_and_equal_ones_not),
           T(noise_alone_is_rarely_called_a_drop),
           T(the_first_check_finds_a_quarter_lost_on_a_drive_of_its_own),
+          T(a_buffer_of_scattered_pages_is_no_fault_of_the_drive),
           T(checks_too_short_for_a_verdict_add_up_to_one))

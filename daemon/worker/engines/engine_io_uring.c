@@ -45,6 +45,8 @@ static void close_queue(Queue *queue) {
 }
 
 static void pin(Queue *queue, void *buffer, size_t size) {
+    if (queue->pinned)
+        io_uring_unregister_buffers(&queue->ring);
     struct iovec whole = {.iov_base = buffer, .iov_len = size};
     queue->pinned = io_uring_register_buffers(&queue->ring, &whole, 1) == 0;
 }

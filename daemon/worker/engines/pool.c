@@ -333,6 +333,14 @@ int pool_flush(Pool *pool, Error *error) {
     return 0;
 }
 
+void pool_defragment(Pool *pool) {
+    for (Client *client = pool->clients; client < pool->clients + pool->n_clients; client++) {
+        scratch_defragment(client->buffer, pool->filled_bytes, random_next(&pool->random));
+        for (uint32_t t = 0; t < MAX_THREADS && client->io_threads[t]; t++)
+            client->io_threads[t]->pinned = false;
+    }
+}
+
 char *pool_buffer(const Pool *pool, uint32_t client) {
     return pool->clients[client].buffer;
 }

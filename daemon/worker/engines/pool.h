@@ -39,6 +39,9 @@ char *pool_buffer(const Pool *pool, uint32_t client);
 
 /* Ends the fill: flushes the files, and locks the buffers where that is allowed. */
 int pool_flush(Pool *pool, Error *error);
+
+/* As OpenWorkload.defragment. */
+void pool_defragment(Pool *pool);
 bool pool_is_locked(const Pool *pool);
 
 /* One client's part in the last trial. */

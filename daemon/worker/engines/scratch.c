@@ -202,3 +202,10 @@ int scratch_write(int fd, const void *data, size_t size, uint64_t offset, Error 
     }
     return 0;
 }
+
+void scratch_defragment(void *buffer, size_t size, uint64_t seed) {
+    munlock(buffer, size);
+    madvise(buffer, size, MADV_HUGEPAGE);
+    madvise(buffer, size, MADV_DONTNEED);
+    scratch_make_data(buffer, size, seed);
+}

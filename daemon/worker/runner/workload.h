@@ -27,6 +27,10 @@ typedef struct OpenWorkload {
      * files are too small for it. */
     double (*size_factor)(void *state, Setting setting);
 
+    /* Optional: moves the buffers to contiguous memory. Scattered pages split requests, which can
+     * halve a fast device's speed for a whole job, and that is no fault of the drive. */
+    void (*defragment)(void *state);
+
     /* Optional hints. A search tries the guesses first. With a shortlist, it chooses among those
      * settings alone: a few dozen, far enough apart that noise seldom changes the answer. */
     Setting guesses[MAX_GUESSES];

@@ -175,6 +175,8 @@ static int watch_while_open(Sweep *sweep, uint64_t start_usec, Rate rates[MAX_ST
         rates[s].watched_usec =
             sweep_is_past_cliff(sweep, s) ? first_usec : MIN(first_usec, MOST_CREDIT_USEC);
     runner_extend(runner, runner->job->confirm_usec, CONFIRM_WRITE_BYTES);
+    if (sweep->workload->defragment)
+        sweep->workload->defragment(sweep->workload->work.state);
 
     do {
         uint64_t end_usec = runner_now(runner) + ROUND_USEC;

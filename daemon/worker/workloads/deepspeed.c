@@ -73,6 +73,11 @@ static const Aio guesses[] = {
      .overlap_events = true},
 };
 
+static void defragment(void *state) {
+    const Training *training = state;
+    handles_defragment(training->sampler.handles);
+}
+
 static int open_training(Runner *runner, OpenWorkload *ret, Error *error) {
     Training *training = calloc(1, sizeof *training);
     if (!training)
@@ -103,6 +108,7 @@ static int open_training(Runner *runner, OpenWorkload *ret, Error *error) {
     if (runner->plan->spread_bytes >= 2 * filled.file_bytes)
         training->sampler.spread_bytes = runner->plan->spread_bytes;
     list_streams(training, filled.speed, ret);
+    ret->defragment = defragment;
     ret->reserved_usec = step_reserved_usec(runner, training);
     ret->reserved_write_bytes = step_reserved_write_bytes(runner, training);
     return 0;

@@ -253,6 +253,11 @@ int handles_open(const HandlesSpec *spec, Handles **ret, Error *error) {
     return 0;
 }
 
+void handles_defragment(Handles *handles) {
+    const HandlesSpec *spec = &handles->spec;
+    scratch_defragment(handles->buffers, spec->scratch_bytes * spec->ranks, ~spec->seed);
+}
+
 void handles_free(Handles *handles) {
     if (!handles)
         return;

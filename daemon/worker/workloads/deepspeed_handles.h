@@ -21,6 +21,9 @@ int handles_open(const HandlesSpec *spec, Handles **ret, Error *error);
 void handles_free(Handles *handles);
 DEFINE_CLEANUP(Handles *, handles_free)
 
+/* As OpenWorkload.defragment. */
+void handles_defragment(Handles *handles);
+
 /* What each rank gives one handle before it waits: `files` files in a row, from `offset`. */
 typedef struct FileBatch {
     uint64_t offset, file_bytes;

@@ -183,6 +183,11 @@ static double size_factor(void *state, Setting setting) {
     return transfer_size_factor(transfer->shape, transfer->workload, setting);
 }
 
+static void defragment(void *state) {
+    const Transfer *transfer = state;
+    pool_defragment(transfer->pool);
+}
+
 static int open_transfer(Runner *runner, OpenWorkload *ret, Error *error) {
     const Workload *workload = &runner->job->workload;
     Transfer *transfer = calloc(1, sizeof *transfer);
@@ -211,6 +216,7 @@ static int open_transfer(Runner *runner, OpenWorkload *ret, Error *error) {
     transfer_describe(transfer->shape, workload, filled.speed, ret);
     ret->trial_bytes = trial_bytes;
     ret->size_factor = size_factor;
+    ret->defragment = defragment;
     return aio_limits_check_alignment(runner->plan, pool_alignment(transfer->pool), error);
 }
 

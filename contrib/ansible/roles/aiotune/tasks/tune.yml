@@ -23,9 +23,12 @@
   loop_control: {label: "{{ item.name }}"}
   when: aiotune_leaders[item.kind] == [inventory_hostname, item.name]
   register: aiotune_swept
+  vars:
+    mount: "{{ (aiotune_swept.stdout | from_json).mounts[0] }}"
   changed_when: >-
     aiotune_swept.rc == 0
-    and (aiotune_swept.stdout | from_json).mounts[0].recommendation.run != item.run
+    and ([mount.recommendation] + mount.answers | default([], true)) | select
+    | map(attribute='run') | list != item.runs
 
 - name: Export their results
   ansible.builtin.command:
@@ -64,8 +67,10 @@
   ansible.builtin.command:
     argv: "{{ aiotune_tunectl + ['--json', 'autotune'] }}"
   register: aiotune_rest
+  vars:
+    before: "{{ (aiotune_listed.stdout | from_json).mounts | selectattr('configured') | list }}"
+    after: "{{ (aiotune_rest.stdout | from_json).mounts }}"
   changed_when: >-
     aiotune_rest.rc == 0
-    and (aiotune_rest.stdout | from_json).mounts | map(attribute='recommendation') | list
-    != (aiotune_listed.stdout | from_json).mounts | selectattr('configured')
-    | map(attribute='recommendation') | list
+    and (after | map(attribute='recommendation') | list != before | map(attribute='recommendation') | list
+    or after | map(attribute='answers') | list != before | map(attribute='answers') | list)
