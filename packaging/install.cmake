@@ -25,6 +25,7 @@ install(FILES packaging/completion/_tunectl DESTINATION ${AIOTUNE_ZSH_DIR})
 install(FILES proto/org.aiotune.tuner.varlink DESTINATION ${share}/aiotune)
 install(DIRECTORY contrib/ DESTINATION ${share}/aiotune USE_SOURCE_PERMISSIONS)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES systemd/aiotune.sysusers DESTINATION lib/sysusers.d RENAME aiotune.conf)
 install(FILES systemd/aiotune.tmpfiles DESTINATION lib/tmpfiles.d RENAME aiotune.conf)
 install(DIRECTORY systemd/ DESTINATION ${AIOTUNE_UNIT_DIR}
