@@ -22,6 +22,11 @@
 #define LEAST_NOISE 0.1
 #define MOST_LASTING_USEC (55.0 * SEC)
 
+/* One dip of a shared drive can hold steady for seconds. Only a loss that is deeper than any such
+ * dip is proven sooner. */
+#define LONGEST_DIP_USEC (12.0 * SEC)
+#define DEEPEST_DIP 3.5
+
 /* Another check meets other noise, which is worth this much more time. */
 #define NEW_CHECK_USEC (2.0 * SEC)
 
@@ -70,6 +75,8 @@ static double find_gap(Rate level, double least_share, Evidence seen) {
 static bool is_long_enough(Rate level, Evidence seen, double gap) {
     double noise = fmax(noise_of(level), seen.noise);
     double needed_usec = LASTING_USEC * fmax(square(noise / gap), LEAST_NOISE / gap);
+    if (gap < log(DEEPEST_DIP))
+        needed_usec = fmax(needed_usec, LONGEST_DIP_USEC);
     return seen.usec >= fmin(needed_usec, MOST_LASTING_USEC);
 }
 
