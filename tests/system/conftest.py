@@ -26,6 +26,13 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"model_disk", "mount"} & set(item.fixturenames):
             item.add_marker("root")
+    # Each worker takes the tests in runs. Slow ones that came together, or last, would leave the
+    # other workers idle, so they are spread over the first half.
+    slow = [item for item in items if item.get_closest_marker("slow")]
+    items[:] = [item for item in items if item not in slow]
+    step = len(items) // (2 * len(slow) + 1) + 1
+    for i, item in enumerate(slow):
+        items.insert(i * step, item)
 
 
 @pytest.fixture(scope="session")

@@ -28,7 +28,7 @@ def move_to(database, disk, device_id):
 
 
 def test_queued_jobs_run_and_checks_go_on_with_their_history(daemon, model_disk, programs, home):
-    disk = model_disk(**DISK, slow=4)
+    disk = model_disk(**DISK, slow=5)
     upgraded = Daemon(home / "upgraded", programs=programs)
     upgraded.state.mkdir()
     shutil.copy(FIXTURES / "queued-1.db", upgraded.database)

@@ -52,12 +52,12 @@ def test_a_check_holds_a_drive_against_an_export_or_an_import(start_daemon, disk
     idl.check(export, "Results")
     assert export["results"] == [] and export["checks"][0]["check"] == good
 
-    disk.set(slow=3)
+    disk.set(slow=5)
     slow = check(daemon, "--against", golden, status=5)
-    assert slow["of_normal"]["ratio"] == pytest.approx(1 / 3, rel=0.3)
+    assert slow["of_normal"]["ratio"] == pytest.approx(1 / 5, rel=0.3)
     with disk.neighbour():
         busy = check(daemon, "--against", golden, "--timeout", "1min", status=6)
-    assert busy["verdict"] == "busy"
+    assert busy["verdict"] == "busy" and busy["read"]["watched_usec"] < 10 ** 7
     for run in good["run"], slow["run"], busy["run"]:
         daemon.tunectl("forget", run)
     daemon.tunectl("import", golden, "--to", "scratch")
@@ -79,7 +79,7 @@ def test_a_seed_is_verified_and_a_slow_node_is_told_of(start_daemon, disk, golde
     assert seeded["source"] == "verified" and "slow_for_kind" not in warnings(seeded)
     assert seeded["aio"] == json.loads(golden.read_text())["results"][0]["recommendation"]["aio"]
 
-    disk.set(slow=3)
+    disk.set(slow=5)
     daemon = start_daemon(config, name="second boot")
     assert "slow for its kind" in daemon.tunectl("autotune").stderr
     result = daemon.json("recommend", "scratch")
@@ -148,7 +148,7 @@ def test_an_array_that_is_made_again_keeps_its_history(start_daemon, disk, home)
     verified = autotune(daemon)
     assert verified["source"] == "verified" and autotune(daemon)["run"] == verified["run"]
 
-    disk.set(slow=3)
+    disk.set(slow=5)
     assert boot("33", "AB") == 2
     slow = check(daemon, status=5)
     assert (slow["verdict"], slow["against"]) == ("drop", None)

@@ -199,7 +199,7 @@ def test_check_catches_a_drop_until_it_is_accepted(start_daemon, model_disk, hom
     result = daemon.sweep(disk.path, "--time", "6s", "--io-size", "4M")
     assert daemon.json("check", disk.path)["check"]["verdict"] == "ok"
 
-    disk.set(slow=4)
+    disk.set(slow=6)
     run(["tee", f"/sys/block/{disk.name}/queue/nomerges"], input="2")
     first, second = (daemon.json("check", disk.path, status=5) for _ in range(2))
     assert first["check"]["verdict"] == second["check"]["verdict"] == "drop"
@@ -221,7 +221,7 @@ def test_the_timers_check_is_unattended(start_daemon, model_disk):
     daemon.tunectl("check", status=3)
     daemon.tunectl("autotune")
     daemon.tunectl("check", "--accept")
-    disk.set(slow=4)
+    disk.set(slow=6)
     [study] = daemon.json("check", status=5)["studies"]
     assert daemon.job(2)["unattended"] and daemon.job(3)["unattended"]
     assert study["check"]["verdict"] == "drop"

@@ -154,6 +154,14 @@ static bool is_busy(Runner *runner) {
     return busy;
 }
 
+bool runner_was_busy(const Runner *runner) {
+    bool busy = false;
+    for (size_t i = 0; i < runner->setup.n_directories; i++)
+        busy |= traffic_was_busy(&runner->traffic[i], runner->setup.idle_bytes_per_second,
+                                 runner_now(runner));
+    return busy;
+}
+
 /* The journal, and a program that a workload runs, do I/O for us that we cannot count. So traffic
  * is another program's only if it goes on while we do nothing. */
 static int give_way_if_busy(Runner *runner, Error *error) {

@@ -116,6 +116,9 @@ static inline uint64_t runner_writes_left(const Runner *runner) {
     return less_by(runner->max_write_bytes, runner->cost.written_bytes);
 }
 
+/* Whether the job would get the warning `busy` if it ended now. */
+bool runner_was_busy(const Runner *runner);
+
 /* Lets a default write budget grow with the device's speed. */
 void runner_saw_write_speed(Runner *runner, double speed);
 

@@ -24,6 +24,9 @@ void traffic_count_own(Traffic *all, size_t n, size_t at, Direction direction, u
  * more than `bytes_per_second`, beyond what the filesystem does on our behalf. */
 bool traffic_is_busy(Traffic *traffic, uint64_t bytes_per_second, uint64_t now_usec);
 
+/* The same, for all the time since the start. */
+bool traffic_was_busy(const Traffic *traffic, uint64_t bytes_per_second, uint64_t now_usec);
+
 /* Adds `busy` or `not_direct` where the totals call for it. */
 int traffic_warn(const Traffic *traffic, uint64_t bytes_per_second, uint64_t now_usec,
                  WarningList *warnings);

@@ -13,6 +13,10 @@ enum { TRIALS_IN_A_ROUND = 2, MOST_ROUNDS = LONGEST_WATCH_USEC / ROUND_USEC };
 /* A round vouches for this much of the time since the stream's last one. */
 #define MOST_CREDIT_USEC SEC
 
+/* Beside other programs' I/O a watch proves nothing, and takes from them. A brief burst of such I/O
+ * gets this long to fade from the average. */
+#define BUSY_PATIENCE_USEC (3 * SEC)
+
 /* The interval comes from this many stretches of rounds, which are long enough to differ by noise.
  */
 enum { STRETCHES = 4 };
@@ -178,7 +182,10 @@ static int watch_while_open(Sweep *sweep, uint64_t start_usec, Rate rates[MAX_ST
     if (sweep->workload->defragment)
         sweep->workload->defragment(sweep->workload->work.state);
 
+    uint64_t patience_end_usec = runner_now(runner) + BUSY_PATIENCE_USEC;
     do {
+        if (runner_now(runner) > patience_end_usec && runner_was_busy(runner))
+            break;
         uint64_t end_usec = runner_now(runner) + ROUND_USEC;
         FOR_EACH_STREAM(s, sweep) {
             if (judge(sweep, rates, sweep->workload->streams[s].direction) == LOSS_NONE)
