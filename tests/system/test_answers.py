@@ -115,7 +115,8 @@ def expected_run(workloads, pins, configured, job):
 def test_random_changes_leave_every_way_with_the_same_run(host, seed):
     chance, daemon = random.Random(seed), host.daemon
     workloads, pins, configured = {}, set(), None
-    steps = ["sweep", "unpin", "unpin"] + ["pin", "forget", "restart"] * 4 + ["import", "reload"] * 9
+    steps = ["sweep", "unpin", "unpin"]
+    steps += ["pin", "forget", "restart"] * 4 + ["import", "reload"] * 9
     chance.shuffle(steps)
     for step in steps:
         workload = chance.choice([1, 2, 3, *JOBS])

@@ -14,7 +14,7 @@ from harness.bench import scratch
 from harness.daemon import SHARED_DISK, Daemon, run
 from harness.training import (LARGEST_PLAN, LLAMA_70B, SHAPES, TRACES, job_options,
                               write_safetensors)
-from harness.varlink import Refusal, frame
+from harness.varlink import frame
 
 BRIEF = ("--time", "4s", "--max-write", "400M")
 SMALL_LLAMA = {**LLAMA_70B, "hidden_size": 1024, "intermediate_size": 2752, "num_hidden_layers": 4,

@@ -1,6 +1,6 @@
 /* Two settings, engines or mounts, in shuffled turns. */
 #include "daemon/worker/benches/bench.h"
-#include "daemon/worker/strategies/contest.h"
+#include "daemon/worker/benches/contest.h"
 #include "render/contrast.h"
 
 /* A point's variant is its side. Two sides share one pool where they can, so that nothing else

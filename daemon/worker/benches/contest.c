@@ -1,4 +1,4 @@
-#include "daemon/worker/strategies/contest.h"
+#include "daemon/worker/benches/contest.h"
 
 enum { LEAST_ROUNDS = 5 };
 
