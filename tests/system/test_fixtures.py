@@ -79,6 +79,23 @@ def test_an_upgrade_takes_the_answer_back_from_a_busy_run(programs, home):
                 ["recommendation"]["run"] for engine in ("libaio", "io_uring")] == [1, 2]
 
 
+@pytest.mark.parametrize("stored, verdict", [
+    ({"verdict": "drop", "failure": "a read failed"}, "failed"),
+    ({"verdict": "busy", "inconclusive": True}, "inconclusive"),
+    ({"verdict": "busy"}, "busy")])
+def test_an_upgrade_gives_each_verdict_its_own_name(programs, home, stored, verdict):
+    daemon = Daemon(home / "daemon", programs=programs)
+    daemon.state.mkdir()
+    shutil.copy(FIXTURES / "database-2.db", daemon.database)
+    with contextlib.closing(sqlite3.connect(daemon.database)) as database, database:
+        database.execute("UPDATE studies SET document = json_patch(document, ?) "
+                         "WHERE json_extract(document, '$.kind') = 'check'",
+                         [json.dumps({"check": stored})])
+    with daemon:
+        [run] = daemon.call("ListRuns", kind="check")["runs"]
+        assert run["study"]["check"]["verdict"] == verdict
+
+
 @each("export-*.json")
 def test_an_export(fixture, daemon, model_disk):
     disk = model_disk("narrow", size_mib=2048)

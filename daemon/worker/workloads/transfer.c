@@ -84,8 +84,8 @@ static void budget_grid(const SettingList *candidates, Needs *needs) {
 static void size_for_check(const JobSpec *job, Needs *needs) {
     uint64_t least_bytes = transfer_least_file_bytes(job);
     needs->file_bytes = MIN(needs->file_bytes, MAX(CHECK_TRANSFER_BYTES, least_bytes));
-    uint64_t passes =
-        less_by(job->max_write_bytes, needs->other_write_bytes) / (least_bytes * needs->files);
+    uint64_t passes = less_by(job->max_write_bytes, needs->other_write_bytes) /
+                      MAX(least_bytes * needs->files, 1U);
     needs->passes = (uint32_t)MIN(needs->passes, MAX(passes, FEWEST_CHECK_PASSES));
 }
 
