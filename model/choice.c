@@ -29,7 +29,7 @@ static bool is_for_named_job(const Choice *choice, const Workload *workload) {
     const WorkloadOptions *configured = &choice->section.workload;
     uint32_t configured_ranks = section_applies(&choice->section, workload) ? configured->ranks : 0;
     if (asked->job.digest[0])
-        return asked->ranks || workload->ranks == 1 || workload->ranks == configured_ranks;
+        return asked->ranks || workload->ranks == 1;
     return choice->query.job_scope != JOB_SCOPE_ASKED &&
            streq(workload->job.digest, configured->job.digest) &&
            (asked->ranks || workload->ranks == MAX(configured_ranks, 1U));

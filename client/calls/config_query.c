@@ -163,24 +163,25 @@ static Query make_question(const ConfigQuery *query) {
 
 /* Whether the config may have been tuned for a job, which the options do not name. */
 static bool may_be_tuned(const ConfigQuery *query, const Recommendation *answer) {
-    return !training_is_set(&query->job) && !query->wanted.profile[0] && query->config.aio &&
-           ds_config_swaps(&query->config) &&
-           !aio_equal(ds_config_setting(&query->config), aio_from_setting(answer->setting));
+    const DsConfig *in_use = query->in_use ?: &query->config;
+    if (training_is_set(&query->job) || query->wanted.profile[0] || !in_use->aio ||
+        !ds_config_swaps(&query->config))
+        return false;
+    Aio present = ds_config_setting(in_use);
+    return !aio_equal(present, DEEPSPEED_DEFAULTS) &&
+           !aio_equal(present, aio_from_setting(answer->setting));
 }
 
 /* On the job itself, the best setting for one long transfer is often the slower. */
-static int keep_job_tuning(const ConfigQuery *query, const Export *export, Error *error) {
-    Aio present = ds_config_setting(&query->config);
-    FOR_EACH(result, export->results) {
-        const Recommendation *found = &result->recommendation;
-        if (training_is_set(&found->training) &&
-            aio_equal(aio_from_setting(found->setting), present))
+static int keep_job_tuning(const Export *export, Error *error) {
+    FOR_EACH(result, export->results)
+        if (training_is_set(&result->recommendation.training))
             return fail(
                 error, EALREADY,
-                "the config has the setting that %s chose for a job. Give that job's --model and "
-                "--ranks, or --for transfer to use the result for one long transfer",
-                ANSWER_TEXT(found));
-    }
+                "the config's setting may have been tuned for a job, such as that of %s. Give the "
+                "job's "
+                "--model and --ranks, or --for transfer to use the result for one long transfer",
+                ANSWER_TEXT(&result->recommendation));
     return 0;
 }
 
@@ -196,7 +197,7 @@ static int answer_from_file(const ConfigQuery *query, Recommendation *answer, Er
         return fail_listing(query, query->from, &export, error);
     if (r < 0)
         return fail(error, r, "%s: %s", query->from, error->message);
-    return may_be_tuned(query, answer) ? keep_job_tuning(query, &export, error) : 0;
+    return may_be_tuned(query, answer) ? keep_job_tuning(&export, error) : 0;
 }
 
 static int answer_from_daemon(const ConfigQuery *query, const char *place, Recommendation *answer,
@@ -221,7 +222,7 @@ static int answer_from_daemon(const ConfigQuery *query, const char *place, Recom
                      error);
     if (r < 0 && r != -ENODATA)
         return r;
-    return has_answer ? keep_job_tuning(query, &stored, error)
+    return has_answer ? keep_job_tuning(&stored, error)
                       : fail_listing(query, place, &stored, error);
 }
 

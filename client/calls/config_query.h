@@ -9,6 +9,7 @@ typedef struct ConfigQuery {
     Command *command;
     const char *path; /* Of the config, as it was typed. */
     DsConfig config;
+    const DsConfig *in_use; /* The copy that merge is to replace, if there is one. */
     WorkloadOptions wanted;
     TrainingJob job;  /* Empty without --model or --parameters. */
     const char *from; /* --from, or NULL. */

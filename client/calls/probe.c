@@ -39,8 +39,11 @@ static int probe_mount(Command *command, const Mount *mount, Findings *findings,
 int probe_mounts(Command *command, Findings *findings, Error *error) {
     SCOPED(MountList) list = {0};
     int r = CALL(&command->link, "ListMounts", Nothing, NULL, MountList, &list, error);
-    FOR_EACH(mount, list.mounts)
-        if (r == 0 && mount->configured)
-            r = probe_mount(command, mount, findings, error);
+    FOR_EACH(mount, list.mounts) {
+        Error failure;
+        int probed = mount->configured ? probe_mount(command, mount, findings, &failure) : 0;
+        if (probed < 0 && r == 0)
+            r = fail(error, probed, "%s", failure.message);
+    }
     return r;
 }

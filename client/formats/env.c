@@ -47,6 +47,7 @@ static int print(FILE *out, const Mount *mount) {
 
 const Format env_format = {
     .name = "env",
-    .pattern = "^AIOTUNE_STATUS=" ANY_LINE "(AIOTUNE_[A-Z0-9_]+=" ANY_LINE ")+$",
+    .pattern = "^AIOTUNE_STATUS=" ANY_LINE "(AIOTUNE_[A-Z0-9_]+=" ANY_LINE ")+"
+               "AIOTUNE_(READ|WRITE)_BYTES_PER_SECOND=" ANY_LINE "$",
     .print = print,
 };

@@ -151,7 +151,8 @@ static void warn_of_faults_left(const char *text) {
             notice("warning: %s", finding->message);
 }
 
-static int merge_answer(ConfigQuery *query, const Recommendation *answer, Error *error) {
+static int merge_answer(ConfigQuery *query, Destination *destination, const Recommendation *answer,
+                        Error *error) {
     const DsConfig *config = &query->config;
     const Arguments *arguments = &query->command->arguments;
     Merged merged = {.file = option_text(arguments, "output") ?: query->path,
@@ -161,20 +162,11 @@ static int merge_answer(ConfigQuery *query, const Recommendation *answer, Error 
                      .stale_reasons = answer->stale_reasons,
                      .measured_at = answer->measured_at,
                      .warnings = answer->warnings};
-    CLEANUP(destination_done) Destination destination = DESTINATION_NONE;
-    /* A dry run also reads from a pipe, which could not be replaced. */
-    bool only_reads = option_text(arguments, "dry-run") && !option_text(arguments, "output");
-    int r = only_reads || streq(merged.file, "-")
-                ? 0
-                : destination_open(merged.file, config, &destination, error);
-    if (r < 0)
-        return r;
-    /* A job that runs with an earlier copy wrote its checkpoints with that copy's setting. */
-    const DsConfig *in_use = destination.file.text ? &destination.earlier : config;
+    const DsConfig *in_use = query->in_use ?: config;
 
     SCOPED(RunReply) measured = {0};
     config_query_run(query, answer, &measured);
-    r = config_query_target(query, answer, &measured, in_use, &merged.aio, error);
+    int r = config_query_target(query, answer, &measured, in_use, &merged.aio, error);
     if (r < 0)
         return r;
     AUTO_FREE char *edited = NULL;
@@ -187,11 +179,11 @@ static int merge_answer(ConfigQuery *query, const Recommendation *answer, Error 
     if (ds_config_is_nested(config))
         notice("the config is nested in %s, so the aio section goes there", config->root->key);
     char backup[PATH_MAX] = "";
-    r = guard_checkpoints(query, &destination, in_use, merged.aio, backup, error);
+    r = guard_checkpoints(query, destination, in_use, merged.aio, backup, error);
     if (r < 0)
         return r;
     merged.backup = backup[0] ? backup : NULL;
-    r = deliver(query, &destination, edited, merged, error);
+    r = deliver(query, destination, edited, merged, error);
     if (r < 0)
         return r;
     warn_of_faults_left(edited);
@@ -199,9 +191,24 @@ static int merge_answer(ConfigQuery *query, const Recommendation *answer, Error 
 }
 
 int deepspeed_merge(ConfigQuery *query, Error *error) {
+    const Arguments *arguments = &query->command->arguments;
+    const char *output = option_text(arguments, "output");
+    const char *file = output ?: query->path;
+    CLEANUP(destination_done) Destination destination = DESTINATION_NONE;
+    /* A dry run also reads from a pipe, which could not be replaced. */
+    bool only_reads = option_text(arguments, "dry-run") && !output;
+    int r = only_reads || streq(file, "-")
+                ? 0
+                : destination_open(file, &query->config, &destination, error);
+    if (r < 0)
+        return r;
+    /* A job that runs with an earlier copy wrote its checkpoints with that copy's setting. */
+    query->in_use = destination.file.text ? &destination.earlier : NULL;
+
     SCOPED(Recommendation) answer = {0};
-    int r = find_answer(query, &answer, error);
+    r = find_answer(query, &answer, error);
     if (r == 0)
-        r = merge_answer(query, &answer, error);
+        r = merge_answer(query, &destination, &answer, error);
+    query->in_use = NULL;
     return r < 0 ? r : (int)answer_remark(&answer, true);
 }

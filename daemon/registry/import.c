@@ -70,18 +70,52 @@ static const char *find_reason_to_keep(const Recommendation *standing, const Rec
     return NULL;
 }
 
-/* Adds a run to `runs` if the result is to be stored. */
+/* The result of this call that is to be stored for the same device and workload, if any. */
+static Run *find_pending(const RunList *runs, const Recommendation *here) {
+    FOR_EACH(run, *runs)
+        if (streq(run->recommendation.device.id, here->device.id) &&
+            workload_equal(&run->recommendation.workload, &here->workload) &&
+            streq(recommendation_variant(&run->recommendation), recommendation_variant(here)))
+            return run;
+    return NULL;
+}
+
+static uint64_t pending_id(const Registry *registry, const RunList *runs, const Run *run) {
+    return registry->store->snapshot.last_run + 1 + (uint64_t)(run - runs->items);
+}
+
+/* Two drives of one kind may each bring a result. Returns 1 if `here`, which is the last arrival's,
+ * is the better, and then empties `pending` for it. */
+static int displace_pending(const Registry *registry, const Facts *facts, Run *pending,
+                            const Recommendation *here, ImportReply *reply, const RunList *runs,
+                            Error *error) {
+    static const char message[] = "another result of this export went to the same device";
+    SCOPED(Recommendation) rival = {0};
+    if (adopt(&pending->recommendation, &facts->device, &rival) < 0 ||
+        registry_judge(registry, facts, &rival) < 0)
+        return fail_memory(error);
+    if (same_result(&rival, here) || find_reason_to_keep(&rival, here, error))
+        return conclude(&reply->results.items[reply->results.n - 1], IMPORT_KEPT, 0, message,
+                        error);
+    FOR_EACH(earlier, reply->results) {
+        if (earlier->run != pending_id(registry, runs, pending))
+            continue;
+        free(TAKE(earlier->message));
+        if (conclude(earlier, IMPORT_KEPT, 0, message, error) < 0)
+            return -ENOMEM;
+    }
+    Run_clear(pending);
+    *pending = (Run){0};
+    return 1;
+}
+
+/* Concludes the last arrival, and adds a run to `runs` if the result is to be stored. */
 static int weigh(const Registry *registry, const Export *export, const Recommendation *foreign,
-                 const Facts *facts, Arrival *arrival, RunList *runs, Error *error) {
+                 const Facts *facts, ImportReply *reply, RunList *runs, Error *error) {
+    Arrival *arrival = &reply->results.items[reply->results.n - 1];
     const char *obstacle = find_obstacle(foreign, facts);
     if (obstacle)
         return conclude(arrival, IMPORT_REFUSED, 0, obstacle, error);
-    FOR_EACH(run, *runs)
-        if (streq(run->recommendation.device.id, facts->device.id) &&
-            workload_equal(&run->recommendation.workload, &foreign->workload) &&
-            streq(recommendation_variant(&run->recommendation), recommendation_variant(foreign)))
-            return conclude(arrival, IMPORT_KEPT, 0,
-                            "an earlier result of this export went to the same device", error);
 
     SCOPED(Recommendation) here = {0};
     if (adopt(foreign, &facts->device, &here) < 0 || registry_judge(registry, facts, &here) < 0)
@@ -101,7 +135,14 @@ static int weigh(const Registry *registry, const Export *export, const Recommend
             return conclude(arrival, IMPORT_KEPT, standing.run, reason, error);
     }
 
-    Run *run = LIST_APPEND(*runs);
+    Run *run = find_pending(runs, &here);
+    if (run) {
+        int r = displace_pending(registry, facts, run, &here, reply, runs, error);
+        if (r <= 0)
+            return r;
+    } else {
+        run = LIST_APPEND(*runs);
+    }
     if (!run || adopt(foreign, &facts->device, &run->recommendation) < 0)
         return fail_memory(error);
     run->explanation = (Explanation){.reason = REASON_IMPORTED, .ending = ENDING_DECIDED};
@@ -111,8 +152,7 @@ static int weigh(const Registry *registry, const Export *export, const Recommend
         here.status == STATUS_STALE
             ? PATH("from %s, and stale here: %s", export->host, here.stale_reasons.items[0])
             : PATH("from %s", export->host);
-    return conclude(arrival, IMPORT_IMPORTED, registry->store->snapshot.last_run + runs->n, message,
-                    error);
+    return conclude(arrival, IMPORT_IMPORTED, pending_id(registry, runs, run), message, error);
 }
 
 static int import_one(Registry *registry, const Export *export, const Recommendation *foreign,
@@ -135,7 +175,7 @@ static int import_one(Registry *registry, const Export *export, const Recommenda
         if (!arrival || !(arrival->path = strdup(entry->path)))
             return fail_memory(error);
         arrival->workload = foreign->workload;
-        int r = weigh(registry, export, foreign, facts, arrival, runs, error);
+        int r = weigh(registry, export, foreign, facts, reply, runs, error);
         if (r < 0)
             return r;
     }

@@ -8,7 +8,9 @@
 static uint64_t hash_job_options(const MountConfig *config) {
     uint64_t hash = MAX(config->workload.ranks, 1U);
     FOR_EACH(option, config->job_options)
-        hash += text_hash(*option);
+        /* The rating only turns the answer's writes into a life. */
+        if (strncmp(*option, "--endurance", strlen("--endurance")) != 0)
+            hash += text_hash(*option);
     return hash;
 }
 

@@ -180,6 +180,13 @@ def test_a_config_that_is_tuned_for_its_job_is_not_given_a_transfers_setting(hos
         assert "not_recommended" not in [finding["code"] for finding in findings]
         assert f"run {own} " in daemon.tunectl("deepspeed", "merge", file, *words, status=1).stderr
     assert file.read_text() == tuned
+
+    # Nor once the job has a newer answer, nor where the job's setting is in a copy.
+    host.give(JOBS[0])
+    daemon.tunectl("deepspeed", "merge", file, status=1)
+    words = "deepspeed", "merge", host.config, "--from", host.directory, "--output", home / "copy"
+    daemon.tunectl(*words, "--parameters", JOBS[0])
+    assert "--for transfer" in daemon.tunectl(*words, status=1).stderr
     assert host.ask("deepspeed", "merge", file, "--for", "transfer") == transfer
 
 
@@ -190,6 +197,22 @@ def test_a_sweep_of_a_mount_tells_the_daemon_of_its_job(host):
     own = host.ask("sweep", "swap", *BRIEF)
     host.daemon.restart()
     assert own and host.served() == own
+    rated = host.configuration(JOBS[0]).replace("parameters", "endurance = 7P\nparameters")
+    host.daemon.reload(rated)
+    assert host.served() == own
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_drives_results_the_newer_is_imported(host, order):
+    result = {**host.results["transfer"], "warnings": []}
+    older = {**result, "measured_at": result["measured_at"] - 10}
+    results = [{"mount": str(run), "recommendation": {**found, "run": run}}
+               for run, found in enumerate([older, result][::order], 1)]
+    for outcome in "imported", "unchanged":
+        arrivals = host.daemon.json("import", "-", "--to", host.directory,
+                                    input=json.dumps({**host.export, "results": results}))
+        assert [item["outcome"] for item in arrivals["results"]] == ["kept", outcome][::order]
+        assert host.daemon.json("recommend", host.directory)["measured_at"] == result["measured_at"]
 
 
 def test_the_ranks_that_were_swept_last_answer(host):

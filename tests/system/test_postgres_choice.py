@@ -124,6 +124,9 @@ def test_autotune_tunes_a_section_again_for_a_new_major_version(start_daemon, mo
         return daemon.call("GetAnswer", path="db", workload={"profile": "postgres"})["answer"]
 
     first = tuned()
+    for _ in range(2):
+        daemon.tunectl("recommend", "db", "--for", "postgres", "--format", "env", "--output",
+                       home / "db.env")
     assert first["workload"]["ranks"] == 2
     install(bindir, "16.2", "rewarding")
     assert tuned()["run"] == first["run"]

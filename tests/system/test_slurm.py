@@ -103,6 +103,23 @@ def test_a_node_that_cannot_swap_is_not_healthy(start_daemon, model_disk, strike
     assert cause in str(daemon.json("check", "--probe", status=5))
 
 
+@pytest.mark.slow
+def test_a_stalled_drive_is_found_while_a_good_verdict_stands(start_daemon, model_disk, home):
+    disk = model_disk(size_mib=96)
+    daemon = start_daemon(f"[mount scratch]\npath = {disk.path}\nio_size = 4M\ntime = 1s")
+    daemon.tunectl("autotune")
+    # With this find, the last good check always seems recent.
+    (home / "find").write_text("#!/bin/sh\necho recent\n")
+    (home / "find").chmod(0o755)
+    disk.set(stall=1)
+    try:
+        run([SCRIPTS / "health-check", "--no-drain"], 1,
+            env={"AIOTUNE_SOCKET": str(daemon.socket), "PATH": f"{home}:{daemon.programs}"})
+    finally:
+        disk.set(stall=0)
+    until(lambda: not daemon.workers())
+
+
 def test_a_prolog_sets_a_time_limit_and_outlasts_a_stuck_daemon(daemon, home):
     (home / "bin").mkdir()
     (home / "bin/logger").write_text('#!/bin/sh\necho "$@"\n')

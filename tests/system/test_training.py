@@ -236,6 +236,7 @@ def test_a_long_plan_holds_up_no_other_call(daemon, directory):
         assert planner.reply("PlanSweep")["plan"]["candidates"] > 100
 
 
+@pytest.mark.slow
 def test_a_sustained_sweep_writes_to_ever_new_places(model_disk, daemon, home):
     disk = model_disk(size_mib=2048)
     config = write_config(home / "ds.json", disk.path)
