@@ -44,6 +44,7 @@ def check(daemon, *words, status=0):
     return found
 
 
+@pytest.mark.slow
 def test_a_check_holds_a_drive_against_an_export_or_an_import(start_daemon, disk, golden):
     daemon = start_daemon(SECTION.format(disk.path) + "[unattended]\nidle_rate = 64K\n")
     good = check(daemon, "--against", golden)
@@ -131,6 +132,7 @@ class Array:
             self.write(f"slaves/nvme{number}n1/device/serial", serial)
 
 
+@pytest.mark.slow
 def test_an_array_that_is_made_again_keeps_its_history(start_daemon, disk, home):
     array = Array(home / "sys", disk)
     array.make("11", "AB")
