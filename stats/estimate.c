@@ -1,7 +1,9 @@
 #include "stats/estimate.h"
 
-/* trimmed_mean() drops one value at each end for every this many. */
+/* series_margin() cuts a series into this many stretches. */
 enum { STRETCHES = 4 };
+
+/* trimmed_mean() drops one value at each end for every this many. */
 enum { VALUES_PER_TRIMMED = 5 };
 
 double normal_density(double z) {

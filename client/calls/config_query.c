@@ -179,8 +179,8 @@ static int keep_job_tuning(const Export *export, Error *error) {
             return fail(
                 error, EALREADY,
                 "the config's setting may have been tuned for a job, such as that of %s. Give the "
-                "job's "
-                "--model and --ranks, or --for transfer to use the result for one long transfer",
+                "job's --model and --ranks, or --for transfer to use the result for one long "
+                "transfer",
                 ANSWER_TEXT(&result->recommendation));
     return 0;
 }

@@ -29,7 +29,7 @@ int config_query_read_job(ConfigQuery *query, Error *error);
 int config_query_locate(ConfigQuery *query, Error *error);
 
 /* -ENODATA lists the results that there are instead. -EALREADY if no job is named, and the config
- * has the setting of one. */
+ * may have been tuned for one. */
 int config_query_answer(ConfigQuery *query, Recommendation *ret, Error *error);
 
 /* The answer's run, with its trials for --keep-layout. It stays empty if the daemon has none. */

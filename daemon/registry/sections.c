@@ -9,7 +9,7 @@ static uint64_t hash_job_options(const MountConfig *config) {
     uint64_t hash = MAX(config->workload.ranks, 1U);
     FOR_EACH(option, config->job_options)
         /* The rating only turns the answer's writes into a life. */
-        if (strncmp(*option, "--endurance", strlen("--endurance")) != 0)
+        if (!starts_with(*option, "--endurance"))
             hash += text_hash(*option);
     return hash;
 }

@@ -51,11 +51,16 @@ bool traffic_is_busy(Traffic *traffic, uint64_t bytes_per_second, uint64_t now_u
     return busy;
 }
 
+static bool total_exceeds(const Traffic *traffic, uint64_t foreign, uint64_t bytes_per_second,
+                          uint64_t now_usec) {
+    return exceeds(foreign, overhead_bytes(traffic), bytes_per_second,
+                   now_usec - traffic->start_usec);
+}
+
 bool traffic_was_busy(const Traffic *traffic, uint64_t bytes_per_second, uint64_t now_usec) {
     uint64_t seen[DIRECTION_END];
     return read_seen(traffic, seen) &&
-           exceeds(foreign_bytes(traffic, seen), overhead_bytes(traffic), bytes_per_second,
-                   now_usec - traffic->start_usec);
+           total_exceeds(traffic, foreign_bytes(traffic, seen), bytes_per_second, now_usec);
 }
 
 int traffic_warn(const Traffic *traffic, uint64_t bytes_per_second, uint64_t now_usec,
@@ -72,7 +77,7 @@ int traffic_warn(const Traffic *traffic, uint64_t bytes_per_second, uint64_t now
                                "the rates are not the device's",
                                SIZE_TEXT(seen[d]), SIZE_TEXT(traffic->own[d]), direction_names[d]);
     uint64_t foreign = foreign_bytes(traffic, seen);
-    if (traffic_was_busy(traffic, bytes_per_second, now_usec))
+    if (total_exceeds(traffic, foreign, bytes_per_second, now_usec))
         return add_warning(
             warnings, "busy",
             "other programs moved %s on this device during the job, so the rates may be low",
