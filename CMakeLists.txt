@@ -33,12 +33,18 @@ foreach(name json-c libevent_core liburing sqlite3 mount libsystemd inih libutf8
 endforeach()
 find_library(libaio aio REQUIRED)
 
-# A library from the C files of one folder. scripts/check-layers says which may use which.
-function(folder name directory)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${directory}/*.c)
+# A library from the C files of some folders, less the subfolders that EXCEPT names.
+# scripts/check-layers says which folder may use which.
+function(folders name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "EXCEPT" "OF;USES")
+  list(TRANSFORM arg_OF APPEND /*.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${arg_OF})
   list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  if(arg_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX "/(${arg_EXCEPT})/")
+  endif()
   add_library(${name} STATIC ${sources})
-  target_link_libraries(${name} PUBLIC ${ARGN})
+  target_link_libraries(${name} PUBLIC ${arg_USES})
 endfunction()
 
 function(embed file variable)
@@ -52,29 +58,21 @@ embed(proto/org.aiotune.tuner.varlink TUNER_BYTES)
 embed(proto/org.varlink.service.varlink SERVICE_BYTES)
 configure_file(proto/interfaces.c.in interfaces.c @ONLY)
 
-folder(base base m PkgConfig::libutf8proc)
-folder(profiles profiles base)
-folder(proto proto profiles PkgConfig::json-c)
-target_sources(proto PRIVATE ${PROJECT_BINARY_DIR}/interfaces.c)
-folder(stats stats proto)
-folder(training training stats)
-folder(render render training)
-folder(model model render)
+folders(shared OF base proto stats model render consumers EXCEPT "client|worker"
+        USES m PkgConfig::libutf8proc PkgConfig::json-c)
+target_sources(shared PRIVATE ${PROJECT_BINARY_DIR}/interfaces.c)
 
-folder(common daemon/common model PkgConfig::inih PkgConfig::libevent_core Threads::Threads)
-folder(device daemon/device render PkgConfig::mount)
-folder(worker daemon/worker common device ${libaio} PkgConfig::liburing Threads::Threads)
-folder(store daemon/store common PkgConfig::sqlite3)
-folder(jobs daemon/jobs store worker)
-folder(registry daemon/registry jobs)
-folder(server daemon/server registry PkgConfig::libsystemd)
+folders(service OF device measure consumers/*/worker daemon
+        USES shared ${libaio} PkgConfig::liburing PkgConfig::mount PkgConfig::inih
+             PkgConfig::libevent_core PkgConfig::sqlite3 PkgConfig::libsystemd Threads::Threads)
+add_executable(aiotuned daemon/main.c)
+target_link_libraries(aiotuned service)
+
 # The search fits its model between trials, on the job's time.
-target_compile_options(stats PRIVATE -O3)
-target_compile_options(worker PRIVATE -O3)
-add_executable(aiotuned daemon/main.c daemon/daemon.c)
-target_link_libraries(aiotuned server PkgConfig::libsystemd)
+file(GLOB fitting stats/*.c measure/strategies/*.c)
+set_source_files_properties(${fitting} PROPERTIES COMPILE_OPTIONS -O3)
 
-folder(client client model)
+folders(client OF client consumers/*/client USES shared)
 embed(client/report/style.css STYLE_BYTES)
 configure_file(client/report/style.c.in style.c @ONLY)
 target_sources(client PRIVATE ${PROJECT_BINARY_DIR}/style.c)

@@ -2,7 +2,7 @@ add_executable(simulate simulate.c)
 target_link_libraries(simulate sim)
 
 add_executable(transfer transfer.c)
-target_link_libraries(transfer worker)
+target_link_libraries(transfer service)
 
 add_executable(alarms alarms.c)
 target_link_libraries(alarms sim)
@@ -13,7 +13,7 @@ target_link_options(coverage PRIVATE LINKER:--wrap=scratch_open,--wrap=handles_o
 add_test(NAME coverage COMMAND coverage 1 120 82)
 
 add_executable(poll poll.c)
-target_link_libraries(poll proto)
+target_link_libraries(poll shared)
 
 add_executable(replay replay.c)
 target_link_libraries(replay ${libaio} Threads::Threads)

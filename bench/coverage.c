@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/units.h"
-#include "daemon/worker/workloads/postgres_rounds.h"
+#include "consumers/postgres/worker/rounds.h"
 #include "tests/sim/checks.h"
 #include "tests/sim/duel.h"
 #include "tests/sim/job.h"
@@ -117,7 +117,7 @@ static void count_comparison(Drive drive, Setting pick) {
 static void count_job(Drive drive) {
     CLEANUP(sim_done) Sim sim;
     sim_init(&sim, drive, 3);
-    SCOPED(Recommendation) found = {0};
+    SCOPED(Result) found = {0};
     if (sim_sweep_job(&sim, &found, &(Error){0}) < 0)
         abort();
     double seconds = sim_true_step_seconds(&sim, aio_from_setting(found.setting));

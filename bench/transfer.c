@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "daemon/worker/engines/pool.h"
+#include "measure/engines/pool.h"
 
 #define FILE_BYTES (400 * MIB)
 

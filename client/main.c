@@ -2,8 +2,8 @@
 #include <signal.h>
 
 #include "client/cli/command.h"
-#include "client/cli/compat.h"
 #include "client/cli/help.h"
+#include "consumers/transfer/client/ds_nvme_tune.h"
 
 /* The common tasks come first. */
 static const VerbGroup groups[] = {

@@ -115,8 +115,8 @@ static void await_expiry(Daemon *daemon, const MountList *list) {
     uint64_t max_age_usec = daemon->service.config.max_age_usec;
     uint64_t oldest = UINT64_MAX;
     FOR_EACH(mount, list->mounts) {
-        if (mount->recommendation.status == STATUS_FRESH)
-            oldest = MIN(oldest, mount->recommendation.measured_at);
+        if (mount->result.status == STATUS_FRESH)
+            oldest = MIN(oldest, mount->result.measured_at);
         FOR_EACH(answer, mount->answers)
             if (answer->status == STATUS_FRESH)
                 oldest = MIN(oldest, answer->measured_at);

@@ -14,7 +14,7 @@ enum {
 };
 
 bool workloads_share_knobs(const Workload *a, const Workload *b) {
-    return streq(a->profile, b->profile) || (workload_has_aio(a) && workload_has_aio(b));
+    return streq(a->consumer, b->consumer) || (workload_has_aio(a) && workload_has_aio(b));
 }
 
 /* A section for one consumer says nothing of what another should get. */
@@ -36,7 +36,7 @@ static bool is_for_named_job(const Choice *choice, const Workload *workload) {
 }
 
 /* A server may refuse to start with the settings of another version or build. */
-static bool is_for_named_server(const Choice *choice, const Recommendation *result) {
+static bool is_for_named_server(const Choice *choice, const Result *result) {
     const PostgresServer *server = &result->postgres.server;
     if (choice->query.pg_bindir[0])
         return streq(server->bindir, choice->query.pg_bindir);
@@ -60,7 +60,7 @@ static bool is_usual(const Choice *choice, const Workload *workload) {
     return workload_equal(workload, &usual);
 }
 
-void choice_offer(Choice *choice, const Recommendation *result) {
+void choice_offer(Choice *choice, const Result *result) {
     const Workload *workload = &result->workload;
     if (!workload_matches(workload, &choice->query.workload) ||
         !is_for_named_server(choice, result))
@@ -90,7 +90,7 @@ Section section_make(const char *name, const WorkloadOptions *workload, bool has
     TEXT_SET(section.name, name);
     TEXT_SET(section.pg_bindir, pg_bindir ?: "");
     if (has_job)
-        TEXT_SET(section.workload.profile, TRAINING_PROFILE);
+        TEXT_SET(section.workload.consumer, TRAINING_CONSUMER);
     return section;
 }
 
@@ -122,19 +122,19 @@ static bool asks_for_configured(const Choice *choice) {
         return false;
     /* Some formats name the engine by themselves, and other knobs are always asked for by name. */
     asked.engine = 0;
-    if (streq(asked.profile, choice->section.workload.profile))
-        asked.profile[0] = '\0';
+    if (streq(asked.consumer, choice->section.workload.consumer))
+        asked.consumer[0] = '\0';
     return schema_equal(&WorkloadOptions_schema, &asked, &(WorkloadOptions){0});
 }
 
-int choice_add_warning(const Choice *choice, Recommendation *answer) {
+int choice_add_warning(const Choice *choice, Result *answer) {
     if (!asks_for_configured(choice) || !section_wants_other(&choice->section, &answer->workload))
         return 0;
     return add_warning(&answer->warnings, OTHER_WORKLOAD, "%s",
                        OTHER_WORKLOAD_TEXT(&choice->section, &answer->workload, answer->pinned));
 }
 
-MountState mount_state_of(const Mount *mount, const Recommendation *answer) {
+MountState mount_state_of(const Mount *mount, const Result *answer) {
     if (mount->fault)
         return MOUNT_FAILING;
     if (!answer || !answer->run)

@@ -2,22 +2,22 @@
  * socket, the published files, the metrics and an export agree. docs/operating.md has the rules. */
 #pragma once
 
-#include "proto/messages.h"
+#include "model/mount.h"
 
 /* Offer it each present result of a drive, in any order, and then read `best`. */
 typedef struct Choice {
     Query query; /* Its path and device number play no part. */
     Section section;
-    const Recommendation *best; /* Borrowed. NULL while no result may answer. */
+    const Result *best; /* Borrowed. NULL while no result may answer. */
     unsigned best_merits;
 } Choice;
 
-void choice_offer(Choice *choice, const Recommendation *result);
+void choice_offer(Choice *choice, const Result *result);
 
 /* Gives a copy of the chosen result the warning OTHER_WORKLOAD, if it stands in for the section's.
  */
 #define OTHER_WORKLOAD "other_workload"
-int choice_add_warning(const Choice *choice, Recommendation *answer);
+int choice_add_warning(const Choice *choice, Result *answer);
 
 /* The query that only a result for this very workload answers. */
 Query query_for_workload(const Workload *workload);
@@ -39,4 +39,4 @@ const char *other_workload_format(const Section *section, const Workload *worklo
 bool workloads_share_knobs(const Workload *a, const Workload *b);
 
 /* Of a mount whose drive is there, with this as its answer. `answer` may be NULL. */
-MountState mount_state_of(const Mount *mount, const Recommendation *answer);
+MountState mount_state_of(const Mount *mount, const Result *answer);

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "render/names.h"
 
-static bool is_usable(const Recommendation *result) {
+static bool is_usable(const Result *result) {
     return result->workload.mode != MODE_TOGETHER && !was_busy(&result->warnings);
 }
 
@@ -20,12 +20,12 @@ static int fail_no_result(const Export *export, const Device *device, Error *err
     if (export->results.n == 0)
         return fail(error, ENOTSUP, "the export of %s holds no result", export->host);
     FOR_EACH(result, export->results)
-        if (!device_kind_differs(&result->recommendation.device, device))
+        if (!device_kind_differs(&result->result.device, device))
             return fail(error, ENOTSUP,
                         "the export of %s has no result for this workload that was measured alone "
                         "on a quiet drive",
                         export->host);
-    const Device *other = &export->results.items[0].recommendation.device;
+    const Device *other = &export->results.items[0].result.device;
     return fail(error, ENOTSUP, "the export of %s is for another %s: (%s), and this is (%s)",
                 export->host, device_kind_differs(other, device), KIND_TEXT(other),
                 KIND_TEXT(device));
@@ -34,7 +34,7 @@ static int fail_no_result(const Export *export, const Device *device, Error *err
 static void offer_results(const Export *export, const Device *device,
                           bool (*is_alike)(const Device *, const Device *), Choice *choice) {
     FOR_EACH(exported, export->results) {
-        const Recommendation *result = &exported->recommendation;
+        const Result *result = &exported->result;
         if (is_usable(result) && is_alike(&result->device, device))
             choice_offer(choice, result);
     }
@@ -50,17 +50,17 @@ int peer_result_choose(const Export *export, const Device *device, PeerUse use, 
 
 static bool has_kind(const ExportedList *list, const Device *device) {
     FOR_EACH(exported, *list)
-        if (is_same_kind(&exported->recommendation.device, device))
+        if (is_same_kind(&exported->result.device, device))
             return true;
     return false;
 }
 
-static int keep_chosen(const Export *export, const Recommendation *chosen, ExportedList *kept) {
+static int keep_chosen(const Export *export, const Result *chosen, ExportedList *kept) {
     FOR_EACH(known, *kept)
-        if (schema_equal(&Recommendation_schema, &known->recommendation, chosen))
+        if (schema_equal(&Result_schema, &known->result, chosen))
             return 0;
     FOR_EACH(exported, export->results) {
-        Exported *copy = &exported->recommendation == chosen ? LIST_APPEND(*kept) : NULL;
+        Exported *copy = &exported->result == chosen ? LIST_APPEND(*kept) : NULL;
         if (copy)
             return schema_copy(&Exported_schema, exported, copy);
     }
@@ -70,7 +70,7 @@ static int keep_chosen(const Export *export, const Recommendation *chosen, Expor
 int peer_results_narrow(Export *export, const Choice *choices, size_t n_choices) {
     SCOPED(Export) kept = {0};
     FOR_EACH(exported, export->results) {
-        const Recommendation *first = &exported->recommendation;
+        const Result *first = &exported->result;
         if (has_kind(&kept.results, &first->device))
             continue;
         for (size_t i = 0; i < n_choices; i++) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/choice.h"
-#include "proto/export.h"
+#include "model/export.h"
 
 /* A seed must be of this very kind of drive. In a check, an array is also held against one of the
  * same drives with more or fewer members. */

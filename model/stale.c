@@ -43,22 +43,22 @@ static int note_device_changes(StringList *reasons, const Device *then, const De
 }
 
 /* Reasons why DeepSpeed could not run with the setting. */
-static int note_hazards(Recommendation *recommendation, const Present *present) {
-    const Workload *workload = &recommendation->workload;
-    StringList *reasons = &recommendation->stale_reasons;
+static int note_hazards(Result *result, const Present *present) {
+    const Workload *workload = &result->workload;
+    StringList *reasons = &result->stale_reasons;
     if (workload->engine != ENGINE_LIBAIO)
         return 0;
-    Aio aio = aio_from_setting(recommendation->setting);
+    Aio aio = aio_from_setting(result->setting);
     uint64_t events =
-        aio_events(aio, workload->ranks * (uint32_t)MAX(recommendation->together.devices.n, 1));
+        aio_events(aio, workload->ranks * (uint32_t)MAX(result->together.devices.n, 1));
     if (present->aio_max_nr && events > present->aio_max_nr &&
         string_list_add(reasons, PATH("it needs up to %ju aio events, and fs.aio-max-nr is now %ju",
                                       (uintmax_t)events, (uintmax_t)present->aio_max_nr)) < 0)
         return -ENOMEM;
 
     /* A job's own sweep has ruled this out for its tensors, and a grid is the user's choice. */
-    uint32_t sector_size = recommendation->device.sector_size;
-    if (aio.threads <= 1 || sector_size <= DEEPSPEED_ALIGNMENT || workload->profile[0] ||
+    uint32_t sector_size = result->device.sector_size;
+    if (aio.threads <= 1 || sector_size <= DEEPSPEED_ALIGNMENT || workload->consumer[0] ||
         workload->mode == MODE_GRID)
         return 0;
     return string_list_add(
@@ -66,15 +66,15 @@ static int note_hazards(Recommendation *recommendation, const Present *present) 
                       aio.threads, SIZE_TEXT(sector_size)));
 }
 
-static int note_postgres_changes(Recommendation *recommendation, const Present *present) {
-    const PostgresResult *then = &recommendation->postgres;
-    StringList *reasons = &recommendation->stale_reasons;
+static int note_postgres_changes(Result *result, const Present *present) {
+    const PostgresResult *then = &result->postgres;
+    StringList *reasons = &result->stale_reasons;
     int r = 0;
     if (present->postgres_major && present->postgres_major != then->server.major)
         r = string_list_add(reasons, PATH("it is for PostgreSQL %u, and %u is installed now",
                                           then->server.major, present->postgres_major));
     /* An import may well arrive before PostgreSQL does. */
-    else if (present->postgres_gone && recommendation->source != SOURCE_IMPORTED)
+    else if (present->postgres_gone && result->source != SOURCE_IMPORTED)
         r = string_list_add(reasons, PATH("PostgreSQL %u is no longer in %s", then->server.major,
                                           then->server.bindir));
     if (r < 0 || !then->readahead_known || !present->readahead_known)
@@ -83,26 +83,26 @@ static int note_postgres_changes(Recommendation *recommendation, const Present *
                        SIZE_TEXT(present->readahead_bytes));
 }
 
-int stale_check_age(Recommendation *recommendation, uint64_t time, uint64_t max_age_usec) {
-    StringList *reasons = &recommendation->stale_reasons;
+int stale_check_age(Result *result, uint64_t time, uint64_t max_age_usec) {
+    StringList *reasons = &result->stale_reasons;
     const char *reason = PATH("it is older than %s (max_age)", DURATION_TEXT(max_age_usec));
-    bool too_old = max_age_usec && less_by(time, recommendation->measured_at) > max_age_usec / SEC;
+    bool too_old = max_age_usec && less_by(time, result->measured_at) > max_age_usec / SEC;
     if (too_old && !string_list_has(reasons, reason) && string_list_add(reasons, reason) < 0)
         return -ENOMEM;
-    recommendation->status = reasons->n > 0 ? STATUS_STALE : STATUS_FRESH;
+    result->status = reasons->n > 0 ? STATUS_STALE : STATUS_FRESH;
     return 0;
 }
 
-int stale_check(Recommendation *recommendation, const Present *present) {
-    StringList *reasons = &recommendation->stale_reasons;
-    int r = note_device_changes(reasons, &recommendation->device, present->device);
+int stale_check(Result *result, const Present *present) {
+    StringList *reasons = &result->stale_reasons;
+    int r = note_device_changes(reasons, &result->device, present->device);
     if (r == 0)
-        r = note_series_change(reasons, recommendation->kernel, present->kernel);
+        r = note_series_change(reasons, result->kernel, present->kernel);
     if (r == 0)
-        r = note_hazards(recommendation, present);
+        r = note_hazards(result, present);
     if (r == 0)
-        r = note_postgres_changes(recommendation, present);
+        r = note_postgres_changes(result, present);
     if (r == 0 && present->fault)
         r = string_list_add(reasons, PATH("the drive is failing: %s", present->fault));
-    return r < 0 ? r : stale_check_age(recommendation, present->time, present->max_age_usec);
+    return r < 0 ? r : stale_check_age(result, present->time, present->max_age_usec);
 }

@@ -1,7 +1,7 @@
 /* Whether a stored recommendation still holds. */
 #pragma once
 
-#include "proto/results.h"
+#include "model/result.h"
 
 /* A fact that is empty or zero is unknown, and makes nothing stale. */
 typedef struct Present {
@@ -17,7 +17,7 @@ typedef struct Present {
 } Present;
 
 /* Sets the status and the reasons. */
-int stale_check(Recommendation *recommendation, const Present *present);
+int stale_check(Result *result, const Present *present);
 
 /* The part of that which needs no facts of the drive. A limit of 0 is none. */
-int stale_check_age(Recommendation *recommendation, uint64_t time, uint64_t max_age_usec);
+int stale_check_age(Result *result, uint64_t time, uint64_t max_age_usec);

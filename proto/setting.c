@@ -1,6 +1,6 @@
 #include "proto/setting.h"
 
-#include "profiles/profile.h"
+#include "model/consumer.h"
 #include "proto/json.h"
 
 /* clang-format off */
@@ -75,7 +75,7 @@ static int decode_named(json_object *json, Strictness strictness, void *ret, Err
         return fail(error, EINVAL, "knobs");
     if (!json_object_is_type(values, json_type_object))
         return fail(error, EINVAL, "values");
-    const KnobSet *knobs = profile_find_knobs(json_object_get_string(name));
+    const KnobSet *knobs = consumer_find_knobs(json_object_get_string(name));
     if (!knobs && strictness == REFUSE_UNKNOWN)
         return fail(error, EINVAL, "knobs");
 

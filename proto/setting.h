@@ -5,7 +5,7 @@
  * for any others. */
 #pragma once
 
-#include "profiles/aio.h"
+#include "proto/aio.h"
 #include "proto/schema.h"
 
 extern const Codec aio_setting_codec, named_setting_codec;

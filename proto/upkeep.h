@@ -2,7 +2,7 @@
  * org.aiotune.tuner.varlink documents each field. */
 #pragma once
 
-#include "proto/export.h"
+#include "model/export.h"
 
 #define MIN_CHECK_TIMEOUT_USEC (750 * MSEC)
 

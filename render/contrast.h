@@ -1,7 +1,7 @@
 /* Telling two things apart: the verdict on a ratio, and the facts that differ. */
 #pragma once
 
-#include "proto/study.h"
+#include "model/run.h"
 
 Contrast contrast_of(Ratio ratio);
 

@@ -1,7 +1,7 @@
 /* Labelled lines of text, which the terminal and the report each lay out in their own way. */
 #pragma once
 
-#include "proto/results.h"
+#include "model/result.h"
 
 typedef struct Line {
     const char *label; /* Empty where the line continues the one before. */

@@ -10,7 +10,7 @@ typedef struct Family {
 
     /* What the next samples are about. */
     const Mount *mount;
-    const Recommendation *result;
+    const Result *result;
 } Family;
 
 static void print_label(FILE *out, char before, const char *name, const char *text) {
@@ -33,7 +33,7 @@ static void print_sample(Family *family, double value, const char *const *labels
     begin_sample(family);
     print_label(family->out, '{', "mount", family->mount->name);
     if (family->result && !setting_is_aio(family->result->setting))
-        print_label(family->out, ',', "profile", family->result->workload.profile);
+        print_label(family->out, ',', "profile", family->result->workload.consumer);
     for (; *labels; labels += 2)
         print_label(family->out, ',', labels[0], labels[1]);
     fprintf(family->out, "} %.15g\n", value);
@@ -170,8 +170,8 @@ static void print_mount(Family *family, const Metric *metric, const Mount *mount
         metric->of_mount(family);
         return;
     }
-    family->result = &mount->recommendation;
-    if (mount->recommendation.run)
+    family->result = &mount->result;
+    if (mount->result.run)
         metric->of_result(family);
     FOR_EACH(answer, mount->answers) {
         family->result = answer;

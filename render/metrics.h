@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "proto/messages.h"
+#include "model/mount.h"
 
 /* Prints nothing if there are none. */
 void metrics_print_holds(FILE *out, const HoldList *holds);

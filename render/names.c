@@ -6,17 +6,17 @@
 #include "base/units.h"
 
 const char *workload_format(const Workload *workload, char *buffer) {
-    if (workload->profile[0])
-        text_copy(buffer, WORKLOAD_TEXT_SIZE, workload->profile);
+    if (workload->consumer[0])
+        text_copy(buffer, WORKLOAD_TEXT_SIZE, workload->consumer);
     else
         snprintf(buffer, WORKLOAD_TEXT_SIZE, "%s, %s transfers", engine_names[workload->engine],
                  SIZE_TEXT(workload->io_size));
     if (workload->job.label[0])
         text_append(buffer, WORKLOAD_TEXT_SIZE, ", %s", PRINTABLE(workload->job.label));
-    const Profile *profile = profile_find(workload->profile);
+    const Consumer *consumer = consumer_find(workload->consumer);
     if (workload->ranks > 1)
         text_append(buffer, WORKLOAD_TEXT_SIZE, ", %u %ss", workload->ranks,
-                    profile && profile->rank_noun ? profile->rank_noun : "rank");
+                    consumer && consumer->rank_noun ? consumer->rank_noun : "rank");
     if (workload->read != workload->write)
         text_append(buffer, WORKLOAD_TEXT_SIZE, ", %s only", workload->read ? "reads" : "writes");
     if (workload->mode != MODE_SEARCH)
@@ -35,7 +35,7 @@ const char *device_kind_format(const Device *device, char *buffer) {
 
 const char *run_kind_format(const Run *run, char *buffer) {
     snprintf(buffer, RUN_KIND_TEXT_SIZE, "%s%s",
-             run->recommendation.source == SOURCE_IMPORTED ? "import" : run_kind(run),
+             run->result.source == SOURCE_IMPORTED ? "import" : run_kind(run),
              was_busy(&RUN_FIELD(run, warnings)) ? " (busy)" : "");
     return buffer;
 }

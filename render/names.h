@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "proto/messages.h"
+#include "model/mount.h"
 
 /* "libaio, 400 MiB transfers, 8 ranks", and whatever else is not at its default. */
 enum { WORKLOAD_TEXT_SIZE = 224 };

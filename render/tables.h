@@ -1,7 +1,7 @@
 /* Building the tables of a study, and the texts of their figures. */
 #pragma once
 
-#include "proto/study.h"
+#include "model/run.h"
 
 /* Each adds to the last of what holds it. After a failed allocation they do nothing, and the
  * `result` is -ENOMEM, so it needs checking only once. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/numbers.h"
-#include "proto/results.h"
+#include "model/result.h"
 
 /* A normal belief about the log of a ratio. */
 typedef struct Estimate {

@@ -2,7 +2,7 @@
  * measured enough, and the daemon to give the verdict. docs/method.md explains the rule. */
 #pragma once
 
-#include "proto/figures.h"
+#include "model/figures.h"
 
 /* The longest that a check measures for, however noisy the drive is. */
 #define LONGEST_WATCH_USEC (60 * SEC)

@@ -1,7 +1,7 @@
 /* Holds one drive's rate against that of another of its kind. */
 #pragma once
 
-#include "proto/figures.h"
+#include "model/figures.h"
 
 /* Of the expected rate. Drives of one kind differ by less. */
 #define LEAST_SHARE 0.85

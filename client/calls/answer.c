@@ -3,7 +3,7 @@
 #include "client/cli/paths.h"
 
 /* A stored answer serves any endurance, and any limit that its block is within. */
-static int apply_job_limits(const TrainingJob *job, Recommendation *found, Error *error) {
+static int apply_job_limits(const TrainingJob *job, Result *found, Error *error) {
     uint32_t block_size = aio_from_setting(found->setting).block_size;
     if (job->max_block_size && block_size > job->max_block_size)
         return fail(error, ENODATA,
@@ -16,7 +16,7 @@ static int apply_job_limits(const TrainingJob *job, Recommendation *found, Error
 }
 
 int answer_for_subject(Command *command, const char *typed, const Subject *subject, Engine engine,
-                       Recommendation *ret, Error *error) {
+                       Result *ret, Error *error) {
     char path[PATH_MAX];
     Query query = {.path = path, .workload = subject->workload, .job_scope = subject->job_scope};
     TEXT_SET(query.pg_bindir, subject->pg_bindir);
@@ -28,22 +28,21 @@ int answer_for_subject(Command *command, const char *typed, const Subject *subje
     if (r < 0)
         return r;
 
-    SCOPED(RecommendationReply) reply = {0};
+    SCOPED(ResultReply) reply = {0};
     Workload workload = workload_from_options(&query.workload);
     const char *method = workload_has_aio(&workload) ? "GetRecommendation" : "GetAnswer";
-    r = CALL(&command->link, method, Query, &query, RecommendationReply, &reply, error);
+    r = CALL(&command->link, method, Query, &query, ResultReply, &reply, error);
     if (r < 0)
         return r;
-    r = apply_job_limits(&subject->job, &reply.recommendation, error);
+    r = apply_job_limits(&subject->job, &reply.result, error);
     if (r < 0)
         return r;
-    *ret = reply.recommendation;
-    reply.recommendation = (Recommendation){0};
+    *ret = reply.result;
+    reply.result = (Result){0};
     return 0;
 }
 
-int answer_get(Command *command, const char *typed, Engine engine, Recommendation *ret,
-               Error *error) {
+int answer_get(Command *command, const char *typed, Engine engine, Result *ret, Error *error) {
     CLEANUP(subject_done) Subject subject = {0};
     int r = subject_read(&command->arguments, &subject, error);
     if (r < 0)
@@ -51,7 +50,7 @@ int answer_get(Command *command, const char *typed, Engine engine, Recommendatio
     return answer_for_subject(command, typed, &subject, engine, ret, error);
 }
 
-int answer_to_explain(Command *command, const char *typed, Recommendation *ret, Error *error) {
+int answer_to_explain(Command *command, const char *typed, Result *ret, Error *error) {
     CLEANUP(subject_done) Subject subject = {0};
     int r = subject_read(&command->arguments, &subject, error);
     if (r < 0)
@@ -59,10 +58,10 @@ int answer_to_explain(Command *command, const char *typed, Recommendation *ret, 
     if (!training_is_set(&subject.job))
         subject.job_scope = JOB_SCOPE_ANY;
     r = answer_for_subject(command, typed, &subject, 0, ret, error);
-    if (subject.workload.profile[0])
+    if (subject.workload.consumer[0])
         return r;
-    for (const Profile *const *profile = profiles; r == -ENODATA && *profile; profile++) {
-        TEXT_SET(subject.workload.profile, (*profile)->name);
+    for (const Consumer *const *consumer = consumers; r == -ENODATA && *consumer; consumer++) {
+        TEXT_SET(subject.workload.consumer, (*consumer)->name);
         if (answer_for_subject(command, typed, &subject, 0, ret, &(Error){0}) == 0)
             return 0;
     }
@@ -88,11 +87,11 @@ int answer_find_mount(Command *command, const char *typed, const Device *device,
     return r;
 }
 
-ExitStatus answer_remark(const Recommendation *recommendation, bool warnings) {
-    FOR_EACH(reason, recommendation->stale_reasons)
+ExitStatus answer_remark(const Result *result, bool warnings) {
+    FOR_EACH(reason, result->stale_reasons)
         notice("the result is stale: %s; %s", *reason,
-               recommendation->pinned ? "it is pinned, so see tunectl pin --clear" : "sweep again");
-    for (size_t i = 0; warnings && i < recommendation->warnings.n; i++)
-        notice("warning: %s", recommendation->warnings.items[i].message);
-    return recommendation->status == STATUS_STALE ? EXIT_STALE : EXIT_DONE;
+               result->pinned ? "it is pinned, so see tunectl pin --clear" : "sweep again");
+    for (size_t i = 0; warnings && i < result->warnings.n; i++)
+        notice("warning: %s", result->warnings.items[i].message);
+    return result->status == STATUS_STALE ? EXIT_STALE : EXIT_DONE;
 }

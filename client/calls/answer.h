@@ -6,16 +6,15 @@
 
 /* For a path or a name as the user typed it, and the command's workload options. With an `engine`,
  * only its results count. */
-int answer_get(Command *command, const char *typed, Engine engine, Recommendation *ret,
-               Error *error);
+int answer_get(Command *command, const char *typed, Engine engine, Result *ret, Error *error);
 
 /* The same, with the options already read. */
 int answer_for_subject(Command *command, const char *typed, const Subject *subject, Engine engine,
-                       Recommendation *ret, Error *error);
+                       Result *ret, Error *error);
 
 /* As answer_get(), for a verb that explains a result and gives no advice. If nothing answers and
  * the options leave it open, it takes any training job's result, or any other consumer's. */
-int answer_to_explain(Command *command, const char *typed, Recommendation *ret, Error *error);
+int answer_to_explain(Command *command, const char *typed, Result *ret, Error *error);
 
 /* The registered mount on that device: the one at `typed`, else the first. Zeros if there is none.
  */
@@ -24,4 +23,4 @@ int answer_find_mount(Command *command, const char *typed, const Device *device,
 
 /* Tells on stderr why the result is stale, and with `warnings` those too. Returns the exit status.
  */
-ExitStatus answer_remark(const Recommendation *recommendation, bool warnings);
+ExitStatus answer_remark(const Result *result, bool warnings);

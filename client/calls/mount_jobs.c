@@ -3,7 +3,7 @@
 #include "client/calls/exports.h"
 #include "client/calls/subject.h"
 #include "client/cli/user_file.h"
-#include "client/deepspeed/job/options.h"
+#include "consumers/deepspeed/client/job/options.h"
 #include "model/peer_result.h"
 
 int mount_job_describe(const Mount *mount, TrainingJob *ret, Error *error) {

@@ -2,12 +2,12 @@
 
 #include "base/files.h"
 
-#define TRANSFER_PROFILE "transfer"
+#define TRANSFER_CONSUMER "transfer"
 
 static const char *configured_profile(const Mount *mount) {
     if (mount->job_options.n > 0)
-        return TRAINING_PROFILE;
-    return mount->workload.profile[0] ? mount->workload.profile : TRANSFER_PROFILE;
+        return TRAINING_CONSUMER;
+    return mount->workload.consumer[0] ? mount->workload.consumer : TRANSFER_CONSUMER;
 }
 
 /* NULL if the options leave it open. */
@@ -15,10 +15,10 @@ static const char *typed_profile(const Arguments *typed) {
     if (option_text(typed, "for"))
         return option_text(typed, "for");
     if (option_text(typed, "ds-config"))
-        return TRAINING_PROFILE;
+        return TRAINING_CONSUMER;
     if (option_text(typed, "clients") || option_text(typed, "pg-bindir"))
-        return POSTGRES_PROFILE;
-    return option_text(typed, "io-size") ? TRANSFER_PROFILE : NULL;
+        return POSTGRES_CONSUMER;
+    return option_text(typed, "io-size") ? TRANSFER_CONSUMER : NULL;
 }
 
 /* Pairs of an option of a section, and a typed one that stands in its place. Grids and sustained
@@ -63,7 +63,7 @@ static int list_section(const Mount *mount, StringList *words) {
         bool is_set;
         const char *word;
     } keys[] = {
-        {workload->profile[0] && !has_job, PATH("--for=%s", workload->profile)},
+        {workload->consumer[0] && !has_job, PATH("--for=%s", workload->consumer)},
         {workload->ranks && !has_job, PATH("--ranks=%u", workload->ranks)},
         {workload->io_size > 0, size_word("io-size", workload->io_size, (char[PATH_MAX]){0})},
         {workload->engine != 0, PATH("--engine=%s", engine_names[workload->engine])},
@@ -90,8 +90,8 @@ static bool applies(const Mount *mount, const Arguments *typed, const char *word
     const char *wanted = typed_profile(typed);
     if (!wanted || streq(wanted, configured))
         return true;
-    return starts_with(word, "--ranks=") && !streq(wanted, POSTGRES_PROFILE) &&
-           !streq(configured, POSTGRES_PROFILE);
+    return starts_with(word, "--ranks=") && !streq(wanted, POSTGRES_CONSUMER) &&
+           !streq(configured, POSTGRES_CONSUMER);
 }
 
 int mount_options_merge(const Mount *mount, const Arguments *typed, const Option *const *tables,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/cli/command.h"
-#include "proto/findings.h"
+#include "model/findings.h"
 
 /* Says on stderr which are missing. Returns EXIT_PROBLEM if any is. */
 int probe_missing(Command *command, Error *error);

@@ -4,8 +4,8 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "client/deepspeed/job/options.h"
-#include "client/deepspeed/swap_path.h"
+#include "consumers/deepspeed/client/config/swap_path.h"
+#include "consumers/deepspeed/client/job/options.h"
 
 const Option postgres_options[] = {
     {"clients", "N", "for postgres: how many clients read at once (1)"},
@@ -42,12 +42,12 @@ static int read_postgres_options(const Arguments *arguments, Subject *subject, E
     int r = option_count(arguments, "clients", 1, MAX_RANKS, &clients, error);
     if (r < 0 || (!bindir && clients == 0))
         return r;
-    if (workload->profile[0] && !streq(workload->profile, POSTGRES_PROFILE))
+    if (workload->consumer[0] && !streq(workload->consumer, POSTGRES_CONSUMER))
         return fail(error, EINVAL, "--clients and --pg-bindir do not go with --for %s",
-                    workload->profile);
+                    workload->consumer);
     if (clients && workload->ranks)
         return fail(error, EINVAL, "--clients and --ranks say the same; give one of them");
-    TEXT_SET(workload->profile, POSTGRES_PROFILE);
+    TEXT_SET(workload->consumer, POSTGRES_CONSUMER);
     workload->ranks = workload->ranks ?: (uint32_t)clients;
     return bindir ? read_bindir(bindir, subject->pg_bindir, error) : 0;
 }
@@ -67,8 +67,8 @@ int subject_read(const Arguments *arguments, Subject *ret, Error *error) {
     if (training_is_set(&subject.job)) {
         if (workload->io_size)
             return fail(error, EINVAL, "--io-size does not go with a job, which has its own sizes");
-        if (workload->profile[0] && !streq(workload->profile, TRAINING_PROFILE))
-            return fail(error, EINVAL, "--for %s does not go with --ds-config", workload->profile);
+        if (workload->consumer[0] && !streq(workload->consumer, TRAINING_CONSUMER))
+            return fail(error, EINVAL, "--for %s does not go with --ds-config", workload->consumer);
         training_select(&subject.job, workload);
     }
     *ret = subject;

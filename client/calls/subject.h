@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/cli/options.h"
-#include "proto/messages.h"
+#include "model/mount.h"
 
 typedef struct Subject {
     WorkloadOptions workload;

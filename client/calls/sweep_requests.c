@@ -4,7 +4,7 @@
 #include "client/calls/mount_options.h"
 #include "client/cli/mount_name.h"
 #include "client/cli/paths.h"
-#include "client/deepspeed/job/options.h"
+#include "consumers/deepspeed/client/job/options.h"
 
 static void options_done(SweepOptions *options) {
     subject_done(&options->subject);

@@ -3,7 +3,7 @@
 
 #include "client/calls/subject.h"
 #include "client/cli/command.h"
-#include "client/deepspeed/sweep_file.h"
+#include "consumers/transfer/client/sweep_file.h"
 
 /* One set of options, with the files that they name. */
 typedef struct SweepOptions {

@@ -1,7 +1,7 @@
 /* The connection to the daemon. It opens at the first call. */
 #pragma once
 
-#include "proto/messages.h"
+#include "model/mount.h"
 #include "proto/varlink.h"
 
 typedef struct Link {

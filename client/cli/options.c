@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "proto/messages.h"
+#include "model/mount.h"
 
 static bool spells(const char *name, const char *typed, size_t length) {
     size_t i = 0;
@@ -197,10 +197,10 @@ int workload_options_read(const Arguments *arguments, WorkloadOptions *ret, Erro
         return fail(error, EINVAL, "--engine: \"%s\" is neither libaio nor io_uring", engine);
     if (option_text(arguments, "sustained") && option_text(arguments, "together"))
         return fail(error, EINVAL, "--sustained does not go with --together");
-    const char *profile = option_text(arguments, "for");
-    TEXT_SET(options.profile, profile ? profile : "");
+    const char *consumer = option_text(arguments, "for");
+    TEXT_SET(options.consumer, consumer ? consumer : "");
     uint64_t ranks = 0;
-    int r = profile_check(profile ? profile : "", error);
+    int r = consumer_check(consumer ? consumer : "", error);
     if (r == 0)
         r = option_count(arguments, "ranks", 1, MAX_RANKS, &ranks, error);
     if (r == 0)

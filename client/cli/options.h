@@ -1,7 +1,7 @@
 /* The command line: tables of options, which also make the help. */
 #pragma once
 
-#include "proto/workload.h"
+#include "model/workload.h"
 
 /* A table ends with an option that has no name. */
 typedef struct Option {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text_file.h"
-#include "proto/export.h"
+#include "model/export.h"
 
 /* For any file but an export. */
 #define MAX_USER_FILE_BYTES (64 * MIB)

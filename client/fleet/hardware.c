@@ -27,7 +27,7 @@ static int add_drive(Drives *drives, const Export *export, const char *mount, co
 
 int drives_add(Drives *drives, const Export *export, const char *file) {
     FOR_EACH(result, export->results) {
-        const Recommendation *found = &result->recommendation;
+        const Result *found = &result->result;
         Drive seen = {.file = file, .seen_at = found->measured_at, .device = found->device};
         if (add_drive(drives, export, result->mount, &seen) < 0)
             return -ENOMEM;

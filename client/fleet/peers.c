@@ -59,7 +59,7 @@ static int add_peer(Peers *peers, const Export *export, const char *file,
 
 static int add_result(Peers *peers, const Export *export, const char *file, const Exported *result,
                       FleetReport *report) {
-    const Recommendation *found = &result->recommendation;
+    const Result *found = &result->result;
     if (found->source == SOURCE_IMPORTED) {
         report->imported++;
         return 0;

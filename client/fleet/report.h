@@ -1,7 +1,7 @@
 /* What tunectl fleet finds, as it prints it with --json. */
 #pragma once
 
-#include "proto/export.h"
+#include "model/export.h"
 
 enum { LEAST_PEERS = 3 };
 

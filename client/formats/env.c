@@ -28,7 +28,7 @@ static void print_knob(FILE *out, const Knob *knob, uint32_t value) {
 }
 
 static int print(FILE *out, const Mount *mount) {
-    const Recommendation *found = &mount->recommendation;
+    const Result *found = &mount->result;
     print_text(out, "STATUS", status_names[found->status]);
     print_text(out, "SOURCE", source_names[found->source]);
     print_text(out, "DEVICE_ID", found->device.id);

@@ -13,11 +13,11 @@ static bool is_plain(const char *path) {
 }
 
 static int print(FILE *out, const Mount *mount) {
-    const Workload *workload = &mount->recommendation.workload;
-    Aio aio = aio_from_setting(mount->recommendation.setting);
+    const Workload *workload = &mount->result.workload;
+    Aio aio = aio_from_setting(mount->result.setting);
     uint64_t slice = round_down(workload->io_size / aio.threads, 4 * KIB);
     fprintf(out, "# Replays %s on %s.\n[global]\n", AIO_TEXT(aio),
-            PRINTABLE(mount->recommendation.device.model));
+            PRINTABLE(mount->result.device.model));
     if (mount->path && is_plain(mount->path))
         fprintf(out, "directory=%s\n", mount->path);
     else

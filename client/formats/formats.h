@@ -3,14 +3,14 @@
 
 #include <stdio.h>
 
-#include "proto/messages.h"
+#include "model/mount.h"
 
 typedef struct Format {
     const char *name;
-    Engine engine;       /* Set if it may draw on that engine's results alone. */
-    bool needs_aio;      /* It can hold the aio knobs alone. */
-    const char *profile; /* Set if it can hold the results of this profile alone. */
-    const char *pattern; /* As in OutputKind. */
+    Engine engine;        /* Set if it may draw on that engine's results alone. */
+    bool needs_aio;       /* It can hold the aio knobs alone. */
+    const char *consumer; /* Set if it can hold the results of this consumer alone. */
+    const char *pattern;  /* As in OutputKind. */
     bool is_json;
     bool shows_warnings;
     bool needs_mount; /* Otherwise the mount holds nothing but its recommendation. */
@@ -26,8 +26,8 @@ extern const Format text_format, json_format, deepspeed_format, env_format, fio_
     prometheus_format, postgresql_format, seastar_format, iocost_format;
 
 /* The parts of the text format. `run` adds its job and its cost, and may be NULL. */
-void text_print_summary(FILE *out, const Recommendation *recommendation, const Run *run);
-void text_print_section(FILE *out, const Recommendation *recommendation);
+void text_print_summary(FILE *out, const Result *result, const Run *run);
+void text_print_section(FILE *out, const Result *result);
 
 /* `"aio": {...}`, with each line indented. */
 void deepspeed_print_section(FILE *out, Aio aio, const char *indent);

@@ -3,7 +3,7 @@
 #include "client/formats/formats.h"
 
 static int print(FILE *out, const Mount *mount) {
-    AUTO_JSON json_object *object = schema_encode(&Recommendation_schema, &mount->recommendation);
+    AUTO_JSON json_object *object = schema_encode(&Result_schema, &mount->result);
     const char *text = object ? json_pretty(object) : NULL;
     if (!text)
         return -ENOMEM;

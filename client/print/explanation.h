@@ -1,7 +1,7 @@
 /* How a sweep chose its setting, for the terminal. */
 #pragma once
 
-#include "proto/results.h"
+#include "model/result.h"
 
 /* One sentence. */
 const char *explanation_summary(const Explanation *explanation);

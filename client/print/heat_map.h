@@ -2,7 +2,7 @@
  * others at the pick's values. */
 #pragma once
 
-#include "proto/results.h"
+#include "model/result.h"
 
 enum { MAX_AXIS_VALUES = MAX_GRID_VALUES };
 

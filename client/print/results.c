@@ -13,13 +13,13 @@ static void print_text(const RunList *runs) {
             study_print(&run->study, STYLE_TEXT);
             continue;
         }
-        text_print_summary(stdout, &run->recommendation, run);
-        if (was_busy(&run->recommendation.warnings))
+        text_print_summary(stdout, &run->result, run);
+        if (was_busy(&run->result.warnings))
             puts("\nThe drive was busy, so an earlier result from an idle drive, if there is one,\n"
                  "remains the answer. Sweep again once the drive is idle.");
         /* Directories that were swept together share one setting. */
         if (run + 1 == runs->items + runs->n || run[1].job != run->job)
-            text_print_section(stdout, &run->recommendation);
+            text_print_section(stdout, &run->result);
     }
 }
 
@@ -32,7 +32,7 @@ int print_runs(Command *command, const RunList *runs, bool as_list, Error *error
     bool studies = runs->n == 0 || run_is_study(runs->items);
     FOR_EACH(run, *runs) {
         int r = studies ? json_append(array, &Study_schema, &run->study)
-                        : json_append(array, &Recommendation_schema, &run->recommendation);
+                        : json_append(array, &Result_schema, &run->result);
         if (r < 0)
             return fail_memory(error);
     }

@@ -4,7 +4,7 @@
 
 #include "base/files.h"
 #include "client/cli/wrap.h"
-#include "proto/export.h"
+#include "model/export.h"
 #include "render/names.h"
 #include "render/tables.h"
 

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "proto/messages.h"
+#include "model/mount.h"
 
 /* Lines over the rows' x: sizes or counts on a doubling scale, or with `is_time`, dates. */
 void chart_lines(FILE *out, const ResultTable *table, const Figure *column, bool is_time);

@@ -60,7 +60,7 @@ static void print_row(FILE *out, const Run *run) {
     fprintf(out, "\n<tr><td>%ju<td>%s<td>%s%s%s%s<td class=wrap>%s", (uintmax_t)RUN_FIELD(run, run),
             TIME_TEXT(RUN_FIELD(run, measured_at)), HTML(RUN_KIND_TEXT(run)),
             run->study.check.verdict ? ": " : "", check_verdict_names[run->study.check.verdict],
-            run->recommendation.pinned ? ", pinned" : "",
+            run->result.pinned ? ", pinned" : "",
             run_workload(run)->mode ? HTML(WORKLOAD_TEXT(run_workload(run))) : "");
     FOR_EACH_DIRECTION(d) {
         uint64_t rate = run_rate(run, d).bytes_per_second;

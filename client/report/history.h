@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "proto/study.h"
+#include "model/run.h"
 
 /* The runs come newest first. */
 int history_print(FILE *out, const RunList *runs);

@@ -8,10 +8,10 @@
 #include "client/report/chart.h"
 #include "client/report/history.h"
 #include "client/report/html.h"
-#include "proto/export.h"
+#include "consumers/deepspeed/client/describe.h"
+#include "consumers/postgres/client/describe.h"
+#include "model/export.h"
 #include "render/names.h"
-#include "render/postgres.h"
-#include "render/step.h"
 #include "render/tables.h"
 
 enum { LISTED_LEADERS = 8 };
@@ -43,7 +43,7 @@ static void print_lines(FILE *out, const char *title, const Lines *lines) {
     fputs("</table></section>\n", out);
 }
 
-static void print_consumer_details(FILE *out, const Recommendation *found) {
+static void print_consumer_details(FILE *out, const Result *found) {
     Lines lines;
     step_describe(&found->training, &found->step, aio_from_setting(found->setting), &lines);
     print_lines(out, "A training step", &lines);
@@ -51,7 +51,7 @@ static void print_consumer_details(FILE *out, const Recommendation *found) {
     print_lines(out, "PostgreSQL", &lines);
 }
 
-static void print_recommendation(FILE *out, const Recommendation *found) {
+static void print_recommendation(FILE *out, const Result *found) {
     fprintf(out,
             "<section class=row><div><h2>Recommendation <small>run %ju, %s %s%s</small></h2>\n",
             (uintmax_t)found->run, source_names[found->source], TIME_TEXT(found->measured_at),
@@ -216,11 +216,11 @@ int page_print(FILE *out, const PageData *data) {
     fprintf(out, "<p class=soft>%s. Ranges, bands and whiskers are 95%% intervals.</p>\n",
             HTML(PATH("%s (%s, %s) on %s, Linux %s", device->name, KIND_TEXT(device),
                       device->filesystem, latest->host.name, latest->host.kernel)));
-    if (data->sweep.recommendation.run)
-        print_recommendation(out, &data->sweep.recommendation);
-    print_consumer_details(out, &data->sweep.recommendation);
+    if (data->sweep.result.run)
+        print_recommendation(out, &data->sweep.result);
+    print_consumer_details(out, &data->sweep.result);
     if (data->sweep.explanation.leaders.n > 0)
-        print_search(out, &data->sweep.explanation, data->sweep.recommendation.setting);
+        print_search(out, &data->sweep.explanation, data->sweep.result.setting);
     FOR_EACH(study, data->studies)
         print_study(out, study);
     return history_print(out, &data->recent.runs);

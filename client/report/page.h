@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "proto/messages.h"
+#include "model/mount.h"
 
 typedef struct PageData {
     const char *path;

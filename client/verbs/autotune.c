@@ -97,8 +97,8 @@ static int wait_for_job(Command *command, Mount *mount, Error *error) {
         return mount->message ? EXIT_FAILED : fail_memory(error);
     }
 
-    Recommendation *result = &found.runs.items[0].recommendation;
-    Recommendation *answer = mount_own_answer(mount) ?: LIST_APPEND(mount->answers);
+    Result *result = &found.runs.items[0].result;
+    Result *answer = mount_own_answer(mount) ?: LIST_APPEND(mount->answers);
     if (!answer)
         return fail_memory(error);
     if (answer->pinned) {
@@ -106,9 +106,9 @@ static int wait_for_job(Command *command, Mount *mount, Error *error) {
                (uintmax_t)result->run, (uintmax_t)answer->run);
         return EXIT_DONE;
     }
-    Recommendation_clear(answer);
+    Result_clear(answer);
     *answer = *result;
-    *result = (Recommendation){0};
+    *result = (Result){0};
     mount->state = MOUNT_TUNED;
     free(TAKE(mount->fault));
     return EXIT_DONE;
@@ -127,7 +127,7 @@ static int wait_for_jobs(Command *command, MountsReply *queued, Error *error) {
 
 /* Says on stderr what is wrong with the mount, and returns whether it has a fresh answer. */
 static bool remark_on(Mount *mount) {
-    const Recommendation *answer = mount_own_answer(mount) ?: &(Recommendation){0};
+    const Result *answer = mount_own_answer(mount) ?: &(Result){0};
     FOR_EACH(warning, answer->warnings)
         if (streq(warning->code, "slow_for_kind"))
             notice("warning: %s is slow for its kind: %s", mount->name, warning->message);

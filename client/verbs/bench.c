@@ -12,7 +12,7 @@ static const Option own_options[] = {
 #define BENCH(name, summary, ...) __VA_ARGS__
 #define OPTION(name, placeholder, fallback, help, ...) {name, placeholder, help " (" fallback ")"},
 static const Option kind_options[] = {
-#include "profiles/benches.def"
+#include "model/benches.def"
     {0},
 };
 #undef BENCH
@@ -44,7 +44,7 @@ const Verb bench_verb = {
     .operands = "KIND DIR",
     .summary = "Run a benchmark, and end with one sentence of advice",
     .details = "Each kind has budgets of its own, which --dry-run shows. The kinds are:"
-#include "profiles/benches.def"
+#include "model/benches.def"
     ,
     .example = "tunectl bench limits /mnt/nvme --p99 2ms",
     .least_operands = 2,

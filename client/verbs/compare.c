@@ -23,7 +23,7 @@ static int read_side(Command *command, const char *name, const char *directory, 
     int r = workload_options_read(&command->arguments, &workload, error);
     *ret = (Side){.engine = workload_from_options(&workload).engine, .aio = DEEPSPEED_DEFAULTS};
     if (r == 0 && (!text || starts_with(text, word))) {
-        SCOPED(Recommendation) found = {0};
+        SCOPED(Result) found = {0};
         r = answer_get(command, directory, ret->engine, &found, error);
         if (r == 0)
             ret->aio = aio_from_setting(found.setting);

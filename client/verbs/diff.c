@@ -81,11 +81,11 @@ static int list_all_differences(const Run *a, const Run *b, StringList *list) {
     int r = note_difference(list, "options", options_text(&a->study, (char[PATH_MAX]){0}),
                             options_text(&b->study, (char[PATH_MAX]){0}));
     if (r == 0 && !run_is_study(a))
-        r = note_difference(list, "workload", WORKLOAD_TEXT(&a->recommendation.workload),
-                            WORKLOAD_TEXT(&b->recommendation.workload));
+        r = note_difference(list, "workload", WORKLOAD_TEXT(&a->result.workload),
+                            WORKLOAD_TEXT(&b->result.workload));
     if (r == 0 && !run_is_study(a))
-        r = note_difference(list, "setting", SETTING_TEXT(a->recommendation.setting),
-                            SETTING_TEXT(b->recommendation.setting));
+        r = note_difference(list, "setting", SETTING_TEXT(a->result.setting),
+                            SETTING_TEXT(b->result.setting));
     if (r < 0)
         return r;
     return list_differences(&RUN_FIELD(a, device), &a->host, &RUN_FIELD(b, device), &b->host, list);

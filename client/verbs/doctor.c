@@ -6,10 +6,10 @@
 #include "base/files.h"
 #include "client/calls/answer.h"
 #include "client/cli/mount_name.h"
-#include "client/deepspeed/hazards.h"
-#include "client/deepspeed/job/options.h"
-#include "client/deepspeed/memory.h"
 #include "client/print/findings.h"
+#include "consumers/deepspeed/client/config/hazards.h"
+#include "consumers/deepspeed/client/config/memory.h"
+#include "consumers/deepspeed/client/job/options.h"
 
 static const Option options[] = {
     {.name = "ranks",
@@ -37,7 +37,7 @@ static void examination_done(Examination *exam) {
     Findings_clear(&exam->findings);
 }
 
-static void add_demand(Examination *exam, const Recommendation *answer) {
+static void add_demand(Examination *exam, const Result *answer) {
     Aio setting = aio_from_setting(answer->setting);
     uint32_t ranks = exam->asked_ranks ? exam->asked_ranks : answer->workload.ranks;
     if (aio_events(setting, ranks) > aio_events(exam->setting, exam->ranks)) {
@@ -48,7 +48,7 @@ static void add_demand(Examination *exam, const Recommendation *answer) {
 }
 
 /* As its engine, or as the value of a knob, such as a database's choice of I/O method. */
-static bool answer_uses_io_uring(const Recommendation *answer) {
+static bool answer_uses_io_uring(const Result *answer) {
     return answer->workload.engine == ENGINE_IO_URING ||
            (answer->setting.knobs && strstr(SETTING_TEXT(answer->setting), "io_uring"));
 }
@@ -57,7 +57,7 @@ static bool mount_uses_io_uring(const Mount *mount) {
     FOR_EACH(answer, mount->answers)
         if (answer_uses_io_uring(answer))
             return true;
-    return mount->engine == ENGINE_IO_URING || answer_uses_io_uring(&mount->recommendation);
+    return mount->engine == ENGINE_IO_URING || answer_uses_io_uring(&mount->result);
 }
 
 static bool is_known(const Findings *findings, const char *message) {
@@ -84,7 +84,7 @@ static int examine_directory(Examination *exam, const char *typed, Error *error)
     int r = resolve_directory_or_mount(&exam->command->link, typed, "examine", path, NULL, error);
     if (r < 0)
         return r;
-    SCOPED(Recommendation) answer = {0};
+    SCOPED(Result) answer = {0};
     if (answer_get(exam->command, path, ENGINE_LIBAIO, &answer, error) == 0)
         add_demand(exam, &answer);
     return diagnose(exam, path, error);
@@ -96,7 +96,7 @@ static void examine_mounts(Examination *exam, const MountList *list) {
                      "no directory is registered, so no drive was checked");
     FOR_EACH(mount, list->mounts) {
         Error error;
-        add_demand(exam, &mount->recommendation);
+        add_demand(exam, &mount->result);
         if (mount->state == MOUNT_MISSING)
             findings_add(&exam->findings, SEVERITY_PROBLEM, "missing",
                          PATH("sudo mount %s", QUOTED(mount->path)), "%s: %s", mount->path,

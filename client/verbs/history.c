@@ -14,7 +14,7 @@ static const Option options[] = {
 
 #define BENCH(name, ...) #name,
 static const char *const kinds[] = {"",  KIND_SWEEP, KIND_IMPORT, KIND_CHECK, KIND_COMPARE,
-#include "profiles/benches.def"
+#include "model/benches.def"
                                     NULL};
 #undef BENCH
 
@@ -27,12 +27,12 @@ static void add_row(Table *table, const Run *run) {
         table_add_rate(table, run_rate(run, d));
 
     char text[PATH_MAX] = "";
-    if (run->recommendation.pinned)
+    if (run->result.pinned)
         TEXT_APPEND(text, "[pinned] ");
     if (RUN_FIELD(run, label)[0])
         TEXT_APPEND(text, "\"%s\": ", RUN_FIELD(run, label));
     if (!run_is_study(run))
-        TEXT_APPEND(text, "%s", SETTING_TEXT(run->recommendation.setting));
+        TEXT_APPEND(text, "%s", SETTING_TEXT(run->result.setting));
     else if (run->study.check.verdict)
         TEXT_APPEND(text, "%s", check_verdict_names[run->study.check.verdict]);
     else
@@ -48,7 +48,7 @@ static void add_row(Table *table, const Run *run) {
     "high\tgain\twarnings\tadvice\tsetting\tlabel\tpinned"
 
 static void add_csv_row(Table *table, const Run *run) {
-    const Recommendation *found = &run->recommendation;
+    const Result *found = &run->result;
     const Device *device = &RUN_FIELD(run, device);
     bool has_setting = run_workload(run)->mode;
     const char *texts[] = {PATH("%ju", (uintmax_t)RUN_FIELD(run, run)),

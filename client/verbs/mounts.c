@@ -10,16 +10,16 @@ static const Option options[] = {
 };
 
 /* The aio answer, unless the mount has none or is configured for another consumer. */
-static const Recommendation *shown_answer(const Mount *mount) {
+static const Result *shown_answer(const Mount *mount) {
     FOR_EACH(answer, mount->answers)
-        if (!mount->recommendation.run || streq(answer->workload.profile, mount->workload.profile))
+        if (!mount->result.run || streq(answer->workload.consumer, mount->workload.consumer))
             return answer;
-    return &mount->recommendation;
+    return &mount->result;
 }
 
 static const char *state_text(const Mount *mount) {
-    const Recommendation *answer = shown_answer(mount);
-    if (answer != &mount->recommendation && !mount->configured && !mount->fault)
+    const Result *answer = shown_answer(mount);
+    if (answer != &mount->result && !mount->configured && !mount->fault)
         return answer->status == STATUS_STALE ? "stale (postgres)" : "tuned (postgres)";
     return mount_state_names[mount->state];
 }
@@ -29,7 +29,7 @@ static void add_part(char details[PATH_MAX], const char *part) {
 }
 
 static void describe(const Mount *mount, char details[PATH_MAX]) {
-    const Recommendation *answer = shown_answer(mount);
+    const Result *answer = shown_answer(mount);
     if (mount->fault)
         add_part(details, mount->fault);
     else if (answer->run)

@@ -12,8 +12,8 @@ static const Option pin_options[] = {
 
 /* What --json prints. */
 typedef struct Outcome {
-    LIST(uint64_t) runs;           /* Those that were pinned, unpinned or forgotten. */
-    Recommendation recommendation; /* The answer now, if there is one. */
+    LIST(uint64_t) runs; /* Those that were pinned, unpinned or forgotten. */
+    Result result;       /* The answer now, if there is one. */
 } Outcome;
 
 static DEFINE_SCHEMA(Outcome, LIST_FIELD(Outcome, runs, SIZE_MAX, AS_INT),
@@ -36,31 +36,31 @@ static int get_run(Command *command, uint64_t id, RunReply *ret, Error *error) {
 }
 
 /* The answer for the run's workload, else the one that its consumer gets instead, else zeros. */
-static int find_answer(Command *command, const Run *run, Recommendation *ret, Error *error) {
-    const Workload *workload = &run->recommendation.workload;
+static int find_answer(Command *command, const Run *run, Result *ret, Error *error) {
+    const Workload *workload = &run->result.workload;
     bool has_aio = run_is_study(run) || workload_has_aio(workload);
     const char *method = has_aio ? "GetRecommendation" : "GetAnswer";
     Query query = {.path = (char *)RUN_FIELD(run, device).id};
-    RecommendationReply reply = {0};
+    ResultReply reply = {0};
     int r = -ENODATA;
     if (!run_is_study(run)) {
         query.workload = workload_to_options(workload);
-        TEXT_SET(query.pg_bindir, recommendation_variant(&run->recommendation));
-        r = CALL(&command->link, method, Query, &query, RecommendationReply, &reply, error);
+        TEXT_SET(query.pg_bindir, result_variant(&run->result));
+        r = CALL(&command->link, method, Query, &query, ResultReply, &reply, error);
     }
     if (r == -ENODATA) {
         query = (Query){.path = query.path};
-        TEXT_SET(query.workload.profile, has_aio ? "" : workload->profile);
-        r = CALL(&command->link, method, Query, &query, RecommendationReply, &reply, error);
+        TEXT_SET(query.workload.consumer, has_aio ? "" : workload->consumer);
+        r = CALL(&command->link, method, Query, &query, ResultReply, &reply, error);
     }
     if (r < 0)
         return r == -ENODATA ? 0 : r;
-    Recommendation_clear(ret);
-    *ret = reply.recommendation;
+    Result_clear(ret);
+    *ret = reply.result;
     return 0;
 }
 
-static void print_answer(const Run *run, const Recommendation *answer) {
+static void print_answer(const Run *run, const Result *answer) {
     const char *device = RUN_FIELD(run, device).name;
     if (!answer->run) {
         print_paragraph(stdout, "%s has no answer now; run tunectl sweep.", device);
@@ -83,11 +83,11 @@ static int tell(Command *command, const Run *run, const char *done, Outcome *out
     if (!id)
         return fail_memory(error);
     *id = RUN_FIELD(run, run);
-    int r = find_answer(command, run, &outcome->recommendation, error);
+    int r = find_answer(command, run, &outcome->result, error);
     if (r < 0 || command->json)
         return r;
     printf("Run %ju is %s.\n", (uintmax_t)*id, done);
-    print_answer(run, &outcome->recommendation);
+    print_answer(run, &outcome->result);
     return 0;
 }
 

@@ -2,8 +2,8 @@
 #include "client/calls/answer.h"
 #include "client/cli/output.h"
 #include "client/cli/paths.h"
-#include "client/deepspeed/job/options.h"
 #include "client/formats/formats.h"
+#include "consumers/deepspeed/client/job/options.h"
 #include "model/choice.h"
 
 static const Format *const formats[] = {&text_format,       &json_format,    &deepspeed_format,
@@ -38,22 +38,22 @@ static int choose_format(const Command *command, const Format **ret, Error *erro
 
 /* Nobody gets another consumer's result unasked, but they may have meant it. */
 static void hint_at_postgres(Command *command, const char *typed, Error *error) {
-    Subject subject = {.workload.profile = POSTGRES_PROFILE};
-    SCOPED(Recommendation) found = {0};
+    Subject subject = {.workload.consumer = POSTGRES_CONSUMER};
+    SCOPED(Result) found = {0};
     if (answer_for_subject(command, typed, &subject, 0, &found, &(Error){0}) == 0)
         error_format(error, "%s. There is one for PostgreSQL: add --for postgres", error->message);
 }
 
 static int find_mount(Command *command, const char *typed, const Subject *subject,
                       const Format *format, Mount *ret, Error *error) {
-    SCOPED(Recommendation) found = {0};
+    SCOPED(Result) found = {0};
     int r = answer_for_subject(command, typed, subject, format->engine, &found, error);
-    if (r == -ENODATA && !subject->workload.profile[0] && !format->needs_aio)
+    if (r == -ENODATA && !subject->workload.consumer[0] && !format->needs_aio)
         hint_at_postgres(command, typed, error);
     if (r == 0 && format->needs_aio && !setting_is_aio(found.setting))
         r = fail(error, EINVAL,
                  "--format %s holds aio settings, and the profile %s has other knobs", format->name,
-                 found.workload.profile);
+                 found.workload.consumer);
     if (r == 0 && format->needs_mount)
         r = answer_find_mount(command, typed, &found.device, ret, error);
     if (r < 0)
@@ -64,11 +64,11 @@ static int find_mount(Command *command, const char *typed, const Subject *subjec
     }
     ret->state = mount_state_of(ret, &found);
     FOR_EACH(answer, ret->answers)
-        Recommendation_clear(answer);
+        Result_clear(answer);
     ret->answers.n = 0;
-    Recommendation_clear(&ret->recommendation);
-    ret->recommendation = found;
-    found = (Recommendation){0};
+    Result_clear(&ret->result);
+    ret->result = found;
+    found = (Result){0};
     return 0;
 }
 
@@ -111,17 +111,17 @@ static int recommend_setting(Command *command, const char *typed, const Subject 
         return fail_memory(error);
     r = deliver(command, format, draft, error);
     if (r == 0 && output && command->json)
-        r = print_json(command, &Recommendation_schema, &mount.recommendation, error);
+        r = print_json(command, &Result_schema, &mount.result, error);
     if (r < 0)
         return r;
-    return (int)answer_remark(&mount.recommendation, !format->shows_warnings);
+    return (int)answer_remark(&mount.result, !format->shows_warnings);
 }
 
 static int narrow_to_format(const Format *format, WorkloadOptions *workload, Error *error) {
-    if (workload->profile[0] && !streq(workload->profile, format->profile))
+    if (workload->consumer[0] && !streq(workload->consumer, format->consumer))
         return fail(error, EINVAL, "--format %s holds settings of the profile %s, and not of %s",
-                    format->name, format->profile, workload->profile);
-    TEXT_SET(workload->profile, format->profile);
+                    format->name, format->consumer, workload->consumer);
+    TEXT_SET(workload->consumer, format->consumer);
     return 0;
 }
 
@@ -132,7 +132,7 @@ static int run(Command *command, Error *error) {
         return r;
     CLEANUP(subject_done) Subject subject = {0};
     r = subject_read(&command->arguments, &subject, error);
-    if (r == 0 && format->profile)
+    if (r == 0 && format->consumer)
         r = narrow_to_format(format, &subject.workload, error);
     if (r < 0)
         return r;

@@ -1,8 +1,8 @@
 #include "client/calls/answer.h"
 #include "client/cli/output.h"
 #include "client/cli/paths.h"
-#include "client/deepspeed/job/options.h"
 #include "client/report/page.h"
+#include "consumers/deepspeed/client/job/options.h"
 
 enum { HISTORY_RUNS = 120 };
 
@@ -20,7 +20,7 @@ static void page_data_done(PageData *data) {
 }
 
 static int gather_sweep(Command *command, const char *typed, Run *ret, Error *error) {
-    SCOPED(Recommendation) found = {0};
+    SCOPED(Result) found = {0};
     RunReply reply = {0};
     int r = answer_to_explain(command, typed, &found, error);
     if (r == 0)
@@ -29,9 +29,9 @@ static int gather_sweep(Command *command, const char *typed, Run *ret, Error *er
     if (r < 0)
         return r == -ENODATA ? 0 : r;
     /* The run has it as it was made; this one says whether it still holds. */
-    Recommendation_clear(&reply.run.recommendation);
-    reply.run.recommendation = found;
-    found = (Recommendation){0};
+    Result_clear(&reply.run.result);
+    reply.run.result = found;
+    found = (Result){0};
     *ret = reply.run;
     return 0;
 }
@@ -39,7 +39,7 @@ static int gather_sweep(Command *command, const char *typed, Run *ret, Error *er
 static int gather_studies(Command *command, StudyQuery *query, PageData *data, Error *error) {
 #define BENCH(name, ...) #name,
     static const char *const kinds[] = {
-#include "profiles/benches.def"
+#include "model/benches.def"
         KIND_COMPARE};
     for (size_t i = 0; i < LENGTH(kinds); i++) {
         SCOPED(StudyReply) reply = {0};

@@ -1,9 +1,9 @@
 #include "base/files.h"
 #include "client/calls/answer.h"
-#include "client/deepspeed/job/options.h"
 #include "client/formats/formats.h"
 #include "client/print/explanation.h"
 #include "client/print/study.h"
+#include "consumers/deepspeed/client/job/options.h"
 
 static const Option options[] = {
     {"trials", NULL, "list every trial too (--json always does)"},
@@ -58,9 +58,9 @@ static void print_run(const RunReply *reply, TableStyle style) {
     } else if (style != STYLE_TEXT) {
         print_plain_trials(&reply->trials, style);
     } else {
-        text_print_summary(stdout, &run->recommendation, run);
+        text_print_summary(stdout, &run->result, run);
         if (run->explanation.reason)
-            explanation_print(&run->explanation, run->recommendation.setting);
+            explanation_print(&run->explanation, run->result.setting);
     }
     if (style == STYLE_TEXT && reply->trials.n > 0)
         print_trials(&reply->trials);
@@ -104,7 +104,7 @@ static int get_by_number(Command *command, const RunParameters *parameters, RunR
 
 static int get_by_directory(Command *command, const char *typed, RunParameters parameters,
                             RunReply *ret, Error *error) {
-    SCOPED(Recommendation) answer = {0};
+    SCOPED(Result) answer = {0};
     int r = answer_to_explain(command, typed, &answer, error);
     if (r < 0)
         return r;
@@ -113,9 +113,9 @@ static int get_by_directory(Command *command, const char *typed, RunParameters p
     if (r < 0)
         return r;
     /* The run has the answer as it was made; this one says whether it still holds. */
-    Recommendation_clear(&ret->run.recommendation);
-    ret->run.recommendation = answer;
-    answer = (Recommendation){0};
+    Result_clear(&ret->run.result);
+    ret->run.result = answer;
+    answer = (Result){0};
     return 0;
 }
 

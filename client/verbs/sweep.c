@@ -1,8 +1,8 @@
 #include "client/calls/follow.h"
 #include "client/calls/label.h"
 #include "client/calls/sweep_requests.h"
-#include "client/cli/compat.h"
-#include "client/deepspeed/job/options.h"
+#include "consumers/deepspeed/client/job/options.h"
+#include "consumers/transfer/client/ds_nvme_tune.h"
 
 static const Option options[] = {
     {"time", "TIME", "take at most this long in all (20s; 60s for postgres)"},

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/text_file.h"
 #include "daemon/common/config_keys.h"
-#include "proto/export.h"
+#include "model/export.h"
 
 #define DEFAULT_GROUP "aiotune"
 #define MAX_FILE_BYTES (16 * MIB)
@@ -211,17 +211,17 @@ static int check_job_options(const MountConfig *mount, Error *error) {
 }
 
 static int take_profile(MountConfig *mount, Error *error) {
-    const char *name = mount->profile ?: "";
-    int r = profile_check(name, error);
+    const char *name = mount->consumer ?: "";
+    int r = consumer_check(name, error);
     if (r < 0)
         return fail(error, r, "%s: for: %s", mount->origin, error->message);
     bool has_job = mount->job_options.n > 0;
-    if (name[0] && has_job != streq(name, TRAINING_PROFILE))
+    if (name[0] && has_job != streq(name, TRAINING_CONSUMER))
         return fail(error, EINVAL, "%s: for: [mount %s] is for %s, which %s ds_config",
                     mount->origin, mount->name, name, has_job ? "takes no" : "needs");
-    /* A training job's profile is set along with its digest, once tunectl has described it. */
+    /* A training job's consumer is set along with its digest, once tunectl has described it. */
     if (!has_job)
-        TEXT_SET(mount->workload.profile, name);
+        TEXT_SET(mount->workload.consumer, name);
 
     Workload workload = workload_from_options(&mount->workload);
     r = workload_check_postgres(&workload, mount->pg_bindir, error);
@@ -291,7 +291,7 @@ void config_clear(Config *config) {
     FOR_EACH(mount, config->mounts) {
         free(mount->path);
         free(mount->origin);
-        free(mount->profile);
+        free(mount->consumer);
         free(mount->pg_bindir);
         free(mount->seed);
         string_list_clear(&mount->job_options);

@@ -68,7 +68,7 @@ static const Key keys[] = {
     {"mount", "time", KEY_DURATION, AT(MountConfig, budget.time_usec), .min = MIN_TIME_USEC, .max = MAX_TIME_USEC},
     {"mount", "max_write", KEY_SIZE, AT(MountConfig, budget.max_write_bytes), .min = MIN_WRITE_BYTES, .max = ANY},
     {"mount", "allow_root_filesystem", KEY_FLAG, AT(MountConfig, allow_root_filesystem)},
-    {"mount", "for", KEY_WORD, AT(MountConfig, profile)},
+    {"mount", "for", KEY_WORD, AT(MountConfig, consumer)},
     {"mount", "clients", KEY_COUNT, AT(MountConfig, workload.ranks), .min = 1, .max = MAX_RANKS},
     {"mount", "pg_bindir", KEY_PATH, AT(MountConfig, pg_bindir)},
     {"mount", "seed", KEY_PATH, AT(MountConfig, seed)},

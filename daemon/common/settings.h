@@ -1,7 +1,7 @@
 /* What the configuration sets. etc/aiotune.conf documents each key. */
 #pragma once
 
-#include "proto/messages.h"
+#include "model/mount.h"
 
 typedef struct Budget {
     uint64_t time_usec, max_write_bytes;
@@ -13,10 +13,10 @@ typedef struct MountConfig {
     WorkloadOptions workload;
     Budget budget;
     Tristate allow_root_filesystem;
-    StringList job_options;    /* Options of tunectl sweep that describe its training job. */
-    char *profile, *pg_bindir; /* The profile is in `workload` too, once the file is read. */
-    char *origin;              /* "FILE:LINE" of its section. */
-    char *seed;                /* An export, which tunectl autotune reads. May be NULL. */
+    StringList job_options;     /* Options of tunectl sweep that describe its training job. */
+    char *consumer, *pg_bindir; /* The consumer is in `workload` too, once the file is read. */
+    char *origin;               /* "FILE:LINE" of its section. */
+    char *seed;                 /* An export, which tunectl autotune reads. May be NULL. */
 } MountConfig;
 
 typedef struct Limits {

@@ -19,7 +19,7 @@
 /* A check under this share of the level is where a slide began. */
 #define SLIDE_SHARE 0.97
 
-int check_make_spec(const Recommendation *found, bool past_cliff, JobSpec *ret, Error *error) {
+int check_make_spec(const Result *found, bool past_cliff, JobSpec *ret, Error *error) {
     if (found->workload.mode == MODE_TOGETHER)
         return fail(error, ENOTSUP,
                     "%s was tuned together with others, and a check measures one drive; sweep it "
@@ -28,7 +28,7 @@ int check_make_spec(const Recommendation *found, bool past_cliff, JobSpec *ret, 
     if (!setting_is_aio(found->setting))
         return fail(error, ENOTSUP,
                     "a check measures an aio setting, and the profile %s has other knobs",
-                    found->workload.profile);
+                    found->workload.consumer);
     JobSpec job = {
         .type = JOB_TYPE_CHECK,
         .paths.n = 1,
@@ -65,11 +65,10 @@ void check_fit_time(JobSpec *job, uint64_t time_usec) {
  * burst say anything of the rate past a cliff, or one setting of another. */
 static bool is_evidence(const Run *run, const JobSpec *job) {
     const Check *check = &run->study.check;
-    if (run->recommendation.source == SOURCE_IMPORTED || check->verdict == CHECK_FAILED ||
+    if (run->result.source == SOURCE_IMPORTED || check->verdict == CHECK_FAILED ||
         (was_busy(&RUN_FIELD(run, warnings)) && !check->accepted))
         return false;
-    Setting setting =
-        run_is_study(run) ? setting_from_aio(check->aio) : run->recommendation.setting;
+    Setting setting = run_is_study(run) ? setting_from_aio(check->aio) : run->result.setting;
     bool past_cliff = RUN_FIELD(run, sustained).cliff_bytes > 0;
     return setting_equal(setting, job->checked) && past_cliff == (job->cliff.cliff_bytes > 0);
 }

@@ -5,7 +5,7 @@
 
 /* The job that checks this recommendation. It borrows from it, and lacks its caller and its path.
  * `past_cliff` asks for a sustained rate even where the cliff takes long to reach. */
-int check_make_spec(const Recommendation *found, bool past_cliff, JobSpec *ret, Error *error);
+int check_make_spec(const Result *found, bool past_cliff, JobSpec *ret, Error *error);
 
 /* Cuts the job down to this time, if it would take longer. */
 void check_fit_time(JobSpec *job, uint64_t time_usec);

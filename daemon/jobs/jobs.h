@@ -4,8 +4,8 @@
  * before it tells a client of success. */
 #pragma once
 
-#include "daemon/device/location.h"
 #include "daemon/jobs/queue.h"
+#include "device/location.h"
 
 /* Takes up the jobs that were queued or running when the daemon last stopped. `job_changed` is made
  * active at each change of a job, and `hold_changed` at each of a hold. */

@@ -170,9 +170,9 @@ static int conclude(JobWrite *write, Store *store, Error *error) {
         return 0;
     FOR_EACH(run, write->update.runs) {
         /* These two are not a worker's to set. */
-        run->recommendation.pinned = false;
-        run->recommendation.short_of = (Reference){0};
-        int r = shortfall_note(store, spec, &run->recommendation, error);
+        run->result.pinned = false;
+        run->result.short_of = (Reference){0};
+        int r = shortfall_note(store, spec, &run->result, error);
         if (r < 0)
             return r;
     }

@@ -1,20 +1,21 @@
 #include "daemon/jobs/results.h"
 
-/* The workload of a transfer says which directions it has. Other profiles decide for themselves. */
+/* The workload of a transfer says which directions it has. Other consumers decide for themselves.
+ */
 static bool rates_are_valid(const Workload *workload, const Run *run) {
     FOR_EACH_DIRECTION(d) {
         Rate rate = run_rate(run, d);
         bool asked = d == DIRECTION_READ ? workload->read : workload->write;
-        if (!rate_is_sane(rate, workload->profile[0] ? rate.bytes_per_second > 0 : asked))
+        if (!rate_is_sane(rate, workload->consumer[0] ? rate.bytes_per_second > 0 : asked))
             return false;
     }
     return true;
 }
 
 static bool sweep_is_valid(const JobSpec *job, const Run *run) {
-    const Recommendation *found = &run->recommendation;
-    const Profile *profile = profile_find(job->workload.profile);
-    return !run_is_study(run) && profile && profile_has_knobs(profile, found->setting.knobs) &&
+    const Result *found = &run->result;
+    const Consumer *consumer = consumer_find(job->workload.consumer);
+    return !run_is_study(run) && consumer && consumer_has_knobs(consumer, found->setting.knobs) &&
            recommendation_has_sane_server(found) &&
            schema_equal(&Workload_schema, &found->workload, &job->workload) &&
            found->status == STATUS_FRESH && found->source != SOURCE_IMPORTED &&
@@ -22,7 +23,7 @@ static bool sweep_is_valid(const JobSpec *job, const Run *run) {
 }
 
 static bool study_is_valid(const JobSpec *job, const Run *run) {
-    if (!streq(run->study.kind, job_spec_kind(job)) || run->recommendation.status)
+    if (!streq(run->study.kind, job_spec_kind(job)) || run->result.status)
         return false;
     if (job->type != JOB_TYPE_CHECK)
         return !run->study.check.verdict;

@@ -3,9 +3,9 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "daemon/common/loop.h"
-#include "daemon/device/device.h"
 #include "daemon/jobs/attempt.h"
 #include "daemon/jobs/deadlines.h"
+#include "device/device.h"
 
 /* A worker that has ended holds up jobs on other devices for this long at most. */
 #define LINGER_USEC (3 * SEC)

@@ -5,14 +5,14 @@
 #include "base/units.h"
 #include "stats/rates.h"
 
-Reference reference_of(const Recommendation *result, const char *name) {
+Reference reference_of(const Result *result, const char *name) {
     Reference reference = {.read = result->read, .write = result->write};
     TEXT_SET(reference.name, name);
     return reference;
 }
 
-static int find_in_answer(Store *store, const char *device_id, const Recommendation *answer,
-                          Reference *ret, Error *error) {
+static int find_in_answer(Store *store, const char *device_id, const Result *answer, Reference *ret,
+                          Error *error) {
     uint64_t accepted = 0;
     int r = store_last_accepted(store, device_id, &answer->workload, &accepted, error);
     if (r < 0 || accepted > answer->run)
@@ -26,7 +26,7 @@ static int find_in_answer(Store *store, const char *device_id, const Recommendat
 
 int shortfall_find_standing(Store *store, const char *device_id, const Workload *workload,
                             Reference *ret, Error *error) {
-    SCOPED(Recommendation) answer = {0};
+    SCOPED(Result) answer = {0};
     int r = store_find_answer(store, device_id, workload, NULL, &answer, error);
     if (r < 0 || !answer.run)
         return r;
@@ -35,7 +35,7 @@ int shortfall_find_standing(Store *store, const char *device_id, const Workload 
 
 static int find_expected(Store *store, const JobSpec *job, const Device *device, Reference *ret,
                          Error *error) {
-    SCOPED(Recommendation) answer = {0};
+    SCOPED(Result) answer = {0};
     int r = store_find_answer(store, device->id, &job->workload, job->pg_bindir, &answer, error);
     if (r == 0 && answer.run)
         r = find_in_answer(store, device->id, &answer, ret, error);
@@ -46,7 +46,7 @@ static int find_expected(Store *store, const JobSpec *job, const Device *device,
     if (ret->name[0] || (answer.run && !was_busy(&answer.warnings)))
         return 0;
 
-    SCOPED(Recommendation) like = {0};
+    SCOPED(Result) like = {0};
     r = store_find_like(store, device, &job->workload, &like, error);
     if (r < 0)
         return r == -ENODATA ? 0 : r;
@@ -54,7 +54,7 @@ static int find_expected(Store *store, const JobSpec *job, const Device *device,
     return 0;
 }
 
-int shortfall_note(Store *store, const JobSpec *job, Recommendation *found, Error *error) {
+int shortfall_note(Store *store, const JobSpec *job, Result *found, Error *error) {
     /* Two grids, or two sets of drives, have one workload and need not have the same rates. */
     if (job->workload.mode == MODE_GRID || job->workload.mode == MODE_TOGETHER ||
         was_busy(&found->warnings))

@@ -4,7 +4,7 @@
 #include "daemon/store/store.h"
 
 /* `name` says where the result comes from. */
-Reference reference_of(const Recommendation *result, const char *name);
+Reference reference_of(const Result *result, const char *name);
 
 /* What the device still has to reach for this workload: the rates of an imported answer, or those
  * that its answer fell short of. `ret` stays zero if there are none, or a check was accepted since.
@@ -13,4 +13,4 @@ int shortfall_find_standing(Store *store, const char *device_id, const Workload 
                             Reference *ret, Error *error);
 
 /* Gives a sweep's result the warning slow_for_kind if it earns it. */
-int shortfall_note(Store *store, const JobSpec *job, Recommendation *found, Error *error);
+int shortfall_note(Store *store, const JobSpec *job, Result *found, Error *error);

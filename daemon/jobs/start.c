@@ -1,9 +1,9 @@
 #include "daemon/jobs/start.h"
 
 #include "base/units.h"
-#include "daemon/device/device.h"
 #include "daemon/jobs/check.h"
-#include "daemon/worker/runner/plan.h"
+#include "device/device.h"
+#include "measure/runner/plan.h"
 
 /* Unless daily_write is set, unattended jobs may write this many sweeps' worth in a day. */
 enum { DAILY_SWEEPS = 8 };
@@ -32,7 +32,7 @@ int job_start_init(JobStart *start, const OpenJob *open, const Config *config) {
 
 static int find_allowance(JobStart *start, Store *store, Error *error) {
     const JobSpec *spec = start->spec;
-    const Recommendation *earlier = start->standing.run ? &start->standing : &start->known;
+    const Result *earlier = start->standing.run ? &start->standing : &start->known;
     uint64_t sweep_bytes =
         MAX(DEFAULT_WRITE_BYTES * spec->workload.ranks, earlier->write.bytes_per_second);
     uint64_t daily_bytes = start->daily_write_bytes ?: DAILY_SWEEPS * sweep_bytes;
@@ -64,10 +64,9 @@ static int find_allowance(JobStart *start, Store *store, Error *error) {
 static int find_known(JobStart *start, Store *store, Error *error) {
     if (!start->device.name[0])
         return 0;
-    const Recommendation *given = &start->spec->known;
+    const Result *given = &start->spec->known;
     if (given->status)
-        return schema_copy(&Recommendation_schema, given, &start->known) < 0 ? fail_memory(error)
-                                                                             : 0;
+        return schema_copy(&Result_schema, given, &start->known) < 0 ? fail_memory(error) : 0;
     if (start->standing.run)
         return 0;
     int r = store_find_like(store, &start->device, &start->spec->workload, &start->known, error);
@@ -99,6 +98,6 @@ int job_start_run(JobStart *start, Store *store, Error *error) {
 
 void job_start_done(JobStart *start) {
     Job_clear(&start->job);
-    Recommendation_clear(&start->standing);
-    Recommendation_clear(&start->known);
+    Result_clear(&start->standing);
+    Result_clear(&start->known);
 }

@@ -13,7 +13,7 @@ typedef struct JobStart {
     Device device; /* If set, a result from a device like it may stand in for a search. */
 
     /* What job_start_run() finds. */
-    Recommendation standing, known;
+    Result standing, known;
     Expected expected;        /* For a check. */
     uint64_t allowance_bytes; /* What an unattended job may write, and has been charged. */
     Run if_drive_fails;       /* The failed check to store then. */

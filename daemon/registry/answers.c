@@ -1,12 +1,12 @@
 #include "daemon/registry/answers.h"
 
 #include "base/text.h"
-#include "daemon/device/postgres.h"
+#include "consumers/deepspeed/step/sustained.h"
+#include "consumers/postgres/installed.h"
 #include "daemon/registry/installations.h"
 #include "daemon/registry/sections.h"
 #include "model/stale.h"
 #include "render/names.h"
-#include "training/sustained.h"
 
 const DeviceResults *registry_results(const Registry *registry, const Facts *facts) {
     return snapshot_recognise(&registry->store->snapshot, &facts->device);
@@ -37,32 +37,32 @@ static void add_postgres_facts(const Registry *registry, const PostgresServer *s
     present->readahead_known = readahead_find(present->device, &present->readahead_bytes);
 }
 
-int registry_judge(const Registry *registry, const Facts *facts, Recommendation *recommendation) {
+int registry_judge(const Registry *registry, const Facts *facts, Result *result) {
     /* Kernel names move from boot to boot, and so does the id of an array that is made again. */
-    TEXT_SET(recommendation->device.id, facts->device.id);
+    TEXT_SET(result->device.id, facts->device.id);
     if (facts->device.name[0])
-        TEXT_SET(recommendation->device.name, facts->device.name);
+        TEXT_SET(result->device.name, facts->device.name);
     Present present = {.device = &facts->device,
                        .kernel = registry->kernel,
                        .fault = registry_fault(registry, facts),
                        .aio_max_nr = facts->aio_max_nr,
                        .time = unix_time(),
                        .max_age_usec = registry->config->max_age_usec};
-    if (workload_is_postgres(&recommendation->workload))
-        add_postgres_facts(registry, &recommendation->postgres.server, &present);
-    return stale_check(recommendation, &present);
+    if (workload_is_postgres(&result->workload))
+        add_postgres_facts(registry, &result->postgres.server, &present);
+    return stale_check(result, &present);
 }
 
-int registry_recall(const Registry *registry, const Facts *facts, const Recommendation *stored,
-                    Recommendation *ret, Error *error) {
-    SCOPED(Recommendation) copy = {0};
-    if (schema_copy(&Recommendation_schema, stored, &copy) < 0 ||
+int registry_recall(const Registry *registry, const Facts *facts, const Result *stored, Result *ret,
+                    Error *error) {
+    SCOPED(Result) copy = {0};
+    if (schema_copy(&Result_schema, stored, &copy) < 0 ||
         registry_judge(registry, facts, &copy) < 0)
         return fail_memory(error);
     step_use_sustained(&copy.step, &copy.gain_over_default,
                        &registry_results(registry, facts)->sustained);
     *ret = copy;
-    copy = (Recommendation){0};
+    copy = (Result){0};
     return 0;
 }
 
@@ -87,18 +87,18 @@ static int fail_no_answer(const Registry *registry, const Facts *facts, Choice c
 }
 
 int registry_answer(const Registry *registry, const Facts *facts, const MountConfig *config,
-                    const Query *query, Recommendation *ret, Error *error) {
+                    const Query *query, Result *ret, Error *error) {
     Choice choice = {.query = *query, .section = registry_section(registry, config)};
     registry_choose(registry, facts, &choice);
     if (!choice.best)
         return fail_no_answer(registry, facts, choice, error);
-    SCOPED(Recommendation) found = {0};
+    SCOPED(Result) found = {0};
     int r = registry_recall(registry, facts, choice.best, &found, error);
     if (r < 0)
         return r;
     if (choice_add_warning(&choice, &found) < 0)
         return fail_memory(error);
     *ret = found;
-    found = (Recommendation){0};
+    found = (Result){0};
     return 0;
 }

@@ -14,12 +14,12 @@ const char *registry_fault(const Registry *registry, const Facts *facts);
 void registry_choose(const Registry *registry, const Facts *facts, Choice *choice);
 
 /* Sets the status of a recommendation for the device, and its present name. */
-int registry_judge(const Registry *registry, const Facts *facts, Recommendation *recommendation);
+int registry_judge(const Registry *registry, const Facts *facts, Result *result);
 
 /* A copy of a stored recommendation, judged. */
-int registry_recall(const Registry *registry, const Facts *facts, const Recommendation *stored,
-                    Recommendation *ret, Error *error);
+int registry_recall(const Registry *registry, const Facts *facts, const Result *stored, Result *ret,
+                    Error *error);
 
 /* The recommendation that a query gets, judged. -ENODATA if there is none. `config` may be NULL. */
 int registry_answer(const Registry *registry, const Facts *facts, const MountConfig *config,
-                    const Query *query, Recommendation *ret, Error *error);
+                    const Query *query, Result *ret, Error *error);

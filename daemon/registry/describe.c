@@ -6,32 +6,31 @@
 #include "daemon/registry/answers.h"
 #include "daemon/registry/sections.h"
 
-/* The answer of each profile with other knobs than aio. */
+/* The answer of each consumer with other knobs than aio. */
 static int add_other_answers(const Entry *entry, const Facts *facts, const MountConfig *config,
                              Mount *mount, Error *error) {
-    for (const Profile *const *profile = profiles; *profile; profile++) {
-        if ((*profile)->knobs == &aio_knobs)
+    for (const Consumer *const *consumer = consumers; *consumer; consumer++) {
+        if ((*consumer)->knobs == &aio_knobs)
             continue;
         Query query = {.path = entry->path};
-        TEXT_SET(query.workload.profile, (*profile)->name);
-        SCOPED(Recommendation) found = {0};
+        TEXT_SET(query.workload.consumer, (*consumer)->name);
+        SCOPED(Result) found = {0};
         int r = registry_answer(entry->registry, facts, config, &query, &found, error);
         if (r == -ENODATA)
             continue;
         if (r < 0)
             return r;
-        Recommendation *answer = LIST_APPEND(mount->answers);
+        Result *answer = LIST_APPEND(mount->answers);
         if (!answer)
             return fail_memory(error);
         *answer = found;
-        found = (Recommendation){0};
+        found = (Result){0};
     }
     return 0;
 }
 
 /* What its state alone does not tell, or NULL. */
-static const char *find_message(const Entry *entry, const Facts *facts,
-                                const Recommendation *answer) {
+static const char *find_message(const Entry *entry, const Facts *facts, const Result *answer) {
     const Section section = registry_section(entry->registry, entry->config);
     if (entry->config && entry->config->job_options.n > 0 && !section.workload.job.digest[0])
         return "its training job is not known yet; run tunectl autotune";
@@ -53,8 +52,8 @@ static int describe_present(const Entry *entry, const Facts *facts, Mount *mount
     const MountConfig *config =
         entry->config ?: registry_find_config(registry, facts->device.id, entry->path);
     mount->device = facts->device;
-    int r = registry_answer(registry, facts, config, &(Query){.path = entry->path},
-                            &mount->recommendation, error);
+    int r = registry_answer(registry, facts, config, &(Query){.path = entry->path}, &mount->result,
+                            error);
     if (r == 0 || r == -ENODATA)
         r = add_other_answers(entry, facts, config, mount, error);
     if (r < 0)
@@ -63,7 +62,7 @@ static int describe_present(const Entry *entry, const Facts *facts, Mount *mount
     if (study)
         mount->check = study->check;
 
-    const Recommendation *answer = mount_own_answer(mount);
+    const Result *answer = mount_own_answer(mount);
     const char *fault = registry_fault(registry, facts);
     const char *message = find_message(entry, facts, answer);
     mount->fault = fault ? strdup(fault) : NULL;

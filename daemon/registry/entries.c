@@ -1,7 +1,7 @@
 #include "daemon/registry/entries.h"
 
 #include "base/text.h"
-#include "daemon/device/host.h"
+#include "device/host.h"
 
 /* Leaves room in a name for "--" and a hash. */
 enum { PATH_NAME_SIZE = 100 };

@@ -8,7 +8,7 @@
 
 typedef struct Listed {
     const ExportedDrive *drive;
-    const Recommendation *result;
+    const Result *result;
 } Listed;
 
 typedef LIST(Listed) Listing;
@@ -20,12 +20,12 @@ static void listing_clear(Listing *listing) {
 static int add_check(const DeviceResults *results, const ExportedDrive *drive, bool jobs,
                      Export *export) {
     const Study *study = device_find_study(results, KIND_CHECK);
-    if (!study || results->recovered || (study->check.workload.profile[0] && !jobs))
+    if (!study || results->recovered || (study->check.workload.consumer[0] && !jobs))
         return 0;
     ExportedCheck *exported = LIST_APPEND(export->checks);
     if (!exported)
         return -ENOMEM;
-    const Recommendation *answer = device_find_answer(results, &study->check.workload, "");
+    const Result *answer = device_find_answer(results, &study->check.workload, "");
     *exported = (ExportedCheck){
         .device = study->device,
         .check = study->check,
@@ -57,7 +57,7 @@ static int list_results(const DeviceResults *results, const ExportedDrive *drive
                         const DeviceQuery *query, Listing *listing) {
     FOR_EACH_ANSWER(answer, results) {
         if (answer->result.run <= query->after ||
-            (answer->result.workload.profile[0] && !query->jobs))
+            (answer->result.workload.consumer[0] && !query->jobs))
             continue;
         Listed *listed = LIST_APPEND(*listing);
         if (!listed)
@@ -92,8 +92,8 @@ static int add_page(const Registry *registry, Listing *listing, uint32_t limit, 
         if (!exported)
             return fail_memory(error);
         TEXT_SET(exported->mount, listed->drive->name);
-        int r = registry_recall(registry, listed->drive->facts, listed->result,
-                                &exported->recommendation, error);
+        int r = registry_recall(registry, listed->drive->facts, listed->result, &exported->result,
+                                error);
         if (r < 0)
             return r;
     }

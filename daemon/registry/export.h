@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/registry/entries.h"
-#include "proto/export.h"
+#include "model/export.h"
 
 typedef struct ExportedDrive {
     const Facts *facts;

@@ -11,8 +11,8 @@
 
 /* It names our device. The firmware, filesystem, queue and kernel stay the other host's, so that
  * the result is stale here if they differ. */
-static int adopt(const Recommendation *foreign, const Device *ours, Recommendation *ret) {
-    Recommendation adopted = *foreign;
+static int adopt(const Result *foreign, const Device *ours, Result *ret) {
+    Result adopted = *foreign;
     adopted.status = STATUS_FRESH;
     adopted.stale_reasons = (StringList){0};
     adopted.source = SOURCE_IMPORTED;
@@ -22,7 +22,7 @@ static int adopt(const Recommendation *foreign, const Device *ours, Recommendati
     TEXT_SET(adopted.device.firmware, foreign->device.firmware);
     TEXT_SET(adopted.device.filesystem, foreign->device.filesystem);
     TEXT_SET(adopted.device.queue, foreign->device.queue);
-    return schema_copy(&Recommendation_schema, &adopted, ret);
+    return schema_copy(&Result_schema, &adopted, ret);
 }
 
 static int conclude(Arrival *arrival, ImportOutcome outcome, uint64_t run, const char *message,
@@ -33,13 +33,13 @@ static int conclude(Arrival *arrival, ImportOutcome outcome, uint64_t run, const
     return arrival->message ? 0 : fail_memory(error);
 }
 
-static bool same_result(const Recommendation *a, const Recommendation *b) {
+static bool same_result(const Result *a, const Result *b) {
     return a->measured_at == b->measured_at && setting_equal(a->setting, b->setting) &&
            schema_equal(&Rate_schema, &a->read, &b->read) &&
            schema_equal(&Rate_schema, &a->write, &b->write);
 }
 
-static const char *find_obstacle(const Recommendation *foreign, const Facts *facts) {
+static const char *find_obstacle(const Result *foreign, const Facts *facts) {
     if (foreign->workload.mode == MODE_TOGETHER)
         return "it was measured together with other devices";
     if (foreign->measured_at > unix_time() + DAY / SEC)
@@ -51,8 +51,7 @@ static const char *find_obstacle(const Recommendation *foreign, const Facts *fac
 }
 
 /* Why the device keeps the answer that it has, or NULL if the import is better. */
-static const char *find_reason_to_keep(const Recommendation *standing, const Recommendation *here,
-                                       Error *buffer) {
+static const char *find_reason_to_keep(const Result *standing, const Result *here, Error *buffer) {
     bool standing_was_busy = was_busy(&standing->warnings);
     bool fresh = standing->status == STATUS_FRESH && !standing_was_busy;
     if (standing->pinned)
@@ -71,11 +70,11 @@ static const char *find_reason_to_keep(const Recommendation *standing, const Rec
 }
 
 /* The result of this call that is to be stored for the same device and workload, if any. */
-static Run *find_pending(const RunList *runs, const Recommendation *here) {
+static Run *find_pending(const RunList *runs, const Result *here) {
     FOR_EACH(run, *runs)
-        if (streq(run->recommendation.device.id, here->device.id) &&
-            workload_equal(&run->recommendation.workload, &here->workload) &&
-            streq(recommendation_variant(&run->recommendation), recommendation_variant(here)))
+        if (streq(run->result.device.id, here->device.id) &&
+            workload_equal(&run->result.workload, &here->workload) &&
+            streq(result_variant(&run->result), result_variant(here)))
             return run;
     return NULL;
 }
@@ -87,11 +86,11 @@ static uint64_t pending_id(const Registry *registry, const RunList *runs, const 
 /* Two drives of one kind may each bring a result. Returns 1 if `here`, which is the last arrival's,
  * is the better, and then empties `pending` for it. */
 static int displace_pending(const Registry *registry, const Facts *facts, Run *pending,
-                            const Recommendation *here, ImportReply *reply, const RunList *runs,
+                            const Result *here, ImportReply *reply, const RunList *runs,
                             Error *error) {
     static const char message[] = "another result of this export went to the same device";
-    SCOPED(Recommendation) rival = {0};
-    if (adopt(&pending->recommendation, &facts->device, &rival) < 0 ||
+    SCOPED(Result) rival = {0};
+    if (adopt(&pending->result, &facts->device, &rival) < 0 ||
         registry_judge(registry, facts, &rival) < 0)
         return fail_memory(error);
     if (same_result(&rival, here) || find_reason_to_keep(&rival, here, error))
@@ -110,20 +109,20 @@ static int displace_pending(const Registry *registry, const Facts *facts, Run *p
 }
 
 /* Concludes the last arrival, and adds a run to `runs` if the result is to be stored. */
-static int weigh(const Registry *registry, const Export *export, const Recommendation *foreign,
+static int weigh(const Registry *registry, const Export *export, const Result *foreign,
                  const Facts *facts, ImportReply *reply, RunList *runs, Error *error) {
     Arrival *arrival = &reply->results.items[reply->results.n - 1];
     const char *obstacle = find_obstacle(foreign, facts);
     if (obstacle)
         return conclude(arrival, IMPORT_REFUSED, 0, obstacle, error);
 
-    SCOPED(Recommendation) here = {0};
+    SCOPED(Result) here = {0};
     if (adopt(foreign, &facts->device, &here) < 0 || registry_judge(registry, facts, &here) < 0)
         return fail_memory(error);
-    const Recommendation *stored = device_find_answer(
-        registry_results(registry, facts), &foreign->workload, recommendation_variant(foreign));
+    const Result *stored = device_find_answer(registry_results(registry, facts), &foreign->workload,
+                                              result_variant(foreign));
     if (stored) {
-        SCOPED(Recommendation) standing = {0};
+        SCOPED(Result) standing = {0};
         int r = registry_recall(registry, facts, stored, &standing, error);
         if (r < 0)
             return r;
@@ -143,7 +142,7 @@ static int weigh(const Registry *registry, const Export *export, const Recommend
     } else {
         run = LIST_APPEND(*runs);
     }
-    if (!run || adopt(foreign, &facts->device, &run->recommendation) < 0)
+    if (!run || adopt(foreign, &facts->device, &run->result) < 0)
         return fail_memory(error);
     run->explanation = (Explanation){.reason = REASON_IMPORTED, .ending = ENDING_DECIDED};
     TEXT_SET(run->host.name, export->host);
@@ -155,7 +154,7 @@ static int weigh(const Registry *registry, const Export *export, const Recommend
     return conclude(arrival, IMPORT_IMPORTED, pending_id(registry, runs, run), message, error);
 }
 
-static int import_one(Registry *registry, const Export *export, const Recommendation *foreign,
+static int import_one(Registry *registry, const Export *export, const Result *foreign,
                       const Entry *only, ImportReply *reply, RunList *runs, Error *error) {
     Error mismatch = {"no directory is registered here; name one with --to"};
     size_t before = reply->results.n;
@@ -216,8 +215,8 @@ int registry_import(Registry *registry, const ImportRequest *request, const Entr
     if (!write)
         return fail_memory(error);
     FOR_EACH(result, export->results) {
-        int r = import_one(registry, export, &result->recommendation, only, reply,
-                           &write->accepted.runs, error);
+        int r = import_one(registry, export, &result->result, only, reply, &write->accepted.runs,
+                           error);
         if (r < 0)
             return r;
     }
@@ -225,7 +224,7 @@ int registry_import(Registry *registry, const ImportRequest *request, const Entr
         return 0;
     FOR_EACH(run, write->accepted.runs)
         if (request->label[0])
-            TEXT_SET(run->recommendation.label, request->label);
+            TEXT_SET(run->result.label, request->label);
     write->task =
         (StoreTask){.access = STORE_WRITE_RESULTS, .run = write_import, .done = on_import_written};
     store_thread_add(registry->store, &TAKE(write)->task);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/registry/entries.h"
-#include "proto/export.h"
+#include "model/export.h"
 
 /* Begins to store the results: for every present entry of each one's kind, or for `only`. No other
  * write may be under way, since the reply names the ids that the runs will get. */

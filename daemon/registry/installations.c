@@ -47,7 +47,8 @@ static void start_look(Installation *installation) {
     WorkerRequest request = {
         .task = TASK_LOOK_UP,
         .job = {.paths = {.items = &root, .n = 1},
-                .workload = workload_from_options(&(WorkloadOptions){.profile = POSTGRES_PROFILE}),
+                .workload =
+                    workload_from_options(&(WorkloadOptions){.consumer = POSTGRES_CONSUMER}),
                 .pg_bindir = installation->bindir[0] ? installation->bindir : NULL},
     };
     lookup_start(installation->registry->lookups, &request, on_looked, installation,

@@ -46,8 +46,8 @@ static void edition_free(Edition *edition) {
 }
 DEFINE_CLEANUP(Edition *, edition_free)
 
-static int add_answer(Edition *edition, const char *name, const Recommendation *answer) {
-    AUTO_JSON json_object *object = schema_encode(&Recommendation_schema, answer);
+static int add_answer(Edition *edition, const char *name, const Result *answer) {
+    AUTO_JSON json_object *object = schema_encode(&Result_schema, answer);
     const char *json = object ? json_pretty(object) : NULL;
     AnswerFile *file = LIST_APPEND(edition->answers);
     char *text;
@@ -63,12 +63,11 @@ static int add_answers(Edition *edition, const MountList *list, const char *dire
     if (!edition->directory)
         return -ENOMEM;
     FOR_EACH(mount, list->mounts) {
-        if (mount->recommendation.run &&
-            add_answer(edition, mount->name, &mount->recommendation) < 0)
+        if (mount->result.run && add_answer(edition, mount->name, &mount->result) < 0)
             return -ENOMEM;
         /* No mount's name has an "@". */
         FOR_EACH(answer, mount->answers)
-            if (add_answer(edition, PATH("%s@%s", mount->name, answer->workload.profile), answer) <
+            if (add_answer(edition, PATH("%s@%s", mount->name, answer->workload.consumer), answer) <
                 0)
                 return -ENOMEM;
     }

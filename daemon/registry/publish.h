@@ -4,7 +4,7 @@
 
 #include <event2/event.h>
 
-#include "proto/messages.h"
+#include "model/mount.h"
 
 typedef struct Publisher Publisher;
 

@@ -36,13 +36,13 @@ static const char *answer_path(const char *directory, const char *name, char buf
 }
 
 /* -ENOENT if there is no file, and -EEXIST if it holds something else than an answer. */
-static int read_answer(const char *path, Recommendation *ret) {
+static int read_answer(const char *path, Result *ret) {
     AUTO_FREE char *text = NULL;
     int r = read_existing(path, &text);
     if (r < 0)
         return r;
     Error error;
-    r = schema_from_text(&Recommendation_schema, text, IGNORE_UNKNOWN, ret, &error);
+    r = schema_from_text(&Result_schema, text, IGNORE_UNKNOWN, ret, &error);
     return r < 0 && r != -ENOMEM ? -EEXIST : r;
 }
 
@@ -75,7 +75,7 @@ static int write_index(const char *path, const StringList *names) {
 
 /* Whether the file may be written: there is none, or it is an answer that the index lists. */
 static int check_writable(const char *path, bool listed) {
-    SCOPED(Recommendation) old = {0};
+    SCOPED(Result) old = {0};
     int r = read_answer(path, &old);
     if (r < 0)
         return r == -ENOENT ? 0 : r;
@@ -84,7 +84,7 @@ static int check_writable(const char *path, bool listed) {
 
 /* For a file that the index lists. If someone has since put another in its place, that stays. */
 static int remove_answer(const char *path) {
-    SCOPED(Recommendation) old = {0};
+    SCOPED(Result) old = {0};
     int r = read_answer(path, &old);
     if (r == -ENOENT || r == -EEXIST)
         return 0;

@@ -1,11 +1,11 @@
 /* Writes the published files, and no file that the daemon did not make. These calls may block. */
 #pragma once
 
-#include "proto/messages.h"
+#include "model/mount.h"
 
 /* A mount's answer, which goes into NAME.json. */
 typedef struct AnswerFile {
-    char name[NAME_SIZE + PROFILE_NAME_SIZE];
+    char name[NAME_SIZE + CONSUMER_NAME_SIZE];
     char *text;
 } AnswerFile;
 typedef LIST(AnswerFile) AnswerFileList;

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "daemon/server/replies.h"
-#include "proto/messages.h"
+#include "model/mount.h"
 
 typedef struct Info {
     const char *vendor, *product, *version, *url;

@@ -36,7 +36,7 @@ static int set_message(Mount *mount, const char *message, Error *error) {
 }
 
 static int note_unknown_job(Mount *mount, Error *error) {
-    Recommendation_clear(&mount->recommendation);
+    Result_clear(&mount->result);
     mount->state = MOUNT_UNTUNED;
     return set_message(mount,
                        "its training job was not described; tunectl autotune does that if it "
@@ -56,24 +56,23 @@ static Choice exact_choice(const Entry *entry) {
                     .section = registry_section(entry->registry, entry->config)};
 }
 
-static const Recommendation *find_stored(const Entry *entry) {
+static const Result *find_stored(const Entry *entry) {
     Choice choice = exact_choice(entry);
     registry_choose(entry->registry, &entry->facts, &choice);
     return choice.best;
 }
 
 /* Makes the mount's state and answer those of the stored result, which may be NULL. */
-static int take_own_answer(const Entry *entry, const Recommendation *stored, Mount *mount,
-                           Error *error) {
-    Recommendation *answer = mount_own_answer(mount);
+static int take_own_answer(const Entry *entry, const Result *stored, Mount *mount, Error *error) {
+    Result *answer = mount_own_answer(mount);
     free(TAKE(mount->message));
     mount->other_workload = false;
     mount->state = mount_state_of(mount, NULL);
     if (!answer)
         return 0;
-    Recommendation_clear(answer);
+    Result_clear(answer);
     if (!stored) {
-        if (answer != &mount->recommendation) {
+        if (answer != &mount->result) {
             mount->answers.n--;
             *answer = mount->answers.items[mount->answers.n];
         }
@@ -86,14 +85,14 @@ static int take_own_answer(const Entry *entry, const Recommendation *stored, Mou
     return 0;
 }
 
-static bool could_be_better(const Recommendation *stored, const JobSpec *spec) {
+static bool could_be_better(const Result *stored, const JobSpec *spec) {
     return was_busy(&stored->warnings) ||
            spec->training.max_block_size != stored->training.max_block_size;
 }
 
 /* Returns 1 with the seed's result for the mount, 0 if it has no seed, or why that is of no use. */
 static int find_seed(const Call *call, const AutotuneRequest *request, const Entry *entry,
-                     const MountSeed **ret_seed, const Recommendation **ret, Error *error) {
+                     const MountSeed **ret_seed, const Result **ret, Error *error) {
     FOR_EACH(seed, request->seeds) {
         if (!streq(seed->name, entry->name))
             continue;
@@ -117,7 +116,7 @@ static int find_seed(const Call *call, const AutotuneRequest *request, const Ent
 static int use_seed(const Call *call, const AutotuneRequest *request, const Entry *entry,
                     JobSpec *spec, Mount *mount, Error *error) {
     const MountSeed *seed = NULL;
-    const Recommendation *result = NULL;
+    const Result *result = NULL;
     int r = find_seed(call, request, entry, &seed, &result, error);
     if (r < 0)
         return set_message(mount, PATH("its seed is not used: %s", error->message), error);
@@ -135,7 +134,7 @@ static int import_seed(Call *call, const AutotuneRequest *request, Entry *entry,
         return 0;
     entry_facts(entry, connection_not_before_usec(call->connection));
     const MountSeed *seed = NULL;
-    const Recommendation *result = NULL;
+    const Result *result = NULL;
     find_seed(call, request, entry, &seed, &result, error);
     if (!seed || !result || find_stored(entry))
         return 0;
@@ -144,7 +143,7 @@ static int import_seed(Call *call, const AutotuneRequest *request, Entry *entry,
     if (r < 0)
         return r;
     ImportRequest import = {.export = seed->export};
-    import.export.results.items = &(Exported){.recommendation = *result};
+    import.export.results.items = &(Exported){.result = *result};
     import.export.results.n = 1;
     TEXT_SET(import.label, request->label);
     SCOPED(ImportReply) outcome = {0};
@@ -175,7 +174,7 @@ static JobSpec make_spec(const Call *call, const Entry *entry, const AutotuneReq
 }
 
 /* Whether the mount's result calls for a job. The spec may borrow that result. */
-static bool needs_job(const Recommendation *stored, Mount *mount, JobSpec *spec) {
+static bool needs_job(const Result *stored, Mount *mount, JobSpec *spec) {
     /* No sweep would replace it. */
     if (stored->pinned)
         return false;
@@ -199,7 +198,7 @@ static int autotune_entry(Call *call, const Entry *entry, const AutotuneRequest 
     if (entry->config->job_options.n > 0 && !find_job(request, entry->config))
         return note_unknown_job(mount, error);
     JobSpec spec = make_spec(call, entry, request);
-    const Recommendation *stored = find_stored(entry);
+    const Result *stored = find_stored(entry);
     int r = take_own_answer(entry, stored, mount, error);
     if (r == 0 && !stored)
         r = use_seed(call, request, entry, &spec, mount, error);

@@ -49,7 +49,7 @@ static int plan_sweep(Call *call, const void *in, void *out, Error *error) {
 static int add_notes(const Call *call, const JobSpec *spec, const Location *location,
                      StringList *notes) {
     const Registry *registry = call->service->registry;
-    Recommendation coming = {
+    Result coming = {
         .run = UINT64_MAX, .workload = spec->workload, .postgres.server = location->postgres};
     FOR_EACH(item, registry->entries) {
         if (!(*item)->config || (*item)->state != ENTRY_PRESENT ||
@@ -70,7 +70,7 @@ static int add_notes(const Call *call, const JobSpec *spec, const Location *loca
     }
     /* A pin hides the result from a query that names no more than the consumer, or the job. */
     Choice plain = {.query.workload.job = spec->workload.job};
-    TEXT_SET(plain.query.workload.profile, spec->workload.profile);
+    TEXT_SET(plain.query.workload.consumer, spec->workload.consumer);
     plain.query.workload.ranks = spec->workload.job.digest[0] ? spec->workload.ranks : 0;
     TEXT_SET(plain.query.pg_bindir, spec->pg_bindir ?: "");
     registry_choose(registry, &(Facts){.device = location->device}, &plain);

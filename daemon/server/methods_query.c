@@ -1,20 +1,20 @@
 /* Methods that read results and the daemon's state. */
+#include "consumers/deepspeed/step/sustained.h"
 #include "daemon/registry/answers.h"
 #include "daemon/registry/installations.h"
 #include "daemon/server/methods.h"
 #include "daemon/server/target.h"
-#include "training/sustained.h"
 
 /* A slice of either takes 10 to 20 ms to read and encode, which is how long others wait for it. */
 enum { RUNS_IN_A_SLICE = 100, TRIALS_IN_A_SLICE = 1000 };
 
-static int answer_query(Call *call, const Query *query, RecommendationReply *reply, Error *error) {
+static int answer_query(Call *call, const Query *query, ResultReply *reply, Error *error) {
     Target target;
     int r = call_find_target(call, query->path, query->device_number, &target, error);
     if (r < 0)
         return r;
     return registry_answer(call->service->registry, &target.facts, target.config, query,
-                           &reply->recommendation, error);
+                           &reply->result, error);
 }
 
 static int get_recommendation(Call *call, const void *in, void *out, Error *error) {
@@ -22,7 +22,7 @@ static int get_recommendation(Call *call, const void *in, void *out, Error *erro
     Workload workload = workload_from_options(&query->workload);
     if (!workload_has_aio(&workload))
         return fail(error, EINVAL, "\"%s\" is no profile with the aio knobs; see GetAnswer",
-                    workload.profile);
+                    workload.consumer);
     return answer_query(call, query, out, error);
 }
 
@@ -43,7 +43,7 @@ static int get_run(Call *call, const void *in, void *out, Error *error) {
 }
 
 /* So that a finished sweep prints what a query then gets. */
-static int adjust_step(Store *store, Recommendation *found, Error *error) {
+static int adjust_step(Store *store, Result *found, Error *error) {
     if (found->step.seconds <= 0)
         return 0;
     Sustained sustained = {0};
@@ -60,7 +60,7 @@ static int read_run(Store *store, Reading *reading, Error *error) {
     if (reading->cursor == 0) {
         int r = store_get_run(store, parameters->run, &reply->run, error);
         if (r == 0)
-            r = adjust_step(store, &reply->run.recommendation, error);
+            r = adjust_step(store, &reply->run.result, error);
         if (r < 0 || !parameters->trials)
             return r;
     }
@@ -124,9 +124,8 @@ static int get_status(Call *call, const void *in, void *out, Error *error) {
 }
 
 const Method query_methods[] = {
-    METHOD(GetRecommendation, Query, RecommendationReply, .polled = true,
-           .run = get_recommendation),
-    METHOD(GetAnswer, Query, RecommendationReply, .polled = true, .run = get_answer),
+    METHOD(GetRecommendation, Query, ResultReply, .polled = true, .run = get_recommendation),
+    METHOD(GetAnswer, Query, ResultReply, .polled = true, .run = get_answer),
     METHOD(GetRun, RunParameters, RunReply, .run = get_run, .read = read_run),
     METHOD(ListRuns, HistoryQuery, RunsReply, .run = list_runs, .read = read_runs),
     METHOD(GetStatus, Nothing, StatusReply, .run = get_status),

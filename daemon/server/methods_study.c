@@ -116,19 +116,19 @@ static int locate_checked(Call *call, char *path, Error *error) {
 }
 
 static int find_in_export(const CheckRequest *request, const Target *target, Choice choice,
-                          Recommendation *ret, Reference *ret_against, Error *error) {
+                          Result *ret, Reference *ret_against, Error *error) {
     const Export *export = &request->against;
     int r = peer_result_choose(export, &target->facts.device, PEER_FOR_CHECK, &choice, error);
     if (r < 0)
         return fail(error, r, "cannot check %s: %s", request->path, error->message);
 
-    const Recommendation *result = choice.best;
+    const Result *result = choice.best;
     const Device *theirs = &result->device;
     const char *kind = device_kind_differs(theirs, &target->facts.device)
                            ? PATH(" (%s, %s)", theirs->layout, SIZE_TEXT(theirs->size_bytes))
                            : "";
     *ret_against = reference_of(result, PATH("host %s%s", export->host, kind));
-    return schema_copy(&Recommendation_schema, result, ret) < 0 ? fail_memory(error) : 0;
+    return schema_copy(&Result_schema, result, ret) < 0 ? fail_memory(error) : 0;
 }
 
 static int check_export(const CheckRequest *request, Error *error) {
@@ -139,7 +139,7 @@ static int check_export(const CheckRequest *request, Error *error) {
     return export_check(&request->against, error);
 }
 
-static int find_checked(Call *call, const CheckRequest *request, Recommendation *ret,
+static int find_checked(Call *call, const CheckRequest *request, Result *ret,
                         Reference *ret_against, Error *error) {
     int r = locate_checked(call, request->path, error);
     if (r < 0)
@@ -171,7 +171,7 @@ static int check(Call *call, const void *in, void *out, Error *error) {
     if (!request->path)
         return check_configured(call, request, reply, error);
 
-    SCOPED(Recommendation) found = {0};
+    SCOPED(Result) found = {0};
     JobSpec spec;
     Reference against = {0};
     r = find_checked(call, request, &found, &against, error);

@@ -4,7 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "proto/messages.h"
+#include "model/mount.h"
 
 typedef LIST(char) AnyList;
 

@@ -67,7 +67,7 @@ const char *const migrations[] = {
     "  job INTEGER PRIMARY KEY REFERENCES jobs, device TEXT NOT NULL,"
     "  at INTEGER NOT NULL, bytes INTEGER NOT NULL);",
 
-    /* Settings of any knobs, workloads of any profile, and a JobSpec for each open job. */
+    /* Settings of any knobs, workloads of any consumer, and a JobSpec for each open job. */
     "CREATE TABLE settings (id INTEGER PRIMARY KEY, document TEXT NOT NULL UNIQUE);"
     "INSERT INTO settings (document) SELECT " AIO_COLUMNS_AS_SETTING " FROM (SELECT DISTINCT"
     "  block_size, queue_depth, threads, single_submit, overlap_events FROM trials);"
@@ -152,7 +152,7 @@ const char *const migrations[] = {
     "  WHERE state IN ('queued', 'running');"
     "UPDATE jobs SET spec = '{}' WHERE state NOT IN ('queued', 'running');",
 
-    /* A workload has an answer for each variant, as recommendation_variant() gives it. */
+    /* A workload has an answer for each variant, as result_variant() gives it. */
     "ALTER TABLE runs ADD COLUMN variant TEXT NOT NULL DEFAULT '';"
     "UPDATE runs SET variant = ifnull((SELECT json_extract(document, '$.postgres.server.bindir')"
     "  FROM recommendations WHERE run = id AND json_extract(document, '$.postgres.server.named')),"

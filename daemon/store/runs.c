@@ -27,9 +27,9 @@ int store_settle_answer(Store *store, uint64_t like_run, uint64_t without_run, E
 }
 
 static int add_recommendation(Store *store, const Run *run, Error *error) {
-    const Recommendation *found = &run->recommendation;
+    const Result *found = &run->result;
     int r = sql_run(store, "INSERT INTO recommendations VALUES (?, ?)",
-                    VALUES(NUMBER(found->run), DOCUMENT(Recommendation, found)), error);
+                    VALUES(NUMBER(found->run), DOCUMENT(Result, found)), error);
     return r < 0 ? r : store_settle_answer(store, found->run, 0, error);
 }
 
@@ -59,17 +59,16 @@ static int insert_run(Store *store, const Run *run, Error *error) {
     const Workload *workload = run_workload(run);
     Value explanation =
         run->explanation.reason ? DOCUMENT(Explanation, &run->explanation) : STRING("");
-    return sql_run(store,
-                   "INSERT INTO runs VALUES (NULL, nullif(?1, 0), " FIRST_ID(
-                       "?2") ", ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                   VALUES(NUMBER(run->job), STRING(RUN_FIELD(run, device).id),
-                          STRING(run_kind(run)),
-                          STRING(workload->mode ? WORKLOAD_KEY(workload) : NULL),
-                          NUMBER(run->study.check.accepted), DOCUMENT(Host, &run->host),
-                          DOCUMENT(Cost, &run->cost), explanation, NUMBER(is_disturbed(run)),
-                          NUMBER(is_other_recommendation(&run->recommendation)),
-                          STRING(recommendation_variant(&run->recommendation))),
-                   error);
+    return sql_run(
+        store,
+        "INSERT INTO runs VALUES (NULL, nullif(?1, 0), " FIRST_ID(
+            "?2") ", ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        VALUES(NUMBER(run->job), STRING(RUN_FIELD(run, device).id), STRING(run_kind(run)),
+               STRING(workload->mode ? WORKLOAD_KEY(workload) : NULL),
+               NUMBER(run->study.check.accepted), DOCUMENT(Host, &run->host),
+               DOCUMENT(Cost, &run->cost), explanation, NUMBER(is_disturbed(run)),
+               NUMBER(is_other_recommendation(&run->result)), STRING(result_variant(&run->result))),
+        error);
 }
 
 int store_add_run(Store *store, Run *run, Error *error) {
@@ -94,13 +93,13 @@ int store_add_runs(Store *store, RunList runs, Error *error) {
 }
 
 int store_find_answer(Store *store, const char *device_id, const Workload *workload,
-                      const char *variant, Recommendation *ret, Error *error) {
+                      const char *variant, Result *ret, Error *error) {
     int r = sql_document(
         store,
         "SELECT document FROM answers JOIN recommendations USING (run) "
         "WHERE device = " FIRST_ID("?1") " AND workload = ?2 AND variant = ?3",
         VALUES(STRING(device_id), STRING(WORKLOAD_KEY(workload)), STRING(variant ?: "")),
-        &Recommendation_schema, ret, error);
+        &Result_schema, ret, error);
     return MIN(r, 0);
 }
 
@@ -117,8 +116,8 @@ static int no_such_run(Store *store, uint64_t id, Error *error) {
     return fail(error, EIDRM, "there is no run %ju; see tunectl history", (uintmax_t)id);
 }
 
-int store_find_like(Store *store, const Device *device, const Workload *workload,
-                    Recommendation *ret, Error *error) {
+int store_find_like(Store *store, const Device *device, const Workload *workload, Result *ret,
+                    Error *error) {
     int r = sql_document(
         store,
         "SELECT document FROM (SELECT run FROM answers WHERE workload = ? AND device != ?) "
@@ -131,7 +130,7 @@ int store_find_like(Store *store, const Device *device, const Workload *workload
         "AND json_extract(document, '$.device.size_bytes') = ? ORDER BY run DESC LIMIT 1",
         VALUES(STRING(WORKLOAD_KEY(workload)), STRING(device->id), STRING(device->model),
                STRING(device->layout), NUMBER(device->sector_size), NUMBER(device->size_bytes)),
-        &Recommendation_schema, ret, error);
+        &Result_schema, ret, error);
     return r == 0 ? fail(error, ENODATA, "no device like %s is known", device->name) : MIN(r, 0);
 }
 
@@ -142,7 +141,7 @@ static int read_run(Row row, void *userdata, Error *error) {
     const struct {
         const Schema *schema;
         void *value;
-    } columns[] = {{&Recommendation_schema, &run->recommendation},
+    } columns[] = {{&Result_schema, &run->result},
                    {&Study_schema, &run->study},
                    {&Host_schema, &run->host},
                    {&Cost_schema, &run->cost},
@@ -152,7 +151,7 @@ static int read_run(Row row, void *userdata, Error *error) {
         if (sqlite3_column_bytes(row.statement, i) > 0)
             r = row_document(row, i, columns[i - FIRST_DOCUMENT].schema,
                              columns[i - FIRST_DOCUMENT].value, error);
-    run->recommendation.pinned = row_number(row, 1);
+    run->result.pinned = row_number(row, 1);
     if (r < 0)
         Run_clear(run);
     return r;

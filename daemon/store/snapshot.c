@@ -42,7 +42,7 @@ static int load_answer(Row row, void *snapshot, Error *error) {
     if (!answer)
         return fail_memory(error);
     TAILQ_INSERT_TAIL(&device->answers, answer, link);
-    int r = row_document(row, 2, &Recommendation_schema, &answer->result, error);
+    int r = row_document(row, 2, &Result_schema, &answer->result, error);
     answer->result.pinned = row_number(row, 1);
     return r;
 }
@@ -144,7 +144,7 @@ int snapshot_read_changes(Store *store, SnapshotChanges *changes, Error *error) 
 
 static void remove_answer(DeviceResults *device, Answer *answer) {
     TAILQ_REMOVE(&device->answers, answer, link);
-    Recommendation_clear(&answer->result);
+    Result_clear(&answer->result);
     free(answer);
 }
 
@@ -226,11 +226,11 @@ const DeviceResults *snapshot_recognise(const Snapshot *snapshot, const Device *
     return found;
 }
 
-const Recommendation *device_find_answer(const DeviceResults *device, const Workload *workload,
-                                         const char *variant) {
+const Result *device_find_answer(const DeviceResults *device, const Workload *workload,
+                                 const char *variant) {
     FOR_EACH_ANSWER(answer, device)
         if (workload_equal(&answer->result.workload, workload) &&
-            streq(recommendation_variant(&answer->result), variant))
+            streq(result_variant(&answer->result), variant))
             return &answer->result;
     return NULL;
 }

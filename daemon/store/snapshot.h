@@ -9,7 +9,7 @@
 /* The present result for one workload and variant. */
 typedef struct Answer {
     TAILQ_ENTRY(Answer) link;
-    Recommendation result;
+    Result result;
 } Answer;
 
 typedef struct DeviceResults {
@@ -63,6 +63,6 @@ const DeviceResults *snapshot_find_device(const Snapshot *snapshot, const char *
 const DeviceResults *snapshot_recognise(const Snapshot *snapshot, const Device *device);
 
 /* These give NULL if there is none. */
-const Recommendation *device_find_answer(const DeviceResults *device, const Workload *workload,
-                                         const char *variant);
+const Result *device_find_answer(const DeviceResults *device, const Workload *workload,
+                                 const char *variant);
 const Study *device_find_study(const DeviceResults *device, const char *kind);

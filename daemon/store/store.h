@@ -2,8 +2,8 @@
  * that returns 0 has committed, unless it is part of a larger transaction. */
 #pragma once
 
-#include "daemon/common/job_spec.h"
-#include "proto/messages.h"
+#include "model/job_spec.h"
+#include "model/mount.h"
 
 typedef struct Store Store;
 
@@ -119,15 +119,15 @@ int store_add_runs(Store *store, RunList runs, Error *error);
 /* The present result for exactly this workload and variant, for which NULL is "". If there is none,
  * `ret` stays zero. */
 int store_find_answer(Store *store, const char *device_id, const Workload *workload,
-                      const char *variant, Recommendation *ret, Error *error);
+                      const char *variant, Result *ret, Error *error);
 
 /* Of any kind. If there is none, `ret` stays zero. */
 int store_find_latest_run(Store *store, const char *device_id, Run *ret, Error *error);
 
 /* The latest result that was measured on another device of the same make, and that was not
  * slow for its kind. -ENODATA if none. */
-int store_find_like(Store *store, const Device *device, const Workload *workload,
-                    Recommendation *ret, Error *error);
+int store_find_like(Store *store, const Device *device, const Workload *workload, Result *ret,
+                    Error *error);
 
 int store_get_run(Store *store, uint64_t id, Run *ret, Error *error);
 

@@ -2,8 +2,8 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/device/health.h"
-#include "daemon/worker/engines/scratch.h"
+#include "device/health.h"
+#include "measure/engines/scratch.h"
 
 static int try_direct_io(int fd, const Location *location, Error *error) {
     int r = location_check_usable(fd, location, error);

@@ -1,7 +1,7 @@
 /* The doctor's look at a directory. */
 #pragma once
 
-#include "daemon/device/location.h"
+#include "device/location.h"
 
 /* Fills in the location's health. With `active`, it does a little I/O. */
 int diagnose(int directory_fd, bool active, Location *location, Error *error);

@@ -11,7 +11,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/worker/workloads/postgres_folder.h"
+#include "consumers/postgres/worker/folder.h"
 
 /* The packages make this account, which owns nothing. */
 #define SERVER_ACCOUNT "aiotune-postgres"

@@ -1,8 +1,8 @@
 #include "daemon/worker/job.h"
 
-#include "daemon/device/host.h"
-#include "daemon/worker/benches/benches.h"
-#include "daemon/worker/profile_job.h"
+#include "device/host.h"
+#include "measure/benches/benches.h"
+#include "measure/consumer_job.h"
 
 #define VERIFY_TIME_USEC (5 * SEC)
 #define VERIFY_WRITE_BYTES GIB /* For each rank. */
@@ -16,7 +16,7 @@ int job_plan(const JobSpec *job, const Location *locations, const Host *host, Pl
     PlanInput input = {.job = job, .locations = locations, .host = host, .limits = limits};
     CLEANUP(job_plan_clear) JobPlan plan = {0};
     Needs needs = {0};
-    int r = runs_a_profile(job) ? profile_job_plan(&input, &plan, &needs, error)
+    int r = runs_a_profile(job) ? consumer_job_plan(&input, &plan, &needs, error)
                                 : bench_job_plan(job, &needs, error);
     if (r == 0)
         r = plan_fit(&input, &needs, &plan, error);
@@ -49,12 +49,12 @@ static bool make_verification(const JobSpec *sweep, const JobPlan *plan, Setting
 
 static int measure(Runner *runner, const WorkerRequest *request, RunList *runs, Error *error) {
     if (runner->job != &request->job)
-        return profile_job_verify(runner, &request->known, runs, error);
+        return consumer_job_verify(runner, &request->known, runs, error);
     switch (request->job.type) {
     case JOB_TYPE_SWEEP:
-        return profile_job_sweep(runner, request->standing, runs, error);
+        return consumer_job_sweep(runner, request->standing, runs, error);
     case JOB_TYPE_CHECK:
-        return profile_job_check(runner, runs, error);
+        return consumer_job_check(runner, runs, error);
     default:
         return bench_job_run(runner, runs, error);
     }

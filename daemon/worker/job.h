@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/worker/protocol.h"
-#include "daemon/worker/runner/runner.h"
+#include "measure/runner/runner.h"
 
 /* There is a location for each of the job's paths. It does no I/O. */
 int job_plan(const JobSpec *job, const Location *locations, const Host *host, PlanLimits limits,

@@ -11,7 +11,7 @@ DEFINE_SCHEMA(WorkerRequest,
     FIELD(WorkerRequest, job, OF(JobSpec)),
     FIELD(WorkerRequest, tidy, AS_BOOL, OPTIONAL),
     FIELD(WorkerRequest, standing, AS_SETTING, OPTIONAL),
-    FIELD(WorkerRequest, known, OF(Recommendation), OPTIONAL),
+    FIELD(WorkerRequest, known, OF(Result), OPTIONAL),
     FIELD(WorkerRequest, reserve_percent, AS_INT, OPTIONAL),
     FIELD(WorkerRequest, write_cap_bytes, AS_INT, OPTIONAL),
     FIELD(WorkerRequest, idle_bytes_per_second, AS_INT, OPTIONAL));

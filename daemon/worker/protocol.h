@@ -2,9 +2,9 @@
  * one WorkerRequest, then any number of Reports. */
 #pragma once
 
-#include "daemon/common/job_spec.h"
-#include "daemon/device/location.h"
-#include "proto/messages.h"
+#include "device/location.h"
+#include "model/job_spec.h"
+#include "model/mount.h"
 
 typedef enum Task {
     TASK_LOOK_UP = 1, /* Find what any path lies on. */
@@ -23,8 +23,8 @@ typedef struct WorkerRequest {
     bool tidy; /* First remove what an interrupted job left in the directory. */
 
     /* The rest is set afresh each time that a job starts. */
-    Setting standing;     /* The present recommendation. */
-    Recommendation known; /* Of a device like this one: check that, in place of a search. */
+    Setting standing; /* The present recommendation. */
+    Result known;     /* Of a device like this one: check that, in place of a search. */
     uint32_t reserve_percent;
     uint64_t write_cap_bytes, idle_bytes_per_second;
 } WorkerRequest;

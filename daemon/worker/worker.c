@@ -5,11 +5,11 @@
 #include <sys/random.h>
 #include <sys/resource.h>
 
-#include "daemon/device/host.h"
-#include "daemon/device/postgres.h"
+#include "consumers/postgres/installed.h"
 #include "daemon/worker/diagnose.h"
 #include "daemon/worker/identity.h"
 #include "daemon/worker/job.h"
+#include "device/host.h"
 #include "proto/varlink.h"
 
 enum { PLAN_NICENESS = 5 };

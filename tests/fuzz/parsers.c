@@ -5,15 +5,15 @@
 #include "base/files.h"
 #include "client/cli/command.h"
 #include "client/cli/side.h"
-#include "client/deepspeed/check.h"
-#include "client/deepspeed/job/decoder.h"
-#include "client/deepspeed/job/offload.h"
-#include "client/deepspeed/job/safetensors.h"
-#include "client/deepspeed/merge.h"
-#include "client/deepspeed/sweep_file.h"
+#include "consumers/deepspeed/client/config/check.h"
+#include "consumers/deepspeed/client/config/merge.h"
+#include "consumers/deepspeed/client/job/decoder.h"
+#include "consumers/deepspeed/client/job/offload.h"
+#include "consumers/deepspeed/client/job/safetensors.h"
+#include "consumers/deepspeed/step/load.h"
+#include "consumers/transfer/client/sweep_file.h"
 #include "daemon/common/config.h"
 #include "proto/upkeep.h"
-#include "training/load.h"
 
 #define REQUIRE(condition) \
     ((condition) ? (void)0 : (fputs("not so: " #condition "\n", stderr), abort()))

@@ -8,7 +8,7 @@ enum { MOST_SIMULATED_CHECKS = 24 };
 
 typedef struct Patient {
     Drive drive;
-    Recommendation swept;
+    Result swept;
     Rate readings[DIRECTION_END][MOST_SIMULATED_CHECKS];
     double scattering; /* As in Sim, for each check. */
     size_t n_checks;

@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/random.h"
-#include "daemon/worker/workloads/transfer_trials.h"
+#include "consumers/transfer/worker/trials.h"
 
 const char *const drive_kind_names[] = {
     [DRIVE_HDD] = "hard disk",         [DRIVE_SATA] = "SATA SSD",

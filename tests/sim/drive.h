@@ -1,8 +1,8 @@
 /* Simulated drives: a random family with known speeds, from hard disks to 50 GB/s arrays. */
 #pragma once
 
-#include "profiles/aio.h"
-#include "proto/results.h"
+#include "model/result.h"
+#include "proto/aio.h"
 
 typedef enum DriveKind {
     DRIVE_HDD,

@@ -1,6 +1,6 @@
 #include "tests/sim/duel.h"
 
-#include "daemon/worker/benches/contest.h"
+#include "measure/benches/contest.h"
 #include "render/contrast.h"
 
 static int run(void *state, Point *point, const TrialRequest *request, Sample *ret, Error *error) {

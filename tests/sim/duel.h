@@ -1,7 +1,7 @@
 /* `tunectl compare` on a simulated drive, with its default budgets. */
 #pragma once
 
-#include "daemon/worker/strategies/points.h"
+#include "measure/strategies/points.h"
 #include "tests/sim/sim.h"
 
 typedef struct Duel {

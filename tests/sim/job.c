@@ -2,9 +2,9 @@
 
 #include <sys/mman.h>
 
-#include "daemon/worker/profile_job.h"
-#include "daemon/worker/workloads/deepspeed_handles.h"
-#include "training/calls.h"
+#include "consumers/deepspeed/step/calls.h"
+#include "consumers/deepspeed/worker/handles.h"
+#include "measure/consumer_job.h"
 
 /* The sampler holds deadlines against the real clock, so the virtual one runs far ahead of that. */
 #define CLOCK_LEAD_USEC (36500 * DAY)
@@ -73,7 +73,7 @@ static uint64_t lead_now(void *sim) {
     return sim_now(sim) + CLOCK_LEAD_USEC;
 }
 
-int sim_sweep_job(Sim *sim, Recommendation *ret, Error *error) {
+int sim_sweep_job(Sim *sim, Result *ret, Error *error) {
     running = sim;
     WorkloadOptions options = {0};
     training_select(&training, &options);
@@ -86,10 +86,10 @@ int sim_sweep_job(Sim *sim, Recommendation *ret, Error *error) {
     /* Its counters are not read, and its one result is still made. */
     sim->runner.setup.n_directories = 1;
     SCOPED(RunsReply) found = {0};
-    r = profile_job_sweep(&sim->runner, (Setting){0}, &found.runs, error);
+    r = consumer_job_sweep(&sim->runner, (Setting){0}, &found.runs, error);
     if (r < 0)
         return r;
-    return schema_copy(&Recommendation_schema, &found.runs.items[0].recommendation, ret);
+    return schema_copy(&Result_schema, &found.runs.items[0].result, ret);
 }
 
 typedef struct Replay {

@@ -1,9 +1,9 @@
 #include "tests/sim/sim.h"
 
 #include "base/numbers.h"
+#include "consumers/transfer/consumer.h"
 #include "daemon/worker/job.h"
-#include "daemon/worker/runner/scratch_files.h"
-#include "profiles/transfer.h"
+#include "measure/runner/scratch_files.h"
 
 #define DRIFT_USEC 10e6
 /* What a real worker spends between trials, on fitting and on making data. */

@@ -2,8 +2,8 @@
  * strategies. */
 #pragma once
 
-#include "daemon/worker/strategies/strategy.h"
-#include "daemon/worker/workloads/transfer_trials.h"
+#include "consumers/transfer/worker/trials.h"
+#include "measure/strategies/strategy.h"
 #include "tests/sim/drive.h"
 
 #define SIM_FORECAST_USEC (4 * SEC)

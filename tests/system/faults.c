@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 
 #include "base/basics.h"
-#include "daemon/worker/engines/pool.h"
+#include "measure/engines/pool.h"
 
 enum { FAULT_ALLOCATION = 1, FAULT_STORE };
 

@@ -1,8 +1,8 @@
 /* A consumer that the product knows nothing of, with a knob of each kind. It is linked into copies
- * of both programs, whose table of profiles has one more row. Its speeds are made up, so that its
+ * of both programs, whose table of consumers has one more row. Its speeds are made up, so that its
  * best setting is known: mapped, 64 KiB, 4 readers, no prefetch. */
-#include "daemon/worker/runner/scratch_files.h"
-#include "daemon/worker/runner/workload.h"
+#include "measure/runner/scratch_files.h"
+#include "measure/runner/workload.h"
 
 enum { METHOD, CHUNK, READERS, PREFETCH };
 enum { METHOD_PLAIN, METHOD_MAPPED, METHOD_SPLICED };
@@ -40,7 +40,7 @@ static const KnobSet toy_knobs = {
     .map_columns = CHUNK,
 };
 
-const Profile toy_profile = {.name = "toy", .knobs = &toy_knobs};
+const Consumer toy_consumer = {.name = "toy", .knobs = &toy_knobs};
 
 static double speed_of(Setting setting) {
     static const double by_method[] = {

@@ -18,14 +18,14 @@ static Rate rate_of(double mibs, double factor) {
                   .high = (uint64_t)(rate * factor)};
 }
 
-static Recommendation result_of(Source source, Rate rate) {
-    return (Recommendation){.status = STATUS_FRESH,
-                            .source = source,
-                            .device = {.id = "a", .model = "Fast"},
-                            .workload = workload_from_options(&(WorkloadOptions){0}),
-                            .setting = knobs_defaults(&aio_knobs),
-                            .read = rate,
-                            .write = rate};
+static Result result_of(Source source, Rate rate) {
+    return (Result){.status = STATUS_FRESH,
+                    .source = source,
+                    .device = {.id = "a", .model = "Fast"},
+                    .workload = workload_from_options(&(WorkloadOptions){0}),
+                    .setting = knobs_defaults(&aio_knobs),
+                    .read = rate,
+                    .write = rate};
 }
 
 static void store(Store *to, Run *run) {
@@ -35,7 +35,7 @@ static void store(Store *to, Run *run) {
 static Store *open_with(const char *folder, Source source, Rate rate) {
     Store *opened = NULL;
     assert_ok(store_open(folder, &opened, &error));
-    store(opened, &(Run){.recommendation = result_of(source, rate)});
+    store(opened, &(Run){.result = result_of(source, rate)});
     return opened;
 }
 
@@ -47,7 +47,7 @@ static Rate watched(double mibs, uint64_t usec) {
 }
 
 static Check conclude(Store *in, Rate rate, bool accept) {
-    Recommendation answer = result_of(SOURCE_MEASURED, rate);
+    Result answer = result_of(SOURCE_MEASURED, rate);
     JobSpec job;
     assert_ok(check_make_spec(&answer, false, &job, &error));
     job.accept = accept;
@@ -135,7 +135,7 @@ TEST(a_drive_is_like_a_known_one_unless_it_may_be_slower_or_is_surely_faster) {
 }
 
 TEST(a_cliff_is_passed_whole_or_not_at_all) {
-    Recommendation answer = result_of(SOURCE_MEASURED, rate_of(100, PRECISE));
+    Result answer = result_of(SOURCE_MEASURED, rate_of(100, PRECISE));
     answer.sustained = (Sustained){
         .direction = DIRECTION_WRITE, .cliff_bytes = GIB, .sustained_bytes_per_second = 100 * MIB};
     JobSpec job;

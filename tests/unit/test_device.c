@@ -1,8 +1,8 @@
 /* Device identity, on a made-up sysfs; and what makes a result stale. */
 #include "base/text.h"
-#include "daemon/device/health.h"
+#include "device/health.h"
+#include "model/export.h"
 #include "model/stale.h"
-#include "proto/export.h"
 #include "tests/unit/unit.h"
 
 static void link_to(const char *sys, const char *name, const char *block) {
@@ -278,11 +278,11 @@ static const Device measured = {.firmware = "1.0",
                                 .sector_size = 512};
 
 static void expect_reason(Present present, const char *reason) {
-    SCOPED(Recommendation) result = {.measured_at = 1000,
-                                     .kernel = "6.1.0-18",
-                                     .device = measured,
-                                     .setting = knobs_defaults(&aio_knobs),
-                                     .workload = {.engine = ENGINE_LIBAIO, .ranks = 8}};
+    SCOPED(Result) result = {.measured_at = 1000,
+                             .kernel = "6.1.0-18",
+                             .device = measured,
+                             .setting = knobs_defaults(&aio_knobs),
+                             .workload = {.engine = ENGINE_LIBAIO, .ranks = 8}};
     assert_ok(stale_check(&result, &present));
     assert_int_equal(result.status, reason ? STATUS_STALE : STATUS_FRESH);
     assert_int_equal(result.stale_reasons.n, reason != NULL);
@@ -297,9 +297,9 @@ static void expect_change(Device now, const char *reason) {
 static Freshness status_with(uint32_t threads, uint32_t sector_size, Workload workload) {
     Aio aio = aio_from_setting(knobs_defaults(&aio_knobs));
     aio.threads = threads;
-    SCOPED(Recommendation) result = {.device = {.sector_size = sector_size},
-                                     .setting = setting_from_aio(aio),
-                                     .workload = workload};
+    SCOPED(Result) result = {.device = {.sector_size = sector_size},
+                             .setting = setting_from_aio(aio),
+                             .workload = workload};
     assert_ok(stale_check(&result, &(Present){.device = &result.device, .kernel = ""}));
     return result.status;
 }
@@ -312,7 +312,7 @@ TEST(several_threads_on_large_sectors_are_stale_unless_a_job_or_a_grid_chose_the
 
     const Workload others[] = {{.engine = ENGINE_IO_URING},
                                {.engine = ENGINE_LIBAIO, .mode = MODE_GRID},
-                               {.engine = ENGINE_LIBAIO, .profile = "deepspeed"}};
+                               {.engine = ENGINE_LIBAIO, .consumer = "deepspeed"}};
     for (size_t i = 0; i < LENGTH(others); i++)
         assert_int_equal(status_with(2, 4096, others[i]), STATUS_FRESH);
 }

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "daemon/worker/engines/pool.h"
-#include "daemon/worker/engines/scratch.h"
+#include "measure/engines/pool.h"
+#include "measure/engines/scratch.h"
 #include "tests/unit/unit.h"
 
 /* Writes "sent:awaited" for each call into the kernel, and completes no more than it must. */

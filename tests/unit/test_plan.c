@@ -1,8 +1,8 @@
 /* A sweep's plan, on hosts that are short of something. */
-#include "daemon/device/host.h"
+#include "consumers/transfer/worker/aio_limits.h"
 #include "daemon/worker/job.h"
-#include "daemon/worker/runner/traffic.h"
-#include "daemon/worker/workloads/aio_limits.h"
+#include "device/host.h"
+#include "measure/runner/traffic.h"
 #include "tests/unit/unit.h"
 
 typedef struct Case {

@@ -1,5 +1,5 @@
 /* What a run says of the settings that it did not recommend. */
-#include "client/deepspeed/ranking.h"
+#include "consumers/deepspeed/client/config/ranking.h"
 #include "tests/unit/unit.h"
 
 static Aio aio_of(uint32_t block_kib, uint32_t depth) {
@@ -9,9 +9,8 @@ static Aio aio_of(uint32_t block_kib, uint32_t depth) {
                  .overlap_events = true};
 }
 
-static Recommendation recommending(Aio aio) {
-    return (Recommendation){.workload = {.read = true, .write = true},
-                            .setting = setting_from_aio(aio)};
+static Result recommending(Aio aio) {
+    return (Result){.workload = {.read = true, .write = true}, .setting = setting_from_aio(aio)};
 }
 
 static Trial trial_of(Aio aio, Direction direction, uint64_t msec) {
@@ -23,7 +22,7 @@ static Trial trial_of(Aio aio, Direction direction, uint64_t msec) {
 }
 
 TEST(a_share_is_of_the_recommendation_and_spans_both_intervals) {
-    Recommendation answer = recommending(aio_of(512, 32));
+    Result answer = recommending(aio_of(512, 32));
     Leader leaders[] = {
         {.setting = answer.setting, .of_best = {.ratio = 0.9, .low = 0.8, .high = 1}},
         {.setting = setting_from_aio(aio_of(256, 4)),
@@ -47,7 +46,7 @@ TEST(a_share_is_of_the_recommendation_and_spans_both_intervals) {
 
 TEST(the_best_with_a_layout_is_judged_in_both_directions) {
     /* A block above 1 MiB pads the swap files differently. */
-    Recommendation answer = recommending(aio_of(2048, 32));
+    Result answer = recommending(aio_of(2048, 32));
     Trial trials[] = {
         trial_of(aio_of(2048, 32), DIRECTION_READ, 10),
         trial_of(aio_of(2048, 32), DIRECTION_WRITE, 10),

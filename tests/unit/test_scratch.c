@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "daemon/worker/engines/scratch.h"
+#include "measure/engines/scratch.h"
 #include "tests/unit/unit.h"
 
 TEST(a_write_that_is_cut_short_fails_with_its_cause) {

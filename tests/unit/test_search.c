@@ -1,8 +1,8 @@
 /* What the real search chooses, on simulated drives whose best setting is known. */
 #include "base/numbers.h"
 #include "base/text.h"
-#include "profiles/profile.h"
-#include "profiles/transfer.h"
+#include "consumers/transfer/consumer.h"
+#include "model/consumer.h"
 #include "tests/unit/sweeps.h"
 
 static Setting aio(uint32_t block_size, uint32_t queue_depth, uint32_t threads) {
@@ -21,7 +21,7 @@ TEST(the_defaults_are_the_plainest_and_threads_the_costliest) {
                              aio(512 * KIB, 8, 1), aio(2 * MIB, 8, 1), aio(MIB, 8, 2),
                              aio(MIB, 8, 16)};
     for (size_t i = 1; i < LENGTH(order); i++)
-        check(transfer_profile.compare(order[i - 1], order[i]) < 0, "%s", SETTING_TEXT(order[i]));
+        check(transfer_consumer.compare(order[i - 1], order[i]) < 0, "%s", SETTING_TEXT(order[i]));
     assert_true(setting_is_default(order[0]) && transfer_is_shortlisted(order[0]));
 }
 
@@ -372,7 +372,7 @@ static uint64_t whole_scan(void *state, size_t stream, Setting setting, double w
 static void search_database(Sim *sim, bool confirms) {
     sim->plan = (JobPlan){.summary.time_usec = 60 * SEC, .defaults_fit = true};
     assert_ok(knobs_combine(&database_knobs, NULL, &sim->plan.candidates));
-    profile_sort(&(Profile){.knobs = &database_knobs}, &sim->plan.candidates);
+    consumer_sort(&(Consumer){.knobs = &database_knobs}, &sim->plan.candidates);
     RunnerSetup setup = {.input.job = &sim->job,
                          .plan = &sim->plan,
                          .seed = sim->seed,

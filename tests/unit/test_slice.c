@@ -1,5 +1,5 @@
 /* The I/O loop against made-up engines: which buffers it uses, and the depth that it reports. */
-#include "daemon/worker/engines/slice.h"
+#include "measure/engines/slice.h"
 #include "tests/unit/unit.h"
 
 enum { DEPTH = 8, BLOCK = 512 };

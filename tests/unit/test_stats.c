@@ -1,6 +1,6 @@
 /* Draws data from known parameters, and checks that the estimators find them. */
-#include "daemon/worker/strategies/history.h"
-#include "daemon/worker/workloads/postgres_rounds.h"
+#include "consumers/postgres/worker/rounds.h"
+#include "measure/strategies/history.h"
 #include "stats/estimate.h"
 #include "tests/sim/sim.h"
 #include "tests/unit/unit.h"

@@ -45,11 +45,11 @@ TEST(an_update_that_fails_half_way_leaves_nothing) {
     SCOPED(Job) job = new_job(store);
     Trial trial = {
         .phase = PHASE_RATE, .direction = DIRECTION_READ, .setting = knobs_defaults(&aio_knobs)};
-    Run run = {.recommendation = {.status = STATUS_FRESH,
-                                  .source = SOURCE_MEASURED,
-                                  .device.id = "a",
-                                  .workload = job.workload,
-                                  .setting = trial.setting}};
+    Run run = {.result = {.status = STATUS_FRESH,
+                          .source = SOURCE_MEASURED,
+                          .device.id = "a",
+                          .workload = job.workload,
+                          .setting = trial.setting}};
     JobUpdate update = {
         .job = &job, .trials = {.items = &trial, .n = 1}, .runs = {.items = &run, .n = 1}};
     static const char count[] =
@@ -66,7 +66,7 @@ TEST(an_update_that_fails_half_way_leaves_nothing) {
     assert_int_equal(number(store, count), 2);
     SCOPED(Run) back = {0};
     assert_ok(store_get_run(store, job.runs.items[0], &back, &error));
-    assert_true(schema_equal(&Recommendation_schema, &back.recommendation, &run.recommendation));
+    assert_true(schema_equal(&Result_schema, &back.result, &run.result));
 }
 
 TEST(holds_do_not_survive_a_reboot) {

@@ -159,7 +159,7 @@ static void refuse_flattered_writes(Sim *sim, const TrialRequest *request, Sampl
 
 /* Makes the job a check of this setting, past the cliff unless that is zero. */
 static void make_check(Sim *sim, Setting setting, Sustained cliff) {
-    Recommendation answer = {.workload = sim->job.workload, .setting = setting, .sustained = cliff};
+    Result answer = {.workload = sim->job.workload, .setting = setting, .sustained = cliff};
     assert_ok(check_make_spec(&answer, true, &sim->job, &(Error){0}));
 }
 

@@ -1,10 +1,10 @@
 /* A job's description, the step derived from it, and the arithmetic that foretells its time. */
 #include "base/text.h"
-#include "client/deepspeed/job/decoder.h"
-#include "client/deepspeed/job/offload.h"
+#include "consumers/deepspeed/client/job/decoder.h"
+#include "consumers/deepspeed/client/job/offload.h"
+#include "consumers/deepspeed/step/sustained.h"
+#include "consumers/deepspeed/step/variants.h"
 #include "tests/unit/unit.h"
-#include "training/sustained.h"
-#include "training/variants.h"
 
 enum { TRACE_BYTES = 16384 };
 

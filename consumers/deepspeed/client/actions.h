@@ -1,0 +1,7 @@
+/* The two actions of `tunectl deepspeed`. Each returns what a verb does. */
+#pragma once
+
+#include "consumers/deepspeed/client/config_query.h"
+
+int deepspeed_check(ConfigQuery *query, Error *error);
+int deepspeed_merge(ConfigQuery *query, Error *error);

@@ -1,0 +1,138 @@
+#include "consumers/deepspeed/client/job/model_files.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <libgen.h>
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "base/text_file.h"
+#include "base/units.h"
+#include "consumers/deepspeed/client/job/decoder.h"
+#include "consumers/deepspeed/client/job/safetensors.h"
+
+/* An index has a line for each tensor. */
+#define MAX_JSON_BYTES (64 * MIB)
+
+#define INDEX_NAME "model.safetensors.index.json"
+
+static bool matches(const char *pattern, const char *name) {
+    return fnmatch(pattern, name, 0) == 0;
+}
+
+static int fail_model(Error *error, int code, const char *path) {
+    return fail(error, code, "cannot read the model %s: %s", path, error->message);
+}
+
+/* How many shards a name like model-00001-of-00004.safetensors says that there are, or 0. */
+static uint64_t shards_in_name(const char *name) {
+    if (!matches("*[0-9]-of-[0-9]*.safetensors", name))
+        return 0;
+    const char *digits = strrchr(name, '-') + 1;
+    uint64_t count = 0;
+    scan_count(&digits, &count);
+    return count;
+}
+
+/* `path` stands for the whole model in messages. */
+static int read_shards(const char *path, const char *folder, const StringList *names,
+                       ModelSizes *model, Error *error) {
+    CLEANUP(checkpoint_done) Checkpoint checkpoint = {0};
+    FOR_EACH(name, *names) {
+        int r = safetensors_read(PATH("%s/%s", folder, *name), &checkpoint, error);
+        if (r < 0)
+            return r;
+        uint64_t shards = shards_in_name(*name);
+        if (shards > names->n)
+            return fail(error, EBADMSG,
+                        "cannot read the model %s: that is only %zu of its %ju shards; name a "
+                        "folder that has them all, or its config.json",
+                        path, names->n, (uintmax_t)shards);
+    }
+    int r = checkpoint_sizes(&checkpoint, model, error);
+    return r < 0 ? fail_model(error, r, path) : 0;
+}
+
+/* The result lives to the end of the enclosing block. */
+#define FOLDER_OF(path) dirname((char *)PATH("%s", (path)))
+
+static int read_index(const char *path, json_object *weight_map, ModelSizes *model, Error *error) {
+    CLEANUP(string_list_clear) StringList names = {0};
+    json_object_object_foreach(weight_map, tensor, file) {
+        if (!json_object_is_type(file, json_type_string))
+            return fail(error, EBADMSG, "cannot read the model %s: it names no file for %.200s",
+                        path, tensor);
+        const char *name = json_object_get_string(file);
+        if (!string_list_has(&names, name) && string_list_add(&names, name) < 0)
+            return fail_memory(error);
+    }
+    return read_shards(path, FOLDER_OF(path), &names, model, error);
+}
+
+static int read_json(const char *path, ModelSizes *model, Error *error) {
+    CLEANUP(text_file_done) TextFile file = {0};
+    int r = text_file_read(path, PATH("the model %s", path), MAX_JSON_BYTES, &file, error);
+    if (r < 0)
+        return r;
+    AUTO_JSON json_object *document = NULL;
+    r = json_parse(file.text, strlen(file.text), JSON_DEFAULT_DEPTH, &document, error);
+    if (r < 0)
+        return fail_model(error, r, path);
+
+    json_object *weight_map = json_object_object_get(document, "weight_map");
+    if (json_object_is_type(weight_map, json_type_object))
+        return read_index(path, weight_map, model, error);
+    r = decoder_from_config(document, model, error);
+    return r < 0 ? fail_model(error, r, path) : 0;
+}
+
+DEFINE_CLEANUP(DIR *, closedir)
+
+static int list_safetensors(const char *folder, StringList *names, Error *error) {
+    CLEANUP(closedirp) DIR *directory = opendir(folder);
+    if (!directory)
+        return fail(error, errno, "cannot read the model %s: %s", folder, strerror(errno));
+    for (const struct dirent *entry = readdir(directory); entry; entry = readdir(directory)) {
+        /* An adapter is no part of the model, and macOS leaves a hidden file beside each. */
+        if (!matches("[!.]*.safetensors", entry->d_name) || starts_with(entry->d_name, "adapter_"))
+            continue;
+        if (string_list_add(names, entry->d_name) < 0)
+            return fail_memory(error);
+    }
+    return 0;
+}
+
+/* The weights are exact for any architecture, so they come before the config. */
+static int read_folder(const char *folder, ModelSizes *model, Error *error) {
+    CLEANUP(string_list_clear) StringList names = {0};
+    int r = list_safetensors(folder, &names, error);
+    if (r < 0)
+        return r;
+    const char *index = PATH("%s/" INDEX_NAME, folder);
+    if (names.n > 0 && access(index, F_OK) == 0)
+        return read_json(index, model, error);
+    if (names.n > 0)
+        return read_shards(folder, folder, &names, model, error);
+
+    const char *config = PATH("%s/config.json", folder);
+    if (access(config, F_OK) == 0)
+        return read_json(config, model, error);
+    return fail(error, ENOENT,
+                "cannot read the model %s: it holds no .safetensors file and no config.json; give "
+                "--parameters instead",
+                folder);
+}
+
+int model_files_read(const char *path, ModelSizes *model, Error *error) {
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return fail(error, errno, "cannot read the model %s: %s", path, strerror(errno));
+    if (S_ISDIR(status.st_mode))
+        return read_folder(path, model, error);
+    if (matches("*.[jJ][sS][oO][nN]", path))
+        return read_json(path, model, error);
+
+    char *name = (char *)PATH("%s", path_last_name(path));
+    const StringList names = {.items = &name, .n = 1};
+    return read_shards(path, FOLDER_OF(path), &names, model, error);
+}

@@ -1,0 +1,58 @@
+/* Foretells a step from the times of a few files.
+ *
+ * A thread finishes its slice of one file before it starts the next, so a step takes the sum of its
+ * files' times, and a file's time depends on its size. A sample times a few of the job's sizes.
+ * A file that is too long to time is cut short, and the rest is taken to move at the rate that the
+ * short one reached once its queue was full. */
+#pragma once
+
+#include "consumers/deepspeed/step/load.h"
+
+enum { MAX_SAMPLE_SIZES = 5 };
+
+/* `files` files of one size, one after another. All ranks move as many at once. */
+typedef struct FileTime {
+    uint64_t file_bytes;
+    uint32_t files;
+    double seconds; /* For each file. */
+} FileTime;
+
+/* A file's time by its size. */
+typedef struct SizeCurve {
+    FileTime points[MAX_SAMPLE_SIZES]; /* From the smallest up. */
+    size_t n;
+    double seconds_per_byte; /* Beyond the last point. */
+} SizeCurve;
+
+/* Chooses up to `most_sizes` sizes that take the most of this direction's time, and leaves their
+ * seconds to be measured. No file is longer than `longest_bytes`. */
+SizeCurve size_curve_plan(const StepLoad *load, Direction direction, uint32_t threads,
+                          uint64_t longest_bytes, size_t most_sizes);
+
+/* Cuts a file to `longest_bytes` at most, so that its slices are aligned as they were. */
+uint64_t file_bytes_cut(uint64_t file_bytes, uint32_t threads, uint64_t longest_bytes);
+
+double size_curve_seconds(const SizeCurve *curve, double file_bytes);
+
+/* Moves a mean of `n` curves towards one more, whose sizes it takes. */
+void size_curve_average(SizeCurve *mean, unsigned *n, const SizeCurve *curve);
+
+/* By direction. `paired` is for a read and a write of state that run at once, and may be empty. */
+typedef struct StepCurves {
+    SizeCurve alone[DIRECTION_END], paired[DIRECTION_END];
+} StepCurves;
+
+/* The seconds of the transfers in this direction that overlap nothing. */
+double forecast_alone(const StepLoad *load, const StepCurves *curves, Direction direction);
+
+/* The seconds during which reads and writes of state overlap. */
+double forecast_overlapped(const StepLoad *load, const StepCurves *curves);
+
+/* The parts add up to `seconds`. */
+typedef struct Forecast {
+    double seconds;
+    double parts[CONTENT_END][DIRECTION_END];
+} Forecast;
+
+Forecast forecast_step(const StepLoad *load, const StepCurves *curves);
+double forecast_write_seconds(const Forecast *forecast);

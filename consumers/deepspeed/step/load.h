@@ -1,0 +1,66 @@
+/* One rank's step in sum: its files by size, what a device must accept, and the memory it takes. */
+#pragma once
+
+#include "consumers/deepspeed/step/calls.h"
+
+/* Files within a quarter of an octave count as one size, from 1 MiB to beyond MAX_PARAMETERS. */
+enum { CLASSES_PER_OCTAVE = 4, SIZE_CLASSES = 27 * CLASSES_PER_OCTAVE };
+
+typedef struct SizeClass {
+    double transfers, bytes; /* In a step. */
+    uint64_t file_bytes;     /* The size of one of its files. */
+} SizeClass;
+
+typedef struct StepLoad {
+    SizeClass classes[CONTENT_END][DIRECTION_END][SIZE_CLASSES];
+    double bytes[CONTENT_END][DIRECTION_END];
+    double overlapped_bytes; /* The state that is read while as much is written. */
+    uint64_t largest_file_bytes;
+    uint32_t write_bursts;
+    /* The largest powers of two that divide every slice, and every address in a buffer. */
+    uint64_t slice_alignment, memory_alignment;
+    uint64_t odd_file_bytes; /* A file whose slices have no more than slice_alignment. */
+} StepLoad;
+
+void step_load(const TrainingJob *job, uint32_t ranks, Aio setting, StepLoad *ret);
+
+/* The last few loads of one job. A load depends only on the threads and on a block above 1 MiB, so
+ * a sweep's hundreds of settings have few. Start with the job, the ranks and zeros. */
+/* Enough for every number of threads with every block that changes the files. */
+enum { CACHED_LOADS = 32 };
+typedef struct LoadCache {
+    const TrainingJob *job;
+    uint32_t ranks;
+    size_t misses;
+    Aio keys[CACHED_LOADS];
+    StepLoad loads[CACHED_LOADS];
+} LoadCache;
+
+/* The result is good until the next call. */
+const StepLoad *load_cache_get(LoadCache *cache, Aio setting);
+
+double step_load_bytes(const StepLoad *load, Direction direction);
+
+/* Whether direct I/O with this sector size fails some request of the job. DeepSpeed does not look
+ * at the results of its requests, so such a write is lost and a later read aborts the run. */
+bool step_is_refused(const TrainingJob *job, uint32_t ranks, Aio setting, uint32_t sector_bytes);
+
+/* 0 if the job swaps something with the default setting. If not, -EINVAL says why. */
+int training_check_swaps(const TrainingJob *job, uint32_t ranks, Error *error);
+
+/* The rest is for one rank. */
+
+/* The aio handles that it opens. */
+uint32_t training_handles(const TrainingJob *job);
+
+/* The buffers that it locks. */
+uint64_t training_locked_bytes(const TrainingJob *job, uint32_t ranks);
+
+/* The tensors that stay in memory only because the block is larger than 1 MiB. */
+uint64_t training_unswapped_bytes(const TrainingJob *job, uint32_t ranks, Aio setting);
+
+/* The least offload_optimizer.buffer_count that DeepSpeed runs with. */
+uint32_t training_buffers_needed(const TrainingJob *job, uint32_t ranks);
+
+/* The optimizer's state, which is nearly all of a checkpoint. */
+uint64_t training_checkpoint_bytes(const TrainingJob *job, uint32_t ranks);

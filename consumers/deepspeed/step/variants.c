@@ -1,0 +1,109 @@
+#include "consumers/deepspeed/step/variants.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+#define NOTABLE_CHANGE 0.1
+
+/* sub_group_size is tried at this many times its value, and at that fraction of it. */
+enum { SIZE_FACTOR = 10 };
+
+typedef struct Comparison {
+    const TrainingJob *job;
+    uint32_t ranks, sector_bytes;
+    Aio setting;
+    const StepCurves *curves;
+} Comparison;
+
+/* The copy borrows the job's tensors. */
+static TrainingJob vary(const Comparison *c, uint64_t sub_group_size, bool pipelined) {
+    TrainingJob other = *c->job;
+    other.sub_group_size = sub_group_size;
+    if (pipelined != training_is_pipelined(c->job)) {
+        other.optimizer.pipeline_read = pipelined;
+        other.optimizer.pipeline_write = pipelined;
+        other.optimizer.buffer_count = 0;
+    }
+    other.optimizer.buffer_count =
+        MAX(other.optimizer.buffer_count, training_buffers_needed(&other, c->ranks));
+    return other;
+}
+
+static double seconds_of(const Comparison *c, const TrainingJob *job) {
+    StepLoad load;
+    step_load(job, c->ranks, c->setting, &load);
+    return forecast_step(&load, c->curves).seconds;
+}
+
+static void name_options(const TrainingJob *job, const TrainingJob *other, StepVariant *variant) {
+    char list[sizeof variant->options] = "";
+    if (other->sub_group_size != job->sub_group_size)
+        TEXT_APPEND(list, ", sub_group_size %ju", (uintmax_t)other->sub_group_size);
+    if (training_is_pipelined(other) != training_is_pipelined(job))
+        TEXT_APPEND(list, ", pipeline_read and pipeline_write %s",
+                    bool_text(training_is_pipelined(other)));
+    if (other->optimizer.buffer_count != job->optimizer.buffer_count)
+        TEXT_APPEND(list, ", buffer_count %u", other->optimizer.buffer_count);
+    TEXT_SET(variant->options, list + strspn(list, ", "));
+}
+
+/* Returns 1 if it was notable, and so was added. */
+static int consider(const Comparison *c, const TrainingJob *other, Step *step) {
+    if (step_is_refused(other, c->ranks, c->setting, c->sector_bytes))
+        return 0;
+    /* Sub-groups that are too small to swap, or that fit in max_in_cpu, would move less by taking
+     * memory that is not counted here. */
+    StepLoad load;
+    step_load(other, c->ranks, c->setting, &load);
+    double written = step_load_bytes(&load, DIRECTION_WRITE) * c->ranks;
+    if (written < (1 - NOTABLE_CHANGE / 2) * (double)step->written_bytes)
+        return 0;
+
+    double ratio = seconds_of(c, other) / seconds_of(c, c->job);
+    uint64_t locked_bytes = training_locked_bytes(other, c->ranks);
+    bool saves = ratio < 1 || locked_bytes < step->locked_bytes;
+    if (!saves || fabs(ratio - 1) <= NOTABLE_CHANGE)
+        return 0;
+    StepVariant *variant = LIST_APPEND(step->variants);
+    if (!variant)
+        return -ENOMEM;
+    variant->seconds = step->seconds * ratio;
+    variant->locked_bytes = locked_bytes;
+    name_options(c->job, other, variant);
+    return 1;
+}
+
+int step_add_variants(const TrainingJob *job, uint32_t ranks, Aio setting, uint32_t sector_bytes,
+                      const StepCurves *curves, Step *step) {
+    if (!job->optimizer.element_bytes)
+        return 0;
+    const Comparison c = {.job = job,
+                          .ranks = ranks,
+                          .sector_bytes = sector_bytes,
+                          .setting = setting,
+                          .curves = curves};
+    bool pipelined = training_is_pipelined(job);
+    uint64_t size = job->sub_group_size;
+    uint64_t smaller = MAX(size / SIZE_FACTOR, 1U);
+
+    TrainingJob other = vary(&c, MIN(size * SIZE_FACTOR, MAX_PARAMETERS), pipelined);
+    int r = consider(&c, &other, step);
+    if (r < 0)
+        return r;
+    other = vary(&c, smaller, pipelined);
+    r = consider(&c, &other, step);
+    if (r < 0 || curves->paired[DIRECTION_READ].n == 0)
+        return MIN(r, 0);
+
+    other = vary(&c, size, !pipelined);
+    r = consider(&c, &other, step);
+    if (r != 0 || pipelined)
+        return MIN(r, 0);
+    /* A pipeline needs several sub-groups, and a rank of many may have only one. */
+    other = vary(&c, smaller, true);
+    if (seconds_of(&c, &other) >= seconds_of(&c, job))
+        return 0;
+    r = consider(&c, &other, step);
+    return MIN(r, 0);
+}

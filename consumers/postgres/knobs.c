@@ -1,0 +1,203 @@
+#include "consumers/postgres/knobs.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+
+#define PAGE_BYTES (8 * KIB)
+#define DEFAULT_COMBINE_BYTES (128 * KIB)
+
+/* Left to itself, the server lets one process have at most this many reads under way. */
+enum { AUTOMATIC_MAX_CONCURRENCY = 64 };
+
+const char *const wal_sync_method_names[] = {"fdatasync", "open_datasync", "fsync", "open_sync",
+                                             NULL};
+
+#define WAL_SYNC_METHOD_KNOB \
+    { .name = "wal_sync_method", .kind = KNOB_CHOICE, .choices = wal_sync_method_names }
+
+static const Knob knobs_before_18[] = {
+    [PG_EFFECTIVE_IO_CONCURRENCY] = {.name = "effective_io_concurrency",
+                                     .kind = KNOB_COUNT,
+                                     .default_value = 1,
+                                     .searched = KNOB_VALUES(1, 4, 16, 64, 256),
+                                     .max = 1000},
+    [PG_WAL_SYNC_METHOD] = WAL_SYNC_METHOD_KNOB,
+    [PG_IO_COMBINE_LIMIT] = {.name = "io_combine_limit",
+                             .kind = KNOB_SIZE,
+                             .default_value = DEFAULT_COMBINE_BYTES,
+                             .searched = KNOB_VALUES(32 * KIB, 128 * KIB, 256 * KIB),
+                             .min = PAGE_BYTES,
+                             .max = 256 * KIB},
+};
+
+static const Knob knobs_of_18[] = {
+    [PG_EFFECTIVE_IO_CONCURRENCY] = {.name = "effective_io_concurrency",
+                                     .kind = KNOB_COUNT,
+                                     .default_value = 16,
+                                     .searched = KNOB_VALUES(4, 16, 64, 256),
+                                     .max = 1000},
+    [PG_WAL_SYNC_METHOD] = WAL_SYNC_METHOD_KNOB,
+    [PG_IO_COMBINE_LIMIT] = {.name = "io_combine_limit",
+                             .kind = KNOB_SIZE,
+                             .default_value = DEFAULT_COMBINE_BYTES,
+                             .searched = KNOB_VALUES(128 * KIB, MIB),
+                             .min = PAGE_BYTES,
+                             .max = MIB,
+                             .cost = "a restart"},
+    [PG_MAINTENANCE_IO_CONCURRENCY] = {.name = "maintenance_io_concurrency",
+                                       .kind = KNOB_COUNT,
+                                       .default_value = 16,
+                                       .searched = KNOB_VALUES(16, 64),
+                                       .max = 1000},
+    [PG_IO_METHOD] = {.name = "io_method",
+                      .kind = KNOB_CHOICE,
+                      .choices = (const char *const[]){"worker", "io_uring", "sync", NULL},
+                      .cost = "a restart"},
+    [PG_IO_WORKERS] = {.name = "io_workers",
+                       .kind = KNOB_COUNT,
+                       .default_value = 3,
+                       .searched = KNOB_VALUES(3, 8, 16, 32),
+                       .min = 1,
+                       .max = 32,
+                       .cost = "processes"},
+};
+
+static void add_line(PostgresLines *lines, const char *name, const char *value,
+                     bool needs_restart) {
+    PostgresLine *line = &lines->items[lines->n++];
+    *line = (PostgresLine){.name = name, .needs_restart = needs_restart};
+    TEXT_SET(line->value, value);
+}
+
+static const char *format_value(const Knob *knob, uint32_t value, char buffer[KNOB_TEXT_SIZE]) {
+    if (knob->kind != KNOB_SIZE)
+        return knob_format_plain(knob, value, buffer);
+    snprintf(buffer, KNOB_TEXT_SIZE, "%ukB", (unsigned)(value / KIB));
+    return buffer;
+}
+
+/* Version 18 caps two knobs by settings of their own, which have to rise with them. */
+static void add_caps(Setting setting, PostgresLines *lines) {
+    char text[KNOB_TEXT_SIZE];
+    const Knob *knobs = setting.knobs->items;
+    uint32_t combine_bytes = setting.values[PG_IO_COMBINE_LIMIT];
+    if (combine_bytes > DEFAULT_COMBINE_BYTES)
+        add_line(lines, "io_max_combine_limit",
+                 format_value(&knobs[PG_IO_COMBINE_LIMIT], combine_bytes, text), true);
+
+    uint32_t concurrency = setting.values[PG_EFFECTIVE_IO_CONCURRENCY];
+    if (concurrency > AUTOMATIC_MAX_CONCURRENCY)
+        add_line(lines, "io_max_concurrency",
+                 format_value(&knobs[PG_EFFECTIVE_IO_CONCURRENCY], concurrency, text), true);
+}
+
+PostgresLines postgres_lines(Setting setting) {
+    static const PostgresKnob order[] = {PG_IO_METHOD,
+                                         PG_IO_WORKERS,
+                                         PG_EFFECTIVE_IO_CONCURRENCY,
+                                         PG_MAINTENANCE_IO_CONCURRENCY,
+                                         PG_IO_COMBINE_LIMIT,
+                                         PG_WAL_SYNC_METHOD};
+    PostgresLines lines = {0};
+    for (size_t i = 0; i < LENGTH(order); i++) {
+        PostgresKnob k = order[i];
+        if (!postgres_has_knob(setting, k))
+            continue;
+        const Knob *knob = &setting.knobs->items[k];
+        char text[KNOB_TEXT_SIZE];
+        if (setting.values[k] != knob->default_value)
+            add_line(&lines, knob->name, format_value(knob, setting.values[k], text),
+                     k == PG_IO_METHOD);
+    }
+    if (postgres_has_knob(setting, PG_IO_METHOD))
+        add_caps(setting, &lines);
+    return lines;
+}
+
+static const char *format_setting(Setting setting, char buffer[SETTING_TEXT_SIZE]) {
+    PostgresLines lines = postgres_lines(setting);
+    if (lines.n == 0)
+        return "the defaults";
+    buffer[0] = '\0';
+    FOR_EACH(line, lines)
+        text_append(buffer, SETTING_TEXT_SIZE, "%s%s=%s", buffer[0] ? ", " : "", line->name,
+                    line->value);
+    return buffer;
+}
+
+static const KnobSet knobs_15 = {.name = "postgres15",
+                                 .consumer = "PostgreSQL",
+                                 .items = knobs_before_18,
+                                 .n = PG_WAL_SYNC_METHOD + 1,
+                                 .map_rows = PG_EFFECTIVE_IO_CONCURRENCY,
+                                 .map_columns = PG_WAL_SYNC_METHOD,
+                                 .format = format_setting};
+
+static const KnobSet knobs_17 = {.name = "postgres17",
+                                 .consumer = "PostgreSQL",
+                                 .items = knobs_before_18,
+                                 .n = LENGTH(knobs_before_18),
+                                 .map_rows = PG_EFFECTIVE_IO_CONCURRENCY,
+                                 .map_columns = PG_IO_COMBINE_LIMIT,
+                                 .format = format_setting};
+
+static const KnobSet knobs_18 = {.name = "postgres18",
+                                 .consumer = "PostgreSQL",
+                                 .items = knobs_of_18,
+                                 .n = LENGTH(knobs_of_18),
+                                 .map_rows = PG_EFFECTIVE_IO_CONCURRENCY,
+                                 .map_columns = PG_IO_WORKERS,
+                                 .format = format_setting};
+
+const Consumer postgres_consumer = {
+    .name = POSTGRES_CONSUMER,
+    .knobs = &knobs_18,
+    .older_knobs = (const KnobSet *const[]){&knobs_17, &knobs_15, NULL},
+    .rank_noun = "client",
+};
+
+const KnobSet *postgres_knobs(uint32_t major) {
+    switch (major) {
+    case 15:
+    case 16:
+        return &knobs_15;
+    case 17:
+        return &knobs_17;
+    case 18:
+        return &knobs_18;
+    default:
+        return NULL;
+    }
+}
+
+static bool is_default(Setting setting, PostgresKnob knob) {
+    return !postgres_has_knob(setting, knob) ||
+           setting.values[knob] == setting.knobs->items[knob].default_value;
+}
+
+static bool is_candidate(Setting setting) {
+    /* No query feels these two, so each is settled by itself, after the search. */
+    if (!is_default(setting, PG_WAL_SYNC_METHOD) ||
+        !is_default(setting, PG_MAINTENANCE_IO_CONCURRENCY))
+        return false;
+    if (!postgres_has_knob(setting, PG_IO_METHOD))
+        return true;
+    if (setting.values[PG_IO_METHOD] != IO_METHOD_WORKER)
+        return is_default(setting, PG_IO_WORKERS);
+    /* A worker does one read at a time, so neither number is of use far beyond the other. */
+    uint32_t concurrency = setting.values[PG_EFFECTIVE_IO_CONCURRENCY];
+    return setting.values[PG_IO_WORKERS] <= concurrency && concurrency <= AUTOMATIC_MAX_CONCURRENCY;
+}
+
+int postgres_list_candidates(const KnobSet *knobs, SettingList *list) {
+    size_t kept = list->n;
+    int r = knobs_combine(knobs, NULL, list);
+    if (r < 0)
+        return r;
+    for (size_t i = kept; i < list->n; i++)
+        if (is_candidate(list->items[i]))
+            list->items[kept++] = list->items[i];
+    list->n = kept;
+    return 0;
+}

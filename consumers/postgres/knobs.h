@@ -1,0 +1,58 @@
+/* PostgreSQL's settings for reading ahead and for flushing its write-ahead log. */
+#pragma once
+
+#include "model/consumer.h"
+
+#define POSTGRES_CONSUMER "postgres"
+
+enum { POSTGRES_OLDEST_MAJOR = 15, POSTGRES_NEWEST_MAJOR = 18 };
+
+/* In the order in which the versions added them, so an older version has only the first few. */
+typedef enum PostgresKnob {
+    PG_EFFECTIVE_IO_CONCURRENCY,
+    PG_WAL_SYNC_METHOD,
+    PG_IO_COMBINE_LIMIT,           /* Since 17. */
+    PG_MAINTENANCE_IO_CONCURRENCY, /* It is older, but vacuum reads ahead by it only since 18. */
+    PG_IO_METHOD,
+    PG_IO_WORKERS,
+} PostgresKnob;
+
+typedef enum IoMethod { IO_METHOD_WORKER, IO_METHOD_IO_URING, IO_METHOD_SYNC } IoMethod;
+
+/* Those that make a commit durable on Linux, from the default. */
+typedef enum WalSyncMethod {
+    WAL_FDATASYNC,
+    WAL_OPEN_DATASYNC,
+    WAL_FSYNC,
+    WAL_OPEN_SYNC,
+    WAL_SYNC_METHODS
+} WalSyncMethod;
+
+extern const Consumer postgres_consumer;
+extern const char *const wal_sync_method_names[];
+
+/* NULL for a version that is not supported. */
+const KnobSet *postgres_knobs(uint32_t major);
+
+static inline bool postgres_has_knob(Setting setting, PostgresKnob knob) {
+    return (size_t)knob < setting.knobs->n;
+}
+
+/* Appends the settings that a search chooses from. They differ only in how queries read. */
+int postgres_list_candidates(const KnobSet *knobs, SettingList *list);
+
+/* A line of postgresql.conf. The value is quoted if it needs to be. */
+typedef struct PostgresLine {
+    const char *name;
+    char value[KNOB_TEXT_SIZE];
+    bool needs_restart;
+} PostgresLine;
+
+typedef struct PostgresLines {
+    PostgresLine items[MAX_KNOBS];
+    size_t n;
+} PostgresLines;
+
+/* The lines that turn the version's defaults into this setting. The measured server and the user
+ * get the very same ones. */
+PostgresLines postgres_lines(Setting setting);

@@ -1,0 +1,336 @@
+#include "consumers/postgres/worker/server.h"
+
+#include <fcntl.h>
+#include <fts.h>
+#include <math.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "device/location.h"
+
+/* The programs reach the folder through its descriptor. So they need no access to the directories
+ * above it, and no name there can be too long for a socket or be misread as an option. */
+#define FOLDER_PATH(cluster) PATH("/proc/self/fd/%d", (cluster)->folder.cluster_fd)
+#define DATA_PATH(cluster) PATH("/proc/self/fd/%d/data", (cluster)->folder.cluster_fd)
+
+#define SUPERUSER "aiotune"
+#define READY_TEXT "database system is ready to accept connections"
+
+enum { MAX_ARGUMENTS = 48, EXIT_NOT_RUN = 127 };
+
+static const char *const common_options[] = {
+    "--listen_addresses=",
+    "--unix_socket_permissions=0700",
+    /* Its segments are then files in the folder, which no crash can leave in /dev/shm. */
+    "--dynamic_shared_memory_type=mmap",
+    "--huge_pages=off", /* Those that the host has set aside are the live server's. */
+    "--restart_after_crash=off",
+    "--autovacuum=off",
+    "--jit=off",
+    "--log_checkpoints=off",
+    "--log_line_prefix=",
+    "--max_parallel_workers=0",
+    "--max_logical_replication_workers=0",
+    NULL,
+};
+
+static const char *const *const duty_options[] = {
+    [DUTY_LOAD] = (const char *const[]){"--fsync=off", "--wal_level=minimal", "--max_wal_senders=0",
+                                        "--wal_skip_threshold=0", NULL},
+    [DUTY_READ] = (const char *const[]){"--fsync=off", NULL},
+    [DUTY_COMMIT] = (const char *const[]){NULL},
+};
+
+static _Noreturn void run_program(const Cluster *cluster, const char *const *arguments, int channel,
+                                  int death_signal, pid_t parent) {
+    static const char *const environment[] = {"PATH=/usr/bin:/bin", "LC_ALL=C", "TZ=UTC", NULL};
+    if (prctl(PR_SET_PDEATHSIG, death_signal) < 0 || getppid() != parent)
+        _exit(EXIT_NOT_RUN);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (dup2(channel, fd) < 0)
+            _exit(EXIT_NOT_RUN);
+    if (chdir("/") == 0 && fcntl(cluster->folder.cluster_fd, F_SETFD, 0) == 0 &&
+        fcntl(cluster->folder.lock_fd, F_SETFD, 0) == 0)
+        execve(arguments[0], (char *const *)arguments, (char *const *)environment);
+    dprintf(STDERR_FILENO, "error: uid %u cannot run %s: %s\n", getuid(), arguments[0],
+            strerror(errno));
+    _exit(EXIT_NOT_RUN);
+}
+
+static int child_start(const Cluster *cluster, const char *const *arguments, int death_signal,
+                       Child *ret, Error *error) {
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+        return fail(error, errno, "cannot start %s: %s", arguments[0], strerror(errno));
+    AUTO_CLOSE int theirs = pair[1];
+    FILE *channel = fdopen(pair[0], "r");
+    if (!channel) {
+        close(pair[0]);
+        return fail_memory(error);
+    }
+    pid_t parent = getpid();
+    pid_t pid = fork();
+    if (pid == 0)
+        run_program(cluster, arguments, theirs, death_signal, parent);
+    if (pid < 0) {
+        int r = fail(error, errno, "cannot start %s: %s", arguments[0], strerror(errno));
+        fclose(channel);
+        return r;
+    }
+    *ret = (Child){.pid = pid, .channel = channel};
+    return 0;
+}
+
+/* With the signal 0, it only waits. Returns whether the child ended in success. */
+static bool child_end(Child *child, int signal_number) {
+    if (child->pid <= 0)
+        return true;
+    kill(child->pid, signal_number);
+    int status = -1;
+    waitpid(child->pid, &status, 0);
+    fclose(child->channel);
+    *child = (Child){0};
+    return status == 0;
+}
+
+static bool tells_of_failure(const char *line) {
+    /* Each client that is still connected at a stop is told so, as if that were a failure. */
+    if (strstr(line, "due to administrator command"))
+        return false;
+    return strcasestr(line, "error") || strstr(line, "FATAL") || strstr(line, "PANIC");
+}
+
+/* Reads until a line holds `wanted`, and returns whether one did. `ret_cause` gets the first line
+ * that tells of a failure, or else the last one. */
+static bool read_until(Child *child, const char *wanted, char ret_cause[ROW_SIZE]) {
+    char line[ROW_SIZE];
+    text_copy(ret_cause, ROW_SIZE, "it gave no reason");
+    while (fgets(line, sizeof line, child->channel)) {
+        if (wanted && strstr(line, wanted))
+            return true;
+        const char *text = text_trim(line);
+        if (text[0] && !tells_of_failure(ret_cause))
+            text_copy(ret_cause, ROW_SIZE, text);
+    }
+    return false;
+}
+
+/* The programs run in the C locale, so they quote strerror() as we know it. */
+static int code_in(const char *text, int otherwise) {
+    static const int codes[] = {EIO, EROFS, ENODEV, ENXIO, EUCLEAN, EBADMSG, ENOSPC, EDQUOT};
+    for (size_t i = 0; i < LENGTH(codes); i++)
+        if (strstr(text, strerror(codes[i])))
+            return codes[i];
+    return otherwise;
+}
+
+/* `what` failed, for the reason that a program gave. */
+static int fail_with_cause(const char *what, const char *cause, int otherwise, Error *error) {
+    int code = code_in(cause, otherwise);
+    if (code == ENOSPC)
+        return fail(error, code, FILLED_UP_TEXT " (%s)", cause);
+    return fail(error, code, "%s: %s", what, cause);
+}
+
+int cluster_init(Cluster *cluster, const char *bindir, int directory_fd, Error *error) {
+    *cluster = (Cluster){.bindir = bindir, .folder = CLUSTER_FOLDER_NONE};
+    int r = cluster_folder_make(directory_fd, &cluster->folder, error);
+    if (r < 0)
+        return r;
+
+    /* Trust is safe, since only this account can reach the socket. */
+    const char *const arguments[] = {PATH("%s/initdb", bindir),
+                                     "--pgdata",
+                                     DATA_PATH(cluster),
+                                     "--username",
+                                     SUPERUSER,
+                                     "--auth-local=trust",
+                                     "--auth-host=reject",
+                                     "--no-locale",
+                                     "--no-sync",
+                                     NULL};
+    Child initdb = {0};
+    r = child_start(cluster, arguments, SIGTERM, &initdb, error);
+    if (r < 0)
+        return r;
+    char cause[ROW_SIZE];
+    read_until(&initdb, NULL, cause);
+    if (!child_end(&initdb, 0))
+        return fail_with_cause("initdb failed", cause, ENOTSUP, error);
+    return 0;
+}
+
+static void end_clients(Cluster *cluster) {
+    for (size_t i = 0; i < cluster->n_clients; i++)
+        child_end(&cluster->clients[i], SIGKILL);
+    cluster->n_clients = 0;
+}
+
+void cluster_done(Cluster *cluster) {
+    end_clients(cluster);
+    child_end(&cluster->server, SIGQUIT);
+    cluster_folder_done(&cluster->folder);
+}
+
+static int start_server(Cluster *cluster, Duty duty, Setting setting, Error *error) {
+    const char *arguments[MAX_ARGUMENTS] = {PATH("%s/postgres", cluster->bindir), "-D",
+                                            DATA_PATH(cluster), "-k", FOLDER_PATH(cluster)};
+    size_t n = 0;
+    while (arguments[n])
+        n++;
+    for (const char *const *option = common_options; *option; option++)
+        arguments[n++] = *option;
+    for (const char *const *option = duty_options[duty]; *option; option++)
+        arguments[n++] = *option;
+    PostgresLines lines = postgres_lines(setting);
+    char options[MAX_KNOBS][2 * KNOB_TEXT_SIZE];
+    for (size_t i = 0; i < lines.n; i++) {
+        snprintf(options[i], sizeof options[i], "--%s=%s", lines.items[i].name,
+                 lines.items[i].value);
+        arguments[n++] = options[i];
+    }
+
+    /* On SIGQUIT the server stops its processes at once, and frees its shared memory. */
+    int r = child_start(cluster, arguments, SIGQUIT, &cluster->server, error);
+    if (r < 0)
+        return r;
+    char cause[ROW_SIZE];
+    if (read_until(&cluster->server, READY_TEXT, cause))
+        return 0;
+    child_end(&cluster->server, SIGQUIT);
+    return fail_with_cause("PostgreSQL did not start", cause, ENOEXEC, error);
+}
+
+static int start_client(Cluster *cluster, Error *error) {
+    const char *const arguments[] = {PATH("%s/psql", cluster->bindir),
+                                     "--no-psqlrc",
+                                     "--quiet",
+                                     "--no-align",
+                                     "--tuples-only",
+                                     "--set=ON_ERROR_STOP=1",
+                                     "--host",
+                                     FOLDER_PATH(cluster),
+                                     "--username",
+                                     SUPERUSER,
+                                     "--dbname=postgres",
+                                     NULL};
+    size_t client = cluster->n_clients;
+    int r = child_start(cluster, arguments, SIGKILL, &cluster->clients[client], error);
+    if (r < 0)
+        return r;
+    cluster->n_clients++;
+    return cluster_send(cluster, client, "SELECT 'ok', '';\n", error);
+}
+
+int cluster_start(Cluster *cluster, Duty duty, Setting setting, size_t n_clients, Error *error) {
+    int r = start_server(cluster, duty, setting, error);
+    for (size_t i = 0; r == 0 && i < n_clients; i++)
+        r = start_client(cluster, error);
+    for (size_t i = 0; r == 0 && i < n_clients; i++)
+        r = cluster_receive(cluster, i, (char[ROW_SIZE]){0}, error);
+    return r;
+}
+
+int cluster_stop(Cluster *cluster, Error *error) {
+    end_clients(cluster);
+    /* SIGINT asks for a clean stop, after which the next start has nothing to recover. */
+    kill(cluster->server.pid, SIGINT);
+    char cause[ROW_SIZE];
+    read_until(&cluster->server, NULL, cause);
+    if (!child_end(&cluster->server, 0))
+        return fail_with_cause("PostgreSQL did not stop cleanly", cause, ENOTSUP, error);
+    return 0;
+}
+
+int cluster_send(Cluster *cluster, size_t client, const char *text, Error *error) {
+    int fd = fileno(cluster->clients[client].channel);
+    for (size_t left = strlen(text); left > 0;) {
+        ssize_t sent = send(fd, text, left, MSG_NOSIGNAL);
+        /* The client has ended, and its last words say why. */
+        if (sent < 0)
+            return cluster_receive(cluster, client, (char[ROW_SIZE]){0}, error) ?: -ENOTSUP;
+        text += sent;
+        left -= (size_t)sent;
+    }
+    return 0;
+}
+
+/* When one of the server's processes fails, a client may hear only that it is gone. The server's
+ * log then has the cause. */
+static int fail_as_client(Cluster *cluster, const char *text, Error *error) {
+    char logged[ROW_SIZE] = "";
+    if (!code_in(text, 0) && cluster->server.pid > 0) {
+        kill(cluster->server.pid, SIGQUIT);
+        read_until(&cluster->server, NULL, logged);
+    }
+    return fail_with_cause("PostgreSQL failed", code_in(logged, 0) ? logged : text, ENOTSUP, error);
+}
+
+int cluster_receive(Cluster *cluster, size_t client, char ret[ROW_SIZE], Error *error) {
+    static const char prefix[] = "ok|";
+    char line[ROW_SIZE];
+    if (!fgets(line, sizeof line, cluster->clients[client].channel))
+        return fail_as_client(cluster, "psql ended without an answer", error);
+    const char *text = text_trim(line);
+    if (!starts_with(text, prefix))
+        return fail_as_client(cluster, text, error);
+    text_copy(ret, ROW_SIZE, text + strlen(prefix));
+    return 0;
+}
+
+int cluster_ask(Cluster *cluster, size_t client, const char *sql, char ret[ROW_SIZE],
+                Error *error) {
+    int r = cluster_send(cluster, client, sql, error);
+    if (r < 0)
+        return r;
+    return cluster_receive(cluster, client, ret, error);
+}
+
+int cluster_receive_numbers(Cluster *cluster, size_t client, double *ret, size_t n, Error *error) {
+    char row[ROW_SIZE];
+    int r = cluster_receive(cluster, client, row, error);
+    if (r < 0)
+        return r;
+    const char *column = row;
+    for (size_t i = 0; i < n; i++) {
+        char *end;
+        ret[i] = strtod(column, &end);
+        if (end == column || !isfinite(ret[i]) || ret[i] < 0)
+            return fail(error, ENOTSUP, "PostgreSQL gave \"%s\" in place of %zu numbers", row, n);
+        column = end + (*end == '|');
+    }
+    return 0;
+}
+
+int cluster_open_file(const Cluster *cluster, const char *path) {
+    int fd = open(PATH("%s/%s", DATA_PATH(cluster), path), O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? -errno : fd;
+}
+
+static uint64_t write_back_files(const Cluster *cluster, unsigned flags) {
+    char *roots[] = {(char *)DATA_PATH(cluster), NULL};
+    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
+    if (!walk)
+        return 0;
+    uint64_t bytes = 0;
+    for (FTSENT *entry = fts_read(walk); entry; entry = fts_read(walk)) {
+        if (entry->fts_info != FTS_F)
+            continue;
+        AUTO_CLOSE int fd = open(entry->fts_accpath, O_RDONLY | O_CLOEXEC);
+        if (fd >= 0 && sync_file_range(fd, 0, 0, flags) == 0)
+            bytes += (uint64_t)entry->fts_statp->st_size;
+    }
+    fts_close(walk);
+    return bytes;
+}
+
+/* In two passes, so that a thousand small files do not each wait for the one before. */
+uint64_t cluster_write_back(const Cluster *cluster) {
+    write_back_files(cluster, SYNC_FILE_RANGE_WRITE);
+    return write_back_files(cluster, SYNC_FILE_RANGE_WAIT_BEFORE);
+}

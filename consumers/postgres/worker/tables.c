@@ -1,0 +1,255 @@
+#include "consumers/postgres/worker/tables.h"
+
+#include <fcntl.h>
+
+#include "base/files.h"
+#include "base/text.h"
+
+/* With this much filler, a row takes 512 bytes of the table. */
+enum { FILLER_LENGTH = 452, ROW_BYTES = 512, ROWS_PER_SEND = 128 };
+#define CHUNK_BYTES (8 * MIB)
+
+/* time_scan() steps through a query's rows for a time, and gives the rows and the seconds from the
+ * end of its warm-up on. Both ends fall just after a wait, so reads that complete in bursts do not
+ * skew the rate. */
+static const char functions[] =
+    "CREATE FUNCTION time_scan(query text, step int, seconds float8, most_warm_rows int,\n"
+    "        OUT timed_rows int, OUT timed_seconds float8, OUT all_rows int) AS $$\n"
+    "DECLARE\n"
+    "    scan refcursor; moved int; elapsed float8; warm_rows int := 0; warm float8 := 0;\n"
+    "    began timestamptz := clock_timestamp();\n"
+    "BEGIN\n"
+    "    OPEN scan NO SCROLL FOR EXECUTE query;\n"
+    "    all_rows := 0;\n"
+    "    LOOP\n"
+    "        MOVE FORWARD step FROM scan;\n"
+    "        GET DIAGNOSTICS moved = ROW_COUNT;\n"
+    "        all_rows := all_rows + moved;\n"
+    "        elapsed := date_part('epoch', clock_timestamp() - began);\n"
+    "        EXIT WHEN moved < step OR elapsed > seconds;\n"
+    "        IF warm = 0 AND (elapsed > seconds / 3 OR all_rows > most_warm_rows) THEN\n"
+    "            warm := elapsed;\n"
+    "            warm_rows := all_rows;\n"
+    "        END IF;\n"
+    "    END LOOP;\n"
+    "    IF warm_rows = all_rows THEN\n"
+    "        warm := 0;\n"
+    "        warm_rows := 0;\n"
+    "    END IF;\n"
+    "    timed_rows := all_rows - warm_rows;\n"
+    "    timed_seconds := elapsed - warm;\n"
+    "END $$ LANGUAGE plpgsql;\n"
+
+    "CREATE TABLE committed (number int);\n"
+
+    /* The first commit also opens the log, so it is not timed. */
+    "CREATE PROCEDURE time_commits(seconds float8, most int, INOUT status text = 'ok',\n"
+    "        INOUT commits int = 0, INOUT elapsed float8 = 0) AS $$\n"
+    "DECLARE\n"
+    "    began timestamptz;\n"
+    "BEGIN\n"
+    "    INSERT INTO committed VALUES (0);\n"
+    "    COMMIT;\n"
+    "    began := clock_timestamp();\n"
+    "    WHILE commits < most AND elapsed < seconds LOOP\n"
+    "        INSERT INTO committed VALUES (commits);\n"
+    "        COMMIT;\n"
+    "        commits := commits + 1;\n"
+    "        elapsed := date_part('epoch', clock_timestamp() - began);\n"
+    "    END LOOP;\n"
+    "END $$ LANGUAGE plpgsql;\n";
+
+static int ask_number(Database *database, const char *sql, uint64_t *ret, Error *error) {
+    double number = 0;
+    int r = cluster_send(&database->cluster, 0, sql, error);
+    if (r == 0)
+        r = cluster_receive_numbers(&database->cluster, 0, &number, 1, error);
+    if (r < 0)
+        return r;
+    if (number < 1 || number > (double)MAX_IO_SIZE)
+        return fail(error, ENOTSUP, "PostgreSQL gave %g as a size", number);
+    *ret = (uint64_t)number;
+    return 0;
+}
+
+/* The filler is random, so that a filesystem or a drive can neither share nor much compress it. */
+static char *format_row(Random *random, uint64_t id, char *at) {
+    static const char letters[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    enum { BITS = 6, LETTERS_PER_NUMBER = 64 / BITS };
+    bool picked = random_below(random, ROWS_PER_PICKED_ROW) == 0;
+    at += sprintf(at, "%u\t%c\t", (unsigned)id, picked ? 't' : 'f');
+    uint64_t bits = 0;
+    for (size_t i = 0; i < FILLER_LENGTH; i++) {
+        bits = i % LETTERS_PER_NUMBER == 0 ? random_next(random) : bits >> BITS;
+        *at++ = letters[bits % (1U << BITS)];
+    }
+    *at++ = '\n';
+    *at = '\0';
+    return at;
+}
+
+/* Calls posix_fadvise() or sync_file_range() on each of the files that a table is split into. */
+static int for_each_segment(const Database *database, const PgTable *table, int (*act)(int fd)) {
+    for (unsigned segment = 0;; segment++) {
+        const char *path = segment > 0 ? PATH("%s.%u", table->path, segment) : table->path;
+        AUTO_CLOSE int fd = cluster_open_file(&database->cluster, path);
+        if (fd < 0)
+            return fd == -ENOENT && segment > 0 ? 0 : fd;
+        int r = act(fd);
+        if (r < 0)
+            return r;
+    }
+}
+
+static int evict_file(int fd) {
+    return -posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+}
+
+/* It waits for the last chunk, and starts on this one. So a load keeps pace with the drive. */
+static int write_file(int fd) {
+    unsigned flags = SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE;
+    return sync_file_range(fd, 0, 0, flags) < 0 ? -errno : 0;
+}
+
+int database_evict(const Database *database, const PgTable *table, Error *error) {
+    int r = for_each_segment(database, table, evict_file);
+    if (r < 0)
+        return fail(error, r, "cannot drop a table from the page cache: %s", strerror(-r));
+    return 0;
+}
+
+typedef struct Load {
+    Database *database;
+    const char *name;
+    PgTable *table;
+} Load;
+
+/* FREEZE leaves nothing for a later read to write back, as it would the rows' hint bits. Until
+ * the CHECKPOINT the file holds empty pages, and writing those out would double the writes. */
+static int load_chunk(void *state, const TrialRequest *request, Sample *ret, Error *error) {
+    const Load *load = state;
+    Database *database = load->database;
+    uint64_t start_usec = now_usec();
+    uint64_t end_row = load->table->rows + request->bytes / ROW_BYTES;
+    int r = cluster_send(&database->cluster, 0, PATH("COPY %s FROM STDIN (FREEZE);\n", load->name),
+                         error);
+    while (r == 0 && load->table->rows < end_row) {
+        char text[ROWS_PER_SEND * ROW_BYTES] = "";
+        char *at = text;
+        for (size_t i = 0; i < ROWS_PER_SEND && load->table->rows < end_row; i++)
+            at = format_row(&database->runner->random, load->table->rows++, at);
+        r = cluster_send(&database->cluster, 0, text, error);
+    }
+    if (r == 0)
+        r = ask_number(database,
+                       PATH("\\.\nCHECKPOINT; SELECT 'ok', pg_relation_size('%s');\n", load->name),
+                       &load->table->bytes, error);
+    if (r < 0)
+        return r;
+    r = for_each_segment(database, load->table, write_file);
+    if (r < 0)
+        return fail(error, r, "cannot write a table: %s", strerror(-r));
+    *ret = (Sample){.bytes = request->bytes, .usec = now_usec() - start_usec};
+    return 0;
+}
+
+static TrialRequest fill_request(const Database *database, uint64_t bytes) {
+    return (TrialRequest){.phase = PHASE_FILL,
+                          .direction = DIRECTION_WRITE,
+                          .setting = database->defaults,
+                          .bytes = bytes,
+                          .deadline_usec = UINT64_MAX};
+}
+
+static int load_table(Load *load, uint64_t bytes, uint64_t deadline_usec, Error *error) {
+    Database *database = load->database;
+    char path[ROW_SIZE];
+    int r = cluster_ask(&database->cluster, 0,
+                        PATH("BEGIN; CREATE TABLE %s (id int, picked bool, filler text);\n"
+                             "SELECT 'ok', pg_relation_filepath('%s');\n",
+                             load->name, load->name),
+                        path, error);
+    if (r < 0)
+        return r;
+    TEXT_SET(load->table->path, path);
+
+    Work work = {.run = load_chunk, .state = load};
+    for (uint64_t left = bytes; left > 0; left = less_by(left, CHUNK_BYTES)) {
+        Sample sample;
+        r = runner_trial(database->runner, work, fill_request(database, MIN(left, CHUNK_BYTES)),
+                         &sample, error);
+        if (r < 0)
+            return r;
+        if (r == 0 || now_usec() > deadline_usec)
+            break;
+    }
+    if (load->table->rows == 0)
+        return fail(error, ENOTSUP,
+                    "the budget ran out before the tables were made; raise --max-write");
+    return cluster_ask(&database->cluster, 0, "COMMIT; SELECT 'ok', '';\n", path, error);
+}
+
+static int end_load(Database *database, Error *error) {
+    int r = cluster_stop(&database->cluster, error);
+    if (r == 0)
+        cluster_write_back(&database->cluster);
+    return r;
+}
+
+static int make_cluster(void *state, const TrialRequest *request, Sample *ret, Error *error) {
+    (void)request;
+    Database *database = state;
+    const RunnerSetup *setup = &database->runner->setup;
+    uint64_t start_usec = now_usec();
+    int r = cluster_init(&database->cluster, setup->input.locations[0].postgres.bindir,
+                         setup->directory_fds[0], error);
+    if (r < 0)
+        return r;
+    uint64_t bytes = cluster_write_back(&database->cluster);
+    *ret = (Sample){.bytes = bytes, .usec = now_usec() - start_usec};
+    return 0;
+}
+
+int database_init(Database *database, Runner *runner, uint64_t bytes, uint64_t load_usec,
+                  Error *error) {
+    *database = (Database){
+        .runner = runner,
+        .cluster.folder = CLUSTER_FOLDER_NONE,
+        .defaults = knobs_defaults(postgres_knobs(runner->setup.input.locations[0].postgres.major)),
+        .n_clients = runner->job->workload.ranks,
+    };
+    Sample sample;
+    int r = runner_trial(runner, (Work){.run = make_cluster, .state = database},
+                         fill_request(database, bytes), &sample, error);
+    if (r < 0)
+        return r;
+
+    r = cluster_start(&database->cluster, DUTY_LOAD, database->defaults, 1, error);
+    if (r == 0)
+        r = cluster_send(&database->cluster, 0, functions, error);
+    Load load = {.database = database, .name = "scanned", .table = &database->scanned};
+    if (r == 0)
+        r = load_table(&load, bytes, now_usec() + load_usec, error);
+    if (r == 0)
+        r = ask_number(database,
+                       "CREATE INDEX ON scanned (id) WHERE picked;\n"
+                       "SELECT 'ok', current_setting('block_size');\n",
+                       &database->page_bytes, error);
+    if (r < 0)
+        return r;
+    return end_load(database, error);
+}
+
+int database_add_vacuumed(Database *database, uint64_t bytes, Error *error) {
+    int r = cluster_start(&database->cluster, DUTY_LOAD, database->defaults, 1, error);
+    for (size_t i = 0; r == 0 && i < database->n_clients; i++) {
+        Load load = {
+            .database = database, .name = PATH("vacuumed_%zu", i), .table = &database->vacuumed[i]};
+        r = load_table(&load, round_down(bytes / database->n_clients, ROW_BYTES), UINT64_MAX,
+                       error);
+    }
+    if (r < 0)
+        return r;
+    return end_load(database, error);
+}

@@ -1,0 +1,169 @@
+#include "device/location.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "device/drive.h"
+#include "device/filesystem_id.h"
+
+/* clang-format off */
+static DEFINE_SCHEMA(Counters, FIELD(Counters, names, AS_TEXT));
+
+DEFINE_SCHEMA(Location,
+    FIELD(Location, path, AS_STRING),
+    FIELD(Location, mount_point, AS_STRING),
+    FIELD(Location, awaited_mount, AS_STRING, OPTIONAL),
+    FIELD(Location, device_number, AS_INT),
+    FIELD(Location, on_root, AS_BOOL),
+    FIELD(Location, device, OF(Device)),
+    FIELD(Location, counters, OF(Counters)),
+    FIELD(Location, free_bytes, AS_INT),
+    FIELD(Location, total_bytes, AS_INT),
+    FIELD(Location, postgres, OF(PostgresServer), OPTIONAL),
+    FIELD(Location, other_postgres_major, AS_INT, OPTIONAL),
+    FIELD(Location, health, OF(Findings), OPTIONAL));
+/* clang-format on */
+
+/* Only the mount's id tells a mount from one that has since covered it. Linux 5.8 added it. */
+static MountEntry *find_mount_by_id(MountTable *table, int fd) {
+#ifdef STATX_MNT_ID
+    struct statx facts;
+    if (statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &facts) == 0 && (facts.stx_mask & STATX_MNT_ID))
+        return mounts_by_id(table, (int)facts.stx_mnt_id);
+#endif
+    (void)table, (void)fd;
+    return NULL;
+}
+
+/* Gives an id to a device for which device_describe() found none. */
+static int identify(int fd, MountTable *table, MountEntry *mount, Device *device) {
+    /* Reading a virtio disk's serial number sends it a command, so only a worker may. */
+    if (!device->layout[0]) {
+        file_read_text(PATH("/sys/class/block/%s/serial", device->name), device->serial,
+                       sizeof device->serial);
+        if (device->serial[0]) {
+            device_set_id(device, "virtio", device->serial);
+            return 0;
+        }
+    }
+
+    /* An overlay has an id of its own, but it counts as the filesystem that takes its writes. */
+    MountEntry *backing = mounts_backing(table, mount);
+    if (backing != mount) {
+        AUTO_CLOSE int backing_fd = open(mnt_fs_get_target(backing), O_PATH | O_CLOEXEC);
+        if (backing_fd >= 0 && filesystem_identify(backing_fd, backing, device) == 0)
+            return 0;
+    }
+    return filesystem_identify(fd, mount, device);
+}
+
+static bool is_on_root(MountTable *table, MountEntry *mount) {
+    MountEntry *root = mounts_covering(table, "/");
+    return root && mnt_fs_get_devno(mounts_backing(table, mount)) ==
+                       mnt_fs_get_devno(mounts_backing(table, root));
+}
+
+static int find_awaited_mount(Location *location) {
+    AUTO_MOUNTS MountTable *fstab = mounts_read(mnt_get_fstab_path());
+    MountEntry *entry = mounts_covering(fstab, location->path);
+    if (!entry || strlen(mnt_fs_get_target(entry)) <= strlen(location->mount_point))
+        return 0;
+    location->awaited_mount = strdup(mnt_fs_get_target(entry));
+    return location->awaited_mount ? 0 : -ENOMEM;
+}
+
+int location_examine(int fd, Location *ret, Error *error) {
+    char path[PATH_MAX];
+    struct stat status;
+    struct statfs facts;
+    if (fd_path(fd, path) < 0 || fstat(fd, &status) < 0 || fstatfs(fd, &facts) < 0)
+        return fail(error, errno, "%s", strerror(errno));
+    AUTO_MOUNTS MountTable *table = mounts_read(MOUNTINFO);
+    MountEntry *mount = find_mount_by_id(table, fd);
+    if (!mount)
+        mount = mounts_covering(table, path);
+    if (!mount)
+        return fail(error, ENOTSUP, "it is on no mount that " MOUNTINFO " lists");
+
+    SCOPED(Location) location = {
+        .path = strdup(path),
+        .mount_point = strdup(mnt_fs_get_target(mount)),
+        .device_number = status.st_dev,
+        .on_root = is_on_root(table, mount),
+        .free_bytes = facts.f_bavail * (uint64_t)facts.f_frsize,
+        .total_bytes = facts.f_blocks * (uint64_t)facts.f_frsize,
+    };
+    if (!location.path || !location.mount_point || find_awaited_mount(&location) < 0)
+        return fail_memory(error);
+    device_describe("/sys", table, mount, &location.device, &location.counters);
+    if (!location.device.id[0]) {
+        int r = identify(fd, table, mount, &location.device);
+        if (r < 0)
+            return fail(error, r, "cannot read its filesystem's id: %s", strerror(-r));
+    }
+    *ret = location;
+    location = (Location){0};
+    return 0;
+}
+
+int location_check_usable(int fd, const Location *location, Error *error) {
+    struct statfs facts;
+    if (fstatfs(fd, &facts) < 0)
+        return fail(error, errno, "%s", strerror(errno));
+    if (facts.f_type == TMPFS_MAGIC || facts.f_type == RAMFS_MAGIC || facts.f_blocks == 0)
+        return fail(error, ENOTSUP,
+                    "it is on %s, not on a drive, so there is no direct I/O to measure; choose a "
+                    "directory on the drive",
+                    location->device.filesystem);
+    if (facts.f_flags & ST_RDONLY)
+        return fail(error, EROFS,
+                    "its filesystem is mounted read-only, and a sweep needs scratch files");
+    if (faccessat(fd, ".", W_OK | X_OK, 0) < 0)
+        return fail(error, errno,
+                    "uid %u cannot create files there: %s; choose a directory that you can write",
+                    getuid(), strerror(errno));
+    return 0;
+}
+
+int location_check_not_full(const Location *location, Error *error) {
+    /* A twentieth of a large drive is still room for a job. */
+    uint64_t least_bytes = MIN(location->total_bytes / 20, GIB) + 32 * MIB;
+    if (location->free_bytes >= least_bytes)
+        return 0;
+    return fail(error, ENOSPC, "its filesystem is full, with %s free",
+                SIZE_TEXT(location->free_bytes));
+}
+
+int location_check_still(int fd, const Location *location, uint32_t reserve_percent, Error *error) {
+    char path[PATH_MAX];
+    struct statfs facts;
+    if (fd_path(fd, path) < 0 || !streq(path, location->path))
+        return fail(error, ENOENT, "it was unmounted or moved during the job");
+    if (fstatfs(fd, &facts) < 0)
+        return fail(error, errno, "%s", strerror(errno));
+    /* The job left the reserve free. It gives way once others have used half of that. */
+    uint64_t reserve_blocks = facts.f_blocks * reserve_percent / 100;
+    if (facts.f_bavail <= reserve_blocks / 2)
+        return fail(error, ENOSPC, FILLED_UP_TEXT);
+    return 0;
+}
+
+bool is_drive_fault(int code) {
+    switch (-code) {
+    case EIO:
+    case EROFS:
+    case ENODEV:
+    case ENXIO:
+    case EUCLEAN: /* ext4 and XFS give these two for damage that they have found. */
+    case EBADMSG:
+        return true;
+    default:
+        return false;
+    }
+}

@@ -1,0 +1,39 @@
+/* A directory, and what it lies on. Examining one touches the mount, so only workers do it. */
+#pragma once
+
+#include "consumers/postgres/result.h"
+#include "device/device.h"
+#include "model/findings.h"
+
+typedef struct Location {
+    char *path, *mount_point; /* Canonical. */
+    char *awaited_mount;      /* fstab has a mount here, over the path, that is not mounted. */
+    uint64_t device_number;   /* st_dev */
+    bool on_root;
+    Device device;
+    Counters counters;
+    uint64_t free_bytes, total_bytes;
+    PostgresServer postgres;       /* For a job of that consumer. */
+    uint32_t other_postgres_major; /* Of a server that was passed over for that one. */
+    Findings health;               /* Only where it was asked for. */
+} Location;
+
+DECLARE_SCHEMA(Location)
+
+int location_examine(int directory_fd, Location *ret, Error *error);
+
+/* Whether scratch files could be made there, and would mean something. Writes nothing. */
+int location_check_usable(int directory_fd, const Location *location, Error *error);
+
+/* -ENOSPC if it has too little room left for any program to work in. */
+int location_check_not_full(const Location *location, Error *error);
+
+#define FILLED_UP_TEXT \
+    "its filesystem filled up during the job, so the scratch space was given back"
+
+/* Whether a job should go on there: it is still mounted, and others have not run out of space. */
+int location_check_still(int directory_fd, const Location *location, uint32_t reserve_percent,
+                         Error *error);
+
+/* Whether this negative errno is the fault of a drive or of its filesystem. */
+bool is_drive_fault(int code);

@@ -1,0 +1,61 @@
+#include "measure/benches/benches.h"
+
+#include "measure/benches/bench.h"
+
+#define BENCH(name, ...) extern const BenchOps name##_bench;
+#include "model/benches.def"
+BENCH(compare, )
+#undef BENCH
+
+#define BENCH(name_, ...) {.name = #name_, .ops = &name_##_bench},
+static const struct {
+    const char *name;
+    const BenchOps *ops;
+} benches[] = {
+#include "model/benches.def"
+    BENCH(compare, )};
+
+static const BenchOps *find_ops(const JobSpec *job) {
+    for (size_t i = 0; i < LENGTH(benches); i++)
+        if (streq(benches[i].name, job_spec_kind(job)))
+            return benches[i].ops;
+    return NULL;
+}
+
+int bench_job_plan(const JobSpec *job, Needs *ret, Error *error) {
+    const BenchOps *ops = find_ops(job);
+    if (!ops)
+        return fail(error, ENOTSUP, "this release has no such job as %s", job_spec_kind(job));
+    *ret = ops->needs(job);
+    ret->file_bytes = round_down(ret->file_bytes, MIB);
+    return 0;
+}
+
+static void bench_done(Bench *bench) {
+    free(bench->points.items);
+}
+
+int bench_job_run(Runner *runner, RunList *runs, Error *error) {
+    const JobSpec *job = runner->job;
+    const BenchOps *ops = find_ops(job);
+    Run *run = LIST_APPEND(*runs);
+    if (!run)
+        return fail_memory(error);
+    Study begun = {.device = runner->setup.input.locations[0].device, .options = job->options};
+    TEXT_SET(begun.kind, job_spec_kind(job));
+    if (schema_copy(&Study_schema, &begun, &run->study) < 0)
+        return fail_memory(error);
+
+    CLEANUP(bench_done)
+    Bench bench = {.runner = runner, .job = job, .study = &run->study, .out.study = &run->study};
+    int r = ops->run(&bench, error);
+    if (r == 0 && bench.out.result < 0)
+        r = fail_memory(error);
+    run->study.measured_at = unix_time();
+    run->study.writes_after_bytes = runner->writes_after_bytes;
+    if (runner->pools.n == 1)
+        run->study.engine = pool_spec(runner->pools.items[0])->engine;
+    for (size_t i = 0; r == 0 && i < runner->setup.n_directories; i++)
+        r = runner_conclude(runner, i, !ops->buffered, run, &run->study.warnings, error);
+    return r;
+}

@@ -1,0 +1,204 @@
+#include "measure/consumer_job.h"
+
+#include "base/text.h"
+#include "measure/strategies/strategy.h"
+#include "measure/strategies/sweep.h"
+#include "measure/workloads.h"
+#include "stats/rates.h"
+
+typedef struct Measurement {
+    const WorkloadOps *ops;
+    OpenWorkload workload;
+    StrategyResult result;
+} Measurement;
+
+static void measurement_done(Measurement *measurement) {
+    if (measurement->workload.work.state && measurement->ops->close)
+        measurement->ops->close(measurement->workload.work.state);
+    strategy_result_clear(&measurement->result);
+}
+
+static int list_grid(const Grid *grid, SettingList *list) {
+    uint32_t single_submit[2] = {0};
+    uint32_t overlap_events[2] = {0};
+    for (size_t i = 0; i < grid->single_submit.n; i++)
+        single_submit[i] = grid->single_submit.items[i];
+    for (size_t i = 0; i < grid->overlap_events.n; i++)
+        overlap_events[i] = grid->overlap_events.items[i];
+    /* In the order of the aio knobs. */
+    const KnobValues values[MAX_KNOBS] = {
+        {.items = grid->block_size.items, .n = grid->block_size.n},
+        {.items = grid->queue_depth.items, .n = grid->queue_depth.n},
+        {.items = grid->threads.items, .n = grid->threads.n},
+        {.items = single_submit, .n = grid->single_submit.n},
+        {.items = overlap_events, .n = grid->overlap_events.n},
+    };
+    return knobs_combine(&aio_knobs, values, list);
+}
+
+static int list_candidates(const JobSpec *job, const Consumer *consumer, SettingList *list) {
+    if (grid_size(&job->grid) > 0)
+        return list_grid(&job->grid, list);
+    if (job->type != JOB_TYPE_CHECK)
+        return knobs_combine(consumer->knobs, NULL, list);
+    Setting *only = LIST_APPEND(*list);
+    if (!only)
+        return -ENOMEM;
+    *only = job->checked;
+    return 0;
+}
+
+int consumer_job_plan(const PlanInput *input, JobPlan *plan, Needs *ret, Error *error) {
+    const Consumer *consumer = consumer_find(input->job->workload.consumer);
+    if (!consumer)
+        return fail(error, ENOTSUP, "this release has no profile %s",
+                    input->job->workload.consumer);
+    if (list_candidates(input->job, consumer, &plan->candidates) < 0)
+        return fail_memory(error);
+    consumer_sort(consumer, &plan->candidates);
+    plan->defaults_fit = true;
+    plan->bulk = knobs_defaults(consumer->knobs);
+    int r = workload_of(consumer)->plan(input, plan, ret, error);
+    if (r == 0 && plan->summary.candidates == 0)
+        plan->summary.candidates = (uint32_t)plan->candidates.n;
+    return r;
+}
+
+static int note_together(const Runner *runner, Result *found) {
+    found->together = (Together){.read = found->read, .write = found->write};
+    for (size_t i = 0; i < runner->setup.n_directories; i++)
+        if (string_list_add(&found->together.devices, runner->setup.input.locations[i].device.id) <
+            0)
+            return -ENOMEM;
+    return 0;
+}
+
+static bool keeps_changes(Setting setting, Setting pick) {
+    for (size_t k = 0; k < pick.knobs->n; k++)
+        if (pick.values[k] != pick.knobs->items[k].default_value &&
+            setting.values[k] != pick.values[k])
+            return false;
+    return true;
+}
+
+/* A workload's own last trials may add to the search's pick, or overturn it. */
+static void explain_revision(Setting pick, Setting final, Explanation *explanation) {
+    if (setting_equal(pick, final))
+        return;
+    explanation->displaced = explanation_pick(explanation, pick);
+    if (keeps_changes(final, pick)) {
+        TEXT_APPEND(
+            explanation->summary,
+            " The search's pick (%s) then got more changes, each proven in trials of its own.",
+            SETTING_TEXT(pick));
+        return;
+    }
+    explanation->reason = setting_is_default(final) ? REASON_DEFAULTS : REASON_TIE;
+    explanation->summary[0] = '\0';
+    TEXT_APPEND(explanation->summary,
+                "The search's pick (%s) did not hold up against %s's defaults in fresh trials.",
+                SETTING_TEXT(pick), pick.knobs->consumer);
+}
+
+static int add_run(Runner *runner, const Measurement *measurement, size_t directory, RunList *runs,
+                   Error *error) {
+    const StrategyResult *result = &measurement->result;
+    Run *run = LIST_APPEND(*runs);
+    if (!run)
+        return fail_memory(error);
+    Result *found = &run->result;
+    *found = (Result){
+        .status = STATUS_FRESH,
+        .source = SOURCE_MEASURED,
+        .measured_at = unix_time(),
+        .device = runner->setup.input.locations[directory].device,
+        .workload = runner->job->workload,
+        .setting = result->setting,
+        .read = rate_of_direction(&measurement->workload, result->rates, DIRECTION_READ),
+        .write = rate_of_direction(&measurement->workload, result->rates, DIRECTION_WRITE),
+        .gain_over_default = result->gain,
+        .sustained = result->sustained,
+    };
+    if (found->write.bytes_per_second > 0)
+        found->write.after_bytes = runner->writes_after_bytes;
+    TEXT_SET(found->kernel, runner->setup.input.host->kernel);
+    if (schema_copy(&TrainingJob_schema, &runner->job->training, &found->training) < 0 ||
+        schema_copy(&Explanation_schema, &result->explanation, &run->explanation) < 0)
+        return fail_memory(error);
+    if (runner->setup.n_directories > 1 && note_together(runner, found) < 0)
+        return fail_memory(error);
+
+    const WorkloadOps *ops = measurement->ops;
+    int r = ops->conclude
+                ? ops->conclude(runner, measurement->workload.work.state, directory, found, error)
+                : 0;
+    if (r < 0)
+        return r;
+    explain_revision(result->setting, found->setting, &run->explanation);
+    return runner_conclude(runner, directory, !ops->buffered, run, &found->warnings, error);
+}
+
+static int measure(Runner *runner, Setting standing, RunList *runs, Error *error) {
+    CLEANUP(measurement_done)
+    Measurement measurement = {.ops = workload_of(consumer_find(runner->job->workload.consumer))};
+    int r = measurement.ops->open(runner, &measurement.workload, error);
+    if (r < 0)
+        return r;
+    if (runner->job->type == JOB_TYPE_CHECK)
+        r = strategy_check(runner, &measurement.workload, &measurement.result, error);
+    else
+        r = strategy_search(runner, &measurement.workload, standing, &measurement.result, error);
+    for (size_t i = 0; r == 0 && i < runner->setup.n_directories; i++)
+        r = add_run(runner, &measurement, i, runs, error);
+    return r;
+}
+
+int consumer_job_sweep(Runner *runner, Setting standing, RunList *runs, Error *error) {
+    return measure(runner, standing, runs, error);
+}
+
+/* A check's file is small on purpose, so only what puts its rates in doubt is worth a warning. */
+static bool matters_to_check(const Warning *warning) {
+    return streq(warning->code, "busy") || streq(warning->code, "not_direct") ||
+           streq(warning->code, "cpu_bound");
+}
+
+int consumer_job_check(Runner *runner, RunList *runs, Error *error) {
+    int r = measure(runner, (Setting){0}, runs, error);
+    if (r < 0)
+        return r;
+    Run *run = runs->items;
+    const Result *found = &run->result;
+    run->study = (Study){
+        .kind = KIND_CHECK,
+        .measured_at = found->measured_at,
+        .device = found->device,
+        .check = {.verdict = CHECK_FIRST,
+                  .workload = found->workload,
+                  .aio = aio_from_setting(found->setting),
+                  .read = found->read,
+                  .write = found->write},
+    };
+    FOR_EACH(warning, found->warnings)
+        if (matters_to_check(warning) &&
+            add_warning(&run->study.warnings, warning->code, "%s", warning->message) < 0)
+            return fail_memory(error);
+    Result_clear(&run->result);
+    Explanation_clear(&run->explanation);
+    return 0;
+}
+
+int consumer_job_verify(Runner *runner, const Result *known, RunList *runs, Error *error) {
+    int r = measure(runner, (Setting){0}, runs, error);
+    if (r < 0)
+        return r;
+    Result *found = &runs->items[0].result;
+    if (!rates_agree(found->read, known->read) || !rates_agree(found->write, known->write))
+        return fail(error, EDOM,
+                    "its rates are not those of run %ju, on a device of the same model",
+                    (uintmax_t)known->run);
+    found->source = SOURCE_VERIFIED;
+    found->gain_over_default = known->gain_over_default;
+    Step_clear(&found->step);
+    return schema_copy(&Step_schema, &known->step, &found->step) < 0 ? fail_memory(error) : 0;
+}

@@ -1,0 +1,16 @@
+/* The jobs that run a consumer's workload: a sweep, and a check. */
+#pragma once
+
+#include "measure/runner/runner.h"
+
+int consumer_job_plan(const PlanInput *input, JobPlan *plan, Needs *ret, Error *error);
+
+/* Adds a recommendation for each directory. `standing` is the present one's setting, or zeros. */
+int consumer_job_sweep(Runner *runner, Setting standing, RunList *runs, Error *error);
+
+/* Adds a study with the rates. The daemon, which has the history, gives the verdict. */
+int consumer_job_check(Runner *runner, RunList *runs, Error *error);
+
+/* Measures the job as a check, and adds a recommendation if the rates are those of `known`, which
+ * is of another device of the same model. -EDOM if they are not. */
+int consumer_job_verify(Runner *runner, const Result *known, RunList *runs, Error *error);

@@ -1,0 +1,223 @@
+#include "measure/runner/runner.h"
+
+#include "base/text.h"
+
+#define REPORT_EVERY_USEC (200 * MSEC)
+
+/* The speed is an estimate and the budget a promise, so the budget grows by a little less. */
+#define TRUSTED_SPEED_SHARE 0.9
+
+/* Requests in flight at the deadline, and the clearing up, take time too. */
+static uint64_t closing_usec(uint64_t budget_usec) {
+    return MIN(budget_usec / 20 + 200 * MSEC, 5 * SEC);
+}
+
+static int add_warnings(WarningList *to, const WarningList *from, Error *error) {
+    FOR_EACH(warning, *from)
+        if (add_warning(to, warning->code, "%s", warning->message) < 0)
+            return fail_memory(error);
+    return 0;
+}
+
+int runner_init(Runner *runner, const RunnerSetup *setup, Error *error) {
+    const Plan *plan = &setup->plan->summary;
+    *runner = (Runner){
+        .setup = *setup,
+        .job = setup->input.job,
+        .plan = setup->plan,
+        .random = {setup->seed},
+        .time_usec = plan->time_usec,
+        .end_usec = setup->start_usec + less_by(plan->time_usec, closing_usec(plan->time_usec)),
+        .max_write_bytes = plan->max_write_bytes,
+        .write_unit_bytes = 1,
+    };
+    for (size_t i = 0; i < setup->n_directories; i++)
+        traffic_start(&runner->traffic[i], "/sys", &setup->input.locations[i].counters,
+                      runner_now(runner));
+    return add_warnings(&runner->warnings, &plan->warnings, error);
+}
+
+void runner_done(Runner *runner) {
+    FOR_EACH(pool, runner->pools)
+        pool_free(*pool);
+    FOR_EACH(fd, runner->files)
+        close(*fd);
+    free(runner->pools.items);
+    free(runner->files.items);
+    free(runner->warnings.items);
+    free(runner->unreported.items);
+    *runner = (Runner){0};
+}
+
+uint64_t runner_now(const Runner *runner) {
+    return runner->setup.now ? runner->setup.now(runner->setup.userdata) : now_usec();
+}
+
+void runner_pause(const Runner *runner, uint64_t usec) {
+    if (runner->setup.pause)
+        runner->setup.pause(runner->setup.userdata, usec);
+    else
+        usleep((useconds_t)usec);
+}
+
+void runner_extend(Runner *runner, uint64_t usec, uint64_t write_bytes) {
+    uint64_t cap = runner->setup.input.limits.write_cap_bytes ?: UINT64_MAX;
+    runner->max_write_bytes = MIN(runner->max_write_bytes + write_bytes, cap);
+    runner->time_usec += usec;
+    runner->end_usec += usec;
+    /* The daemon must hear of the new end before the old one passes. */
+    runner->reported_usec = 0;
+}
+
+void runner_saw_write_speed(Runner *runner, double speed) {
+    uint64_t earned =
+        (uint64_t)(TRUSTED_SPEED_SHARE * speed * (double)runner->plan->summary.write_usec);
+    uint64_t cap = runner->setup.input.limits.write_cap_bytes ?: UINT64_MAX;
+    runner->max_write_bytes = MAX(runner->max_write_bytes, MIN(earned, cap));
+}
+
+static int report_progress(Runner *runner, Phase phase, Error *error) {
+    uint64_t now = runner_now(runner);
+    if (!runner->setup.report ||
+        (runner->reported_usec && now < runner->reported_usec + REPORT_EVERY_USEC))
+        return 0;
+    runner->reported_usec = now;
+    uint64_t remaining_usec = less_by(runner->time_usec, runner_elapsed(runner));
+    Progress progress = {
+        .phase = phase,
+        .elapsed_usec = runner_elapsed(runner),
+        .remaining_usec = remaining_usec,
+        .trials = runner->cost.trials,
+        .best = runner->best,
+        .best_bytes_per_second = (uint64_t)(runner->best_speed * SEC),
+    };
+    /* Zero would mean that there is no estimate. */
+    if (runner->expected_end_usec)
+        progress.expected_remaining_usec =
+            MIN(MAX(less_by(runner->expected_end_usec, now), 1), remaining_usec);
+    int r = runner->setup.report(runner->setup.userdata, &progress, &runner->unreported, error);
+    runner->unreported.n = 0;
+    return r;
+}
+
+/* Fills in what the workload left out. */
+static void complete_sample(const Runner *runner, const TrialRequest *request, Sample *sample) {
+    static const Sample empty;
+    if (memcmp(sample->moved, empty.moved, sizeof empty.moved) == 0)
+        sample->moved[0][request->direction] = sample->bytes;
+    if (sample->start_usec == 0)
+        sample->start_usec = less_by(runner_now(runner), sample->usec);
+    if (sample->speed == 0 && sample->usec > 0)
+        sample->speed = (double)sample->bytes / (double)sample->usec;
+    if (sample->nominal_speed == 0)
+        sample->nominal_speed = sample->speed;
+}
+
+static int record(Runner *runner, const TrialRequest *request, const Sample *sample, Error *error) {
+    if (request->phase == PHASE_RATE && request->direction == DIRECTION_WRITE &&
+        !runner->writes_after_bytes)
+        runner->writes_after_bytes = runner->cost.written_bytes;
+    runner->cost.trials++;
+    for (size_t i = 0; i < MAX_PATHS; i++) {
+        runner->cost.read_bytes += sample->moved[i][DIRECTION_READ];
+        runner->cost.written_bytes += sample->moved[i][DIRECTION_WRITE];
+    }
+    size_t n = runner->setup.n_directories;
+    for (size_t i = 0; i < n; i++)
+        FOR_EACH_DIRECTION(d)
+            traffic_count_own(runner->traffic, n, i, d, sample->moved[i][d]);
+    if (!runner->setup.report)
+        return 0;
+
+    Trial *trial = LIST_APPEND(runner->unreported);
+    if (!trial)
+        return fail_memory(error);
+    *trial = (Trial){
+        .phase = request->phase,
+        .direction = request->direction,
+        .setting = request->setting,
+        .bytes = sample->bytes,
+        .start_usec = less_by(sample->start_usec, runner->setup.start_usec),
+        .duration_usec = sample->usec,
+        .warm_bytes = sample->warm_bytes,
+        .warm_usec = sample->warm_usec,
+    };
+    TEXT_SET(trial->error, sample->error);
+    return 0;
+}
+
+static bool is_busy(Runner *runner) {
+    bool busy = false;
+    for (size_t i = 0; i < runner->setup.n_directories; i++)
+        busy |= traffic_is_busy(&runner->traffic[i], runner->setup.idle_bytes_per_second,
+                                runner_now(runner));
+    return busy;
+}
+
+bool runner_was_busy(const Runner *runner) {
+    bool busy = false;
+    for (size_t i = 0; i < runner->setup.n_directories; i++)
+        busy |= traffic_was_busy(&runner->traffic[i], runner->setup.idle_bytes_per_second,
+                                 runner_now(runner));
+    return busy;
+}
+
+/* The journal, and a program that a workload runs, do I/O for us that we cannot count. So traffic
+ * is another program's only if it goes on while we do nothing. */
+static int give_way_if_busy(Runner *runner, Error *error) {
+    if (!runner->job->unattended || runner_time_left(runner) < TRAFFIC_WINDOW_USEC ||
+        !is_busy(runner))
+        return 0;
+    runner_pause(runner, TRAFFIC_WINDOW_USEC);
+    if (!is_busy(runner))
+        return 0;
+    runner->gave_way = true;
+    return fail(error, EBUSY, "gave way to other I/O on the device");
+}
+
+int runner_trial(Runner *runner, Work work, TrialRequest request, Sample *ret, Error *error) {
+    *ret = (Sample){0};
+    if (request.direction == DIRECTION_WRITE && request.bytes > runner_writes_left(runner))
+        request.bytes = round_down(runner_writes_left(runner), runner->write_unit_bytes);
+    request.deadline_usec = MIN(request.deadline_usec, runner->end_usec);
+    if (request.bytes == 0)
+        return 0;
+
+    int r = report_progress(runner, request.phase, error);
+    if (r == 0)
+        r = work.run(work.state, &request, ret, error);
+    if (r < 0)
+        return r;
+    if (ret->bytes == 0 && !ret->error[0])
+        return 0;
+    complete_sample(runner, &request, ret);
+    r = record(runner, &request, ret, error);
+    if (r == 0)
+        r = give_way_if_busy(runner, error);
+    if (r < 0)
+        return r;
+    if (ret->error[0]) {
+        error_format(error, "a %s failed: %s", direction_names[request.direction], ret->error);
+        return 0;
+    }
+    return ret->usec > 0;
+}
+
+int runner_required_trial(Runner *runner, Work work, TrialRequest request, Sample *ret,
+                          Error *error) {
+    int r = runner_trial(runner, work, request, ret, error);
+    if (r == 0 && ret->error[0])
+        return ret->error_code < 0 ? ret->error_code : -EIO;
+    return r;
+}
+
+int runner_conclude(const Runner *runner, size_t directory, bool direct, Run *run,
+                    WarningList *warnings, Error *error) {
+    run->host = *runner->setup.input.host;
+    run->cost = runner->cost;
+    run->cost.duration_usec = runner_elapsed(runner);
+    if (direct && traffic_warn(&runner->traffic[directory], runner->setup.idle_bytes_per_second,
+                               runner_now(runner), warnings) < 0)
+        return fail_memory(error);
+    return add_warnings(warnings, &runner->warnings, error);
+}

@@ -1,0 +1,316 @@
+#include "measure/strategies/candidates.h"
+
+/* A workload with no shortlist and no more candidates than this has them all on it. */
+enum { MOST_UNSORTED = 64 };
+
+/* In the search for a knob's next step, a change in another knob counts this many times. */
+#define SIDESTEP_WEIGHT 3.0
+
+/* A setting with less than this share of the best speed would not feel a cliff. */
+#define FEELS_CLIFF_SHARE 0.6
+
+/* Once burst credits are spent, every setting is as slow as the throttle, and ratios then flatter
+ * the slow ones. So a contender must have reached this share of the device's peak at least once.
+ * The peak is the speed of the trial with the given rank, since the very fastest may be flukes. */
+#define LEAST_PEAK_SHARE 0.4
+enum { PEAK_RANK = 3 };
+
+/* A stretch of the history ends at this many trials, or at a pause that is longer than it. */
+enum { STRETCH_TRIALS = 6 };
+
+int candidates_new(Sweep *sweep, bool all, Setting standing, Candidates **ret) {
+    const SettingList *settings = &sweep->runner->plan->candidates;
+    bool (*shortlisted)(Setting) = sweep->workload->shortlisted;
+    CLEANUP(candidates_freep) Candidates *candidates = calloc(1, sizeof *candidates);
+    if (!candidates)
+        return -ENOMEM;
+    candidates->items = calloc(settings->n, sizeof(Candidate));
+    if (!candidates->items)
+        return -ENOMEM;
+    candidates->sweep = sweep;
+    candidates->guide = sweep_main_stream(sweep, DIRECTION_READ);
+    surface_init(&candidates->surface, sweep->workload, settings->items[0].knobs);
+
+    FOR_EACH(setting, *settings) {
+        bool listed = settings->n <= MOST_UNSORTED || (shortlisted && shortlisted(*setting));
+        bool stands = setting_equal(*setting, standing);
+        if (!all && !listed && shortlisted && !stands)
+            continue;
+        Candidate *candidate = &candidates->items[candidates->n++];
+        candidate->setting = *setting;
+        if (listed || stands)
+            candidates_add_to_view(candidates, candidate);
+    }
+    *ret = TAKE(candidates);
+    return 0;
+}
+
+void candidates_free(Candidates *candidates) {
+    if (candidates)
+        free(candidates->items);
+    free(candidates);
+}
+
+Candidate *candidates_find(const Candidates *candidates, Setting setting) {
+    FOR_EACH(candidate, *candidates)
+        if (setting_equal(candidate->setting, setting))
+            return candidate;
+    return NULL;
+}
+
+void candidates_add_to_view(Candidates *candidates, Candidate *candidate) {
+    if (!candidate || candidate->in_view ||
+        candidates->surface.prior.n_settings == FIT_MAX_SETTINGS)
+        return;
+    candidate->in_view = true;
+    candidate->number = surface_add(&candidates->surface, candidate->setting);
+}
+
+/* The candidates need not form a grid, so a step in one knob may have to move others too. */
+static void find_steps(const Candidates *candidates, Candidate *from) {
+    const KnobSet *knobs = from->setting.knobs;
+    double nearest[STEPS] = {0};
+    FOR_EACH(to, *candidates) {
+        double distances[MAX_KNOBS];
+        double sum = 0;
+        for (size_t k = 0; k < knobs->n; k++) {
+            distances[k] =
+                knob_distance(&knobs->items[k], from->setting.values[k], to->setting.values[k]);
+            sum += fabs(distances[k]);
+        }
+        for (size_t k = 0; k < knobs->n; k++) {
+            size_t step = 2 * k + (distances[k] > 0);
+            double distance = fabs(distances[k]) + SIDESTEP_WEIGHT * (sum - fabs(distances[k]));
+            if (distances[k] != 0 && (!from->steps[step] || distance < nearest[step])) {
+                from->steps[step] = to;
+                nearest[step] = distance;
+            }
+        }
+    }
+}
+
+void candidates_observe(Candidates *candidates, Candidate *candidate, size_t stream,
+                        const Sample *sample) {
+    if (!candidate->tried) {
+        candidate->tried = true;
+        candidates->n_tried++;
+        find_steps(candidates, candidate);
+    }
+    Fit *fit = &candidates->fits[stream];
+    fit->observations[fit->n_observations++] = (Observation){.setting = candidate->number,
+                                                             .start_usec = sample->start_usec,
+                                                             .usec = sample->usec,
+                                                             .log_speed = log(sample->speed)};
+}
+
+static int write_history(const Fit *fit, double best_speed, History *history) {
+    Stretch *stretch = NULL;
+    unsigned trials = 0;
+    history->n = 0;
+    for (size_t i = 0; i < fit->n_observations; i++) {
+        const Observation *observation = &fit->observations[i];
+        double speed = fit_speed(fit, observation->setting);
+        if (speed < FEELS_CLIFF_SHARE * best_speed)
+            continue;
+        if (!stretch || trials == STRETCH_TRIALS ||
+            (double)(observation->start_usec - stretch->start_usec) > 4 * stretch->usec) {
+            stretch = LIST_APPEND(*history);
+            if (!stretch)
+                return -ENOMEM;
+            stretch->start_usec = observation->start_usec;
+            trials = 0;
+        }
+        trials++;
+        stretch->usec += (double)observation->usec;
+        stretch->expected_usec += (double)observation->usec * exp(observation->log_speed) / speed;
+    }
+    return 0;
+}
+
+static int fit_stream(Candidates *candidates, size_t stream) {
+    Noise expected =
+        stream == candidates->guide ? usual_noise : candidates->fits[candidates->guide].noise;
+    return fit_update(&candidates->fits[stream], expected);
+}
+
+/* Puts a speed into its place in a list that runs from the fastest. The slowest drops out. */
+static void rank_speed(double fastest[PEAK_RANK], double speed) {
+    for (size_t rank = 0; rank < PEAK_RANK; rank++) {
+        double slower = fmin(fastest[rank], speed);
+        fastest[rank] = fmax(fastest[rank], speed);
+        speed = slower;
+    }
+}
+
+static void find_peaks(Candidates *candidates) {
+    const Fit *fit = &candidates->fits[candidates->guide];
+    double fastest[PEAK_RANK] = {0};
+    double fastest_without_cost[PEAK_RANK] = {0};
+    FOR_EACH(candidate, *candidates) {
+        if (!candidate_is_known(candidates, candidate))
+            continue;
+        for (size_t i = 0; i < fit->n_observations; i++) {
+            if (fit->observations[i].setting != candidate->number)
+                continue;
+            double speed = exp(fit->observations[i].log_speed);
+            candidate->peak_speed = fmax(candidate->peak_speed, speed);
+            rank_speed(fastest, speed);
+            if (!setting_is_costly(candidate->setting))
+                rank_speed(fastest_without_cost, speed);
+        }
+    }
+    candidates->peak_speed = fastest[PEAK_RANK - 1];
+    candidates->peak_speed_without_cost = fastest_without_cost[PEAK_RANK - 1];
+}
+
+static int learn_stream(Candidates *candidates, size_t stream) {
+    Sweep *sweep = candidates->sweep;
+    Fit *fit = &candidates->fits[stream];
+    int r = fit_stream(candidates, stream);
+    if (r == 0)
+        r = write_history(fit, sweep->speeds[stream], &sweep->histories[stream]);
+    if (r < 0)
+        return r;
+    find_peaks(candidates);
+
+    size_t before_collapse = fit_find_collapse(fit);
+    if (before_collapse == fit->n_observations)
+        return 0;
+    candidates->closed[stream] = true;
+    fit->n_observations = before_collapse;
+    return fit_stream(candidates, stream);
+}
+
+/* Ties the surface to the speeds that a stream's trials had, or else to the first guess. */
+static double find_level(const Candidates *candidates, size_t stream) {
+    const Fit *fit = &candidates->fits[stream];
+    const Surface *surface = &candidates->surface;
+    double work = 0;
+    double usec = 0;
+    for (size_t i = 0; i < fit->n_observations; i++) {
+        const Observation *observation = &fit->observations[i];
+        work += (double)observation->usec *
+                exp(observation->log_speed - surface_mean(surface, observation->setting, stream));
+        usec += (double)observation->usec;
+    }
+    if (usec > 0)
+        return work / usec;
+    double highest = -INFINITY;
+    for (size_t setting = 0; setting < surface->prior.n_settings; setting++)
+        highest = fmax(highest, surface_mean(surface, setting, stream));
+    return candidates->sweep->workload->streams[stream].first_speed / exp(highest);
+}
+
+static double stream_usec(const Candidates *candidates, const Candidate *candidate, size_t stream) {
+    return (double)candidates->sweep->workload->streams[stream].bytes /
+           candidate_speed(candidates, candidate, stream);
+}
+
+static void find_scores(Candidates *candidates) {
+    FOR_EACH_STREAM(s, candidates->sweep)
+        candidates->levels[s] = find_level(candidates, s);
+    double least_usec = INFINITY;
+    FOR_EACH(candidate, *candidates) {
+        if (!candidate->in_view)
+            continue;
+        double usec = 0;
+        FOR_EACH_STREAM(s, candidates->sweep)
+            usec += stream_usec(candidates, candidate, s);
+        candidate->score = -log(usec);
+        if (usec >= least_usec)
+            continue;
+        least_usec = usec;
+        FOR_EACH_STREAM(s, candidates->sweep)
+            candidates->shares[s] = stream_usec(candidates, candidate, s) / usec;
+    }
+}
+
+int candidates_foretell(Candidates *candidates) {
+    int r = surface_update(&candidates->surface, candidates->fits);
+    if (r < 0)
+        return r;
+    find_scores(candidates);
+    return 0;
+}
+
+int candidates_learn(Candidates *candidates, size_t stream) {
+    int r = learn_stream(candidates, stream);
+    if (r < 0)
+        return r;
+    return candidates_foretell(candidates);
+}
+
+unsigned candidate_trials(const Candidates *candidates, const Candidate *candidate, size_t stream) {
+    return candidate->tried ? candidates->fits[stream].trials[candidate->number] : 0;
+}
+
+unsigned candidate_all_trials(const Candidates *candidates, const Candidate *candidate) {
+    unsigned trials = 0;
+    FOR_EACH_STREAM(s, candidates->sweep)
+        trials += candidate_trials(candidates, candidate, s);
+    return trials;
+}
+
+bool candidate_is_known(const Candidates *candidates, const Candidate *candidate) {
+    return candidate && !candidate->failed &&
+           candidate_trials(candidates, candidate, candidates->guide) > 0;
+}
+
+bool candidate_is_contender(const Candidates *candidates, const Candidate *candidate,
+                            Contest contest) {
+    if (!candidate_is_known(candidates, candidate))
+        return false;
+    if (contest == CONTEST_OF_ALL)
+        return candidate->peak_speed >= LEAST_PEAK_SHARE * candidates->peak_speed;
+    return !setting_is_costly(candidate->setting) &&
+           candidate->peak_speed >= LEAST_PEAK_SHARE * candidates->peak_speed_without_cost;
+}
+
+double candidate_speed(const Candidates *candidates, const Candidate *candidate, size_t stream) {
+    if (!candidate->in_view)
+        return candidates->sweep->speeds[stream];
+    return candidates->levels[stream] *
+           exp(surface_mean(&candidates->surface, candidate->number, stream));
+}
+
+double candidates_link(const Candidates *candidates, const Candidate *a, const Candidate *b,
+                       const Candidate *other, size_t stream) {
+    const Surface *surface = &candidates->surface;
+    size_t point = surface_index(surface, other->number, stream);
+    double link = 0;
+    FOR_EACH_STREAM(s, candidates->sweep)
+        link += candidates->shares[s] *
+                (surface_covariance(surface, surface_index(surface, a->number, s), point) -
+                 surface_covariance(surface, surface_index(surface, b->number, s), point));
+    return link;
+}
+
+Estimate candidates_compare(const Candidates *candidates, const Candidate *a, const Candidate *b) {
+    double variance = 0;
+    FOR_EACH_STREAM(s, candidates->sweep)
+        variance += candidates->shares[s] * (candidates_link(candidates, a, b, a, s) -
+                                             candidates_link(candidates, a, b, b, s));
+    return (Estimate){.mean = a->score - b->score, .sd = sqrt(fmax(variance, 0))};
+}
+
+double candidates_variance(const Candidates *candidates, const Candidate *a, const Candidate *b,
+                           size_t stream) {
+    const Surface *surface = &candidates->surface;
+    size_t i = surface_index(surface, a->number, stream);
+    size_t j = surface_index(surface, b->number, stream);
+    return surface_covariance(surface, i, i) + surface_covariance(surface, j, j) -
+           2 * surface_covariance(surface, i, j);
+}
+
+bool setting_costs_more(Setting a, Setting b) {
+    for (size_t k = 0; k < a.knobs->n; k++) {
+        const Knob *knob = &a.knobs->items[k];
+        if (knob->cost && a.values[k] > MAX(b.values[k], knob->default_value))
+            return true;
+    }
+    return false;
+}
+
+bool setting_is_costly(Setting setting) {
+    return setting_costs_more(setting, knobs_defaults(setting.knobs));
+}

@@ -1,0 +1,98 @@
+/* The settings that a search chooses among, and what its trials say of them. */
+#pragma once
+
+#include "measure/strategies/surface.h"
+#include "measure/strategies/sweep.h"
+
+/* A step down and a step up for each knob. */
+enum { STEPS = 2 * MAX_KNOBS };
+
+typedef struct Candidate {
+    Setting setting;
+    unsigned guess; /* If it is among the first guesses, its place there, from 1. */
+    bool failed;
+    double peak_speed; /* Of its fastest trial in the guide. */
+
+    bool in_view; /* It has a number in the surface and the fits. */
+    size_t number;
+    double score; /* The log of its speed over the whole work, but for a common constant. */
+
+    bool tried;                     /* Its steps are known. */
+    struct Candidate *steps[STEPS]; /* The nearest candidate in each direction, or NULL. */
+} Candidate;
+
+typedef struct Candidates {
+    Sweep *sweep;
+    Candidate *items; /* From the plainest, so of two pointers the lower is the plainer. */
+    size_t n, n_tried;
+
+    Fit fits[MAX_STREAMS];
+    Surface surface;
+    double levels[MAX_STREAMS]; /* The speed for a mean of 0 on the surface. */
+    double shares[MAX_STREAMS]; /* Of the work's time. */
+
+    /* The stream in which every setting is tried first. It foretells the others. */
+    size_t guide;
+    /* What the device has been seen to reach in the guide. */
+    double peak_speed, peak_speed_without_cost;
+    /* A stream that fell off a cliff, where all good settings look alike. It gets no more trials.
+     */
+    bool closed[MAX_STREAMS];
+} Candidates;
+
+/* Takes the plan's candidates. Unless `all`, they are only those on the workload's shortlist, and
+ * `standing`. */
+int candidates_new(Sweep *sweep, bool all, Setting standing, Candidates **ret);
+void candidates_free(Candidates *candidates);
+DEFINE_CLEANUP(Candidates *, candidates_free)
+
+/* NULL if the setting is not a candidate. */
+Candidate *candidates_find(const Candidates *candidates, Setting setting);
+
+/* Lets the surface foretell a candidate from the next candidates_learn() on, if there is room. */
+void candidates_add_to_view(Candidates *candidates, Candidate *candidate);
+
+/* Notes a trial. candidates_learn() must follow before the estimates are used again. */
+void candidates_observe(Candidates *candidates, Candidate *candidate, size_t stream,
+                        const Sample *sample);
+
+/* Brings the surface and the scores up to date. */
+int candidates_foretell(Candidates *candidates);
+
+/* Fits a stream's trials, and writes the sweep's history of it anew. */
+int candidates_learn(Candidates *candidates, size_t stream);
+
+unsigned candidate_trials(const Candidates *candidates, const Candidate *candidate, size_t stream);
+unsigned candidate_all_trials(const Candidates *candidates, const Candidate *candidate);
+
+static inline bool candidate_is_in_view(const Candidate *candidate) {
+    return candidate->in_view && !candidate->failed;
+}
+
+/* Whether it has had a trial in the guide, and it has not failed. */
+bool candidate_is_known(const Candidates *candidates, const Candidate *candidate);
+
+typedef enum Contest { CONTEST_OF_ALL, CONTEST_WITHOUT_COST } Contest;
+
+/* Whether it is known, may enter, and has been fast enough to win. The fastest that may enter is.
+ */
+bool candidate_is_contender(const Candidates *candidates, const Candidate *candidate,
+                            Contest contest);
+
+/* As the surface foretells it. */
+double candidate_speed(const Candidates *candidates, const Candidate *candidate, size_t stream);
+
+/* The log of a's speed over b's, in the whole work. Both must be in view. */
+Estimate candidates_compare(const Candidates *candidates, const Candidate *a, const Candidate *b);
+
+/* The covariance of that with the log of the speed of `other` in one stream. */
+double candidates_link(const Candidates *candidates, const Candidate *a, const Candidate *b,
+                       const Candidate *other, size_t stream);
+
+/* The variance of the log of a's speed over b's, in one stream. */
+double candidates_variance(const Candidates *candidates, const Candidate *a, const Candidate *b,
+                           size_t stream);
+
+/* Whether `a` has more of some knob with a cost than both `b` and the defaults have. */
+bool setting_costs_more(Setting a, Setting b);
+bool setting_is_costly(Setting setting);

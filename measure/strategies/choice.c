@@ -1,0 +1,175 @@
+#include "measure/strategies/choice.h"
+
+/* What a challenger must prove: a lead of `margin`, in logs, even if its estimate is too kind by
+ * `caution` standard deviations. */
+typedef struct Burden {
+    double margin, caution;
+} Burden;
+
+/* A smaller gain is not worth a different answer on each node. More threads or more memory must
+ * buy more, and the first step away from what the defaults cost must buy the most. */
+#define PLAIN_MARGIN 0.02
+#define PLAIN_CAUTION 0.5
+#define COSTLIER_MARGIN 0.015
+#define COSTLIER_CAUTION 0.6
+#define COSTLY_MARGIN 0.03
+#define COSTLY_CAUTION 0.8
+
+/* Changing a deployed setting is work, and its challenger is the best of dozens of tries. But a
+ * cost that buys nothing is not kept: a cheaper setting need only prove that it loses under 1%. */
+#define STANDING_MARGIN 0.025
+#define STANDING_CAUTION 3.0
+#define CHEAPER_MARGIN (-0.01)
+
+/* A setting must not win for being little known. So the caution against its challenger is less by
+ * this much, times the challenger's share of their trials. */
+#define LITTLE_KNOWN_PENALTY 0.7
+
+/* See find_likely_gain(). Beyond its margin, a challenger must be expected to gain this much. A
+ * costly one must gain the second figure more, since a few pairs cannot prove little. */
+#define LIKELY_GAIN 0.02
+#define UNPROVABLE_GAIN 0.015
+
+/* In standard deviations, so that one lucky trial does not make a leader. */
+#define LEADER_CAUTION 0.2
+
+static Burden burden_of(const Choice *choice, const Candidate *challenger,
+                        const Candidate *holder) {
+    bool costlier = setting_costs_more(challenger->setting, holder->setting);
+    if (holder == choice->standing) {
+        bool cheaper = !costlier && setting_costs_more(holder->setting, challenger->setting);
+        return (Burden){.margin = cheaper ? CHEAPER_MARGIN : STANDING_MARGIN,
+                        .caution = STANDING_CAUTION};
+    }
+    if (!costlier)
+        return (Burden){.margin = PLAIN_MARGIN, .caution = PLAIN_CAUTION};
+    if (setting_is_costly(holder->setting))
+        return (Burden){.margin = COSTLIER_MARGIN, .caution = COSTLIER_CAUTION};
+    return (Burden){.margin = COSTLY_MARGIN, .caution = COSTLY_CAUTION};
+}
+
+double choice_margin(const Choice *choice, const Candidate *challenger, const Candidate *holder) {
+    return burden_of(choice, challenger, holder).margin;
+}
+
+bool choice_prefers(const Choice *choice, const Candidate *a, const Candidate *b) {
+    return b != choice->standing && (a == choice->standing || a < b);
+}
+
+/* The standing setting and the defaults get the benefit of all doubt, and so does a costly setting
+ * against one that costs still more. */
+static double penalty_of(const Choice *choice, const Candidates *candidates,
+                         const Candidate *challenger, const Candidate *holder) {
+    if (holder == choice->standing || setting_is_default(holder->setting))
+        return 0;
+    if (setting_is_costly(holder->setting) &&
+        setting_costs_more(challenger->setting, holder->setting))
+        return 0;
+    double own = candidate_all_trials(candidates, holder);
+    double other = candidate_all_trials(candidates, challenger);
+    return LITTLE_KNOWN_PENALTY * other / (own + other);
+}
+
+static bool is_beaten(const Choice *choice, const Candidates *candidates, const Candidate *holder,
+                      Contest contest) {
+    FOR_EACH(challenger, *candidates) {
+        if (challenger == holder || !candidate_is_contender(candidates, challenger, contest))
+            continue;
+        Estimate lead = candidates_compare(candidates, challenger, holder);
+        Burden burden = burden_of(choice, challenger, holder);
+        double caution = burden.caution - penalty_of(choice, candidates, challenger, holder);
+        if (lead.mean - caution * lead.sd > burden.margin)
+            return true;
+    }
+    return false;
+}
+
+bool choice_is_beaten(const Choice *choice, const Candidates *candidates, const Candidate *holder) {
+    return is_beaten(choice, candidates, holder, CONTEST_OF_ALL);
+}
+
+static bool can_hold(const Choice *choice, const Candidates *candidates, const Candidate *holder,
+                     Contest contest) {
+    return candidate_is_contender(candidates, holder, contest) &&
+           !is_beaten(choice, candidates, holder, contest);
+}
+
+static Candidate *find_pick(const Choice *choice, const Candidates *candidates, Contest contest) {
+    if (can_hold(choice, candidates, choice->standing, contest))
+        return choice->standing;
+    FOR_EACH(holder, *candidates)
+        if (can_hold(choice, candidates, holder, contest))
+            return holder;
+    return NULL;
+}
+
+Candidate *choice_without_cost(const Choice *choice, const Candidates *candidates) {
+    return find_pick(choice, candidates, CONTEST_WITHOUT_COST);
+}
+
+static bool is_tried_in_every_stream(const Candidates *candidates, const Candidate *candidate) {
+    FOR_EACH_STREAM(s, candidates->sweep)
+        if (candidate_trials(candidates, candidate, s) == 0 && !candidates->closed[s])
+            return false;
+    return true;
+}
+
+/* The defaults leave the time for fresh pairs unused, so a likely gain may as well be tested. */
+static Candidate *find_likely_gain(const Choice *choice, const Candidates *candidates) {
+    Candidate *found = choice->pick;
+    double most = LIKELY_GAIN;
+    FOR_EACH(challenger, *candidates) {
+        if (!candidate_is_contender(candidates, challenger, CONTEST_OF_ALL))
+            continue;
+        double excess = challenger->score - choice->pick->score -
+                        choice_margin(choice, challenger, choice->pick);
+        if (setting_is_costly(challenger->setting))
+            excess -= UNPROVABLE_GAIN;
+        if (excess > most) {
+            most = excess;
+            found = challenger;
+        }
+    }
+    return found;
+}
+
+void choice_conclude(Choice *choice, const Candidates *candidates) {
+    const Candidate *pick = choice->pick;
+    if (pick == choice->standing)
+        return;
+    if (setting_is_default(pick->setting)) {
+        if (!candidates->sweep->workload->confirms)
+            choice->pick = find_likely_gain(choice, candidates);
+        return;
+    }
+    if (is_tried_in_every_stream(candidates, pick))
+        return;
+    FOR_EACH(holder, *candidates)
+        if (is_tried_in_every_stream(candidates, holder) &&
+            !setting_costs_more(holder->setting, pick->setting) &&
+            can_hold(choice, candidates, holder, CONTEST_OF_ALL)) {
+            choice->pick = holder;
+            return;
+        }
+}
+
+static Candidate *find_leader(const Candidates *candidates, Candidate *leader) {
+    if (!candidate_is_contender(candidates, leader, CONTEST_OF_ALL))
+        leader = NULL;
+    FOR_EACH(challenger, *candidates) {
+        if (!candidate_is_contender(candidates, challenger, CONTEST_OF_ALL))
+            continue;
+        if (!leader)
+            leader = challenger;
+        Estimate lead = candidates_compare(candidates, challenger, leader);
+        if (lead.mean > LEADER_CAUTION * lead.sd)
+            leader = challenger;
+    }
+    return leader;
+}
+
+void choice_update(Choice *choice, const Candidates *candidates) {
+    choice->leader = find_leader(candidates, choice->leader);
+    /* Leads are estimated pair by pair, so in rare cases every setting is beaten by another. */
+    choice->pick = find_pick(choice, candidates, CONTEST_OF_ALL) ?: choice->leader;
+}

@@ -1,0 +1,26 @@
+/* The best of many noisy trials is partly luck, so every figure that a sweep reports comes from
+ * fresh trials after the search. Those for the rates are here, and gain.h has the others. */
+#pragma once
+
+#include "measure/strategies/sweep.h"
+
+/* The gain's shares of the budgets are for this many rounds, of which a clear gain needs one. */
+#define GAIN_TIME_SHARE 0.1
+#define GAIN_WRITE_SHARE 0.15
+enum { GAIN_ROUNDS = 3 };
+
+#define UNKNOWN_MARGIN 1.0 /* For one trial with no history: a factor of e. */
+
+/* The rate of each stream, from whole units of the work where the budgets allow. A check has no
+ * search behind it, and is `thorough`: it spends all its budgets if the rates are not steady. It
+ * warns if the job met a cliff. */
+int confirm_rates(Sweep *sweep, Setting pick, bool thorough, Rate ret[MAX_STREAMS]);
+
+/* What the earlier phases must leave for the gain and the rates, and how long they usually take. */
+uint64_t confirm_usec(const Sweep *sweep);
+uint64_t confirm_write_bytes(const Sweep *sweep);
+uint64_t confirm_expected_usec(const Sweep *sweep);
+
+/* The rates' part of that. */
+double confirm_rate_usec(const Sweep *sweep);
+double confirm_rate_write_bytes(const Sweep *sweep);

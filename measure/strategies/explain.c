@@ -1,0 +1,216 @@
+#include "measure/strategies/explain.h"
+
+#include "base/text.h"
+
+#define SDS_95 1.96
+#define LEAST_EFFECT 0.02 /* A smaller one is no reason to turn a knob. */
+
+enum { MOST_LEADERS = 10 };
+
+/* With fewer trials, a setting that seems the fastest has more likely been lucky. */
+enum { TRIALS_TO_BE_FASTEST = 3 };
+
+typedef struct Explainer {
+    const Candidates *candidates;
+    const Choice *choice;
+    const Candidate *fastest;
+    Explanation *explanation;
+} Explainer;
+
+/* Every setting is held against the pick, with which it shared its rounds. */
+static double score(const Explainer *explainer, const Candidate *candidate) {
+    return candidates_compare(explainer->candidates, candidate, explainer->choice->pick).mean;
+}
+
+static bool is_always_listed(const Explainer *explainer, Setting setting) {
+    const Candidate *candidate = candidates_find(explainer->candidates, setting);
+    return candidate == explainer->choice->pick || candidate == explainer->choice->standing ||
+           setting_is_default(setting) || setting_equal(setting, explainer->explanation->displaced);
+}
+
+static const Candidate *find_fastest(const Explainer *explainer, unsigned least_trials) {
+    const Candidates *candidates = explainer->candidates;
+    const Candidate *fastest = explainer->choice->pick;
+    FOR_EACH(candidate, *candidates) {
+        if (!candidate_is_known(candidates, candidate))
+            continue;
+        bool counts = candidate_all_trials(candidates, candidate) >= least_trials ||
+                      is_always_listed(explainer, candidate->setting);
+        if (counts && score(explainer, candidate) > score(explainer, fastest))
+            fastest = candidate;
+    }
+    return fastest;
+}
+
+static bool is_shown(const Explainer *explainer, const Candidate *candidate) {
+    return candidate_is_known(explainer->candidates, candidate) &&
+           score(explainer, candidate) <= score(explainer, explainer->fastest);
+}
+
+static Ratio of_fastest(const Explainer *explainer, const Candidate *candidate) {
+    Estimate estimate = candidates_compare(explainer->candidates, candidate, explainer->fastest);
+    estimate.mean = score(explainer, candidate) - score(explainer, explainer->fastest);
+    return estimate_ratio(estimate, SDS_95);
+}
+
+static bool is_measured_throughout(const Candidates *candidates, const Candidate *candidate) {
+    FOR_EACH_STREAM(s, candidates->sweep)
+        if (candidate_trials(candidates, candidate, s) == 0)
+            return false;
+    return true;
+}
+
+/* It takes trials in every stream to tie, and a loss that is known to be small. */
+static bool ties(const Explainer *explainer, const Candidate *candidate) {
+    if (candidate == explainer->fastest)
+        return true;
+    return is_measured_throughout(explainer->candidates, candidate) &&
+           log(of_fastest(explainer, candidate).ratio) > -LEAST_EFFECT &&
+           !choice_is_beaten(explainer->choice, explainer->candidates, candidate);
+}
+
+static int compare_leaders(const void *a, const void *b) {
+    return compare_doubles(&((const Leader *)b)->of_best.ratio,
+                           &((const Leader *)a)->of_best.ratio);
+}
+
+static int list_leaders(const Explainer *explainer) {
+    const Candidates *candidates = explainer->candidates;
+    Explanation *explanation = explainer->explanation;
+    FOR_EACH(candidate, *candidates) {
+        if (!is_shown(explainer, candidate))
+            continue;
+        Leader *leader = LIST_APPEND(explanation->leaders);
+        if (!leader)
+            return -ENOMEM;
+        *leader = (Leader){.setting = candidate->setting,
+                           .of_best = of_fastest(explainer, candidate),
+                           .trials = candidate_all_trials(candidates, candidate),
+                           .tied = ties(explainer, candidate)};
+    }
+    if (explanation->leaders.n > 1)
+        qsort(explanation->leaders.items, explanation->leaders.n, sizeof(Leader), compare_leaders);
+
+    size_t kept = 0;
+    FOR_EACH(leader, explanation->leaders)
+        if (kept < MOST_LEADERS || is_always_listed(explainer, leader->setting))
+            explanation->leaders.items[kept++] = *leader;
+    explanation->leaders.n = kept;
+    return 0;
+}
+
+static bool differs_only_in(Setting a, Setting b, size_t knob, size_t other_knob) {
+    for (size_t k = 0; k < a.knobs->n; k++)
+        if (a.values[k] != b.values[k] && k != knob && k != other_knob)
+            return false;
+    return true;
+}
+
+static int draw_heat_map(const Explainer *explainer, const Candidate *centre) {
+    const Candidates *candidates = explainer->candidates;
+    const KnobSet *knobs = centre->setting.knobs;
+    FOR_EACH(candidate, *candidates) {
+        if (!is_shown(explainer, candidate) ||
+            !differs_only_in(candidate->setting, centre->setting, knobs->map_rows,
+                             knobs->map_columns))
+            continue;
+        Cell *cell = LIST_APPEND(explainer->explanation->heat_map);
+        if (!cell)
+            return -ENOMEM;
+        *cell = cell_of(candidate->setting, of_fastest(explainer, candidate),
+                        candidate_all_trials(candidates, candidate));
+    }
+    return 0;
+}
+
+/* Adds the step of this knob alone whose effect is clearest, if one was tried. */
+static int add_effect(const Explainer *explainer, const Candidate *centre, size_t knob) {
+    Effect effect = {0};
+    double clearest = -1;
+    for (size_t step = 2 * knob; step < 2 * knob + 2; step++) {
+        const Candidate *next = centre->steps[step];
+        if (!candidate_is_known(explainer->candidates, next) ||
+            !differs_only_in(next->setting, centre->setting, knob, knob))
+            continue;
+        Estimate change = candidates_compare(explainer->candidates, next, centre);
+        double clarity = fabs(change.mean) / fmax(SDS_95 * change.sd, LEAST_EFFECT);
+        if (clarity > clearest) {
+            clearest = clarity;
+            effect = (Effect){.verdict = clarity > 1 ? VERDICT_MATTERS : VERDICT_NO_DIFFERENCE,
+                              .changed_to = next->setting,
+                              .of_pick = estimate_ratio(change, SDS_95)};
+        }
+    }
+    if (!effect.verdict)
+        return 0;
+    TEXT_SET(effect.knob, centre->setting.knobs->items[knob].name);
+    Effect *added = LIST_APPEND(explainer->explanation->effects);
+    if (!added)
+        return -ENOMEM;
+    *added = effect;
+    return 0;
+}
+
+static Reason find_reason(const Explainer *explainer, const Candidate *unproven) {
+    const Choice *choice = explainer->choice;
+    if (explainer->explanation->displaced.knobs)
+        return REASON_DEFAULTS;
+    if (choice->pick == find_fastest(explainer, 1) && !unproven)
+        return REASON_FASTEST;
+    return choice->pick == choice->standing ? REASON_STANDING : REASON_TIE;
+}
+
+static void write_summary(const Explainer *explainer, const Candidate *unproven) {
+    Explanation *explanation = explainer->explanation;
+    Setting pick = explainer->choice->pick->setting;
+    const char *consumer = pick.knobs->consumer;
+    size_t others = explainer->candidates->n_tried - 1;
+    const char *rivals = explanation->tried > others + 1 ? "finalist" : "setting";
+
+    if (unproven && setting_is_default(pick))
+        TEXT_APPEND(explanation->summary,
+                    "%s's defaults stay, because the search's pick (%s) was not proven faster than "
+                    "they are in fresh trials.",
+                    consumer, SETTING_TEXT(unproven->setting));
+    else if (unproven)
+        TEXT_APPEND(explanation->summary,
+                    "It is the best setting that costs no more than %s's defaults, because the "
+                    "search's pick (%s) was not proven faster than they are in fresh trials.",
+                    consumer, SETTING_TEXT(unproven->setting));
+    else if (others == 0)
+        TEXT_APPEND(explanation->summary, "It was the only %s that was measured.", rivals);
+    else if (explanation->reason == REASON_FASTEST)
+        TEXT_APPEND(explanation->summary, "It was the fastest of the %zu %ss measured.", others + 1,
+                    rivals);
+    else if (explanation->reason == REASON_STANDING)
+        TEXT_APPEND(explanation->summary,
+                    "The earlier answer stays, because no other of the %zu %ss measured was "
+                    "clearly faster.",
+                    others + 1, rivals);
+    else if (setting_is_default(pick))
+        TEXT_APPEND(
+            explanation->summary,
+            "%s's defaults stay, because no other of the %zu %ss measured was clearly faster.",
+            consumer, others + 1, rivals);
+    else
+        TEXT_APPEND(explanation->summary,
+                    "Of the %zu %ss measured, it is the plainest that no other clearly beat.",
+                    others + 1, rivals);
+}
+
+int explain_choice(const Candidates *candidates, const Choice *choice, const Candidate *unproven,
+                   Explanation *explanation) {
+    Explainer explainer = {.candidates = candidates, .choice = choice, .explanation = explanation};
+    explainer.fastest = find_fastest(&explainer, TRIALS_TO_BE_FASTEST);
+    explanation->candidates = (uint32_t)candidates->n;
+    explanation->reason = find_reason(&explainer, unproven);
+    write_summary(&explainer, unproven);
+
+    const Candidate *centre = explanation->displaced.knobs ? unproven : choice->pick;
+    int r = list_leaders(&explainer);
+    if (r == 0)
+        r = draw_heat_map(&explainer, centre);
+    for (size_t knob = 0; r == 0 && knob < centre->setting.knobs->n; knob++)
+        r = add_effect(&explainer, centre, knob);
+    return r;
+}

@@ -1,0 +1,12 @@
+/* Uses up a drive's write cache or its burst credits, so that later trials see the sustained rate.
+ */
+#pragma once
+
+#include "measure/strategies/sweep.h"
+
+/* Runs without a break until the rate has dropped and held, or most of the budget is spent. It
+ * writes, unless the workload only reads. Sets the sweep's `sustained`. */
+int saturate_until_settled(Sweep *sweep);
+
+/* Runs until it is past a cliff that an earlier sweep found, and notes if the drive has slowed. */
+int saturate_past(Sweep *sweep, const Sustained *cliff);

@@ -1,0 +1,410 @@
+#include "measure/strategies/search.h"
+
+#include "measure/strategies/benefit.h"
+#include "measure/strategies/confirm.h"
+
+/* Short trials are the likeliest to meet the same conditions as their neighbours. This one is still
+ * long against the clock and the waking of threads. Other budgets scale it, within these shares. */
+#define TRIAL_USEC 8000.0
+#define LEAST_TRIAL_SHARE (1.0 / 2000)
+#define MOST_TRIAL_SHARE 0.01
+#define WRITE_TRIAL_SHARE 0.004 /* Of the write budget. */
+#define BETWEEN_TRIALS_USEC (1.5 * MSEC)
+
+/* In standard deviations. See price_of(). */
+#define PRICE_CAUTION 0.3
+
+/* A trial is cut short once it has taken both this share of the time, and this many times as long
+ * as was expected. */
+#define DEADLINE_SHARE 0.02
+#define DEADLINE_FACTOR 3
+
+/* A trial's value is its benefit over its cost, and its cost is its share of the budgets. The
+ * search ends when a whole budget of the best trials on offer would add less than this to the
+ * speed. */
+#define LEAST_VALUE 0.02
+#define WRITE_COST_WEIGHT 6 /* Writes also wear the drive. */
+
+/* A round has the pick and up to this many rivals. On a slow device it has fewer, so that the
+ * search can learn from each before the budget is gone. */
+enum { MOST_RIVALS = 5, FEWEST_RIVALS = 2 };
+#define ROUND_SHARE 0.08
+#define LEAST_RELATIVE_VALUE 0.1 /* Of the best trial on offer. Lesser ones wait. */
+#define LEAST_STREAM_VALUE 0.03
+
+/* A pick whose trial takes more than this share of the time runs only once in each stream. */
+#define SLOW_PICK_SHARE 0.06
+
+/* Late trials change little, and a fit takes time. So a round runs once more for each this many
+ * trials that its stream has had. */
+enum { TRIALS_PER_LAP = 80 };
+
+/* The pick's own speeds size the confirmation, so it has at least this many trials in each stream.
+ */
+enum { PICK_TRIALS = 2 };
+
+/* For the estimate of the time left. Trials raise new questions, which the first factor allows for.
+ */
+#define WANTED_FACTOR 1.5
+#define FORECAST_GAIN 0.2
+
+typedef struct Search {
+    Candidates *candidates;
+    Sweep *sweep;
+    Choice *choice;
+    uint64_t start_usec, latest_usec;
+    uint64_t written_before_bytes;
+
+    /* Its part of the budgets, which follows what the confirmation is expected to need. */
+    uint64_t end_usec;
+    double budget_usec, budget_bytes;
+
+    double foretold_usec; /* How long it is expected to take in all. */
+    double *values;       /* For each candidate. */
+    bool out_of_budget;   /* A trial that was worth its cost did not fit. */
+} Search;
+
+typedef struct Round {
+    size_t stream;
+    Candidate *items[MOST_RIVALS + 1];
+    size_t n;
+    double best_value;
+    double wanted_usec; /* For all the trials of this stream that now seem worth their cost. */
+} Round;
+
+static uint64_t writes_left(const Search *search) {
+    return less_by(sweep_writes_left(search->sweep), confirm_write_bytes(search->sweep));
+}
+
+static void share_budgets(Search *search) {
+    Sweep *sweep = search->sweep;
+    search->end_usec =
+        MIN(less_by(sweep_end_usec(sweep), confirm_usec(sweep)), search->latest_usec);
+    search->budget_usec = fmax((double)less_by(search->end_usec, search->start_usec), 1);
+    uint64_t written_bytes = sweep->runner->cost.written_bytes - search->written_before_bytes;
+    search->budget_bytes = fmax((double)(written_bytes + writes_left(search)), 1);
+}
+
+static uint64_t trial_bytes(const Search *search, const Candidate *candidate, size_t stream) {
+    double usec = clamp(TRIAL_USEC, LEAST_TRIAL_SHARE * search->budget_usec,
+                        MOST_TRIAL_SHARE * search->budget_usec);
+    double bytes = usec * candidate_speed(search->candidates, candidate, stream);
+    if (sweep_writes(search->sweep, stream))
+        bytes = fmin(bytes, WRITE_TRIAL_SHARE * search->budget_bytes);
+    return sweep_trial_bytes(search->sweep, stream, candidate->setting, bytes);
+}
+
+typedef struct Price {
+    double usec, write_bytes;
+} Price;
+
+/* A first trial may be slower than was foretold, so its price is raised by its uncertainty. */
+static Price price_of(const Search *search, const Candidate *candidate, size_t stream) {
+    const Candidates *candidates = search->candidates;
+    const Candidate *pick = search->choice->pick;
+    double bytes = (double)trial_bytes(search, candidate, stream);
+    double usec = bytes / candidate_speed(candidates, candidate, stream);
+    if (pick && candidate->in_view && candidate_trials(candidates, candidate, stream) == 0)
+        usec *= exp(PRICE_CAUTION *
+                    sqrt(fmax(candidates_variance(candidates, candidate, pick, stream), 0)));
+    return (Price){.usec = usec + BETWEEN_TRIALS_USEC,
+                   .write_bytes = sweep_writes(search->sweep, stream) ? bytes : 0};
+}
+
+static Price price_add(Price a, Price b) {
+    return (Price){.usec = a.usec + b.usec, .write_bytes = a.write_bytes + b.write_bytes};
+}
+
+static double cost_of(const Search *search, Price price) {
+    return price.usec / search->budget_usec +
+           WRITE_COST_WEIGHT * price.write_bytes / search->budget_bytes;
+}
+
+static bool can_afford(const Search *search, Price price) {
+    double usec_left = (double)less_by(search->end_usec, runner_now(search->sweep->runner));
+    return price.usec <= usec_left && price.write_bytes <= (double)writes_left(search);
+}
+
+static bool can_try(const Candidates *candidates, const Candidate *candidate, size_t stream) {
+    return candidates->fits[stream].n_observations < FIT_MAX_TRIALS &&
+           candidate_is_in_view(candidate);
+}
+
+/* Returns 1 if the trial gave a rate or showed that the setting fails. */
+static int try_candidate(Search *search, Candidate *candidate, size_t stream) {
+    Sweep *sweep = search->sweep;
+    double usec = fmax(DEADLINE_SHARE * search->budget_usec,
+                       DEADLINE_FACTOR * price_of(search, candidate, stream).usec);
+    TrialRequest request = {.phase = PHASE_SEARCH,
+                            .stream = stream,
+                            .setting = candidate->setting,
+                            .bytes = trial_bytes(search, candidate, stream),
+                            .deadline_usec = runner_now(sweep->runner) + (uint64_t)usec};
+    Sample sample;
+    int r = sweep_trial(sweep, request, &sample);
+    if (r < 0)
+        return r;
+    if (r > 0)
+        candidates_observe(search->candidates, candidate, stream, &sample);
+    candidate->failed = sample.error[0];
+    return r > 0 || candidate->failed;
+}
+
+static double pair_usec(const Search *search, const Candidate *pick) {
+    const Candidate *defaults =
+        candidates_find(search->candidates, knobs_defaults(pick->setting.knobs)) ?: pick;
+    double usec = 0;
+    FOR_EACH_STREAM(s, search->sweep)
+        usec += price_of(search, pick, s).usec + price_of(search, defaults, s).usec;
+    return usec;
+}
+
+static void follow_pick(const Search *search) {
+    Sweep *sweep = search->sweep;
+    const Candidate *pick = search->choice->pick;
+    FOR_EACH_STREAM(s, sweep)
+        sweep->speeds[s] = candidate_speed(search->candidates, pick, s);
+    sweep_set_best(sweep, pick->setting);
+    sweep->pair_usec = pair_usec(search, pick);
+    sweep->whole_usec = 0;
+    FOR_EACH_STREAM(s, sweep) {
+        double bytes = (double)sweep->workload->streams[s].bytes;
+        sweep->whole_usec +=
+            (double)sweep_trial_bytes(sweep, s, pick->setting, bytes) / sweep->speeds[s];
+    }
+}
+
+static int fail_to_fit(const Search *search, int code) {
+    return fail(search->sweep->error, code, "cannot fit the trials: %s", strerror(-code));
+}
+
+/* Where the candidates are too many to foretell them all, the view follows the best. */
+static int widen_view(Search *search) {
+    Candidates *candidates = search->candidates;
+    size_t before = candidates->surface.n_points;
+    for (size_t step = 0; step < STEPS; step++) {
+        candidates_add_to_view(candidates, search->choice->pick->steps[step]);
+        candidates_add_to_view(candidates, search->choice->leader->steps[step]);
+    }
+    return candidates->surface.n_points > before ? candidates_foretell(candidates) : 0;
+}
+
+static int learn(Search *search, size_t stream) {
+    Sweep *sweep = search->sweep;
+    Candidates *candidates = search->candidates;
+    int r = candidates_learn(candidates, stream);
+    if (r < 0)
+        return fail_to_fit(search, r);
+    choice_update(search->choice, candidates);
+    const Candidate *pick = search->choice->pick;
+    if (!pick)
+        return 0;
+    r = widen_view(search);
+    if (r < 0)
+        return fail_to_fit(search, r);
+    follow_pick(search);
+    if (sweep_writes(sweep, stream) && candidate_trials(candidates, pick, stream) > 0)
+        runner_saw_write_speed(sweep->runner, sweep->speeds[stream]);
+    share_budgets(search);
+    return 0;
+}
+
+/* Every round is held against the pick, so there has to be one: the plainest setting that works. */
+static int find_first_pick(Search *search) {
+    Candidates *candidates = search->candidates;
+    FOR_EACH(candidate, *candidates) {
+        candidates_add_to_view(candidates, candidate);
+        if (!can_try(candidates, candidate, candidates->guide))
+            continue;
+        int r = candidates_foretell(candidates);
+        if (r < 0)
+            return fail_to_fit(search, r);
+        r = try_candidate(search, candidate, candidates->guide);
+        if (r < 0)
+            return r;
+        if (r == 0)
+            return fail(
+                search->sweep->error, ENOTSUP,
+                "the budgets ran out before a setting was measured; raise --time or --max-write");
+        if (!candidate->failed)
+            return learn(search, candidates->guide);
+    }
+    /* The error says how the last one failed. */
+    return search->sweep->last_failure ?: -EIO;
+}
+
+/* The first guesses go before all else, in their order. */
+static double value_of_guess(const Candidate *candidate) {
+    return 1e9 / candidate->guess;
+}
+
+static bool is_untried_guess(const Candidate *candidate) {
+    return candidate->guess > 0 && !candidate->tried;
+}
+
+static void find_values(Search *search, Round *round) {
+    const Candidates *candidates = search->candidates;
+    const Choice *choice = search->choice;
+    benefit_find_bearings(candidates, choice, round->stream, search->values);
+    FOR_EACH(rival, *candidates) {
+        double *value = &search->values[rival - candidates->items];
+        if (rival == choice->pick || !can_try(candidates, rival, round->stream)) {
+            *value = 0;
+            continue;
+        }
+        Price price = price_of(search, rival, round->stream);
+        *value = benefit_of_trial(candidates, choice, rival, round->stream, *value, price.usec) /
+                 cost_of(search, price);
+        /* As a rule of thumb, each trial halves the value of the next. */
+        if (*value > LEAST_VALUE)
+            round->wanted_usec += price.usec * (1 + log2(*value / LEAST_VALUE));
+        if (is_untried_guess(rival) && round->stream == candidates->guide)
+            *value = value_of_guess(rival);
+    }
+}
+
+static size_t index_of_largest(const double *values, size_t n) {
+    size_t largest = 0;
+    for (size_t i = 1; i < n; i++)
+        if (values[i] > values[largest])
+            largest = i;
+    return largest;
+}
+
+/* A slow pick must not keep quicker rivals from their trials. Without it, they are held against the
+ * trials of the round before. */
+static bool runs_pick(const Search *search, size_t stream) {
+    const Candidate *pick = search->choice->pick;
+    Price price = price_of(search, pick, stream);
+    return can_afford(search, price) && (price.usec < SLOW_PICK_SHARE * search->budget_usec ||
+                                         candidate_trials(search->candidates, pick, stream) == 0);
+}
+
+static Round plan_round(Search *search, size_t stream) {
+    Candidates *candidates = search->candidates;
+    Candidate *pick = search->choice->pick;
+    Round round = {.stream = stream};
+    if (candidates->closed[stream] || !can_try(candidates, pick, stream))
+        return round;
+    find_values(search, &round);
+
+    bool with_pick = runs_pick(search, stream);
+    Price price = with_pick ? price_of(search, pick, stream) : (Price){0};
+    double least_value = LEAST_VALUE;
+    while (round.n < FEWEST_RIVALS ||
+           (round.n < MOST_RIVALS && price.usec < ROUND_SHARE * search->budget_usec)) {
+        size_t best = index_of_largest(search->values, candidates->n);
+        Candidate *rival = &candidates->items[best];
+        double value = search->values[best];
+        if (value < least_value)
+            break;
+        search->values[best] = 0;
+        Price with_rival = price_add(price, price_of(search, rival, stream));
+        /* A guess's price is foretold from slow defaults, and is likely to be far too high. */
+        bool is_guess = is_untried_guess(rival) && stream == candidates->guide;
+        if (!is_guess && !can_afford(search, with_rival)) {
+            search->out_of_budget = true;
+            continue;
+        }
+        price = with_rival;
+        round.items[round.n++] = rival;
+        round.best_value = fmax(round.best_value, value);
+        if (!is_guess)
+            least_value = fmax(least_value, LEAST_RELATIVE_VALUE * value);
+    }
+    if (with_pick && (round.n > 0 || candidate_trials(candidates, pick, stream) < PICK_TRIALS))
+        round.items[round.n++] = pick;
+    return round;
+}
+
+/* Returns how many trials ran. */
+static int run_round(Search *search, const Round *round) {
+    size_t order[LENGTH(round->items)];
+    for (size_t i = 0; i < round->n; i++)
+        order[i] = i;
+    random_shuffle(&search->sweep->runner->random, order, round->n);
+
+    int ran = 0;
+    size_t laps = 1 + search->candidates->fits[round->stream].n_observations / TRIALS_PER_LAP;
+    for (size_t i = 0; i < laps * round->n; i++) {
+        Candidate *candidate = round->items[order[i % round->n]];
+        if (runner_now(search->sweep->runner) >= search->end_usec)
+            break;
+        /* Earlier trials of the round may have taken longer than was foretold. */
+        bool is_paid = is_untried_guess(candidate) ||
+                       can_afford(search, price_of(search, candidate, round->stream));
+        if (!is_paid || !can_try(search->candidates, candidate, round->stream))
+            continue;
+        int r = try_candidate(search, candidate, round->stream);
+        if (r < 0)
+            return r;
+        ran += r;
+    }
+    int r = learn(search, round->stream);
+    return r < 0 ? r : ran;
+}
+
+/* What seems worth trying swings from round to round, so the forecast follows it slowly. */
+static void foretell_end(Search *search, double wanted_usec) {
+    Runner *runner = search->sweep->runner;
+    double usec =
+        fmin((double)(runner_now(runner) - search->start_usec) + WANTED_FACTOR * wanted_usec,
+             search->budget_usec);
+    search->foretold_usec += FORECAST_GAIN * (usec - search->foretold_usec);
+    uint64_t end_usec =
+        MAX(search->start_usec + (uint64_t)search->foretold_usec, runner_now(runner));
+    runner->expected_end_usec =
+        end_usec + confirm_expected_usec(search->sweep) + search->sweep->workload->reserved_usec;
+}
+
+/* Takes the streams in turn, and passes over one whose trials are worth far less than another's.
+ * The round is empty if the search is over. */
+static Round next_round(Search *search, size_t last_stream) {
+    size_t n = search->sweep->workload->n_streams;
+    Round rounds[MAX_STREAMS] = {0};
+    double best_value = 0;
+    double wanted_usec = 0;
+    search->out_of_budget = false;
+    for (size_t i = 0; i < n; i++) {
+        rounds[i] = plan_round(search, (last_stream + 1 + i) % n);
+        best_value = fmax(best_value, rounds[i].best_value);
+        wanted_usec += rounds[i].wanted_usec;
+    }
+    foretell_end(search, wanted_usec);
+    for (size_t i = 0; i < n; i++)
+        if (rounds[i].n > 0 && rounds[i].best_value >= LEAST_STREAM_VALUE * best_value)
+            return rounds[i];
+    return (Round){0};
+}
+
+int search_run(Candidates *candidates, uint64_t most_usec, Choice *choice, Ending *ret) {
+    Sweep *sweep = candidates->sweep;
+    AUTO_FREE double *values = calloc(candidates->n, sizeof *values);
+    if (!values)
+        return fail_memory(sweep->error);
+    Search search = {.candidates = candidates,
+                     .sweep = sweep,
+                     .choice = choice,
+                     .start_usec = runner_now(sweep->runner),
+                     .latest_usec = runner_now(sweep->runner) + most_usec,
+                     .written_before_bytes = sweep->runner->cost.written_bytes,
+                     .values = values};
+    share_budgets(&search);
+    search.foretold_usec = search.budget_usec / 2;
+
+    Round round = {.stream = candidates->guide};
+    int ran = 1;
+    while (ran > 0 || !choice->pick) {
+        int r = choice->pick ? 0 : find_first_pick(&search);
+        if (r < 0)
+            return r;
+        round = next_round(&search, round.stream);
+        ran = round.n > 0 ? run_round(&search, &round) : 0;
+        if (ran < 0)
+            return ran;
+    }
+    choice_conclude(choice, candidates);
+    follow_pick(&search);
+    *ret = round.n > 0 || search.out_of_budget ? ENDING_BUDGET : ENDING_DECIDED;
+    return 0;
+}

@@ -1,0 +1,213 @@
+/* The order of the phases of a sweep and of a check, and the warnings that come of them. */
+#include "measure/strategies/strategy.h"
+
+#include <assert.h>
+
+#include "measure/strategies/confirm.h"
+#include "measure/strategies/explain.h"
+#include "measure/strategies/gain.h"
+#include "measure/strategies/grid.h"
+#include "measure/strategies/saturate.h"
+#include "measure/strategies/search.h"
+#include "measure/strategies/watch.h"
+
+/* The long budgets of a grid and of a sustained sweep are meant for their first phase. */
+#define LATE_SEARCH_USEC (40 * SEC)
+
+/* Against fresh pairs, the search's lead counts as less sure by this share of itself. */
+#define SEARCH_DOUBT 0.3
+
+/* A pick that runs at less than this share of its peak in the search is past a cliff. */
+#define THROTTLED_SHARE 0.2
+
+/* A rate is rough if its interval reaches this far above it. */
+#define NOISY_RATIO 1.15
+
+static bool runs_grid(const JobSpec *job) {
+    return job->exhaustive || grid_size(&job->grid) > 0;
+}
+
+/* The standing setting is measured first, and then the workload's own guesses. */
+static void add_guesses(Candidates *candidates, Candidate *standing) {
+    const OpenWorkload *workload = candidates->sweep->workload;
+    for (unsigned i = 0; i < MAX_GUESSES && !runs_grid(candidates->sweep->runner->job); i++) {
+        Candidate *guess = candidates_find(candidates, workload->guesses[i]);
+        if (guess)
+            guess->guess = i + 2;
+    }
+    if (standing)
+        standing->guess = 1;
+    FOR_EACH(candidate, *candidates)
+        if (candidate->guess > 0)
+            candidates_add_to_view(candidates, candidate);
+}
+
+static int choose(Candidates *candidates, Choice *choice, Explanation *explanation) {
+    Sweep *sweep = candidates->sweep;
+    const JobSpec *job = sweep->runner->job;
+    uint64_t search_usec = MAX_TIME_USEC;
+    int r = 0;
+    if (runs_grid(job)) {
+        r = grid_run(candidates, &explanation->tried);
+        search_usec = LATE_SEARCH_USEC;
+    } else if (job->workload.mode == MODE_SUSTAINED) {
+        r = saturate_until_settled(sweep);
+        search_usec = LATE_SEARCH_USEC;
+    }
+    if (r < 0)
+        return r;
+    add_guesses(candidates, choice->standing);
+    r = search_run(candidates, search_usec, choice, &explanation->ending);
+    explanation->tried = MAX(explanation->tried, (uint32_t)candidates->n_tried);
+    return r;
+}
+
+static bool is_past_cliff(const Candidates *candidates, const Candidate *pick) {
+    const Sweep *sweep = candidates->sweep;
+    FOR_EACH_STREAM(s, sweep) {
+        double latest = sweep->latest_speeds[s];
+        double peak = fit_peak_speed(&candidates->fits[s], pick->number);
+        if (candidates->closed[s] || (latest > 0 && latest < THROTTLED_SHARE * peak))
+            return true;
+    }
+    return false;
+}
+
+/* Noise unlike any that the fit knows can mislead the search, and then the fresh pairs show it. A
+ * costly pick must prove its gain. Any other falls if its whole interval is behind. A new one also
+ * falls if the pairs and the search together put it behind, each weighted by its precision. Past a
+ * cliff, the pairs only show which trial drew more of the trickle, so they cannot fell it. */
+static bool holds_up(const Candidates *candidates, const Choice *choice, const Candidate *defaults,
+                     Ratio gain) {
+    if (setting_is_costly(choice->pick->setting))
+        return gain.low > 1;
+    if (gain.ratio == 0)
+        return true;
+    if (is_past_cliff(candidates, choice->pick))
+        return true;
+    if (gain.high < 1)
+        return false;
+    if (choice->pick == choice->standing)
+        return true;
+    Estimate lead = candidates_compare(candidates, choice->pick, defaults);
+    double search_sd = lead.sd + SEARCH_DOUBT * fabs(lead.mean);
+    double pairs_sd = log(gain.high / gain.ratio) / 2;
+    return lead.mean * square(pairs_sd) + log(gain.ratio) * square(search_sd) >= 0;
+}
+
+/* Measures the pick's gain. A pick that does not hold up gives way: a costly one to the best that
+ * costs nothing, and that to the defaults. A user's grid without the defaults has no such way out.
+ */
+static int settle_pick(Candidates *candidates, Choice *choice, Ratio *ret_gain) {
+    Sweep *sweep = candidates->sweep;
+    Candidate *defaults = candidates_find(candidates, knobs_defaults(choice->pick->setting.knobs));
+    if (!sweep->runner->plan->defaults_fit || (defaults && defaults->failed))
+        return 0;
+    bool can_give_way = candidate_is_known(candidates, defaults);
+    while (choice->pick != defaults) {
+        bool costly = setting_is_costly(choice->pick->setting);
+        Demand demand = costly ? DEMAND_PROOF : DEMAND_NO_LOSS;
+        int r = gain_measure(sweep, choice->pick->setting, can_give_way ? demand : DEMAND_NOTHING,
+                             ret_gain);
+        if (r < 0 || !can_give_way || holds_up(candidates, choice, defaults, *ret_gain))
+            return r;
+        Candidate *next = costly ? choice_without_cost(choice, candidates) : NULL;
+        assert(defaults);
+        choice->pick = next ?: defaults;
+        FOR_EACH_STREAM(s, sweep)
+            sweep->speeds[s] = candidate_speed(candidates, choice->pick, s);
+        sweep_set_best(sweep, choice->pick->setting);
+    }
+    *ret_gain = (Ratio){.ratio = 1, .low = 1, .high = 1};
+    return 0;
+}
+
+static bool has_rough_rate(const Sweep *sweep, const StrategyResult *result) {
+    FOR_EACH_STREAM(s, sweep)
+        if ((double)result->rates[s].high > NOISY_RATIO * (double)result->rates[s].bytes_per_second)
+            return true;
+    return false;
+}
+
+static int add_warnings(const Sweep *sweep, const StrategyResult *result) {
+    Runner *runner = sweep->runner;
+    int r = 0;
+    /* Rough rates show in their intervals. They need action only if the choice is in doubt too. */
+    if (result->explanation.ending == ENDING_BUDGET && has_rough_rate(sweep, result) &&
+        !warned(&runner->warnings, "unsettled"))
+        r = runner_warn(runner, sweep->error, "noisy",
+                        "the device's speed varied so much that the budgets ran out before the "
+                        "choice was settled; a longer --time makes it surer");
+    if (r == 0 && result->gain.ratio == 0)
+        r = runner_warn(
+            runner, sweep->error, "no_gain",
+            "%s's defaults could not be measured within the limits, so the gain is unknown",
+            result->setting.knobs->consumer);
+    return r;
+}
+
+static int confirm(Candidates *candidates, Choice *choice, StrategyResult *result) {
+    int r = settle_pick(candidates, choice, &result->gain);
+    if (r < 0)
+        return r;
+    result->setting = choice->pick->setting;
+    r = confirm_rates(candidates->sweep, result->setting, false, result->rates);
+    if (r < 0)
+        return r;
+    return add_warnings(candidates->sweep, result);
+}
+
+int strategy_search(Runner *runner, const OpenWorkload *workload, Setting standing,
+                    StrategyResult *ret, Error *error) {
+    CLEANUP(sweep_done) Sweep sweep;
+    sweep_init(&sweep, runner, workload, error);
+    CLEANUP(candidates_freep) Candidates *candidates = NULL;
+    if (candidates_new(&sweep, runs_grid(runner->job), standing, &candidates) < 0)
+        return fail_memory(error);
+
+    CLEANUP(strategy_result_clear) StrategyResult result = {0};
+    Choice choice = {.standing = candidates_find(candidates, standing)};
+    int r = choose(candidates, &choice, &result.explanation);
+    if (r < 0)
+        return r;
+    const Candidate *favourite = choice.pick;
+    r = workload->confirms ? 0 : confirm(candidates, &choice, &result);
+    if (r < 0)
+        return r;
+    result.setting = choice.pick->setting;
+    result.sustained = sweep.sustained;
+
+    const Candidate *unproven = favourite == choice.pick ? NULL : favourite;
+    if (unproven && setting_is_default(result.setting))
+        result.explanation.displaced = unproven->setting;
+    if (explain_choice(candidates, &choice, unproven, &result.explanation) < 0)
+        return fail_memory(error);
+    *ret = result;
+    result = (StrategyResult){0};
+    return 0;
+}
+
+int strategy_check(Runner *runner, const OpenWorkload *workload, StrategyResult *ret,
+                   Error *error) {
+    CLEANUP(sweep_done) Sweep sweep;
+    sweep_init(&sweep, runner, workload, error);
+    const JobSpec *job = runner->job;
+    StrategyResult result = {
+        .setting = job->checked,
+        .explanation = {.reason = REASON_KNOWN,
+                        .ending = ENDING_DECIDED,
+                        .candidates = 1,
+                        .tried = 1},
+    };
+    sweep_set_best(&sweep, job->checked);
+    uint64_t start_usec = runner_now(runner);
+    int r = job->cliff.cliff_bytes ? saturate_past(&sweep, &job->cliff) : 0;
+    if (r == 0)
+        r = confirm_rates(&sweep, result.setting, true, result.rates);
+    if (r == 0)
+        r = watch_run(&sweep, start_usec, result.rates);
+    if (r < 0)
+        return r;
+    *ret = result;
+    return 0;
+}

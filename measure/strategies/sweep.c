@@ -1,0 +1,250 @@
+#include "measure/strategies/sweep.h"
+
+#include "base/numbers.h"
+
+/* So many settings do not fail for reasons of their own: it is the drive. */
+enum { MOST_FAILURES_IN_A_ROW = 12 };
+
+#define LEAST_TRIAL_BYTES MIB /* For a workload that does not say. */
+
+/* See drain_usec(). The speed is in bytes a microsecond. */
+#define SMALL_WINDOW_BYTES (16.0 * MIB)
+#define THROTTLED_SPEED 25.0
+#define MOST_DRAIN_SHARE 0.1
+
+#define LEAST_REFILL_BYTES (256 * KIB) /* Less than this flatters no trial. */
+#define REFILL_EXCESS 1.2   /* The rates that a refill is worked out from are estimates. */
+#define LEAST_NET_SHARE 0.2 /* Bounds the refill where the cliff is a low one. */
+
+void sweep_init(Sweep *sweep, Runner *runner, const OpenWorkload *workload, Error *error) {
+    *sweep =
+        (Sweep){.runner = runner, .workload = workload, .error = error, .bulk = runner->plan->bulk};
+    FOR_EACH_STREAM(s, sweep)
+        sweep->speeds[s] = workload->streams[s].first_speed;
+}
+
+void sweep_done(Sweep *sweep) {
+    for (size_t s = 0; s < MAX_STREAMS; s++)
+        free(sweep->histories[s].items);
+    free(sweep->peaks.items);
+}
+
+size_t sweep_main_stream(const Sweep *sweep, Direction direction) {
+    const Stream *streams = sweep->workload->streams;
+    size_t found = 0;
+    FOR_EACH_STREAM(s, sweep) {
+        bool alike = streams[s].direction == streams[found].direction;
+        if (alike ? streams[s].bytes > streams[found].bytes : streams[s].direction == direction)
+            found = s;
+    }
+    return found;
+}
+
+/* What is in flight at a deadline cannot be taken back, and a cliff may come just then. The runner
+ * leaves time for a small window, and this for the rest of a large one. */
+static uint64_t drain_usec(const Sweep *sweep) {
+    const Runner *runner = sweep->runner;
+    if (!sweep->workload->window_bytes || !runner->best.knobs)
+        return 0;
+    double bytes = fmax(sweep->workload->window_bytes(runner->best) - SMALL_WINDOW_BYTES, 0);
+    return (uint64_t)fmin(bytes / THROTTLED_SPEED, MOST_DRAIN_SHARE * sweep_budget_usec(sweep));
+}
+
+uint64_t sweep_end_usec(const Sweep *sweep) {
+    return less_by(sweep->runner->end_usec, sweep->workload->reserved_usec + drain_usec(sweep));
+}
+
+uint64_t sweep_time_left(const Sweep *sweep) {
+    return less_by(sweep_end_usec(sweep), runner_now(sweep->runner));
+}
+
+uint64_t sweep_writes_left(const Sweep *sweep) {
+    return less_by(runner_writes_left(sweep->runner), sweep->workload->reserved_write_bytes);
+}
+
+uint64_t sweep_least_rate_bytes(const Sweep *sweep) {
+    uint64_t bytes = 0;
+    FOR_EACH_STREAM(s, sweep)
+        if (sweep_writes(sweep, s) && !sweep->has_rate[s] && !sweep->workload->confirms)
+            bytes += MAX(sweep->runner->write_unit_bytes, LEAST_TRIAL_BYTES);
+    return bytes;
+}
+
+double sweep_work_usec(const Sweep *sweep) {
+    double usec = 0;
+    FOR_EACH_STREAM(s, sweep)
+        usec += (double)sweep->workload->streams[s].bytes / sweep->speeds[s];
+    return usec;
+}
+
+double sweep_work_write_bytes(const Sweep *sweep) {
+    double bytes = 0;
+    FOR_EACH_STREAM(s, sweep)
+        if (sweep_writes(sweep, s))
+            bytes += (double)sweep->workload->streams[s].bytes;
+    return bytes;
+}
+
+uint64_t sweep_trial_bytes(const Sweep *sweep, size_t stream, Setting setting,
+                           double wanted_bytes) {
+    const OpenWorkload *workload = sweep->workload;
+    if (workload->trial_bytes)
+        return workload->trial_bytes(workload->work.state, stream, setting, wanted_bytes);
+    return (uint64_t)fmin(fmax(wanted_bytes, LEAST_TRIAL_BYTES),
+                          (double)workload->streams[stream].bytes);
+}
+
+Scatter sweep_scatter(const Sweep *sweep, size_t stream, double span_usec) {
+    Scatter scatter = {0};
+    FOR_EACH_STREAM(s, sweep)
+        if (s == stream || !sweep_writes(sweep, s))
+            history_add_scatter(&sweep->histories[s], span_usec, &scatter);
+    return scatter;
+}
+
+void sweep_note_bytes(Sweep *sweep, Direction direction, uint64_t bytes) {
+    if (direction != sweep->sustained.direction)
+        return;
+    /* A trial that is slower than the drain leaves the cache emptier than it found it. */
+    double drain = (double)MAX(sweep->sustained.sustained_bytes_per_second, 1);
+    uint64_t full_at_usec = sweep->cache_full_at_usec + (uint64_t)((double)bytes / drain * SEC);
+    sweep->cache_full_at_usec = MIN(full_at_usec, runner_now(sweep->runner));
+}
+
+static uint64_t cut_to_spare_rates(const Sweep *sweep, uint64_t bytes) {
+    const Runner *runner = sweep->runner;
+    uint64_t spare_bytes = less_by(runner_writes_left(runner), sweep_least_rate_bytes(sweep));
+    return bytes <= spare_bytes ? bytes : round_down(spare_bytes, runner->write_unit_bytes);
+}
+
+static Peaks *find_peaks(const Sweep *sweep, Setting setting) {
+    FOR_EACH(peaks, sweep->peaks)
+        if (setting_equal(peaks->setting, setting))
+            return peaks;
+    return NULL;
+}
+
+static int note_peak(Sweep *sweep, const TrialRequest *request, const Sample *sample) {
+    if (request->phase == PHASE_SOAK)
+        return 0;
+    Peaks *peaks = find_peaks(sweep, request->setting) ?: LIST_APPEND(sweep->peaks);
+    if (!peaks)
+        return fail_memory(sweep->error);
+    peaks->setting = request->setting;
+    peaks->speeds[request->stream] = fmax(peaks->speeds[request->stream], sample->nominal_speed);
+    return 0;
+}
+
+double sweep_peak_speed(const Sweep *sweep, Setting setting, size_t stream) {
+    const Peaks *peaks = find_peaks(sweep, setting);
+    return peaks && !sweep_is_past_cliff(sweep, stream) ? peaks->speeds[stream] : 0;
+}
+
+static int run_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
+    request.direction = sweep->workload->streams[request.stream].direction;
+    if (request.phase == PHASE_RATE)
+        sweep->has_rate[request.stream] = true;
+    if (request.direction == DIRECTION_WRITE)
+        request.bytes = cut_to_spare_rates(sweep, request.bytes);
+    int r = runner_trial(sweep->runner, sweep->workload->work, request, ret, sweep->error);
+    if (r < 0)
+        return r;
+    sweep_note_bytes(sweep, request.direction, ret->bytes);
+    if (!ret->error[0]) {
+        sweep->failures_in_a_row = 0;
+        if (r > 0 && setting_equal(request.setting, sweep->runner->best))
+            sweep->latest_speeds[request.stream] = ret->speed;
+        if (setting_is_default(request.setting))
+            sweep->defaults_peaks[request.stream] =
+                fmax(sweep->defaults_peaks[request.stream], ret->speed);
+        return note_peak(sweep, &request, ret) ?: r;
+    }
+    sweep->last_failure = ret->error_code < 0 ? ret->error_code : -EIO;
+    sweep->failures_in_a_row++;
+    if (sweep->failures_in_a_row == MOST_FAILURES_IN_A_ROW)
+        return sweep->last_failure;
+    return runner_warn(sweep->runner, sweep->error, "skipped", "%s was skipped: %s",
+                       SETTING_TEXT(request.setting), sweep->error->message);
+}
+
+int sweep_refill_cache(Sweep *sweep) {
+    if (sweep->sustained.cliff_bytes == 0)
+        return 0;
+    double burst = (double)sweep->sustained.burst_bytes_per_second;
+    double drain = (double)sweep->sustained.sustained_bytes_per_second;
+    double idle_seconds = (double)(runner_now(sweep->runner) - sweep->cache_full_at_usec) / SEC;
+    /* It goes on draining while it is refilled. */
+    double net_share = fmax(1 - drain / burst, LEAST_NET_SHARE);
+    uint64_t bytes = (uint64_t)(REFILL_EXCESS * idle_seconds * drain / net_share);
+    if (bytes < LEAST_REFILL_BYTES)
+        return 0;
+    TrialRequest request = {.phase = PHASE_SOAK,
+                            .stream = sweep_main_stream(sweep, sweep->sustained.direction),
+                            .setting = sweep->bulk,
+                            .bytes = roundup(bytes, sweep->runner->write_unit_bytes),
+                            .deadline_usec = sweep_end_usec(sweep)};
+    Sample sample;
+    int r = run_trial(sweep, request, &sample);
+    sweep->cache_full_at_usec = runner_now(sweep->runner);
+    return MIN(r, 0);
+}
+
+int sweep_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
+    Direction direction = sweep->workload->streams[request.stream].direction;
+    if (direction == sweep->sustained.direction) {
+        uint64_t before_usec = runner_now(sweep->runner);
+        int r = sweep_refill_cache(sweep);
+        if (r < 0)
+            return r;
+        request.deadline_usec += runner_now(sweep->runner) - before_usec;
+    }
+    return run_trial(sweep, request, ret);
+}
+
+int sweep_required_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
+    int r = sweep_trial(sweep, request, ret);
+    if (r == 0 && ret->error[0])
+        return sweep->last_failure;
+    return r;
+}
+
+void sweep_set_best(Sweep *sweep, Setting best) {
+    double bytes = 0;
+    FOR_EACH_STREAM(s, sweep)
+        bytes += (double)sweep->workload->streams[s].bytes;
+    if (!setting_equal(best, sweep->runner->best))
+        memset(sweep->latest_speeds, 0, sizeof sweep->latest_speeds);
+    sweep->runner->best = best;
+    sweep->runner->best_speed = bytes / sweep_work_usec(sweep);
+}
+
+Rate rate_of_direction(const OpenWorkload *workload, const Rate rates[MAX_STREAMS],
+                       Direction direction) {
+    double bytes = 0;
+    double seconds = 0;
+    double longest = 0;
+    double shortest = 0;
+    double peak_seconds = 0;
+    Rate all = {.watched_usec = UINT64_MAX};
+    for (size_t s = 0; s < workload->n_streams; s++) {
+        const Stream *stream = &workload->streams[s];
+        const Rate *rate = &rates[s];
+        if (stream->direction != direction)
+            continue;
+        double stream_seconds = (double)stream->bytes / (double)MAX(rate->bytes_per_second, 1);
+        bytes += (double)stream->bytes;
+        seconds += stream_seconds;
+        longest += (double)stream->bytes / (double)MAX(rate->low, 1);
+        shortest += (double)stream->bytes / (double)MAX(rate->high, 1);
+        peak_seconds += rate->peak > 0 ? stream_seconds / rate->peak : INFINITY;
+        all.peak_margin = fmax(all.peak_margin, rate->peak_margin);
+        all.watched_usec = MIN(all.watched_usec, rate->watched_usec);
+    }
+    if (bytes == 0)
+        return (Rate){0};
+    all.bytes_per_second = (uint64_t)(bytes / seconds + 0.5);
+    all.low = (uint64_t)(bytes / longest + 0.5);
+    all.high = (uint64_t)(bytes / shortest + 0.5);
+    all.peak = seconds / peak_seconds;
+    return all;
+}
