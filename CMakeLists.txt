@@ -13,7 +13,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-include_directories(${PROJECT_SOURCE_DIR})
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 AIOTUNE_VERSION="${PROJECT_VERSION}")
 add_compile_options(
   -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
@@ -32,6 +32,7 @@ foreach(name json-c libevent_core liburing sqlite3 mount libsystemd inih libutf8
   pkg_check_modules(${name} REQUIRED IMPORTED_TARGET ${name})
 endforeach()
 find_library(libaio aio REQUIRED)
+find_program(python python3 REQUIRED)
 
 # A library from the C files of some folders, less the subfolders that EXCEPT names.
 # scripts/check-layers says which folder may use which.
@@ -58,9 +59,15 @@ embed(proto/org.aiotune.tuner.varlink TUNER_BYTES)
 embed(proto/org.varlink.service.varlink SERVICE_BYTES)
 configure_file(proto/interfaces.c.in interfaces.c @ONLY)
 
+file(GLOB interfaces CONFIGURE_DEPENDS proto/*.varlink)
+add_custom_command(
+  OUTPUT proto/wire.h proto/wire.c
+  COMMAND ${python} ${PROJECT_SOURCE_DIR}/proto/generate proto ${interfaces}
+  DEPENDS proto/generate ${interfaces})
+
 folders(shared OF base proto stats model render consumers EXCEPT "client|worker"
         USES m PkgConfig::libutf8proc PkgConfig::json-c)
-target_sources(shared PRIVATE ${PROJECT_BINARY_DIR}/interfaces.c)
+target_sources(shared PRIVATE ${PROJECT_BINARY_DIR}/interfaces.c ${PROJECT_BINARY_DIR}/proto/wire.c)
 
 folders(service OF device measure consumers/*/worker daemon
         USES shared ${libaio} PkgConfig::liburing PkgConfig::mount PkgConfig::inih

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <regex.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <utf8proc.h>
@@ -173,4 +174,13 @@ Position text_position(const char *text, size_t offset) {
             position.column++;
     }
     return position;
+}
+
+bool text_matches(const char *text, const char *pattern) {
+    regex_t expression;
+    if (regcomp(&expression, pattern, REG_EXTENDED | REG_NOSUB) != 0)
+        return false;
+    bool found = regexec(&expression, text, 0, NULL, 0) == 0;
+    regfree(&expression);
+    return found;
 }

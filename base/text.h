@@ -28,6 +28,9 @@ const char *text_printable(const char *text, char *buffer, size_t size);
 char *text_to_wire(const char *text);
 void text_from_wire(char *text);
 
+/* `pattern` is an extended regular expression. */
+bool text_matches(const char *text, const char *pattern);
+
 /* FNV-1a, for short names that stand for long texts. */
 uint64_t text_hash(const char *text);
 

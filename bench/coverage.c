@@ -107,7 +107,7 @@ static void count_comparison(Drive drive, Setting pick) {
     CLEANUP(sim_done) Sim sim;
     sim_init(&sim, drive, 2);
     Setting defaults = knobs_defaults(&aio_knobs);
-    Duel duel = sim_compare(&sim, DEEPSPEED_DEFAULTS, aio_from_setting(pick));
+    Duel duel = sim_compare(&sim, AIO_DEFAULTS, aio_from_setting(pick));
     count(COMPARISON, duel.ratio.low, sim_true_score(&sim, pick) / sim_true_score(&sim, defaults),
           duel.ratio.high);
     count(BENCH_FIGURE, duel.first_read.low, noisy_rate(&sim, defaults, DIRECTION_READ),
@@ -121,9 +121,10 @@ static void count_job(Drive drive) {
     if (sim_sweep_job(&sim, &found, &(Error){0}) < 0)
         abort();
     double seconds = sim_true_step_seconds(&sim, aio_from_setting(found.setting));
-    count(JOB_STEP, found.step.low, seconds / drive_noise_factor(&drive), found.step.high);
+    count(JOB_STEP, found.details.step.low, seconds / drive_noise_factor(&drive),
+          found.details.step.high);
     count(JOB_GAIN, found.gain_over_default.low,
-          sim_true_step_seconds(&sim, DEEPSPEED_DEFAULTS) / seconds, found.gain_over_default.high);
+          sim_true_step_seconds(&sim, AIO_DEFAULTS) / seconds, found.gain_over_default.high);
 }
 
 /* No server runs here. Timed reads of the drive stand in for its scans, in rounds that end by the

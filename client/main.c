@@ -2,13 +2,12 @@
 #include <signal.h>
 
 #include "client/cli/command.h"
+#include "client/cli/consumers.h"
 #include "client/cli/help.h"
-#include "consumers/transfer/client/ds_nvme_tune.h"
 
-/* The common tasks come first. */
-static const VerbGroup groups[] = {
-    {.title = "Tune a drive",
-     .verbs = {&sweep_verb, &recommend_verb, &deepspeed_verb, &show_verb, &mounts_verb}},
+/* The common tasks come first. Consumers' own verbs join those. */
+static VerbGroup groups[] = {
+    {.title = "Tune a drive", .verbs = {&sweep_verb, &recommend_verb, &show_verb, &mounts_verb}},
     {.title = "Find out why it is slow",
      .verbs = {&check_verb, &doctor_verb, &bench_verb, &compare_verb}},
     {.title = "Work with stored results",
@@ -28,6 +27,15 @@ static const Option common_options[] = {
     {"version", NULL, "print the version"},
     {0},
 };
+
+static void add_consumers_verbs(void) {
+    const Verb **end = groups[0].verbs;
+    FOR_EACH_CONSUMER(consumer) {
+        while (*end)
+            end++;
+        *end = client_of(consumer)->verb;
+    }
+}
 
 static int find_verb(const char *name, const Verb **ret, Error *error) {
     for (const VerbGroup *group = groups; group->title; group++) {
@@ -55,7 +63,7 @@ static int run_help(Command *command, Error *error) {
     return EXIT_DONE;
 }
 
-/* It takes a second word, as in "help deepspeed merge". */
+/* It takes a second word, for a verb that has actions. */
 static const Verb help_verb = {
     .name = "help",
     .operands = "[VERB]",
@@ -65,7 +73,8 @@ static const Verb help_verb = {
     .run = run_help,
 };
 
-static int parse(Arguments *arguments, char **words, const Verb **ret, Error *error) {
+static int parse(Command *command, char **words, const Verb **ret, Error *error) {
+    Arguments *arguments = &command->arguments;
     int r =
         arguments_parse(arguments, words, (const Option *[]){common_options, NULL}, true, error);
     if (r < 0)
@@ -75,9 +84,8 @@ static int parse(Arguments *arguments, char **words, const Verb **ret, Error *er
     const Verb *verb = &help_verb;
     if (!streq(words[r], verb->name) && find_verb(words[r], &verb, error) < 0)
         return -EINVAL;
-    const Option *tables[1 + LENGTH(verb->options)] = {common_options};
-    memcpy(tables + 1, verb->options, sizeof verb->options);
-    r = arguments_parse(arguments, words + r + 1, tables, false, error);
+    verb_list_options(verb, common_options, command->options);
+    r = arguments_parse(arguments, words + r + 1, command->options, false, error);
     *ret = verb;
     return r < 0 ? fail(error, r, "%s; see tunectl %s --help", error->message, verb->name) : 0;
 }
@@ -93,7 +101,7 @@ static const char *choose_socket(const Arguments *arguments) {
 static int run(Command *command, char **words, Error *error) {
     Arguments *arguments = &command->arguments;
     const Verb *verb = NULL;
-    int r = parse(arguments, words, &verb, error);
+    int r = parse(command, words, &verb, error);
     command->json = option_text(arguments, "json");
     if (r < 0)
         return r;
@@ -111,7 +119,9 @@ static int run(Command *command, char **words, Error *error) {
     if (!verb)
         return fail(error, EINVAL,
                     "name a verb, as in \"tunectl sweep /mnt/nvme\"; see tunectl --help");
-    r = compat_translate(arguments, error);
+    FOR_EACH_CONSUMER(consumer)
+        if (r == 0 && client_of(consumer)->translate)
+            r = client_of(consumer)->translate(arguments, error);
     if (r < 0)
         return r;
     if (arguments->operands.n < verb->least_operands)
@@ -131,7 +141,7 @@ static void print_failure(Command *command, int code, Error *error) {
         return;
     json_object *object = schema_encode(&ErrorMessage_schema, &(ErrorMessage){error->message});
     json_add(object, "error", json_object_new_string(varlink_error_name(code)));
-    print_object(command, object, error);
+    print_object(command, object);
 }
 
 static int exit_status(int result) {
@@ -147,6 +157,7 @@ static int exit_status(int result) {
 int main(int argc, char **argv) {
     Command command = {.link.fd = -1};
     Error error;
+    add_consumers_verbs();
     int r = run(&command, argv + MIN(argc, 1), &error);
     if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
         r = fail(&error, EIO, "cannot write the output: %s", strerror(errno));

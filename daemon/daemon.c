@@ -19,7 +19,8 @@
 #define LOCK_WAIT_USEC SEC /* For a daemon that is on its way out. */
 #define LOCK_RETRY_USEC (10 * MSEC)
 
-/* The published files notice a new PostgreSQL after about this long, even if nobody asks. */
+/* The published files notice a new version of a consumer's program after about this long, even if
+ * nobody asks. */
 #define INSTALLATIONS_LAST_USEC (10 * MINUTE)
 
 enum {
@@ -111,7 +112,7 @@ static const char *publish_path(const Daemon *daemon, const char *configured, co
 }
 
 /* Sets one timer, for when the first of the fresh answers grows too old. */
-static void await_expiry(Daemon *daemon, const MountList *list) {
+static void await_expiry(Daemon *daemon, const MountListing *list) {
     uint64_t max_age_usec = daemon->service.config.max_age_usec;
     uint64_t oldest = UINT64_MAX;
     FOR_EACH(mount, list->mounts) {
@@ -130,7 +131,7 @@ static void await_expiry(Daemon *daemon, const MountList *list) {
 
 static void publish(Daemon *daemon) {
     Service *service = &daemon->service;
-    SCOPED(MountList) list = {0};
+    SCOPED(MountListing) list = {0};
     SCOPED(HoldsReply) held = {0};
     Error error;
     /* The end of each look-up brings us here again. */

@@ -3,11 +3,6 @@
 
 #include "model/result.h"
 
-/* The names of the block devices whose counters, summed, show each byte of I/O once. */
-typedef struct Counters {
-    char names[512]; /* Separated by spaces. */
-} Counters;
-
 /* Bytes read and written since boot. -ENODATA where the kernel does not count. */
 int counters_read(const char *sysfs, const Counters *counters, uint64_t ret_bytes[DIRECTION_END]);
 

@@ -112,18 +112,6 @@ static void check_space(const Location *location, Findings *findings) {
                  SIZE_TEXT(location->total_bytes));
 }
 
-static void check_sectors(const Location *location, Findings *findings) {
-    if (location->device.sector_size <= KIB)
-        return;
-    findings_add(
-        findings, SEVERITY_PROBLEM, "alignment",
-        PATH("tunectl sweep %s  # it picks 1 thread on such a drive", QUOTED(location->path)),
-        "%s has sectors of %s, and DeepSpeed pads tensors only to 1 KiB for each thread, so "
-        "its swaps may fail with EINVAL; use 1 thread. Formatting the drive with 512-byte "
-        "sectors also helps, but erases it",
-        location->device.name, SIZE_TEXT(location->device.sector_size));
-}
-
 void health_check(const char *sysfs, const Location *location, bool active, Findings *findings) {
     /* A btrfs on several drives has only its first for a name, and all of them in its counters. */
     const char *names =
@@ -133,5 +121,4 @@ void health_check(const char *sysfs, const Location *location, bool active, Find
     FOR_EACH(drive, drives)
         check_drive(*drive, active, findings);
     check_space(location, findings);
-    check_sectors(location, findings);
 }

@@ -12,24 +12,6 @@
 #include "device/drive.h"
 #include "device/filesystem_id.h"
 
-/* clang-format off */
-static DEFINE_SCHEMA(Counters, FIELD(Counters, names, AS_TEXT));
-
-DEFINE_SCHEMA(Location,
-    FIELD(Location, path, AS_STRING),
-    FIELD(Location, mount_point, AS_STRING),
-    FIELD(Location, awaited_mount, AS_STRING, OPTIONAL),
-    FIELD(Location, device_number, AS_INT),
-    FIELD(Location, on_root, AS_BOOL),
-    FIELD(Location, device, OF(Device)),
-    FIELD(Location, counters, OF(Counters)),
-    FIELD(Location, free_bytes, AS_INT),
-    FIELD(Location, total_bytes, AS_INT),
-    FIELD(Location, postgres, OF(PostgresServer), OPTIONAL),
-    FIELD(Location, other_postgres_major, AS_INT, OPTIONAL),
-    FIELD(Location, health, OF(Findings), OPTIONAL));
-/* clang-format on */
-
 /* Only the mount's id tells a mount from one that has since covered it. Linux 5.8 added it. */
 static MountEntry *find_mount_by_id(MountTable *table, int fd) {
 #ifdef STATX_MNT_ID

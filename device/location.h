@@ -1,24 +1,8 @@
 /* A directory, and what it lies on. Examining one touches the mount, so only workers do it. */
 #pragma once
 
-#include "consumers/postgres/result.h"
 #include "device/device.h"
 #include "model/findings.h"
-
-typedef struct Location {
-    char *path, *mount_point; /* Canonical. */
-    char *awaited_mount;      /* fstab has a mount here, over the path, that is not mounted. */
-    uint64_t device_number;   /* st_dev */
-    bool on_root;
-    Device device;
-    Counters counters;
-    uint64_t free_bytes, total_bytes;
-    PostgresServer postgres;       /* For a job of that consumer. */
-    uint32_t other_postgres_major; /* Of a server that was passed over for that one. */
-    Findings health;               /* Only where it was asked for. */
-} Location;
-
-DECLARE_SCHEMA(Location)
 
 int location_examine(int directory_fd, Location *ret, Error *error);
 

@@ -1,5 +1,6 @@
 #include "measure/consumer_job.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "measure/strategies/strategy.h"
 #include "measure/strategies/sweep.h"
@@ -41,10 +42,7 @@ static int list_candidates(const JobSpec *job, const Consumer *consumer, Setting
         return list_grid(&job->grid, list);
     if (job->type != JOB_TYPE_CHECK)
         return knobs_combine(consumer->knobs, NULL, list);
-    Setting *only = LIST_APPEND(*list);
-    if (!only)
-        return -ENOMEM;
-    *only = job->checked;
+    *LIST_ADD(*list) = job->checked;
     return 0;
 }
 
@@ -53,8 +51,7 @@ int consumer_job_plan(const PlanInput *input, JobPlan *plan, Needs *ret, Error *
     if (!consumer)
         return fail(error, ENOTSUP, "this release has no profile %s",
                     input->job->workload.consumer);
-    if (list_candidates(input->job, consumer, &plan->candidates) < 0)
-        return fail_memory(error);
+    must_succeed(list_candidates(input->job, consumer, &plan->candidates));
     consumer_sort(consumer, &plan->candidates);
     plan->defaults_fit = true;
     plan->bulk = knobs_defaults(consumer->knobs);
@@ -67,9 +64,7 @@ int consumer_job_plan(const PlanInput *input, JobPlan *plan, Needs *ret, Error *
 static int note_together(const Runner *runner, Result *found) {
     found->together = (Together){.read = found->read, .write = found->write};
     for (size_t i = 0; i < runner->setup.n_directories; i++)
-        if (string_list_add(&found->together.devices, runner->setup.input.locations[i].device.id) <
-            0)
-            return -ENOMEM;
+        strings_add(&found->together.devices, runner->setup.input.locations[i].device.id);
     return 0;
 }
 
@@ -97,15 +92,13 @@ static void explain_revision(Setting pick, Setting final, Explanation *explanati
     explanation->summary[0] = '\0';
     TEXT_APPEND(explanation->summary,
                 "The search's pick (%s) did not hold up against %s's defaults in fresh trials.",
-                SETTING_TEXT(pick), pick.knobs->consumer);
+                SETTING_TEXT(pick), knobs_program(pick.knobs));
 }
 
 static int add_run(Runner *runner, const Measurement *measurement, size_t directory, RunList *runs,
                    Error *error) {
     const StrategyResult *result = &measurement->result;
-    Run *run = LIST_APPEND(*runs);
-    if (!run)
-        return fail_memory(error);
+    Run *run = LIST_ADD(*runs);
     Result *found = &run->result;
     *found = (Result){
         .status = STATUS_FRESH,
@@ -122,11 +115,10 @@ static int add_run(Runner *runner, const Measurement *measurement, size_t direct
     if (found->write.bytes_per_second > 0)
         found->write.after_bytes = runner->writes_after_bytes;
     TEXT_SET(found->kernel, runner->setup.input.host->kernel);
-    if (schema_copy(&TrainingJob_schema, &runner->job->training, &found->training) < 0 ||
-        schema_copy(&Explanation_schema, &result->explanation, &run->explanation) < 0)
-        return fail_memory(error);
-    if (runner->setup.n_directories > 1 && note_together(runner, found) < 0)
-        return fail_memory(error);
+    must_succeed(schema_copy(&Inputs_schema, &runner->job->inputs, &found->inputs));
+    must_succeed(schema_copy(&Explanation_schema, &result->explanation, &run->explanation));
+    if (runner->setup.n_directories > 1)
+        must_succeed(note_together(runner, found));
 
     const WorkloadOps *ops = measurement->ops;
     int r = ops->conclude
@@ -140,7 +132,7 @@ static int add_run(Runner *runner, const Measurement *measurement, size_t direct
 
 static int measure(Runner *runner, Setting standing, RunList *runs, Error *error) {
     CLEANUP(measurement_done)
-    Measurement measurement = {.ops = workload_of(consumer_find(runner->job->workload.consumer))};
+    Measurement measurement = {.ops = workload_of(consumer_of(&runner->job->workload))};
     int r = measurement.ops->open(runner, &measurement.workload, error);
     if (r < 0)
         return r;
@@ -175,14 +167,13 @@ int consumer_job_check(Runner *runner, RunList *runs, Error *error) {
         .device = found->device,
         .check = {.verdict = CHECK_FIRST,
                   .workload = found->workload,
-                  .aio = aio_from_setting(found->setting),
+                  .setting = found->setting,
                   .read = found->read,
                   .write = found->write},
     };
     FOR_EACH(warning, found->warnings)
-        if (matters_to_check(warning) &&
-            add_warning(&run->study.warnings, warning->code, "%s", warning->message) < 0)
-            return fail_memory(error);
+        if (matters_to_check(warning))
+            must_succeed(add_warning(&run->study.warnings, warning->code, "%s", warning->message));
     Result_clear(&run->result);
     Explanation_clear(&run->explanation);
     return 0;
@@ -199,6 +190,7 @@ int consumer_job_verify(Runner *runner, const Result *known, RunList *runs, Erro
                     (uintmax_t)known->run);
     found->source = SOURCE_VERIFIED;
     found->gain_over_default = known->gain_over_default;
-    Step_clear(&found->step);
-    return schema_copy(&Step_schema, &known->step, &found->step) < 0 ? fail_memory(error) : 0;
+    Details_clear(&found->details);
+    must_succeed(schema_copy(&Details_schema, &known->details, &found->details));
+    return 0;
 }

@@ -11,8 +11,7 @@ static const WorkloadOps *const workloads[] = {
 };
 
 const WorkloadOps *workload_of(const Consumer *consumer) {
-    for (size_t i = 0; i < LENGTH(workloads); i++)
-        if (consumers[i] == consumer)
-            return workloads[i];
-    return NULL;
+    static const WorkloadOps unknown;
+    size_t row = consumer_index(consumer);
+    return row < LENGTH(workloads) ? workloads[row] : &unknown;
 }

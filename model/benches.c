@@ -3,111 +3,87 @@
 #include "base/text.h"
 #include "base/units.h"
 
-typedef struct OptionRule {
-    const char *name, *fallback;
-    int (*parse)(const char *text, uint64_t *ret);
-    const char *const *choices; /* In place of a parser. */
-    uint64_t min, max;
-    bool several;
-} OptionRule;
-
-typedef struct BenchKind {
-    const char *name;
-    const OptionRule *options; /* Up to one without a name. */
-} BenchKind;
-
-#define CHOICES(...) \
-    .choices = (const char *const[]){__VA_ARGS__, NULL}, .min = 1, .max = MAX_OPTION_VALUES
 #define OPTION(name_, placeholder, fallback_, help, ...) \
     {.name = (name_), .fallback = (fallback_), __VA_ARGS__},
-#define BENCH(name_, summary, ...) \
-    {.name = #name_, .options = (const OptionRule[]){__VA_ARGS__{0}}},
-static const BenchKind kinds[] = {
+#define BENCH(name_, summary, ...) {.name = #name_, .options = (const Option[]){__VA_ARGS__{0}}},
+static const struct {
+    const char *name;
+    const Option *options;
+} kinds[] = {
 #include "model/benches.def"
 };
 
-static const BenchKind *find_kind(const char *name) {
+static const Option *find_options(const char *kind) {
     for (size_t i = 0; i < LENGTH(kinds); i++)
-        if (streq(kinds[i].name, name))
-            return &kinds[i];
+        if (streq(kinds[i].name, kind))
+            return kinds[i].options;
     return NULL;
 }
 
-static const OptionRule *find_rule(const BenchKind *kind, const char *name) {
-    for (const OptionRule *rule = kind->options; rule->name; rule++)
-        if (streq(rule->name, name))
-            return rule;
-    return NULL;
+OptionValues bench_option(const char *kind, const NamedValueList *given, const char *name) {
+    return option_values(find_options(kind), given, name);
 }
 
-static int parse_value(const OptionRule *rule, const char *word, uint64_t *ret) {
-    if (rule->parse)
-        return rule->parse(word, ret);
-    for (size_t i = 0; rule->choices[i]; i++) {
-        if (streq(rule->choices[i], word)) {
-            *ret = i + 1;
-            return 0;
-        }
-    }
-    return -EINVAL;
-}
-
-static void add_once(OptionValues *values, uint64_t value) {
-    for (size_t i = 0; i < values->n; i++)
-        if (values->items[i] == value)
-            return;
-    values->items[values->n++] = value;
-}
-
-static int parse_values(const OptionRule *rule, const char *text, OptionValues *ret, Error *error) {
-    char list[sizeof(BenchOption)];
-    TEXT_SET(list, text);
-    for (char *rest = list; rest;) {
-        const char *word = text_trim(strsep(&rest, ","));
-        uint64_t value = 0;
-        if (parse_value(rule, word, &value) < 0)
-            return fail(error, EINVAL, "--%s: \"%s\" is not a value such as %s", rule->name, word,
-                        rule->fallback);
-        if (value < rule->min || value > rule->max)
-            return fail(error, EINVAL, "--%s: %s is not from %ju to %ju", rule->name, word,
-                        (uintmax_t)rule->min, (uintmax_t)rule->max);
-        if (ret->n == (rule->several ? MAX_OPTION_VALUES : 1))
-            return fail(error, EINVAL, "--%s takes at most %zu value%s", rule->name, ret->n,
-                        PLURAL(ret->n));
-        add_once(ret, value);
+static int check_comparison(const BenchRequest *request, const Workload *workload, Error *error) {
+    const Consumer *consumer = consumer_of(workload);
+    if (request->paths.n == 0)
+        return fail(error, EINVAL, "compare takes one directory or two");
+    if (request->sides.n != 2)
+        return fail(error, EINVAL, "compare takes two sides");
+    if (request->options.n > 0)
+        return fail(error, EINVAL, "--%s is not an option of compare",
+                    request->options.items[0].name);
+    if (request->workload.mode)
+        return fail(error, EINVAL, "compare does not take that workload option");
+    FOR_EACH(side, request->sides) {
+        if (!consumer_has_knobs(consumer, side->setting.knobs))
+            return fail(error, EINVAL, "a side needs a setting of the profile %s", consumer->name);
+        if (workload->consumer[0] && (request->paths.n > 1 || side->engine != workload->engine))
+            return fail(
+                error, EINVAL,
+                "for %s, compare takes one directory, and its sides differ in their settings alone",
+                consumer->name);
     }
     return 0;
 }
 
-int bench_options_check(const char *kind, const BenchOptionList *given, Error *error) {
-    const BenchKind *found = find_kind(kind);
-    if (!found) {
+static int check_benchmark(const BenchRequest *request, Error *error) {
+    const WorkloadOptions *workload = &request->workload;
+    const Option *options = find_options(request->kind);
+    if (!options) {
         char known[256] = "";
         for (size_t i = 0; i < LENGTH(kinds); i++)
             TEXT_APPEND(known, "%s%s", i > 0 ? ", " : "", kinds[i].name);
-        return fail(error, EINVAL, "\"%s\" is not one of %s", kind, known);
+        return fail(error, EINVAL, "\"%s\" is not one of %s", request->kind, known);
     }
-    FOR_EACH(option, *given) {
-        const OptionRule *rule = find_rule(found, option->name);
-        if (!rule)
-            return fail(error, EINVAL, "--%s is not an option of %s", option->name, kind);
-        int r = parse_values(rule, option->value, &(OptionValues){.n = 0}, error);
-        if (r < 0)
-            return r;
-    }
+    int r = options_check(options, request->kind, &request->options, error);
+    if (r < 0)
+        return r;
+    if (request->paths.n != 1)
+        return fail(error, EINVAL, "%s takes one directory", request->kind);
+    if (request->sides.n > 0)
+        return fail(error, EINVAL, "only compare takes sides");
+    if (workload->mode == MODE_SUSTAINED && !streq(request->kind, KIND_LIMITS))
+        return fail(error, EINVAL, "--sustained is an option of limits, and not of %s",
+                    request->kind);
+    if ((workload->mode && workload->mode != MODE_SUSTAINED) || workload->ranks || workload->read ||
+        workload->write)
+        return fail(error, EINVAL, "%s does not take that workload option", request->kind);
     return 0;
 }
 
-OptionValues bench_option(const char *kind, const BenchOptionList *given, const char *name) {
-    OptionValues values = {.n = 0};
-    const BenchKind *found = find_kind(kind);
-    const OptionRule *rule = found ? find_rule(found, name) : NULL;
-    if (!rule)
-        return values;
-    const char *text = rule->fallback;
-    FOR_EACH(option, *given)
-        if (streq(option->name, name))
-            text = option->value;
-    parse_values(rule, text, &values, &(Error){0});
-    return values;
+int bench_request_workload(const BenchRequest *request, Workload *ret, Error *error) {
+    WorkloadOptions options = request->workload;
+    consumer_identify(&request->inputs, &options);
+    bool is_comparison = streq(request->kind, KIND_COMPARE);
+    if (!is_comparison && (options.consumer[0] || options.job.digest[0]))
+        return fail(error, EINVAL, "%s does not take a profile", request->kind);
+    Workload workload = workload_from_options(&options);
+    int r = workload_check(&workload, &request->inputs, error);
+    if (r == 0)
+        r = is_comparison ? check_comparison(request, &workload, error)
+                          : check_benchmark(request, error);
+    if (r == 0)
+        *ret = workload;
+    return r;
 }

@@ -1,25 +1,18 @@
-/* The kinds of benchmark and their options, as benches.def declares them. */
+/* What a benchmark or a comparison may be asked to do. benches.def declares the kinds. */
 #pragma once
 
-#include "base/error.h"
-#include "base/list.h"
+#include "model/options.h"
+#include "model/workload.h"
 
-enum { MAX_BENCH_OPTIONS = 32, MAX_OPTION_VALUES = 16 };
+#define KIND_SWEEP "sweep"
+#define KIND_IMPORT "import" /* For listing: the sweeps that were measured elsewhere. */
+#define KIND_CHECK "check"
+#define KIND_COMPARE "compare"
+#define KIND_LIMITS "limits"
 
-/* An option as a person typed it, without its dashes. */
-typedef struct BenchOption {
-    char name[32], value[128];
-} BenchOption;
+/* The workload that a request stands for. -EINVAL for an unknown kind, an option that is not its
+ * own, or a bad value. */
+int bench_request_workload(const BenchRequest *request, Workload *ret, Error *error);
 
-typedef LIST(BenchOption) BenchOptionList;
-
-/* -EINVAL for an unknown kind, an option that is not its own, or a bad value. */
-int bench_options_check(const char *kind, const BenchOptionList *given, Error *error);
-
-typedef struct OptionValues {
-    uint64_t items[MAX_OPTION_VALUES];
-    size_t n;
-} OptionValues;
-
-/* The values of an option that has passed the check, or its default. Choices count from 1. */
-OptionValues bench_option(const char *kind, const BenchOptionList *given, const char *name);
+/* As option_values(), for a request that has passed that check. */
+OptionValues bench_option(const char *kind, const NamedValueList *given, const char *name);

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "render/names.h"
+#include "model/names.h"
 
 /* Each outweighs all those before it. Between results with the same merits, the newer wins. */
 enum {
@@ -35,15 +35,14 @@ static bool is_for_named_job(const Choice *choice, const Workload *workload) {
            (asked->ranks || workload->ranks == MAX(configured_ranks, 1U));
 }
 
-/* A server may refuse to start with the settings of another version or build. */
-static bool is_for_named_server(const Choice *choice, const Result *result) {
-    const PostgresServer *server = &result->postgres.server;
-    if (choice->query.pg_bindir[0])
-        return streq(server->bindir, choice->query.pg_bindir);
-    if (!server->major || !section_applies(&choice->section, &result->workload))
+bool choice_takes_program(const Choice *choice, const Workload *workload, const Program *program) {
+    const char *asked = choice->query.inputs.program_folder;
+    if (asked[0])
+        return streq(program->folder, asked);
+    if (!program->major || !section_applies(&choice->section, workload))
         return true;
-    const char *configured = choice->section.pg_bindir;
-    return configured[0] ? streq(server->bindir, configured) : !server->named;
+    const char *configured = choice->section.inputs.program_folder;
+    return configured[0] ? streq(program->folder, configured) : !program->named;
 }
 
 static bool is_configured(const Choice *choice, const Workload *workload) {
@@ -63,7 +62,7 @@ static bool is_usual(const Choice *choice, const Workload *workload) {
 void choice_offer(Choice *choice, const Result *result) {
     const Workload *workload = &result->workload;
     if (!workload_matches(workload, &choice->query.workload) ||
-        !is_for_named_server(choice, result))
+        !choice_takes_program(choice, workload, result_program(result)))
         return;
     bool is_advice = !workload->job.digest[0] || is_for_named_job(choice, workload);
     if (!is_advice && choice->query.job_scope != JOB_SCOPE_ANY)
@@ -82,16 +81,6 @@ void choice_offer(Choice *choice, const Result *result) {
 
 Query query_for_workload(const Workload *workload) {
     return (Query){.workload = workload_to_options(workload)};
-}
-
-Section section_make(const char *name, const WorkloadOptions *workload, bool has_job,
-                     const char *pg_bindir) {
-    Section section = {.workload = *workload};
-    TEXT_SET(section.name, name);
-    TEXT_SET(section.pg_bindir, pg_bindir ?: "");
-    if (has_job)
-        TEXT_SET(section.workload.consumer, TRAINING_CONSUMER);
-    return section;
 }
 
 bool section_wants_other(const Section *section, const Workload *workload) {

@@ -14,6 +14,9 @@ typedef struct Choice {
 
 void choice_offer(Choice *choice, const Result *result);
 
+/* A program may refuse to start with the settings of another version or build. */
+bool choice_takes_program(const Choice *choice, const Workload *workload, const Program *program);
+
 /* Gives a copy of the chosen result the warning OTHER_WORKLOAD, if it stands in for the section's.
  */
 #define OTHER_WORKLOAD "other_workload"
@@ -21,10 +24,6 @@ int choice_add_warning(const Choice *choice, Result *answer);
 
 /* The query that only a result for this very workload answers. */
 Query query_for_workload(const Workload *workload);
-
-/* `has_job` says that the section names a training job, which `workload` need not have yet. */
-Section section_make(const char *name, const WorkloadOptions *workload, bool has_job,
-                     const char *pg_bindir);
 
 /* Whether a result would have the knobs that the section asks for, and yet another workload. */
 bool section_wants_other(const Section *section, const Workload *workload);

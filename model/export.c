@@ -5,53 +5,6 @@
 
 #define MAX_BYTES_PER_SECOND (1024 * GIB)
 
-const char *const import_outcome_names[] = {"", "imported", "unchanged", "kept", "refused", NULL};
-
-/* clang-format off */
-DEFINE_SCHEMA(Exported,
-    FIELD(Exported, mount, AS_TEXT),
-    RECOMMENDATION_FIELDS(Exported, OPTIONAL));
-
-static DEFINE_SCHEMA(ExportedCheck,
-    FIELD(ExportedCheck, mount, AS_TEXT),
-    FIELD(ExportedCheck, device, OF(Device)),
-    FIELD(ExportedCheck, check, OF(Check)),
-    FIELD(ExportedCheck, busy, AS_BOOL),
-    FIELD(ExportedCheck, burst, AS_BOOL));
-
-static DEFINE_SCHEMA(ExportedSection,
-    FIELD(ExportedSection, mount, AS_TEXT),
-    FIELD(ExportedSection, section, OF(Section)));
-
-DEFINE_SCHEMA(Export,
-    FIELD(Export, format, AS_TEXT),
-    FIELD(Export, version, AS_INT),
-    FIELD(Export, host, AS_TEXT),
-    LIST_FIELD(Export, results, MAX_EXPORT_RESULTS, OF(Exported)),
-    LIST_FIELD(Export, checks, MAX_EXPORT_RESULTS, OF(ExportedCheck), OPTIONAL),
-    LIST_FIELD(Export, sections, MAX_EXPORT_RESULTS, OF(ExportedSection), OPTIONAL),
-    FIELD(Export, max_age_usec, AS_INT, OPTIONAL),
-    FIELD(Export, ageless, AS_BOOL, OPTIONAL));
-
-DEFINE_SCHEMA(ImportRequest,
-    FIELD(ImportRequest, export, OF(Export)),
-    FIELD(ImportRequest, path, AS_STRING, OPTIONAL),
-    FIELD(ImportRequest, label, AS_TEXT, OPTIONAL));
-
-static DEFINE_SCHEMA(Arrival,
-    FIELD(Arrival, outcome, AS_ENUM, .names = import_outcome_names),
-    FIELD(Arrival, path, AS_STRING, OPTIONAL),
-    FIELD(Arrival, workload, OF(Workload)),
-    FIELD(Arrival, run, AS_INT, OPTIONAL),
-    FIELD(Arrival, message, AS_STRING));
-
-DEFINE_SCHEMA(ExportReply,
-    FIELD(ExportReply, export, OF(Export)),
-    FIELD(ExportReply, next, AS_INT, OPTIONAL));
-
-DEFINE_SCHEMA(ImportReply, LIST_FIELD(ImportReply, results, SIZE_MAX, OF(Arrival)));
-/* clang-format on */
-
 static int check_version(const char *format, int64_t version, Error *error) {
     if (!format || !streq(format, EXPORT_FORMAT) || version < 1)
         return fail(error, EINVAL, "it is not the output of tunectl export");
@@ -61,26 +14,6 @@ static int check_version(const char *format, int64_t version, Error *error) {
                     "upgrade aiotune",
                     (intmax_t)version, EXPORT_VERSION);
     return 0;
-}
-
-static bool step_is_sane(const Result *found) {
-    const Step *step = &found->step;
-    if (!training_is_set(&found->training))
-        return step->seconds == 0;
-    return step->seconds > 0 && step->low >= 0 && step->low <= step->seconds &&
-           step->seconds <= step->high && step->written_bytes > 0;
-}
-
-static const char *find_fault_in_setting(const Result *found) {
-    const Consumer *consumer = consumer_find(found->workload.consumer);
-    if (!consumer)
-        return "workload.profile";
-    if (!consumer_has_knobs(consumer, found->setting.knobs))
-        return workload_has_aio(&found->workload) ? "aio" : "setting";
-    if (aio_from_setting(found->setting).block_size %
-        MAX(found->device.sector_size, MIN_BLOCK_SIZE))
-        return "aio.block_size";
-    return recommendation_has_sane_server(found) ? NULL : "postgres";
 }
 
 static const char *find_fault(const Result *found) {
@@ -95,15 +28,14 @@ static const char *find_fault(const Result *found) {
         return "write";
     if (!gain_is_sane(found->gain_over_default))
         return "gain_over_default";
-    const char *fault = find_fault_in_setting(found);
+    const char *fault = result_find_fault(found);
     if (fault)
         return fault;
-    if (!found->workload.read && !found->workload.write)
+    if (aio_from_setting(found->setting).block_size %
+        MAX(found->device.sector_size, MIN_BLOCK_SIZE))
+        return "aio.block_size";
+    if (workload_check(&found->workload, &found->inputs, &(Error){0}) < 0)
         return "workload";
-    if (workload_check_job(&found->workload, &found->training, &(Error){0}) < 0)
-        return "training";
-    if (!step_is_sane(found))
-        return "step";
     return found->device.model[0] ? NULL : "device.model";
 }
 
@@ -113,7 +45,9 @@ static const char *find_check_fault(const ExportedCheck *exported) {
     if (!rate_is_sane(check->read, measured && check->workload.read) ||
         check->read.bytes_per_second > MAX_BYTES_PER_SECOND)
         return "read";
-    if (!rate_is_sane(check->write, measured && check->workload.write) ||
+    bool writes = workload_has_aio(&check->workload) ? check->workload.write
+                                                     : check->write.bytes_per_second > 0;
+    if (!rate_is_sane(check->write, measured && writes) ||
         check->write.bytes_per_second > MAX_BYTES_PER_SECOND)
         return "write";
     return exported->device.model[0] ? NULL : "device.model";

@@ -1,31 +1,7 @@
 /* What a check finds, with what to do about it. */
 #pragma once
 
-#include "proto/schema.h"
-
-typedef enum Severity { SEVERITY_PROBLEM = 1, SEVERITY_NOTE } Severity;
-
-/* What a fault does to a DeepSpeed job. Zero where that is none of these, or is not known. */
-typedef enum Consequence {
-    CONSEQUENCE_REFUSED = 1,
-    CONSEQUENCE_CRASH,
-    CONSEQUENCE_NO_EFFECT,
-    CONSEQUENCE_SLOW
-} Consequence;
-
-typedef struct Finding {
-    Severity severity;
-    char code[32];
-    char *message, *fix;
-    Consequence consequence;
-} Finding;
-
-typedef struct Findings {
-    LIST(Finding) findings;
-    bool failed; /* A finding was lost for want of memory. This is not sent. */
-} Findings;
-
-DECLARE_SCHEMA(Findings)
+#include "proto/wire.h"
 
 /* `fix` is a shell command, or NULL. */
 void findings_add(Findings *findings, Severity severity, const char *code, const char *fix,

@@ -1,7 +1,7 @@
 #include "model/peer_result.h"
 
 #include "base/text.h"
-#include "render/names.h"
+#include "model/names.h"
 
 static bool is_usable(const Result *result) {
     return result->workload.mode != MODE_TOGETHER && !was_busy(&result->warnings);

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/units.h"
 
-static int note_change(StringList *reasons, const char *what, const char *then, const char *now) {
+int stale_note_change(StringList *reasons, const char *what, const char *then, const char *now) {
     if (!then[0] || !now[0] || streq(then, now))
         return 0;
     return string_list_add(reasons, PATH("%s changed from \"%s\" to \"%s\"", what, then, now));
@@ -18,8 +18,8 @@ static int series_length(const char *release) {
 }
 
 static int note_series_change(StringList *reasons, const char *then, const char *now) {
-    return note_change(reasons, "the kernel series", PATH("%.*s", series_length(then), then),
-                       PATH("%.*s", series_length(now), now));
+    return stale_note_change(reasons, "the kernel series", PATH("%.*s", series_length(then), then),
+                             PATH("%.*s", series_length(now), now));
 }
 
 #define SIZE_IF_KNOWN(bytes) ((bytes) ? SIZE_TEXT(bytes) : "")
@@ -38,49 +38,31 @@ static int note_device_changes(StringList *reasons, const Device *then, const De
     };
     int r = 0;
     for (size_t i = 0; r == 0 && i < LENGTH(facts); i++)
-        r = note_change(reasons, facts[i].what, facts[i].then, facts[i].now);
+        r = stale_note_change(reasons, facts[i].what, facts[i].then, facts[i].now);
     return r;
 }
 
-/* Reasons why DeepSpeed could not run with the setting. */
-static int note_hazards(Result *result, const Present *present) {
-    const Workload *workload = &result->workload;
-    StringList *reasons = &result->stale_reasons;
-    if (workload->engine != ENGINE_LIBAIO)
+static int note_aio_events(Result *result, const Present *present) {
+    uint64_t events = result_aio_events(result);
+    if (!present->aio_max_nr || events <= present->aio_max_nr)
         return 0;
-    Aio aio = aio_from_setting(result->setting);
-    uint64_t events =
-        aio_events(aio, workload->ranks * (uint32_t)MAX(result->together.devices.n, 1));
-    if (present->aio_max_nr && events > present->aio_max_nr &&
-        string_list_add(reasons, PATH("it needs up to %ju aio events, and fs.aio-max-nr is now %ju",
-                                      (uintmax_t)events, (uintmax_t)present->aio_max_nr)) < 0)
-        return -ENOMEM;
-
-    /* A job's own sweep has ruled this out for its tensors, and a grid is the user's choice. */
-    uint32_t sector_size = result->device.sector_size;
-    if (aio.threads <= 1 || sector_size <= DEEPSPEED_ALIGNMENT || workload->consumer[0] ||
-        workload->mode == MODE_GRID)
-        return 0;
-    return string_list_add(
-        reasons, PATH("it has %u threads, with which DeepSpeed may abort on sectors of %s",
-                      aio.threads, SIZE_TEXT(sector_size)));
+    return string_list_add(&result->stale_reasons,
+                           PATH("it needs up to %ju aio events, and fs.aio-max-nr is now %ju",
+                                (uintmax_t)events, (uintmax_t)present->aio_max_nr));
 }
 
-static int note_postgres_changes(Result *result, const Present *present) {
-    const PostgresResult *then = &result->postgres;
-    StringList *reasons = &result->stale_reasons;
-    int r = 0;
-    if (present->postgres_major && present->postgres_major != then->server.major)
-        r = string_list_add(reasons, PATH("it is for PostgreSQL %u, and %u is installed now",
-                                          then->server.major, present->postgres_major));
-    /* An import may well arrive before PostgreSQL does. */
-    else if (present->postgres_gone && result->source != SOURCE_IMPORTED)
-        r = string_list_add(reasons, PATH("PostgreSQL %u is no longer in %s", then->server.major,
-                                          then->server.bindir));
-    if (r < 0 || !then->readahead_known || !present->readahead_known)
-        return r;
-    return note_change(reasons, "the readahead", SIZE_TEXT(then->readahead_bytes),
-                       SIZE_TEXT(present->readahead_bytes));
+static int note_program_change(Result *result, const Present *present) {
+    const char *name = consumer_of(&result->workload)->program;
+    const Program *then = result_program(result);
+    if (present->program_major && present->program_major != then->major)
+        return string_list_add(&result->stale_reasons,
+                               PATH("it is for %s %u, and %u is installed now", name, then->major,
+                                    present->program_major));
+    /* An import may well arrive before its program does. */
+    if (present->program_gone && result->source != SOURCE_IMPORTED)
+        return string_list_add(&result->stale_reasons,
+                               PATH("%s %u is no longer in %s", name, then->major, then->folder));
+    return 0;
 }
 
 int stale_check_age(Result *result, uint64_t time, uint64_t max_age_usec) {
@@ -99,10 +81,13 @@ int stale_check(Result *result, const Present *present) {
     if (r == 0)
         r = note_series_change(reasons, result->kernel, present->kernel);
     if (r == 0)
-        r = note_hazards(result, present);
+        r = note_aio_events(result, present);
     if (r == 0)
-        r = note_postgres_changes(result, present);
+        r = note_program_change(result, present);
+    const Consumer *consumer = consumer_of(&result->workload);
+    if (r == 0 && consumer->note_changes)
+        r = consumer->note_changes(result, present);
     if (r == 0 && present->fault)
-        r = string_list_add(reasons, PATH("the drive is failing: %s", present->fault));
+        r = string_list_add(reasons, PATH(FAILING_REASON "%s", present->fault));
     return r < 0 ? r : stale_check_age(result, present->time, present->max_age_usec);
 }

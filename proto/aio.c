@@ -5,9 +5,6 @@
 #include "base/text.h"
 #include "base/units.h"
 
-/* A rank opens up to four handles for offload and one for fast checkpoints. */
-enum { HANDLES_PER_RANK = 5 };
-
 enum { BLOCK_SIZE, QUEUE_DEPTH, THREADS, SINGLE_SUBMIT, OVERLAP_EVENTS };
 
 static const Knob knobs[] = {
@@ -46,7 +43,6 @@ static const char *format(Setting setting, char buffer[SETTING_TEXT_SIZE]) {
 
 const KnobSet aio_knobs = {
     .name = "aio",
-    .consumer = "DeepSpeed",
     .items = knobs,
     .n = LENGTH(knobs),
     .map_rows = BLOCK_SIZE,
@@ -83,8 +79,4 @@ bool aio_equal(Aio a, Aio b) {
 
 uint64_t aio_window_bytes(Aio aio) {
     return (uint64_t)aio.block_size * aio.queue_depth * aio.threads;
-}
-
-uint64_t aio_events(Aio aio, uint32_t ranks) {
-    return (uint64_t)ranks * HANDLES_PER_RANK * (aio.threads + 1) * aio.queue_depth;
 }

@@ -51,8 +51,7 @@ typedef LIST(Setting) SettingList;
 enum { SETTING_TEXT_SIZE = 256, KNOB_TEXT_SIZE = 64 };
 
 struct KnobSet {
-    const char *name;     /* Stored with each setting, so it never changes. */
-    const char *consumer; /* The program that takes these knobs, as in "DeepSpeed's defaults". */
+    const char *name; /* Stored with each setting, so it never changes. */
     const Knob *items;
     size_t n;
     size_t map_rows, map_columns; /* The two knobs that the heat map is drawn over. */

@@ -88,7 +88,7 @@ static json_object *encode_value(const Field *field, const void *value) {
     case AS_OBJECT:
         return schema_encode(field->schema, value);
     case AS_CUSTOM:
-        return field->codec->encode(value);
+        return field->view->encode(value);
     }
     return NULL;
 }
@@ -110,7 +110,7 @@ static json_object *encode_field(const Field *field, const void *parent) {
 }
 
 static bool field_applies(const Field *field, const void *parent) {
-    return !field->applies || field->applies((const char *)parent + field->offset);
+    return !field->shared || field->view->applies((const char *)parent + field->offset);
 }
 
 static int add_field(json_object *object, const Field *field, const void *parent) {
@@ -195,8 +195,8 @@ static int decode_value(const Field *field, json_object *json, Strictness strict
     case AS_CUSTOM:
         if (type != json_type_object)
             return -EINVAL;
-        if (field->codec)
-            return field->codec->decode(json, strictness, ret, error);
+        if (field->kind == AS_CUSTOM)
+            return field->view->decode(json, strictness, ret, error);
         return schema_decode(field->schema, json, strictness, ret, error);
     default:
         return decode_string(field, json, ret);
@@ -207,7 +207,7 @@ static int decode_value(const Field *field, json_object *json, Strictness strict
 static int decode_shared(const Field *field, json_object *json, Strictness strictness, void *parent,
                          Error *error) {
     if (!json)
-        return field->alias && !field->optional && is_absent(field, parent) ? -ENODATA : 0;
+        return field->alias_of && !field->optional && is_absent(field, parent) ? -EINVAL : 0;
     if (!is_absent(field, parent))
         return -EINVAL;
     int r = decode_value(field, json, strictness, (char *)parent + field->offset, error);
@@ -218,7 +218,7 @@ static int decode_shared(const Field *field, json_object *json, Strictness stric
 
 static int decode_field(const Field *field, json_object *json, Strictness strictness, void *parent,
                         Error *error) {
-    if (field->applies)
+    if (field->shared)
         return decode_shared(field, json, strictness, parent, error);
     if (!json)
         return field->optional ? 0 : -EINVAL;
@@ -257,15 +257,15 @@ int schema_decode(const Schema *schema, json_object *object, Strictness strictne
 
     FOR_FIELDS(field, schema) {
         error->message[0] = '\0';
-        int r = decode_field(field, json_object_object_get(object, field->name), strictness, ret,
-                             error);
+        json_object *json = json_object_object_get(object, field->name);
+        int r = decode_field(field, json, strictness, ret, error);
         if (r == 0)
             continue;
         schema_clear(schema, ret);
         if (r == -ENOMEM)
             return fail_memory(error);
         /* Where both of two fields are missing, the first is the better known. */
-        const char *name = r == -ENODATA ? field[-1].name : field->name;
+        const char *name = !json && field->alias_of ? field->alias_of : field->name;
         return fail(error, EINVAL, "%s%s%s", name, error->message[0] ? "." : "", error->message);
     }
     return 0;
@@ -298,7 +298,7 @@ static int copy_value(const Field *field, const void *value, void *ret) {
 int schema_copy(const Schema *schema, const void *value, void *ret) {
     memset(ret, 0, schema->size);
     FOR_FIELDS(field, schema) {
-        if (field->alias)
+        if (field->alias_of)
             continue;
         AnyList from = values_of(field, value);
         int r = field->max_items ? allocate_values(field, ret, from.n) : 0;
@@ -325,7 +325,7 @@ static bool equal_values(const Field *field, const void *a, const void *b) {
 
 bool schema_equal(const Schema *schema, const void *a, const void *b) {
     FOR_FIELDS(field, schema) {
-        if (field->alias)
+        if (field->alias_of)
             continue;
         AnyList left = values_of(field, a), right = values_of(field, b);
         if (left.n != right.n)
@@ -339,7 +339,7 @@ bool schema_equal(const Schema *schema, const void *a, const void *b) {
 
 void schema_clear(const Schema *schema, void *value) {
     FOR_FIELDS(field, schema) {
-        if (field->alias)
+        if (field->alias_of)
             continue;
         AnyList values = values_of(field, value);
         for (size_t i = 0; i < values.n; i++) {

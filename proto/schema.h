@@ -1,4 +1,5 @@
 /* One table for each message maps its struct to JSON and back, checks it, copies it and frees it.
+ * proto/generate writes the structs and the tables, as proto/wire.h.
  *
  * Zero means absent throughout: enums count from 1, and an optional field that is zero is null. */
 #pragma once
@@ -18,7 +19,7 @@ typedef enum FieldKind {
     AS_TEXT,     /* char[] */
     AS_STRING,   /* char *, owned */
     AS_OBJECT,   /* a struct in place, by `schema` */
-    AS_CUSTOM,   /* a struct in place that owns nothing, by `codec` */
+    AS_CUSTOM,   /* a struct in place that owns nothing, by `view` */
 } FieldKind;
 
 /* A boolean that may be left unsaid. */
@@ -27,11 +28,13 @@ typedef enum Tristate { TRISTATE_UNSET, TRISTATE_NO, TRISTATE_YES } Tristate;
 /* Requests are strict. Replies and stored documents may come from a later release. */
 typedef enum Strictness { REFUSE_UNKNOWN, IGNORE_UNKNOWN } Strictness;
 
-/* Maps a struct to a JSON object and back, as schema_encode() and schema_decode() do. */
-typedef struct Codec {
+/* A type of the wire that stands for some values of a C type. */
+typedef struct View {
+    bool (*applies)(const void *value);
+    /* For AS_CUSTOM, as schema_encode() and schema_decode(). */
     struct json_object *(*encode)(const void *value);
     int (*decode)(struct json_object *object, Strictness strictness, void *ret, Error *error);
-} Codec;
+} View;
 
 typedef struct Field {
     const char *name;
@@ -42,12 +45,11 @@ typedef struct Field {
     uint64_t min, max;        /* AS_INT. No `max` means whatever fits. */
     const char *const *names; /* From index 1, up to a NULL. */
     const Schema *schema;
-    const Codec *codec;
-
-    /* Two fields may share one member, and each is sent only for the values that it applies to.
-     * The other is then null if it is optional, and left out if not. The second is the alias. */
-    bool (*applies)(const void *value);
-    bool alias;
+    const View *view;
+    /* Two fields may share one member, and each is sent only for the values that its view applies
+     * to. The other is then null if it is optional, and left out if not. */
+    bool shared;
+    const char *alias_of; /* In the second of the two: the name of the first. */
 } Field;
 
 struct Schema {
@@ -55,31 +57,15 @@ struct Schema {
     const Field *fields; /* Up to one without a name. */
 };
 
-#define NAMED_FIELD(name_, Type, member, ...)                                                   \
-    {                                                                                           \
-        .name = (name_), .offset = offsetof(Type, member), .size = sizeof(((Type *)0)->member), \
-        .kind = __VA_ARGS__                                                                     \
-    }
-
-#define FIELD(Type, member, ...) NAMED_FIELD(#member, Type, member, __VA_ARGS__)
-
-#define LIST_FIELD(Type, member, most, ...)                                                  \
-    {                                                                                        \
-        .name = #member, .offset = offsetof(Type, member),                                   \
-        .size = sizeof(*((Type *)0)->member.items), .max_items = (most), .kind = __VA_ARGS__ \
-    }
-
-#define OF(Type) AS_OBJECT, .schema = &Type##_schema
-#define OPTIONAL .optional = true
+typedef LIST(uint32_t) NumberList;
+typedef LIST(uint64_t) IdList;
+typedef LIST(bool) FlagList;
 
 #define DECLARE_SCHEMA(Type)                       \
     extern const Schema Type##_schema;             \
     static inline void Type##_clear(void *value) { \
         schema_clear(&Type##_schema, value);       \
     }
-
-#define DEFINE_SCHEMA(Type, ...) \
-    const Schema Type##_schema = {sizeof(Type), (const Field[]){__VA_ARGS__, {0}}}
 
 /* A local that is cleared when it leaves scope. Initialise it with {0}. */
 #define SCOPED(Type) CLEANUP(Type##_clear) Type

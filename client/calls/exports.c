@@ -8,19 +8,17 @@ enum { PAGE_RESULTS = 200 };
 
 int export_fetch(Command *command, DeviceQuery query, Export *ret, Error *error) {
     SCOPED(Export) whole = {0};
-    query.jobs = true;
     query.limit = PAGE_RESULTS;
     do {
         SCOPED(ExportReply) page = {0};
-        int r = CALL(&command->link, "Export", DeviceQuery, &query, ExportReply, &page, error);
+        int r = CALL(&command->link, Export, &query, &page, error);
         if (r < 0)
             return r;
         if (!query.after) {
             whole = page.export;
             page.export = (Export){0};
         }
-        if (LIST_MOVE(whole.results, page.export.results) < 0)
-            return fail_memory(error);
+        must_succeed(LIST_MOVE(whole.results, page.export.results));
         if (whole.results.n > MAX_EXPORT_RESULTS)
             return fail(error, EFBIG,
                         "there are more results than the %d that an export holds; export one mount "
@@ -52,7 +50,7 @@ int export_import(Command *command, const ImportRequest *request, ImportReply *r
     for (size_t sent = 0; sent < all->n; sent += part.export.results.n) {
         part.export.results = take_batch(all, sent);
         SCOPED(ImportReply) outcomes = {0};
-        int r = CALL(&command->link, "Import", ImportRequest, &part, ImportReply, &outcomes, error);
+        int r = CALL(&command->link, Import, &part, &outcomes, error);
         if (r < 0 && sent > 0)
             return fail(
                 error, r,
@@ -60,14 +58,7 @@ int export_import(Command *command, const ImportRequest *request, ImportReply *r
                 error->message, sent);
         if (r < 0)
             return r;
-        if (LIST_MOVE(reply->results, outcomes.results) < 0)
-            return fail_memory(error);
+        must_succeed(LIST_MOVE(reply->results, outcomes.results));
     }
     return 0;
-}
-
-Section mount_section(const Mount *mount) {
-    if (!mount->configured)
-        return (Section){0};
-    return section_make(mount->name, &mount->workload, mount->job_options.n > 0, mount->pg_bindir);
 }

@@ -9,6 +9,3 @@ int export_fetch(Command *command, DeviceQuery query, Export *ret, Error *error)
 
 /* Sends the request's results in as many calls as they need. `reply` gains what became of each. */
 int export_import(Command *command, const ImportRequest *request, ImportReply *reply, Error *error);
-
-/* What the mount's section asks for. Zeros if it has none. */
-Section mount_section(const Mount *mount);

@@ -1,6 +1,6 @@
 #include "client/calls/follow.h"
 
-#include "render/names.h"
+#include "model/names.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -155,13 +155,10 @@ int follow_job(Command *command, uint64_t id, Job *ret, Error *error) {
 int fetch_runs(Command *command, const Job *job, RunList *runs, Error *error) {
     FOR_EACH(id, job->runs) {
         SCOPED(RunReply) reply = {0};
-        int r = CALL(&command->link, "GetRun", RunParameters, &(RunParameters){.run = *id},
-                     RunReply, &reply, error);
+        int r = CALL(&command->link, GetRun, &(RunParameters){.run = *id}, &reply, error);
         if (r < 0)
             return r;
-        Run *run = LIST_APPEND(*runs);
-        if (!run)
-            return fail_memory(error);
+        Run *run = LIST_ADD(*runs);
         *run = reply.run;
         reply.run = (Run){0};
     }
@@ -179,8 +176,7 @@ int collect_runs(Command *command, const Job *job, RunList *runs, Error *error) 
 
 int follow_cancel(Command *command, uint64_t id, Error *error) {
     SCOPED(JobReply) reply = {0};
-    int r = CALL(&command->link, "CancelJob", JobParameter, &(JobParameter){id}, JobReply, &reply,
-                 error);
+    int r = CALL(&command->link, CancelJob, &(JobParameter){id}, &reply, error);
     if (r < 0)
         return r;
     return fail(error, EINTR, "interrupted; job %ju is %s", (uintmax_t)id,

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/units.h"
-#include "client/cli/wrap.h"
+#include "client/document/wrap.h"
 
 void holds_print(const HoldList *holds) {
     FOR_EACH(hold, *holds) {

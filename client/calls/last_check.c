@@ -8,18 +8,17 @@ static int fetch_check(Command *command, char *path, uint64_t device_number, Run
     StudyQuery query = {.device_number = device_number, .kind = KIND_CHECK};
     query.path = path;
     SCOPED(StudyReply) reply = {0};
-    int r = CALL(&command->link, "GetStudy", StudyQuery, &query, StudyReply, &reply, error);
+    int r = CALL(&command->link, GetStudy, &query, &reply, error);
     if (r < 0)
         return r;
-    Run *run = LIST_APPEND(*runs);
-    if (!run)
-        return fail_memory(error);
+    Run *run = LIST_ADD(*runs);
     run->study = reply.study;
     reply.study = (Study){0};
     return 0;
 }
 
-static int fetch_configured(Command *command, const MountList *list, RunList *runs, Error *error) {
+static int fetch_configured(Command *command, const MountListing *list, RunList *runs,
+                            Error *error) {
     FOR_EACH(mount, list->mounts) {
         if (!mount->configured || !mount->check.run)
             continue;
@@ -41,7 +40,7 @@ static bool is_meant(const Mount *mount, const char *path, const RunList *runs) 
 }
 
 /* A failed check no longer counts once a sweep has shown that the drive works again. */
-static bool is_still_bad(const Check *check, const MountList *list) {
+static bool is_still_bad(const Check *check, const MountListing *list) {
     FOR_EACH(mount, list->mounts)
         if (check->failure[0] && mount->check.run == check->run)
             return mount->fault;
@@ -49,9 +48,9 @@ static bool is_still_bad(const Check *check, const MountList *list) {
 }
 
 int last_check_print(Command *command, char *path, uint64_t device_number, Error *error) {
-    SCOPED(MountList) list = {0};
+    SCOPED(MountListing) list = {0};
     SCOPED(RunsReply) found = {0};
-    int r = CALL(&command->link, "ListMounts", Nothing, NULL, MountList, &list, error);
+    int r = CALL(&command->link, ListMounts, NULL, &list, error);
     if (r < 0)
         return r;
     r = path ? fetch_check(command, path, device_number, &found.runs, error)
@@ -75,6 +74,6 @@ int last_check_print(Command *command, char *path, uint64_t device_number, Error
     FOR_EACH(run, found.runs)
         if (is_still_bad(&run->study.check, &list))
             status = EXIT_PROBLEM;
-    r = print_runs(command, &found.runs, !path, error);
-    return r < 0 ? r : (int)status;
+    print_runs(command, &found.runs, !path);
+    return (int)status;
 }

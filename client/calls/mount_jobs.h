@@ -1,12 +1,9 @@
-/* The training jobs and seeds of [mount] sections. The daemon reads no such file, so it names the
+/* The jobs and seeds of [mount] sections. The daemon reads no such file, so it names the
  * files and tunectl describes them. */
 #pragma once
 
 #include "client/cli/command.h"
-#include "proto/upkeep.h"
-
-/* Reads the files that the mount's job_options name. */
-int mount_job_describe(const Mount *mount, TrainingJob *ret, Error *error);
+#include "proto/wire.h"
 
 /* Adds the job and the seed of each mount that the request is for. What cannot be read is reported
  * on stderr and left out, so that it costs no other mount its answer. */

@@ -1,46 +1,30 @@
 #include "client/calls/mount_options.h"
 
 #include "base/files.h"
-
-#define TRANSFER_CONSUMER "transfer"
-
-static const char *configured_profile(const Mount *mount) {
-    if (mount->job_options.n > 0)
-        return TRAINING_CONSUMER;
-    return mount->workload.consumer[0] ? mount->workload.consumer : TRANSFER_CONSUMER;
-}
+#include "base/memory.h"
 
 /* NULL if the options leave it open. */
-static const char *typed_profile(const Arguments *typed) {
+static const Consumer *typed_consumer(const Arguments *typed) {
     if (option_text(typed, "for"))
-        return option_text(typed, "for");
-    if (option_text(typed, "ds-config"))
-        return TRAINING_CONSUMER;
-    if (option_text(typed, "clients") || option_text(typed, "pg-bindir"))
-        return POSTGRES_CONSUMER;
-    return option_text(typed, "io-size") ? TRANSFER_CONSUMER : NULL;
+        return consumer_find(option_text(typed, "for"));
+    FOR_EACH_CONSUMER(consumer)
+        if (option_first_given(typed, consumer->options))
+            return consumer;
+    return option_text(typed, "io-size") ? consumers[0] : NULL;
 }
 
-/* Pairs of an option of a section, and a typed one that stands in its place. Grids and sustained
- * sweeps have larger budgets of their own. */
-static const struct {
-    const char *configured, *typed;
-} displaced_by[] = {
-    {"ranks", "clients"},          {"no-read", "no-write"},       {"no-write", "no-read"},
-    {"model", "parameters"},       {"parameters", "model"},       {"sustained", "together"},
-    {"sustained", "exhaustive"},   {"sustained", "sweep-config"}, {"time", "exhaustive"},
-    {"time", "sweep-config"},      {"time", "sustained"},         {"max-write", "exhaustive"},
-    {"max-write", "sweep-config"}, {"max-write", "sustained"},
-};
-
-static bool is_displaced(const Arguments *typed, const char *word) {
-    char name[NAME_SIZE];
-    TEXT_SET(name, word + strlen("--"));
-    name[strcspn(name, "=")] = '\0';
-    for (size_t i = 0; i < LENGTH(displaced_by); i++)
-        if (streq(displaced_by[i].configured, name) && option_text(typed, displaced_by[i].typed))
+static bool is_displaced(const Arguments *typed, const Option *option) {
+    FOR_EACH(given, typed->given)
+        if (streq(given->option->name, option->name) ||
+            streq(given->option->name, option->rival ?: "") ||
+            streq(given->option->rival ?: "", option->name))
             return true;
-    return option_text(typed, name);
+    bool is_grid = option_text(typed, "exhaustive") || option_text(typed, "sweep-config");
+    if (streq(option->name, "sustained"))
+        return is_grid || option_text(typed, "together");
+    /* Grids and sustained sweeps have larger budgets of their own. */
+    bool is_budget = streq(option->name, "time") || streq(option->name, "max-write");
+    return is_budget && (is_grid || option_text(typed, "sustained"));
 }
 
 /* Exact, unlike the rounded sizes that are printed elsewhere. */
@@ -56,7 +40,7 @@ static const char *time_word(uint64_t usec, char buffer[PATH_MAX]) {
     return path_format(buffer, "--time=%jums", (uintmax_t)(usec / MSEC));
 }
 
-static int list_section(const Mount *mount, StringList *words) {
+static void list_section(const Mount *mount, StringList *words) {
     const WorkloadOptions *workload = &mount->workload;
     bool has_job = mount->job_options.n > 0;
     const struct {
@@ -70,52 +54,41 @@ static int list_section(const Mount *mount, StringList *words) {
         {workload->read == TRISTATE_NO, "--no-read"},
         {workload->write == TRISTATE_NO, "--no-write"},
         {workload->mode == MODE_SUSTAINED, "--sustained"},
-        {mount->pg_bindir != NULL, PATH("--pg-bindir=%s", mount->pg_bindir ?: "")},
         {mount->time_usec > 0, time_word(mount->time_usec, (char[PATH_MAX]){0})},
         {mount->max_write_bytes > 0,
          size_word("max-write", mount->max_write_bytes, (char[PATH_MAX]){0})},
     };
     for (size_t i = 0; i < LENGTH(keys); i++)
-        if (keys[i].is_set && string_list_add(words, keys[i].word) < 0)
-            return -ENOMEM;
+        if (keys[i].is_set)
+            strings_add(words, keys[i].word);
     FOR_EACH(word, mount->job_options)
-        if (string_list_add(words, *word) < 0)
-            return -ENOMEM;
-    return 0;
+        strings_add(words, *word);
 }
 
 /* A sweep for another consumer takes only the node's ranks, which a database does not have. */
-static bool applies(const Mount *mount, const Arguments *typed, const char *word) {
-    const char *configured = configured_profile(mount);
-    const char *wanted = typed_profile(typed);
-    if (!wanted || streq(wanted, configured))
+static bool applies(const Mount *mount, const Arguments *typed, const Option *option) {
+    const Consumer *configured = consumer_find(mount->workload.consumer);
+    const Consumer *wanted = typed_consumer(typed);
+    if (!wanted || wanted == configured)
         return true;
-    return starts_with(word, "--ranks=") && !streq(wanted, POSTGRES_CONSUMER) &&
-           !streq(configured, POSTGRES_CONSUMER);
+    return streq(option->name, "ranks") && configured && !configured->rank_noun &&
+           !wanted->rank_noun;
 }
 
 int mount_options_merge(const Mount *mount, const Arguments *typed, const Option *const *tables,
                         MountOptions *options, Error *error) {
     CLEANUP(string_list_clear) StringList section = {0};
-    if (list_section(mount, &section) < 0)
-        return fail_memory(error);
+    list_section(mount, &section);
     FOR_EACH(word, section) {
-        if (!applies(mount, typed, *word) || is_displaced(typed, *word))
-            continue;
-        if (string_list_add(&options->words, *word) < 0)
-            return fail_memory(error);
-        char *const one[] = {options->words.items[options->words.n - 1], NULL};
-        int r = arguments_parse(&options->arguments, one, tables, false, error);
-        if (r < 0)
-            return r;
+        const char *name = *word + strlen("--");
+        const Option *option = options_find(tables, name, strcspn(name, "="));
+        if (!option || (applies(mount, typed, option) && !is_displaced(typed, option)))
+            strings_add(&options->words, *word);
     }
-    FOR_EACH(given, typed->given) {
-        Given *copy = LIST_APPEND(options->arguments.given);
-        if (!copy)
-            return fail_memory(error);
-        *copy = *given;
-    }
-    return 0;
+    int r = arguments_add_words(&options->arguments, &options->words, tables, error);
+    FOR_EACH(given, typed->given)
+        *LIST_ADD(options->arguments.given) = *given;
+    return r;
 }
 
 void mount_options_done(MountOptions *options) {

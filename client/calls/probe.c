@@ -1,8 +1,8 @@
 #include "client/calls/probe.h"
 
 int probe_missing(Command *command, Error *error) {
-    SCOPED(MountList) list = {0};
-    int r = CALL(&command->link, "ListMounts", Nothing, NULL, MountList, &list, error);
+    SCOPED(MountListing) list = {0};
+    int r = CALL(&command->link, ListMounts, NULL, &list, error);
     if (r < 0)
         return r;
     ExitStatus status = EXIT_DONE;
@@ -22,8 +22,7 @@ static int probe_mount(Command *command, const Mount *mount, Findings *findings,
         return 0;
     }
     SCOPED(Findings) found = {0};
-    int r = CALL(&command->link, "Diagnose", PathParameter, &(PathParameter){mount->path}, Findings,
-                 &found, error);
+    int r = CALL(&command->link, Diagnose, &(PathParameter){mount->path}, &found, error);
     /* A filesystem that has shut down cannot even be looked at. */
     if (r == -ENOTSUP || r == -ENOENT) {
         findings_add(findings, SEVERITY_PROBLEM, CANNOT_WRITE, NULL, "%s", error->message);
@@ -37,8 +36,8 @@ static int probe_mount(Command *command, const Mount *mount, Findings *findings,
 }
 
 int probe_mounts(Command *command, Findings *findings, Error *error) {
-    SCOPED(MountList) list = {0};
-    int r = CALL(&command->link, "ListMounts", Nothing, NULL, MountList, &list, error);
+    SCOPED(MountListing) list = {0};
+    int r = CALL(&command->link, ListMounts, NULL, &list, error);
     FOR_EACH(mount, list.mounts) {
         Error failure;
         int probed = mount->configured ? probe_mount(command, mount, findings, &failure) : 0;

@@ -4,11 +4,11 @@
 #include "client/calls/mount_options.h"
 #include "client/cli/mount_name.h"
 #include "client/cli/paths.h"
-#include "consumers/deepspeed/client/job/options.h"
 
 static void options_done(SweepOptions *options) {
     subject_done(&options->subject);
-    sweep_file_clear(&options->file);
+    Grid_clear(&options->file.grid);
+    free(options->file.ranks.items);
 }
 
 void sweep_requests_done(SweepRequests *requests) {
@@ -35,12 +35,11 @@ static int read_options(const Arguments *arguments, size_t n_operands, SweepOpti
     if (r == 0)
         r = label_read(arguments, request->label, error);
     if (r == 0 && file)
-        r = sweep_file_read(file, &options->file, error);
+        r = client_of(consumers[0])->read_sweep_file(file, &options->file, error);
     if (r < 0)
         return r;
     request->workload = subject->workload;
-    request->training = subject->job;
-    request->pg_bindir = subject->pg_bindir[0] ? subject->pg_bindir : NULL;
+    request->inputs = subject->inputs;
     request->exhaustive = option_text(arguments, "exhaustive");
     request->unless_held = option_text(arguments, "unless-held");
     request->grid = options->file.grid;
@@ -65,7 +64,8 @@ static int find_job_directory(const Arguments *typed, SweepRequests *requests, E
         r = resolve_directory(directory, "sweep", path, error);
     if (r < 0)
         return r;
-    return string_list_add(&requests->paths, path) < 0 ? fail_memory(error) : 0;
+    strings_add(&requests->paths, path);
+    return 0;
 }
 
 static int find_directories(Command *command, SweepRequests *requests, Error *error) {
@@ -81,8 +81,7 @@ static int find_directories(Command *command, SweepRequests *requests, Error *er
             int usage = read_typed(typed, requests, error);
             return usage < 0 ? usage : r;
         }
-        if (string_list_add(&requests->paths, path) < 0)
-            return fail_memory(error);
+        strings_add(&requests->paths, path);
     }
     return 0;
 }
@@ -96,9 +95,13 @@ static void tell_of_section(const Mount *mount, const StringList *words) {
 
 static bool keeps_sections_job(const Mount *mount, const Arguments *typed,
                                const MountOptions *merged) {
-    return mount->job_options.n > 0 && option_text(&merged->arguments, "ds-config") &&
-           !option_text(typed, "ds-config") && !model_options_given(typed) &&
-           !option_text(typed, "nodes") && !option_text(typed, "ranks") &&
+    if (!mount_reads_files(mount))
+        return false;
+    const Option *options = consumer_find(mount->workload.consumer)->options;
+    for (const Option *option = options; option->name; option++)
+        if (!option->keeps_job && option_text(typed, option->name))
+            return false;
+    return option_first_given(&merged->arguments, options) && !option_text(typed, "ranks") &&
            !option_text(typed, "sweep-config");
 }
 
@@ -126,9 +129,7 @@ static int add_requests(SweepRequests *requests, SweepOptions *options, size_t i
     if (options->request.workload.ranks || ranks.n == 0)
         ranks = (NumberList){.items = &options->request.workload.ranks, .n = 1};
     FOR_EACH(count, ranks) {
-        SweepRequest *added = LIST_APPEND(requests->list);
-        if (!added)
-            return -ENOMEM;
+        SweepRequest *added = LIST_ADD(requests->list);
         *added = options->request;
         added->paths.items = requests->paths.items + index;
         added->workload.ranks = *count;
@@ -136,19 +137,17 @@ static int add_requests(SweepRequests *requests, SweepOptions *options, size_t i
     return 0;
 }
 
-int sweep_requests_read(Command *command, const Option *const *tables, SweepRequests *requests,
-                        Error *error) {
+int sweep_requests_read(Command *command, SweepRequests *requests, Error *error) {
     int r = find_directories(command, requests, error);
     if (r < 0)
         return r;
     /* Directories that are swept together take the options of the first. */
     for (size_t index = 0; index < requests->paths.n;) {
         SweepOptions *options = NULL;
-        r = choose_options(&command->arguments, tables, requests, index, &options, error);
+        r = choose_options(&command->arguments, command->options, requests, index, &options, error);
         if (r < 0)
             return r;
-        if (add_requests(requests, options, index) < 0)
-            return fail_memory(error);
+        must_succeed(add_requests(requests, options, index));
         index += options->request.paths.n;
     }
     return 0;

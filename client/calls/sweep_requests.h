@@ -3,7 +3,6 @@
 
 #include "client/calls/subject.h"
 #include "client/cli/command.h"
-#include "consumers/transfer/client/sweep_file.h"
 
 /* One set of options, with the files that they name. */
 typedef struct SweepOptions {
@@ -21,7 +20,5 @@ typedef struct SweepRequests {
     SweepOptions configured[MAX_PATHS]; /* For each path whose mount's section adds options. */
 } SweepRequests;
 
-/* `tables` are the verb's options. */
-int sweep_requests_read(Command *command, const Option *const *tables, SweepRequests *requests,
-                        Error *error);
+int sweep_requests_read(Command *command, SweepRequests *requests, Error *error);
 void sweep_requests_done(SweepRequests *requests);

@@ -1,28 +1,39 @@
 #include "client/cli/command.h"
 
-int print_object(Command *command, json_object *object, Error *error) {
-    const char *text = object ? json_pretty(object) : NULL;
-    if (text)
-        command->printed_json = puts(text) >= 0;
+void print_object(Command *command, json_object *object) {
+    command->printed_json = puts(must(json_pretty(object))) >= 0;
     json_object_put(object);
-    return text ? 0 : fail_memory(error);
 }
 
-int json_append(json_object *array, const Schema *schema, const void *value) {
-    AUTO_JSON json_object *item = schema_encode(schema, value);
-    if (!array || !item || json_object_array_add(array, item) < 0)
-        return -ENOMEM;
-    TAKE(item);
-    return 0;
+void json_append(json_object *array, const Schema *schema, const void *value) {
+    must_succeed(json_object_array_add(must(array), must(schema_encode(schema, value))));
 }
 
-int print_list(Command *command, json_object *array, const char *key, bool always, Error *error) {
-    if (array && json_object_array_length(array) == 1 && !always)
-        return print_object(command, json_object_get(json_object_array_get_idx(array, 0)), error);
-    AUTO_JSON json_object *object = json_object_new_object();
-    if (json_add(object, key, json_object_get(array)) < 0)
-        return fail_memory(error);
-    return print_object(command, TAKE(object), error);
+void print_list(Command *command, json_object *array, const char *key, bool always) {
+    if (json_object_array_length(must(array)) == 1 && !always) {
+        print_object(command, json_object_get(json_object_array_get_idx(array, 0)));
+        return;
+    }
+    json_object *object = json_object_new_object();
+    must_succeed(json_add(object, key, json_object_get(array)));
+    print_object(command, object);
+}
+
+const Option style_options[] = {
+    {"format", "NAME", "text, csv or markdown (text)"},
+    {0},
+};
+
+int style_options_read(const Command *command, Document *ret, Error *error) {
+    static const char *const names[] = {"", "text", "csv", "markdown", NULL};
+    static const Renderer *const renderers[] = {&text_renderer, &text_renderer, &csv_renderer,
+                                                &markdown_renderer};
+    if (command->json && option_text(&command->arguments, "format"))
+        return fail(error, EINVAL, "--json does not go with --format");
+    unsigned chosen = 0;
+    int r = option_choice(&command->arguments, "format", names, &chosen, error);
+    *ret = (Document){.out = stdout, .renderer = renderers[chosen]};
+    return r;
 }
 
 const char *format_time(uint64_t seconds, char *buffer) {

@@ -8,6 +8,8 @@
 #include "client/cli/link.h"
 #include "client/cli/notice.h"
 #include "client/cli/options.h"
+#include "client/document/document.h"
+#include "model/mount.h"
 
 typedef enum ExitStatus {
     EXIT_DONE = 0,
@@ -22,6 +24,7 @@ typedef enum ExitStatus {
 typedef struct Command {
     Arguments arguments;
     bool json;
+    const Option *options[MAX_OPTION_TABLES]; /* All the tables of the verb. */
     Link link;
     bool printed_json;
     bool interrupted; /* By Ctrl-C, so the program ends as if by that signal. */
@@ -31,6 +34,8 @@ typedef struct Verb {
     const char *name, *operands, *summary, *details, *example;
     size_t least_operands, most_operands;
     const Option *options[10]; /* Tables, up to a NULL. */
+    bool takes_consumers;      /* It also takes each consumer's options. */
+    bool chooses_result;       /* Its help describes options as they choose among stored results. */
     /* Returns an ExitStatus, or an errno: -EINVAL for wrong usage, -ENODATA for no result, and
      * -EBUSY if it could not run now. */
     int (*run)(Command *command, Error *error);
@@ -38,21 +43,23 @@ typedef struct Verb {
 
 extern const Verb sweep_verb, recommend_verb, register_verb, unregister_verb, mounts_verb,
     status_verb, jobs_verb, watch_verb, cancel_verb, history_verb, show_verb, autotune_verb,
-    hold_verb, release_verb, deepspeed_verb, doctor_verb, export_verb, import_verb, fleet_verb,
-    facts_verb, bench_verb, check_verb, compare_verb, diff_verb, report_verb, pin_verb, forget_verb;
+    hold_verb, release_verb, doctor_verb, export_verb, import_verb, fleet_verb, facts_verb,
+    bench_verb, check_verb, compare_verb, diff_verb, report_verb, pin_verb, forget_verb;
 
-/* The one document that --json promises. Takes over the object; NULL means out of memory. */
-int print_object(Command *command, json_object *object, Error *error);
+/* The one document that --json promises. It takes over the object. */
+void print_object(Command *command, json_object *object);
 
-static inline int print_json(Command *command, const Schema *schema, const void *value,
-                             Error *error) {
-    return print_object(command, schema_encode(schema, value), error);
+static inline void print_json(Command *command, const Schema *schema, const void *value) {
+    print_object(command, must(schema_encode(schema, value)));
 }
 
-int json_append(json_object *array, const Schema *schema, const void *value);
-
+void json_append(json_object *array, const Schema *schema, const void *value);
 /* The array under `key`; or its one item as it is, unless `always`. */
-int print_list(Command *command, json_object *array, const char *key, bool always, Error *error);
+void print_list(Command *command, json_object *array, const char *key, bool always);
+
+/* --format, for the verbs that print tables. It gives a document on stdout. */
+extern const Option style_options[];
+int style_options_read(const Command *command, Document *ret, Error *error);
 
 /* Local time, to the minute. */
 const char *format_time(uint64_t seconds, char *buffer);

@@ -14,8 +14,10 @@ typedef struct Link {
 int link_call(Link *link, const char *method, const Schema *in_schema, const void *in,
               const Schema *out_schema, void *out, Error *error);
 
-#define CALL(link, method, In, in, Out, out, error) \
-    link_call((link), (method), &In##_schema, (in), &Out##_schema, (out), (error))
+/* The compiler holds `in` and `out` against the method's own structs. */
+#define CALL(link, Name, in, out, error)                                                     \
+    link_call((link), #Name, &Name##_in_schema, (const Name##_in *){in}, &Name##_out_schema, \
+              (Name##_out *){out}, (error))
 
 /* The two halves of a streaming call. link_receive() returns 1 if more will follow. */
 int link_send(Link *link, const char *method, const Schema *schema, const void *in, bool more,

@@ -3,7 +3,8 @@
 #include "base/text.h"
 #include "client/cli/paths.h"
 
-static int fail_unknown(const MountList *list, const char *typed, const char *verb, Error *error) {
+static int fail_unknown(const MountListing *list, const char *typed, const char *verb,
+                        Error *error) {
     char names[256] = "";
     FOR_EACH(mount, list->mounts)
         TEXT_APPEND(names, "%s%s", names[0] ? ", " : "; the mounts are ", mount->name);
@@ -17,9 +18,9 @@ int resolve_directory_or_mount(Link *link, const char *typed, const char *verb, 
     if (as_directory == 0 || as_directory == -EIO || !typed[0] || strchr(typed, '/'))
         return as_directory;
 
-    SCOPED(MountList) list = {0};
+    SCOPED(MountListing) list = {0};
     Error lookup;
-    int r = CALL(link, "ListMounts", Nothing, NULL, MountList, &list, &lookup);
+    int r = CALL(link, ListMounts, NULL, &list, &lookup);
     if (r < 0)
         return fail(error, r, "%s. If it is a mount's name: %s", error->message, lookup.message);
     FOR_EACH(mount, list.mounts) {

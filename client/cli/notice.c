@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "client/cli/wrap.h"
+#include "client/document/wrap.h"
 
 #define PREFIX "tunectl: "
 

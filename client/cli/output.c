@@ -1,11 +1,11 @@
 #include "client/cli/output.h"
 
 #include <fcntl.h>
-#include <regex.h>
 #include <sys/stat.h>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "client/cli/consumers.h"
 #include "client/cli/notice.h"
 
 /* Nothing that tunectl writes is as large. */
@@ -76,7 +76,7 @@ int output_file_back_up(const OutputFile *file, char ret[PATH_MAX], Error *error
 }
 
 FILE *draft_open(Draft *draft) {
-    draft->stream = open_memstream(&draft->text, &draft->size);
+    draft->stream = must(open_memstream(&draft->text, &draft->size));
     return draft->stream;
 }
 
@@ -86,36 +86,20 @@ void draft_done(Draft *draft) {
     free(draft->text);
 }
 
-static bool matches(const char *text, const char *pattern) {
-    regex_t expression;
-    if (regcomp(&expression, pattern, REG_EXTENDED | REG_NOSUB) != 0)
-        return false;
-    bool found = regexec(&expression, text, 0, NULL, 0) == 0;
-    regfree(&expression);
-    return found;
-}
-
 /* The remedy follows from what the file is, whatever was to be written over it. */
 static int refuse(const OutputFile *file, OutputKind kind, Error *error) {
-    const char *name = QUOTED(file->name);
-    const char *remedy = "name another file, or remove this one first";
-    const char *merge = PATH("to edit a DeepSpeed config, run: tunectl deepspeed merge %s", name);
-    const char *include =
-        PATH("to edit a PostgreSQL configuration, write the advice to a file aiotune.conf beside "
-             "it, and run: echo \"include 'aiotune.conf'\" >>%s",
-             name);
-    if (matches(file->text, "zero_optimization|train_(micro_)?batch_size|\"aio\""))
-        remedy = merge;
-    else if (matches(file->text, "shared_buffers|max_connections|listen_addresses") ||
-             starts_with(path_last_name(file->name), "postgresql."))
-        remedy = include;
+    char buffer[PATH_MAX];
+    const char *remedy = NULL;
+    FOR_EACH_CONSUMER(consumer)
+        if (!remedy && client_of(consumer)->how_to_edit)
+            remedy = client_of(consumer)->how_to_edit(file->name, file->text, buffer);
     return fail(error, EEXIST, "%s is not just %s, so it is left as it is; %s", file->name,
-                kind.noun, remedy);
+                kind.noun, remedy ?: "name another file, or remove this one first");
 }
 
 int draft_deliver(Draft *draft, const char *path, OutputKind kind, Error *error) {
     if (fflush(draft->stream) != 0 || ferror(draft->stream))
-        return fail_memory(error);
+        out_of_memory();
     if (!path) {
         fputs(draft->text, stdout);
         return 0;
@@ -124,7 +108,7 @@ int draft_deliver(Draft *draft, const char *path, OutputKind kind, Error *error)
     int r = output_file_open(path, &file, error);
     if (r < 0)
         return r;
-    if (file.text && !(file.is_text && matches(file.text, kind.pattern)))
+    if (file.text && !(file.is_text && text_matches(file.text, kind.pattern)))
         return refuse(&file, kind, error);
     r = output_file_write(&file, draft->text, error);
     return MIN(r, 0);

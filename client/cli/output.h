@@ -42,7 +42,6 @@ typedef struct Draft {
     size_t size;
 } Draft;
 
-/* NULL without memory. */
 FILE *draft_open(Draft *draft);
 void draft_done(Draft *draft);
 

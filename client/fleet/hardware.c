@@ -3,43 +3,37 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "render/names.h"
+#include "model/names.h"
 
 /* A kind with enough drives to be judged is odd only if another is this many times as common. */
 enum { RARITY = 10 };
 
-static int add_drive(Drives *drives, const Export *export, const char *mount, const Drive *seen) {
+static void add_drive(Drives *drives, const Export *export, const char *mount, const Drive *seen) {
     Drive *drive = NULL;
     FOR_EACH(known, *drives)
         if (streq(known->host, export->host) && streq(known->mount, mount))
             drive = known;
     if (drive && drive->seen_at > seen->seen_at)
-        return 0;
+        return;
     if (!drive)
-        drive = LIST_APPEND(*drives);
-    if (!drive)
-        return -ENOMEM;
+        drive = LIST_ADD(*drives);
     *drive = *seen;
     TEXT_SET(drive->host, export->host);
     TEXT_SET(drive->mount, mount);
-    return 0;
 }
 
-int drives_add(Drives *drives, const Export *export, const char *file) {
+void drives_add(Drives *drives, const Export *export, const char *file) {
     FOR_EACH(result, export->results) {
         const Result *found = &result->result;
         Drive seen = {.file = file, .seen_at = found->measured_at, .device = found->device};
-        if (add_drive(drives, export, result->mount, &seen) < 0)
-            return -ENOMEM;
+        add_drive(drives, export, result->mount, &seen);
     }
     FOR_EACH(exported, export->checks) {
         Drive seen = {
             .file = file, .seen_at = exported->check.measured_at, .device = exported->device};
         TEXT_SET(seen.failure, exported->check.failure);
-        if (add_drive(drives, export, exported->mount, &seen) < 0)
-            return -ENOMEM;
+        add_drive(drives, export, exported->mount, &seen);
     }
-    return 0;
 }
 
 /* What other hosts have in this drive's place: under the same name, or made of the same model.
@@ -72,7 +66,7 @@ static uint64_t count_members(const char *layout) {
     return most;
 }
 
-static int note_odd(const Drive *own, const Drive *usual, FleetReport *report) {
+static void note_odd(const Drive *own, const Drive *usual, FleetReport *report) {
     const Device *has = &own->device;
     const Device *others_have = &usual->device;
     uint64_t missing = less_by(count_members(others_have->layout), count_members(has->layout));
@@ -80,10 +74,9 @@ static int note_odd(const Drive *own, const Drive *usual, FleetReport *report) {
     const char *difference = degraded
                                  ? PATH("lacks %ju member%s", (uintmax_t)missing, PLURAL(missing))
                                  : PATH("has another %s", device_kind_differs(has, others_have));
-    return report_note(degraded ? &report->degraded : &report->odd, own->host, own->file,
-                       own->mount,
-                       PATH("%s: it is (%s), and %zu others are (%s)", difference, KIND_TEXT(has),
-                            usual->n_alike, KIND_TEXT(others_have)));
+    report_note(degraded ? &report->degraded : &report->odd, own->host, own->file, own->mount,
+                PATH("%s: it is (%s), and %zu others are (%s)", difference, KIND_TEXT(has),
+                     usual->n_alike, KIND_TEXT(others_have)));
 }
 
 static void sort_into_kinds(Drives *drives) {
@@ -96,18 +89,14 @@ static void sort_into_kinds(Drives *drives) {
         drive->n_alike = drives->items[drive->kind].n_alike;
 }
 
-int drives_judge(Drives *drives, FleetReport *report) {
-    AUTO_FREE bool *host_has = calloc(drives->n + 1, sizeof *host_has);
-    if (!host_has)
-        return -ENOMEM;
+void drives_judge(Drives *drives, FleetReport *report) {
+    AUTO_FREE bool *host_has = must(calloc(drives->n + 1, sizeof *host_has));
     sort_into_kinds(drives);
     FOR_EACH(drive, *drives) {
-        if (drive->failure[0] && report_note(&report->failing, drive->host, drive->file,
-                                             drive->mount, drive->failure) < 0)
-            return -ENOMEM;
+        if (drive->failure[0])
+            report_note(&report->failing, drive->host, drive->file, drive->mount, drive->failure);
         const Drive *usual = find_usual(drives, drive, host_has);
-        if (usual && note_odd(drive, usual, report) < 0)
-            return -ENOMEM;
+        if (usual)
+            note_odd(drive, usual, report);
     }
-    return 0;
 }

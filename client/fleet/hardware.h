@@ -21,6 +21,6 @@ static inline void drives_done(Drives *drives) {
 }
 
 /* Keeps one for each host and mount: the latest. */
-int drives_add(Drives *drives, const Export *export, const char *file);
+void drives_add(Drives *drives, const Export *export, const char *file);
 
-int drives_judge(Drives *drives, FleetReport *report);
+void drives_judge(Drives *drives, FleetReport *report);

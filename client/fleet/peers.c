@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/numbers.h"
-#include "render/names.h"
+#include "model/names.h"
 
 /* Slow means that the whole interval lies this far below the median, or further where peers
  * scatter. */
@@ -35,38 +35,35 @@ typedef struct Measurement {
     Rate read, write;
 } Measurement;
 
-static int add_peer(Peers *peers, const Export *export, const char *file,
-                    const Measurement *measured) {
-    Peer *peer = LIST_APPEND(*peers);
-    if (!peer)
-        return -ENOMEM;
+static void add_peer(Peers *peers, const Export *export, const char *file,
+                     const Measurement *measured) {
+    Peer *peer = LIST_ADD(*peers);
     const char *workload = PATH("%s%s", WORKLOAD_TEXT(measured->workload), measured->variant);
     *peer = (Peer){
-        .kind = strdup(PATH("%s; %s", KIND_TEXT(measured->device), workload)),
+        .kind = must(strdup(PATH("%s; %s", KIND_TEXT(measured->device), workload))),
         .job = measured->workload->job,
-        .workload = strdup(workload),
-        .file = strdup(file),
-        .host = strdup(export->host),
-        .mount = strdup(measured->mount),
-        .device_id = strdup(measured->device->id),
+        .workload = must(strdup(workload)),
+        .file = must(strdup(file)),
+        .host = must(strdup(export->host)),
+        .mount = must(strdup(measured->mount)),
+        .device_id = must(strdup(measured->device->id)),
         .measured_at = measured->measured_at,
         .rates = {[DIRECTION_READ] = measured->read, [DIRECTION_WRITE] = measured->write},
     };
-    bool whole =
-        peer->kind && peer->workload && peer->file && peer->host && peer->mount && peer->device_id;
-    return whole ? 0 : -ENOMEM;
 }
 
-static int add_result(Peers *peers, const Export *export, const char *file, const Exported *result,
-                      FleetReport *report) {
+static void add_result(Peers *peers, const Export *export, const char *file, const Exported *result,
+                       FleetReport *report) {
     const Result *found = &result->result;
     if (found->source == SOURCE_IMPORTED) {
         report->imported++;
-        return 0;
+        return;
     }
-    if (was_busy(&found->warnings))
-        return report_note(&report->busy, export->host, file, result->mount, NULL);
-    uint32_t major = found->postgres.server.major;
+    if (was_busy(&found->warnings)) {
+        report_note(&report->busy, export->host, file, result->mount, NULL);
+        return;
+    }
+    uint32_t major = result_program(found)->major;
     Measurement measured = {.mount = result->mount,
                             .device = &found->device,
                             .workload = &found->workload,
@@ -74,16 +71,18 @@ static int add_result(Peers *peers, const Export *export, const char *file, cons
                             .measured_at = found->measured_at,
                             .read = found->read,
                             .write = found->write};
-    return add_peer(peers, export, file, &measured);
+    add_peer(peers, export, file, &measured);
 }
 
-static int add_check(Peers *peers, const Export *export, const char *file,
-                     const ExportedCheck *exported, FleetReport *report) {
+static void add_check(Peers *peers, const Export *export, const char *file,
+                      const ExportedCheck *exported, FleetReport *report) {
     const Check *check = &exported->check;
     if (check->failure[0])
-        return 0;
-    if (exported->busy)
-        return report_note(&report->busy, export->host, file, exported->mount, NULL);
+        return;
+    if (exported->busy) {
+        report_note(&report->busy, export->host, file, exported->mount, NULL);
+        return;
+    }
     Measurement measured = {.mount = exported->mount,
                             .device = &exported->device,
                             .workload = &check->workload,
@@ -91,17 +90,14 @@ static int add_check(Peers *peers, const Export *export, const char *file,
                             .measured_at = check->measured_at,
                             .read = check->read,
                             .write = check->write};
-    return add_peer(peers, export, file, &measured);
+    add_peer(peers, export, file, &measured);
 }
 
-int peers_add(Peers *peers, const Export *export, const char *file, FleetReport *report) {
+void peers_add(Peers *peers, const Export *export, const char *file, FleetReport *report) {
     FOR_EACH(result, export->results)
-        if (add_result(peers, export, file, result, report) < 0)
-            return -ENOMEM;
+        add_result(peers, export, file, result, report);
     FOR_EACH(check, export->checks)
-        if (add_check(peers, export, file, check, report) < 0)
-            return -ENOMEM;
-    return 0;
+        add_check(peers, export, file, check, report);
 }
 
 static int compare_kinds(const Peer *a, const Peer *b) {
@@ -141,10 +137,8 @@ static void keep_newest(Peers *peers) {
     peers->n = kept;
 }
 
-static int judge_direction(const Peer *peers, size_t n, Direction d, PeerGroup *group) {
-    AUTO_FREE double *values = calloc(n, sizeof *values);
-    if (!values)
-        return -ENOMEM;
+static void judge_direction(const Peer *peers, size_t n, Direction d, PeerGroup *group) {
+    AUTO_FREE double *values = must(calloc(n, sizeof *values));
     for (size_t i = 0; i < n; i++)
         values[i] = (double)peers[i].rates[d].bytes_per_second;
     double middle = median(values, n);
@@ -162,40 +156,29 @@ static int judge_direction(const Peer *peers, size_t n, Direction d, PeerGroup *
                               .direction = d,
                               .rate = peer->rates[d],
                               .median_bytes_per_second = (uint64_t)middle};
-        SlowDrive *drive = LIST_APPEND(group->slow);
-        if (!drive || schema_copy(&SlowDrive_schema, &borrowed, drive) < 0)
-            return -ENOMEM;
+        must_succeed(schema_copy(&SlowDrive_schema, &borrowed, LIST_ADD(group->slow)));
     }
-    return 0;
 }
 
-static int judge_group(const Peer *peers, size_t n, PeerGroup *group) {
-    group->kind = strdup(peers->kind);
-    if (!group->kind)
-        return -ENOMEM;
+static void judge_group(const Peer *peers, size_t n, PeerGroup *group) {
+    group->kind = must(strdup(peers->kind));
     group->drives = (uint32_t)n;
     group->judged = n >= LEAST_PEERS;
     for (size_t i = 0; !group->judged && i < n; i++)
-        if (string_list_add(&group->hosts, peers[i].host) < 0)
-            return -ENOMEM;
+        strings_add(&group->hosts, peers[i].host);
     FOR_EACH_DIRECTION(d)
-        if (group->judged && peers->rates[d].bytes_per_second &&
-            judge_direction(peers, n, d, group) < 0)
-            return -ENOMEM;
-    return 0;
+        if (group->judged && peers->rates[d].bytes_per_second)
+            judge_direction(peers, n, d, group);
 }
 
-int peers_judge(Peers *peers, FleetReport *report) {
+void peers_judge(Peers *peers, FleetReport *report) {
     if (peers->n == 0)
-        return 0;
+        return;
     keep_newest(peers);
     qsort(peers->items, peers->n, sizeof(Peer), compare_by_kind);
     for (size_t first = 0, end = 0; first < peers->n; first = end) {
         while (end < peers->n && compare_kinds(&peers->items[end], &peers->items[first]) == 0)
             end++;
-        PeerGroup *group = LIST_APPEND(report->groups);
-        if (!group || judge_group(&peers->items[first], end - first, group) < 0)
-            return -ENOMEM;
+        judge_group(&peers->items[first], end - first, LIST_ADD(report->groups));
     }
-    return 0;
 }

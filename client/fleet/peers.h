@@ -18,6 +18,6 @@ typedef LIST(Peer) Peers;
 void peers_done(Peers *peers);
 
 /* Imported and busy results are no evidence about a drive, and are only noted in the report. */
-int peers_add(Peers *peers, const Export *export, const char *file, FleetReport *report);
+void peers_add(Peers *peers, const Export *export, const char *file, FleetReport *report);
 
-int peers_judge(Peers *peers, FleetReport *report);
+void peers_judge(Peers *peers, FleetReport *report);

@@ -27,9 +27,9 @@ static void print_knob(FILE *out, const Knob *knob, uint32_t value) {
         print_number(out, name, value);
 }
 
-static int print(FILE *out, const Mount *mount) {
+static void print(FILE *out, const Mount *mount) {
     const Result *found = &mount->result;
-    print_text(out, "STATUS", status_names[found->status]);
+    print_text(out, "STATUS", freshness_names[found->status]);
     print_text(out, "SOURCE", source_names[found->source]);
     print_text(out, "DEVICE_ID", found->device.id);
     print_text(out, "DEVICE_MODEL", found->device.model);
@@ -42,7 +42,6 @@ static int print(FILE *out, const Mount *mount) {
         print_number(out, "READ_BYTES_PER_SECOND", found->read.bytes_per_second);
     if (found->write.bytes_per_second)
         print_number(out, "WRITE_BYTES_PER_SECOND", found->write.bytes_per_second);
-    return 0;
 }
 
 const Format env_format = {

@@ -12,7 +12,7 @@ static bool is_plain(const char *path) {
     return strlen(path) < 200;
 }
 
-static int print(FILE *out, const Mount *mount) {
+static void print(FILE *out, const Mount *mount) {
     const Workload *workload = &mount->result.workload;
     Aio aio = aio_from_setting(mount->result.setting);
     uint64_t slice = round_down(workload->io_size / aio.threads, 4 * KIB);
@@ -44,7 +44,6 @@ static int print(FILE *out, const Mount *mount) {
                 "\n[remove-rank%u]\nfilename=aiotune-replay.%u\nstonewall\nnumjobs=1\nsize=4k\nbs="
                 "4k\nstats=0\nunlink=1\n",
                 rank, rank);
-    return 0;
 }
 
 const Format fio_format = {

@@ -1,4 +1,4 @@
-/* Prints findings, and makes one that several verbs share. */
+/* Prints findings. */
 #pragma once
 
 #include "client/cli/command.h"
@@ -6,8 +6,4 @@
 
 /* Returns the exit status. `all_well` is printed when there is no problem. In text, a fix that
  * mends several findings is printed once. */
-int print_findings(Command *command, const Findings *findings, const char *all_well, Error *error);
-
-/* Adds a problem if DeepSpeed, with this setting, would need more than fs.aio-max-nr. With
- * `count_used`, the events that other programs hold now count too. */
-void check_aio_limit(Findings *findings, Aio setting, uint32_t ranks, bool count_used);
+int print_findings(Command *command, const Findings *findings, const char *all_well);

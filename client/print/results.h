@@ -4,6 +4,9 @@
 #include "client/cli/command.h"
 
 /* As JSON: one recommendation or study as it is, several in a list. */
-int print_runs(Command *command, const RunList *runs, bool as_list, Error *error);
+void print_runs(Command *command, const RunList *runs, bool as_list);
 
-void print_plan(const StringList *paths, const Plan *plan);
+void plan_describe(Document *doc, const StringList *paths, const Plan *plan);
+
+/* A table with a row for each. */
+void runs_list(Document *doc, const RunList *runs);

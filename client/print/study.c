@@ -3,9 +3,10 @@
 #include <math.h>
 
 #include "base/files.h"
-#include "client/cli/wrap.h"
+#include "client/document/wrap.h"
+#include "client/print/summary.h"
 #include "model/export.h"
-#include "render/names.h"
+#include "model/names.h"
 #include "render/tables.h"
 
 /* A wider interval is too lopsided for one percentage, so both its ends are given. */
@@ -55,7 +56,7 @@ const char *column_title(const char *name) {
     return name;
 }
 
-static void print_table(const ResultTable *result, TableStyle style) {
+static void describe_table(Document *doc, const ResultTable *result) {
     const ResultRow *fullest = fullest_row(result);
     char headings[512] = "";
     bool notes = false;
@@ -80,25 +81,16 @@ static void print_table(const ResultTable *result, TableStyle style) {
         if (notes)
             table_add(&table, "%s", row->note);
     }
-    putchar('\n');
-    print_paragraph(stdout, "%s (with 95%% intervals)", result->title);
-    if (style == STYLE_TEXT) {
-        table_finish(&table, "  ");
-        return;
-    }
-    putchar('\n');
-    table_finish_as(&table, style);
+    doc_heading(doc, "%s (with 95%% intervals)", result->title);
+    doc_table(doc, &table);
 }
 
 /* `figure` is NULL for a row that has none. */
 static void add_csv_row(Table *table, const ResultTable *result, const ResultRow *row,
                         const Figure *figure) {
-    table_add(table, "%s", result->title);
-    table_add(table, "%s", row->series);
-    table_add(table, "%s", row->label);
+    TABLE_ADD(table, result->title, row->series, row->label);
     table_add_number(table, row->x);
-    table_add(table, "%s", figure ? figure->name : "");
-    table_add(table, "%s", figure ? unit_names[figure->unit] : "");
+    TABLE_ADD(table, figure ? figure->name : "", figure ? unit_names[figure->unit] : "");
     Figure shown = figure ? *figure : (Figure){0};
     const double numbers[] = {shown.value, shown.low, shown.high};
     for (size_t i = 0; i < LENGTH(numbers); i++) {
@@ -108,7 +100,7 @@ static void add_csv_row(Table *table, const ResultTable *result, const ResultRow
     table_add(table, "%s", row->note);
 }
 
-static void print_csv(const Study *study) {
+static void list_figures(Document *doc, const Study *study) {
     Table table = table_start("table\tseries\tlabel\tx\tfigure\tunit\tvalue\tlow\thigh\tnote");
     FOR_EACH(result, study->tables) {
         FOR_EACH(row, result->rows) {
@@ -118,14 +110,14 @@ static void print_csv(const Study *study) {
                 add_csv_row(&table, result, row, figure);
         }
     }
-    table_finish_as(&table, STYLE_CSV);
+    doc_table(doc, &table);
 }
 
 /* Says what the write rates stand for, so that nobody takes a burst for a rate that lasts. */
-static bool print_writes(const Study *study, TableStyle style) {
+static void describe_writes(Document *doc, const Study *study) {
     const Sustained *sustained = &study->sustained;
     if (!study->writes_after_bytes)
-        return false;
+        return;
     char text[256] = "";
     TEXT_APPEND(text, "measured after %s had been written", SIZE_TEXT(study->writes_after_bytes));
     if (sustained->direction != DIRECTION_WRITE)
@@ -134,34 +126,31 @@ static bool print_writes(const Study *study, TableStyle style) {
         TEXT_APPEND(text, ", past a cliff at %s", SIZE_TEXT(sustained->cliff_bytes));
     else
         TEXT_APPEND(text, ", with no cliff on the way");
-    print_remark(style, "Writes", text);
-    return true;
+    doc_fact(doc, "Writes", "%s", text);
 }
 
-void study_print(const Study *study, TableStyle style) {
-    if (style == STYLE_CSV) {
-        print_csv(study);
+void study_describe_figures(Document *doc, const Study *study) {
+    FOR_EACH(result, study->tables)
+        describe_table(doc, result);
+    describe_writes(doc, study);
+    FOR_EACH(difference, study->differences)
+        doc_fact(doc, "Differs", "%s", *difference);
+}
+
+void study_describe(Document *doc, const Study *study) {
+    if (doc->renderer == &csv_renderer) {
+        list_figures(doc, study);
         FOR_EACH(warning, study->warnings)
             notice("warning: %s", warning->message);
         notice("%s", study->advice);
         return;
     }
     if (study->run)
-        print_remark(style, "Run",
-                     PATH("%ju, %s on %s (%s), %s", (uintmax_t)study->run, study->kind,
-                          study->device.name, KIND_TEXT(&study->device),
-                          TIME_TEXT(study->measured_at)));
+        doc_fact(doc, "Run", "%ju, %s on %s (%s), %s", (uintmax_t)study->run, study->kind,
+                 study->device.name, KIND_TEXT(&study->device), TIME_TEXT(study->measured_at));
     if (study->label[0])
-        print_remark(style, "Label", study->label);
-    FOR_EACH(result, study->tables)
-        print_table(result, style);
-    putchar('\n');
-    bool writes = print_writes(study, style);
-    FOR_EACH(difference, study->differences)
-        print_remark(style, "Differs", *difference);
-    FOR_EACH(warning, study->warnings)
-        print_remark(style, "Warning", PATH("%s: %s", warning->code, warning->message));
-    if (writes || study->differences.n + study->warnings.n > 0)
-        putchar('\n');
-    print_paragraph(stdout, "%s", study->advice);
+        doc_fact(doc, "Label", "%s", study->label);
+    study_describe_figures(doc, study);
+    warnings_describe(doc, &study->warnings);
+    doc_paragraph(doc, "%s", study->advice);
 }

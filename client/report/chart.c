@@ -2,8 +2,8 @@
 
 #include "base/files.h"
 #include "base/numbers.h"
+#include "client/document/html.h"
 #include "client/print/study.h"
-#include "client/report/html.h"
 #include "render/tables.h"
 
 enum {

@@ -1,9 +1,9 @@
 #include "client/report/history.h"
 
 #include "client/cli/command.h"
+#include "client/print/results.h"
 #include "client/report/chart.h"
-#include "client/report/html.h"
-#include "render/names.h"
+#include "model/names.h"
 #include "render/tables.h"
 
 enum { LISTED_RUNS = 10, CHARTED_WORKLOADS = 4 };
@@ -37,7 +37,7 @@ static bool is_newest_of_its_workload(const RunList *runs, const Run *run) {
 }
 
 /* The rates of two workloads say nothing of each other, so each gets a chart of its own. */
-static int print_charts(FILE *out, const RunList *runs) {
+static void print_charts(FILE *out, const RunList *runs) {
     size_t n_charts = 0;
     FOR_EACH(run, *runs) {
         if (n_charts == CHARTED_WORKLOADS || !is_newest_of_its_workload(runs, run))
@@ -45,49 +45,28 @@ static int print_charts(FILE *out, const RunList *runs) {
         SCOPED(Study) study = {0};
         Builder builder = {.study = &study};
         size_t n_runs = tabulate(runs, run_workload(run), &builder);
-        if (builder.result < 0)
-            return builder.result;
+        must_succeed(builder.result);
         const ResultTable *table = study.tables.items;
         if (n_runs < 2 || table->rows.n == 0)
             continue;
         chart_lines(out, table, table->rows.items[0].figures.items, true);
         n_charts++;
     }
-    return 0;
 }
 
-static void print_row(FILE *out, const Run *run) {
-    fprintf(out, "\n<tr><td>%ju<td>%s<td>%s%s%s%s<td class=wrap>%s", (uintmax_t)RUN_FIELD(run, run),
-            TIME_TEXT(RUN_FIELD(run, measured_at)), HTML(RUN_KIND_TEXT(run)),
-            run->study.check.verdict ? ": " : "", check_verdict_names[run->study.check.verdict],
-            run->result.pinned ? ", pinned" : "",
-            run_workload(run)->mode ? HTML(WORKLOAD_TEXT(run_workload(run))) : "");
-    FOR_EACH_DIRECTION(d) {
-        uint64_t rate = run_rate(run, d).bytes_per_second;
-        fprintf(out, "<td>%s", rate ? RATE_TEXT(rate) : "");
-    }
-    fprintf(out, "<td class=wrap>%s", HTML(RUN_FIELD(run, label)));
-}
-
-int history_print(FILE *out, const RunList *runs) {
-    fputs("<section><h2>History</h2>\n", out);
+void history_print(Document *doc, const RunList *runs) {
+    fputs("<section><h2>History</h2>\n", doc_draw(doc));
     FOR_EACH(run, *runs) {
-        if (run->study.check.verdict) {
-            fprintf(out, "<p%s>The last check: %s</p>\n",
-                    check_verdict_is_bad(run->study.check.verdict) ? " class=warning" : "",
-                    HTML(run->study.advice));
+        CheckVerdict verdict = run->study.check.verdict;
+        if (verdict) {
+            doc_fact(doc, check_verdict_is_bad(verdict) ? "Warning" : "", "The last check: %s",
+                     run->study.advice);
             break;
         }
     }
-    fputs("<div class=charts>", out);
-    int r = print_charts(out, runs);
-    if (r < 0)
-        return r;
-    fputs("</div><div "
-          "class=scroll><table><tr><th>Run<th>Time<th>Kind<th>Workload<th>Read<th>Write<th>Label",
-          out);
-    for (size_t i = 0; i < MIN(runs->n, LISTED_RUNS); i++)
-        print_row(out, &runs->items[i]);
-    fputs("</table></div></section>\n", out);
-    return 0;
+    fputs("<div class=charts>", doc_draw(doc));
+    print_charts(doc->out, runs);
+    fputs("</div>", doc->out);
+    runs_list(doc, &(RunList){.items = runs->items, .n = MIN(runs->n, LISTED_RUNS)});
+    fputs("</section>\n", doc_draw(doc));
 }

@@ -3,7 +3,8 @@
 
 #include <stdio.h>
 
+#include "client/document/document.h"
 #include "model/run.h"
 
 /* The runs come newest first. */
-int history_print(FILE *out, const RunList *runs);
+void history_print(Document *doc, const RunList *runs);

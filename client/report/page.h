@@ -9,10 +9,12 @@ typedef struct PageData {
     const char *path;
     Run sweep;        /* Of the recommendation, if there is one. */
     RunsReply recent; /* Newest first. */
-    LIST(Study) studies;
+    StudyList studies;
 } PageData;
 
-int page_print(FILE *out, const PageData *data);
+void page_print(FILE *out, const PageData *data);
 
 /* A regular expression that every such page matches. */
 extern const char page_pattern[];
+
+extern const char report_style[];

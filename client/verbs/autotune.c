@@ -14,8 +14,7 @@ static const Option options[] = {
 
 static int make_request(Command *command, AutotuneRequest *request, Error *error) {
     FOR_EACH(name, command->arguments.operands)
-        if (string_list_add(&request->names, *name) < 0)
-            return fail_memory(error);
+        strings_add(&request->names, *name);
     request->unless_held = option_text(&command->arguments, "unless-held");
     request->force = option_text(&command->arguments, "force");
     int r = label_read(&command->arguments, request->label, error);
@@ -25,10 +24,10 @@ static int make_request(Command *command, AutotuneRequest *request, Error *error
 }
 
 static int ask(Command *command, const AutotuneRequest *request, MountsReply *ret, Error *error) {
-    return CALL(&command->link, "Autotune", AutotuneRequest, request, MountsReply, ret, error);
+    return CALL(&command->link, Autotune, request, ret, error);
 }
 
-static Mount *find_mount(const MountsReply *reply, const char *name) {
+static Mount *find_mount(const MountListing *reply, const char *name) {
     FOR_EACH(mount, reply->mounts)
         if (streq(mount->name, name))
             return mount;
@@ -63,8 +62,8 @@ static int wait_for_mounts(Command *command, const AutotuneRequest *request, uin
                            MountsReply *queued, Error *error) {
     while (any_is_missing(queued) && now_usec() < deadline_usec) {
         usleep((useconds_t)MIN(POLL_USEC, less_by(deadline_usec, now_usec())));
-        SCOPED(MountsReply) now = {0};
-        int r = CALL(&command->link, "ListMounts", Nothing, NULL, MountsReply, &now, error);
+        SCOPED(MountListing) now = {0};
+        int r = CALL(&command->link, ListMounts, NULL, &now, error);
         for (size_t i = 0; r == 0 && i < queued->mounts.n; i++) {
             Mount *mount = &queued->mounts.items[i];
             const Mount *present = find_mount(&now, mount->name);
@@ -93,14 +92,12 @@ static int wait_for_job(Command *command, Mount *mount, Error *error) {
     if (r == -EBUSY)
         return r;
     if (r < 0 || found.runs.n == 0) {
-        mount->message = strdup(r < 0 ? error->message : "its run has been forgotten");
-        return mount->message ? EXIT_FAILED : fail_memory(error);
+        mount->message = must(strdup(r < 0 ? error->message : "its run has been forgotten"));
+        return EXIT_FAILED;
     }
 
     Result *result = &found.runs.items[0].result;
-    Result *answer = mount_own_answer(mount) ?: LIST_APPEND(mount->answers);
-    if (!answer)
-        return fail_memory(error);
+    Result *answer = mount_own_answer(mount) ?: LIST_ADD(mount->answers);
     if (answer->pinned) {
         notice("%s: stored run %ju, but the pinned run %ju stays the answer", mount->name,
                (uintmax_t)result->run, (uintmax_t)answer->run);
@@ -166,8 +163,8 @@ static int run(Command *command, Error *error) {
 
     if (!command->json)
         print_mounts(reply.mounts.items, reply.mounts.n);
-    else if (print_json(command, &MountsReply_schema, &reply, error) < 0)
-        return -ENOMEM;
+    else
+        print_json(command, &MountsReply_schema, &reply);
     if (reply.mounts.n == 0)
         notice("no mount is configured; add a [mount NAME] section to /etc/aiotune/aiotune.conf");
     FOR_EACH(mount, reply.mounts)

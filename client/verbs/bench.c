@@ -1,6 +1,6 @@
 #include "client/calls/bench.h"
 #include "client/calls/label.h"
-#include "client/cli/table.h"
+#include "client/document/document.h"
 
 static const Option own_options[] = {
     {"io-size", "SIZE", "the size of the scratch file (400M)"},
@@ -23,18 +23,11 @@ static int run(Command *command, Error *error) {
     TEXT_SET(request.kind, arguments->operands.items[0]);
     if (streq(request.kind, KIND_COMPARE))
         return fail(error, EINVAL, "that is a verb of its own; see tunectl compare --help");
-    for (const Option *option = kind_options; option->name; option++) {
-        const char *value = option_text(arguments, option->name);
-        if (!value)
-            continue;
-        BenchOption *given = LIST_APPEND(request.options);
-        if (!given)
-            return fail_memory(error);
-        if (strlen(value) >= sizeof given->value)
-            return fail(error, EINVAL, "--%s: the value is too long", option->name);
-        TEXT_SET(given->name, option->name);
-        TEXT_SET(given->value, value);
-    }
+    int r = options_collect(arguments, kind_options, &request.options, error);
+    if (r == 0)
+        r = workload_options_read(arguments, &request.workload, error);
+    if (r < 0)
+        return r;
     return bench_run(command, &request, arguments->operands.items + 1, 1, error);
 }
 

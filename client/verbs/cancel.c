@@ -5,11 +5,13 @@ static int run(Command *command, Error *error) {
     SCOPED(JobReply) reply = {0};
     int r = operand_id(&command->arguments, "job", &parameter.job, error);
     if (r == 0)
-        r = CALL(&command->link, "CancelJob", JobParameter, &parameter, JobReply, &reply, error);
+        r = CALL(&command->link, CancelJob, &parameter, &reply, error);
     if (r < 0)
         return r;
-    if (command->json)
-        return print_json(command, &Job_schema, &reply.job, error);
+    if (command->json) {
+        print_json(command, &Job_schema, &reply.job);
+        return EXIT_DONE;
+    }
     if (reply.job.state == JOB_CANCELLED)
         printf("Job %ju is cancelled.\n", (uintmax_t)reply.job.id);
     else

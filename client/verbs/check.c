@@ -3,6 +3,7 @@
 #include "client/calls/label.h"
 #include "client/calls/last_check.h"
 #include "client/calls/probe.h"
+#include "client/calls/subject.h"
 #include "client/calls/watchdog.h"
 #include "client/cli/mount_name.h"
 #include "client/cli/paths.h"
@@ -10,7 +11,7 @@
 #include "client/print/findings.h"
 #include "client/print/study.h"
 #include "model/peer_result.h"
-#include "proto/upkeep.h"
+#include "proto/wire.h"
 
 /* The last part of --timeout is kept for storing the verdict and fetching it. */
 #define MOST_RESERVE_USEC (2 * SEC)
@@ -72,7 +73,7 @@ static int probe(Command *command, Error *error) {
     if (r < 0 && !findings_have_problem(&findings))
         return r;
     return print_findings(command, &findings,
-                          "No configured mount was found missing, full or failing.", error);
+                          "No configured mount was found missing, full or failing.");
 }
 
 static int print_last(Command *command, Error *error) {
@@ -106,22 +107,21 @@ static int find_directory(Command *command, char ret[PATH_MAX], Error *error) {
 /* Keeps the results that the daemon could choose, with any mount's section or none. */
 static int read_reference(Command *command, const char *file, const WorkloadOptions *workload,
                           Export *export, Error *error) {
-    SCOPED(MountList) list = {0};
+    SCOPED(MountListing) list = {0};
     int r = user_export_read(file, export, error);
     if (r == 0)
-        r = CALL(&command->link, "ListMounts", Nothing, NULL, MountList, &list, error);
+        r = CALL(&command->link, ListMounts, NULL, &list, error);
     if (r < 0)
         return r;
-    AUTO_FREE Choice *choices = calloc(list.mounts.n + 1, sizeof *choices);
-    if (!choices)
-        return fail_memory(error);
+    AUTO_FREE Choice *choices = must(calloc(list.mounts.n + 1, sizeof *choices));
     Query query = {.workload = *workload, .job_scope = JOB_SCOPE_ANY};
     size_t n = 0;
     choices[n++].query = query;
     FOR_EACH(mount, list.mounts)
         if (mount->configured)
             choices[n++] = (Choice){.query = query, .section = mount_section(mount)};
-    return peer_results_narrow(export, choices, n) < 0 ? fail_memory(error) : 0;
+    must_succeed(peer_results_narrow(export, choices, n));
+    return 0;
 }
 
 /* The jobs are to have ended by `deadline_usec`, unless that is 0. */
@@ -130,7 +130,10 @@ static int submit(Command *command, uint64_t deadline_usec, CheckReply *ret, Err
     char path[PATH_MAX];
     CheckRequest request = {.path = arguments->operands.n ? path : NULL,
                             .accept = option_text(arguments, "accept")};
-    int r = workload_options_read(arguments, &request.workload, error);
+    CLEANUP(subject_done) Subject subject = {0};
+    int r = subject_read(arguments, &subject, error);
+    request.workload = subject.workload;
+    request.inputs = subject.inputs;
     if (r == 0)
         r = label_read(arguments, request.label, error);
     SCOPED(Export) against = {0};
@@ -145,7 +148,7 @@ static int submit(Command *command, uint64_t deadline_usec, CheckReply *ret, Err
     if (deadline_usec)
         request.timeout_usec = MAX(less_by(deadline_usec, now_usec()), MIN_CHECK_TIMEOUT_USEC);
     follow_catch_interrupt();
-    r = CALL(&command->link, "Check", CheckRequest, &request, CheckReply, ret, error);
+    r = CALL(&command->link, Check, &request, ret, error);
     /* A database that does not answer says nothing of the drive that is checked. */
     return r == -ETIMEDOUT && deadline_usec ? -EBUSY : r;
 }
@@ -180,8 +183,8 @@ static int measure(Command *command, uint64_t deadline_usec, Error *error) {
                  status == EXIT_DONE)
             status = EXIT_NOT_NOW;
     }
-    r = print_runs(command, &found.runs, command->arguments.operands.n == 0, error);
-    return r < 0 ? r : missing ?: (int)status;
+    print_runs(command, &found.runs, command->arguments.operands.n == 0);
+    return missing ?: (int)status;
 }
 
 static int run(Command *command, Error *error) {
@@ -213,7 +216,8 @@ const Verb check_verb = {
     .operands = "[DIR|NAME]",
     .summary = "Tell whether a drive has become slower",
     .details =
-        "It measures the recommended setting again for up to 5 s, and a drive that looks slow for "
+        "It measures the recommended setting again for up to 5 s (a database for longer), and a "
+        "drive that looks slow for "
         "up to a minute. "
         "It exits 5 if the drive is slow, failing, full or stalled. With no directory or name, it "
         "checks each configured mount "
@@ -223,6 +227,8 @@ const Verb check_verb = {
         "exits 6 if it could not run now, as under a hold.",
     .example = "tunectl check /mnt/nvme --timeout 20s",
     .most_operands = 1,
-    .options = {options, label_options, result_options},
+    .options = {options, label_options, workload_options},
+    .takes_consumers = true,
+    .chooses_result = true,
     .run = run,
 };

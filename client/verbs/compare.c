@@ -1,12 +1,15 @@
 #include "client/calls/answer.h"
 #include "client/calls/bench.h"
 #include "client/calls/label.h"
+#include "client/calls/subject.h"
 #include "client/cli/side.h"
-#include "client/cli/table.h"
+#include "client/document/document.h"
 
 static const Option options[] = {
     {"a", "SETTINGS", "the first side"},
     {"b", "SETTINGS", "the second side"},
+    {"for", "PROFILE", "whose settings they are; the default is the first of",
+     .list_values = consumer_list_names},
     {"io-size", "SIZE", "the size of one transfer, for each rank (400M)"},
     {"ranks", "N", "concurrent clients, each with a file of its own (1)"},
     {"engine", "NAME", "the engine of a side that names none (libaio)"},
@@ -15,25 +18,25 @@ static const Option options[] = {
     {0},
 };
 
-static int read_side(Command *command, const char *name, const char *directory, Side *ret,
-                     Error *error) {
+/* A stored answer also tells which version's knobs the consumer has here. */
+static int read_side(Command *command, const Subject *subject, const char *name,
+                     const char *directory, Side *ret, Error *error) {
     static const char word[] = "recommended";
-    const char *text = option_text(&command->arguments, name);
-    WorkloadOptions workload = {0};
-    int r = workload_options_read(&command->arguments, &workload, error);
-    *ret = (Side){.engine = workload_from_options(&workload).engine, .aio = DEEPSPEED_DEFAULTS};
-    if (r == 0 && (!text || starts_with(text, word))) {
-        SCOPED(Result) found = {0};
-        r = answer_get(command, directory, ret->engine, &found, error);
-        if (r == 0)
-            ret->aio = aio_from_setting(found.setting);
-        if (!text)
-            return r == -ENODATA ? 0 : r;
-        text += strlen(word);
-    }
-    if (r == 0 && side_parse(text, ret, error) < 0)
+    const char *text = option_text(&command->arguments, name) ?: "";
+    Workload workload = workload_from_options(&subject->workload);
+    bool needs_answer = starts_with(text, word);
+    SCOPED(Result) found = {0};
+    int r = answer_for_subject(command, directory, subject, workload.engine, &found, error);
+    if (r < 0 && (needs_answer || (!text[0] && r != -ENODATA)))
+        return r;
+
+    const KnobSet *knobs = found.setting.knobs ?: consumer_of(&workload)->knobs;
+    *ret = (Side){.engine = workload.engine, .setting = knobs_defaults(knobs)};
+    if (r == 0 && (needs_answer || !text[0]))
+        ret->setting = found.setting;
+    if (side_parse(text + (needs_answer ? strlen(word) : 0), ret, error) < 0)
         return fail(error, EINVAL, "--%s: %s", name, error->message);
-    return r;
+    return 0;
 }
 
 static int run(Command *command, Error *error) {
@@ -41,15 +44,17 @@ static int run(Command *command, Error *error) {
     SCOPED(BenchRequest) request = {.kind = KIND_COMPARE};
     if (arguments->operands.n == 1 && !option_text(arguments, "a") && !option_text(arguments, "b"))
         return fail(error, EINVAL, "name a second directory, or settings with --a and --b");
-    for (size_t i = 0; i < 2; i++) {
-        Side *side = LIST_APPEND(request.sides);
-        if (!side)
-            return fail_memory(error);
+    CLEANUP(subject_done) Subject subject = {0};
+    int r = subject_read(arguments, &subject, error);
+    for (size_t i = 0; r == 0 && i < 2; i++) {
         const char *directory = arguments->operands.items[i % arguments->operands.n];
-        int r = read_side(command, i == 0 ? "a" : "b", directory, side, error);
-        if (r < 0)
-            return r;
+        r = read_side(command, &subject, i == 0 ? "a" : "b", directory, LIST_ADD(request.sides),
+                      error);
     }
+    if (r < 0)
+        return r;
+    request.workload = subject.workload;
+    must_succeed(schema_copy(&Inputs_schema, &subject.inputs, &request.inputs));
     return bench_run(command, &request, arguments->operands.items, arguments->operands.n, error);
 }
 
@@ -66,5 +71,6 @@ const Verb compare_verb = {
     .least_operands = 1,
     .most_operands = 2,
     .options = {options, job_options, label_options, style_options},
+    .takes_consumers = true,
     .run = run,
 };

@@ -1,9 +1,10 @@
+#include <ctype.h>
 #include <math.h>
 
 #include "base/files.h"
 #include "client/print/study.h"
+#include "model/names.h"
 #include "render/contrast.h"
-#include "render/names.h"
 #include "render/tables.h"
 #include "stats/estimate.h"
 
@@ -28,10 +29,11 @@ static int fetch(Command *command, const char *text, RunReply *ret, Error *error
     RunParameters parameters = {0};
     if (parse_count(text, &parameters.run) < 0)
         return fail(error, EINVAL, "\"%s\" is not the number of a run", text);
-    int r = CALL(&command->link, "GetRun", RunParameters, &parameters, RunReply, ret, error);
+    int r = CALL(&command->link, GetRun, &parameters, ret, error);
     if (r < 0 || run_is_study(&ret->run))
         return r;
-    return tabulate_sweep(&ret->run) < 0 ? fail_memory(error) : 0;
+    must_succeed(tabulate_sweep(&ret->run));
+    return 0;
 }
 
 /* A row's first figure is the one that it is about. */
@@ -66,8 +68,9 @@ static void add_row(Builder *builder, const ResultRow *row, const Figure *after,
     tally->clear_loss |= speed.high < CLEAR_LOSS;
 }
 
-static int note_difference(StringList *list, const char *what, const char *a, const char *b) {
-    return streq(a, b) ? 0 : string_list_add(list, PATH("%s: %s -> %s", what, a, b));
+static void note_difference(StringList *list, const char *what, const char *a, const char *b) {
+    if (!streq(a, b))
+        strings_add(list, PATH("%s: %s -> %s", what, a, b));
 }
 
 static const char *options_text(const Study *study, char buffer[PATH_MAX]) {
@@ -77,18 +80,17 @@ static const char *options_text(const Study *study, char buffer[PATH_MAX]) {
     return buffer;
 }
 
-static int list_all_differences(const Run *a, const Run *b, StringList *list) {
-    int r = note_difference(list, "options", options_text(&a->study, (char[PATH_MAX]){0}),
-                            options_text(&b->study, (char[PATH_MAX]){0}));
-    if (r == 0 && !run_is_study(a))
-        r = note_difference(list, "workload", WORKLOAD_TEXT(&a->result.workload),
-                            WORKLOAD_TEXT(&b->result.workload));
-    if (r == 0 && !run_is_study(a))
-        r = note_difference(list, "setting", SETTING_TEXT(a->result.setting),
-                            SETTING_TEXT(b->result.setting));
-    if (r < 0)
-        return r;
-    return list_differences(&RUN_FIELD(a, device), &a->host, &RUN_FIELD(b, device), &b->host, list);
+static void list_all_differences(const Run *a, const Run *b, StringList *list) {
+    note_difference(list, "options", options_text(&a->study, (char[PATH_MAX]){0}),
+                    options_text(&b->study, (char[PATH_MAX]){0}));
+    if (!run_is_study(a)) {
+        note_difference(list, "workload", WORKLOAD_TEXT(&a->result.workload),
+                        WORKLOAD_TEXT(&b->result.workload));
+        note_difference(list, "setting", SETTING_TEXT(a->result.setting),
+                        SETTING_TEXT(b->result.setting));
+    }
+    must_succeed(
+        list_differences(&RUN_FIELD(a, device), &a->host, &RUN_FIELD(b, device), &b->host, list));
 }
 
 static int set_side_by_side(const Run *a, const Run *b, Study *study, bool *ret_loss,
@@ -109,8 +111,8 @@ static int set_side_by_side(const Run *a, const Run *b, Study *study, bool *ret_
                 add_row(&builder, row, match, &tally);
         }
     }
-    if (builder.result < 0 || list_all_differences(a, b, &study->differences) < 0)
-        return fail_memory(error);
+    must_succeed(builder.result);
+    list_all_differences(a, b, &study->differences);
     if (tally.n == 0)
         return fail(error, ENOTSUP, "the two runs measured nothing in common");
 
@@ -120,25 +122,21 @@ static int set_side_by_side(const Run *a, const Run *b, Study *study, bool *ret_
     contrast_describe(study->comparison, PATH("run %ju", (uintmax_t)RUN_FIELD(a, run)),
                       PATH("run %ju", (uintmax_t)RUN_FIELD(b, run)), study->advice,
                       sizeof study->advice);
-    if (study->advice[0] == 'r')
-        study->advice[0] = 'R';
+    study->advice[0] = (char)toupper((unsigned char)study->advice[0]);
     if (tally.clear_loss && study->comparison.verdict != CONTRAST_SLOWER)
         TEXT_APPEND(study->advice, " Some rows are clearly slower, though.");
     *ret_loss = tally.clear_loss || study->comparison.verdict == CONTRAST_SLOWER;
     return 0;
 }
 
-static int warn_if_busy(const Run *run, Study *study) {
+static void warn_if_busy(const Run *run, Study *study) {
     if (!was_busy(&RUN_FIELD(run, warnings)))
-        return 0;
-    Warning *warning = LIST_APPEND(study->warnings);
-    if (!warning)
-        return -ENOMEM;
+        return;
+    Warning *warning = LIST_ADD(study->warnings);
     TEXT_SET(warning->code, "busy");
     TEXT_APPEND(warning->message,
                 "other programs were using the drive during run %ju, so its rates may be low",
                 (uintmax_t)RUN_FIELD(run, run));
-    return 0;
 }
 
 /* Programs read "too_noisy", and people "too noisy". */
@@ -149,19 +147,17 @@ static void spell_out_verdicts(Study *study) {
                 *at = ' ';
 }
 
-static void print_side(TableStyle style, const char *label, const Run *run) {
-    if (style != STYLE_CSV)
-        print_remark(style, label,
-                     PATH("run %ju, %s on %s, %s", (uintmax_t)RUN_FIELD(run, run),
-                          RUN_KIND_TEXT(run), RUN_FIELD(run, device).name,
-                          TIME_TEXT(RUN_FIELD(run, measured_at))));
+static void describe_side(Document *doc, const char *label, const Run *run) {
+    doc_fact(doc, label, "run %ju, %s on %s, %s", (uintmax_t)RUN_FIELD(run, run),
+             RUN_KIND_TEXT(run), RUN_FIELD(run, device).name,
+             TIME_TEXT(RUN_FIELD(run, measured_at)));
 }
 
 static int run(Command *command, Error *error) {
     SCOPED(RunReply) a = {0};
     SCOPED(RunReply) b = {0};
-    TableStyle style = STYLE_TEXT;
-    int r = style_options_read(command, &style, error);
+    Document doc;
+    int r = style_options_read(command, &doc, error);
     if (r == 0)
         r = fetch(command, command->arguments.operands.items[0], &a, error);
     if (r == 0)
@@ -179,19 +175,19 @@ static int run(Command *command, Error *error) {
     r = set_side_by_side(&a.run, &b.run, &study, &loss, error);
     if (r < 0)
         return r;
-    if (warn_if_busy(&a.run, &study) < 0 || warn_if_busy(&b.run, &study) < 0)
-        return fail_memory(error);
+    warn_if_busy(&a.run, &study);
+    warn_if_busy(&b.run, &study);
 
     ExitStatus status = loss ? EXIT_PROBLEM : EXIT_DONE;
     if (command->json) {
-        r = print_json(command, &Study_schema, &study, error);
-        return r < 0 ? r : (int)status;
+        print_json(command, &Study_schema, &study);
+        return (int)status;
     }
-    if (style != STYLE_CSV)
+    if (doc.renderer != &csv_renderer)
         spell_out_verdicts(&study);
-    print_side(style, "A", &a.run);
-    print_side(style, "B", &b.run);
-    study_print(&study, style);
+    describe_side(&doc, "A", &a.run);
+    describe_side(&doc, "B", &b.run);
+    study_describe(&doc, &study);
     return (int)status;
 }
 

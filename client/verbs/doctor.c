@@ -5,46 +5,33 @@
 
 #include "base/files.h"
 #include "client/calls/answer.h"
+#include "client/cli/consumers.h"
 #include "client/cli/mount_name.h"
 #include "client/print/findings.h"
-#include "consumers/deepspeed/client/config/hazards.h"
-#include "consumers/deepspeed/client/config/memory.h"
-#include "consumers/deepspeed/client/job/options.h"
 
 static const Option options[] = {
     {.name = "ranks",
      .value = "N",
      .help = "check the limits for this many ranks (those that the drive was tuned for)"},
-    {.name = "ds-config",
-     .value = "FILE",
-     .help = "take the locked memory from this config, not from DeepSpeed's defaults"},
     {0},
 };
 
 typedef struct Examination {
     Command *command;
-    uint32_t asked_ranks; /* --ranks, or 0. */
     Findings findings;
-
-    /* The most that any of the drives' answers asks of the host. */
-    Aio setting;
-    uint32_t ranks;
-    uint64_t locked_bytes; /* For one rank. Only an answer for a job knows it. */
+    ResultList answers; /* Of the drives that were examined. */
     bool uses_io_uring;
 } Examination;
 
 static void examination_done(Examination *exam) {
     Findings_clear(&exam->findings);
+    FOR_EACH(answer, exam->answers)
+        Result_clear(answer);
+    free(exam->answers.items);
 }
 
-static void add_demand(Examination *exam, const Result *answer) {
-    Aio setting = aio_from_setting(answer->setting);
-    uint32_t ranks = exam->asked_ranks ? exam->asked_ranks : answer->workload.ranks;
-    if (aio_events(setting, ranks) > aio_events(exam->setting, exam->ranks)) {
-        exam->setting = setting;
-        exam->ranks = ranks;
-    }
-    exam->locked_bytes = MAX(exam->locked_bytes, answer->step.locked_bytes);
+static void add_answer(Examination *exam, const Result *answer) {
+    must_succeed(schema_copy(&Result_schema, answer, LIST_ADD(exam->answers)));
 }
 
 /* As its engine, or as the value of a knob, such as a database's choice of I/O method. */
@@ -70,8 +57,7 @@ static bool is_known(const Findings *findings, const char *message) {
 /* Directories on one drive have the same faults, and each fault is listed once. */
 static int diagnose(Examination *exam, char *path, Error *error) {
     SCOPED(Findings) found = {0};
-    int r = CALL(&exam->command->link, "Diagnose", PathParameter, &(PathParameter){.path = path},
-                 Findings, &found, error);
+    int r = CALL(&exam->command->link, Diagnose, &(PathParameter){.path = path}, &found, error);
     FOR_EACH(finding, found.findings)
         if (!is_known(&exam->findings, finding->message))
             findings_add(&exam->findings, finding->severity, finding->code, finding->fix, "%s",
@@ -86,17 +72,17 @@ static int examine_directory(Examination *exam, const char *typed, Error *error)
         return r;
     SCOPED(Result) answer = {0};
     if (answer_get(exam->command, path, ENGINE_LIBAIO, &answer, error) == 0)
-        add_demand(exam, &answer);
+        add_answer(exam, &answer);
     return diagnose(exam, path, error);
 }
 
-static void examine_mounts(Examination *exam, const MountList *list) {
+static void examine_mounts(Examination *exam, const MountListing *list) {
     if (list->mounts.n == 0)
         findings_add(&exam->findings, SEVERITY_NOTE, "unchecked", "tunectl doctor DIR",
                      "no directory is registered, so no drive was checked");
     FOR_EACH(mount, list->mounts) {
         Error error;
-        add_demand(exam, &mount->result);
+        add_answer(exam, &mount->result);
         if (mount->state == MOUNT_MISSING)
             findings_add(&exam->findings, SEVERITY_PROBLEM, "missing",
                          PATH("sudo mount %s", QUOTED(mount->path)), "%s: %s", mount->path,
@@ -108,8 +94,8 @@ static void examine_mounts(Examination *exam, const MountList *list) {
 
 static int examine_drives(Examination *exam, Error *error) {
     const Arguments *arguments = &exam->command->arguments;
-    SCOPED(MountList) list = {0};
-    int r = CALL(&exam->command->link, "ListMounts", Nothing, NULL, MountList, &list, error);
+    SCOPED(MountListing) list = {0};
+    int r = CALL(&exam->command->link, ListMounts, NULL, &list, error);
     if (r < 0)
         return r;
     FOR_EACH(mount, list.mounts)
@@ -118,32 +104,6 @@ static int examine_drives(Examination *exam, Error *error) {
     if (arguments->operands.n > 0)
         return examine_directory(exam, arguments->operands.items[0], error);
     examine_mounts(exam, &list);
-    return 0;
-}
-
-static int check_config_memory(Examination *exam, const char *path, Error *error) {
-    const Arguments *arguments = &exam->command->arguments;
-    CLEANUP(ds_config_done) DsConfig config = {0};
-    SCOPED(TrainingJob) job = {0};
-    int r = ds_config_read(path, &config, error);
-    if (r == 0 && model_options_given(arguments))
-        r = training_from_config(arguments, &config, path, exam->ranks, &job, error);
-    if (r < 0)
-        return r;
-    hazards_check_buffers((Launch){.job = &job, .ranks = exam->ranks}, &config, &exam->findings);
-    return 0;
-}
-
-static int check_memory(Examination *exam, Error *error) {
-    const Arguments *arguments = &exam->command->arguments;
-    const char *path = option_text(arguments, "ds-config");
-    if (path)
-        return check_config_memory(exam, path, error);
-    if (model_options_given(arguments))
-        return fail(error, EINVAL, "--model and --parameters need --ds-config FILE");
-    LockedMemory locked = exam->locked_bytes ? locked_memory_exactly(exam->locked_bytes)
-                                             : locked_memory_by_default(exam->ranks);
-    locked_memory_check(&locked, exam->ranks, &exam->findings);
     return 0;
 }
 
@@ -168,30 +128,22 @@ static void check_io_uring(Examination *exam) {
                      "io_uring is forbidden by %s, and a mount is tuned for it", cause);
     else
         findings_add(&exam->findings, SEVERITY_NOTE, "io_uring", NULL,
-                     "io_uring is forbidden by %s; DeepSpeed does without it, and no mount is "
-                     "tuned for it",
-                     cause);
+                     "io_uring is forbidden by %s; no mount is tuned for it", cause);
 }
 
 static int run(Command *command, Error *error) {
-    WorkloadOptions asked = {0};
-    int r = workload_options_read(&command->arguments, &asked, error);
-    if (r < 0)
-        return r;
-    CLEANUP(examination_done) Examination exam = {.command = command, .asked_ranks = asked.ranks};
-    r = examine_drives(&exam, error);
-    if (r < 0)
-        return r;
-    if (exam.ranks == 0) {
-        exam.setting = DEEPSPEED_DEFAULTS;
-        exam.ranks = MAX(asked.ranks, 1U);
-    }
-    check_aio_limit(&exam.findings, exam.setting, exam.ranks, true);
-    r = check_memory(&exam, error);
+    CLEANUP(examination_done) Examination exam = {.command = command};
+    int r = workload_options_read(&command->arguments, &(WorkloadOptions){0}, error);
+    if (r == 0)
+        r = examine_drives(&exam, error);
+    FOR_EACH_CONSUMER(consumer)
+        if (r == 0 && client_of(consumer)->examine)
+            r = client_of(consumer)->examine(&command->arguments, &exam.answers, &exam.findings,
+                                             error);
     if (r < 0)
         return r;
     check_io_uring(&exam);
-    return print_findings(command, &exam.findings, "No problem was found.", error);
+    return print_findings(command, &exam.findings, "No problem was found.");
 }
 
 const Verb doctor_verb = {
@@ -200,9 +152,9 @@ const Verb doctor_verb = {
     .summary = "Explain why this host is slower than it should be",
     .details =
         "It checks DIR's drives, or every registered one, and the limits of the calling shell, so\n"
-        "run it where the training job runs. It changes nothing, and exits 5 for a problem.",
+        "run it where your program runs. It changes nothing, and exits 5 for a problem.",
     .example = "tunectl doctor /mnt/nvme --ranks 8",
     .most_operands = 1,
-    .options = {options, model_options},
+    .options = {options},
     .run = run,
 };

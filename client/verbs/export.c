@@ -19,7 +19,8 @@ static int run(Command *command, Error *error) {
         return fail(error, EFBIG,
                     "the export would be larger than the limit of %s; export one mount at a time",
                     SIZE_TEXT(MAX_EXPORT_BYTES));
-    return print_object(command, TAKE(object), error);
+    print_object(command, TAKE(object));
+    return EXIT_DONE;
 }
 
 const Verb export_verb = {

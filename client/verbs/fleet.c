@@ -1,7 +1,7 @@
 #include "client/cli/command.h"
-#include "client/cli/table.h"
 #include "client/cli/user_file.h"
-#include "client/cli/wrap.h"
+#include "client/document/document.h"
+#include "client/document/wrap.h"
 #include "client/fleet/hardware.h"
 #include "client/fleet/peers.h"
 
@@ -11,8 +11,9 @@ static void print_group(const PeerGroup *group) {
         TEXT_SET(verdict, group->slow.n ? "of which these are slow" : "none slow");
     FOR_EACH(host, group->hosts)
         TEXT_APPEND(verdict, "%s%s", verdict[0] ? " and " : "too few to compare: ", *host);
-    print_paragraph(stdout, "%s: %u drive%s, %s", group->kind, group->drives, PLURAL(group->drives),
-                    verdict);
+    Document doc = text_document(stdout);
+    doc_heading(&doc, "%s: %u drive%s, %s", group->kind, group->drives, PLURAL(group->drives),
+                verdict);
     if (group->slow.n == 0)
         return;
     Table table = table_start("HOST\tMOUNT\tDIRECTION\tRATE\tOF THE MEDIAN\tFILE");
@@ -27,7 +28,7 @@ static void print_group(const PeerGroup *group) {
                   RATE_TEXT(drive->median_bytes_per_second));
         table_add(&table, "%s", drive->file);
     }
-    table_finish(&table, "  ");
+    doc_table(&doc, &table);
 }
 
 static void print_report(const FleetReport *report) {
@@ -52,33 +53,32 @@ static void print_report(const FleetReport *report) {
 }
 
 /* One host's broken file must not hide what the others show. */
-static int add_file(const char *file, Peers *peers, Drives *drives, FleetReport *report) {
+static void add_file(const char *file, Peers *peers, Drives *drives, FleetReport *report) {
     SCOPED(Export) export = {0};
     Error error;
     if (user_export_read(file, &export, &error) < 0) {
         notice("%s", error.message);
-        return string_list_add(&report->unreadable, file);
+        strings_add(&report->unreadable, file);
+        return;
     }
-    int r = peers_add(peers, &export, file, report);
-    if (r < 0)
-        return r;
-    return drives_add(drives, &export, file);
+    peers_add(peers, &export, file, report);
+    drives_add(drives, &export, file);
 }
 
 static int run(Command *command, Error *error) {
+    (void)error;
     CLEANUP(peers_done) Peers peers = {0};
     CLEANUP(drives_done) Drives drives = {0};
     SCOPED(FleetReport) report = {0};
     FOR_EACH(file, command->arguments.operands)
-        if (add_file(*file, &peers, &drives, &report) < 0)
-            return fail_memory(error);
-    if (peers_judge(&peers, &report) < 0 || drives_judge(&drives, &report) < 0)
-        return fail_memory(error);
+        add_file(*file, &peers, &drives, &report);
+    peers_judge(&peers, &report);
+    drives_judge(&drives, &report);
 
     if (!command->json)
         print_report(&report);
-    else if (print_json(command, &FleetReport_schema, &report, error) < 0)
-        return -ENOMEM;
+    else
+        print_json(command, &FleetReport_schema, &report);
     FOR_EACH(group, report.groups)
         if (group->slow.n > 0)
             return EXIT_PROBLEM;

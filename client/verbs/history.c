@@ -1,8 +1,9 @@
 #include "base/files.h"
 #include "client/cli/command.h"
 #include "client/cli/paths.h"
-#include "client/cli/table.h"
-#include "render/names.h"
+#include "client/document/document.h"
+#include "client/print/results.h"
+#include "model/names.h"
 
 static const Option options[] = {
     {"kind", "NAME",
@@ -18,30 +19,6 @@ static const char *const kinds[] = {"",  KIND_SWEEP, KIND_IMPORT, KIND_CHECK, KI
                                     NULL};
 #undef BENCH
 
-static void add_row(Table *table, const Run *run) {
-    table_add(table, "%ju", (uintmax_t)RUN_FIELD(run, run));
-    table_add(table, "%s", TIME_TEXT(RUN_FIELD(run, measured_at)));
-    table_add(table, "%s", RUN_FIELD(run, device).name);
-    table_add(table, "%s", RUN_KIND_TEXT(run));
-    FOR_EACH_DIRECTION(d)
-        table_add_rate(table, run_rate(run, d));
-
-    char text[PATH_MAX] = "";
-    if (run->result.pinned)
-        TEXT_APPEND(text, "[pinned] ");
-    if (RUN_FIELD(run, label)[0])
-        TEXT_APPEND(text, "\"%s\": ", RUN_FIELD(run, label));
-    if (!run_is_study(run))
-        TEXT_APPEND(text, "%s", SETTING_TEXT(run->result.setting));
-    else if (run->study.check.verdict)
-        TEXT_APPEND(text, "%s", check_verdict_names[run->study.check.verdict]);
-    else
-        TEXT_APPEND(text, "%s", run->study.advice);
-    if (run_workload(run)->mode)
-        TEXT_APPEND(text, " (%s)", WORKLOAD_TEXT(run_workload(run)));
-    table_add(table, "%s", text);
-}
-
 #define CSV_HEADINGS                                                                          \
     "run\tmeasured_at\tkind\tsource\tdevice\tdevice_id\tmodel\tworkload\t%s"                  \
     "\tread_bytes_per_second\tread_low\tread_high\twrite_bytes_per_second\twrite_low\twrite_" \
@@ -51,18 +28,11 @@ static void add_csv_row(Table *table, const Run *run) {
     const Result *found = &run->result;
     const Device *device = &RUN_FIELD(run, device);
     bool has_setting = run_workload(run)->mode;
-    const char *texts[] = {PATH("%ju", (uintmax_t)RUN_FIELD(run, run)),
-                           UTC_TEXT(RUN_FIELD(run, measured_at)),
-                           run_kind(run),
-                           source_names[found->source ?: SOURCE_MEASURED],
-                           device->name,
-                           device->id,
-                           device->model,
-                           has_setting ? WORKLOAD_TEXT(run_workload(run)) : ""};
-    for (size_t i = 0; i < LENGTH(texts); i++)
-        table_add(table, "%s", texts[i]);
-    Aio checked = run->study.check.aio;
-    Setting setting = checked.threads ? setting_from_aio(checked) : found->setting;
+    TABLE_ADD(table, PATH("%ju", (uintmax_t)RUN_FIELD(run, run)),
+              UTC_TEXT(RUN_FIELD(run, measured_at)), run_kind(run),
+              source_names[found->source ?: SOURCE_MEASURED], device->name, device->id,
+              device->model, has_setting ? WORKLOAD_TEXT(run_workload(run)) : "");
+    Setting setting = run_setting(run);
     table_add_setting(table, &aio_knobs, setting);
     FOR_EACH_DIRECTION(d) {
         table_add_number(table, run_rate(run, d).bytes_per_second);
@@ -85,12 +55,12 @@ static void add_csv_row(Table *table, const Run *run) {
 static int run(Command *command, Error *error) {
     const Arguments *arguments = &command->arguments;
     char path[PATH_MAX];
-    HistoryQuery query = {.path = arguments->operands.n ? path : NULL, .answers = true};
+    HistoryQuery query = {.path = arguments->operands.n ? path : NULL};
     SCOPED(RunsReply) reply = {0};
-    TableStyle style = STYLE_TEXT;
+    Document doc;
     int r = page_options_read(arguments, &query.before, &query.limit, error);
     if (r == 0)
-        r = style_options_read(command, &style, error);
+        r = style_options_read(command, &doc, error);
     unsigned kind = 0;
     if (r == 0)
         r = option_choice(arguments, "kind", kinds, &kind, error);
@@ -98,22 +68,22 @@ static int run(Command *command, Error *error) {
     if (r == 0 && query.path)
         r = resolve_target(arguments->operands.items[0], path, &query.device_number, error);
     if (r == 0)
-        r = CALL(&command->link, "ListRuns", HistoryQuery, &query, RunsReply, &reply, error);
+        r = CALL(&command->link, ListRuns, &query, &reply, error);
     if (r < 0)
         return r;
-    if (command->json)
-        return print_json(command, &RunsReply_schema, &reply, error);
-
-    Table table = table_start(style == STYLE_CSV
-                                  ? PATH(CSV_HEADINGS, KNOB_HEADINGS(&aio_knobs))
-                                  : "RUN\tMEASURED\tDEVICE\tKIND\tREAD\tWRITE\tRESULT (WORKLOAD)");
-    FOR_EACH(run, reply.runs) {
-        if (style == STYLE_CSV)
-            add_csv_row(&table, run);
-        else
-            add_row(&table, run);
+    if (command->json) {
+        print_json(command, &RunsReply_schema, &reply);
+        return EXIT_DONE;
     }
-    table_finish_as(&table, style);
+
+    if (doc.renderer == &csv_renderer) {
+        Table table = table_start(PATH(CSV_HEADINGS, KNOB_HEADINGS(&aio_knobs)));
+        FOR_EACH(run, reply.runs)
+            add_csv_row(&table, run);
+        doc_table(&doc, &table);
+    } else {
+        runs_list(&doc, &reply.runs);
+    }
     if (reply.next)
         notice("there are more: add --before %ju", (uintmax_t)reply.next);
     return EXIT_DONE;

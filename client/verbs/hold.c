@@ -20,9 +20,11 @@ static int read_name(const Arguments *arguments, char ret[NAME_SIZE], Error *err
     return 0;
 }
 
-static int print_reply(Command *command, const HoldsReply *reply, Error *error) {
-    if (command->json)
-        return print_json(command, &HoldsReply_schema, reply, error);
+static int print_reply(Command *command, const HoldsReply *reply) {
+    if (command->json) {
+        print_json(command, &HoldsReply_schema, reply);
+        return EXIT_DONE;
+    }
     FOR_EACH(name, reply->released)
         printf("Released  %s\n", PRINTABLE(*name));
     holds_print(&reply->hold_times);
@@ -39,10 +41,10 @@ static int hold(Command *command, Error *error) {
     if (r == 0)
         r = option_duration(arguments, "for", SEC, MAX_HOLD_USEC, &request.duration_usec, error);
     if (r == 0)
-        r = CALL(&command->link, "Hold", HoldRequest, &request, HoldsReply, &reply, error);
+        r = CALL(&command->link, Hold, &request, &reply, error);
     if (r < 0)
         return r;
-    return print_reply(command, &reply, error);
+    return print_reply(command, &reply);
 }
 
 static int release(Command *command, Error *error) {
@@ -53,13 +55,13 @@ static int release(Command *command, Error *error) {
     SCOPED(HoldsReply) reply = {0};
     int r = request.all ? 0 : read_name(arguments, request.name, error);
     if (r == 0)
-        r = CALL(&command->link, "Release", ReleaseRequest, &request, HoldsReply, &reply, error);
+        r = CALL(&command->link, Release, &request, &reply, error);
     if (r < 0)
         return r;
     /* No failure, since an epilog that fails drains its node, and its hold may have run out. */
     if (!request.all && reply.released.n == 0)
         notice("there is no hold named %s, so nothing was released", request.name);
-    return print_reply(command, &reply, error);
+    return print_reply(command, &reply);
 }
 
 const Verb hold_verb = {

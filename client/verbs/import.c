@@ -1,9 +1,9 @@
 #include "client/calls/exports.h"
 #include "client/calls/label.h"
 #include "client/cli/mount_name.h"
-#include "client/cli/table.h"
 #include "client/cli/user_file.h"
-#include "render/names.h"
+#include "client/document/document.h"
+#include "model/names.h"
 
 static const Option options[] = {
     {"to", "DIR", "import to this directory or mount alone, and register it"},
@@ -18,7 +18,7 @@ static void print_table(const ImportReply *reply) {
         table_add(&table, "%s", import_outcome_names[arrival->outcome]);
         table_add(&table, "%s", arrival->message);
     }
-    table_finish(&table, "");
+    table_print(&table);
 }
 
 static int run(Command *command, Error *error) {
@@ -48,8 +48,9 @@ static int run(Command *command, Error *error) {
         return fail(error, ENOTSUP, "cannot import %s: %s", file,
                     reply.results.n ? reply.results.items[0].message : "it holds no result");
     if (command->json)
-        return print_json(command, &ImportReply_schema, &reply, error);
-    print_table(&reply);
+        print_json(command, &ImportReply_schema, &reply);
+    else
+        print_table(&reply);
     return EXIT_DONE;
 }
 

@@ -1,6 +1,6 @@
 #include "client/cli/command.h"
-#include "client/cli/table.h"
-#include "render/names.h"
+#include "client/document/document.h"
+#include "model/names.h"
 
 static const Option options[] = {
     {"before", "JOB", "list the jobs before the one with this number"},
@@ -41,16 +41,18 @@ static int run(Command *command, Error *error) {
     SCOPED(JobsReply) reply = {0};
     int r = page_options_read(&command->arguments, &page.before, &page.limit, error);
     if (r == 0)
-        r = CALL(&command->link, "ListJobs", Page, &page, JobsReply, &reply, error);
+        r = CALL(&command->link, ListJobs, &page, &reply, error);
     if (r < 0)
         return r;
-    if (command->json)
-        return print_json(command, &JobsReply_schema, &reply, error);
+    if (command->json) {
+        print_json(command, &JobsReply_schema, &reply);
+        return EXIT_DONE;
+    }
 
     Table table = table_start("JOB\tKIND\tSTATE\tSUBMITTED\tUID\tRUN\tDIRECTORY");
     FOR_EACH(job, reply.jobs)
         add_row(&table, job);
-    table_finish(&table, "");
+    table_print(&table);
     if (reply.next)
         notice("there are more: add --before %ju", (uintmax_t)reply.next);
     return EXIT_DONE;

@@ -1,7 +1,7 @@
 #include "client/verbs/mounts.h"
 
 #include "base/files.h"
-#include "client/cli/table.h"
+#include "client/document/document.h"
 
 static const Option options[] = {
     {"after", "GENERATION",
@@ -17,11 +17,12 @@ static const Result *shown_answer(const Mount *mount) {
     return &mount->result;
 }
 
-static const char *state_text(const Mount *mount) {
+static const char *state_text(const Mount *mount, char buffer[PATH_MAX]) {
     const Result *answer = shown_answer(mount);
-    if (answer != &mount->result && !mount->configured && !mount->fault)
-        return answer->status == STATUS_STALE ? "stale (postgres)" : "tuned (postgres)";
-    return mount_state_names[mount->state];
+    if (answer == &mount->result || mount->configured || mount->fault)
+        return mount_state_names[mount->state];
+    return path_format(buffer, "%s (%s)", answer->status == STATUS_STALE ? "stale" : "tuned",
+                       answer->workload.consumer);
 }
 
 static void add_part(char details[PATH_MAX], const char *part) {
@@ -61,35 +62,37 @@ void print_mounts(const Mount *mounts, size_t n) {
         table_add(&table, "%s", mount->name);
         table_add(&table, "%s", mount->path);
         table_add(&table, "%s", mount->device.name[0] ? mount->device.name : "-");
-        table_add(&table, "%s", state_text(mount));
+        table_add(&table, "%s", state_text(mount, (char[PATH_MAX]){0}));
         table_add(&table, "%s", details);
     }
-    table_finish(&table, "");
+    table_print(&table);
 }
 
-static int wait_for_change(Link *link, uint64_t generation, MountList *ret, Error *error) {
+static int wait_for_change(Link *link, uint64_t generation, MountListing *ret, Error *error) {
     int r = link_send(link, "WatchMounts", &Nothing_schema, NULL, true, error);
     while (r >= 0) {
-        r = link_receive(link, &MountList_schema, ret, error);
+        r = link_receive(link, &MountListing_schema, ret, error);
         if (r < 0 || ret->generation != generation)
             break;
-        MountList_clear(ret);
+        MountListing_clear(ret);
     }
     return MIN(r, 0);
 }
 
 static int run(Command *command, Error *error) {
-    SCOPED(MountList) list = {0};
+    SCOPED(MountListing) list = {0};
     uint64_t after = 0;
     int r = option_count(&command->arguments, "after", 0, INT64_MAX, &after, error);
     if (r == 0 && after)
         r = wait_for_change(&command->link, after, &list, error);
     else if (r == 0)
-        r = CALL(&command->link, "ListMounts", Nothing, NULL, MountList, &list, error);
+        r = CALL(&command->link, ListMounts, NULL, &list, error);
     if (r < 0)
         return r;
-    if (command->json)
-        return print_json(command, &MountList_schema, &list, error);
+    if (command->json) {
+        print_json(command, &MountListing_schema, &list);
+        return EXIT_DONE;
+    }
     if (list.mounts.n == 0)
         notice("no directory is registered yet; try tunectl sweep DIR");
     print_mounts(list.mounts.items, list.mounts.n);

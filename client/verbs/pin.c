@@ -1,27 +1,15 @@
 /* pin and forget, which change what a drive's answer is. */
 #include "base/files.h"
+#include "client/calls/answer.h"
 #include "client/cli/command.h"
 #include "client/cli/paths.h"
-#include "client/cli/wrap.h"
-#include "render/names.h"
+#include "client/document/wrap.h"
+#include "model/names.h"
 
 static const Option pin_options[] = {
     {"clear", NULL, "end the pins of this drive, so that its newest results answer again"},
     {0},
 };
-
-/* What --json prints. */
-typedef struct Outcome {
-    LIST(uint64_t) runs; /* Those that were pinned, unpinned or forgotten. */
-    Result result;       /* The answer now, if there is one. */
-} Outcome;
-
-static DEFINE_SCHEMA(Outcome, LIST_FIELD(Outcome, runs, SIZE_MAX, AS_INT),
-                     RECOMMENDATION_FIELDS(Outcome, OPTIONAL));
-
-static void outcome_done(Outcome *outcome) {
-    schema_clear(&Outcome_schema, outcome);
-}
 
 static int explain_refusal(int result, Error *error) {
     if (result != -EPERM)
@@ -31,33 +19,26 @@ static int explain_refusal(int result, Error *error) {
 }
 
 static int get_run(Command *command, uint64_t id, RunReply *ret, Error *error) {
-    return CALL(&command->link, "GetRun", RunParameters, &(RunParameters){.run = id}, RunReply, ret,
-                error);
+    return CALL(&command->link, GetRun, &(RunParameters){.run = id}, ret, error);
 }
 
 /* The answer for the run's workload, else the one that its consumer gets instead, else zeros. */
 static int find_answer(Command *command, const Run *run, Result *ret, Error *error) {
     const Workload *workload = &run->result.workload;
-    bool has_aio = run_is_study(run) || workload_has_aio(workload);
-    const char *method = has_aio ? "GetRecommendation" : "GetAnswer";
     Query query = {.path = (char *)RUN_FIELD(run, device).id};
-    ResultReply reply = {0};
+    Result_clear(ret);
     int r = -ENODATA;
     if (!run_is_study(run)) {
         query.workload = workload_to_options(workload);
-        TEXT_SET(query.pg_bindir, result_variant(&run->result));
-        r = CALL(&command->link, method, Query, &query, ResultReply, &reply, error);
+        TEXT_SET(query.inputs.program_folder, result_variant(&run->result));
+        r = answer_ask(command, &query, ret, error);
     }
     if (r == -ENODATA) {
         query = (Query){.path = query.path};
-        TEXT_SET(query.workload.consumer, has_aio ? "" : workload->consumer);
-        r = CALL(&command->link, method, Query, &query, ResultReply, &reply, error);
+        TEXT_SET(query.workload.consumer, workload_has_aio(workload) ? "" : workload->consumer);
+        r = answer_ask(command, &query, ret, error);
     }
-    if (r < 0)
-        return r == -ENODATA ? 0 : r;
-    Result_clear(ret);
-    *ret = reply.result;
-    return 0;
+    return r == -ENODATA ? 0 : r;
 }
 
 static void print_answer(const Run *run, const Result *answer) {
@@ -77,11 +58,8 @@ static void print_answer(const Run *run, const Result *answer) {
 }
 
 /* `done` is what happened to the run, as in "pinned". */
-static int tell(Command *command, const Run *run, const char *done, Outcome *outcome,
-                Error *error) {
-    uint64_t *id = LIST_APPEND(outcome->runs);
-    if (!id)
-        return fail_memory(error);
+static int tell(Command *command, const Run *run, const char *done, Edited *outcome, Error *error) {
+    uint64_t *id = LIST_ADD(outcome->runs);
     *id = RUN_FIELD(run, run);
     int r = find_answer(command, run, &outcome->result, error);
     if (r < 0 || command->json)
@@ -94,17 +72,20 @@ static int tell(Command *command, const Run *run, const char *done, Outcome *out
 static int edit_run(Command *command, const char *method, const char *done, Error *error) {
     RunParameter parameter = {0};
     SCOPED(RunReply) before = {0};
-    CLEANUP(outcome_done) Outcome outcome = {0};
+    SCOPED(Edited) outcome = {0};
     int r = operand_id(&command->arguments, "run", &parameter.run, error);
     if (r == 0)
         r = get_run(command, parameter.run, &before, error);
     if (r == 0)
-        r = CALL(&command->link, method, RunParameter, &parameter, Nothing, &(char){0}, error);
+        r = link_call(&command->link, method, &RunParameter_schema, &parameter, &Nothing_schema,
+                      &(Nothing){0}, error);
     if (r == 0)
         r = tell(command, &before.run, done, &outcome, error);
     if (r < 0)
         return explain_refusal(r, error);
-    return command->json ? print_json(command, &Outcome_schema, &outcome, error) : EXIT_DONE;
+    if (command->json)
+        print_json(command, &Edited_schema, &outcome);
+    return EXIT_DONE;
 }
 
 static int clear_pins(Command *command, Error *error) {
@@ -114,13 +95,13 @@ static int clear_pins(Command *command, Error *error) {
     SCOPED(UnpinReply) reply = {0};
     int r = resolve_target(typed, path, &request.device_number, error);
     if (r == 0)
-        r = CALL(&command->link, "Unpin", UnpinRequest, &request, UnpinReply, &reply, error);
+        r = CALL(&command->link, Unpin, &request, &reply, error);
     if (r < 0)
         return explain_refusal(r, error);
     if (reply.runs.n == 0)
         notice("%s has no pinned run", typed);
 
-    CLEANUP(outcome_done) Outcome outcome = {0};
+    SCOPED(Edited) outcome = {0};
     FOR_EACH(id, reply.runs) {
         SCOPED(RunReply) unpinned = {0};
         r = get_run(command, *id, &unpinned, error);
@@ -129,7 +110,9 @@ static int clear_pins(Command *command, Error *error) {
         if (r < 0)
             return r;
     }
-    return command->json ? print_json(command, &Outcome_schema, &outcome, error) : EXIT_DONE;
+    if (command->json)
+        print_json(command, &Edited_schema, &outcome);
+    return EXIT_DONE;
 }
 
 static int pin(Command *command, Error *error) {

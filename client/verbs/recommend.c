@@ -3,16 +3,10 @@
 #include "client/cli/output.h"
 #include "client/cli/paths.h"
 #include "client/formats/formats.h"
-#include "consumers/deepspeed/client/job/options.h"
 #include "model/choice.h"
 
-static const Format *const formats[] = {&text_format,       &json_format,    &deepspeed_format,
-                                        &env_format,        &fio_format,     &prometheus_format,
-                                        &postgresql_format, &seastar_format, &iocost_format};
-
 static const Option options[] = {
-    {"format", "NAME",
-     "text, json, deepspeed, postgresql, env, fio, prometheus, seastar or iocost (text)"},
+    {"format", "NAME", "text, or another of", .list_values = format_list_names},
     {"mountpoint", "PATH", "seastar: the mount point as the database sees it"},
     {"output", "FILE", "write this file, which must be new or earlier output in that format"},
     {0},
@@ -23,25 +17,26 @@ static int choose_format(const Command *command, const Format **ret, Error *erro
     if (!name)
         name = command->json ? "json" : "text";
     bool json_to_stdout = command->json && !output_path(&command->arguments);
-    char known[128] = "";
-    for (size_t i = 0; i < LENGTH(formats); i++) {
-        TEXT_APPEND(known, "%s%s", i ? ", " : "", formats[i]->name);
-        if (!streq(formats[i]->name, name))
-            continue;
-        if (json_to_stdout && !formats[i]->is_json)
-            return fail(error, EINVAL, "--json does not go with --format %s", name);
-        *ret = formats[i];
-        return 0;
-    }
-    return fail(error, EINVAL, "--format: \"%s\" is not one of %s", name, known);
+    *ret = format_find(name);
+    if (!*ret)
+        return fail(error, EINVAL, "--format: \"%s\" is not one of %s", name,
+                    format_list_names((char[PATH_MAX]){0}));
+    if (json_to_stdout && !(*ret)->is_json)
+        return fail(error, EINVAL, "--json does not go with --format %s", name);
+    return 0;
 }
 
 /* Nobody gets another consumer's result unasked, but they may have meant it. */
-static void hint_at_postgres(Command *command, const char *typed, Error *error) {
-    Subject subject = {.workload.consumer = POSTGRES_CONSUMER};
-    SCOPED(Result) found = {0};
-    if (answer_for_subject(command, typed, &subject, 0, &found, &(Error){0}) == 0)
-        error_format(error, "%s. There is one for PostgreSQL: add --for postgres", error->message);
+static void hint_at_others(Command *command, const char *typed, Error *error) {
+    FOR_EACH_CONSUMER(consumer) {
+        Subject subject = {0};
+        SCOPED(Result) found = {0};
+        TEXT_SET(subject.workload.consumer, consumer->name);
+        if (consumer->knobs != &aio_knobs &&
+            answer_for_subject(command, typed, &subject, 0, &found, &(Error){0}) == 0)
+            error_format(error, "%s. There is one for %s: add --for %s", error->message,
+                         consumer->program, consumer->name);
+    }
 }
 
 static int find_mount(Command *command, const char *typed, const Subject *subject,
@@ -49,7 +44,7 @@ static int find_mount(Command *command, const char *typed, const Subject *subjec
     SCOPED(Result) found = {0};
     int r = answer_for_subject(command, typed, subject, format->engine, &found, error);
     if (r == -ENODATA && !subject->workload.consumer[0] && !format->needs_aio)
-        hint_at_postgres(command, typed, error);
+        hint_at_others(command, typed, error);
     if (r == 0 && format->needs_aio && !setting_is_aio(found.setting))
         r = fail(error, EINVAL,
                  "--format %s holds aio settings, and the profile %s has other knobs", format->name,
@@ -86,7 +81,7 @@ static int recommend_limits(Command *command, const char *typed, const Format *f
     SCOPED(Mount) mount = {0};
     int r = resolve_target(typed, path, &query.device_number, error);
     if (r == 0)
-        r = CALL(&command->link, "GetStudy", StudyQuery, &query, StudyReply, &reply, error);
+        r = CALL(&command->link, GetStudy, &query, &reply, error);
     if (r == 0)
         r = answer_find_mount(command, typed, &reply.study.device, &mount, error);
     if (r == 0)
@@ -97,7 +92,9 @@ static int recommend_limits(Command *command, const char *typed, const Format *f
         r = deliver(command, format, draft, error);
     FOR_EACH(warning, reply.study.warnings)
         notice("warning: %s", warning->message);
-    return r < 0 || !command->json ? r : print_json(command, &Study_schema, &reply.study, error);
+    if (r == 0 && command->json)
+        print_json(command, &Study_schema, &reply.study);
+    return r;
 }
 
 static int recommend_setting(Command *command, const char *typed, const Subject *subject,
@@ -107,11 +104,10 @@ static int recommend_setting(Command *command, const char *typed, const Subject 
     int r = find_mount(command, typed, subject, format, &mount, error);
     if (r < 0)
         return r;
-    if (format->print(draft->stream, &mount) < 0)
-        return fail_memory(error);
+    format->print(draft->stream, &mount);
     r = deliver(command, format, draft, error);
     if (r == 0 && output && command->json)
-        r = print_json(command, &Result_schema, &mount.result, error);
+        print_json(command, &Result_schema, &mount.result);
     if (r < 0)
         return r;
     return (int)answer_remark(&mount.result, !format->shows_warnings);
@@ -149,8 +145,7 @@ static int run(Command *command, Error *error) {
         return r;
 
     CLEANUP(draft_done) Draft draft = {0};
-    if (!draft_open(&draft))
-        return fail_memory(error);
+    draft_open(&draft);
     if (format->print_limits)
         return recommend_limits(command, typed, format, &draft, error);
     return recommend_setting(command, typed, &subject, format, &draft, error);
@@ -163,13 +158,13 @@ const Verb recommend_verb = {
     .details =
         "Name any path on the mount, the mount's name, or the device's name or id. It starts "
         "no I/O. It gives a pinned result, else the one for the mount's configured workload, else "
-        "the newest; the options of a sweep narrow that choice. A training job's result takes "
-        "that job's --ds-config, --model and --ranks, and PATH defaults to its nvme_path. "
-        "PostgreSQL's "
-        "result takes --for postgres or --format postgresql.",
-    .example = "tunectl recommend /mnt/nvme --format deepspeed",
+        "the newest; the options of a sweep narrow that choice. A result that was measured for a "
+        "job takes that job's options and its --ranks, and one with other knobs than aio takes "
+        "--for.",
+    .example = "tunectl recommend /mnt/nvme --format env",
     .most_operands = 1,
-    .options = {options, result_options, result_job_options, model_options,
-                result_postgres_options},
+    .options = {options, workload_options},
+    .takes_consumers = true,
+    .chooses_result = true,
     .run = run,
 };

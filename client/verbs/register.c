@@ -1,6 +1,6 @@
 #include "client/cli/command.h"
 #include "client/cli/mount_name.h"
-#include "client/cli/wrap.h"
+#include "client/document/wrap.h"
 
 static int run(Command *command, Error *error) {
     char path[PATH_MAX];
@@ -8,14 +8,14 @@ static int run(Command *command, Error *error) {
     int r = resolve_directory_or_mount(&command->link, command->arguments.operands.items[0],
                                        "register", path, NULL, error);
     if (r == 0)
-        r = CALL(&command->link, "Register", PathParameter, &(PathParameter){path}, MountReply,
-                 &reply, error);
+        r = CALL(&command->link, Register, &(PathParameter){path}, &reply, error);
     if (r < 0)
         return r;
     if (command->json)
-        return print_json(command, &Mount_schema, &reply.mount, error);
-    print_paragraph(stdout, "Registered %s, on %s, with the name %s.", reply.mount.path,
-                    reply.mount.device.name, reply.mount.name);
+        print_json(command, &Mount_schema, &reply.mount);
+    else
+        print_paragraph(stdout, "Registered %s, on %s, with the name %s.", reply.mount.path,
+                        reply.mount.device.name, reply.mount.name);
     return EXIT_DONE;
 }
 

@@ -2,7 +2,6 @@
 #include "client/cli/output.h"
 #include "client/cli/paths.h"
 #include "client/report/page.h"
-#include "consumers/deepspeed/client/job/options.h"
 
 enum { HISTORY_RUNS = 120 };
 
@@ -24,8 +23,7 @@ static int gather_sweep(Command *command, const char *typed, Run *ret, Error *er
     RunReply reply = {0};
     int r = answer_to_explain(command, typed, &found, error);
     if (r == 0)
-        r = CALL(&command->link, "GetRun", RunParameters, &(RunParameters){.run = found.run},
-                 RunReply, &reply, error);
+        r = CALL(&command->link, GetRun, &(RunParameters){.run = found.run}, &reply, error);
     if (r < 0)
         return r == -ENODATA ? 0 : r;
     /* The run has it as it was made; this one says whether it still holds. */
@@ -44,14 +42,12 @@ static int gather_studies(Command *command, StudyQuery *query, PageData *data, E
     for (size_t i = 0; i < LENGTH(kinds); i++) {
         SCOPED(StudyReply) reply = {0};
         TEXT_SET(query->kind, kinds[i]);
-        int r = CALL(&command->link, "GetStudy", StudyQuery, query, StudyReply, &reply, error);
+        int r = CALL(&command->link, GetStudy, query, &reply, error);
         if (r == -ENODATA)
             continue;
         if (r < 0)
             return r;
-        Study *study = LIST_APPEND(data->studies);
-        if (!study)
-            return fail_memory(error);
+        Study *study = LIST_ADD(data->studies);
         *study = reply.study;
         reply.study = (Study){0};
     }
@@ -62,13 +58,13 @@ static int run(Command *command, Error *error) {
     const char *typed = command->arguments.operands.items[0];
     const char *output = output_path(&command->arguments);
     char path[PATH_MAX];
-    HistoryQuery query = {.path = path, .limit = HISTORY_RUNS, .answers = true};
+    HistoryQuery query = {.path = path, .limit = HISTORY_RUNS};
     CLEANUP(page_data_done) PageData data = {.path = path};
     if (command->json && !output)
         return fail(error, EINVAL, "--json needs --output, since the page is HTML");
     int r = resolve_target(typed, path, &query.device_number, error);
     if (r == 0)
-        r = CALL(&command->link, "ListRuns", HistoryQuery, &query, RunsReply, &data.recent, error);
+        r = CALL(&command->link, ListRuns, &query, &data.recent, error);
     if (r == 0 && data.recent.runs.n == 0)
         r = fail(error, ENODATA, "no result for %s yet; run tunectl sweep on a directory there",
                  path);
@@ -82,15 +78,14 @@ static int run(Command *command, Error *error) {
         return r;
 
     CLEANUP(draft_done) Draft draft = {0};
-    FILE *out = draft_open(&draft);
-    if (!out || page_print(out, &data) < 0)
-        return fail_memory(error);
+    page_print(draft_open(&draft), &data);
     r = draft_deliver(&draft, output,
                       (OutputKind){.noun = "a page of tunectl report", .pattern = page_pattern},
                       error);
     if (r < 0 || !command->json)
         return r;
-    return print_json(command, &PathParameter_schema, &(PathParameter){(char *)output}, error);
+    print_json(command, &PathParameter_schema, &(PathParameter){(char *)output});
+    return EXIT_DONE;
 }
 
 const Verb report_verb = {
@@ -103,7 +98,8 @@ const Verb report_verb = {
     .example = "tunectl report /mnt/nvme --output nvme.html",
     .least_operands = 1,
     .most_operands = 1,
-    .options = {options, result_options, result_job_options, result_postgres_options,
-                model_options},
+    .options = {options, workload_options},
+    .takes_consumers = true,
+    .chooses_result = true,
     .run = run,
 };

@@ -1,17 +1,16 @@
 #include "base/files.h"
 #include "client/calls/answer.h"
-#include "client/formats/formats.h"
 #include "client/print/explanation.h"
 #include "client/print/study.h"
-#include "consumers/deepspeed/client/job/options.h"
+#include "client/print/summary.h"
 
 static const Option options[] = {
     {"trials", NULL, "list every trial too (--json always does)"},
     {0},
 };
 
-static void print_trials(const TrialList *trials) {
-    puts("\nTrials");
+static void list_trials(Document *doc, const TrialList *trials) {
+    doc_heading(doc, "Trials");
     Table table = table_start("START\tPHASE\tDIRECTION\tSIZE\tRATE\tSETTING");
     FOR_EACH(trial, *trials) {
         table_add(&table, "%.3f s", (double)trial->start_usec / SEC);
@@ -24,7 +23,7 @@ static void print_trials(const TrialList *trials) {
                                               (double)MAX(trial->duration_usec, 1)));
         table_add(&table, "%s", SETTING_TEXT(trial->setting));
     }
-    table_finish(&table, "  ");
+    doc_table(doc, &table);
 }
 
 /* Scratch files are filled with the aio knobs, whichever knobs the sweep searches. */
@@ -35,7 +34,7 @@ static const KnobSet *searched_knobs(const TrialList *trials) {
     return &aio_knobs;
 }
 
-static void print_plain_trials(const TrialList *trials, TableStyle style) {
+static void list_plain_trials(Document *doc, const TrialList *trials) {
     const KnobSet *knobs = searched_knobs(trials);
     Table table = table_start(PATH("start_usec\tphase\tdirection\t%s\tbytes\tduration_usec\terror",
                                    KNOB_HEADINGS(knobs)));
@@ -48,29 +47,29 @@ static void print_plain_trials(const TrialList *trials, TableStyle style) {
         table_add(&table, "%ju", (uintmax_t)trial->duration_usec);
         table_add(&table, "%s", trial->error);
     }
-    table_finish_as(&table, style);
+    doc_table(doc, &table);
 }
 
-static void print_run(const RunReply *reply, TableStyle style) {
+static void describe_run(Document *doc, const RunReply *reply) {
     const Run *run = &reply->run;
+    bool is_text = doc->renderer == &text_renderer;
     if (run_is_study(run)) {
-        study_print(&run->study, style);
-    } else if (style != STYLE_TEXT) {
-        print_plain_trials(&reply->trials, style);
+        study_describe(doc, &run->study);
+    } else if (!is_text) {
+        list_plain_trials(doc, &reply->trials);
     } else {
-        text_print_summary(stdout, &run->result, run);
+        result_describe(doc, &run->result, run);
         if (run->explanation.reason)
-            explanation_print(&run->explanation, run->result.setting);
+            explanation_describe(doc, &run->explanation, run->result.setting);
     }
-    if (style == STYLE_TEXT && reply->trials.n > 0)
-        print_trials(&reply->trials);
+    if (is_text && reply->trials.n > 0)
+        list_trials(doc, &reply->trials);
 }
 
 /* A number that is no run's may be that of a job. */
 static int explain_missing_run(Command *command, uint64_t number, int code, Error *error) {
     SCOPED(JobReply) reply = {0};
-    if (CALL(&command->link, "GetJob", JobParameter, &(JobParameter){number}, JobReply, &reply,
-             &(Error){0}) < 0)
+    if (CALL(&command->link, GetJob, &(JobParameter){number}, &reply, &(Error){0}) < 0)
         return code;
     if (reply.job.runs.n == 0)
         return fail(error, code, "%s; job %ju stored none (see tunectl jobs)", error->message,
@@ -80,8 +79,8 @@ static int explain_missing_run(Command *command, uint64_t number, int code, Erro
 }
 
 static int refuse_choice_of_result(const Arguments *arguments, Error *error) {
-    const Option *const choices[] = {result_options, result_job_options, model_options,
-                                     result_postgres_options, NULL};
+    const Option *choices[MAX_OPTION_TABLES] = {workload_options};
+    consumer_add_option_tables(choices);
     FOR_EACH(given, arguments->given) {
         const char *name = given->option->name;
         if (options_find(choices, name, strlen(name)))
@@ -96,7 +95,7 @@ static int get_by_number(Command *command, const RunParameters *parameters, RunR
     int r = refuse_choice_of_result(&command->arguments, error);
     if (r < 0)
         return r;
-    r = CALL(&command->link, "GetRun", RunParameters, parameters, RunReply, ret, error);
+    r = CALL(&command->link, GetRun, parameters, ret, error);
     if (r == varlink_error_code(TUNER_INTERFACE ".NoSuchRun"))
         return explain_missing_run(command, parameters->run, r, error);
     return r;
@@ -109,7 +108,7 @@ static int get_by_directory(Command *command, const char *typed, RunParameters p
     if (r < 0)
         return r;
     parameters.run = answer.run;
-    r = CALL(&command->link, "GetRun", RunParameters, &parameters, RunReply, ret, error);
+    r = CALL(&command->link, GetRun, &parameters, ret, error);
     if (r < 0)
         return r;
     /* The run has the answer as it was made; this one says whether it still holds. */
@@ -120,12 +119,12 @@ static int get_by_directory(Command *command, const char *typed, RunParameters p
 }
 
 static int run(Command *command, Error *error) {
-    TableStyle style = STYLE_TEXT;
-    int r = style_options_read(command, &style, error);
+    Document doc;
+    int r = style_options_read(command, &doc, error);
     if (r < 0)
         return r;
     const char *typed = command->arguments.operands.items[0];
-    RunParameters parameters = {.trials = command->json || style != STYLE_TEXT ||
+    RunParameters parameters = {.trials = command->json || doc.renderer != &text_renderer ||
                                           option_text(&command->arguments, "trials")};
     SCOPED(RunReply) reply = {0};
     if (parse_count(typed, &parameters.run) == 0)
@@ -135,8 +134,9 @@ static int run(Command *command, Error *error) {
     if (r < 0)
         return r;
     if (command->json)
-        return print_json(command, &RunReply_schema, &reply, error);
-    print_run(&reply, style);
+        print_json(command, &RunReply_schema, &reply);
+    else
+        describe_run(&doc, &reply);
     return EXIT_DONE;
 }
 
@@ -150,7 +150,8 @@ const Verb show_verb = {
     .example = "tunectl show /mnt/nvme",
     .least_operands = 1,
     .most_operands = 1,
-    .options = {options, style_options, result_options, result_job_options, model_options,
-                result_postgres_options},
+    .options = {options, style_options, workload_options},
+    .takes_consumers = true,
+    .chooses_result = true,
     .run = run,
 };

@@ -1,15 +1,17 @@
 #include "client/calls/holds.h"
 #include "client/cli/command.h"
-#include "client/cli/wrap.h"
+#include "client/document/wrap.h"
 
 static int run(Command *command, Error *error) {
     SCOPED(StatusReply) reply = {0};
     const Status *status = &reply.status;
-    int r = CALL(&command->link, "GetStatus", Nothing, NULL, StatusReply, &reply, error);
+    int r = CALL(&command->link, GetStatus, NULL, &reply, error);
     if (r < 0)
         return r;
-    if (command->json)
-        return print_json(command, &Status_schema, status, error);
+    if (command->json) {
+        print_json(command, &Status_schema, status);
+        return EXIT_DONE;
+    }
 
     printf("Daemon    aiotuned %s, pid %u, up %s\n", PRINTABLE(status->version), status->pid,
            DURATION_TEXT(round_down(status->uptime_usec, SEC)));

@@ -1,11 +1,9 @@
 #include "client/calls/follow.h"
 #include "client/calls/label.h"
 #include "client/calls/sweep_requests.h"
-#include "consumers/deepspeed/client/job/options.h"
-#include "consumers/transfer/client/ds_nvme_tune.h"
 
 static const Option options[] = {
-    {"time", "TIME", "take at most this long in all (20s; 60s for postgres)"},
+    {"time", "TIME", "take at most this long in all (20s for a transfer)"},
     {"max-write", "SIZE", "write at most this much in all (4G for each rank)"},
     {"unless-held", NULL, "under a hold, exit 6 and queue nothing, instead of waiting"},
     {0},
@@ -24,29 +22,28 @@ static void work_done(Work *work) {
 }
 
 static int plan_all(Command *command, const Work *work, bool print, Error *error) {
+    Document doc = text_document(stdout);
     AUTO_JSON json_object *plans = json_object_new_array();
     FOR_EACH(request, work->requests.list) {
         SCOPED(PlanReply) reply = {0};
-        int r = CALL(&command->link, "PlanSweep", SweepRequest, request, PlanReply, &reply, error);
+        int r = CALL(&command->link, PlanSweep, request, &reply, error);
         if (r < 0)
             return r;
-        if (json_append(plans, &Plan_schema, &reply.plan) < 0)
-            return fail_memory(error);
+        json_append(plans, &Plan_schema, &reply.plan);
         if (print && !command->json) {
-            if (request > work->requests.list.items)
-                putchar('\n');
-            print_plan(&request->paths, &reply.plan);
+            doc_draw(&doc);
+            plan_describe(&doc, &request->paths, &reply.plan);
         }
     }
-    return print && command->json ? print_list(command, plans, "plans", false, error) : 0;
+    if (print && command->json)
+        print_list(command, plans, "plans", false);
+    return 0;
 }
 
 static int submit_all(Command *command, Work *work, Error *error) {
     FOR_EACH(request, work->requests.list) {
-        SweepReply *reply = LIST_APPEND(work->submitted);
-        if (!reply)
-            return fail_memory(error);
-        int r = CALL(&command->link, "Sweep", SweepRequest, request, SweepReply, reply, error);
+        SweepReply *reply = LIST_ADD(work->submitted);
+        int r = CALL(&command->link, Sweep, request, reply, error);
         if (r < 0)
             return r;
         if (reply->joined)
@@ -57,15 +54,16 @@ static int submit_all(Command *command, Work *work, Error *error) {
     return 0;
 }
 
-static int print_submitted(Command *command, const Work *work, Error *error) {
+static int print_submitted(Command *command, const Work *work) {
     AUTO_JSON json_object *jobs = json_object_new_array();
     FOR_EACH(reply, work->submitted) {
         if (!command->json)
             printf("%ju\n", (uintmax_t)reply->job.id);
-        if (json_append(jobs, &Job_schema, &reply->job) < 0)
-            return fail_memory(error);
+        json_append(jobs, &Job_schema, &reply->job);
     }
-    return command->json ? print_list(command, jobs, "jobs", false, error) : 0;
+    if (command->json)
+        print_list(command, jobs, "jobs", false);
+    return 0;
 }
 
 /* Cancels what this command started, from the last, so that none begins as another stops. */
@@ -99,15 +97,16 @@ static int wait_for_all(Command *command, const Work *work, Error *error) {
             error_format(error, "not every sweep succeeded");
         result = MIN(result, r);
     }
-    int r = found.runs.n > 0 ? print_runs(command, &found.runs, work->submitted.n > 1, error) : 0;
-    return r < 0 ? r : result;
+    if (found.runs.n > 0)
+        print_runs(command, &found.runs, work->submitted.n > 1);
+    return result;
 }
 
 static int run(Command *command, Error *error) {
     CLEANUP(work_done) Work work = {0};
     bool dry = option_text(&command->arguments, "dry-run");
     bool wait = !option_text(&command->arguments, "no-wait");
-    int r = sweep_requests_read(command, sweep_verb.options, &work.requests, error);
+    int r = sweep_requests_read(command, &work.requests, error);
     /* Nothing is queued unless all of it can be. */
     if (r == 0 && (dry || work.requests.list.n > 1))
         r = plan_all(command, &work, dry, error);
@@ -118,7 +117,7 @@ static int run(Command *command, Error *error) {
     r = submit_all(command, &work, error);
     if (r < 0)
         return r;
-    return wait ? wait_for_all(command, &work, error) : print_submitted(command, &work, error);
+    return wait ? wait_for_all(command, &work, error) : print_submitted(command, &work);
 }
 
 const Verb sweep_verb = {
@@ -126,16 +125,13 @@ const Verb sweep_verb = {
     .operands = "[DIR...]",
     .summary = "Measure a drive, and recommend its I/O settings",
     .details =
-        "It uses unnamed scratch files in DIR, and touches nothing else there. For a mount's "
-        "name in place of DIR, it takes the options that you leave out from that mount's "
-        "configuration. With --ds-config it tunes for that training job, and DIR defaults "
-        "to its nvme_path. With --for postgres it tunes PostgreSQL's reads, in a cluster "
-        "of its own in DIR. Sizes such as 128K and 1.5G are powers of 1024. Grids and "
-        "--sustained have larger budgets, which --dry-run shows. Ctrl-C cancels a job that "
-        "this command started. ds_nvme_tune's options work too.",
-    .example = "tunectl sweep --ds-config ds_config.json --model /models/llama-7b --ranks 8",
+        "It uses unnamed scratch files in DIR, and touches nothing else there. For a mount's name "
+        "in place of DIR, it takes the options that you leave out from that mount's configuration. "
+        "Sizes such as 128K and 1.5G are powers of 1024. Grids and --sustained have larger "
+        "budgets, which --dry-run shows. Ctrl-C cancels a job that this command started.",
+    .example = "tunectl sweep /mnt/nvme --ranks 8",
     .most_operands = MAX_PATHS,
-    .options = {options, job_options, label_options, workload_options, training_options,
-                model_options, postgres_options, compat_options},
+    .options = {options, job_options, label_options, workload_options},
+    .takes_consumers = true,
     .run = run,
 };

@@ -7,7 +7,9 @@ static int run(Command *command, Error *error) {
     int r = operand_id(&command->arguments, "job", &id, error);
     if (r == 0)
         r = follow_to_runs(command, id, false, &found.runs, error);
-    return r < 0 ? r : print_runs(command, &found.runs, false, error);
+    if (r == 0)
+        print_runs(command, &found.runs, false);
+    return r;
 }
 
 const Verb watch_verb = {

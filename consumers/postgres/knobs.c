@@ -126,46 +126,36 @@ static const char *format_setting(Setting setting, char buffer[SETTING_TEXT_SIZE
     return buffer;
 }
 
-static const KnobSet knobs_15 = {.name = "postgres15",
-                                 .consumer = "PostgreSQL",
-                                 .items = knobs_before_18,
-                                 .n = PG_WAL_SYNC_METHOD + 1,
-                                 .map_rows = PG_EFFECTIVE_IO_CONCURRENCY,
-                                 .map_columns = PG_WAL_SYNC_METHOD,
-                                 .format = format_setting};
+const KnobSet postgres15_knobs = {.name = "postgres15",
+                                  .items = knobs_before_18,
+                                  .n = PG_WAL_SYNC_METHOD + 1,
+                                  .map_rows = PG_EFFECTIVE_IO_CONCURRENCY,
+                                  .map_columns = PG_WAL_SYNC_METHOD,
+                                  .format = format_setting};
 
-static const KnobSet knobs_17 = {.name = "postgres17",
-                                 .consumer = "PostgreSQL",
-                                 .items = knobs_before_18,
-                                 .n = LENGTH(knobs_before_18),
-                                 .map_rows = PG_EFFECTIVE_IO_CONCURRENCY,
-                                 .map_columns = PG_IO_COMBINE_LIMIT,
-                                 .format = format_setting};
+const KnobSet postgres17_knobs = {.name = "postgres17",
+                                  .items = knobs_before_18,
+                                  .n = LENGTH(knobs_before_18),
+                                  .map_rows = PG_EFFECTIVE_IO_CONCURRENCY,
+                                  .map_columns = PG_IO_COMBINE_LIMIT,
+                                  .format = format_setting};
 
-static const KnobSet knobs_18 = {.name = "postgres18",
-                                 .consumer = "PostgreSQL",
-                                 .items = knobs_of_18,
-                                 .n = LENGTH(knobs_of_18),
-                                 .map_rows = PG_EFFECTIVE_IO_CONCURRENCY,
-                                 .map_columns = PG_IO_WORKERS,
-                                 .format = format_setting};
-
-const Consumer postgres_consumer = {
-    .name = POSTGRES_CONSUMER,
-    .knobs = &knobs_18,
-    .older_knobs = (const KnobSet *const[]){&knobs_17, &knobs_15, NULL},
-    .rank_noun = "client",
-};
+const KnobSet postgres18_knobs = {.name = "postgres18",
+                                  .items = knobs_of_18,
+                                  .n = LENGTH(knobs_of_18),
+                                  .map_rows = PG_EFFECTIVE_IO_CONCURRENCY,
+                                  .map_columns = PG_IO_WORKERS,
+                                  .format = format_setting};
 
 const KnobSet *postgres_knobs(uint32_t major) {
     switch (major) {
     case 15:
     case 16:
-        return &knobs_15;
+        return &postgres15_knobs;
     case 17:
-        return &knobs_17;
+        return &postgres17_knobs;
     case 18:
-        return &knobs_18;
+        return &postgres18_knobs;
     default:
         return NULL;
     }

@@ -28,7 +28,7 @@ typedef enum WalSyncMethod {
     WAL_SYNC_METHODS
 } WalSyncMethod;
 
-extern const Consumer postgres_consumer;
+extern const KnobSet postgres15_knobs, postgres17_knobs, postgres18_knobs;
 extern const char *const wal_sync_method_names[];
 
 /* NULL for a version that is not supported. */

@@ -1,6 +1,8 @@
 /* One long transfer with the aio knobs, as ds_nvme_tune measures it. */
 #include "consumers/transfer/consumer.h"
 
+#include "base/files.h"
+#include "base/units.h"
 #include "model/consumer.h"
 
 /* What each thread keeps in flight. */
@@ -79,5 +81,39 @@ int transfer_compare(Setting a, Setting b) {
     return 0;
 }
 
+/* A rank opens up to four handles for offload and one for fast checkpoints. */
+enum { HANDLES_PER_RANK = 5 };
+
+uint64_t aio_events(Aio aio, uint32_t ranks) {
+    return (uint64_t)ranks * HANDLES_PER_RANK * (aio.threads + 1) * aio.queue_depth;
+}
+
+uint64_t transfer_aio_events(const Result *result) {
+    if (result->workload.engine != ENGINE_LIBAIO)
+        return 0;
+    uint32_t directories = (uint32_t)MAX(result->together.devices.n, 1);
+    return aio_events(aio_from_setting(result->setting), result->workload.ranks * directories);
+}
+
+/* A grid is the user's own choice. */
+static int note_changes(Result *result, const Present *present) {
+    (void)present;
+    uint32_t threads = aio_from_setting(result->setting).threads;
+    uint32_t sector_size = result->device.sector_size;
+    if (threads <= 1 || sector_size <= DEEPSPEED_ALIGNMENT ||
+        result->workload.engine != ENGINE_LIBAIO || result->workload.mode == MODE_GRID)
+        return 0;
+    return string_list_add(
+        &result->stale_reasons,
+        PATH("it has %u threads, with which DeepSpeed may abort on sectors of %s", threads,
+             SIZE_TEXT(sector_size)));
+}
+
 const Consumer transfer_consumer = {
-    .name = "transfer", .knobs = &aio_knobs, .compare = transfer_compare};
+    .name = "transfer",
+    .program = "DeepSpeed",
+    .knobs = &aio_knobs,
+    .compare = transfer_compare,
+    .aio_events = transfer_aio_events,
+    .note_changes = note_changes,
+};

@@ -195,39 +195,50 @@ static int load_drop_ins(const char *path, Config *config, Error *error) {
     return r;
 }
 
-static int check_job_options(const MountConfig *mount, Error *error) {
-    const StringList *options = &mount->job_options;
-    if (options->n == 0)
-        return 0;
-    if (!config_find_option(options, "--ds-config"))
-        return fail(error, EINVAL, "%s: ds_config: missing from [mount %s], which describes a job",
-                    mount->origin, mount->name);
-    bool has_model = config_find_option(options, "--model");
-    bool has_parameters = config_find_option(options, "--parameters");
-    if (has_model == has_parameters)
-        return fail(error, EINVAL, "%s: ds_config: [mount %s] needs either model or parameters",
-                    mount->origin, mount->name);
-    return 0;
+/* A consumer's messages name options, such as --max-write, and a section has keys, such as
+ * max_write. */
+static void spell_as_keys(char *message) {
+    for (char *name = strstr(message, "--"); name; name = strstr(name, "--")) {
+        memmove(name, name + strlen("--"), strlen(name) - 1);
+        for (; islower((unsigned char)*name) || *name == '-'; name++)
+            *name = *name == '-' ? '_' : *name;
+    }
 }
 
-static int take_profile(MountConfig *mount, Error *error) {
-    const char *name = mount->consumer ?: "";
-    int r = consumer_check(name, error);
+static int read_consumer_options(MountConfig *mount, Error *error) {
+    const Option *tables[MAX_OPTION_TABLES] = {0};
+    consumer_add_option_tables(tables);
+    CLEANUP(arguments_done) Arguments arguments = {0};
+    uint32_t ranks = mount->workload.ranks;
+    TEXT_SET(mount->workload.consumer, mount->consumer ?: "");
+    int r = arguments_add_words(&arguments, &mount->job_options, tables, error);
+    if (r == 0)
+        r = consumer_read_options(&arguments, &mount->workload, &mount->inputs, error);
     if (r < 0)
-        return fail(error, r, "%s: for: %s", mount->origin, error->message);
-    bool has_job = mount->job_options.n > 0;
-    if (name[0] && has_job != streq(name, TRAINING_CONSUMER))
-        return fail(error, EINVAL, "%s: for: [mount %s] is for %s, which %s ds_config",
-                    mount->origin, mount->name, name, has_job ? "takes no" : "needs");
-    /* A training job's consumer is set along with its digest, once tunectl has described it. */
-    if (!has_job)
-        TEXT_SET(mount->workload.consumer, name);
+        return r;
 
     Workload workload = workload_from_options(&mount->workload);
-    r = workload_check_postgres(&workload, mount->pg_bindir, error);
+    const Consumer *consumer = consumer_of(&workload);
+    if (consumer->reads_files && mount->job_options.n == 0)
+        return fail(error, EINVAL, "it is for %s, which needs --%s", consumer->name,
+                    consumer->options->name);
+    /* The ranks go along with the options, since a job's files may depend on that number. */
+    if (mount->job_options.n > 0 && (ranks || consumer->reads_files) &&
+        string_list_add(&mount->job_options, PATH("--ranks=%u", MAX(ranks, 1U))) < 0)
+        return fail_memory(error);
+    /* A job that is made from files is checked once tunectl has described it. */
+    return consumer->reads_files ? 0 : workload_check(&workload, &mount->inputs, error);
+}
+
+static int take_consumer(MountConfig *mount, Error *error) {
+    int r = consumer_check(mount->consumer ?: "", error);
     if (r < 0)
-        return fail(error, r, "%s: [mount %s]: %s", mount->origin, mount->name, error->message);
-    return 0;
+        return fail(error, r, "%s: for: %s", mount->origin, error->message);
+    r = read_consumer_options(mount, error);
+    if (r == 0)
+        return 0;
+    spell_as_keys(error->message);
+    return fail(error, r, "%s: [mount %s]: %s", mount->origin, mount->name, error->message);
 }
 
 static int check_mounts(const Config *config, Error *error) {
@@ -242,9 +253,7 @@ static int check_mounts(const Config *config, Error *error) {
             if (streq(other->path, mount->path))
                 return fail(error, EINVAL, "%s: path: [mount %s] has the same one", mount->origin,
                             other->name);
-        int r = check_job_options(mount, error);
-        if (r == 0)
-            r = take_profile(mount, error);
+        int r = take_consumer(mount, error);
         if (r < 0)
             return r;
     }
@@ -292,7 +301,7 @@ void config_clear(Config *config) {
         free(mount->path);
         free(mount->origin);
         free(mount->consumer);
-        free(mount->pg_bindir);
+        Inputs_clear(&mount->inputs);
         free(mount->seed);
         string_list_clear(&mount->job_options);
     }

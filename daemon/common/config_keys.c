@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include <ctype.h>
+
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -23,7 +25,6 @@ typedef struct Key {
     KeyKind kind;
     size_t offset, size; /* Of its member in Config, or in MountConfig for a [mount] key. */
     uint64_t min, max;   /* For a count, a size or a duration. */
-    const char *option;  /* If set, the member is a list that gets the word "OPTION=VALUE". */
 } Key;
 
 #define AT(Type, member) .offset = offsetof(Type, member), .size = sizeof(((Type *)0)->member)
@@ -69,15 +70,7 @@ static const Key keys[] = {
     {"mount", "max_write", KEY_SIZE, AT(MountConfig, budget.max_write_bytes), .min = MIN_WRITE_BYTES, .max = ANY},
     {"mount", "allow_root_filesystem", KEY_FLAG, AT(MountConfig, allow_root_filesystem)},
     {"mount", "for", KEY_WORD, AT(MountConfig, consumer)},
-    {"mount", "clients", KEY_COUNT, AT(MountConfig, workload.ranks), .min = 1, .max = MAX_RANKS},
-    {"mount", "pg_bindir", KEY_PATH, AT(MountConfig, pg_bindir)},
     {"mount", "seed", KEY_PATH, AT(MountConfig, seed)},
-    {"mount", "ds_config", KEY_PATH, AT(MountConfig, job_options), .option = "--ds-config"},
-    {"mount", "model", KEY_PATH, AT(MountConfig, job_options), .option = "--model"},
-    {"mount", "parameters", KEY_WORD, AT(MountConfig, job_options), .option = "--parameters"},
-    {"mount", "nodes", KEY_WORD, AT(MountConfig, job_options), .option = "--nodes"},
-    {"mount", "max_block", KEY_WORD, AT(MountConfig, job_options), .option = "--max-block"},
-    {"mount", "endurance", KEY_WORD, AT(MountConfig, job_options), .option = "--endurance"},
 };
 /* clang-format on */
 
@@ -231,25 +224,25 @@ static int set_value(const Key *key, const char *value, void *member, Error *err
     return set_number(key, text, member, error);
 }
 
-char **config_find_option(const StringList *options, const char *option) {
+static char **find_option(const StringList *options, const char *option) {
     FOR_EACH(word, *options)
         if (starts_with(*word, option) && (*word)[strlen(option)] == '=')
             return word;
     return NULL;
 }
 
-/* tunectl makes sense of these words, since it may read the files that they name. */
-static int set_option(const Key *key, const char *value, StringList *options, Error *error) {
+/* A consumer's key is kept as the option that it stands for, until the section is complete. */
+static int set_option(const Option *option, const char *value, StringList *options, Error *error) {
     AUTO_FREE char *text = NULL;
-    int r = set_value(key, value, &text, error);
+    int r = set_value(&(Key){.kind = option->is_path ? KEY_PATH : KEY_WORD}, value, &text, error);
     if (r < 0)
         return r;
     if (!text || !text[0])
         return fail(error, EINVAL, "the value is missing");
-    const char *word = PATH("%s=%s", key->option, text);
+    const char *word = PATH("--%s=%s", option->name, text);
     if (!word[0])
         return fail(error, EINVAL, "the value is too long");
-    char **earlier = config_find_option(options, key->option);
+    char **earlier = find_option(options, PATH("--%s", option->name));
     int added = earlier ? set_text(word, earlier, error) : string_list_add(options, word);
     return added < 0 ? fail_memory(error) : r;
 }
@@ -265,11 +258,14 @@ int config_set_key(Config *config, MountConfig *mount, const char *section, cons
                    const char *value, Error *error) {
     char *parent = streq(section, "mount") ? (char *)mount : (char *)config;
     for (const Key *key = keys; key < keys + LENGTH(keys); key++) {
-        if (!streq(key->section, section) || strcasecmp(key->name, name) != 0)
-            continue;
-        void *member = parent + key->offset;
-        return key->option ? set_option(key, value, member, error)
-                           : set_value(key, value, member, error);
+        if (streq(key->section, section) && strcasecmp(key->name, name) == 0)
+            return set_value(key, value, parent + key->offset, error);
     }
+    char lower[NAME_SIZE] = "";
+    for (size_t i = 0; name[i] && i + 1 < sizeof lower; i++)
+        lower[i] = (char)tolower((unsigned char)name[i]);
+    const Option *option = consumer_find_option(lower, strlen(lower));
+    if (option && streq(section, "mount"))
+        return set_option(option, value, &mount->job_options, error);
     return fail(error, EINVAL, "no such key in [%s]", section);
 }

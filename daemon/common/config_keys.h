@@ -11,6 +11,3 @@ const char *config_find_section(const char *name);
  * probably not what was meant. */
 int config_set_key(Config *config, MountConfig *mount, const char *section, const char *name,
                    const char *value, Error *error);
-
-/* The word "OPTION=VALUE" for this option, or NULL. */
-char **config_find_option(const StringList *options, const char *option);

@@ -13,10 +13,11 @@ typedef struct MountConfig {
     WorkloadOptions workload;
     Budget budget;
     Tristate allow_root_filesystem;
-    StringList job_options;     /* Options of tunectl sweep that describe its training job. */
-    char *consumer, *pg_bindir; /* The consumer is in `workload` too, once the file is read. */
-    char *origin;               /* "FILE:LINE" of its section. */
-    char *seed;                 /* An export, which tunectl autotune reads. May be NULL. */
+    StringList job_options; /* Its consumer's own keys, as options of tunectl sweep. */
+    char *consumer;         /* It is in `workload` too, once the file is read. */
+    Inputs inputs;          /* What those options say, unless they name files. */
+    char *origin;           /* "FILE:LINE" of its section. */
+    char *seed;             /* An export, which tunectl autotune reads. May be NULL. */
 } MountConfig;
 
 typedef struct Limits {

@@ -25,21 +25,20 @@ int check_make_spec(const Result *found, bool past_cliff, JobSpec *ret, Error *e
                     "%s was tuned together with others, and a check measures one drive; sweep it "
                     "alone first",
                     found->device.name);
-    if (!setting_is_aio(found->setting))
-        return fail(error, ENOTSUP,
-                    "a check measures an aio setting, and the profile %s has other knobs",
-                    found->workload.consumer);
+    const Consumer *consumer = consumer_of(&found->workload);
     JobSpec job = {
         .type = JOB_TYPE_CHECK,
         .paths.n = 1,
         .workload = found->workload,
-        .training = found->training,
-        .time_usec = CHECK_TIME_USEC,
-        .max_write_bytes = CHECK_WRITE_BYTES,
+        .inputs = found->inputs,
+        .known = *found,
+        .time_usec = consumer->check_usec ?: CHECK_TIME_USEC,
+        .max_write_bytes = consumer->check_write_bytes ?: CHECK_WRITE_BYTES,
         .checked = found->setting,
         .confirm_usec = LONGEST_WATCH_USEC - CHECK_TIME_USEC,
     };
 
+    TEXT_SET(job.inputs.program_folder, result_variant(found));
     const Sustained *cliff = &found->sustained;
     if (cliff->cliff_bytes > 0 && (cliff->cliff_bytes <= NEAR_CLIFF_BYTES || past_cliff)) {
         uint64_t bytes = bytes_past_cliff(cliff);
@@ -68,9 +67,9 @@ static bool is_evidence(const Run *run, const JobSpec *job) {
     if (run->result.source == SOURCE_IMPORTED || check->verdict == CHECK_FAILED ||
         (was_busy(&RUN_FIELD(run, warnings)) && !check->accepted))
         return false;
-    Setting setting = run_is_study(run) ? setting_from_aio(check->aio) : run->result.setting;
     bool past_cliff = RUN_FIELD(run, sustained).cliff_bytes > 0;
-    return setting_equal(setting, job->checked) && past_cliff == (job->cliff.cliff_bytes > 0);
+    return setting_equal(run_setting(run), job->checked) &&
+           past_cliff == (job->cliff.cliff_bytes > 0);
 }
 
 /* Leaves the run that set the drive's level, and then the checks since. The level is that of the
@@ -229,7 +228,7 @@ static int tabulate(const Standing *standing, Study *study) {
     FOR_EACH_DIRECTION(d) {
         if (rate_of(check, d).bytes_per_second == 0)
             continue;
-        build_row(&builder, direction_names[d], AIO_TEXT(check->aio), 0, "");
+        build_row(&builder, direction_names[d], SETTING_TEXT(check->setting), 0, "");
         build_figure(&builder, "bandwidth", figure_of_rate(rate_of(check, d)));
         if (standing->shares[d].ratio > 0)
             build_figure(&builder, "of normal", figure_of_ratio(standing->shares[d]));
@@ -283,7 +282,7 @@ int check_conclude(Store *store, const JobSpec *job, Run *run, Error *error) {
         .check = {.measured_at = measured->measured_at,
                   .accepted = job->accept,
                   .workload = job->workload,
-                  .aio = aio_from_setting(job->checked),
+                  .setting = job->checked,
                   .read = measured->check.read,
                   .write = measured->check.write},
     };
@@ -317,7 +316,7 @@ int check_prepare_failure(Store *store, const JobSpec *job, const Device *device
                   .device = *known,
                   .check = {.verdict = CHECK_FAILED,
                             .workload = job->workload,
-                            .aio = aio_from_setting(job->checked)}},
+                            .setting = job->checked}},
     };
     TEXT_SET(ret->study.device.id, device->id);
     return 0;

@@ -14,9 +14,7 @@ static bool rates_are_valid(const Workload *workload, const Run *run) {
 
 static bool sweep_is_valid(const JobSpec *job, const Run *run) {
     const Result *found = &run->result;
-    const Consumer *consumer = consumer_find(job->workload.consumer);
-    return !run_is_study(run) && consumer && consumer_has_knobs(consumer, found->setting.knobs) &&
-           recommendation_has_sane_server(found) &&
+    return !run_is_study(run) && !result_find_fault(found) &&
            schema_equal(&Workload_schema, &found->workload, &job->workload) &&
            found->status == STATUS_FRESH && found->source != SOURCE_IMPORTED &&
            rates_are_valid(&job->workload, run) && run->explanation.reason;

@@ -36,7 +36,8 @@ int shortfall_find_standing(Store *store, const char *device_id, const Workload 
 static int find_expected(Store *store, const JobSpec *job, const Device *device, Reference *ret,
                          Error *error) {
     SCOPED(Result) answer = {0};
-    int r = store_find_answer(store, device->id, &job->workload, job->pg_bindir, &answer, error);
+    int r = store_find_answer(store, device->id, &job->workload, job->inputs.program_folder,
+                              &answer, error);
     if (r == 0 && answer.run)
         r = find_in_answer(store, device->id, &answer, ret, error);
     if (r < 0 || ret->name[0])

@@ -76,8 +76,8 @@ static int find_known(JobStart *start, Store *store, Error *error) {
 int job_start_run(JobStart *start, Store *store, Error *error) {
     const JobSpec *spec = start->spec;
     const char *device_id = spec->device_ids.items[0];
-    int r = store_find_answer(store, device_id, &spec->workload, spec->pg_bindir, &start->standing,
-                              error);
+    int r = store_find_answer(store, device_id, &spec->workload, spec->inputs.program_folder,
+                              &start->standing, error);
     if (r == 0 && spec->device_ids.n == 1)
         r = check_prepare_failure(store, spec, start->queued_on, &start->if_drive_fails, error);
     if (r == 0 && spec->type == JOB_TYPE_CHECK)

@@ -1,12 +1,10 @@
 #include "daemon/registry/answers.h"
 
 #include "base/text.h"
-#include "consumers/deepspeed/step/sustained.h"
-#include "consumers/postgres/installed.h"
 #include "daemon/registry/installations.h"
 #include "daemon/registry/sections.h"
+#include "model/names.h"
 #include "model/stale.h"
-#include "render/names.h"
 
 const DeviceResults *registry_results(const Registry *registry, const Facts *facts) {
     return snapshot_recognise(&registry->store->snapshot, &facts->device);
@@ -27,16 +25,6 @@ void registry_choose(const Registry *registry, const Facts *facts, Choice *choic
         choice_offer(choice, &answer->result);
 }
 
-static void add_postgres_facts(const Registry *registry, const PostgresServer *server,
-                               Present *present) {
-    const Installation *installation = installations_find(registry, server);
-    if (installation) {
-        present->postgres_major = installation->major;
-        present->postgres_gone = installation->gone;
-    }
-    present->readahead_known = readahead_find(present->device, &present->readahead_bytes);
-}
-
 int registry_judge(const Registry *registry, const Facts *facts, Result *result) {
     /* Kernel names move from boot to boot, and so does the id of an array that is made again. */
     TEXT_SET(result->device.id, facts->device.id);
@@ -48,8 +36,11 @@ int registry_judge(const Registry *registry, const Facts *facts, Result *result)
                        .aio_max_nr = facts->aio_max_nr,
                        .time = unix_time(),
                        .max_age_usec = registry->config->max_age_usec};
-    if (workload_is_postgres(&result->workload))
-        add_postgres_facts(registry, &result->postgres.server, &present);
+    const Installation *installation = installations_find(registry, result);
+    if (installation) {
+        present.program_major = installation->major;
+        present.program_gone = installation->gone;
+    }
     return stale_check(result, &present);
 }
 
@@ -59,8 +50,7 @@ int registry_recall(const Registry *registry, const Facts *facts, const Result *
     if (schema_copy(&Result_schema, stored, &copy) < 0 ||
         registry_judge(registry, facts, &copy) < 0)
         return fail_memory(error);
-    step_use_sustained(&copy.step, &copy.gain_over_default,
-                       &registry_results(registry, facts)->sustained);
+    result_use_sustained(&copy, &registry_results(registry, facts)->sustained);
     *ret = copy;
     copy = (Result){0};
     return 0;
@@ -74,12 +64,14 @@ static int fail_no_answer(const Registry *registry, const Facts *facts, Choice c
                     path);
     choice.query.job_scope = JOB_SCOPE_ANY;
     registry_choose(registry, facts, &choice);
-    if (choice.best)
-        return fail(
-            error, ENODATA,
-            "%s has results for training jobs, such as run %ju (%s), and each is right for its own "
-            "job alone; give that job's --ds-config, --model and --ranks",
-            path, (uintmax_t)choice.best->run, WORKLOAD_TEXT(&choice.best->workload));
+    if (choice.best) {
+        const Consumer *consumer = consumer_of(&choice.best->workload);
+        return fail(error, ENODATA,
+                    "%s has results for %ss, such as run %ju (%s), and each is right for its own "
+                    "job alone; give that job's %s",
+                    path, consumer_job_noun(consumer), (uintmax_t)choice.best->run,
+                    WORKLOAD_TEXT(&choice.best->workload), consumer->job_options ?: "options");
+    }
     return fail(error, ENODATA,
                 "no result for %s with this workload yet; run tunectl sweep on a directory "
                 "there, with the same options",

@@ -9,11 +9,11 @@
 /* The answer of each consumer with other knobs than aio. */
 static int add_other_answers(const Entry *entry, const Facts *facts, const MountConfig *config,
                              Mount *mount, Error *error) {
-    for (const Consumer *const *consumer = consumers; *consumer; consumer++) {
-        if ((*consumer)->knobs == &aio_knobs)
+    FOR_EACH_CONSUMER(consumer) {
+        if (consumer->knobs == &aio_knobs)
             continue;
         Query query = {.path = entry->path};
-        TEXT_SET(query.workload.consumer, (*consumer)->name);
+        TEXT_SET(query.workload.consumer, consumer->name);
         SCOPED(Result) found = {0};
         int r = registry_answer(entry->registry, facts, config, &query, &found, error);
         if (r == -ENODATA)
@@ -30,10 +30,13 @@ static int add_other_answers(const Entry *entry, const Facts *facts, const Mount
 }
 
 /* What its state alone does not tell, or NULL. */
-static const char *find_message(const Entry *entry, const Facts *facts, const Result *answer) {
+static const char *find_message(const Entry *entry, const Facts *facts, const Result *answer,
+                                char buffer[PATH_MAX]) {
     const Section section = registry_section(entry->registry, entry->config);
-    if (entry->config && entry->config->job_options.n > 0 && !section.workload.job.digest[0])
-        return "its training job is not known yet; run tunectl autotune";
+    const Consumer *consumer = consumer_find(section.workload.consumer);
+    if (consumer->reads_files && !section.workload.job.digest[0])
+        return path_format(buffer, "its %s is not known yet; run tunectl autotune",
+                           consumer_job_noun(consumer));
     if (!answer)
         return NULL;
     FOR_EACH(warning, answer->warnings)
@@ -43,8 +46,10 @@ static const char *find_message(const Entry *entry, const Facts *facts, const Re
         return NULL;
     Choice any = {.query.job_scope = JOB_SCOPE_ANY};
     registry_choose(entry->registry, facts, &any);
-    return any.best ? "it has results for training jobs, which are served only for those jobs"
-                    : NULL;
+    if (!any.best)
+        return NULL;
+    return path_format(buffer, "it has results for %ss, which are served only for those jobs",
+                       consumer_job_noun(consumer_of(&any.best->workload)));
 }
 
 static int describe_present(const Entry *entry, const Facts *facts, Mount *mount, Error *error) {
@@ -64,7 +69,7 @@ static int describe_present(const Entry *entry, const Facts *facts, Mount *mount
 
     const Result *answer = mount_own_answer(mount);
     const char *fault = registry_fault(registry, facts);
-    const char *message = find_message(entry, facts, answer);
+    const char *message = find_message(entry, facts, answer, (char[PATH_MAX]){0});
     mount->fault = fault ? strdup(fault) : NULL;
     mount->message = message ? strdup(message) : NULL;
     if ((fault && !mount->fault) || (message && !mount->message))
@@ -74,27 +79,18 @@ static int describe_present(const Entry *entry, const Facts *facts, Mount *mount
     return 0;
 }
 
-/* The ranks are among them, since a job's micro-batches may depend on that number. */
-static int list_job_options(const MountConfig *config, StringList *options) {
-    if (config->job_options.n == 0)
-        return 0;
-    FOR_EACH(option, config->job_options)
-        if (string_list_add(options, *option) < 0)
-            return -ENOMEM;
-    return string_list_add(options, PATH("--ranks=%u", MAX(config->workload.ranks, 1U)));
-}
-
 static int describe_section(const Registry *registry, const MountConfig *config, Mount *mount) {
     if (!config)
         return 0;
     mount->workload = registry_section(registry, config).workload;
     mount->time_usec = config->budget.time_usec;
     mount->max_write_bytes = config->budget.max_write_bytes;
-    mount->pg_bindir = config->pg_bindir ? strdup(config->pg_bindir) : NULL;
+    TEXT_SET(mount->inputs.program_folder, config->inputs.program_folder);
     mount->seed = config->seed ? strdup(config->seed) : NULL;
-    if ((config->pg_bindir && !mount->pg_bindir) || (config->seed && !mount->seed))
-        return -ENOMEM;
-    return list_job_options(config, &mount->job_options);
+    FOR_EACH(option, config->job_options)
+        if (string_list_add(&mount->job_options, *option) < 0)
+            return -ENOMEM;
+    return config->seed && !mount->seed ? -ENOMEM : 0;
 }
 
 int entry_describe(Entry *entry, uint64_t not_before_usec, Mount *ret, Error *error) {
@@ -150,8 +146,8 @@ static void begin_generation(Registry *registry, uint64_t digest) {
     store_thread_add(registry->store, &write->task);
 }
 
-int registry_list(Registry *registry, uint64_t not_before_usec, MountList *ret, Error *error) {
-    SCOPED(MountList) list = {0};
+int registry_list(Registry *registry, uint64_t not_before_usec, MountListing *ret, Error *error) {
+    SCOPED(MountListing) list = {0};
     FOR_EACH(item, registry->entries) {
         Mount *mount = LIST_APPEND(list.mounts);
         if (!mount)
@@ -160,13 +156,13 @@ int registry_list(Registry *registry, uint64_t not_before_usec, MountList *ret, 
         if (r < 0)
             return r;
     }
-    AUTO_FREE char *text = schema_to_text(&MountList_schema, &list);
+    AUTO_FREE char *text = schema_to_text(&MountListing_schema, &list);
     if (!text)
         return fail_memory(error);
     if (text_hash(text) != registry->generation.digest)
         begin_generation(registry, text_hash(text));
     list.generation = registry->generation.number;
     *ret = list;
-    list = (MountList){0};
+    list = (MountListing){0};
     return 0;
 }

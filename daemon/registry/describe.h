@@ -7,4 +7,4 @@
 int entry_describe(Entry *entry, uint64_t not_before_usec, Mount *ret, Error *error);
 
 /* Every entry, in the same order, and their generation. None may be locating. */
-int registry_list(Registry *registry, uint64_t not_before_usec, MountList *ret, Error *error);
+int registry_list(Registry *registry, uint64_t not_before_usec, MountListing *ret, Error *error);

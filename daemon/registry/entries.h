@@ -40,11 +40,12 @@ typedef struct Entry {
 /* Each look at a hung drive leaves a process stuck. */
 #define HUNG_RETRY_USEC (10 * MINUTE)
 
-/* A place that a stored answer took its PostgreSQL server from, and what is there now. */
+/* A place that a stored answer took its consumer's program from, and what is there now. */
 typedef struct Installation {
     Registry *registry;
-    char bindir[POSTGRES_BINDIR_SIZE]; /* Empty for the usual places. */
-    uint32_t major;                    /* 0 if it is not known. */
+    const Consumer *consumer;
+    char folder[FOLDER_SIZE]; /* Empty for the usual places. */
+    uint32_t major;           /* 0 if it is not known. */
     bool gone, hung;
     Lookup *lookup;
     uint64_t looked_usec;

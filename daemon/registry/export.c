@@ -17,10 +17,9 @@ static void listing_clear(Listing *listing) {
     free(listing->items);
 }
 
-static int add_check(const DeviceResults *results, const ExportedDrive *drive, bool jobs,
-                     Export *export) {
+static int add_check(const DeviceResults *results, const ExportedDrive *drive, Export *export) {
     const Study *study = device_find_study(results, KIND_CHECK);
-    if (!study || results->recovered || (study->check.workload.consumer[0] && !jobs))
+    if (!study || results->recovered)
         return 0;
     ExportedCheck *exported = LIST_APPEND(export->checks);
     if (!exported)
@@ -56,8 +55,7 @@ static int add_sections(const Registry *registry, const ExportedDrive *drive, Ex
 static int list_results(const DeviceResults *results, const ExportedDrive *drive,
                         const DeviceQuery *query, Listing *listing) {
     FOR_EACH_ANSWER(answer, results) {
-        if (answer->result.run <= query->after ||
-            (answer->result.workload.consumer[0] && !query->jobs))
+        if (answer->result.run <= query->after)
             continue;
         Listed *listed = LIST_APPEND(*listing);
         if (!listed)
@@ -116,8 +114,8 @@ int registry_export(const Registry *registry, const ExportedDriveList *drives,
         const DeviceResults *results = registry_results(registry, drive->facts);
         if (list_results(results, drive, query, &listing) < 0)
             return fail_memory(error);
-        if (!query->after && (add_check(results, drive, query->jobs, export) < 0 ||
-                              add_sections(registry, drive, export) < 0))
+        if (!query->after &&
+            (add_check(results, drive, export) < 0 || add_sections(registry, drive, export) < 0))
             return fail_memory(error);
     }
     if (!query->after && listing.n == 0 && export->checks.n == 0)

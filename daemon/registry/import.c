@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "daemon/common/log.h"
 #include "daemon/registry/answers.h"
-#include "render/names.h"
+#include "model/names.h"
 
 /* The results of one import are held against one reading of the facts, as far as can be. */
 #define FACTS_LAST_USEC (100 * MSEC)
@@ -44,8 +44,7 @@ static const char *find_obstacle(const Result *foreign, const Facts *facts) {
         return "it was measured together with other devices";
     if (foreign->measured_at > unix_time() + DAY / SEC)
         return "it is dated in the future; check both hosts' clocks";
-    if (foreign->workload.engine == ENGINE_LIBAIO && facts->aio_max_nr &&
-        aio_events(aio_from_setting(foreign->setting), foreign->workload.ranks) > facts->aio_max_nr)
+    if (facts->aio_max_nr && result_aio_events(foreign) > facts->aio_max_nr)
         return "its setting does not fit this host's fs.aio-max-nr";
     return NULL;
 }

@@ -2,24 +2,26 @@
 
 #include "base/text.h"
 
-static Installation *find(const Registry *registry, const PostgresServer *server) {
+static Installation *find(const Registry *registry, const Result *result) {
     FOR_EACH(item, registry->installations)
-        if (streq((*item)->bindir, postgres_named_bindir(server) ?: ""))
+        if ((*item)->consumer == consumer_of(&result->workload) &&
+            streq((*item)->folder, result_variant(result)))
             return *item;
     return NULL;
 }
 
-const Installation *installations_find(const Registry *registry, const PostgresServer *server) {
-    return find(registry, server);
+const Installation *installations_find(const Registry *registry, const Result *result) {
+    return find(registry, result);
 }
 
-static Installation *add(Registry *registry, const PostgresServer *server) {
+static Installation *add(Registry *registry, const Result *result) {
     AUTO_FREE Installation *installation = calloc(1, sizeof *installation);
     Installation **slot = installation ? LIST_APPEND(registry->installations) : NULL;
     if (!slot)
         return NULL;
     installation->registry = registry;
-    TEXT_SET(installation->bindir, postgres_named_bindir(server) ?: "");
+    installation->consumer = consumer_of(&result->workload);
+    TEXT_SET(installation->folder, result_variant(result));
     *slot = TAKE(installation);
     return *slot;
 }
@@ -28,7 +30,7 @@ static void on_looked(void *userdata, int result, Report *report, const Error *e
     (void)error;
     Installation *installation = userdata;
     installation->lookup = NULL;
-    installation->major = result == 0 ? report->location.postgres.major : 0;
+    installation->major = result == 0 ? report->location.program.major : 0;
     installation->gone = result == -ENOENT;
     installation->hung = result == -ETIMEDOUT;
     installation->looked_usec = now_usec();
@@ -44,13 +46,11 @@ static bool is_due(const Installation *installation, uint64_t not_before_usec) {
 /* A look that cannot start leaves what is known as it is. */
 static void start_look(Installation *installation) {
     char *root = (char[]){"/"};
-    WorkerRequest request = {
-        .task = TASK_LOOK_UP,
-        .job = {.paths = {.items = &root, .n = 1},
-                .workload =
-                    workload_from_options(&(WorkloadOptions){.consumer = POSTGRES_CONSUMER}),
-                .pg_bindir = installation->bindir[0] ? installation->bindir : NULL},
-    };
+    WorkerRequest request = {.task = TASK_LOOK_UP,
+                             .job = {.paths = {.items = &root, .n = 1},
+                                     .workload = workload_from_options(&(WorkloadOptions){0})}};
+    TEXT_SET(request.job.workload.consumer, installation->consumer->name);
+    TEXT_SET(request.job.inputs.program_folder, installation->folder);
     lookup_start(installation->registry->lookups, &request, on_looked, installation,
                  &installation->lookup, &(Error){0});
 }
@@ -59,10 +59,10 @@ bool installations_refresh(Registry *registry, uint64_t not_before_usec) {
     bool looking = false;
     FOR_EACH_DEVICE(device, &registry->store->snapshot) {
         FOR_EACH_ANSWER(answer, device) {
-            const PostgresServer *server = &answer->result.postgres.server;
-            if (server->major == 0)
+            const Result *result = &answer->result;
+            if (result_program(result)->major == 0)
                 continue;
-            Installation *installation = find(registry, server) ?: add(registry, server);
+            Installation *installation = find(registry, result) ?: add(registry, result);
             if (!installation)
                 continue;
             if (is_due(installation, not_before_usec))

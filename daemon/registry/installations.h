@@ -1,5 +1,5 @@
-/* Which PostgreSQL is installed now, for each place that a stored answer took its server from.
- * Finding out reads files, so a worker does it. */
+/* Which version of a consumer's program is installed now, in each place that an answer took it
+ * from. Finding out reads files, so a worker does it. */
 #pragma once
 
 #include "daemon/registry/entries.h"
@@ -13,7 +13,7 @@ static inline bool installations_refresh_for_call(Registry *registry, uint64_t b
     return installations_refresh(registry, less_by(begun_usec, SEC));
 }
 
-/* What the last look found in place of this server, or NULL if there has been none. */
-const Installation *installations_find(const Registry *registry, const PostgresServer *server);
+/* What the last look found in place of this result's program, or NULL if there has been none. */
+const Installation *installations_find(const Registry *registry, const Result *result);
 
 void installations_clear(Registry *registry);

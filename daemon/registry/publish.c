@@ -15,41 +15,41 @@
 #define PATIENCE_USEC (2 * SEC)
 
 /* The content of all the files at one moment. */
-typedef struct Edition {
+typedef struct Publication {
     ThreadTask task;
     Publisher *publisher;
     char *directory, *metrics_file, *metrics;
     AnswerFileList answers;
     StringList failures;
-} Edition;
+} Publication;
 
 struct Publisher {
     Thread *thread;
     struct event *caught_up, *patience;
-    Edition *writing, *next;
-    uint64_t hash; /* Of the latest edition. */
+    Publication *writing, *next;
+    uint64_t hash; /* Of the latest publication. */
     bool behind;
-    StringList failures; /* Of the last edition written. They are not logged again. */
+    StringList failures; /* Of the last publication written. They are not logged again. */
 };
 
-static void edition_free(Edition *edition) {
-    if (!edition)
+static void publication_free(Publication *publication) {
+    if (!publication)
         return;
-    FOR_EACH(file, edition->answers)
+    FOR_EACH(file, publication->answers)
         free(file->text);
-    free(edition->answers.items);
-    free(edition->directory);
-    free(edition->metrics_file);
-    free(edition->metrics);
-    string_list_clear(&edition->failures);
-    free(edition);
+    free(publication->answers.items);
+    free(publication->directory);
+    free(publication->metrics_file);
+    free(publication->metrics);
+    string_list_clear(&publication->failures);
+    free(publication);
 }
-DEFINE_CLEANUP(Edition *, edition_free)
+DEFINE_CLEANUP(Publication *, publication_free)
 
-static int add_answer(Edition *edition, const char *name, const Result *answer) {
+static int add_answer(Publication *publication, const char *name, const Result *answer) {
     AUTO_JSON json_object *object = schema_encode(&Result_schema, answer);
     const char *json = object ? json_pretty(object) : NULL;
-    AnswerFile *file = LIST_APPEND(edition->answers);
+    AnswerFile *file = LIST_APPEND(publication->answers);
     char *text;
     if (!json || !file || asprintf(&text, "%s\n", json) < 0)
         return -ENOMEM;
@@ -58,50 +58,50 @@ static int add_answer(Edition *edition, const char *name, const Result *answer) 
     return 0;
 }
 
-static int add_answers(Edition *edition, const MountList *list, const char *directory) {
-    edition->directory = strdup(directory);
-    if (!edition->directory)
+static int add_answers(Publication *publication, const MountListing *list, const char *directory) {
+    publication->directory = strdup(directory);
+    if (!publication->directory)
         return -ENOMEM;
     FOR_EACH(mount, list->mounts) {
-        if (mount->result.run && add_answer(edition, mount->name, &mount->result) < 0)
+        if (mount->result.run && add_answer(publication, mount->name, &mount->result) < 0)
             return -ENOMEM;
         /* No mount's name has an "@". */
         FOR_EACH(answer, mount->answers)
-            if (add_answer(edition, PATH("%s@%s", mount->name, answer->workload.consumer), answer) <
-                0)
+            if (add_answer(publication, PATH("%s@%s", mount->name, answer->workload.consumer),
+                           answer) < 0)
                 return -ENOMEM;
     }
     return 0;
 }
 
-static int add_metrics(Edition *edition, const MountList *list, const HoldList *holds,
+static int add_metrics(Publication *publication, const MountListing *list, const HoldList *holds,
                        const char *path) {
     size_t size;
-    FILE *memory = open_memstream(&edition->metrics, &size);
+    FILE *memory = open_memstream(&publication->metrics, &size);
     if (!memory)
         return -ENOMEM;
     metrics_print(memory, list->mounts.items, list->mounts.n);
     metrics_print_holds(memory, holds);
     bool failed = ferror(memory);
-    if (fclose(memory) != 0 || failed || !edition->metrics)
+    if (fclose(memory) != 0 || failed || !publication->metrics)
         return -ENOMEM;
-    edition->metrics_file = strdup(path);
-    return edition->metrics_file ? 0 : -ENOMEM;
+    publication->metrics_file = strdup(path);
+    return publication->metrics_file ? 0 : -ENOMEM;
 }
 
-static uint64_t edition_hash(const Edition *edition) {
-    uint64_t hash = edition->metrics ? text_hash(edition->metrics) : 0;
-    FOR_EACH(file, edition->answers)
+static uint64_t publication_hash(const Publication *publication) {
+    uint64_t hash = publication->metrics ? text_hash(publication->metrics) : 0;
+    FOR_EACH(file, publication->answers)
         hash += text_hash(file->name) * text_hash(file->text);
     return hash;
 }
 
-static void write_edition(ThreadTask *task) {
-    Edition *edition = (Edition *)task;
-    if (edition->metrics_file)
-        write_metrics_file(edition->metrics_file, edition->metrics, &edition->failures);
-    if (edition->directory)
-        write_answer_files(edition->directory, &edition->answers, &edition->failures);
+static void write_publication(ThreadTask *task) {
+    Publication *publication = (Publication *)task;
+    if (publication->metrics_file)
+        write_metrics_file(publication->metrics_file, publication->metrics, &publication->failures);
+    if (publication->directory)
+        write_answer_files(publication->directory, &publication->answers, &publication->failures);
 }
 
 static void write_next(Publisher *publisher) {
@@ -124,40 +124,41 @@ static void on_patience_over(evutil_socket_t fd, short what, void *userdata) {
 }
 
 static void on_written(ThreadTask *task) {
-    CLEANUP(edition_freep) Edition *edition = (Edition *)task;
-    Publisher *publisher = edition->publisher;
-    FOR_EACH(failure, edition->failures)
+    CLEANUP(publication_freep) Publication *publication = (Publication *)task;
+    Publisher *publisher = publication->publisher;
+    FOR_EACH(failure, publication->failures)
         if (!string_list_has(&publisher->failures, *failure))
             log_line(LOG_WARNING, "%s", *failure);
     string_list_clear(&publisher->failures);
-    publisher->failures = edition->failures;
-    edition->failures = (StringList){0};
+    publisher->failures = publication->failures;
+    publication->failures = (StringList){0};
 
     write_next(publisher);
     if (!publisher->writing)
         stop_waiting(publisher);
 }
 
-void publisher_update(Publisher *publisher, const MountList *mounts, const HoldList *holds,
+void publisher_update(Publisher *publisher, const MountListing *mounts, const HoldList *holds,
                       const char *directory, const char *metrics_file) {
-    CLEANUP(edition_freep) Edition *edition = calloc(1, sizeof *edition);
-    if (!edition || (directory && add_answers(edition, mounts, directory) < 0) ||
-        (metrics_file && add_metrics(edition, mounts, holds, metrics_file) < 0)) {
+    CLEANUP(publication_freep) Publication *publication = calloc(1, sizeof *publication);
+    if (!publication || (directory && add_answers(publication, mounts, directory) < 0) ||
+        (metrics_file && add_metrics(publication, mounts, holds, metrics_file) < 0)) {
         log_line(LOG_WARNING, "cannot publish the answers: out of memory");
         return;
     }
-    edition->task = (ThreadTask){.run = write_edition, .done = on_written};
-    edition->publisher = publisher;
+    publication->task = (ThreadTask){.run = write_publication, .done = on_written};
+    publication->publisher = publisher;
 
-    /* An unchanged edition is written too, in case a file was removed, but nobody waits for it. */
-    uint64_t hash = edition_hash(edition);
+    /* An unchanged publication is written too, in case a file was removed, but nobody waits for it.
+     */
+    uint64_t hash = publication_hash(publication);
     if (hash != publisher->hash && !publisher->behind) {
         publisher->behind = true;
         timer_arm(publisher->patience, less_by(PATIENCE_USEC, thread_busy_usec(publisher->thread)));
     }
     publisher->hash = hash;
-    edition_free(publisher->next);
-    publisher->next = TAKE(edition);
+    publication_free(publisher->next);
+    publisher->next = TAKE(publication);
     if (!publisher->writing)
         write_next(publisher);
 }

@@ -16,7 +16,7 @@ void publisher_free(Publisher *publisher);
 
 /* Starts to bring the directory of NAME.json files and the metrics up to date. Either may be NULL.
  * Failures are logged. */
-void publisher_update(Publisher *publisher, const MountList *mounts, const HoldList *holds,
+void publisher_update(Publisher *publisher, const MountListing *mounts, const HoldList *holds,
                       const char *directory, const char *metrics_file);
 
 /* Whether a change has yet to reach the files, and is worth waiting for. */

@@ -6,11 +6,13 @@
 #include "model/choice.h"
 
 static uint64_t hash_job_options(const MountConfig *config) {
-    uint64_t hash = MAX(config->workload.ranks, 1U);
-    FOR_EACH(option, config->job_options)
-        /* The rating only turns the answer's writes into a life. */
-        if (!starts_with(*option, "--endurance"))
-            hash += text_hash(*option);
+    uint64_t hash = 0;
+    FOR_EACH(word, config->job_options) {
+        const char *name = *word + strlen("--");
+        const Option *option = consumer_find_option(name, strcspn(name, "="));
+        if (!option || !option->keeps_job)
+            hash += text_hash(*word);
+    }
     return hash;
 }
 
@@ -24,9 +26,11 @@ static SectionJob *find_job(const Registry *registry, uint64_t options_hash) {
 Section registry_section(const Registry *registry, const MountConfig *config) {
     if (!config)
         return (Section){0};
-    bool has_job = config->job_options.n > 0;
-    Section section = section_make(config->name, &config->workload, has_job, config->pg_bindir);
-    const SectionJob *known = has_job ? find_job(registry, hash_job_options(config)) : NULL;
+    Section section = {.workload = config->workload};
+    TEXT_SET(section.name, config->name);
+    TEXT_SET(section.inputs.program_folder, config->inputs.program_folder);
+    const SectionJob *known =
+        section_reads_files(config) ? find_job(registry, hash_job_options(config)) : NULL;
     if (known)
         section.workload.job = known->job;
     return section;
@@ -61,19 +65,19 @@ static int write_job(StoreTask *task, Store *store, Error *error) {
 static void on_job_written(StoreTask *task, int result, const Error *error) {
     AUTO_FREE JobWrite *write = (JobWrite *)task;
     if (result < 0) {
-        log_line(LOG_WARNING, "cannot store a mount's training job: %s", error->message);
+        log_line(LOG_WARNING, "cannot store a mount's job: %s", error->message);
         return;
     }
     *find_job(write->registry, write->job.options_hash) = write->job;
     registry_announce_change(write->registry);
 }
 
-int registry_describe_job(Registry *registry, const MountConfig *config, const TrainingJob *job,
+int registry_describe_job(Registry *registry, const MountConfig *config, const Inputs *inputs,
                           Error *error) {
     WorkloadOptions options = config->workload;
-    training_select(job, &options);
+    consumer_identify(inputs, &options);
     Workload workload = workload_from_options(&options);
-    int r = workload_check_job(&workload, job, error);
+    int r = workload_check(&workload, inputs, error);
     if (r < 0)
         return fail(error, r, "[mount %s]: %s", config->name, error->message);
 

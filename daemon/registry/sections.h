@@ -1,9 +1,13 @@
-/* What the [mount] sections ask for. A section names its training job's files, which the daemon
+/* What the [mount] sections ask for. A section may name its job's files, which the daemon
  * never reads. A caller describes the job, and that holds for as long as the section names the same
  * files. */
 #pragma once
 
 #include "daemon/registry/entries.h"
+
+static inline bool section_reads_files(const MountConfig *config) {
+    return consumer_find(config->workload.consumer)->reads_files;
+}
 
 /* Zeros for NULL. */
 Section registry_section(const Registry *registry, const MountConfig *config);
@@ -14,5 +18,5 @@ const MountConfig *registry_find_config(const Registry *registry, const char *de
                                         const char *key);
 
 /* Begins to store that this is the section's job, unless that is known already. */
-int registry_describe_job(Registry *registry, const MountConfig *config, const TrainingJob *job,
+int registry_describe_job(Registry *registry, const MountConfig *config, const Inputs *inputs,
                           Error *error);

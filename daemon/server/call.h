@@ -41,8 +41,8 @@ typedef struct Method {
     int (*finish)(Call *call, void *out, Error *error);
 } Method;
 
-#define METHOD(Name, In, Out, ...) \
-    { .name = #Name, .in = &In##_schema, .out = &Out##_schema, __VA_ARGS__ }
+#define METHOD(Name, ...) \
+    { .name = #Name, .in = &Name##_in_schema, .out = &Name##_out_schema, __VA_ARGS__ }
 
 /* Zeros until something fails. */
 typedef struct Failed {

@@ -24,7 +24,7 @@ static void on_looked_up(void *userdata, int result, Report *report, const Error
     report->location = (Location){0};
 }
 
-static int look_up_for(Call *call, Task task, const JobSpec *spec, Error *error) {
+static int look_up_for(Call *call, WorkerTask task, const JobSpec *spec, Error *error) {
     const StringList *paths = &spec->paths;
     if (call->locations.n == paths->n)
         return 0;
@@ -38,16 +38,18 @@ static int look_up_for(Call *call, Task task, const JobSpec *spec, Error *error)
     if (path[0] != '/')
         return fail(error, EINVAL, "\"%s\" is not an absolute path", path);
     WorkerRequest request = {.task = task,
-                             .job = {.caller = *call->caller,
-                                     .paths = {.items = &path, .n = 1},
-                                     .workload = spec->workload,
-                                     .pg_bindir = spec->pg_bindir}};
+                             .job = {
+                                 .caller = *call->caller,
+                                 .paths = {.items = &path, .n = 1},
+                                 .workload = spec->workload,
+                             }};
+    TEXT_SET(request.job.inputs.program_folder, spec->inputs.program_folder);
     int r =
         lookup_start(&call->service->lookups, &request, on_looked_up, call, &call->lookup, error);
     return r < 0 ? r : CALL_WAIT;
 }
 
-int call_look_up(Call *call, Task task, const StringList *paths, Error *error) {
+int call_look_up(Call *call, WorkerTask task, const StringList *paths, Error *error) {
     return look_up_for(call, task, &(JobSpec){.paths = *paths}, error);
 }
 
@@ -137,10 +139,10 @@ int call_submit_unattended(Call *call, const JobSpec *spec, const Entry *entry, 
     return MIN(r, 0);
 }
 
-int call_describe_job(Call *call, const MountConfig *config, const TrainingJob *job, Error *error) {
+int call_describe_job(Call *call, const MountConfig *config, const Inputs *inputs, Error *error) {
     int r = call_begin_change(call);
     if (r == 0)
-        r = registry_describe_job(call->service->registry, config, job, error);
+        r = registry_describe_job(call->service->registry, config, inputs, error);
     if (r < 0)
         return r;
     return store_thread_is_writing(call->service->store) ? CALL_WAIT_FOR_STORE : 0;

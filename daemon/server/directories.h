@@ -5,7 +5,7 @@
 #include "daemon/server/call.h"
 
 /* Looks each path up as the caller, once for the call. With 0, call->locations has them all. */
-int call_look_up(Call *call, Task task, const StringList *paths, Error *error);
+int call_look_up(Call *call, WorkerTask task, const StringList *paths, Error *error);
 
 /* Looks up directories that are to be measured, and refuses those that cannot be. */
 int call_inspect(Call *call, const StringList *paths, Error *error);
@@ -23,5 +23,5 @@ int call_submit(Call *call, const JobSpec *spec, Job *ret, Error *error);
 int call_submit_unattended(Call *call, const JobSpec *spec, const Entry *entry, Job *ret,
                            Error *error);
 
-/* Returns 0 once this is stored as the training job of the section. */
-int call_describe_job(Call *call, const MountConfig *config, const TrainingJob *job, Error *error);
+/* Returns 0 once this is stored as the job of the section. */
+int call_describe_job(Call *call, const MountConfig *config, const Inputs *inputs, Error *error);

@@ -4,31 +4,6 @@
 #include "daemon/server/replies.h"
 #include "model/mount.h"
 
-typedef struct Info {
-    const char *vendor, *product, *version, *url;
-    LIST(const char *) interfaces;
-} Info;
-
-typedef struct Named {
-    char *interface;
-} Named;
-
-typedef struct Description {
-    const char *description;
-} Description;
-
-/* clang-format off */
-static DEFINE_SCHEMA(Info,
-    FIELD(Info, vendor, AS_STRING),
-    FIELD(Info, product, AS_STRING),
-    FIELD(Info, version, AS_STRING),
-    FIELD(Info, url, AS_STRING),
-    LIST_FIELD(Info, interfaces, 2, AS_STRING));
-
-static DEFINE_SCHEMA(Named, FIELD(Named, interface, AS_STRING));
-static DEFINE_SCHEMA(Description, FIELD(Description, description, AS_STRING));
-/* clang-format on */
-
 static const char *interface_text(const char *name) {
     if (streq(name, TUNER_INTERFACE))
         return tuner_interface_text;
@@ -39,24 +14,24 @@ static const char *interface_text(const char *name) {
 
 static char *get_info(json_object *parameters) {
     Error error;
-    if (schema_decode(&Nothing_schema, parameters, REFUSE_UNKNOWN, &(char){0}, &error) < 0)
+    if (schema_decode(&Nothing_schema, parameters, REFUSE_UNKNOWN, &(Nothing){0}, &error) < 0)
         return reply_service_error("InvalidParameter", "parameter", error.message);
-    const char *interfaces[] = {SERVICE_INTERFACE, TUNER_INTERFACE};
-    Info info = {.vendor = "aiotune",
-                 .product = "aiotuned",
-                 .version = AIOTUNE_VERSION,
-                 .url = "man:aiotuned(8)",
-                 .interfaces = {.items = interfaces, .n = LENGTH(interfaces)}};
-    return reply_result(&Info_schema, &info, false);
+    char *interfaces[] = {SERVICE_INTERFACE, TUNER_INTERFACE};
+    ServiceInfo info = {.vendor = "aiotune",
+                        .product = "aiotuned",
+                        .version = AIOTUNE_VERSION,
+                        .url = "man:aiotuned(8)",
+                        .interfaces = {.items = interfaces, .n = LENGTH(interfaces)}};
+    return reply_result(&ServiceInfo_schema, &info, false);
 }
 
 static char *get_description(json_object *parameters) {
-    Named named = {0};
+    Interface named = {0};
     Error error;
-    if (schema_decode(&Named_schema, parameters, REFUSE_UNKNOWN, &named, &error) < 0)
+    if (schema_decode(&Interface_schema, parameters, REFUSE_UNKNOWN, &named, &error) < 0)
         return reply_service_error("InvalidParameter", "parameter", error.message);
     AUTO_FREE char *name = named.interface;
-    Description found = {.description = interface_text(name)};
+    Description found = {.description = (char *)interface_text(name)};
     if (!found.description)
         return reply_service_error("InterfaceNotFound", "interface", name);
     return reply_result(&Description_schema, &found, false);

@@ -10,18 +10,18 @@
 #include "daemon/server/directories.h"
 #include "daemon/server/methods.h"
 #include "model/peer_result.h"
-#include "proto/upkeep.h"
+#include "proto/wire.h"
 
-static const TrainingJob *find_job(const AutotuneRequest *request, const MountConfig *config) {
+static const Inputs *find_job(const AutotuneRequest *request, const MountConfig *config) {
     FOR_EACH(job, request->jobs)
-        if (config->job_options.n > 0 && streq(job->name, config->name))
-            return &job->training;
+        if (section_reads_files(config) && streq(job->name, config->name))
+            return &job->inputs;
     return NULL;
 }
 
 static int describe_jobs(Call *call, const AutotuneRequest *request, Error *error) {
     FOR_EACH(config, call->service->config.mounts) {
-        const TrainingJob *job = find_job(request, config);
+        const Inputs *job = find_job(request, config);
         int r = job ? call_describe_job(call, config, job, error) : 0;
         if (r < 0)
             return r;
@@ -38,9 +38,11 @@ static int set_message(Mount *mount, const char *message, Error *error) {
 static int note_unknown_job(Mount *mount, Error *error) {
     Result_clear(&mount->result);
     mount->state = MOUNT_UNTUNED;
+    const char *noun = consumer_job_noun(consumer_find(mount->workload.consumer));
     return set_message(mount,
-                       "its training job was not described; tunectl autotune does that if it "
-                       "can read the section's ds_config and model",
+                       PATH("its %s was not described; tunectl autotune does that if it can read "
+                            "the files that the section names",
+                            noun),
                        error);
 }
 
@@ -86,8 +88,9 @@ static int take_own_answer(const Entry *entry, const Result *stored, Mount *moun
 }
 
 static bool could_be_better(const Result *stored, const JobSpec *spec) {
+    const Consumer *consumer = consumer_of(&stored->workload);
     return was_busy(&stored->warnings) ||
-           spec->training.max_block_size != stored->training.max_block_size;
+           (consumer->is_outdated && consumer->is_outdated(stored, &spec->inputs));
 }
 
 /* Returns 1 with the seed's result for the mount, 0 if it has no seed, or why that is of no use. */
@@ -164,12 +167,9 @@ static JobSpec make_spec(const Call *call, const Entry *entry, const AutotuneReq
         .max_write_bytes = config->budget.max_write_bytes ?: fallback.max_write_bytes,
         .unless_held = request->unless_held,
         .force = request->force,
-        .pg_bindir = config->pg_bindir,
+        .inputs = *(find_job(request, config) ?: &config->inputs),
     };
     TEXT_SET(spec.label, request->label);
-    const TrainingJob *training = find_job(request, config);
-    if (training)
-        spec.training = *training;
     return spec;
 }
 
@@ -195,7 +195,7 @@ static int autotune_entry(Call *call, const Entry *entry, const AutotuneRequest 
                           Mount *mount, Error *error) {
     if (mount->state == MOUNT_MISSING)
         return 0;
-    if (entry->config->job_options.n > 0 && !find_job(request, entry->config))
+    if (section_reads_files(entry->config) && !find_job(request, entry->config))
         return note_unknown_job(mount, error);
     JobSpec spec = make_spec(call, entry, request);
     const Result *stored = find_stored(entry);
@@ -263,7 +263,6 @@ static int autotune(Call *call, const void *in, void *out, Error *error) {
 }
 
 const Method autotune_methods[] = {
-    METHOD(Autotune, AutotuneRequest, MountsReply, .access = ACCESS_OPERATOR, .after_files = true,
-           .run = autotune),
+    METHOD(Autotune, .access = ACCESS_OPERATOR, .after_files = true, .run = autotune),
     {0},
 };

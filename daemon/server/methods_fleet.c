@@ -84,8 +84,7 @@ static int import_results(Call *call, const void *in, void *out, Error *error) {
 }
 
 const Method fleet_methods[] = {
-    METHOD(Export, DeviceQuery, ExportReply, .run = export_results),
-    METHOD(Import, ImportRequest, ImportReply, .access = ACCESS_OWNER, .after_files = true,
-           .run = import_results),
+    METHOD(Export, .run = export_results),
+    METHOD(Import, .access = ACCESS_OWNER, .after_files = true, .run = import_results),
     {0},
 };

@@ -29,7 +29,7 @@ static int release(Call *call, const void *in, void *out, Error *error) {
 }
 
 const Method hold_methods[] = {
-    METHOD(Hold, HoldRequest, HoldsReply, .access = ACCESS_OPERATOR, .run = hold),
-    METHOD(Release, ReleaseRequest, HoldsReply, .access = ACCESS_OPERATOR, .run = release),
+    METHOD(Hold, .access = ACCESS_OPERATOR, .run = hold),
+    METHOD(Release, .access = ACCESS_OPERATOR, .run = release),
     {0},
 };

@@ -14,12 +14,12 @@ static int make_sweep_spec(const Call *call, const SweepRequest *request, JobSpe
         .type = JOB_TYPE_SWEEP,
         .caller = *call->caller,
         .paths = request->paths,
-        .training = request->training,
+        .inputs = request->inputs,
         .time_usec = request->time_usec,
         .max_write_bytes = request->max_write_bytes,
         .exhaustive = request->exhaustive,
         .grid = request->grid,
-        .pg_bindir = request->pg_bindir,
+
         .unless_held = request->unless_held,
     };
     TEXT_SET(spec.label, request->label);
@@ -49,8 +49,6 @@ static int plan_sweep(Call *call, const void *in, void *out, Error *error) {
 static int add_notes(const Call *call, const JobSpec *spec, const Location *location,
                      StringList *notes) {
     const Registry *registry = call->service->registry;
-    Result coming = {
-        .run = UINT64_MAX, .workload = spec->workload, .postgres.server = location->postgres};
     FOR_EACH(item, registry->entries) {
         if (!(*item)->config || (*item)->state != ENTRY_PRESENT ||
             !streq((*item)->location.device.id, location->device.id))
@@ -58,21 +56,23 @@ static int add_notes(const Call *call, const JobSpec *spec, const Location *loca
         Choice choice = {.query = query_for_workload(&spec->workload),
                          .section = registry_section(registry, (*item)->config)};
         const Section *section = &choice.section;
-        choice_offer(&choice, &coming);
+
         if (section_wants_other(section, &spec->workload) &&
             string_list_add(notes, OTHER_WORKLOAD_TEXT(section, &spec->workload, false)) < 0)
             return -ENOMEM;
-        if (!choice.best &&
-            string_list_add(notes, PATH("[mount %s] is configured for another PostgreSQL, so it "
-                                        "keeps its answer; ask for this one with --pg-bindir %s",
-                                        section->name, location->postgres.bindir)) < 0)
+        const char *note =
+            PATH("[mount %s] is configured for another %s, so it keeps its answer; to ask for this "
+                 "one, name its folder %s as for this sweep",
+                 section->name, consumer_of(&spec->workload)->program, location->program.folder);
+        if (!choice_takes_program(&choice, &spec->workload, &location->program) &&
+            string_list_add(notes, note) < 0)
             return -ENOMEM;
     }
     /* A pin hides the result from a query that names no more than the consumer, or the job. */
     Choice plain = {.query.workload.job = spec->workload.job};
     TEXT_SET(plain.query.workload.consumer, spec->workload.consumer);
     plain.query.workload.ranks = spec->workload.job.digest[0] ? spec->workload.ranks : 0;
-    TEXT_SET(plain.query.pg_bindir, spec->pg_bindir ?: "");
+    plain.query.inputs = spec->inputs;
     registry_choose(registry, &(Facts){.device = location->device}, &plain);
     if (!plain.best || !plain.best->pinned)
         return 0;
@@ -83,11 +83,11 @@ static int add_notes(const Call *call, const JobSpec *spec, const Location *loca
 
 static int describe_section_job(Call *call, const SweepRequest *request, Error *error) {
     const MountConfig *config = config_find_mount(&call->service->config, request->section);
-    if (!config || config->job_options.n == 0)
+    if (!config || !section_reads_files(config))
         return fail(error, ENOENT,
-                    "there is no [mount %s] with a training job in the configuration",
+                    "there is no [mount %s] that names a job's files in the configuration",
                     request->section);
-    return call_describe_job(call, config, &request->training, error);
+    return call_describe_job(call, config, &request->inputs, error);
 }
 
 static int sweep(Call *call, const void *in, void *out, Error *error) {
@@ -212,14 +212,13 @@ static int finish_jobs(Call *call, void *out, Error *error) {
 }
 
 const Method job_methods[] = {
-    METHOD(Sweep, SweepRequest, SweepReply, .access = ACCESS_OPERATOR, .run = sweep),
-    METHOD(PlanSweep, SweepRequest, PlanReply, .run = plan_sweep),
-    METHOD(GetJob, JobParameter, JobReply, .after_files = true, .run = get_job, .read = read_job,
+    METHOD(Sweep, .access = ACCESS_OPERATOR, .run = sweep),
+    METHOD(PlanSweep, .run = plan_sweep),
+    METHOD(GetJob, .after_files = true, .run = get_job, .read = read_job, .finish = finish_job),
+    METHOD(WatchJob, .streams = true, .after_files = true, .run = watch_job, .read = read_job,
            .finish = finish_job),
-    METHOD(WatchJob, JobParameter, JobReply, .streams = true, .after_files = true, .run = watch_job,
-           .read = read_job, .finish = finish_job),
-    METHOD(CancelJob, JobParameter, JobReply, .access = ACCESS_OPERATOR, .run = cancel_job,
-           .read = read_job, .finish = finish_cancel),
-    METHOD(ListJobs, Page, JobsReply, .run = list_jobs, .read = read_jobs, .finish = finish_jobs),
+    METHOD(CancelJob, .access = ACCESS_OPERATOR, .run = cancel_job, .read = read_job,
+           .finish = finish_cancel),
+    METHOD(ListJobs, .run = list_jobs, .read = read_jobs, .finish = finish_jobs),
     {0},
 };

@@ -43,7 +43,7 @@ static int unregister_path(Call *call, const void *in, void *out, Error *error) 
     return registry_remove(call->service->registry, entry, error);
 }
 
-static int list_answers(Call *call, MountList *ret, Error *error) {
+static int list_answers(Call *call, MountListing *ret, Error *error) {
     Registry *registry = call->service->registry;
     registry_retry_missing(registry, call->begun_usec);
     if (registry_is_locating(registry) ||
@@ -54,7 +54,7 @@ static int list_answers(Call *call, MountList *ret, Error *error) {
 
 static int list_mounts(Call *call, const void *in, void *out, Error *error) {
     (void)in;
-    MountList *list = out;
+    MountListing *list = out;
     int r = list_answers(call, list, error);
     if (r < 0)
         return r;
@@ -73,7 +73,7 @@ static int watch_mounts(Call *call, const void *in, void *out, Error *error) {
 static int diagnose(Call *call, const void *in, void *out, Error *error) {
     const PathParameter *parameter = in;
     char *path = parameter->path;
-    Task task = call_is_from_operator(call) ? TASK_PROBE : TASK_DIAGNOSE;
+    WorkerTask task = call_is_from_operator(call) ? TASK_PROBE : TASK_DIAGNOSE;
     int r = call_look_up(call, task, &(StringList){.items = &path, .n = 1}, error);
     if (r < 0)
         return r;
@@ -82,12 +82,10 @@ static int diagnose(Call *call, const void *in, void *out, Error *error) {
 }
 
 const Method mount_methods[] = {
-    METHOD(Register, PathParameter, MountReply, .access = ACCESS_OPERATOR, .run = register_path),
-    METHOD(Unregister, PathParameter, Nothing, .access = ACCESS_OPERATOR, .after_files = true,
-           .run = unregister_path),
-    METHOD(ListMounts, Nothing, MountList, .after_files = true, .run = list_mounts),
-    METHOD(WatchMounts, Nothing, MountList, .streams = true, .after_files = true,
-           .run = watch_mounts),
-    METHOD(Diagnose, PathParameter, Findings, .run = diagnose),
+    METHOD(Register, .access = ACCESS_OPERATOR, .run = register_path),
+    METHOD(Unregister, .access = ACCESS_OPERATOR, .after_files = true, .run = unregister_path),
+    METHOD(ListMounts, .after_files = true, .run = list_mounts),
+    METHOD(WatchMounts, .streams = true, .after_files = true, .run = watch_mounts),
+    METHOD(Diagnose, .run = diagnose),
     {0},
 };

@@ -1,5 +1,4 @@
 /* Methods that read results and the daemon's state. */
-#include "consumers/deepspeed/step/sustained.h"
 #include "daemon/registry/answers.h"
 #include "daemon/registry/installations.h"
 #include "daemon/server/methods.h"
@@ -43,14 +42,14 @@ static int get_run(Call *call, const void *in, void *out, Error *error) {
 }
 
 /* So that a finished sweep prints what a query then gets. */
-static int adjust_step(Store *store, Result *found, Error *error) {
-    if (found->step.seconds <= 0)
+static int use_sustained(Store *store, Result *found, Error *error) {
+    if (!consumer_of(&found->workload)->use_sustained)
         return 0;
     Sustained sustained = {0};
     int r = store_find_sustained(store, found->device.id, &sustained, error);
     if (r < 0)
         return r;
-    step_use_sustained(&found->step, &found->gain_over_default, &sustained);
+    result_use_sustained(found, &sustained);
     return 0;
 }
 
@@ -60,7 +59,7 @@ static int read_run(Store *store, Reading *reading, Error *error) {
     if (reading->cursor == 0) {
         int r = store_get_run(store, parameters->run, &reply->run, error);
         if (r == 0)
-            r = adjust_step(store, &reply->run.result, error);
+            r = use_sustained(store, &reply->run.result, error);
         if (r < 0 || !parameters->trials)
             return r;
     }
@@ -124,10 +123,10 @@ static int get_status(Call *call, const void *in, void *out, Error *error) {
 }
 
 const Method query_methods[] = {
-    METHOD(GetRecommendation, Query, ResultReply, .polled = true, .run = get_recommendation),
-    METHOD(GetAnswer, Query, ResultReply, .polled = true, .run = get_answer),
-    METHOD(GetRun, RunParameters, RunReply, .run = get_run, .read = read_run),
-    METHOD(ListRuns, HistoryQuery, RunsReply, .run = list_runs, .read = read_runs),
-    METHOD(GetStatus, Nothing, StatusReply, .run = get_status),
+    METHOD(GetRecommendation, .polled = true, .run = get_recommendation),
+    METHOD(GetAnswer, .polled = true, .run = get_answer),
+    METHOD(GetRun, .run = get_run, .read = read_run),
+    METHOD(ListRuns, .run = list_runs, .read = read_runs),
+    METHOD(GetStatus, .run = get_status),
     {0},
 };

@@ -81,10 +81,8 @@ static int unpin(Call *call, const void *in, void *out, Error *error) {
 }
 
 const Method run_methods[] = {
-    METHOD(Pin, RunParameter, Nothing, .access = ACCESS_OWNER, .after_files = true, .run = pin),
-    METHOD(Unpin, UnpinRequest, UnpinReply, .access = ACCESS_OWNER, .after_files = true,
-           .run = unpin),
-    METHOD(Forget, RunParameter, Nothing, .access = ACCESS_OWNER, .after_files = true,
-           .run = forget),
+    METHOD(Pin, .access = ACCESS_OWNER, .after_files = true, .run = pin),
+    METHOD(Unpin, .access = ACCESS_OWNER, .after_files = true, .run = unpin),
+    METHOD(Forget, .access = ACCESS_OWNER, .after_files = true, .run = forget),
     {0},
 };

@@ -11,14 +11,15 @@
 #include "daemon/server/methods.h"
 #include "daemon/server/target.h"
 #include "model/peer_result.h"
-#include "proto/upkeep.h"
+#include "proto/wire.h"
 
 static int bench(Call *call, const void *in, void *out, Error *error) {
     const BenchRequest *request = in;
     BenchReply *reply = out;
     if (!request->dry_run && !call_is_from_operator(call))
         return fail(error, EPERM, "only a dry run is open to anyone");
-    int r = bench_request_check(request, error);
+    Workload workload;
+    int r = bench_request_workload(request, &workload, error);
     if (r < 0)
         return r;
 
@@ -26,7 +27,8 @@ static int bench(Call *call, const void *in, void *out, Error *error) {
         .type = streq(request->kind, KIND_COMPARE) ? JOB_TYPE_COMPARE : JOB_TYPE_BENCH,
         .caller = *call->caller,
         .paths = request->paths,
-        .workload = workload_from_options(&request->workload),
+        .workload = workload,
+        .inputs = request->inputs,
         .time_usec = request->time_usec,
         .max_write_bytes = request->max_write_bytes,
         .options = request->options,
@@ -55,16 +57,36 @@ static void apply_request(const Call *call, const CheckRequest *request, size_t 
     check_fit_time(spec, deadline_budget_usec(request->timeout_usec, n_jobs));
 }
 
-/* Queues nothing for a mount with no result of its own. */
+/* Where the query names no consumer and no aio result answers it, any other consumer's does. */
+static void choose_checked(const Registry *registry, const Facts *facts, Choice *choice) {
+    registry_choose(registry, facts, choice);
+    if (choice->query.workload.consumer[0])
+        return;
+    FOR_EACH_CONSUMER(consumer) {
+        if (choice->best)
+            return;
+        TEXT_SET(choice->query.workload.consumer, consumer->name);
+        registry_choose(registry, facts, choice);
+    }
+}
+
+/* A check that has to make a database first cannot be cut short. */
+static bool fits_timeout(const CheckRequest *request, size_t n_jobs, const Result *result) {
+    return !request->timeout_usec || consumer_of(&result->workload)->check_usec <=
+                                         deadline_budget_usec(request->timeout_usec, n_jobs);
+}
+
+/* Queues nothing for a mount with no result of its own, or whose check would take too long. */
 static int check_entry(Call *call, Entry *entry, const CheckRequest *request, CheckReply *reply,
                        Error *error) {
     if (entry->state != ENTRY_PRESENT)
         return 0;
     Choice choice = {.query.job_scope = JOB_SCOPE_ANY,
                      .section = registry_section(entry->registry, entry->config)};
-    registry_choose(entry->registry,
-                    entry_facts(entry, connection_not_before_usec(call->connection)), &choice);
-    if (!choice.best || choice.best->workload.mode == MODE_TOGETHER)
+    choose_checked(entry->registry,
+                   entry_facts(entry, connection_not_before_usec(call->connection)), &choice);
+    if (!choice.best || choice.best->workload.mode == MODE_TOGETHER ||
+        !fits_timeout(request, call->service->config.mounts.n, choice.best))
         return 0;
 
     JobSpec spec;
@@ -149,15 +171,17 @@ static int find_checked(Call *call, const CheckRequest *request, Result *ret,
     r = call_find_target(call, location->path, location->device_number, &target, error);
     if (r < 0)
         return r;
-    Query query = {
-        .path = location->path, .workload = request->workload, .job_scope = JOB_SCOPE_ANY};
-    if (request->against.version) {
-        Choice choice = {.query = query,
-                         .section = registry_section(call->service->registry, target.config)};
+    const Registry *registry = call->service->registry;
+    Query query = {.path = location->path,
+                   .workload = request->workload,
+                   .job_scope = JOB_SCOPE_ANY,
+                   .inputs = request->inputs};
+    Choice choice = {.query = query, .section = registry_section(registry, target.config)};
+    if (request->against.version)
         return find_in_export(request, &target, choice, ret, ret_against, error);
-    }
-    return registry_answer(call->service->registry, &target.facts, target.config, &query, ret,
-                           error);
+    choose_checked(registry, &target.facts, &choice);
+    return registry_answer(registry, &target.facts, target.config,
+                           choice.best ? &choice.query : &query, ret, error);
 }
 
 static int check(Call *call, const void *in, void *out, Error *error) {
@@ -179,6 +203,11 @@ static int check(Call *call, const void *in, void *out, Error *error) {
         r = check_make_spec(&found, request->workload.mode == MODE_SUSTAINED, &spec, error);
     if (r < 0)
         return r;
+    const Consumer *consumer = consumer_of(&found.workload);
+    if (!fits_timeout(request, 1, &found))
+        return fail(error, EBUSY,
+                    "a check for %s takes %s, which --timeout does not leave; raise it",
+                    consumer->program, DURATION_TEXT(consumer->check_usec));
     spec.caller = *call->caller;
     spec.against = against;
     apply_request(call, request, 1, &spec);
@@ -219,8 +248,8 @@ static int get_study(Call *call, const void *in, void *out, Error *error) {
 }
 
 const Method study_methods[] = {
-    METHOD(Bench, BenchRequest, BenchReply, .changes = true, .run = bench),
-    METHOD(Check, CheckRequest, CheckReply, .access = ACCESS_OPERATOR, .run = check),
-    METHOD(GetStudy, StudyQuery, StudyReply, .run = get_study),
+    METHOD(Bench, .changes = true, .run = bench),
+    METHOD(Check, .access = ACCESS_OPERATOR, .run = check),
+    METHOD(GetStudy, .run = get_study),
     {0},
 };

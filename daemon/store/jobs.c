@@ -25,13 +25,6 @@ int store_add_job(Store *store, Job *job, const JobSpec *spec, Error *error) {
     return sql_end(store, r, error);
 }
 
-/* Many trials have the same setting, so each is stored once. */
-typedef struct StoredSetting {
-    Setting setting;
-} StoredSetting;
-
-static DEFINE_SCHEMA(StoredSetting, FIELD(StoredSetting, setting, AS_SETTING));
-
 static int add_trial(Store *store, uint64_t job, const Trial *trial, Error *error) {
     StoredSetting stored = {.setting = trial->setting};
     int r = sql_run(store, "INSERT OR IGNORE INTO settings (document) VALUES (?)",

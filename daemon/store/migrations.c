@@ -154,7 +154,7 @@ const char *const migrations[] = {
 
     /* A workload has an answer for each variant, as result_variant() gives it. */
     "ALTER TABLE runs ADD COLUMN variant TEXT NOT NULL DEFAULT '';"
-    "UPDATE runs SET variant = ifnull((SELECT json_extract(document, '$.postgres.server.bindir')"
+    "UPDATE runs SET variant = ifnull((SELECT json_extract(document, '$.postgres.server.folder')"
     "  FROM recommendations WHERE run = id AND json_extract(document, '$.postgres.server.named')),"
     "  '') WHERE other_knobs;"
     "CREATE INDEX sweeps ON runs (device, workload, variant, disturbed, id DESC)"

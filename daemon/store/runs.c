@@ -59,16 +59,17 @@ static int insert_run(Store *store, const Run *run, Error *error) {
     const Workload *workload = run_workload(run);
     Value explanation =
         run->explanation.reason ? DOCUMENT(Explanation, &run->explanation) : STRING("");
-    return sql_run(
-        store,
-        "INSERT INTO runs VALUES (NULL, nullif(?1, 0), " FIRST_ID(
-            "?2") ", ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        VALUES(NUMBER(run->job), STRING(RUN_FIELD(run, device).id), STRING(run_kind(run)),
-               STRING(workload->mode ? WORKLOAD_KEY(workload) : NULL),
-               NUMBER(run->study.check.accepted), DOCUMENT(Host, &run->host),
-               DOCUMENT(Cost, &run->cost), explanation, NUMBER(is_disturbed(run)),
-               NUMBER(is_other_recommendation(&run->result)), STRING(result_variant(&run->result))),
-        error);
+    return sql_run(store,
+                   "INSERT INTO runs (job, device, kind, workload, accepted, host, cost, "
+                   "explanation, disturbed, variant) "
+                   "VALUES (nullif(?1, 0), " FIRST_ID("?2") ", ?, ?, ?, ?, ?, ?, ?, ?)",
+                   VALUES(NUMBER(run->job), STRING(RUN_FIELD(run, device).id),
+                          STRING(run_kind(run)),
+                          STRING(workload->mode ? WORKLOAD_KEY(workload) : NULL),
+                          NUMBER(run->study.check.accepted), DOCUMENT(Host, &run->host),
+                          DOCUMENT(Cost, &run->cost), explanation, NUMBER(is_disturbed(run)),
+                          STRING(result_variant(&run->result))),
+                   error);
 }
 
 int store_add_run(Store *store, Run *run, Error *error) {
@@ -175,18 +176,15 @@ static int collect_run(Row row, void *userdata, Error *error) {
     return run ? read_run(row, run, error) : fail_memory(error);
 }
 
-#define LISTED                                   \
-    "WHERE id < ?1 AND (?3 OR NOT other_knobs) " \
-    "AND (?4 = '' OR ?4 = iif(job IS NULL, '" KIND_IMPORT "', kind)) "
+#define LISTED "WHERE id < ?1 AND (?3 = '' OR ?3 = iif(job IS NULL, '" KIND_IMPORT "', kind)) "
 
 int store_list_runs(Store *store, const char *device_id, const HistoryQuery *query, RunsReply *ret,
                     Error *error) {
     size_t limit = query->limit ?: DEFAULT_PAGE;
-    const Value *values =
-        VALUES(NUMBER(query->before ?: INT64_MAX), NUMBER(limit + 1), NUMBER(query->answers),
-               STRING(query->kind), device_id ? STRING(device_id) : (Value){0});
+    const Value *values = VALUES(NUMBER(query->before ?: INT64_MAX), NUMBER(limit + 1),
+                                 STRING(query->kind), device_id ? STRING(device_id) : (Value){0});
     const char *text = device_id ? SELECT_RUNS("") LISTED
-                           "AND device = " FIRST_ID("?5") " ORDER BY id DESC LIMIT ?2"
+                           "AND device = " FIRST_ID("?4") " ORDER BY id DESC LIMIT ?2"
                                  : SELECT_RUNS("") LISTED "ORDER BY id DESC LIMIT ?2";
     int r = sql_query(store, text, values, collect_run, ret, error);
     if (r < 0) {

@@ -53,7 +53,7 @@ typedef struct Generation {
 int store_get_generation(Store *store, Generation *ret, Error *error);
 int store_put_generation(Store *store, Generation generation, Error *error);
 
-/* The training job that a [mount] section's options describe. */
+/* The job that a [mount] section's options describe. */
 typedef struct SectionJob {
     uint64_t options_hash;
     WorkloadJob job;

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "device/health.h"
 #include "measure/engines/scratch.h"
+#include "measure/workloads.h"
 
 static int try_direct_io(int fd, const Location *location, Error *error) {
     int r = location_check_usable(fd, location, error);
@@ -42,8 +43,11 @@ static void check_room(Location *location) {
                      location->path, error.message);
 }
 
-int diagnose(int directory_fd, bool active, Location *location, Error *error) {
+void diagnose(int directory_fd, bool active, Location *location) {
     health_check("/sys", location, active, &location->health);
+    FOR_EACH_CONSUMER(consumer)
+        if (workload_of(consumer)->diagnose)
+            workload_of(consumer)->diagnose(location, &location->health);
     check_room(location);
     if (active)
         check_direct_io(directory_fd, location);
@@ -53,5 +57,4 @@ int diagnose(int directory_fd, bool active, Location *location, Error *error) {
                      "%s: the temperature and direct I/O were not checked, as that needs root or "
                      "the service's group (see tunectl status)",
                      location->path);
-    return location->health.failed ? fail_memory(error) : 0;
 }

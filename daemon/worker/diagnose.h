@@ -4,4 +4,4 @@
 #include "device/location.h"
 
 /* Fills in the location's health. With `active`, it does a little I/O. */
-int diagnose(int directory_fd, bool active, Location *location, Error *error);
+void diagnose(int directory_fd, bool active, Location *location);

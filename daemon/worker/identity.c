@@ -11,10 +11,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "consumers/postgres/worker/folder.h"
-
-/* The packages make this account, which owns nothing. */
-#define SERVER_ACCOUNT "aiotune-postgres"
+#include "measure/workloads.h"
 
 static int drop_capabilities(Error *error) {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
@@ -114,21 +111,22 @@ static int become_caller(const Credentials *caller, Error *error) {
     return caller->uid == 0 ? 0 : drop_capabilities(error);
 }
 
-/* The directory's group may be root's, as after a plain chown. PostgreSQL gets its user's own. */
-static int find_server_group(uid_t owner, gid_t *ret, Error *error) {
+/* The directory's group may be root's, as after a plain chown. A program gets its user's own. */
+static int find_program_group(const char *program, uid_t owner, gid_t *ret, Error *error) {
     const struct passwd *account = getpwuid(owner);
     if (!account || account->pw_gid == 0)
         return fail(error, ENOTSUP,
-                    "PostgreSQL cannot run as the directory's owner, uid %u, which %s; choose a "
+                    "%s cannot run as the directory's owner, uid %u, which %s; choose a "
                     "directory on that drive that root or another user owns",
-                    owner, account ? "is in root's group" : "has no account on this host");
+                    program, owner, account ? "is in root's group" : "has no account on this host");
     *ret = account->pw_gid;
     return 0;
 }
 
 /* Root works as the owner of the first directory that is not root's, so that the owner's quota and
- * permissions apply. The owner is read from the descriptor, which nobody can swap. */
-static int become_owner(const int *fds, size_t n, bool runs_postgres, Error *error) {
+ * permissions apply. The owner is read from the descriptor, which nobody can swap. `program` is the
+ * one that the job runs, or NULL. */
+static int become_owner(const int *fds, size_t n, const char *program, Error *error) {
     for (size_t i = 0; i < n; i++) {
         struct stat status;
         if (fstat(fds[i], &status) < 0)
@@ -136,7 +134,7 @@ static int become_owner(const int *fds, size_t n, bool runs_postgres, Error *err
         if (status.st_uid == 0)
             continue;
         gid_t gid = status.st_gid;
-        int r = runs_postgres ? find_server_group(status.st_uid, &gid, error) : 0;
+        int r = program ? find_program_group(program, status.st_uid, &gid, error) : 0;
         if (r < 0)
             return r;
         r = become(status.st_uid, gid, &(NumberList){0});
@@ -150,22 +148,30 @@ static int become_owner(const int *fds, size_t n, bool runs_postgres, Error *err
     return 0;
 }
 
-/* PostgreSQL never runs as root. Root stays itself until it has made the cluster's folder, and
- * keeps an account for the server as its saved user id, which it can take with no capability. */
-static int reserve_server_account(Error *error) {
-    const struct passwd *account = getpwnam(SERVER_ACCOUNT) ?: getpwnam("nobody");
+/* A consumer's program never runs as root. Root stays itself until it has made that program's
+ * folder, and keeps an account for it as its saved user id, which it can take with no capability.
+ */
+static int reserve_account(const Consumer *consumer, Error *error) {
+    const char *name = workload_of(consumer)->account;
+    const struct passwd *account = getpwnam(name) ?: getpwnam("nobody");
     if (!account || account->pw_uid == 0 || account->pw_gid == 0)
         return fail(error, ENOTSUP,
-                    "PostgreSQL must not run as root, and there is no account for it; create the "
-                    "user " SERVER_ACCOUNT ", or choose a directory that another user owns");
+                    "%s must not run as root, and there is no account for it; create the user %s, "
+                    "or choose a directory that another user owns",
+                    consumer->program, name);
     gid_t gid = account->pw_gid;
     if (setgroups(0, NULL) < 0 || setresgid(gid, gid, gid) < 0 ||
         setresuid(0, 0, account->pw_uid) < 0)
         return fail(error, errno,
-                    "the daemon cannot act as %s, to run PostgreSQL: %s; give it CAP_SETUID and "
-                    "CAP_SETGID",
-                    account->pw_name, strerror(errno));
+                    "the daemon cannot act as %s, to run %s: %s; give it CAP_SETUID and CAP_SETGID",
+                    account->pw_name, consumer->program, strerror(errno));
     return 0;
+}
+
+static void tidy(int directory_fd) {
+    FOR_EACH_CONSUMER(consumer)
+        if (workload_of(consumer)->tidy)
+            workload_of(consumer)->tidy(directory_fd);
 }
 
 int identity_assume(const WorkerRequest *request, int ret_fds[MAX_PATHS], Error *error) {
@@ -183,21 +189,21 @@ int identity_assume(const WorkerRequest *request, int ret_fds[MAX_PATHS], Error 
         ret_fds[i] = fd;
     }
 
-    bool runs_postgres =
-        request->task == TASK_RUN_JOB && workload_is_postgres(&request->job.workload);
+    const Consumer *consumer = consumer_of(&request->job.workload);
+    bool runs_program = request->task == TASK_RUN_JOB && workload_of(consumer)->account;
     if (geteuid() == 0) {
-        r = become_owner(ret_fds, paths->n, runs_postgres, error);
+        r = become_owner(ret_fds, paths->n, runs_program ? consumer->program : NULL, error);
         /* These tasks write nothing, so they may go on as root. */
         bool only_looks = request->task == TASK_LOOK_UP || request->task == TASK_DIAGNOSE;
         if (r < 0 && !only_looks)
             return r;
     }
 
-    /* Root's leftovers hold files of the server's account, so this needs its capabilities. */
+    /* Root's leftovers hold files of a program's account, so this needs its capabilities. */
     for (size_t i = 0; request->tidy && i < paths->n; i++)
-        cluster_folder_tidy(ret_fds[i]);
+        tidy(ret_fds[i]);
 
-    r = runs_postgres && geteuid() == 0 ? reserve_server_account(error) : 0;
+    r = runs_program && geteuid() == 0 ? reserve_account(consumer, error) : 0;
     if (r < 0)
         return r;
     return drop_capabilities(error);

@@ -47,8 +47,9 @@ static bool make_verification(const JobSpec *sweep, const JobPlan *plan, Setting
     return false;
 }
 
-static int measure(Runner *runner, const WorkerRequest *request, RunList *runs, Error *error) {
-    if (runner->job != &request->job)
+static int measure(Runner *runner, const WorkerRequest *request, bool verifies, RunList *runs,
+                   Error *error) {
+    if (verifies)
         return consumer_job_verify(runner, &request->known, runs, error);
     switch (request->job.type) {
     case JOB_TYPE_SWEEP:
@@ -72,7 +73,9 @@ int job_run(const WorkerRequest *request, RunnerSetup world, Report *report, Err
     int r = job_plan(input->job, input->locations, &host, input->limits, &plan, error);
 
     JobSpec verification;
-    if (r == 0 && make_verification(input->job, &plan, request->known.setting, &verification)) {
+    bool verifies =
+        r == 0 && make_verification(input->job, &plan, request->known.setting, &verification);
+    if (verifies) {
         input->job = &verification;
         job_plan_clear(&plan);
         r = job_plan(input->job, input->locations, &host, input->limits, &plan, error);
@@ -86,12 +89,12 @@ int job_run(const WorkerRequest *request, RunnerSetup world, Report *report, Err
     SCOPED(RunsReply) found = {0};
     r = runner_init(&runner, &world, error);
     if (r == 0)
-        r = measure(&runner, request, &found.runs, error);
+        r = measure(&runner, request, verifies, &found.runs, error);
     report->trials = runner.unreported;
     runner.unreported = (TrialList){0};
     if (runner.gave_way)
         report->failure = FAILURE_GAVE_WAY;
-    else if (r == -EDOM && input->job == &verification)
+    else if (r == -EDOM && verifies)
         report->failure = FAILURE_UNLIKE;
     if (r < 0)
         return r;

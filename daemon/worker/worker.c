@@ -5,11 +5,11 @@
 #include <sys/random.h>
 #include <sys/resource.h>
 
-#include "consumers/postgres/installed.h"
 #include "daemon/worker/diagnose.h"
 #include "daemon/worker/identity.h"
 #include "daemon/worker/job.h"
 #include "device/host.h"
+#include "measure/workloads.h"
 #include "proto/varlink.h"
 
 enum { PLAN_NICENESS = 5 };
@@ -62,9 +62,10 @@ static int examine(Worker *worker, size_t i, Error *error) {
     const StringList *expected = &request->job.device_ids;
     Location *location = &worker->locations[i];
     int r = location_examine(worker->fds[i], location, error);
-    if (r == 0 && workload_is_postgres(&request->job.workload))
-        r = postgres_find(request->job.pg_bindir, &location->postgres,
-                          &location->other_postgres_major, error);
+    const WorkloadOps *ops = workload_of(consumer_of(&request->job.workload));
+    if (r == 0 && ops->find_program)
+        r = ops->find_program(request->job.inputs.program_folder, &location->program,
+                              &location->other_major, error);
     if (r < 0 || (request->task != TASK_INSPECT && request->task != TASK_RUN_JOB))
         return r;
     if (i < expected->n && !streq(expected->items[i], location->device.id))
@@ -132,7 +133,7 @@ static int work(const WorkerRequest *request, Report *report, Error *error) {
         return r;
     }
     if (request->task == TASK_DIAGNOSE || request->task == TASK_PROBE)
-        r = diagnose(worker.fds[0], request->task == TASK_PROBE, &worker.locations[0], error);
+        diagnose(worker.fds[0], request->task == TASK_PROBE, &worker.locations[0]);
     if (request->task == TASK_PLAN)
         r = plan(&worker, &report->plan, error);
     if (r < 0)

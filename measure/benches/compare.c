@@ -13,7 +13,8 @@ static Needs needs(const JobSpec *job) {
     uint32_t ranks = job->workload.ranks;
     uint64_t events = 0;
     FOR_EACH(side, job->sides)
-        events += 2 * (uint64_t)MAX(side->aio.queue_depth, FILL_DEPTH) * side->aio.threads * ranks;
+        events += 2 * (uint64_t)MAX(aio_from_setting(side->setting).queue_depth, FILL_DEPTH) *
+                  aio_from_setting(side->setting).threads * ranks;
     return (Needs){.file_bytes = job->workload.io_size,
                    .files = 2 * ranks,
                    .buffers = 2 * ranks,
@@ -32,8 +33,10 @@ static int trial(void *state, Point *point, const TrialRequest *request, Sample 
 static int open_pools(Bench *bench, Sides *ret, Error *error) {
     const Side *sides = bench->job->sides.items;
     size_t last_directory = bench->job->paths.n - 1;
-    Aio largest = {.queue_depth = MAX(sides[0].aio.queue_depth, sides[1].aio.queue_depth),
-                   .threads = MAX(sides[0].aio.threads, sides[1].aio.threads)};
+    Aio largest = {.queue_depth = MAX(aio_from_setting(sides[0].setting).queue_depth,
+                                      aio_from_setting(sides[1].setting).queue_depth),
+                   .threads = MAX(aio_from_setting(sides[0].setting).threads,
+                                  aio_from_setting(sides[1].setting).threads)};
     int r = bench_open_pool(bench, 0, sides[0].engine, largest, &ret->pools[0], error);
     ret->pools[1] = ret->pools[0];
     if (r == 0 && (last_directory > 0 || sides[0].engine != sides[1].engine))
@@ -87,9 +90,9 @@ static int run(Bench *bench, Error *error) {
     for (unsigned side = 0; side < 2; side++)
         FOR_EACH_DIRECTION(d)
             if (d == DIRECTION_READ ? job->workload.read : job->workload.write)
-                bench_add(
-                    bench,
-                    (Point){.direction = d, .aio = job->sides.items[side].aio, .variant = side});
+                bench_add(bench, (Point){.direction = d,
+                                         .aio = aio_from_setting(job->sides.items[side].setting),
+                                         .variant = side});
     Contest contest = {.shape = {.file_bytes = bench->file_bytes, .clients = job->workload.ranks},
                        .workload = &job->workload,
                        .work = {.run = trial, .state = &sides}};

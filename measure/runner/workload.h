@@ -1,4 +1,5 @@
-/* A consumer's workload: the I/O that its settings are judged by. Each is a file in workloads/. */
+/* A consumer's workload: the I/O that its settings are judged by. It lies in the consumer's worker/
+ * folder. */
 #pragma once
 
 #include "measure/runner/runner.h"
@@ -62,4 +63,15 @@ typedef struct WorkloadOps {
     void (*close)(void *state);
 
     bool buffered; /* Its I/O goes through the page cache, so the counters say nothing of it. */
+
+    /* Optional, for a workload that runs an installed program. It finds the one in the folder, or
+     * with an empty folder the newest, and gives an older version that it passed over, or 0. */
+    int (*find_program)(const char *folder, Program *ret, uint32_t *ret_other_major, Error *error);
+    const char *account; /* What that program runs as where the job is root's. */
+    /* Optional: removes what an interrupted job left in a directory. */
+    void (*tidy)(int directory_fd);
+    /* Optional: adds what tunectl doctor should say of any directory. */
+    void (*diagnose)(const Location *location, Findings *findings);
+    /* Optional: a comparison of its own, whose sides may differ in more than their settings. */
+    const struct BenchOps *comparison;
 } WorkloadOps;

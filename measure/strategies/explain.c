@@ -163,7 +163,7 @@ static Reason find_reason(const Explainer *explainer, const Candidate *unproven)
 static void write_summary(const Explainer *explainer, const Candidate *unproven) {
     Explanation *explanation = explainer->explanation;
     Setting pick = explainer->choice->pick->setting;
-    const char *consumer = pick.knobs->consumer;
+    const char *consumer = knobs_program(pick.knobs);
     size_t others = explainer->candidates->n_tried - 1;
     const char *rivals = explanation->tried > others + 1 ? "finalist" : "setting";
 

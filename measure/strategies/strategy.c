@@ -142,7 +142,7 @@ static int add_warnings(const Sweep *sweep, const StrategyResult *result) {
         r = runner_warn(
             runner, sweep->error, "no_gain",
             "%s's defaults could not be measured within the limits, so the gain is unknown",
-            result->setting.knobs->consumer);
+            knobs_program(result->setting.knobs));
     return r;
 }
 

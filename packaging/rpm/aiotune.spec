@@ -8,6 +8,7 @@ Group:          System/Monitoring
 Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  cmake >= 3.16
+BuildRequires:  python3
 BuildRequires:  gcc
 BuildRequires:  libaio-devel
 BuildRequires:  ninja-build

@@ -13,7 +13,7 @@
 #include "consumers/deepspeed/step/load.h"
 #include "consumers/transfer/client/sweep_file.h"
 #include "daemon/common/config.h"
-#include "proto/upkeep.h"
+#include "proto/wire.h"
 
 #define REQUIRE(condition) \
     ((condition) ? (void)0 : (fputs("not so: " #condition "\n", stderr), abort()))
@@ -62,7 +62,7 @@ static void sizes(const char *text, size_t size) {
         REQUIRE(value <= INT64_MAX && DURATION_TEXT(value)[0]);
     if (parse_count(text, &value) == 0)
         REQUIRE(value == strtoull(text, NULL, 10));
-    Side side = {ENGINE_LIBAIO, DEEPSPEED_DEFAULTS};
+    Side side = {ENGINE_LIBAIO, knobs_defaults(&aio_knobs)};
     if (side_parse(text, &side, &error) == 0)
         require_round_trip(&Side_schema, &side);
 }
@@ -112,7 +112,7 @@ static void require_sound_job(const ModelSizes *model, TrainingJob *job) {
     REQUIRE(training_parameters(job) == model->total_elements);
     require_round_trip(&TrainingJob_schema, job);
     StepLoad load;
-    step_load(job, 1, DEEPSPEED_DEFAULTS, &load);
+    step_load(job, 1, AIO_DEFAULTS, &load);
     REQUIRE(step_load_bytes(&load, DIRECTION_READ) >= step_load_bytes(&load, DIRECTION_WRITE));
 }
 

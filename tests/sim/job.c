@@ -76,9 +76,9 @@ static uint64_t lead_now(void *sim) {
 int sim_sweep_job(Sim *sim, Result *ret, Error *error) {
     running = sim;
     WorkloadOptions options = {0};
-    training_select(&training, &options);
+    consumer_identify(&(Inputs){.training = training}, &options);
     sim->job.workload = workload_from_options(&options);
-    sim->job.training = training;
+    sim->job.inputs.training = training;
     RunnerSetup setup = {.directory_fds = &(int){-1}, .start_usec = lead_now(sim), .now = lead_now};
     int r = sim_start(sim, setup, error);
     if (r < 0)

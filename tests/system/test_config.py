@@ -20,8 +20,8 @@ from harness.daemon import Daemon, run
     ("[mount a]\npath = mnt", "2: path: expected an absolute path"),
     ("[mount a]\npath = /a\nranks = 65", "3: ranks: 65 is above the maximum, 64"),
     ("[mount a]\npath = /a\n[mount b]\npath = /a/", "3: path: [mount a] has the same one"),
-    ("[mount a]\npath = /a\nnodes = 2", "1: ds_config: missing"),
-    ("[mount a]\npath = /a\nds_config = /b", "1: ds_config: [mount a] needs either model or"),
+    ("[mount a]\npath = /a\nnodes = 2", "1: [mount a]: nodes needs ds_config"),
+    ("[mount a]\npath = /a\nds_config = /b", "1: [mount a]: name the job's model with model"),
     ("[mount a]\npath = /a\nmodel = gpt2", "3: model: expected an absolute path"),
     ("[mount a]\npath = /" + "x" * 9000, "2: the line is longer"),
 ], ids=lambda value: value[:24])
@@ -33,6 +33,9 @@ def test_an_error_names_the_file_the_line_and_the_key(programs, home, text, comp
 def test_the_shipped_file_has_every_key_at_its_default(start_daemon, directory):
     text = (TOP / "etc/aiotune.conf").read_text()
     keys = set(re.findall(r'"(\w+)", KEY_', (TOP / "daemon/common/config_keys.c").read_text()))
+    for source in TOP.glob("consumers/*/consumer.c"):
+        options = re.findall(r'\{"([a-z-]+)",\s+"[A-Z]+",', source.read_text())
+        keys |= {option.replace("-", "_") for option in options}
     assert len(keys) > 20 and set(re.findall(r"^#(\w+) =", text, re.M)) == keys
     spelled_out = re.sub(r"^#(\[mount|\w+ = (?!/run)\S)", r"\1", text, flags=re.M)
     plans = [start_daemon(config, name).json("sweep", directory, "--dry-run")

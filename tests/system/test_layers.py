@@ -9,7 +9,12 @@ from harness.daemon import run
     ({"proto/a.c": "base/b.h", "client/verbs/c.c": "render/d.h"}, None),
     ({"proto/a.c": "render/b.h"}, "proto/ must not include render/b.h"),
     ({"client/verbs/a.c": "daemon/store/b.h"}, "must not include daemon/store/b.h"),
-    ({"daemon/worker/runner/a.c": "daemon/worker/b.h"}, "must not include daemon/worker/b.h"),
+    ({"measure/runner/a.c": "daemon/worker/b.h"}, "must not include daemon/worker/b.h"),
+    ({"consumers/x1/worker/a.c": "measure/runner/b.h", "model/c.c": "consumers/consumers.def"}, None),
+    ({"client/verbs/a.c": "consumers/x1/client/b.h"}, "must not include consumers/x1/client/b.h"),
+    ({"consumers/x1/client/a.c": "consumers/x1/worker/b.h"}, "must not include consumers/x1/worker"),
+    ({"consumers/x1/a.c": "client/cli/b.h"}, "must not include client/cli/b.h"),
+    ({"consumers/rocks/a.c": "base/b.h", "base/a.c": "base/RocksDB.h"}, "base/a.c:1: Rocks belongs"),
     ({"daemon/new/a.c": "base/b.h"}, "not listed"),
     ({"base/a.c": "base/b.h", "base/b.c": "base/a.h"}, "a circle"),
 ])

@@ -340,7 +340,6 @@ static const Knob database_knob_list[] = {
                      .searched = KNOB_VALUES(1, 4, 16, 64, 256)},
 };
 static const KnobSet database_knobs = {.name = "database",
-                                       .consumer = "The database",
                                        .items = database_knob_list,
                                        .n = LENGTH(database_knob_list),
                                        .map_rows = WORKERS,

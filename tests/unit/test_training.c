@@ -114,7 +114,7 @@ static void assert_derives(const char *name, uint32_t ranks) {
     for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n"))
         trace_add(&recorded, line);
     SCOPED(TrainingJob) job = recorded_job(name, ranks);
-    step_visit_calls(&job, ranks, DEEPSPEED_DEFAULTS, trace_add_call, &derived);
+    step_visit_calls(&job, ranks, AIO_DEFAULTS, trace_add_call, &derived);
     assert_true(recorded.files.n > 30);
     assert_string_equal(derived.text, recorded.text);
 }
@@ -149,13 +149,13 @@ TEST(memory_is_counted_for_one_rank) {
 TEST(parameters_are_read_again_when_their_reuse_is_far) {
     SCOPED(TrainingJob) job = recorded_job("two-ranks", 2);
     StepLoad load;
-    step_load(&job, 2, DEEPSPEED_DEFAULTS, &load);
+    step_load(&job, 2, AIO_DEFAULTS, &load);
     double once = load.bytes[CONTENT_PARAMETERS][DIRECTION_WRITE];
 
     /* Only the head, which is the last tensor, is used again at once. */
     job.parameters.max_reuse_distance = 1;
     job.parameters.micro_batches = 3;
-    step_load(&job, 2, DEEPSPEED_DEFAULTS, &load);
+    step_load(&job, 2, AIO_DEFAULTS, &load);
     assert_int_equal(load.bytes[CONTENT_PARAMETERS][DIRECTION_READ], 3 * (2 * once - 8192000));
     assert_int_equal(load.bytes[CONTENT_PARAMETERS][DIRECTION_WRITE], once);
 }
@@ -281,7 +281,7 @@ static StepCurves curves_on(const StepLoad *load, double latency) {
 TEST(short_samples_foretell_the_whole_step) {
     SCOPED(TrainingJob) job = recorded_job("optimizer", 1);
     StepLoad load;
-    step_load(&job, 1, DEEPSPEED_DEFAULTS, &load);
+    step_load(&job, 1, AIO_DEFAULTS, &load);
     StepCurves curves = curves_on(&load, 0.03);
     assert_near(forecast_step(&load, &curves).seconds, SERIAL_SECONDS + 78 * 0.03, 1e-9);
 }
@@ -289,12 +289,12 @@ TEST(short_samples_foretell_the_whole_step) {
 TEST(pipelining_is_suggested_where_reads_and_writes_overlap) {
     SCOPED(TrainingJob) job = recorded_job("optimizer", 1);
     StepLoad load;
-    step_load(&job, 1, DEEPSPEED_DEFAULTS, &load);
+    step_load(&job, 1, AIO_DEFAULTS, &load);
     StepCurves curves = curves_on(&load, 0);
     SCOPED(Step) step = {.seconds = SERIAL_SECONDS,
                          .written_bytes = (uint64_t)(STATE_BYTES + GRADIENT_BYTES),
                          .locked_bytes = training_locked_bytes(&job, 1)};
-    assert_ok(step_add_variants(&job, 1, DEEPSPEED_DEFAULTS, 512, &curves, &step));
+    assert_ok(step_add_variants(&job, 1, AIO_DEFAULTS, 512, &curves, &step));
     assert_int_equal(step.variants.n, 1);
     const StepVariant *variant = step.variants.items;
     assert_string_equal(variant->options, "pipeline_read and pipeline_write true, buffer_count 12");
@@ -306,7 +306,7 @@ TEST(pipelining_is_suggested_where_reads_and_writes_overlap) {
         curves.paired[direction] =
             (SizeCurve){.points = {{.file_bytes = 1}}, .n = 1, .seconds_per_byte = 2 / 500e6};
     step.variants.n = 0;
-    assert_ok(step_add_variants(&job, 1, DEEPSPEED_DEFAULTS, 512, &curves, &step));
+    assert_ok(step_add_variants(&job, 1, AIO_DEFAULTS, 512, &curves, &step));
     assert_int_equal(step.variants.n, 0);
 }
 

@@ -35,9 +35,8 @@ TEST(a_comparison_under_noise_tells_unequal_things_apart_and_equal_ones_not) {
     for (uint64_t seed = 1; seed <= 200; seed++) {
         CLEANUP(sim_done) Sim sim;
         sim_init(&sim, drive_draw(seed), 1);
-        alarms +=
-            sim_compare(&sim, DEEPSPEED_DEFAULTS, DEEPSPEED_DEFAULTS).verdict <= CONTRAST_SLOWER;
-        found += sim_compare(&sim, DEEPSPEED_DEFAULTS, (Aio){4 * KIB, 1, 1, false, true}).verdict ==
+        alarms += sim_compare(&sim, AIO_DEFAULTS, AIO_DEFAULTS).verdict <= CONTRAST_SLOWER;
+        found += sim_compare(&sim, AIO_DEFAULTS, (Aio){4 * KIB, 1, 1, false, true}).verdict ==
                  CONTRAST_SLOWER;
     }
     assert_in_range(alarms, 0, 10);

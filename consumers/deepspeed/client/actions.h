@@ -5,3 +5,5 @@
 
 int deepspeed_check(ConfigQuery *query, Error *error);
 int deepspeed_merge(ConfigQuery *query, Error *error);
+
+extern const Verb deepspeed_verb;

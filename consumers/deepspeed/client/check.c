@@ -13,6 +13,7 @@
 #include "consumers/deepspeed/client/config/layout.h"
 #include "consumers/deepspeed/client/config/ranking.h"
 #include "consumers/deepspeed/client/config/swap_path.h"
+#include "consumers/deepspeed/client/limits.h"
 
 typedef struct Review {
     ConfigQuery *query;
@@ -139,8 +140,8 @@ static bool check_drive(Review *review, const char *place) {
         Device device = {0};
         read_device(directory, &device);
         check_sectors(review, &device);
-        r = CALL(&review->query->command->link, "Diagnose", PathParameter,
-                 &(PathParameter){.path = directory}, Findings, &found, &error);
+        r = CALL(&review->query->command->link, Diagnose, &(PathParameter){.path = directory},
+                 &found, &error);
     }
     if (r < 0) {
         findings_add(&review->findings, SEVERITY_NOTE, "unchecked", NULL,
@@ -280,5 +281,5 @@ int deepspeed_check(ConfigQuery *query, Error *error) {
     check_recommendation(&review);
     check_aio_limit(&review.findings, review.launch.setting, review.launch.ranks, false);
     hazards_check_buffers(review.launch, config, &review.findings);
-    return print_findings(query->command, &review.findings, closing_words(&review), error);
+    return print_findings(query->command, &review.findings, closing_words(&review));
 }

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "base/memory.h"
 #include "client/calls/exports.h"
 #include "client/cli/paths.h"
 #include "consumers/deepspeed/client/config/answer_file.h"
@@ -12,7 +13,7 @@
 #include "consumers/deepspeed/client/config/ranking.h"
 #include "consumers/deepspeed/client/config/swap_path.h"
 #include "consumers/deepspeed/client/job/options.h"
-#include "render/names.h"
+#include "model/names.h"
 
 /* More would not fit in a message. */
 enum { MAX_RESULTS_LISTED = 8 };
@@ -58,14 +59,15 @@ int config_query_read_job(ConfigQuery *query, Error *error) {
                                  &query->job, error);
     if (r < 0)
         return r;
-    training_select(&query->job, &query->wanted);
+    TEXT_SET(query->wanted.consumer, TRAINING_CONSUMER);
+    consumer_identify(&(Inputs){.training = query->job}, &query->wanted);
     return 0;
 }
 
 /* The daemon remembers where a registered directory's drive was mounted. */
 static int check_registered(Command *command, const SwapPath *path, Error *error) {
-    SCOPED(MountList) list = {0};
-    if (CALL(&command->link, "ListMounts", Nothing, NULL, MountList, &list, &(Error){0}) < 0)
+    SCOPED(MountListing) list = {0};
+    if (CALL(&command->link, ListMounts, NULL, &list, &(Error){0}) < 0)
         return 0;
     const Mount *nearest = NULL;
     FOR_EACH(mount, list.mounts)
@@ -94,7 +96,8 @@ static int add_place(ConfigQuery *query, const char *nvme_path, Error *error) {
         r = swap_path_check_mounted(&path, error);
     if (r < 0 || string_list_has(&query->places, path.directory))
         return r;
-    return string_list_add(&query->places, path.directory) < 0 ? fail_memory(error) : 0;
+    strings_add(&query->places, path.directory);
+    return 0;
 }
 
 int config_query_locate(ConfigQuery *query, Error *error) {
@@ -104,8 +107,7 @@ int config_query_locate(ConfigQuery *query, Error *error) {
         return string_list_add(&query->places, query->from) < 0 ? fail_memory(error) : 0;
 
     CLEANUP(string_list_clear) StringList paths = {0};
-    if (ds_config_nvme_paths(&query->config, &paths) < 0)
-        return fail_memory(error);
+    must_succeed(ds_config_nvme_paths(&query->config, &paths));
     if (paths.n == 0)
         return fail(error, ENOENT,
                     "the file names no nvme_path under zero_optimization; name the mount with "
@@ -135,7 +137,7 @@ static int fail_listing(const ConfigQuery *query, const char *source, const Expo
         const Result *found = &result->result;
         if (!workload_has_aio(&found->workload) || found->workload.engine != ENGINE_LIBAIO)
             continue;
-        has_jobs |= training_is_set(&found->training);
+        has_jobs |= training_is_set(&found->inputs.training);
         listed++;
         if (listed > MAX_RESULTS_LISTED) {
             TEXT_APPEND(others, "; and more");
@@ -168,14 +170,14 @@ static bool may_be_tuned(const ConfigQuery *query, const Result *answer) {
         !ds_config_swaps(&query->config))
         return false;
     Aio present = ds_config_setting(in_use);
-    return !aio_equal(present, DEEPSPEED_DEFAULTS) &&
+    return !aio_equal(present, AIO_DEFAULTS) &&
            !aio_equal(present, aio_from_setting(answer->setting));
 }
 
 /* On the job itself, the best setting for one long transfer is often the slower. */
 static int keep_job_tuning(const Export *export, Error *error) {
     FOR_EACH(result, export->results)
-        if (training_is_set(&result->result.training))
+        if (training_is_set(&result->result.inputs.training))
             return fail(
                 error, EALREADY,
                 "the config's setting may have been tuned for a job, such as that of %s. Give the "
@@ -209,8 +211,7 @@ static int answer_from_daemon(const ConfigQuery *query, const char *place, Resul
     if (r < 0)
         return r;
     ResultReply reply = {0};
-    r = CALL(&query->command->link, "GetRecommendation", Query, &question, ResultReply, &reply,
-             error);
+    r = CALL(&query->command->link, GetRecommendation, &question, &reply, error);
     *answer = reply.result;
     bool has_answer = r == 0;
     if (has_answer ? !may_be_tuned(query, answer) : r != -ENODATA)
@@ -256,7 +257,7 @@ void config_query_run(ConfigQuery *query, const Result *answer, RunReply *ret) {
         return;
     RunParameters parameters = {.run = answer->run,
                                 .trials = option_text(&query->command->arguments, "keep-layout")};
-    CALL(&query->command->link, "GetRun", RunParameters, &parameters, RunReply, ret, &(Error){0});
+    CALL(&query->command->link, GetRun, &parameters, ret, &(Error){0});
 }
 
 int config_query_target(const ConfigQuery *query, const Result *answer, const RunReply *measured,

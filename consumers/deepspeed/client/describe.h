@@ -1,7 +1,6 @@
-/* A foretold training step in words, for the terminal and the report. */
+/* A predicted training step in words. */
 #pragma once
 
-#include "render/lines.h"
+#include "client/cli/consumers.h"
 
-/* `setting` is the one that the step was foretold for. */
-void step_describe(const TrainingJob *job, const Step *step, Aio setting, Lines *ret);
+void step_describe(Document *doc, const Result *result);

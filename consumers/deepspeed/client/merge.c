@@ -1,5 +1,6 @@
 #include "consumers/deepspeed/client/config/merge.h"
 #include "base/files.h"
+#include "base/memory.h"
 #include "client/calls/answer.h"
 #include "client/cli/difference.h"
 #include "consumers/deepspeed/client/actions.h"
@@ -7,38 +8,6 @@
 #include "consumers/deepspeed/client/config/commands.h"
 #include "consumers/deepspeed/client/config/destination.h"
 #include "consumers/deepspeed/client/config/layout.h"
-
-/* What --json prints. */
-typedef struct Merged {
-    const char *file;
-    bool changed;
-    Aio aio;
-    char *difference;
-    uint64_t run;
-    Workload workload;
-    char *config; /* The text that would go to stdout without --json. */
-    const char *backup;
-    Freshness status;
-    StringList stale_reasons;
-    uint64_t measured_at;
-    WarningList warnings;
-} Merged;
-
-/* clang-format off */
-static DEFINE_SCHEMA(Merged,
-    FIELD(Merged, file, AS_STRING),
-    FIELD(Merged, changed, AS_BOOL),
-    FIELD(Merged, aio, OF(Aio)),
-    FIELD(Merged, difference, AS_STRING, OPTIONAL),
-    FIELD(Merged, run, AS_INT),
-    FIELD(Merged, workload, OF(Workload)),
-    FIELD(Merged, config, AS_STRING, OPTIONAL),
-    FIELD(Merged, backup, AS_STRING, OPTIONAL),
-    FIELD(Merged, status, AS_ENUM, .names = status_names),
-    LIST_FIELD(Merged, stale_reasons, SIZE_MAX, AS_STRING),
-    FIELD(Merged, measured_at, AS_INT),
-    LIST_FIELD(Merged, warnings, SIZE_MAX, OF(Warning)));
-/* clang-format on */
 
 static int find_answer(ConfigQuery *query, Result *ret, Error *error) {
     int r = config_query_read_job(query, error);
@@ -52,12 +21,10 @@ static int find_answer(ConfigQuery *query, Result *ret, Error *error) {
                 SWEEP_COMMAND(&query->command->arguments, query->path, &query->places));
 }
 
-static int with_mark(const TextFile *file, const char *text, char **ret, Error *error) {
+static char *with_mark(const TextFile *file, const char *text) {
     char *whole;
-    if (asprintf(&whole, "%s%s", file->had_mark ? UTF8_MARK : "", text) < 0)
-        return fail_memory(error);
-    *ret = whole;
-    return 0;
+    must_succeed(asprintf(&whole, "%s%s", file->had_mark ? UTF8_MARK : "", text));
+    return whole;
 }
 
 /* In a pipe the bytes stay as they are. A terminal must not act on the controls among them. */
@@ -78,14 +45,10 @@ static int deliver(const ConfigQuery *query, const Destination *destination, con
                    Merged merged, Error *error) {
     Command *command = query->command;
     const TextFile *file = &query->config.file;
-    AUTO_FREE char *before = NULL;
-    AUTO_FREE char *after = NULL;
+    AUTO_FREE char *before = with_mark(file, file->text);
+    AUTO_FREE char *after = with_mark(file, edited);
     AUTO_FREE char *difference = NULL;
-    int r = with_mark(file, file->text, &before, error);
-    if (r == 0)
-        r = with_mark(file, edited, &after, error);
-    if (r < 0)
-        return r;
+    int r = 0;
 
     merged.changed = !streq(before, after);
     if (option_text(&command->arguments, "dry-run")) {
@@ -100,8 +63,10 @@ static int deliver(const ConfigQuery *query, const Destination *destination, con
     }
     if (r < 0)
         return r;
-    if (command->json)
-        return print_json(command, &Merged_schema, &merged, error);
+    if (command->json) {
+        print_json(command, &Merged_schema, &merged);
+        return EXIT_DONE;
+    }
     if (merged.difference)
         print_file_text(merged.difference);
     if (merged.config)
@@ -155,7 +120,7 @@ static int merge_answer(ConfigQuery *query, Destination *destination, const Resu
                         Error *error) {
     const DsConfig *config = &query->config;
     const Arguments *arguments = &query->command->arguments;
-    Merged merged = {.file = option_text(arguments, "output") ?: query->path,
+    Merged merged = {.file = (char *)(option_text(arguments, "output") ?: query->path),
                      .run = answer->run,
                      .workload = answer->workload,
                      .status = answer->status,

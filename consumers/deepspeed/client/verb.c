@@ -47,6 +47,7 @@ const Verb deepspeed_verb = {
     .example = "tunectl deepspeed merge ds_config.json --ranks 8 --dry-run",
     .least_operands = 2,
     .most_operands = 2,
-    .options = {options, model_options, result_options},
+    .options = {options, MODEL_OPTIONS, workload_options},
+    .chooses_result = true,
     .run = run,
 };

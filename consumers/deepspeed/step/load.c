@@ -89,7 +89,7 @@ bool step_is_refused(const TrainingJob *job, uint32_t ranks, Aio setting, uint32
 
 int training_check_swaps(const TrainingJob *job, uint32_t ranks, Error *error) {
     StepLoad load;
-    step_load(job, ranks, DEEPSPEED_DEFAULTS, &load);
+    step_load(job, ranks, AIO_DEFAULTS, &load);
     if (load.largest_file_bytes > 0)
         return 0;
     uint64_t elements = training_partitions(job, ranks).elements;

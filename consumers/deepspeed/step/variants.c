@@ -9,15 +9,15 @@
 /* sub_group_size is tried at this many times its value, and at that fraction of it. */
 enum { SIZE_FACTOR = 10 };
 
-typedef struct Comparison {
+typedef struct Baseline {
     const TrainingJob *job;
     uint32_t ranks, sector_bytes;
     Aio setting;
     const StepCurves *curves;
-} Comparison;
+} Baseline;
 
 /* The copy borrows the job's tensors. */
-static TrainingJob vary(const Comparison *c, uint64_t sub_group_size, bool pipelined) {
+static TrainingJob vary(const Baseline *c, uint64_t sub_group_size, bool pipelined) {
     TrainingJob other = *c->job;
     other.sub_group_size = sub_group_size;
     if (pipelined != training_is_pipelined(c->job)) {
@@ -30,7 +30,7 @@ static TrainingJob vary(const Comparison *c, uint64_t sub_group_size, bool pipel
     return other;
 }
 
-static double seconds_of(const Comparison *c, const TrainingJob *job) {
+static double seconds_of(const Baseline *c, const TrainingJob *job) {
     StepLoad load;
     step_load(job, c->ranks, c->setting, &load);
     return forecast_step(&load, c->curves).seconds;
@@ -49,7 +49,7 @@ static void name_options(const TrainingJob *job, const TrainingJob *other, StepV
 }
 
 /* Returns 1 if it was notable, and so was added. */
-static int consider(const Comparison *c, const TrainingJob *other, Step *step) {
+static int consider(const Baseline *c, const TrainingJob *other, Step *step) {
     if (step_is_refused(other, c->ranks, c->setting, c->sector_bytes))
         return 0;
     /* Sub-groups that are too small to swap, or that fit in max_in_cpu, would move less by taking
@@ -78,11 +78,11 @@ int step_add_variants(const TrainingJob *job, uint32_t ranks, Aio setting, uint3
                       const StepCurves *curves, Step *step) {
     if (!job->optimizer.element_bytes)
         return 0;
-    const Comparison c = {.job = job,
-                          .ranks = ranks,
-                          .sector_bytes = sector_bytes,
-                          .setting = setting,
-                          .curves = curves};
+    const Baseline c = {.job = job,
+                        .ranks = ranks,
+                        .sector_bytes = sector_bytes,
+                        .setting = setting,
+                        .curves = curves};
     bool pipelined = training_is_pipelined(job);
     uint64_t size = job->sub_group_size;
     uint64_t smaller = MAX(size / SIZE_FACTOR, 1U);

@@ -1,5 +1,6 @@
 #include "consumers/deepspeed/worker/plan.h"
 
+#include "base/memory.h"
 #include "base/units.h"
 #include "consumers/deepspeed/step/load.h"
 #include "consumers/transfer/consumer.h"
@@ -43,14 +44,14 @@ static bool is_refused(Planner *p, Aio aio) {
     if (p->sector_bytes <= DEEPSPEED_ALIGNMENT)
         return false;
     /* The real tensors are unknown, and one thread is the safest for any. */
-    if (p->job->training.assumed_shape)
+    if (p->job->inputs.training.assumed_shape)
         return aio.threads > 1;
     return load_cache_get(&p->loads, aio)->slice_alignment < p->sector_bytes;
 }
 
 /* A large block may keep a whole stream of a small job in memory, which leaves nothing to time. */
 static bool keeps_every_stream(Planner *p, Aio aio) {
-    bool overlaps = load_cache_get(&p->loads, DEEPSPEED_DEFAULTS)->overlapped_bytes > 0;
+    bool overlaps = load_cache_get(&p->loads, AIO_DEFAULTS)->overlapped_bytes > 0;
     const StepLoad *load = load_cache_get(&p->loads, aio);
     return load->largest_file_bytes > 0 && overlaps == (load->overlapped_bytes > 0);
 }
@@ -59,7 +60,7 @@ static bool keeps_every_stream(Planner *p, Aio aio) {
 static bool is_worth_trying(Planner *p, Aio aio) {
     uint64_t largest = load_cache_get(&p->loads, aio)->largest_file_bytes;
     uint64_t window = aio_window_bytes(aio);
-    if (aio_equal(aio, DEEPSPEED_DEFAULTS))
+    if (aio_equal(aio, AIO_DEFAULTS))
         return true;
     if (aio.queue_depth == 1 && (aio.single_submit || !aio.overlap_events))
         return false;
@@ -71,8 +72,8 @@ static bool is_worth_trying(Planner *p, Aio aio) {
 }
 
 static int fail_refused(Planner *p, Error *error) {
-    const StepLoad *load = load_cache_get(&p->loads, DEEPSPEED_DEFAULTS);
-    if (load->slice_alignment >= p->sector_bytes || p->job->training.assumed_shape)
+    const StepLoad *load = load_cache_get(&p->loads, AIO_DEFAULTS);
+    if (load->slice_alignment >= p->sector_bytes || p->job->inputs.training.assumed_shape)
         return fail(error, ENOTSUP,
                     "the job would fail with each of these settings: its threads' slices would not "
                     "be whole sectors of %s; use 1 thread",
@@ -87,7 +88,7 @@ static int fail_refused(Planner *p, Error *error) {
 static int choose_candidates(Planner *p, JobPlan *plan, Error *error) {
     const JobSpec *job = p->job;
     bool given = job->type == JOB_TYPE_CHECK || grid_size(&job->grid) > 0;
-    uint64_t max_block = job->training.max_block_size ?: LEAST_SWAPPED_BYTES;
+    uint64_t max_block = job->inputs.training.max_block_size ?: LEAST_SWAPPED_BYTES;
     size_t kept = 0, refused = 0;
     FOR_EACH(setting, plan->candidates) {
         Aio aio = aio_from_setting(*setting);
@@ -99,7 +100,7 @@ static int choose_candidates(Planner *p, JobPlan *plan, Error *error) {
             plan->candidates.items[kept++] = *setting;
     }
     plan->candidates.n = kept;
-    plan->defaults_fit = !is_refused(p, DEEPSPEED_DEFAULTS);
+    plan->defaults_fit = !is_refused(p, AIO_DEFAULTS);
     if (kept == 0 && refused > 0)
         return fail_refused(p, error);
     if (kept == 0)
@@ -107,12 +108,12 @@ static int choose_candidates(Planner *p, JobPlan *plan, Error *error) {
                     "every block size is above %s, which keeps tensors in memory; --max-block "
                     "allows that",
                     SIZE_TEXT(max_block));
-    if (refused > 0 &&
-        add_warning(&plan->summary.warnings, "alignment",
-                    "%zu settings were left out, as their threads would cut a file within a sector "
-                    "of %s, and DeepSpeed would abort",
-                    refused, SIZE_TEXT(p->sector_bytes)) < 0)
-        return fail_memory(error);
+    if (refused > 0)
+        must_succeed(add_warning(
+            &plan->summary.warnings, "alignment",
+            "%zu settings were left out, as their threads would cut a file within a sector "
+            "of %s, and DeepSpeed would abort",
+            refused, SIZE_TEXT(p->sector_bytes)));
     return 0;
 }
 
@@ -147,7 +148,7 @@ static void fit_second_handle(const Planner *p, JobPlan *plan) {
 }
 
 Aio deepspeed_plan_present(const PlanInput *input, const JobPlan *plan) {
-    const TrainingJob *training = &input->job->training;
+    const TrainingJob *training = &input->job->inputs.training;
     uint32_t ranks = input->job->workload.ranks;
     Aio present = training->present;
     if (!present.threads ||
@@ -159,7 +160,7 @@ Aio deepspeed_plan_present(const PlanInput *input, const JobPlan *plan) {
 
 /* What stops the job as its config is now. A sweep is of use all the same. */
 static int warn_of_config(Planner *p, WarningList *warnings) {
-    const TrainingJob *job = &p->job->training;
+    const TrainingJob *job = &p->job->inputs.training;
     int r = 0;
     if (job->present.threads && !job->assumed_shape &&
         step_is_refused(job, p->ranks, job->present, p->sector_bytes))
@@ -233,20 +234,18 @@ static Needs needs_of(const Planner *p, const JobPlan *plan) {
 
 int deepspeed_plan(const PlanInput *input, JobPlan *plan, Needs *ret, Error *error) {
     const JobSpec *job = input->job;
-    int r = workload_check_job(&job->workload, &job->training, error);
+    int r = workload_check(&job->workload, &job->inputs, error);
     if (r < 0)
         return r;
-    r = training_check_swaps(&job->training, job->workload.ranks, error);
+    r = training_check_swaps(&job->inputs.training, job->workload.ranks, error);
     if (r < 0)
         return r;
-    AUTO_FREE Planner *p = calloc(1, sizeof *p);
-    if (!p)
-        return fail_memory(error);
+    AUTO_FREE Planner *p = must(calloc(1, sizeof *p));
     p->input = input;
     p->job = job;
     p->ranks = job->workload.ranks;
     p->sector_bytes = input->locations[0].device.sector_size;
-    p->loads.job = &job->training;
+    p->loads.job = &job->inputs.training;
     p->loads.ranks = p->ranks;
 
     r = choose_candidates(p, plan, error);
@@ -256,8 +255,7 @@ int deepspeed_plan(const PlanInput *input, JobPlan *plan, Needs *ret, Error *err
     if (r < 0)
         return r;
     fit_second_handle(p, plan);
-    if (warn_of_config(p, &plan->summary.warnings) < 0)
-        return fail_memory(error);
+    must_succeed(warn_of_config(p, &plan->summary.warnings));
     if (job->type == JOB_TYPE_SWEEP && !job->exhaustive && grid_size(&job->grid) == 0)
         plan->summary.candidates = deepspeed_count_shortlisted(plan);
     *ret = needs_of(p, plan);

@@ -41,7 +41,7 @@ typedef struct Foreteller {
 } Foreteller;
 
 static bool times_present(const Training *training) {
-    return training->present.threads && !aio_equal(training->present, DEEPSPEED_DEFAULTS);
+    return training->present.threads && !aio_equal(training->present, AIO_DEFAULTS);
 }
 
 static double reserved_share(const Runner *runner, const Training *training) {
@@ -132,7 +132,7 @@ static int refine_gain(Foreteller *f) {
         return 0;
     Rounds rounds = {.log_ratios = {log(gain->ratio)}, .n = 1};
     double kept_share = reserved_share(f->runner, f->training) - BASELINE_SHARE;
-    int r = run_rounds(f, DEEPSPEED_DEFAULTS, kept_share, &rounds);
+    int r = run_rounds(f, AIO_DEFAULTS, kept_share, &rounds);
     /* The number of rounds decides which interval stands. Their widths must not, since the
      * narrower of two intervals holds the truth less often than either. */
     if (r < 0 || rounds.n < LEAST_ROUNDS)
@@ -233,10 +233,10 @@ static StepBaseline baseline_of(const Foreteller *f, Aio setting, double seconds
 
 static int set_baselines(Foreteller *f, Step *step) {
     Ratio *gain = &f->found->gain_over_default;
-    *gain = (Ratio){.ratio = step_ratio(f, DEEPSPEED_DEFAULTS, gain->ratio),
-                    .low = step_ratio(f, DEEPSPEED_DEFAULTS, gain->low),
-                    .high = step_ratio(f, DEEPSPEED_DEFAULTS, gain->high)};
-    step->defaults = baseline_of(f, DEEPSPEED_DEFAULTS, step->seconds * gain->ratio);
+    *gain = (Ratio){.ratio = step_ratio(f, AIO_DEFAULTS, gain->ratio),
+                    .low = step_ratio(f, AIO_DEFAULTS, gain->low),
+                    .high = step_ratio(f, AIO_DEFAULTS, gain->high)};
+    step->defaults = baseline_of(f, AIO_DEFAULTS, step->seconds * gain->ratio);
 
     Aio present = f->training->present;
     if (!present.threads)
@@ -335,12 +335,12 @@ static int set_new_file_costs(Foreteller *f, Step *step) {
 int step_foretell(Runner *runner, Training *training, Result *found, Error *error) {
     Foreteller f = {.runner = runner,
                     .training = training,
-                    .job = &runner->job->training,
+                    .job = &runner->job->inputs.training,
                     .ranks = runner->job->workload.ranks,
                     .pick = aio_from_setting(found->setting),
                     .found = found,
                     .error = error};
-    Step *step = &found->step;
+    Step *step = &found->details.step;
     int r = refine_gain(&f);
     if (r < 0)
         return r;

@@ -1,4 +1,5 @@
 /* A DeepSpeed training job: samples of its step's files, moved as its aio handles move them. */
+#include "base/memory.h"
 #include "base/units.h"
 #include "consumers/deepspeed/worker/plan.h"
 #include "consumers/deepspeed/worker/step.h"
@@ -41,7 +42,7 @@ static int fill_files(Runner *runner, Work work, Filled *ret, Error *error) {
 
 static void list_streams(Training *training, double first_speed, OpenWorkload *ret) {
     static const char *const names[] = {"read", "write", "overlapped"};
-    const StepLoad *load = load_cache_get(&training->loads, DEEPSPEED_DEFAULTS);
+    const StepLoad *load = load_cache_get(&training->loads, AIO_DEFAULTS);
     const double bytes[] = {
         [STREAM_READS] = step_load_bytes(load, DIRECTION_READ) - load->overlapped_bytes,
         [STREAM_WRITES] = step_load_bytes(load, DIRECTION_WRITE) - load->overlapped_bytes,
@@ -79,9 +80,7 @@ static void defragment(void *state) {
 }
 
 static int open_training(Runner *runner, OpenWorkload *ret, Error *error) {
-    Training *training = calloc(1, sizeof *training);
-    if (!training)
-        return fail_memory(error);
+    Training *training = must(calloc(1, sizeof *training));
     ret->work = (Work){.run = training_trial, .state = training};
     ret->trial_bytes = training_trial_bytes;
     ret->window_bytes = transfer_window_bytes;
@@ -92,7 +91,7 @@ static int open_training(Runner *runner, OpenWorkload *ret, Error *error) {
 
     uint32_t ranks = runner->job->workload.ranks;
     training->sampler = (Sampler){.ranks = ranks, .random = {random_next(&runner->random)}};
-    training->loads.job = &runner->job->training;
+    training->loads.job = &runner->job->inputs.training;
     training->loads.ranks = ranks;
     training->present = deepspeed_plan_present(&runner->setup.input, runner->plan);
     runner->write_unit_bytes = ranks * MIB;
@@ -118,7 +117,7 @@ static int open_training(Runner *runner, OpenWorkload *ret, Error *error) {
 static int warn_of_addresses(Runner *runner, Training *training, Aio pick, Error *error) {
     uint64_t has = load_cache_get(&training->loads, pick)->memory_alignment;
     uint32_t needs = training->scratch[0].memory_alignment;
-    if (has >= needs || runner->job->training.assumed_shape)
+    if (has >= needs || runner->job->inputs.training.assumed_shape)
         return 0;
     return runner_warn(
         runner, error, "unaligned_buffers",

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "consumers/postgres/consumer.h"
 #include "consumers/postgres/worker/folder.h"
 #include "model/workload.h"
 

@@ -202,7 +202,7 @@ static int make_cluster(void *state, const TrialRequest *request, Sample *ret, E
     Database *database = state;
     const RunnerSetup *setup = &database->runner->setup;
     uint64_t start_usec = now_usec();
-    int r = cluster_init(&database->cluster, setup->input.locations[0].postgres.bindir,
+    int r = cluster_init(&database->cluster, setup->input.locations[0].program.folder,
                          setup->directory_fds[0], error);
     if (r < 0)
         return r;
@@ -216,7 +216,7 @@ int database_init(Database *database, Runner *runner, uint64_t bytes, uint64_t l
     *database = (Database){
         .runner = runner,
         .cluster.folder = CLUSTER_FOLDER_NONE,
-        .defaults = knobs_defaults(postgres_knobs(runner->setup.input.locations[0].postgres.major)),
+        .defaults = knobs_defaults(postgres_knobs(runner->setup.input.locations[0].program.major)),
         .n_clients = runner->job->workload.ranks,
     };
     Sample sample;

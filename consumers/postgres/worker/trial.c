@@ -26,7 +26,12 @@ enum { MOST_COMMITS = 256 };
 #define RUSAGE_BLOCK_BYTES 512
 
 double postgres_scan_usec(const Runner *runner) {
-    return fmin(SCAN_TIME_SHARE * (double)runner->plan->summary.time_usec, LONGEST_SCAN_USEC);
+    const JobSpec *job = runner->job;
+    if (job->type == JOB_TYPE_SWEEP)
+        return fmin(SCAN_TIME_SHARE * (double)runner->plan->summary.time_usec, LONGEST_SCAN_USEC);
+    /* A shorter scan is slower, so a check's is as long as its sweep's was. */
+    double swept_usec = (double)job->known.details.postgres.scan_usec;
+    return swept_usec > 0 ? fmin(swept_usec, LONGEST_SCAN_USEC) : SCAN_TIME_SHARE * MINUTE;
 }
 
 /* A range of pages is read by the same code as a whole table, and lets each client have its own. */

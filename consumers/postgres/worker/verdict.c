@@ -215,7 +215,7 @@ static int warn_of_doubt(Runner *runner, const PostgresResult *result, Error *er
 int postgres_verdict(Database *database, Setting second, Result *found, Error *error) {
     uint32_t wal_method = WAL_FDATASYNC;
     Outcome outcome = {0};
-    int r = choose_wal_method(database, &found->postgres, &wal_method, error);
+    int r = choose_wal_method(database, &found->details.postgres, &wal_method, error);
     if (r == 0)
         r = settle_reads(database, found->setting, second, &outcome, error);
     if (r < 0)
@@ -226,10 +226,10 @@ int postgres_verdict(Database *database, Setting second, Result *found, Error *e
     found->read = rate_of(&outcome.queries, outcome.query_side, FIGURE_QUERIES);
     found->gain_over_default = query_gain(&outcome);
     FOR_EACH_SCAN(scan) {
-        ScanResult *added = LIST_APPEND(found->postgres.scans);
+        ScanResult *added = LIST_APPEND(found->details.postgres.scans);
         if (!added)
             return fail_memory(error);
         *added = result_of(&outcome, scan);
     }
-    return warn_of_doubt(database->runner, &found->postgres, error);
+    return warn_of_doubt(database->runner, &found->details.postgres, error);
 }

@@ -1,7 +1,8 @@
 /* The workload of the postgres consumer: the user's own server, on a throwaway cluster. The search
  * sees one stream, whose speed is the geometric mean of a sequential and a bitmap scan. */
-#include "consumers/postgres/installed.h"
+#include "consumers/postgres/worker/installed.h"
 
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "base/units.h"
 #include "consumers/postgres/worker/trial.h"
@@ -34,6 +35,7 @@ enum { LEAST_TRIALS = 12 };
 #define CLIENT_MEMORY_BYTES (8 * MIB)
 
 #define LOAD_TIME_SHARE 0.15
+#define CHECK_LOAD_TIME_SHARE 0.4
 #define VERDICT_TIME_SHARE 0.4
 
 /* During the search, a setting is ruled out once a scan seems this much slower than with the
@@ -62,20 +64,24 @@ typedef struct Postgres {
 } Postgres;
 
 static int plan_postgres(const PlanInput *input, JobPlan *plan, Needs *ret, Error *error) {
-    const PostgresServer *server = &input->locations[0].postgres;
+    const Program *server = &input->locations[0].program;
     const KnobSet *knobs = postgres_knobs(server->major);
     if (!knobs)
         return fail(error, ENOTSUP,
                     "%s has PostgreSQL %s, and versions %d to %d are supported; name one of those "
                     "with --pg-bindir",
-                    server->bindir, server->version, POSTGRES_OLDEST_MAJOR, POSTGRES_NEWEST_MAJOR);
+                    server->folder, server->version, POSTGRES_OLDEST_MAJOR, POSTGRES_NEWEST_MAJOR);
+    if (input->job->type != JOB_TYPE_SWEEP && plan->candidates.items[0].knobs != knobs)
+        return fail(error, ENOTSUP,
+                    "the setting is for another version than PostgreSQL %s in %s; sweep it first",
+                    server->version, server->folder);
     if (input->job->exhaustive)
         return fail(error, EINVAL, "a sweep for PostgreSQL takes no --exhaustive; raise --time");
     if (input->job->time_usec && input->job->time_usec < LEAST_TIME_USEC)
-        return fail(error, ENOTSUP, "a sweep for PostgreSQL needs at least %s; raise --time",
+        return fail(error, ENOTSUP, "a job for PostgreSQL needs at least %s; raise --time",
                     DURATION_TEXT(LEAST_TIME_USEC));
 
-    uint32_t other_major = input->locations[0].other_postgres_major;
+    uint32_t other_major = input->locations[0].other_major;
     if (other_major &&
         add_warning(&plan->summary.warnings, "other_postgres",
                     "these settings are for PostgreSQL %u, and %u is installed too, which may "
@@ -83,10 +89,11 @@ static int plan_postgres(const PlanInput *input, JobPlan *plan, Needs *ret, Erro
                     server->major, other_major) < 0)
         return fail_memory(error);
 
-    setting_list_clear(&plan->candidates);
-    if (postgres_list_candidates(knobs, &plan->candidates) < 0)
-        return fail_memory(error);
-    consumer_sort(&postgres_consumer, &plan->candidates);
+    if (input->job->type == JOB_TYPE_SWEEP) {
+        setting_list_clear(&plan->candidates);
+        must_succeed(postgres_list_candidates(knobs, &plan->candidates));
+        consumer_sort(&postgres_consumer, &plan->candidates);
+    }
     plan->bulk = knobs_defaults(knobs);
 
     uint64_t clients = input->job->workload.ranks;
@@ -148,8 +155,9 @@ static int measure(Postgres *postgres, const TrialRequest *request, Sample *ret,
     postgres->trial_usec = (double)ret->usec;
     postgres->best_speed = fmax(postgres->best_speed, mean_speed(record));
 
-    /* The first trial of all is of the defaults. */
-    ret->speed = speed_for_search(record, &postgres->records.items[0], ret->speed);
+    /* The first trial of a sweep is of the defaults. */
+    if (postgres->database.runner->job->type == JOB_TYPE_SWEEP)
+        ret->speed = speed_for_search(record, &postgres->records.items[0], ret->speed);
     return 0;
 }
 
@@ -158,7 +166,7 @@ static int measure(Postgres *postgres, const TrialRequest *request, Sample *ret,
 static int run_trial(void *state, const TrialRequest *request, Sample *ret, Error *error) {
     Postgres *postgres = state;
     int r = measure(postgres, request, ret, error);
-    if (r < 0 || ret->error[0])
+    if (r < 0 || ret->error[0] || postgres->database.runner->job->type != JOB_TYPE_SWEEP)
         return r;
     Record *record = find_record(postgres, request->setting);
     double speed = mean_speed(record);
@@ -214,32 +222,33 @@ static int drop_refused_candidates(Postgres *postgres, Runner *runner, Error *er
     FOR_EACH(candidate, runner->plan->candidates) {
         if (uses_io_uring(*candidate) && !has_io_uring)
             continue;
-        Setting *kept = LIST_APPEND(postgres->plan.candidates);
-        if (!kept)
-            return fail_memory(error);
-        *kept = *candidate;
+        *LIST_ADD(postgres->plan.candidates) = *candidate;
     }
     runner->plan = &postgres->plan;
     return 0;
 }
 
-/* A vacuum cannot be stopped part of the way, so its tables are sized by a first trial. */
-static int add_vacuumed(Postgres *postgres, Runner *runner, double most_bytes, Error *error) {
-    Database *database = &postgres->database;
+/* The first trial tells how long one takes, and how fast the drive is. */
+static int run_first_trial(Postgres *postgres, Runner *runner, Setting setting, Error *error) {
     TrialRequest request = {.phase = PHASE_SOAK,
                             .direction = DIRECTION_READ,
-                            .setting = database->defaults,
+                            .setting = setting,
                             .bytes = 1,
                             .deadline_usec = UINT64_MAX};
     Sample sample;
     int r =
         runner_trial(runner, (Work){.run = run_trial, .state = postgres}, request, &sample, error);
-    if (r < 0)
-        return r;
-    const Record *defaults = find_record(postgres, database->defaults);
-    if (!defaults)
-        return fail(error, ENOTSUP, "PostgreSQL's defaults could not be measured");
-    double bytes = exp(mean_log_speed(defaults, SCAN_SEQUENTIAL)) * postgres_scan_usec(runner);
+    if (r < 0 || find_record(postgres, setting))
+        return MIN(r, 0);
+    return fail(error, ENOTSUP, "PostgreSQL could not be measured with %s%s%s",
+                SETTING_TEXT(setting), sample.error[0] ? ": " : "", sample.error);
+}
+
+/* A vacuum cannot be stopped part of the way, so its tables are sized by the first trial. */
+static int add_vacuumed(Postgres *postgres, Runner *runner, double most_bytes, Error *error) {
+    Database *database = &postgres->database;
+    double bytes =
+        exp(mean_log_speed(postgres->records.items, SCAN_SEQUENTIAL)) * postgres_scan_usec(runner);
     double least_bytes = (double)(database->n_clients * MIB);
     return database_add_vacuumed(database, (uint64_t)clamp(bytes, least_bytes, most_bytes), error);
 }
@@ -266,25 +275,33 @@ static void add_guesses(Setting defaults, Setting guesses[MAX_GUESSES]) {
 }
 
 static int open_postgres(Runner *runner, OpenWorkload *ret, Error *error) {
-    Postgres *postgres = calloc(1, sizeof *postgres);
-    if (!postgres)
-        return fail_memory(error);
+    Postgres *postgres = must(calloc(1, sizeof *postgres));
     ret->work = (Work){.run = run_trial, .state = postgres};
     postgres->whole_plan = runner->plan;
 
     double time_usec = (double)runner->plan->summary.time_usec;
     double table_bytes = (double)(runner->plan->summary.transfer_bytes - CLUSTER_BYTES);
     uint64_t scanned_bytes = round_down((uint64_t)((1 - VACUUM_BYTES_SHARE) * table_bytes), MIB);
-    int r = database_init(&postgres->database, runner, scanned_bytes,
-                          (uint64_t)(LOAD_TIME_SHARE * time_usec), error);
+    uint64_t load_usec = (uint64_t)(LOAD_TIME_SHARE * time_usec);
+    /* A check's rate is held against its sweep's, so it scans a table of the same size. */
+    uint64_t swept_bytes = runner->job->known.details.postgres.table_bytes;
+    if (runner->job->type == JOB_TYPE_CHECK && swept_bytes) {
+        scanned_bytes = MIN(scanned_bytes, roundup(swept_bytes, MIB));
+        load_usec = (uint64_t)(CHECK_LOAD_TIME_SHARE * time_usec);
+    }
+    bool is_sweep = runner->job->type == JOB_TYPE_SWEEP;
+    int r = database_init(&postgres->database, runner, scanned_bytes, load_usec, error);
+    Setting first = is_sweep ? postgres->database.defaults : runner->plan->candidates.items[0];
     if (r == 0)
+        r = run_first_trial(postgres, runner, first, error);
+    if (r == 0 && is_sweep)
         r = add_vacuumed(postgres, runner, VACUUM_BYTES_SHARE * table_bytes, error);
-    if (r == 0)
+    if (r == 0 && is_sweep)
         r = drop_refused_candidates(postgres, runner, error);
     if (r < 0)
         return r;
 
-    if (LEAST_TRIALS * postgres->trial_usec > (double)runner_time_left(runner))
+    if (is_sweep && LEAST_TRIALS * postgres->trial_usec > (double)runner_time_left(runner))
         return fail(error, ENOTSUP,
                     "making the cluster took %s and a trial takes %s, which leaves too little of "
                     "the %s; raise --time",
@@ -292,16 +309,17 @@ static int open_postgres(Runner *runner, OpenWorkload *ret, Error *error) {
                     DURATION_TEXT((uint64_t)postgres->trial_usec),
                     DURATION_TEXT(runner->plan->summary.time_usec));
 
-    Setting defaults = postgres->database.defaults;
     ret->streams[0] = (Stream){.name = "queries",
                                .direction = DIRECTION_READ,
-                               .bytes = trial_bytes(postgres, 0, defaults, 0),
+                               .bytes = trial_bytes(postgres, 0, first, 0),
                                .first_speed = postgres->best_speed};
     ret->n_streams = 1;
     ret->trial_bytes = trial_bytes;
+    if (!is_sweep)
+        return 0;
     ret->confirms = true;
     ret->reserved_usec = (uint64_t)(VERDICT_TIME_SHARE * time_usec);
-    add_guesses(defaults, ret->guesses);
+    add_guesses(first, ret->guesses);
     return 0;
 }
 
@@ -333,11 +351,14 @@ static Setting find_second_choice(const Postgres *postgres, Setting pick) {
 
 static int conclude_postgres(Runner *runner, void *state, size_t directory, Result *found,
                              Error *error) {
+    if (runner->job->type != JOB_TYPE_SWEEP)
+        return 0;
     Postgres *postgres = state;
     const Location *location = &runner->setup.input.locations[directory];
-    PostgresResult *result = &found->postgres;
-    result->server = location->postgres;
+    PostgresResult *result = &found->details.postgres;
+    result->server = location->program;
     result->table_bytes = postgres->database.scanned.bytes;
+    result->scan_usec = (uint64_t)postgres_scan_usec(runner);
     result->readahead_known = readahead_find(&location->device, &result->readahead_bytes);
     return postgres_verdict(&postgres->database, find_second_choice(postgres, found->setting),
                             found, error);
@@ -352,7 +373,12 @@ static void close_postgres(void *state) {
     free(postgres);
 }
 
-const WorkloadOps postgres_workload = {.plan = plan_postgres,
-                                       .open = open_postgres,
-                                       .conclude = conclude_postgres,
-                                       .close = close_postgres};
+const WorkloadOps postgres_workload = {
+    .plan = plan_postgres,
+    .open = open_postgres,
+    .conclude = conclude_postgres,
+    .close = close_postgres,
+    .find_program = postgres_find,
+    .account = "aiotune-postgres", /* The packages make it, and it owns nothing. */
+    .tidy = cluster_folder_tidy,
+};

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/memory.h"
 #include "base/units.h"
 #include "client/cli/user_file.h"
 #include "proto/json.h"
@@ -29,10 +30,7 @@ static int add_number(NumberList *list, uint32_t number) {
     FOR_EACH(known, *list)
         if (*known == number)
             return 0;
-    uint32_t *item = LIST_APPEND(*list);
-    if (!item)
-        return -ENOMEM;
-    *item = number;
+    *LIST_ADD(*list) = number;
     return 0;
 }
 
@@ -40,10 +38,7 @@ static int add_flag(FlagList *list, bool flag) {
     FOR_EACH(known, *list)
         if (*known == flag)
             return 0;
-    bool *item = LIST_APPEND(*list);
-    if (!item)
-        return -ENOMEM;
-    *item = flag;
+    *LIST_ADD(*list) = flag;
     return 0;
 }
 
@@ -54,8 +49,7 @@ static int read_block_sizes(json_object *values, NumberList *list, Error *error)
         if (parse_size(text, &size) < 0 || size < MIN_BLOCK_SIZE || size > MAX_BLOCK_SIZE)
             return fail(error, EINVAL, "%.100s is not a size from %s to %s, such as \"128K\"", text,
                         SIZE_TEXT(MIN_BLOCK_SIZE), SIZE_TEXT(MAX_BLOCK_SIZE));
-        if (add_number(list, (uint32_t)size) < 0)
-            return fail_memory(error);
+        must_succeed(add_number(list, (uint32_t)size));
     }
     return 0;
 }
@@ -66,8 +60,7 @@ static int read_counts(json_object *values, uint32_t max, NumberList *list, Erro
         uint64_t count = 0;
         if (parse_count(text, &count) < 0 || count < 1 || count > max)
             return fail(error, EINVAL, "%.100s is not a whole number from 1 to %u", text, max);
-        if (add_number(list, (uint32_t)count) < 0)
-            return fail_memory(error);
+        must_succeed(add_number(list, (uint32_t)count));
     }
     return 0;
 }
@@ -81,8 +74,7 @@ static int read_flags(json_object *values, bool inverted, FlagList *list, Error 
         bool is_true = strcasecmp(text, "true") == 0;
         if (!is_true && strcasecmp(text, "false") != 0)
             return fail(error, EINVAL, "%.100s is neither true nor false", text);
-        if (add_flag(list, is_true != inverted) < 0)
-            return fail_memory(error);
+        must_succeed(add_flag(list, is_true != inverted));
     }
     return 0;
 }
@@ -111,7 +103,7 @@ static int read_key(SweepFile *file, const char *key, json_object *values, Error
 }
 
 static int fill_defaults(Grid *grid) {
-    const Aio defaults = DEEPSPEED_DEFAULTS;
+    const Aio defaults = AIO_DEFAULTS;
     int r = 0;
     if (grid->block_size.n == 0)
         r = add_number(&grid->block_size, defaults.block_size);
@@ -140,8 +132,7 @@ int sweep_file_parse(const char *text, SweepFile *ret, Error *error) {
         if (r < 0)
             return fail(error, r, "%.100s: %s", key, error->message);
     }
-    if (fill_defaults(&file.grid) < 0)
-        return fail_memory(error);
+    must_succeed(fill_defaults(&file.grid));
     *ret = file;
     file = (SweepFile){0};
     return 0;

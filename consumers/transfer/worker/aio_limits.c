@@ -1,4 +1,6 @@
 #include "consumers/transfer/worker/aio_limits.h"
+#include "base/memory.h"
+#include "consumers/transfer/consumer.h"
 
 #include <assert.h>
 
@@ -43,7 +45,7 @@ void aio_limits_depths(const JobPlan *plan, uint32_t ret[MAX_THREADS]) {
         deepen(ret, aio_from_setting(*setting));
     deepen(ret, aio_from_setting(plan->bulk));
     if (plan->defaults_fit)
-        deepen(ret, DEEPSPEED_DEFAULTS);
+        deepen(ret, AIO_DEFAULTS);
 }
 
 static uint64_t events_to_measure(const JobSpec *job, const JobPlan *plan) {
@@ -65,7 +67,7 @@ static void keep_within(const JobSpec *job, Ceiling ceiling, JobPlan *plan) {
             plan->candidates.items[kept++] = *setting;
     }
     plan->candidates.n = kept;
-    plan->defaults_fit &= DEEPSPEED_DEFAULTS.queue_depth <= ceiling.requests;
+    plan->defaults_fit &= AIO_DEFAULTS.queue_depth <= ceiling.requests;
 
     /* The threads stay a power of two, so that they share a MiB evenly. */
     Aio bulk = aio_from_setting(plan->bulk);
@@ -144,7 +146,6 @@ int aio_limits_apply(const PlanInput *input, JobPlan *plan, Error *error) {
             return r;
     }
     plan->bulk = setting_from_aio(bulk_setting);
-    if (fit_cpus(input, plan) < 0)
-        return fail_memory(error);
+    must_succeed(fit_cpus(input, plan));
     return fit_aio_events(input, plan, error);
 }

@@ -1,6 +1,8 @@
 /* One long transfer: each rank moves one buffer to or from one file, as ds_nvme_tune does. */
 #include <sys/resource.h>
 
+#include "base/files.h"
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "base/units.h"
 #include "consumers/transfer/consumer.h"
@@ -112,8 +114,7 @@ static int plan_transfer(const PlanInput *input, JobPlan *plan, Needs *ret, Erro
     } else if (grid_size(&job->grid) > 0) {
         budget_grid(&plan->candidates, &needs);
     } else if (job->exhaustive) {
-        if (transfer_drop_twins(&plan->candidates, needs.file_bytes) < 0)
-            return fail_memory(error);
+        must_succeed(transfer_drop_twins(&plan->candidates, needs.file_bytes));
         budget_grid(&plan->candidates, &needs);
     } else {
         plan->summary.candidates = count_shortlisted(&plan->candidates);
@@ -190,9 +191,7 @@ static void defragment(void *state) {
 
 static int open_transfer(Runner *runner, OpenWorkload *ret, Error *error) {
     const Workload *workload = &runner->job->workload;
-    Transfer *transfer = calloc(1, sizeof *transfer);
-    if (!transfer)
-        return fail_memory(error);
+    Transfer *transfer = must(calloc(1, sizeof *transfer));
     ret->work = (Work){.run = run_trial, .state = transfer};
     transfer->workload = workload;
     transfer->ranks = workload->ranks;
@@ -273,7 +272,7 @@ static int warn_of_setting(Runner *runner, size_t directory, Aio aio, Error *err
                         "this device needs I/O aligned to %s, and DeepSpeed aligns each thread's "
                         "slice only to 1 KiB, so with %u threads it may abort; use 1 thread",
                         SIZE_TEXT(alignment), aio.threads);
-    if (r == 0 && aio.block_size > DEEPSPEED_DEFAULTS.block_size)
+    if (r == 0 && aio.block_size > AIO_DEFAULTS.block_size)
         r = runner_warn(runner, error, "large_block",
                         "DeepSpeed never swaps out a tensor that is smaller than a block, so a "
                         "block of %s keeps more tensors in memory, gradients on the GPU among "
@@ -293,5 +292,22 @@ static int conclude(Runner *runner, void *state, size_t directory, Result *resul
     return warn_of_setting(runner, directory, aio_from_setting(result->setting), error);
 }
 
+static void check_sectors(const Location *location, Findings *findings) {
+    if (location->device.sector_size <= DEEPSPEED_ALIGNMENT)
+        return;
+    findings_add(
+        findings, SEVERITY_PROBLEM, "alignment",
+        PATH("tunectl sweep %s  # it picks 1 thread on such a drive", QUOTED(location->path)),
+        "%s has sectors of %s, and DeepSpeed pads tensors only to 1 KiB for each thread, so "
+        "its swaps may fail with EINVAL; use 1 thread. Formatting the drive with 512-byte "
+        "sectors also helps, but erases it",
+        location->device.name, SIZE_TEXT(location->device.sector_size));
+}
+
 const WorkloadOps transfer_workload = {
-    .plan = plan_transfer, .open = open_transfer, .conclude = conclude, .close = free};
+    .plan = plan_transfer,
+    .open = open_transfer,
+    .conclude = conclude,
+    .close = free,
+    .diagnose = check_sectors,
+};

@@ -113,7 +113,7 @@ static uint32_t read_threads(AioReader *reader, uint32_t fallback) {
 }
 
 Aio aio_section_check(const Checker *checker, const Member *section) {
-    Aio setting = DEEPSPEED_DEFAULTS;
+    Aio setting = AIO_DEFAULTS;
     if (!section || section->kind == HJSON_NULL)
         return setting;
     if (section->kind != HJSON_OBJECT) {

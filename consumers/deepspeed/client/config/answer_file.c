@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "client/cli/user_file.h"
 #include "model/choice.h"
@@ -26,9 +27,7 @@ bool answer_file_is(const char *path) {
 static int wrap_answer(json_object *object, Export *ret, Error *error) {
     /* The daemon keeps a published answer's status up to date, by a max_age that the file lacks. */
     SCOPED(Export) export = {.format = EXPORT_FORMAT, .version = EXPORT_VERSION, .ageless = true};
-    Exported *result = LIST_APPEND(export.results);
-    if (!result)
-        return fail_memory(error);
+    Exported *result = LIST_ADD(export.results);
     int r = schema_decode(&Result_schema, object, IGNORE_UNKNOWN, &result->result, error);
     if (r == -EINVAL)
         return fail(error, r,
@@ -97,8 +96,7 @@ static int poll_mount(Poll *poll, const char *listed, const Section *section, Er
 static int poll_mounts(Poll *poll, Error *error) {
     CLEANUP(string_list_clear) StringList polled = {0};
     FOR_EACH(exported, poll->export->sections) {
-        if (string_list_add(&polled, exported->mount) < 0)
-            return fail_memory(error);
+        strings_add(&polled, exported->mount);
         int r = poll_mount(poll, exported->mount, &exported->section, error);
         if (r < 0)
             return r;
@@ -106,8 +104,7 @@ static int poll_mounts(Poll *poll, Error *error) {
     FOR_EACH(result, poll->export->results) {
         if (string_list_has(&polled, result->mount))
             continue;
-        if (string_list_add(&polled, result->mount) < 0)
-            return fail_memory(error);
+        strings_add(&polled, result->mount);
         int r = poll_mount(poll, result->mount, &(Section){0}, error);
         if (r < 0)
             return r;

@@ -38,7 +38,7 @@ static void check_nesting(const Checker *c) {
 /* The top level takes any key without complaint, so a mistake there goes unnoticed. */
 static void check_top_level_key(const Checker *c, const Member *member) {
     static const char *const sections[] = {"zero_optimization", "aio"};
-    const Section *home = section_with_key(member->key);
+    const KeyGroup *home = section_with_key(member->key);
     if (home && !streq(member->key, "strict")) {
         Fault fault = ignored(member, "ignored_key");
         /* Trainers keep keys of their own here, and some of those have short, common names. */

@@ -22,7 +22,7 @@ static void append_path(char *command, const char *path) {
 static void append_shared_options(char *command, const Arguments *arguments) {
     for (const Option *option = workload_options; option->name; option++)
         append_option(command, arguments, option->name);
-    for (const Option *option = model_options; option->name; option++)
+    for (const Option *option = MODEL_OPTIONS; option->name; option++)
         append_option(command, arguments, option->name);
     append_option(command, arguments, "socket");
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/files.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "client/cli/user_file.h"
 #include "consumers/deepspeed/client/config/values.h"
@@ -215,8 +216,7 @@ int ds_config_nvme_paths(const DsConfig *config, StringList *ret) {
             continue;
         if (!ds_config_nvme_path(config, offloads[i], path) || string_list_has(ret, path))
             continue;
-        if (string_list_add(ret, path) < 0)
-            return -ENOMEM;
+        strings_add(ret, path);
     }
     return 0;
 }

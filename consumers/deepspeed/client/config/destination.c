@@ -18,8 +18,8 @@ static bool is_marked_copy(const OutputFile *file) {
 static bool differ_only_in_setting(const char *a, const char *b) {
     AUTO_FREE char *merged_a = NULL;
     AUTO_FREE char *merged_b = NULL;
-    return ds_config_merge(a, DEEPSPEED_DEFAULTS, &merged_a, &(Error){0}) == 0 &&
-           ds_config_merge(b, DEEPSPEED_DEFAULTS, &merged_b, &(Error){0}) == 0 &&
+    return ds_config_merge(a, AIO_DEFAULTS, &merged_a, &(Error){0}) == 0 &&
+           ds_config_merge(b, AIO_DEFAULTS, &merged_b, &(Error){0}) == 0 &&
            streq(merged_a, merged_b);
 }
 

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "proto/json.h"
@@ -204,12 +205,8 @@ static int begin_member(Parser *p, size_t parent, size_t *ret_index) {
         return fail_at(p->error, document->text, key_at, "this key comes twice");
     if (document->members.n == MAX_MEMBERS)
         return exceed_limit(p, "there are more keys than the limit of 10,000");
-    Member *member = LIST_APPEND(document->members);
-    if (!member)
-        return fail_memory(p->error);
-    *member = (Member){.key = strdup(key), .parent = parent, .key_at = key_at};
-    if (!member->key)
-        return fail_memory(p->error);
+    Member *member = LIST_ADD(document->members);
+    *member = (Member){.key = must(strdup(key)), .parent = parent, .key_at = key_at};
     *ret_index = document->members.n - 1;
     return 0;
 }
@@ -316,8 +313,7 @@ static int parse_root(Parser *p) {
 
 int hjson_parse(const char *text, Hjson *ret, Error *error) {
     CLEANUP(hjson_done) Hjson document = {.text = text};
-    if (!LIST_APPEND(document.members))
-        return fail_memory(error);
+    LIST_ADD(document.members);
     int r = parse_root(&(Parser){.document = &document, .at = text, .error = error});
     if (r < 0)
         return r;

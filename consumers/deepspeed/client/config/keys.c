@@ -21,7 +21,7 @@ static const Key parameter_keys[] = {
     {.name = "pin_memory", .type = TYPE_BOOLEAN},
     {0},
 };
-static const Section parameter_section = {.name = "offload_param", .keys = parameter_keys};
+static const KeyGroup parameter_section = {.name = "offload_param", .keys = parameter_keys};
 
 static const Key optimizer_keys[] = {
     {.name = "device", .type = TYPE_CHOICE, .choices = devices},
@@ -36,7 +36,7 @@ static const Key optimizer_keys[] = {
     {.name = "cpuadam_cores_perc", .type = TYPE_SHARE},
     {0},
 };
-static const Section optimizer_section = {.name = "offload_optimizer", .keys = optimizer_keys};
+static const KeyGroup optimizer_section = {.name = "offload_optimizer", .keys = optimizer_keys};
 
 static const Key zenflow_keys[] = {
     {.name = "topk_ratio", .type = TYPE_SHARE},
@@ -51,7 +51,7 @@ static const Key zenflow_keys[] = {
     {.name = "steps_per_epoch", .type = TYPE_INTEGER, .nullable = true},
     {0},
 };
-static const Section zenflow_section = {.name = "zenflow", .keys = zenflow_keys};
+static const KeyGroup zenflow_section = {.name = "zenflow", .keys = zenflow_keys};
 
 static const Key leaf_module_keys[] = {
     {.name = "classes", .type = TYPE_TEXTS},
@@ -59,7 +59,7 @@ static const Key leaf_module_keys[] = {
     {.name = "name_suffixes", .type = TYPE_TEXTS},
     {0},
 };
-static const Section leaf_module_section = {.name = "leaf_module", .keys = leaf_module_keys};
+static const KeyGroup leaf_module_section = {.name = "leaf_module", .keys = leaf_module_keys};
 
 #define STAGE3_KEY(key, key_type) \
     { .name = "stage3_" key, .type = (key_type), .alias = (key) }
@@ -126,7 +126,7 @@ static const Key zero_keys[] = {
      .replaced_by = "stage3_gather_16bit_weights_on_model_save"},
     {0},
 };
-const Section zero_section = {.name = "zero_optimization", .keys = zero_keys};
+const KeyGroup zero_section = {.name = "zero_optimization", .keys = zero_keys};
 
 static const Key bf16_keys[] = {
     {.name = "enabled", .type = TYPE_BOOLEAN},
@@ -136,7 +136,7 @@ static const Key bf16_keys[] = {
     {.name = "bf16_optimizer_states", .type = TYPE_BOOLEAN},
     {0},
 };
-const Section bf16_section = {.name = "bf16", .keys = bf16_keys};
+const KeyGroup bf16_section = {.name = "bf16", .keys = bf16_keys};
 
 static const Key fp16_keys[] = {
     {.name = "enabled", .type = TYPE_BOOLEAN},
@@ -150,9 +150,9 @@ static const Key fp16_keys[] = {
     {.name = "fp16_master_weights_and_grads", .type = TYPE_BOOLEAN},
     {0},
 };
-const Section fp16_section = {.name = "fp16", .keys = fp16_keys};
+const KeyGroup fp16_section = {.name = "fp16", .keys = fp16_keys};
 
-const Key *section_find(const Section *section, const char *name) {
+const Key *section_find(const KeyGroup *section, const char *name) {
     /* Every section's constructor takes this as an argument of its own. */
     static const Key strict = {.name = "strict", .type = TYPE_UNCHECKED};
     for (const Key *key = section->keys; key->name; key++)
@@ -161,7 +161,7 @@ const Key *section_find(const Section *section, const char *name) {
     return streq(name, strict.name) ? &strict : NULL;
 }
 
-const Section *section_with_key(const char *name) {
+const KeyGroup *section_with_key(const char *name) {
     if (section_find(&zero_section, name))
         return &zero_section;
     for (const Key *key = zero_keys; key->name; key++)
@@ -202,7 +202,7 @@ void suggestion_offer(Suggestion *suggestion, const char *name) {
     suggestion->distance = distance;
 }
 
-const char *section_suggest(const Section *section, const char *typed) {
+const char *section_suggest(const KeyGroup *section, const char *typed) {
     Suggestion suggestion = {.typed = typed};
     for (const Key *key = section->keys; key->name; key++) {
         suggestion_offer(&suggestion, key->name);

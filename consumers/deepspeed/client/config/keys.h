@@ -21,7 +21,7 @@ typedef enum KeyType {
     TYPE_UNCHECKED,
 } KeyType;
 
-typedef struct Section Section;
+typedef struct KeyGroup KeyGroup;
 
 typedef struct Key {
     const char *name;
@@ -30,21 +30,21 @@ typedef struct Key {
     const char *alias;          /* Another name for it. A section may use only one of the two. */
     const char *replaced_by;    /* For a deprecated key. A section may not have both. */
     const char *const *choices; /* TYPE_CHOICE, up to a NULL. */
-    const Section *section;     /* TYPE_OBJECT. NULL if it may hold anything. */
+    const KeyGroup *section;    /* TYPE_OBJECT. NULL if it may hold anything. */
 } Key;
 
-struct Section {
+struct KeyGroup {
     const char *name;
     const Key *keys; /* Up to one without a name. */
 };
 
-extern const Section zero_section, bf16_section, fp16_section;
+extern const KeyGroup zero_section, bf16_section, fp16_section;
 
 /* NULL if the section has no key of this name or alias. */
-const Key *section_find(const Section *section, const char *name);
+const Key *section_find(const KeyGroup *section, const char *name);
 
 /* The section that has this key: zero_optimization, or one inside it. NULL if none has. */
-const Section *section_with_key(const char *name);
+const KeyGroup *section_with_key(const char *name);
 
 /* Keeps the name that is closest to a mistyped one. Start with {.typed = ...}. */
 typedef struct Suggestion {
@@ -56,4 +56,4 @@ typedef struct Suggestion {
 void suggestion_offer(Suggestion *suggestion, const char *name);
 
 /* The section's key that `typed` is a typo of, or NULL. */
-const char *section_suggest(const Section *section, const char *typed);
+const char *section_suggest(const KeyGroup *section, const char *typed);

@@ -24,7 +24,7 @@ LayoutChange layout_change(const DsConfig *config, Aio next) {
 
 Aio layout_of(const DsConfig *config) {
     Aio present = ds_config_setting(config);
-    return old_threads(config, DEEPSPEED_DEFAULTS.threads) == present.threads ? present : (Aio){0};
+    return old_threads(config, AIO_DEFAULTS.threads) == present.threads ? present : (Aio){0};
 }
 
 const char *layout_format(Aio setting, char buffer[PATH_MAX]) {

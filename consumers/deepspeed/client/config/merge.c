@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/files.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "consumers/deepspeed/client/config/config.h"
 #include "proto/json.h"
@@ -32,8 +33,7 @@ static void merger_done(Merger *m) {
 /* Members keep their old offsets, so an edit makes its changes from the last to the first. */
 static int splice(Merger *m, size_t from, size_t to, const char *with) {
     char *text;
-    if (asprintf(&text, "%.*s%s%s", (int)from, m->text, with, m->text + to) < 0)
-        return fail_memory(m->error);
+    must_succeed(asprintf(&text, "%.*s%s%s", (int)from, m->text, with, m->text + to));
     free(m->text);
     m->text = text;
     m->config.document.text = text;
@@ -272,10 +272,10 @@ static int edit_until_done(Merger *m) {
 int ds_config_merge(const char *text, Aio setting, char **ret, Error *error) {
     CLEANUP(ds_config_done) DsConfig original = {0};
     CLEANUP(merger_done)
-    Merger merger = {
-        .text = strdup(text), .setting = setting, .newline = newline_of(text), .error = error};
-    if (!merger.text)
-        return fail_memory(error);
+    Merger merger = {.text = must(strdup(text)),
+                     .setting = setting,
+                     .newline = newline_of(text),
+                     .error = error};
     int r = ds_config_parse(text, &original, error);
     if (r == 0)
         r = edit_until_done(&merger);

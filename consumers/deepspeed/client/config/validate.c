@@ -88,8 +88,8 @@ static void refuse_value(const Checker *c, const Member *member, const Key *key)
                               : raw);
 }
 
-static void refuse_key(const Checker *c, const Member *member, const Section *section) {
-    const Section *home = section_with_key(member->key);
+static void refuse_key(const Checker *c, const Member *member, const KeyGroup *section) {
+    const KeyGroup *home = section_with_key(member->key);
     const char *meant = section_suggest(section, member->key);
     char advice[128] = "";
     if (home && section != &bf16_section && section != &fp16_section)
@@ -101,7 +101,7 @@ static void refuse_key(const Checker *c, const Member *member, const Section *se
                    member->key, advice);
 }
 
-static void refuse_misplaced_aio(const Checker *c, const Member *member, const Section *section) {
+static void refuse_misplaced_aio(const Checker *c, const Member *member, const KeyGroup *section) {
     Fault fault = refusal(member, "misplaced");
     fault.merge_mends = true;
     checker_report(c, fault, "this aio section is inside %s; it belongs at the top level",
@@ -110,7 +110,7 @@ static void refuse_misplaced_aio(const Checker *c, const Member *member, const S
 
 /* Refuses a key that stands beside its other name, or beside the key that replaced it. */
 static void validate_names(const Checker *c, const Member *member, const Key *key,
-                           const Section *section) {
+                           const KeyGroup *section) {
     const Member *object = hjson_parent(c->document, member);
     const Member *rival = NULL;
     if (!streq(member->key, key->name))
@@ -127,9 +127,9 @@ static void validate_names(const Checker *c, const Member *member, const Key *ke
                        rival->key, hjson_line(c->document, rival), member->key);
 }
 
-static void validate_section(const Checker *c, const Member *object, const Section *section);
+static void validate_section(const Checker *c, const Member *object, const KeyGroup *section);
 
-static void validate_member(const Checker *c, const Member *member, const Section *section) {
+static void validate_member(const Checker *c, const Member *member, const KeyGroup *section) {
     const Key *key = section_find(section, member->key);
     if (!key && streq(member->key, "aio") && hjson_contains(c->config->zero, member)) {
         refuse_misplaced_aio(c, member, section);
@@ -148,7 +148,7 @@ static void validate_member(const Checker *c, const Member *member, const Sectio
         validate_section(c, member, key->section);
 }
 
-static void validate_section(const Checker *c, const Member *object, const Section *section) {
+static void validate_section(const Checker *c, const Member *object, const KeyGroup *section) {
     if (object && object->kind != HJSON_OBJECT)
         checker_report(c, refusal(object, "not_an_object"), "%s must be an object, but it is %s",
                        object->key, RAW_TEXT(c->document, object));

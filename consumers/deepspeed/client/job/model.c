@@ -1,5 +1,7 @@
 #include "consumers/deepspeed/client/job/model.h"
 
+#include "base/memory.h"
+
 /* A repeat that saves fewer runs than this is not worth a block of its own. */
 enum { LEAST_SAVED_RUNS = 8 };
 
@@ -25,9 +27,7 @@ int model_sizes_add(ModelSizes *model, uint64_t elements, Error *error) {
                     (double)MAX_PARAMETERS);
     if (model->n == model->capacity) {
         size_t capacity = 2 * model->capacity + 1;
-        uint64_t *grown = reallocarray(model->elements, capacity, sizeof *grown);
-        if (!grown)
-            return fail_memory(error);
+        uint64_t *grown = must(reallocarray(model->elements, capacity, sizeof *grown));
         model->elements = grown;
         model->capacity = capacity;
     }
@@ -76,24 +76,17 @@ static Repeat best_repeat(const TensorRun *runs, size_t n) {
 /* Runs that do not repeat join the block before them, if that does not repeat either. */
 static int add_runs(TensorBlockList *blocks, const TensorRun *runs, Repeat repeat) {
     bool joins = repeat.times == 1 && blocks->n > 0 && blocks->items[blocks->n - 1].repeat == 1;
-    TensorBlock *block = joins ? &blocks->items[blocks->n - 1] : LIST_APPEND(*blocks);
-    if (!block)
-        return -ENOMEM;
+    TensorBlock *block = joins ? &blocks->items[blocks->n - 1] : LIST_ADD(*blocks);
     block->repeat = (uint32_t)repeat.times;
     for (size_t i = 0; i < repeat.period; i++) {
-        TensorRun *run = LIST_APPEND(block->runs);
-        if (!run)
-            return -ENOMEM;
-        *run = runs[i];
+        *LIST_ADD(block->runs) = runs[i];
     }
     return 0;
 }
 
 int model_sizes_pack(const ModelSizes *model, TensorBlockList *ret, Error *error) {
     CLEANUP(tensor_blocks_clear) TensorBlockList blocks = {0};
-    AUTO_FREE TensorRun *runs = calloc(model->n + 1, sizeof *runs);
-    if (!runs)
-        return fail_memory(error);
+    AUTO_FREE TensorRun *runs = must(calloc(model->n + 1, sizeof *runs));
 
     size_t n = find_runs(model, runs);
     size_t listed = 0;
@@ -101,8 +94,7 @@ int model_sizes_pack(const ModelSizes *model, TensorBlockList *ret, Error *error
         Repeat repeat = best_repeat(runs + at, n - at);
         if (saved_runs(repeat) < LEAST_SAVED_RUNS)
             repeat = (Repeat){.period = 1, .times = 1};
-        if (add_runs(&blocks, runs + at, repeat) < 0)
-            return fail_memory(error);
+        must_succeed(add_runs(&blocks, runs + at, repeat));
         at += repeat.period * repeat.times;
         listed += repeat.period;
         if (listed > MAX_TENSOR_RUNS || blocks.n > MAX_TENSOR_BLOCKS)

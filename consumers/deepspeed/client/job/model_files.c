@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "base/memory.h"
 #include "base/text_file.h"
 #include "base/units.h"
 #include "consumers/deepspeed/client/job/decoder.h"
@@ -63,8 +64,8 @@ static int read_index(const char *path, json_object *weight_map, ModelSizes *mod
             return fail(error, EBADMSG, "cannot read the model %s: it names no file for %.200s",
                         path, tensor);
         const char *name = json_object_get_string(file);
-        if (!string_list_has(&names, name) && string_list_add(&names, name) < 0)
-            return fail_memory(error);
+        if (!string_list_has(&names, name))
+            strings_add(&names, name);
     }
     return read_shards(path, FOLDER_OF(path), &names, model, error);
 }
@@ -96,8 +97,7 @@ static int list_safetensors(const char *folder, StringList *names, Error *error)
         /* An adapter is no part of the model, and macOS leaves a hidden file beside each. */
         if (!matches("[!.]*.safetensors", entry->d_name) || starts_with(entry->d_name, "adapter_"))
             continue;
-        if (string_list_add(names, entry->d_name) < 0)
-            return fail_memory(error);
+        strings_add(names, entry->d_name);
     }
     return 0;
 }

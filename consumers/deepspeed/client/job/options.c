@@ -20,20 +20,6 @@
 #define LEAST_ENDURANCE_BYTES 1e9
 #define MOST_ENDURANCE_BYTES 9e18
 
-const Option model_options[] = {
-    {"model", "PATH", "the job's model: safetensors, a folder of them, or its config.json"},
-    {"parameters", "COUNT", "instead of --model, assume a usual shape of this size, such as 7B"},
-    {"nodes", "N", "machines in the job, each with --ranks ranks (1)"},
-    {0},
-};
-
-const Option training_options[] = {
-    {"ds-config", "FILE", "tune for the DeepSpeed job with this config"},
-    {"max-block", "SIZE", "allow a job blocks up to this size, which costs memory (1M)"},
-    {"endurance", "SIZE", "what the drive is rated to write, in powers of 1000, such as 3500T"},
-    {0},
-};
-
 typedef struct Suffix {
     const char *text;
     double factor;
@@ -98,13 +84,12 @@ static int read_model(const Arguments *arguments, ModelSizes *model, TrainingJob
                       Error *error) {
     const char *path = option_text(arguments, "model");
     const char *count = option_text(arguments, "parameters");
-    if (path && count)
-        return fail(error, EINVAL, "--model and --parameters both give the model; choose one");
+    int r = model_options_check(arguments, error);
+    if (r < 0)
+        return r;
     if (count)
         return assume_model(count, model, job, error);
-    if (!path)
-        return fail(error, EINVAL, "name the job's model with --model PATH, or --parameters 7B");
-    int r = model_files_read(path, model, error);
+    r = model_files_read(path, model, error);
     if (r < 0)
         return r;
     /* An answer may be exported, so it gets the model's name and not its path. */
@@ -148,31 +133,4 @@ int training_from_config(const Arguments *arguments, const DsConfig *config, con
     *ret = job;
     job = (TrainingJob){0};
     return 0;
-}
-
-/* The first option of the table that was given, or NULL. */
-static const char *first_given(const Arguments *arguments, const Option *table) {
-    for (const Option *option = table; option->name; option++)
-        if (option_text(arguments, option->name))
-            return option->name;
-    return NULL;
-}
-
-int training_options_read(const Arguments *arguments, uint32_t ranks, TrainingJob *ret,
-                          StringList *ret_paths, Error *error) {
-    const char *path = option_text(arguments, "ds-config");
-    if (!path) {
-        const char *stray = first_given(arguments, model_options);
-        if (!stray)
-            stray = first_given(arguments, training_options);
-        return stray ? fail(error, EINVAL, "--%s needs --ds-config FILE", stray) : 0;
-    }
-
-    CLEANUP(ds_config_done) DsConfig config = {0};
-    int r = ds_config_read(path, &config, error);
-    if (r < 0)
-        return r;
-    if (ret_paths && ds_config_nvme_paths(&config, ret_paths) < 0)
-        return fail_memory(error);
-    return training_from_config(arguments, &config, path, ranks, ret, error);
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/memory.h"
 #include "proto/json.h"
 
 /* The limit of the safetensors library. */
@@ -149,9 +150,7 @@ static int read_header(const char *path, Checkpoint *checkpoint, Error *error) {
                     "bytes; name a .safetensors file or the model's config.json",
                     (uintmax_t)length);
 
-    AUTO_FREE char *text = calloc(1, length + 1);
-    if (!text)
-        return fail_memory(error);
+    AUTO_FREE char *text = must(calloc(1, length + 1));
     ssize_t got = pread(fd, text, length, sizeof length);
     if (got < 0)
         return fail(error, errno, "%s", strerror(errno));
@@ -187,16 +186,16 @@ static size_t layer_prefix_length(const char *name) {
     return 0;
 }
 
-typedef enum Section { SECTION_EMBEDDING, SECTION_LAYERS, SECTION_FINAL, SECTION_HEAD } Section;
+typedef enum ModelPart { PART_EMBEDDING, PART_LAYERS, PART_FINAL, PART_HEAD } ModelPart;
 
-static Section section_of(const char *name) {
+static ModelPart section_of(const char *name) {
     if (layer_prefix_length(name) > 0)
-        return SECTION_LAYERS;
+        return PART_LAYERS;
     if (strstr(name, "head") || strstr(name, "embed_out") || starts_with(name, "output"))
-        return SECTION_HEAD;
+        return PART_HEAD;
     if (strstr(name, "embed") || strstr(name, "wte") || strstr(name, "wpe"))
-        return SECTION_EMBEDDING;
-    return SECTION_FINAL;
+        return PART_EMBEDDING;
+    return PART_FINAL;
 }
 
 /* Compares "layers.9." as less than "layers.10.". */
@@ -246,7 +245,7 @@ int checkpoint_sizes(Checkpoint *checkpoint, ModelSizes *model, Error *error) {
             return fail(error, EBADMSG, "two of its files hold the tensor \"%.200s\"", previous);
         previous = tensor->name;
         /* The token embedding is the largest tensor of its section, and as wide as the model. */
-        if (section_of(tensor->name) == SECTION_EMBEDDING && tensor->elements > largest) {
+        if (section_of(tensor->name) == PART_EMBEDDING && tensor->elements > largest) {
             largest = tensor->elements;
             model->hidden_size = tensor->last_dimension;
         }

@@ -1,0 +1,58 @@
+/* What a consumer adds to tunectl. It lies in the consumer's client/ folder. */
+#pragma once
+
+#include "client/cli/command.h"
+
+/* What a command is about: a workload, and what its consumer's options say. */
+typedef struct Subject {
+    WorkloadOptions workload;
+    Inputs inputs;
+    JobScope job_scope;
+    StringList places; /* Where the job's files say that it does its I/O. */
+} Subject;
+
+/* The settings that --sweep-config names, and the numbers of ranks to run them with. */
+typedef struct SweepFile {
+    Grid grid;
+    NumberList ranks;
+} SweepFile;
+
+/* The options that a consumer adds to one of the usual verbs, and a sentence for its help. */
+typedef struct VerbExtension {
+    const char *verb;
+    const Option *options[3];
+    const char *details;
+} VerbExtension;
+
+/* All of it is optional. */
+typedef struct ClientOps {
+    const Verb *verb;
+    const struct Format *format;
+    VerbExtension extensions[2];
+    /* Rewrites the options of an extension as the usual ones. */
+    int (*translate)(Arguments *arguments, Error *error);
+
+    /* Makes the subject's inputs and places from the files that the options name. */
+    int (*read_files)(const Arguments *arguments, Subject *subject, Error *error);
+    /* The directory that those places are in. */
+    int (*find_directory)(const StringList *places, char ret[PATH_MAX], Error *error);
+    int (*read_sweep_file)(const char *path, SweepFile *ret, Error *error);
+    /* Holds a stored result against the options that do not change its job. */
+    int (*adapt)(const Inputs *inputs, Result *result, Error *error);
+
+    /* Adds facts to a result's summary. With `describes_reads`, they replace its read rate. */
+    void (*describe)(Document *doc, const Result *result);
+    bool describes_reads;
+    /* Says how to put the setting to use. */
+    void (*advise)(Document *doc, const Result *result);
+    /* If the file looks like its configuration: how to edit that, in place of replacing it. */
+    const char *(*how_to_edit)(const char *path, const char *text, char buffer[PATH_MAX]);
+    /* For tunectl doctor: holds the calling process's limits against the drives' answers. */
+    int (*examine)(const Arguments *arguments, const ResultList *answers, Findings *findings,
+                   Error *error);
+} ClientOps;
+
+const ClientOps *client_of(const Consumer *consumer);
+
+/* NULL if the consumer adds nothing to this verb. */
+const VerbExtension *client_find_extension(const Consumer *consumer, const Verb *verb);

@@ -1,0 +1,62 @@
+#include "client/document/document.h"
+
+#include <stdarg.h>
+
+#include "base/files.h"
+
+#define FORMAT(text, format)                                  \
+    ({                                                        \
+        va_list arguments;                                    \
+        va_start(arguments, format);                          \
+        vsnprintf((text), sizeof(text), (format), arguments); \
+        va_end(arguments);                                    \
+        (text);                                               \
+    })
+
+/* Returns whether the renderer shows such a block. */
+static bool begin(Document *doc, Block block, bool is_shown) {
+    if (!is_shown)
+        return false;
+    if (doc->renderer->separate)
+        doc->renderer->separate(doc->out, doc->last, block);
+    doc->last = block;
+    return true;
+}
+
+void doc_heading(Document *doc, const char *format, ...) {
+    char text[PATH_MAX];
+    if (begin(doc, BLOCK_HEADING, doc->renderer->heading))
+        doc->renderer->heading(doc->out, FORMAT(text, format));
+}
+
+void doc_paragraph(Document *doc, const char *format, ...) {
+    char text[PATH_MAX];
+    if (begin(doc, BLOCK_PARAGRAPH, doc->renderer->paragraph))
+        doc->renderer->paragraph(doc->out, FORMAT(text, format));
+}
+
+void doc_fact(Document *doc, const char *label, const char *format, ...) {
+    char text[PATH_MAX];
+    if (begin(doc, BLOCK_FACT, doc->renderer->fact))
+        doc->renderer->fact(doc->out, label, FORMAT(text, format));
+}
+
+void doc_code(Document *doc, const char *lines) {
+    while (*lines && begin(doc, BLOCK_CODE, doc->renderer->code)) {
+        size_t length = strcspn(lines, "\n");
+        doc->renderer->code(doc->out, PATH("%.*s", (int)length, lines));
+        lines += length + (lines[length] == '\n');
+    }
+}
+
+void doc_table(Document *doc, Table *table) {
+    bool has_heading = doc->last == BLOCK_HEADING;
+    if (begin(doc, BLOCK_TABLE, doc->renderer->table))
+        doc->renderer->table(doc->out, table, has_heading);
+    string_list_clear(&table->cells);
+}
+
+FILE *doc_draw(Document *doc) {
+    begin(doc, BLOCK_NONE, true);
+    return doc->out;
+}

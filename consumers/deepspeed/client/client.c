@@ -1,0 +1,87 @@
+/* What DeepSpeed adds to tunectl. */
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "consumers/deepspeed/client/actions.h"
+#include "consumers/deepspeed/client/config/swap_path.h"
+#include "consumers/deepspeed/client/describe.h"
+#include "consumers/deepspeed/client/format.h"
+#include "consumers/deepspeed/client/job/options.h"
+#include "consumers/deepspeed/client/limits.h"
+
+static int read_files(const Arguments *arguments, Subject *subject, Error *error) {
+    const char *path = option_text(arguments, "ds-config");
+    CLEANUP(ds_config_done) DsConfig config = {0};
+    int r = ds_config_read(path, &config, error);
+    if (r < 0)
+        return r;
+    must_succeed(ds_config_nvme_paths(&config, &subject->places));
+    return training_from_config(arguments, &config, path, subject->workload.ranks,
+                                &subject->inputs.training, error);
+}
+
+/* The directory that the config's nvme_path is in, or will be made in. */
+static int find_directory(const StringList *places, char ret[PATH_MAX], Error *error) {
+    if (places->n == 0)
+        return fail(error, EINVAL, "the config has no nvme_path");
+    dev_t first_device = 0;
+    FOR_EACH(place, *places) {
+        SwapPath path;
+        struct stat status;
+        int r = swap_path_resolve(*place, &path, error);
+        if (r == 0)
+            r = swap_path_check_mounted(&path, error);
+        if (r < 0)
+            return r;
+        if (stat(path.directory, &status) < 0)
+            return fail(error, errno, "cannot use %s: %s", path.directory, strerror(errno));
+        if (place > places->items && status.st_dev != first_device)
+            return fail(error, EINVAL, "the config's %s and %s are on different filesystems",
+                        places->items[0], *place);
+        first_device = status.st_dev;
+        text_copy(ret, PATH_MAX, path.directory);
+    }
+    return 0;
+}
+
+/* A stored answer serves any endurance, and any limit that its block is within. */
+static int adapt(const Inputs *inputs, Result *found, Error *error) {
+    const TrainingJob *job = &inputs->training;
+    uint32_t block_size = aio_from_setting(found->setting).block_size;
+    if (job->max_block_size && block_size > job->max_block_size)
+        return fail(error, ENODATA,
+                    "the result for this job has blocks of %s, above --max-block; sweep again with "
+                    "that option",
+                    SIZE_TEXT(block_size));
+    if (job->endurance_bytes)
+        found->inputs.training.endurance_bytes = job->endurance_bytes;
+    return 0;
+}
+
+static const char *how_to_edit(const char *path, const char *text, char buffer[PATH_MAX]) {
+    if (!text_matches(text, "zero_optimization|train_(micro_)?batch_size|\"aio\""))
+        return NULL;
+    return path_format(buffer, "to edit a DeepSpeed config, run: tunectl deepspeed merge %s",
+                       QUOTED(path));
+}
+
+static const Option doctor_options[] = {
+    {"ds-config", "FILE", "take the locked memory from this config, not from DeepSpeed's defaults"},
+    {0},
+};
+
+const ClientOps deepspeed_client = {
+    .verb = &deepspeed_verb,
+    .format = &deepspeed_format,
+    .extensions = {{.verb = "sweep",
+                    .details = "With --ds-config it tunes for that DeepSpeed job, and DIR defaults "
+                               "to its nvme_path."},
+                   {.verb = "doctor", .options = {doctor_options, MODEL_OPTIONS}}},
+    .read_files = read_files,
+    .find_directory = find_directory,
+    .adapt = adapt,
+    .describe = step_describe,
+    .advise = deepspeed_advise,
+    .how_to_edit = how_to_edit,
+    .examine = limits_examine,
+};

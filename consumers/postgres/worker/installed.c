@@ -1,0 +1,132 @@
+#include "consumers/postgres/worker/installed.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/units.h"
+
+/* What `postgres --version` prints stands in the program as one string, which begins so. */
+#define VERSION_PREFIX "postgres (PostgreSQL) "
+
+/* Where Debian, the project's own RPMs and a build from source put the programs. */
+#define USUAL_PLACES "{/usr/lib/postgresql/*,/usr/pgsql-*,/usr/local/pgsql}/bin"
+
+#define WHAT_TO_INSTALL "install the package postgresql on Debian, or postgresql-server on RHEL"
+
+static int parse_version(const char *text, size_t length, Program *server) {
+    char version[sizeof server->version] = "";
+    memcpy(version, text, MIN(length, sizeof version - 1));
+    version[strspn(version, "0123456789.abcdefghijklmnopqrstuvwxyz")] = '\0';
+    TEXT_SET(server->version, version);
+
+    uint64_t major = 0;
+    version[strspn(version, "0123456789")] = '\0';
+    if (parse_count(version, &major) < 0 || major == 0 || major > UINT32_MAX)
+        return -ENOEXEC;
+    server->major = (uint32_t)major;
+    return 0;
+}
+
+/* -ENOEXEC if the file is no PostgreSQL server. */
+static int read_version(const char *path, Program *server) {
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return -errno;
+    if (!S_ISREG(status.st_mode) || status.st_size == 0)
+        return -ENOEXEC;
+    size_t size = (size_t)status.st_size;
+    char *content = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (content == MAP_FAILED)
+        return -errno;
+
+    int r = -ENOEXEC;
+    const char *found = memmem(content, size, VERSION_PREFIX, strlen(VERSION_PREFIX));
+    if (found) {
+        const char *version = found + strlen(VERSION_PREFIX);
+        r = parse_version(version, (size_t)(content + size - version), server);
+    }
+    munmap(content, size);
+    return r;
+}
+
+static int examine(const char *bindir, Program *ret, Error *error) {
+    Program server = {0};
+    if (bindir[0] != '/' || strlen(bindir) >= sizeof server.folder)
+        return fail(error, EINVAL,
+                    "PostgreSQL's folder must be an absolute path of under %zu bytes",
+                    sizeof server.folder);
+    TEXT_SET(server.folder, bindir);
+
+    int r = read_version(PATH("%s/postgres", bindir), &server);
+    if (r == -ENOENT || r == -ENOTDIR)
+        return fail(error, ENOENT,
+                    "there is no program postgres in %s; name the folder that pg_config --bindir "
+                    "prints, or " WHAT_TO_INSTALL,
+                    bindir);
+    if (r == -ENOEXEC)
+        return fail(error, r, "%s/postgres is not PostgreSQL's server program", bindir);
+    if (r < 0)
+        return fail(error, r, "cannot read %s/postgres: %s", bindir, strerror(-r));
+
+    static const char *const tools[] = {"initdb", "psql"};
+    for (size_t i = 0; i < LENGTH(tools); i++)
+        if (access(PATH("%s/%s", bindir, tools[i]), F_OK) < 0 && errno == ENOENT)
+            return fail(error, ENOENT,
+                        "there is no program %s in %s; install PostgreSQL %u's server and client "
+                        "packages",
+                        tools[i], bindir, server.major);
+    *ret = server;
+    return 0;
+}
+
+typedef struct Finds {
+    Program newest;
+    uint32_t oldest_major;
+} Finds;
+
+static void look_in(const char *bindir, Finds *finds) {
+    Program server = {0};
+    if (examine(bindir, &server, &(Error){0}) < 0)
+        return;
+    if (server.major > finds->newest.major)
+        finds->newest = server;
+    finds->oldest_major = MIN(finds->oldest_major, server.major);
+}
+
+static int find_newest(Program *ret, uint32_t *ret_other_major, Error *error) {
+    Finds finds = {.oldest_major = UINT32_MAX};
+    glob_t places = {0};
+    glob(USUAL_PLACES, GLOB_BRACE, NULL, &places);
+    for (size_t i = 0; i < places.gl_pathc; i++)
+        look_in(places.gl_pathv[i], &finds);
+    globfree(&places);
+
+    AUTO_FREE char *path = must(strdup(getenv("PATH") ?: ""));
+    for (char *rest = path; rest;)
+        look_in(strsep(&rest, ":"), &finds);
+
+    if (finds.newest.major == 0)
+        return fail(error, ENOENT,
+                    "no PostgreSQL server was found; " WHAT_TO_INSTALL
+                    ", or name the folder of its programs with --pg-bindir");
+    *ret = finds.newest;
+    *ret_other_major = finds.oldest_major < finds.newest.major ? finds.oldest_major : 0;
+    return 0;
+}
+
+int postgres_find(const char *bindir, Program *ret, uint32_t *ret_other_major, Error *error) {
+    if (!bindir[0])
+        return find_newest(ret, ret_other_major, error);
+    int r = examine(bindir, ret, error);
+    if (r < 0)
+        return r;
+    ret->named = true;
+    *ret_other_major = 0;
+    return 0;
+}

@@ -1,0 +1,47 @@
+#include "model/names.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+const char *workload_format(const Workload *workload, char *buffer) {
+    if (workload->consumer[0])
+        text_copy(buffer, WORKLOAD_TEXT_SIZE, workload->consumer);
+    else
+        snprintf(buffer, WORKLOAD_TEXT_SIZE, "%s, %s transfers", engine_names[workload->engine],
+                 SIZE_TEXT(workload->io_size));
+    if (workload->job.label[0])
+        text_append(buffer, WORKLOAD_TEXT_SIZE, ", %s", PRINTABLE(workload->job.label));
+    if (workload->ranks > 1)
+        text_append(buffer, WORKLOAD_TEXT_SIZE, ", %u %ss", workload->ranks,
+                    consumer_of(workload)->rank_noun ?: "rank");
+    if (workload->read != workload->write)
+        text_append(buffer, WORKLOAD_TEXT_SIZE, ", %s only", workload->read ? "reads" : "writes");
+    if (workload->mode != MODE_SEARCH)
+        text_append(buffer, WORKLOAD_TEXT_SIZE, ", %s", mode_names[workload->mode]);
+    return buffer;
+}
+
+const char *device_kind_format(const Device *device, char *buffer) {
+    text_copy(buffer, KIND_TEXT_SIZE, device->model);
+    if (device->layout[0])
+        text_append(buffer, KIND_TEXT_SIZE, ", %s", device->layout);
+    if (device->size_bytes)
+        text_append(buffer, KIND_TEXT_SIZE, ", %s", SIZE_TEXT(device->size_bytes));
+    return buffer;
+}
+
+const char *run_kind_format(const Run *run, char *buffer) {
+    snprintf(buffer, RUN_KIND_TEXT_SIZE, "%s%s",
+             run->result.source == SOURCE_IMPORTED ? "import" : run_kind(run),
+             was_busy(&RUN_FIELD(run, warnings)) ? " (busy)" : "");
+    return buffer;
+}
+
+const char *time_left_format(const Progress *progress, char *buffer) {
+    snprintf(buffer, TIME_LEFT_TEXT_SIZE, "%s %s left",
+             progress->expected_remaining_usec ? "about" : "up to",
+             DURATION_TEXT(roundup(MAX(progress_left_usec(progress), 1), SEC)));
+    return buffer;
+}

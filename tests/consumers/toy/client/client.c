@@ -1,0 +1,3 @@
+#include "client/cli/consumers.h"
+
+const ClientOps toy_client = {0};
