@@ -1,7 +1,6 @@
 /* A DeepSpeed training job. It has a transfer's knobs, and the same settings are the simplest. */
-#include "consumers/deepspeed/consumer.h"
-
 #include "consumers/deepspeed/step/sustained.h"
+#include "consumers/deepspeed/training.h"
 
 const Option training_options[] = {
     {"ds-config", "FILE", "tune for the DeepSpeed job with this config",
@@ -38,11 +37,23 @@ static int read_options(const Arguments *arguments, WorkloadOptions *workload, I
     return model_options_check(arguments, error);
 }
 
+/* The label is like "6.74B parameters, optimizer offload", and the same for the same digest. */
 static bool identify(const Inputs *inputs, WorkloadJob *ret) {
-    if (!training_is_set(&inputs->training))
+    const TrainingJob *job = &inputs->training;
+    if (!training_is_set(job))
         return false;
-    TEXT_SET(ret->digest, TRAINING_DIGEST(&inputs->training));
-    TEXT_SET(ret->label, TRAINING_LABEL(&inputs->training));
+    *ret = (WorkloadJob){0};
+    training_digest(job, ret->digest);
+
+    double millions = (double)training_parameters(job) / 1e6;
+    const char *offloaded = job->optimizer.element_bytes ? "optimizer and parameter" : "parameter";
+    TEXT_APPEND(ret->label, "%.4g%s parameters, %s offload",
+                millions < 1000 ? millions : millions / 1000, millions < 1000 ? "M" : "B",
+                job->parameters.element_bytes ? offloaded : "optimizer");
+    if (job->optimizer.pipeline_read || job->optimizer.pipeline_write)
+        TEXT_APPEND(ret->label, ", pipelined");
+    if (job->nodes > 1)
+        TEXT_APPEND(ret->label, ", %u nodes", job->nodes);
     return true;
 }
 

@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
-
 int training_check(const TrainingJob *job, Error *error) {
     /* Doubles, since the products of unchecked counts may overflow an integer. */
     double tensors = 0, parameters = 0;
@@ -75,25 +73,5 @@ const char *training_digest(const TrainingJob *job, char *buffer) {
         }
     }
     snprintf(buffer, TRAINING_DIGEST_SIZE, "%016jx", (uintmax_t)hash);
-    return buffer;
-}
-
-static const char *offloaded_text(const TrainingJob *job) {
-    if (!job->parameters.element_bytes)
-        return "optimizer";
-    return job->optimizer.element_bytes ? "optimizer and parameter" : "parameter";
-}
-
-const char *training_label(const TrainingJob *job, char *buffer) {
-    double millions = (double)training_parameters(job) / 1e6;
-    if (millions < 1000)
-        snprintf(buffer, TRAINING_LABEL_SIZE, "%.4gM", millions);
-    else
-        snprintf(buffer, TRAINING_LABEL_SIZE, "%.4gB", millions / 1000);
-    text_append(buffer, TRAINING_LABEL_SIZE, " parameters, %s offload", offloaded_text(job));
-    if (job->optimizer.pipeline_read || job->optimizer.pipeline_write)
-        text_append(buffer, TRAINING_LABEL_SIZE, ", pipelined");
-    if (job->nodes > 1)
-        text_append(buffer, TRAINING_LABEL_SIZE, ", %u nodes", job->nodes);
     return buffer;
 }

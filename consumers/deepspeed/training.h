@@ -1,4 +1,4 @@
-/* A DeepSpeed job. proto/org.aiotune.tuner.varlink documents each field of a TrainingJob. */
+/* A DeepSpeed job and its options. proto/org.aiotune.tuner.varlink documents a TrainingJob. */
 #pragma once
 
 #include "consumers/transfer/consumer.h"
@@ -19,7 +19,15 @@ enum { TRAINING_DIGEST_SIZE = 17 };
 const char *training_digest(const TrainingJob *job, char *buffer);
 #define TRAINING_DIGEST(job) training_digest((job), (char[TRAINING_DIGEST_SIZE]){0})
 
-/* "6.74B parameters, optimizer offload". Jobs with the same digest have the same label. */
-enum { TRAINING_LABEL_SIZE = 96 };
-const char *training_label(const TrainingJob *job, char *buffer);
-#define TRAINING_LABEL(job) training_label((job), (char[TRAINING_LABEL_SIZE]){0})
+extern const Option training_options[];
+
+/* The end of that table, for a verb that is given the config in another way. */
+enum { FIRST_MODEL_OPTION = 3 };
+#define MODEL_OPTIONS (&training_options[FIRST_MODEL_OPTION])
+
+static inline bool model_options_given(const Arguments *arguments) {
+    return option_text(arguments, "model") || option_text(arguments, "parameters");
+}
+
+/* -EINVAL unless exactly one option gives the model. */
+int model_options_check(const Arguments *arguments, Error *error);

@@ -1,7 +1,5 @@
 #include "consumers/postgres/knobs.h"
 
-#include <stdio.h>
-
 #include "base/text.h"
 
 #define PAGE_BYTES (8 * KIB)
@@ -63,33 +61,21 @@ static const Knob knobs_of_18[] = {
                        .cost = "processes"},
 };
 
-static void add_line(PostgresLines *lines, const char *name, const char *value,
+/* Gives the knob's value under this name. */
+static void add_line(PostgresLines *lines, const char *name, Setting setting, PostgresKnob k,
                      bool needs_restart) {
+    const Knob *knob = &setting.knobs->items[k];
     PostgresLine *line = &lines->items[lines->n++];
     *line = (PostgresLine){.name = name, .needs_restart = needs_restart};
-    TEXT_SET(line->value, value);
+    if (knob->kind == KNOB_SIZE)
+        TEXT_APPEND(line->value, "%ukB", (unsigned)(setting.values[k] / KIB));
+    else
+        TEXT_SET(line->value, KNOB_PLAIN_TEXT(knob, setting.values[k]));
 }
 
-static const char *format_value(const Knob *knob, uint32_t value, char buffer[KNOB_TEXT_SIZE]) {
-    if (knob->kind != KNOB_SIZE)
-        return knob_format_plain(knob, value, buffer);
-    snprintf(buffer, KNOB_TEXT_SIZE, "%ukB", (unsigned)(value / KIB));
-    return buffer;
-}
-
-/* Version 18 caps two knobs by settings of their own, which have to rise with them. */
-static void add_caps(Setting setting, PostgresLines *lines) {
-    char text[KNOB_TEXT_SIZE];
-    const Knob *knobs = setting.knobs->items;
-    uint32_t combine_bytes = setting.values[PG_IO_COMBINE_LIMIT];
-    if (combine_bytes > DEFAULT_COMBINE_BYTES)
-        add_line(lines, "io_max_combine_limit",
-                 format_value(&knobs[PG_IO_COMBINE_LIMIT], combine_bytes, text), true);
-
-    uint32_t concurrency = setting.values[PG_EFFECTIVE_IO_CONCURRENCY];
-    if (concurrency > AUTOMATIC_MAX_CONCURRENCY)
-        add_line(lines, "io_max_concurrency",
-                 format_value(&knobs[PG_EFFECTIVE_IO_CONCURRENCY], concurrency, text), true);
+static bool is_default(Setting setting, PostgresKnob knob) {
+    return !postgres_has_knob(setting, knob) ||
+           setting.values[knob] == setting.knobs->items[knob].default_value;
 }
 
 PostgresLines postgres_lines(Setting setting) {
@@ -100,18 +86,17 @@ PostgresLines postgres_lines(Setting setting) {
                                          PG_IO_COMBINE_LIMIT,
                                          PG_WAL_SYNC_METHOD};
     PostgresLines lines = {0};
-    for (size_t i = 0; i < LENGTH(order); i++) {
-        PostgresKnob k = order[i];
-        if (!postgres_has_knob(setting, k))
-            continue;
-        const Knob *knob = &setting.knobs->items[k];
-        char text[KNOB_TEXT_SIZE];
-        if (setting.values[k] != knob->default_value)
-            add_line(&lines, knob->name, format_value(knob, setting.values[k], text),
-                     k == PG_IO_METHOD);
-    }
-    if (postgres_has_knob(setting, PG_IO_METHOD))
-        add_caps(setting, &lines);
+    for (const PostgresKnob *k = order; k < order + LENGTH(order); k++)
+        if (!is_default(setting, *k))
+            add_line(&lines, setting.knobs->items[*k].name, setting, *k, *k == PG_IO_METHOD);
+    if (!postgres_has_knob(setting, PG_IO_METHOD))
+        return lines;
+
+    /* Version 18 caps two knobs by settings of their own, which have to rise with them. */
+    if (setting.values[PG_IO_COMBINE_LIMIT] > DEFAULT_COMBINE_BYTES)
+        add_line(&lines, "io_max_combine_limit", setting, PG_IO_COMBINE_LIMIT, true);
+    if (setting.values[PG_EFFECTIVE_IO_CONCURRENCY] > AUTOMATIC_MAX_CONCURRENCY)
+        add_line(&lines, "io_max_concurrency", setting, PG_EFFECTIVE_IO_CONCURRENCY, true);
     return lines;
 }
 
@@ -148,22 +133,11 @@ const KnobSet postgres18_knobs = {.name = "postgres18",
                                   .format = format_setting};
 
 const KnobSet *postgres_knobs(uint32_t major) {
-    switch (major) {
-    case 15:
-    case 16:
+    if (major == 15 || major == 16)
         return &postgres15_knobs;
-    case 17:
+    if (major == 17)
         return &postgres17_knobs;
-    case 18:
-        return &postgres18_knobs;
-    default:
-        return NULL;
-    }
-}
-
-static bool is_default(Setting setting, PostgresKnob knob) {
-    return !postgres_has_knob(setting, knob) ||
-           setting.values[knob] == setting.knobs->items[knob].default_value;
+    return major == 18 ? &postgres18_knobs : NULL;
 }
 
 static bool is_candidate(Setting setting) {

@@ -41,7 +41,7 @@ static inline bool postgres_has_knob(Setting setting, PostgresKnob knob) {
 /* Appends the settings that a search chooses from. They differ only in how queries read. */
 int postgres_list_candidates(const KnobSet *knobs, SettingList *list);
 
-/* A line of postgresql.conf. The value is quoted if it needs to be. */
+/* A line of postgresql.conf. */
 typedef struct PostgresLine {
     const char *name;
     char value[KNOB_TEXT_SIZE];

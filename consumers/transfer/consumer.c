@@ -3,7 +3,6 @@
 
 #include "base/files.h"
 #include "base/units.h"
-#include "model/consumer.h"
 
 /* What each thread keeps in flight. */
 typedef struct Queue {
@@ -12,7 +11,7 @@ typedef struct Queue {
     uint32_t least_threads, most_threads; /* 0 for no limit. */
 } Queue;
 
-/* The queues that a default search considers, from the plainest. They are mostly four times apart,
+/* The queues that a default search considers, from the simplest. They are mostly four times apart,
  * so a pick is seldom a near thing, and seldom next to a setting that is much slower.
  *
  * A drive wants either few large requests or many small ones, and small ones stay small only if
@@ -58,7 +57,7 @@ bool transfer_is_shortlisted(Setting setting) {
 
 enum { ORDER_KEYS = 6 };
 
-/* What orders the settings, with the weightiest first. A lower key is plainer. */
+/* What orders the settings, the most significant first. A lower key is simpler. */
 static void order_keys(Setting setting, uint64_t ret[ORDER_KEYS]) {
     Aio aio = aio_from_setting(setting);
     ret[0] = aio.threads;

@@ -7,7 +7,7 @@
 /* Whether a default search considers this setting. */
 bool transfer_is_shortlisted(Setting setting);
 
-/* Negative if `a` is plainer than `b`. */
+/* Negative if `a` is simpler than `b`. */
 int transfer_compare(Setting a, Setting b);
 
 /* DeepSpeed pads a tensor to this much for each thread, so a slice may be no better aligned. */

@@ -5,11 +5,9 @@
 #include "base/files.h"
 #include "client/cli/command.h"
 #include "client/cli/side.h"
-#include "consumers/deepspeed/client/config/check.h"
-#include "consumers/deepspeed/client/config/merge.h"
-#include "consumers/deepspeed/client/job/decoder.h"
-#include "consumers/deepspeed/client/job/offload.h"
-#include "consumers/deepspeed/client/job/safetensors.h"
+#include "consumers/deepspeed/client/config/aio_section.h"
+#include "consumers/deepspeed/client/job/job.h"
+#include "consumers/deepspeed/client/job/model.h"
 #include "consumers/deepspeed/step/load.h"
 #include "consumers/transfer/client/sweep_file.h"
 #include "daemon/common/config.h"
@@ -100,7 +98,8 @@ static void deepspeed(const char *text, size_t size) {
     REQUIRE(ds_config_merge(merged, setting, &again, &error) == 0 && streq(merged, again));
     REQUIRE(ds_config_parse(merged, &after, &error) == 0);
     REQUIRE(!ds_config_next_misplaced(&after, NULL));
-    REQUIRE(aio_equal(ds_config_check(&after, "", &findings), setting));
+    ds_config_check(&after, "", &findings);
+    REQUIRE(aio_equal(ds_config_setting(&after), setting));
     REQUIRE(!is_strict_json(text) || is_strict_json(merged));
 }
 

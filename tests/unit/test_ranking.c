@@ -1,5 +1,5 @@
 /* What a run says of the settings that it did not recommend. */
-#include "consumers/deepspeed/client/config/ranking.h"
+#include "consumers/deepspeed/client/verb/ranking.h"
 #include "tests/unit/unit.h"
 
 static Aio aio_of(uint32_t block_kib, uint32_t depth) {

@@ -1,7 +1,7 @@
 /* A job's description, the step derived from it, and the arithmetic that foretells its time. */
 #include "base/text.h"
-#include "consumers/deepspeed/client/job/decoder.h"
-#include "consumers/deepspeed/client/job/offload.h"
+#include "consumers/deepspeed/client/job/job.h"
+#include "consumers/deepspeed/client/job/model.h"
 #include "consumers/deepspeed/step/sustained.h"
 #include "consumers/deepspeed/step/variants.h"
 #include "tests/unit/unit.h"

@@ -1,13 +1,12 @@
 /* What DeepSpeed adds to tunectl. */
+#include "consumers/deepspeed/client/client.h"
+
 #include <sys/stat.h>
 
-#include "base/files.h"
-#include "consumers/deepspeed/client/actions.h"
-#include "consumers/deepspeed/client/config/swap_path.h"
-#include "consumers/deepspeed/client/describe.h"
-#include "consumers/deepspeed/client/format.h"
-#include "consumers/deepspeed/client/job/options.h"
-#include "consumers/deepspeed/client/limits.h"
+#include "client/formats/formats.h"
+#include "consumers/deepspeed/client/config/aio_section.h"
+#include "consumers/deepspeed/client/job/job.h"
+#include "consumers/deepspeed/client/swap_path.h"
 
 static int read_files(const Arguments *arguments, Subject *subject, Error *error) {
     const char *path = option_text(arguments, "ds-config");
@@ -15,7 +14,7 @@ static int read_files(const Arguments *arguments, Subject *subject, Error *error
     int r = ds_config_read(path, &config, error);
     if (r < 0)
         return r;
-    must_succeed(ds_config_nvme_paths(&config, &subject->places));
+    ds_config_nvme_paths(&config, &subject->places);
     return training_from_config(arguments, &config, path, subject->workload.ranks,
                                 &subject->inputs.training, error);
 }
@@ -58,6 +57,40 @@ static int adapt(const Inputs *inputs, Result *found, Error *error) {
     return 0;
 }
 
+static const char *section_text(Setting setting, const char *indent, char buffer[PATH_MAX]) {
+    path_format(buffer, "%s\"aio\": {\n", indent);
+    for (AioKey key = 0; key < AIO_USE_GDS; key++)
+        text_append(buffer, PATH_MAX, "%s  \"%s\": %s%s\n", indent, aio_keys[key].name,
+                    AIO_VALUE_TEXT(aio_from_setting(setting), key),
+                    key + 1 < AIO_USE_GDS ? "," : "");
+    text_append(buffer, PATH_MAX, "%s}\n", indent);
+    return buffer;
+}
+
+void deepspeed_advise(Document *doc, const Result *result) {
+    if (result->workload.engine != ENGINE_LIBAIO) {
+        doc_paragraph(doc, "DeepSpeed uses libaio, so this result is not for its config.");
+        return;
+    }
+    doc_paragraph(doc, "Paste this at the top level of DeepSpeed's config:");
+    doc_code(doc, section_text(result->setting, "", (char[PATH_MAX]){0}));
+}
+
+static void print(FILE *out, const Mount *mount) {
+    fprintf(out, "{\n%s}\n", section_text(mount->result.setting, "  ", (char[PATH_MAX]){0}));
+}
+
+static const Format deepspeed_format = {
+    .name = "deepspeed",
+    .engine = ENGINE_LIBAIO,
+    .needs_aio = true,
+    .pattern = "^[{]\n  \"aio\": [{]\n"
+               "(    \"(block_size|queue_depth|thread_count|intra_op_parallelism|single_submit|"
+               "overlap_events)\": [a-z0-9]+,?\n){6}  [}]\n[}]\n$",
+    .is_json = true,
+    .print = print,
+};
+
 static const char *how_to_edit(const char *path, const char *text, char buffer[PATH_MAX]) {
     if (!text_matches(text, "zero_optimization|train_(micro_)?batch_size|\"aio\""))
         return NULL;
@@ -80,8 +113,8 @@ const ClientOps deepspeed_client = {
     .read_files = read_files,
     .find_directory = find_directory,
     .adapt = adapt,
-    .describe = step_describe,
+    .describe = deepspeed_describe,
     .advise = deepspeed_advise,
     .how_to_edit = how_to_edit,
-    .examine = limits_examine,
+    .examine = deepspeed_examine,
 };

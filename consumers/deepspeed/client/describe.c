@@ -1,10 +1,7 @@
-#include "consumers/deepspeed/client/describe.h"
-
+/* A predicted training step in words. */
 #include <math.h>
-#include <stdio.h>
 
-#include "base/text.h"
-#include "base/units.h"
+#include "consumers/deepspeed/client/client.h"
 
 /* Drives are rated in terabytes of this many bytes. */
 #define TERABYTE 1e12
@@ -17,15 +14,11 @@ static const char *format_figure(double value, char *buffer) {
 }
 #define FIGURE(value) format_figure((value), (char[UNIT_TEXT_SIZE]){0})
 
-static double stream_seconds(const StepStream *stream) {
-    return stream->read_seconds + stream->write_seconds;
-}
-
 static void describe_streams(Document *doc, const Step *step) {
     const char *label = "Streams";
     FOR_EACH(stream, step->streams) {
         doc_fact(doc, label, "%s: %.0f%% of the time; reads %s in %s s, writes %s in %s s",
-                 stream->name, 100 * stream_seconds(stream) / step->seconds,
+                 stream->name, 100 * (stream->read_seconds + stream->write_seconds) / step->seconds,
                  SIZE_TEXT(stream->read_bytes), FIGURE(stream->read_seconds),
                  SIZE_TEXT(stream->written_bytes), FIGURE(stream->write_seconds));
         label = "";
@@ -98,7 +91,7 @@ static void describe_memory(Document *doc, const Step *step) {
     }
 }
 
-void step_describe(Document *doc, const Result *result) {
+void deepspeed_describe(Document *doc, const Result *result) {
     const TrainingJob *job = &result->inputs.training;
     const Step *step = &result->details.step;
     if (step->seconds <= 0)

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "consumers/deepspeed/step/load.h"
-#include "consumers/transfer/consumer.h"
 #include "consumers/transfer/worker/aio_limits.h"
 
 #define DEFAULT_TIME_USEC (20 * SEC)
@@ -29,7 +28,6 @@ enum { MOST_REQUESTS = 4096 };
 enum { EVENTS_PER_REQUEST = 6, HANDLES_MEASURED = 2 };
 
 typedef struct Planner {
-    const PlanInput *input;
     const JobSpec *job;
     uint32_t ranks, sector_bytes;
     LoadCache loads;
@@ -87,7 +85,6 @@ static int fail_refused(Planner *p, Error *error) {
 
 static int choose_candidates(Planner *p, JobPlan *plan, Error *error) {
     const JobSpec *job = p->job;
-    bool given = job->type == JOB_TYPE_CHECK || grid_size(&job->grid) > 0;
     uint64_t max_block = job->inputs.training.max_block_size ?: LEAST_SWAPPED_BYTES;
     size_t kept = 0, refused = 0;
     FOR_EACH(setting, plan->candidates) {
@@ -96,7 +93,7 @@ static int choose_candidates(Planner *p, JobPlan *plan, Error *error) {
             continue;
         if (is_refused(p, aio))
             refused++;
-        else if (given || is_worth_trying(p, aio))
+        else if (aio_settings_are_given(job) || is_worth_trying(p, aio))
             plan->candidates.items[kept++] = *setting;
     }
     plan->candidates.n = kept;
@@ -117,24 +114,22 @@ static int choose_candidates(Planner *p, JobPlan *plan, Error *error) {
     return 0;
 }
 
-void deepspeed_plan_depths(const JobPlan *plan, Aio present, uint32_t ret[MAX_THREADS]) {
-    aio_limits_depths(plan, ret);
-    for (uint32_t t = 0; t < present.threads; t++)
+uint64_t deepspeed_plan_depths(const JobPlan *plan, Aio present, uint32_t ret[MAX_THREADS]) {
+    uint64_t sum = aio_limits_depths(plan, ret);
+    for (uint32_t t = 0; t < present.threads; t++) {
+        sum += less_by(present.queue_depth, ret[t]);
         ret[t] = MAX(ret[t], present.queue_depth);
+    }
+    return sum;
 }
 
 static uint64_t events_needed(const JobPlan *plan, Aio present, uint32_t ranks) {
-    uint32_t depths[MAX_THREADS];
-    deepspeed_plan_depths(plan, present, depths);
-    uint64_t events = 0;
-    for (size_t t = 0; t < MAX_THREADS; t++)
-        events += depths[t];
-    return events * HANDLES_MEASURED * ranks;
+    return deepspeed_plan_depths(plan, present, (uint32_t[MAX_THREADS]){0}) * HANDLES_MEASURED *
+           ranks;
 }
 
 /* aio_limits_apply() allows for one handle a rank. */
-static void fit_second_handle(const Planner *p, JobPlan *plan) {
-    uint64_t spare = plan_spare_aio_events(p->input->host);
+static void fit_second_handle(const Planner *p, uint64_t spare, JobPlan *plan) {
     if (events_needed(plan, (Aio){0}, p->ranks) <= spare)
         return;
     uint64_t most_requests = spare / EVENTS_PER_REQUEST / p->ranks;
@@ -159,33 +154,35 @@ Aio deepspeed_plan_present(const PlanInput *input, const JobPlan *plan) {
 }
 
 /* What stops the job as its config is now. A sweep is of use all the same. */
-static int warn_of_config(Planner *p, WarningList *warnings) {
+static void warn_of_config(const Planner *p, WarningList *warnings) {
     const TrainingJob *job = &p->job->inputs.training;
-    int r = 0;
     if (job->present.threads && !job->assumed_shape &&
         step_is_refused(job, p->ranks, job->present, p->sector_bytes))
-        r = add_warning(warnings, "present_fails",
+        must_succeed(
+            add_warning(warnings, "present_fails",
                         "the job aborts on this device with the config's present setting (%s), "
                         "whose requests are not whole sectors of %s",
-                        AIO_TEXT(job->present), SIZE_TEXT(p->sector_bytes));
+                        AIO_TEXT(job->present), SIZE_TEXT(p->sector_bytes)));
     uint32_t buffers = training_buffers_needed(job, p->ranks);
-    if (r == 0 && job->optimizer.buffer_count < buffers)
-        r = add_warning(warnings, "few_buffers",
+    if (job->optimizer.buffer_count < buffers)
+        must_succeed(
+            add_warning(warnings, "few_buffers",
                         "the job fails with every setting until offload_optimizer.buffer_count is "
                         "%u or more; it is %u",
-                        buffers, job->optimizer.buffer_count);
+                        buffers, job->optimizer.buffer_count));
     uint64_t largest = training_partitions(job, p->ranks).largest_tensor;
-    if (r == 0 && job->parameters.element_bytes && job->parameters.buffer_size < largest)
-        r = add_warning(warnings, "small_buffers",
+    if (job->parameters.element_bytes && job->parameters.buffer_size < largest)
+        must_succeed(
+            add_warning(warnings, "small_buffers",
                         "the job fails with every setting until offload_param.buffer_size is %ju "
                         "or more, which is a rank's share of the largest tensor; it is %ju",
-                        (uintmax_t)largest, (uintmax_t)job->parameters.buffer_size);
-    if (r == 0 && job->assumed_shape && p->sector_bytes > DEEPSPEED_ALIGNMENT)
-        r = add_warning(warnings, "unknown_tensors",
+                        (uintmax_t)largest, (uintmax_t)job->parameters.buffer_size));
+    if (job->assumed_shape && p->sector_bytes > DEEPSPEED_ALIGNMENT)
+        must_succeed(
+            add_warning(warnings, "unknown_tensors",
                         "some models fail on sectors of %s even with 1 thread; give --model to "
                         "find out",
-                        SIZE_TEXT(p->sector_bytes));
-    return r;
+                        SIZE_TEXT(p->sector_bytes)));
 }
 
 bool deepspeed_is_shortlisted(Setting setting) {
@@ -235,13 +232,11 @@ static Needs needs_of(const Planner *p, const JobPlan *plan) {
 int deepspeed_plan(const PlanInput *input, JobPlan *plan, Needs *ret, Error *error) {
     const JobSpec *job = input->job;
     int r = workload_check(&job->workload, &job->inputs, error);
-    if (r < 0)
-        return r;
-    r = training_check_swaps(&job->inputs.training, job->workload.ranks, error);
+    if (r == 0)
+        r = training_check_swaps(&job->inputs.training, job->workload.ranks, error);
     if (r < 0)
         return r;
     AUTO_FREE Planner *p = must(calloc(1, sizeof *p));
-    p->input = input;
     p->job = job;
     p->ranks = job->workload.ranks;
     p->sector_bytes = input->locations[0].device.sector_size;
@@ -249,13 +244,12 @@ int deepspeed_plan(const PlanInput *input, JobPlan *plan, Needs *ret, Error *err
     p->loads.ranks = p->ranks;
 
     r = choose_candidates(p, plan, error);
+    if (r == 0)
+        r = aio_limits_apply(input, plan, error);
     if (r < 0)
         return r;
-    r = aio_limits_apply(input, plan, error);
-    if (r < 0)
-        return r;
-    fit_second_handle(p, plan);
-    must_succeed(warn_of_config(p, &plan->summary.warnings));
+    fit_second_handle(p, plan_spare_aio_events(input->host), plan);
+    warn_of_config(p, &plan->summary.warnings);
     if (job->type == JOB_TYPE_SWEEP && !job->exhaustive && grid_size(&job->grid) == 0)
         plan->summary.candidates = deepspeed_count_shortlisted(plan);
     *ret = needs_of(p, plan);

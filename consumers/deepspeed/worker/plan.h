@@ -14,5 +14,5 @@ uint32_t deepspeed_count_shortlisted(const JobPlan *plan);
 /* The config's present setting if the sweep can run it, and otherwise zeros. */
 Aio deepspeed_plan_present(const PlanInput *input, const JobPlan *plan);
 
-/* The deepest queue that a handle's n-th thread needs, with that setting too. */
-void deepspeed_plan_depths(const JobPlan *plan, Aio present, uint32_t ret[MAX_THREADS]);
+/* The deepest queue that a handle's n-th thread needs, with that setting too. Returns their sum. */
+uint64_t deepspeed_plan_depths(const JobPlan *plan, Aio present, uint32_t ret[MAX_THREADS]);

@@ -194,14 +194,6 @@ static int start_janitor(int directory_fd, int folder_fd, ClusterFolder *folder)
     _exit(remove_folder(directory_fd, folder_fd, LOCK_EX) < 0);
 }
 
-static int become_for_good(uid_t account) {
-    /* A change of the user id resets the guards that the worker set up. */
-    if (setresuid(account, account, account) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 ||
-        prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
-        return -errno;
-    return 0;
-}
-
 static int fill_folder(int directory_fd, uid_t account, ClusterFolder *folder) {
     AUTO_CLOSE int folder_fd = openat(directory_fd, FOLDER_NAME, OPEN_FOLDER);
     struct stat status;
@@ -221,7 +213,11 @@ static int fill_folder(int directory_fd, uid_t account, ClusterFolder *folder) {
     if (fd < 0)
         return fd;
     folder->cluster_fd = fd;
-    return become_for_good(account);
+    /* A change of the user id resets the guards that the worker set up. */
+    if (setresuid(account, account, account) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 ||
+        prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+        return -errno;
+    return 0;
 }
 
 int cluster_folder_make(int directory_fd, ClusterFolder *ret, Error *error) {

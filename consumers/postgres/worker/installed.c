@@ -23,10 +23,8 @@ static int parse_version(const char *text, size_t length, Program *server) {
     memcpy(version, text, MIN(length, sizeof version - 1));
     version[strspn(version, "0123456789.abcdefghijklmnopqrstuvwxyz")] = '\0';
     TEXT_SET(server->version, version);
-
-    uint64_t major = 0;
-    version[strspn(version, "0123456789")] = '\0';
-    if (parse_count(version, &major) < 0 || major == 0 || major > UINT32_MAX)
+    uint64_t major = next_count(&(const char *){version});
+    if (major == 0 || major > UINT32_MAX)
         return -ENOEXEC;
     server->major = (uint32_t)major;
     return 0;

@@ -1,8 +1,6 @@
 /* ds_nvme_tune's options, so that `tunectl sweep` can stand in for it. The parser takes `_` for
  * `-`, which covers those that we share. */
-#include "base/memory.h"
-#include "client/cli/notice.h"
-#include "consumers/deepspeed/client/format.h"
+#include "consumers/deepspeed/client/client.h"
 #include "consumers/transfer/client/sweep_file.h"
 
 static const Option compat_options[] = {
@@ -43,17 +41,15 @@ static int translate(Arguments *arguments, Error *error) {
     FOR_EACH(given, arguments->given) {
         if (!streq(given->option->name, "nvme_dir") && !streq(given->option->name, "io_dir"))
             continue;
-        if (!LIST_APPEND(arguments->operands))
-            return fail_memory(error);
+        LIST_ADD(arguments->operands);
         /* They go before the plain operands, in the order given. */
         const char **operands = arguments->operands.items + first;
         first++;
         memmove(operands + 1, operands, (arguments->operands.n - first) * sizeof *operands);
         *operands = given->value;
     }
-    if (first == 0 || arguments->operands.n < 2)
-        return 0;
-    *LIST_ADD(arguments->given) = (Given){.option = &together, .value = ""};
+    if (first > 0 && arguments->operands.n > 1)
+        *LIST_ADD(arguments->given) = (Given){.option = &together, .value = ""};
     return 0;
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "client/cli/consumers.h"
-#include "model/workload.h"
 
 /* A key that is left out takes DeepSpeed's default. In older files, `threads` counted processes,
  * and so gives the ranks. -EINVAL names the key or the line. */

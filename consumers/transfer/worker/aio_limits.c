@@ -1,8 +1,9 @@
 #include "consumers/transfer/worker/aio_limits.h"
-#include "base/memory.h"
-#include "consumers/transfer/consumer.h"
 
 #include <assert.h>
+
+#include "base/memory.h"
+#include "consumers/transfer/consumer.h"
 
 /* With many ranks the deepest corner of the search's range never fits, and is never missed. */
 #define UNMISSED_SHARE 0.2
@@ -29,32 +30,26 @@ static uint32_t count_clients(const JobSpec *job) {
     return job->workload.ranks * (uint32_t)job->paths.n;
 }
 
-/* The user named these settings, so none is left out just for being unwise. */
-static bool settings_are_given(const JobSpec *job) {
-    return job->type == JOB_TYPE_CHECK || grid_size(&job->grid) > 0;
-}
-
 static void deepen(uint32_t depths[MAX_THREADS], Aio aio) {
     for (uint32_t t = 0; t < aio.threads; t++)
         depths[t] = MAX(depths[t], aio.queue_depth);
 }
 
-void aio_limits_depths(const JobPlan *plan, uint32_t ret[MAX_THREADS]) {
+uint64_t aio_limits_depths(const JobPlan *plan, uint32_t ret[MAX_THREADS]) {
     memset(ret, 0, MAX_THREADS * sizeof *ret);
     FOR_EACH(setting, plan->candidates)
         deepen(ret, aio_from_setting(*setting));
     deepen(ret, aio_from_setting(plan->bulk));
     if (plan->defaults_fit)
         deepen(ret, AIO_DEFAULTS);
+    uint64_t sum = 0;
+    for (size_t t = 0; t < MAX_THREADS; t++)
+        sum += ret[t];
+    return sum;
 }
 
 static uint64_t events_to_measure(const JobSpec *job, const JobPlan *plan) {
-    uint32_t depths[MAX_THREADS];
-    aio_limits_depths(plan, depths);
-    uint64_t events = 0;
-    for (size_t t = 0; t < MAX_THREADS; t++)
-        events += depths[t];
-    return events * count_clients(job);
+    return aio_limits_depths(plan, (uint32_t[MAX_THREADS]){0}) * count_clients(job);
 }
 
 static void keep_within(const JobSpec *job, Ceiling ceiling, JobPlan *plan) {
@@ -77,22 +72,21 @@ static void keep_within(const JobSpec *job, Ceiling ceiling, JobPlan *plan) {
     plan->bulk = setting_from_aio(bulk);
 }
 
-/* More threads than granted cores can look good in a short trial, and be throttled in a long one.
- */
-static int fit_cpus(const PlanInput *input, JobPlan *plan) {
+/* More threads than granted cores can look good in a short trial, and be throttled later. */
+static void fit_cpus(const PlanInput *input, JobPlan *plan) {
     const Host *host = input->host;
-    if (host->granted_cpus >= host->cpus || settings_are_given(input->job))
-        return 0;
+    if (host->granted_cpus >= host->cpus || aio_settings_are_given(input->job))
+        return;
     size_t before = plan->candidates.n;
     Ceiling ceiling = no_ceiling;
     ceiling.threads = MAX(host->granted_cpus / count_clients(input->job), 1);
     keep_within(input->job, ceiling, plan);
-    if (plan->candidates.n == before)
-        return 0;
-    return add_warning(
-        &plan->summary.warnings, "few_cpus",
-        "only %u of the host's %u cores were granted, so no more than %u thread%s tried",
-        host->granted_cpus, host->cpus, ceiling.threads, ceiling.threads == 1 ? " was" : "s were");
+    if (plan->candidates.n < before)
+        must_succeed(add_warning(
+            &plan->summary.warnings, "few_cpus",
+            "only %u of the host's %u cores were granted, so no more than %u thread%s tried",
+            host->granted_cpus, host->cpus, ceiling.threads,
+            ceiling.threads == 1 ? " was" : "s were"));
 }
 
 static int fit_aio_events(const PlanInput *input, JobPlan *plan, Error *error) {
@@ -116,14 +110,14 @@ static int fit_aio_events(const PlanInput *input, JobPlan *plan, Error *error) {
                     (uintmax_t)host->aio_nr, (uintmax_t)host->aio_max_nr);
 
     size_t dropped = before - plan->candidates.n;
-    if (dropped == 0 ||
-        ((double)dropped < UNMISSED_SHARE * (double)before && !settings_are_given(job)))
-        return 0;
-    if (add_warning(&plan->summary.warnings, "aio_limit",
-                    "%zu of %zu settings were left out, as %ju of the host's %ju aio events are "
-                    "in use; raise fs.aio-max-nr to try them",
-                    dropped, before, (uintmax_t)host->aio_nr, (uintmax_t)host->aio_max_nr) < 0)
-        return fail_memory(error);
+    bool is_missed =
+        (double)dropped >= UNMISSED_SHARE * (double)before || aio_settings_are_given(job);
+    if (dropped > 0 && is_missed)
+        must_succeed(add_warning(
+            &plan->summary.warnings, "aio_limit",
+            "%zu of %zu settings were left out, as %ju of the host's %ju aio events are "
+            "in use; raise fs.aio-max-nr to try them",
+            dropped, before, (uintmax_t)host->aio_nr, (uintmax_t)host->aio_max_nr));
     return 0;
 }
 
@@ -146,6 +140,6 @@ int aio_limits_apply(const PlanInput *input, JobPlan *plan, Error *error) {
             return r;
     }
     plan->bulk = setting_from_aio(bulk_setting);
-    must_succeed(fit_cpus(input, plan));
+    fit_cpus(input, plan);
     return fit_aio_events(input, plan, error);
 }

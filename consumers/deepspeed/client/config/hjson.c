@@ -4,35 +4,47 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "proto/json.h"
 
 /* Far more than any config has. They bound the time and the stack that a hostile file takes. */
 enum { MAX_MEMBERS = 10000, MAX_DEPTH = 64 };
 
-/* In place of a member's index, for a value inside an array. */
-#define UNLISTED SIZE_MAX
-
 #define TRIPLE_QUOTE "'''"
 
 typedef struct Parser {
-    Hjson *document;
-    const char *at;
-    unsigned depth;
+    const char *text, *at;
+    unsigned depth, members;
     Error *error;
+    int result;
 } Parser;
 
 static size_t offset(const Parser *p) {
-    return (size_t)(p->at - p->document->text);
+    return (size_t)(p->at - p->text);
 }
 
-static int refuse(const Parser *p, const char *what) {
-    return fail_at(p->error, p->document->text, offset(p), what);
+/* Keeps the first failure and jumps to the end of the text, so that no step needs a check. */
+static void stop(Parser *p, int code, const char *what) {
+    if (p->result == 0) {
+        fail_at(p->error, p->text, offset(p), what);
+        p->result = -code;
+    }
+    p->at += strlen(p->at);
 }
 
-static int exceed_limit(const Parser *p, const char *what) {
-    refuse(p, what);
-    return -E2BIG;
+static bool take(Parser *p, char c) {
+    if (*p->at != c)
+        return false;
+    p->at++;
+    return true;
+}
+
+/* Skips a comment or a string that may have several lines. */
+static void skip_enclosed(Parser *p, const char *opener, const char *closer, const char *unclosed) {
+    const char *end = strstr(p->at + strlen(opener), closer);
+    if (end)
+        p->at = end + strlen(closer);
+    else
+        stop(p, EBADMSG, unclosed);
 }
 
 static bool starts_comment(const char *at) {
@@ -40,19 +52,14 @@ static bool starts_comment(const char *at) {
 }
 
 /* Skips comments too. */
-static int skip_space(Parser *p) {
-    for (;;) {
-        p->at += strspn(p->at, HJSON_SPACE);
-        if (!starts_comment(p->at))
-            return 0;
-        if (!starts_with(p->at, "/*")) {
+static void skip_space(Parser *p) {
+    p->at += strspn(p->at, HJSON_SPACE);
+    while (starts_comment(p->at)) {
+        if (starts_with(p->at, "/*"))
+            skip_enclosed(p, "/*", "*/", "this comment never ends");
+        else
             p->at += strcspn(p->at, "\r\n");
-            continue;
-        }
-        const char *end = strstr(p->at + 2, "*/");
-        if (!end)
-            return refuse(p, "this comment never ends");
-        p->at = end + 2;
+        p->at += strspn(p->at, HJSON_SPACE);
     }
 }
 
@@ -63,34 +70,20 @@ static bool is_escape(const char *at) {
     return *at && strchr("\"'\\/bfnrt", *at);
 }
 
-static int skip_quoted(Parser *p) {
-    const char quote = *p->at;
+static void skip_quoted(Parser *p) {
     const char *c = p->at + 1;
-    for (; *c != quote; c++) {
-        if ((unsigned char)*c < ' ')
-            return refuse(p, "this string never ends, or holds a control character");
-        if (*c != '\\')
-            continue;
-        c++;
-        if (!is_escape(c))
-            return refuse(p, "this string has an unknown escape");
-    }
-    p->at = c + 1;
-    return 0;
-}
-
-static int skip_triple_quoted(Parser *p) {
-    const char *end = strstr(p->at + strlen(TRIPLE_QUOTE), TRIPLE_QUOTE);
-    if (!end)
-        return refuse(p, "this string never ends");
-    p->at = end + strlen(TRIPLE_QUOTE);
-    return 0;
+    while (*c != *p->at && (unsigned char)*c >= ' ' && (*c != '\\' || is_escape(c + 1)))
+        c += *c == '\\' ? 2 : 1;
+    if (*c == *p->at)
+        p->at = c + 1;
+    else if (*c == '\\')
+        stop(p, EBADMSG, "this string has an unknown escape");
+    else
+        stop(p, EBADMSG, "this string never ends, or holds a control character");
 }
 
 /* json-c undoes the escapes. It knows neither single quotes nor \', so those are rewritten. */
-static bool unquote(const char *at, size_t length, char ret[PATH_MAX]) {
-    if (length >= PATH_MAX)
-        return false;
+static char *unquote(const char *at, size_t length) {
     char json[2 * PATH_MAX] = "\"";
     size_t used = 1;
     for (const char *c = at + 1; c < at + length - 1; c++) {
@@ -103,10 +96,21 @@ static bool unquote(const char *at, size_t length, char ret[PATH_MAX]) {
     }
     json[used] = '"';
     AUTO_JSON json_object *string = json_tokener_parse(json);
-    if (!string)
-        return false;
-    text_copy(ret, PATH_MAX, json_object_get_string(string));
-    return true;
+    return string ? must(strdup(json_object_get_string(string))) : NULL;
+}
+
+/* The key or the string that was just skipped, from `start` on. NULL if it is too long. */
+static char *copy_string(const Parser *p, const char *start) {
+    size_t length = (size_t)(p->at - start);
+    if (p->result < 0 || length >= PATH_MAX)
+        return NULL;
+    if (*start != '"' && *start != '\'')
+        return must(strndup(start, length));
+    if (!starts_with(start, TRIPLE_QUOTE))
+        return unquote(start, length);
+    /* No value that we read has several lines, so their indentation does not matter. */
+    size_t quote = strlen(TRIPLE_QUOTE);
+    return text_trim(must(strndup(start + quote, less_by(length, 2 * quote))));
 }
 
 static const char *skip_digits(const char *c) {
@@ -127,249 +131,184 @@ static const char *skip_number(const char *at) {
     return isdigit((unsigned char)*exponent) ? skip_digits(exponent) : c;
 }
 
-static bool ends_value(const char *at) {
-    at += strspn(at, " \t");
-    return !*at || strchr(",}]\r\n", *at) || starts_comment(at);
+/* Moves to `end`, if a value may end there. */
+static bool take_until(Parser *p, const char *end) {
+    const char *next = end + strspn(end, " \t");
+    if (end == p->at || (*next && !strchr(",}]\r\n", *next) && !starts_comment(next)))
+        return false;
+    p->at = end;
+    return true;
+}
+
+static bool take_keyword(Parser *p, const char *word) {
+    return starts_with(p->at, word) && take_until(p, p->at + strlen(word));
 }
 
 /* A keyword or a number, if nothing else follows it. Otherwise a string. */
 static HjsonKind skip_unquoted(Parser *p) {
-    static const struct {
-        const char *word;
-        HjsonKind kind;
-    } keywords[] = {{.word = "true", .kind = HJSON_BOOLEAN},
-                    {.word = "false", .kind = HJSON_BOOLEAN},
-                    {.word = "null", .kind = HJSON_NULL}};
-    for (size_t i = 0; i < LENGTH(keywords); i++) {
-        size_t length = strlen(keywords[i].word);
-        if (starts_with(p->at, keywords[i].word) && ends_value(p->at + length)) {
-            p->at += length;
-            return keywords[i].kind;
-        }
-    }
-    const char *end = skip_number(p->at);
-    if (end > p->at && ends_value(end)) {
-        p->at = end;
+    if (take_keyword(p, "true") || take_keyword(p, "false"))
+        return HJSON_BOOLEAN;
+    if (take_keyword(p, "null"))
+        return HJSON_NULL;
+    if (take_until(p, skip_number(p->at)))
         return HJSON_NUMBER;
-    }
     p->at += strcspn(p->at, "\r\n");
     while (strchr(HJSON_SPACE, p->at[-1]))
         p->at--;
     return HJSON_BARE_STRING;
 }
 
-static int read_key(Parser *p, char ret[PATH_MAX]) {
+static char *read_key(Parser *p) {
     const char *start = p->at;
-    if (!*start)
-        return refuse(p, "expected a closing }");
-    if (*start == '"' || *start == '\'') {
-        int r = skip_quoted(p);
-        if (r < 0)
-            return r;
-        if (!unquote(start, (size_t)(p->at - start), ret))
-            return exceed_limit(p, "this key is too long");
+    if (*start == '"' || *start == '\'')
+        skip_quoted(p);
+    else
+        p->at += strcspn(start, HJSON_SPACE ":{}[],");
+    if (p->at == start)
+        stop(p, EBADMSG, *start ? "expected a key" : "expected a closing }");
+    char *key = copy_string(p, start);
+    if (!key)
+        stop(p, E2BIG, "this key is too long");
+    return key;
+}
+
+/* Skips the optional comma after a value, and the space around it. Returns its offset, or 0. */
+static size_t skip_separator(Parser *p) {
+    skip_space(p);
+    size_t at = offset(p);
+    if (!take(p, ','))
         return 0;
+    skip_space(p);
+    return at;
+}
+
+static void parse_value(Parser *p, Member *member);
+
+static Member *parse_member(Parser *p, Member *object) {
+    Member *member = must(malloc(sizeof *member));
+    *member = (Member){.parent = object, .text = p->text, .key_at = offset(p)};
+    member->key = read_key(p);
+    skip_space(p);
+    if (!take(p, ':'))
+        stop(p, EBADMSG, "expected a colon after the key");
+    skip_space(p);
+    if (member->key && hjson_find(object, member->key)) {
+        p->at = p->text + member->key_at;
+        stop(p, EBADMSG, "this key comes twice");
     }
-    size_t length = strcspn(start, HJSON_SPACE ":{}[],");
-    if (length == 0)
-        return refuse(p, "expected a key");
-    if (length >= PATH_MAX)
-        return exceed_limit(p, "this key is too long");
-    text_copy(ret, length + 1, start);
-    p->at += length;
-    return 0;
+    p->members++;
+    if (p->members == MAX_MEMBERS)
+        stop(p, E2BIG, "there are more keys than the limit of 10,000");
+
+    parse_value(p, member);
+    if (hjson_is_string(member->kind))
+        member->string = copy_string(p, p->text + member->at);
+    member->comma_at = skip_separator(p);
+    return member;
 }
-
-static int skip_colon(Parser *p) {
-    int r = skip_space(p);
-    if (r < 0)
-        return r;
-    if (*p->at != ':')
-        return refuse(p, "expected a colon after the key");
-    p->at++;
-    return skip_space(p);
-}
-
-/* Reads a key and its colon, and lists the member unless its parent is unlisted. */
-static int begin_member(Parser *p, size_t parent, size_t *ret_index) {
-    Hjson *document = p->document;
-    char key[PATH_MAX];
-    size_t key_at = offset(p);
-    int r = read_key(p, key);
-    if (r == 0)
-        r = skip_colon(p);
-    if (r < 0 || parent == UNLISTED)
-        return r;
-
-    if (hjson_find(document, &document->members.items[parent], key))
-        return fail_at(p->error, document->text, key_at, "this key comes twice");
-    if (document->members.n == MAX_MEMBERS)
-        return exceed_limit(p, "there are more keys than the limit of 10,000");
-    Member *member = LIST_ADD(document->members);
-    *member = (Member){.key = must(strdup(key)), .parent = parent, .key_at = key_at};
-    *ret_index = document->members.n - 1;
-    return 0;
-}
-
-/* Skips the optional comma after a value, and the space around it. */
-static int skip_separator(Parser *p, size_t index) {
-    int r = skip_space(p);
-    if (r < 0 || *p->at != ',')
-        return r;
-    if (index != UNLISTED)
-        p->document->members.items[index].comma_at = offset(p);
-    p->at++;
-    return skip_space(p);
-}
-
-static int parse_value(Parser *p, size_t index, HjsonKind *ret_kind);
 
 /* Stops at `closer`, which is NUL for a root without braces. */
-static int parse_members(Parser *p, size_t object, char closer) {
-    int r = skip_space(p);
-    while (r == 0 && *p->at != closer) {
-        size_t index = UNLISTED;
-        r = begin_member(p, object, &index);
-        if (r == 0)
-            r = parse_value(p, index, &(HjsonKind){0});
-        if (r == 0)
-            r = skip_separator(p, index);
-    }
-    return r;
+static void parse_members(Parser *p, Member *object, char closer) {
+    for (Member **last = &object->first; p->result == 0 && *p->at != closer; last = &(*last)->next)
+        *last = parse_member(p, object);
 }
 
-static int parse_items(Parser *p, size_t array) {
-    int r = skip_space(p);
-    while (r == 0 && *p->at != ']') {
-        HjsonKind kind;
-        r = parse_value(p, UNLISTED, &kind);
-        if (r < 0)
-            return r;
-        if (array != UNLISTED && !hjson_is_string(kind))
-            p->document->members.items[array].has_other_items = true;
-        r = skip_separator(p, UNLISTED);
+static void parse_items(Parser *p, Member *array) {
+    while (p->result == 0 && *p->at != ']') {
+        Member item = {0};
+        parse_value(p, &item);
+        hjson_free(item.first);
+        array->has_other_items |= !hjson_is_string(item.kind);
+        skip_separator(p);
     }
-    return r;
 }
 
-static int parse_container(Parser *p, size_t index, HjsonKind kind) {
+static void parse_container(Parser *p, Member *member) {
+    member->kind = *p->at == '{' ? HJSON_OBJECT : HJSON_ARRAY;
     p->at++;
     if (p->depth == MAX_DEPTH)
-        return exceed_limit(p, "nested deeper than the limit of 64");
+        stop(p, E2BIG, "nested deeper than the limit of 64");
+    skip_space(p);
     p->depth++;
-    int r = kind == HJSON_OBJECT ? parse_members(p, index, '}') : parse_items(p, index);
-    if (r < 0)
-        return r;
+    if (member->kind == HJSON_OBJECT)
+        parse_members(p, member, '}');
+    else
+        parse_items(p, member);
     p->depth--;
-    p->at++;
-    return 0;
+    if (p->result == 0)
+        p->at++;
 }
 
-static int parse_value(Parser *p, size_t index, HjsonKind *ret_kind) {
+static void parse_value(Parser *p, Member *member) {
+    member->at = offset(p);
+    member->kind = HJSON_STRING;
     if (!*p->at || strchr("}],:", *p->at))
-        return refuse(p, "expected a value");
-    size_t at = offset(p);
-    HjsonKind kind = HJSON_STRING;
-    int r = 0;
-    if (*p->at == '{' || *p->at == '[') {
-        kind = *p->at == '{' ? HJSON_OBJECT : HJSON_ARRAY;
-        r = parse_container(p, index, kind);
-    } else if (starts_with(p->at, TRIPLE_QUOTE)) {
-        r = skip_triple_quoted(p);
-    } else if (*p->at == '"' || *p->at == '\'') {
-        r = skip_quoted(p);
-    } else {
-        kind = skip_unquoted(p);
-    }
-    if (r < 0)
-        return r;
-    if (index != UNLISTED) {
-        Member *member = &p->document->members.items[index];
-        member->kind = kind;
-        member->at = at;
-        member->end = offset(p);
-    }
-    *ret_kind = kind;
-    return 0;
+        stop(p, EBADMSG, "expected a value");
+    else if (*p->at == '{' || *p->at == '[')
+        parse_container(p, member);
+    else if (starts_with(p->at, TRIPLE_QUOTE))
+        skip_enclosed(p, TRIPLE_QUOTE, TRIPLE_QUOTE, "this string never ends");
+    else if (*p->at == '"' || *p->at == '\'')
+        skip_quoted(p);
+    else
+        member->kind = skip_unquoted(p);
+    member->end = offset(p);
 }
 
-static int parse_root(Parser *p) {
-    int r = skip_space(p);
-    if (r < 0)
-        return r;
-    if (!*p->at)
-        return refuse(p, "it is empty");
-    if (*p->at != '{') {
-        p->document->members.items[0].end = strlen(p->document->text);
-        return parse_members(p, 0, '\0');
-    }
-    r = parse_value(p, 0, &(HjsonKind){0});
-    if (r == 0)
-        r = skip_space(p);
-    if (r == 0 && *p->at)
-        return refuse(p, "there is more after the closing }");
-    return r;
+int hjson_parse(const char *text, Member **ret, Error *error) {
+    Parser p = {.text = text, .at = text, .error = error};
+    Member *root = must(malloc(sizeof *root));
+    *root = (Member){.kind = HJSON_OBJECT, .text = text, .end = strlen(text)};
+    skip_space(&p);
+    if (!*p.at)
+        stop(&p, EBADMSG, "it is empty");
+    else if (*p.at == '{')
+        parse_value(&p, root);
+    else
+        parse_members(&p, root, '\0');
+    skip_space(&p);
+    if (*p.at)
+        stop(&p, EBADMSG, "there is more after the closing }");
+
+    if (p.result < 0)
+        hjson_free(root);
+    else
+        *ret = root;
+    return p.result;
 }
 
-int hjson_parse(const char *text, Hjson *ret, Error *error) {
-    CLEANUP(hjson_done) Hjson document = {.text = text};
-    LIST_ADD(document.members);
-    int r = parse_root(&(Parser){.document = &document, .at = text, .error = error});
-    if (r < 0)
-        return r;
-    *ret = document;
-    document = (Hjson){0};
-    return 0;
-}
-
-void hjson_done(Hjson *document) {
-    FOR_EACH(member, document->members)
+void hjson_free(Member *member) {
+    while (member) {
+        Member *next = member->next;
+        hjson_free(member->first);
         free(member->key);
-    free(document->members.items);
-    *document = (Hjson){0};
+        free(member->string);
+        free(member);
+        member = next;
+    }
 }
 
-const Member *hjson_next(const Hjson *document, const Member *object, const Member *after) {
-    if (!object)
-        return NULL;
-    const Member *end = document->members.items + document->members.n;
-    for (const Member *member = (after ? after : object) + 1; member < end; member++)
-        if (hjson_parent(document, member) == object)
-            return member;
-    return NULL;
-}
-
-const Member *hjson_find(const Hjson *document, const Member *object, const char *key) {
-    FOR_EACH_MEMBER(member, document, object)
+const Member *hjson_find(const Member *object, const char *key) {
+    FOR_EACH_MEMBER(member, object)
         if (streq(member->key, key))
             return member;
     return NULL;
 }
 
-size_t hjson_line(const Hjson *document, const Member *member) {
-    return text_position(document->text, member->key_at).line;
+bool hjson_contains(const Member *object, const Member *member) {
+    return member->parent && (member->parent == object || hjson_contains(object, member->parent));
 }
 
-bool hjson_string(const Hjson *document, const Member *member, char ret[PATH_MAX]) {
-    if (!member || !hjson_is_string(member->kind) || member->end - member->at >= PATH_MAX)
-        return false;
-    const char *at = document->text + member->at;
-    size_t length = member->end - member->at;
-    if (member->kind == HJSON_BARE_STRING) {
-        text_copy(ret, length + 1, at);
-        return true;
-    }
-    if (!starts_with(at, TRIPLE_QUOTE))
-        return unquote(at, length, ret);
-    /* No value that we read has several lines, so their indentation does not matter. */
-    text_copy(ret, length - 2 * strlen(TRIPLE_QUOTE) + 1, at + strlen(TRIPLE_QUOTE));
-    text_trim(ret);
-    return true;
+const Member *hjson_walk(const Member *top, const Member *member) {
+    return member->first ?: hjson_skip(top, member);
 }
 
-bool hjson_number(const Hjson *document, const Member *member, double *ret) {
-    if (!member || member->kind != HJSON_NUMBER)
-        return false;
-    const char *at = document->text + member->at;
-    return scan_real(&at, ret) == 0;
+const Member *hjson_skip(const Member *top, const Member *member) {
+    if (member == top)
+        return NULL;
+    return member->next ?: hjson_skip(top, member->parent);
+}
+
+size_t hjson_line(const Member *member) {
+    return text_position(member->text, member->key_at).line;
 }

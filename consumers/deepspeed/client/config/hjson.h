@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/list.h"
+#include "base/files.h"
 
 #define HJSON_SPACE " \t\r\n"
 
@@ -17,65 +17,45 @@ typedef enum HjsonKind {
     HJSON_NULL
 } HjsonKind;
 
-/* Offsets count from the start of the text. */
+/* A key and its value. The root has no key and no parent, and an array's items are not kept. */
 typedef struct Member {
+    struct Member *parent, *first, *next;
     char *key;
-    size_t parent; /* An index. Member 0 is the root, and its own parent. */
     HjsonKind kind;
-    size_t key_at;
-    size_t at, end;       /* Of the value. A root without braces spans the whole text. */
-    size_t comma_at;      /* Of the comma that follows it, or 0. */
+    char *string;         /* A string's value, if it is shorter than PATH_MAX. */
     bool has_other_items; /* An array that holds something other than strings. */
-} Member;
 
-/* Members come in the order of the text. Those inside arrays are not listed. */
-typedef struct Hjson {
-    const char *text;
-    LIST(Member) members;
-} Hjson;
+    const char *text; /* The whole document, which the offsets count from. */
+    size_t key_at;
+    size_t at, end;  /* Of the value. A root without braces spans the whole text. */
+    size_t comma_at; /* Of the comma that follows it, or 0. */
+} Member;
 
 /* Borrows the text. Fails with -EBADMSG for what is not Hjson, and with -E2BIG past a limit of
  * ours. The message names the line and column. */
-int hjson_parse(const char *text, Hjson *ret, Error *error);
-void hjson_done(Hjson *document);
+int hjson_parse(const char *text, Member **ret, Error *error);
+void hjson_free(Member *member);
 
-static inline const Member *hjson_root(const Hjson *document) {
-    return document->members.items;
-}
-
-static inline const Member *hjson_parent(const Hjson *document, const Member *member) {
-    return &document->members.items[member->parent];
-}
-
-/* The member of `object` that follows `after`, or with NULL the first. `object` may be NULL. */
-const Member *hjson_next(const Hjson *document, const Member *object, const Member *after);
-
-#define FOR_EACH_MEMBER(member, document, object)                                 \
-    for (const Member *member = hjson_next((document), (object), NULL); (member); \
-         (member) = hjson_next((document), (object), (member)))
-
-/* NULL if `object` is NULL or has no such member. */
-const Member *hjson_find(const Hjson *document, const Member *object, const char *key);
-
+/* In these three, `object` may be NULL. */
+#define FOR_EACH_MEMBER(member, object)                                      \
+    for (const Member *member = (object) ? (object)->first : NULL; (member); \
+         (member) = (member)->next)
+const Member *hjson_find(const Member *object, const char *key);
 /* Whether `member` lies inside `object`, at any depth. */
-static inline bool hjson_contains(const Member *object, const Member *member) {
-    return object && member > object && member->at < object->end;
-}
+bool hjson_contains(const Member *object, const Member *member);
+
+/* The member inside `top` that comes next in the text: at any depth, or past this one's own. */
+const Member *hjson_walk(const Member *top, const Member *member);
+const Member *hjson_skip(const Member *top, const Member *member);
 
 static inline bool hjson_is_string(HjsonKind kind) {
     return kind == HJSON_STRING || kind == HJSON_BARE_STRING;
 }
 
 /* The line of the member's key, counted from 1. */
-size_t hjson_line(const Hjson *document, const Member *member);
+size_t hjson_line(const Member *member);
 
 /* The value as it is written, cut to a length that suits a message. It lives to the end of the
  * enclosing block. */
-#define RAW_TEXT(document, member) \
-    PATH("%.*s", (int)MIN((member)->end - (member)->at, 200), (document)->text + (member)->at)
-
-/* A string's value. False for anything else, and for one that is too long. */
-bool hjson_string(const Hjson *document, const Member *member, char ret[PATH_MAX]);
-
-/* A number's value. False for anything else, and for one that a double cannot hold. */
-bool hjson_number(const Hjson *document, const Member *member, double *ret);
+#define RAW_TEXT(member) \
+    PATH("%.*s", (int)MIN((member)->end - (member)->at, 200), (member)->text + (member)->at)

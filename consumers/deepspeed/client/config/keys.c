@@ -9,98 +9,88 @@ enum { MAX_NAME_LENGTH = 64 };
 /* A name counts as a typo of another if at most one letter in this many differs. */
 enum { LETTERS_PER_TYPO = 3 };
 
-static const char *const devices[] = {"none", "cpu", "nvme", NULL};
-static const char *const select_strategies[] = {"auto", "step", "epoch", NULL};
-
 static const Key parameter_keys[] = {
-    {.name = "device", .type = TYPE_CHOICE, .choices = devices},
-    {.name = "nvme_path", .type = TYPE_TEXT, .nullable = true},
-    {.name = "buffer_count", .type = TYPE_COUNT},
-    {.name = "buffer_size", .type = TYPE_COUNT},
-    {.name = "max_in_cpu", .type = TYPE_COUNT},
-    {.name = "pin_memory", .type = TYPE_BOOLEAN},
+    {"device", TYPE_DEVICE},
+    {"nvme_path", TYPE_TEXT, .nullable = true},
+    {"buffer_count", TYPE_COUNT},
+    {"buffer_size", TYPE_COUNT},
+    {"max_in_cpu", TYPE_COUNT},
+    {"pin_memory", TYPE_BOOLEAN},
     {0},
 };
-static const KeyGroup parameter_section = {.name = "offload_param", .keys = parameter_keys};
 
 static const Key optimizer_keys[] = {
-    {.name = "device", .type = TYPE_CHOICE, .choices = devices},
-    {.name = "nvme_path", .type = TYPE_TEXT, .nullable = true},
-    {.name = "buffer_count", .type = TYPE_COUNT},
-    {.name = "pin_memory", .type = TYPE_BOOLEAN},
-    {.name = "pipeline_read", .type = TYPE_BOOLEAN},
-    {.name = "pipeline_write", .type = TYPE_BOOLEAN},
-    {.name = "fast_init", .type = TYPE_BOOLEAN},
-    {.name = "ratio", .type = TYPE_SHARE},
-    {.name = "super_offload", .type = TYPE_BOOLEAN},
-    {.name = "cpuadam_cores_perc", .type = TYPE_SHARE},
+    {"device", TYPE_DEVICE},
+    {"nvme_path", TYPE_TEXT, .nullable = true},
+    {"buffer_count", TYPE_COUNT},
+    {"pin_memory", TYPE_BOOLEAN},
+    {"pipeline_read", TYPE_BOOLEAN},
+    {"pipeline_write", TYPE_BOOLEAN},
+    {"fast_init", TYPE_BOOLEAN},
+    {"ratio", TYPE_SHARE},
+    {"super_offload", TYPE_BOOLEAN},
+    {"cpuadam_cores_perc", TYPE_SHARE},
     {0},
 };
-static const KeyGroup optimizer_section = {.name = "offload_optimizer", .keys = optimizer_keys};
 
 static const Key zenflow_keys[] = {
-    {.name = "topk_ratio", .type = TYPE_SHARE},
-    {.name = "select_strategy", .type = TYPE_CHOICE, .choices = select_strategies},
-    {.name = "select_interval", .type = TYPE_INTERVAL},
-    {.name = "update_interval", .type = TYPE_INTERVAL},
-    {.name = "overlap_step", .type = TYPE_BOOLEAN},
-    {.name = "offload", .type = TYPE_BOOLEAN},
-    {.name = "auto_ratio", .type = TYPE_SHARE},
-    {.name = "full_warm_up_rounds", .type = TYPE_INTEGER},
-    {.name = "pt_reserved_cores_perc", .type = TYPE_SHARE},
-    {.name = "steps_per_epoch", .type = TYPE_INTEGER, .nullable = true},
+    {"topk_ratio", TYPE_SHARE},
+    {"select_strategy", TYPE_STRATEGY},
+    {"select_interval", TYPE_INTERVAL},
+    {"update_interval", TYPE_INTERVAL},
+    {"overlap_step", TYPE_BOOLEAN},
+    {"offload", TYPE_BOOLEAN},
+    {"auto_ratio", TYPE_SHARE},
+    {"full_warm_up_rounds", TYPE_INTEGER},
+    {"pt_reserved_cores_perc", TYPE_SHARE},
+    {"steps_per_epoch", TYPE_INTEGER, .nullable = true},
     {0},
 };
-static const KeyGroup zenflow_section = {.name = "zenflow", .keys = zenflow_keys};
 
 static const Key leaf_module_keys[] = {
-    {.name = "classes", .type = TYPE_TEXTS},
-    {.name = "names", .type = TYPE_TEXTS},
-    {.name = "name_suffixes", .type = TYPE_TEXTS},
+    {"classes", TYPE_TEXTS},
+    {"names", TYPE_TEXTS},
+    {"name_suffixes", TYPE_TEXTS},
     {0},
 };
-static const KeyGroup leaf_module_section = {.name = "leaf_module", .keys = leaf_module_keys};
 
 #define STAGE3_KEY(key, key_type) \
     { .name = "stage3_" key, .type = (key_type), .alias = (key) }
 
 static const Key zero_keys[] = {
-    {.name = "stage", .type = TYPE_STAGE},
-    {.name = "offload_param", .type = TYPE_OBJECT, .nullable = true, .section = &parameter_section},
-    {.name = "offload_optimizer",
-     .type = TYPE_OBJECT,
-     .nullable = true,
-     .section = &optimizer_section},
-    {.name = "zenflow", .type = TYPE_OBJECT, .nullable = true, .section = &zenflow_section},
-    {.name = "leaf_module", .type = TYPE_OBJECT, .nullable = true, .section = &leaf_module_section},
-    {.name = "zeropp_loco_param", .type = TYPE_OBJECT, .nullable = true},
+    {"stage", TYPE_STAGE},
+    {"offload_param", TYPE_OBJECT, .nullable = true, .keys = parameter_keys},
+    {"offload_optimizer", TYPE_OBJECT, .nullable = true, .keys = optimizer_keys},
+    {"zenflow", TYPE_OBJECT, .nullable = true, .keys = zenflow_keys},
+    {"leaf_module", TYPE_OBJECT, .nullable = true, .keys = leaf_module_keys},
+    {"zeropp_loco_param", TYPE_OBJECT, .nullable = true},
 
-    {.name = "allgather_bucket_size", .type = TYPE_COUNT},
-    {.name = "mics_shard_size", .type = TYPE_INTEGER},
-    {.name = "reduce_bucket_size", .type = TYPE_COUNT},
-    {.name = "sub_group_size", .type = TYPE_COUNT},
-    {.name = "zero_hpz_partition_size", .type = TYPE_COUNT},
+    {"allgather_bucket_size", TYPE_COUNT},
+    {"mics_shard_size", TYPE_INTEGER},
+    {"reduce_bucket_size", TYPE_COUNT},
+    {"sub_group_size", TYPE_COUNT},
+    {"zero_hpz_partition_size", TYPE_COUNT},
 
-    {.name = "allgather_partitions", .type = TYPE_BOOLEAN},
-    {.name = "contiguous_gradients", .type = TYPE_BOOLEAN},
-    {.name = "elastic_checkpoint", .type = TYPE_BOOLEAN},
-    {.name = "enable_sanity_checks", .type = TYPE_BOOLEAN},
-    {.name = "ignore_unused_parameters", .type = TYPE_BOOLEAN},
-    {.name = "legacy_stage1", .type = TYPE_BOOLEAN},
-    {.name = "load_from_fp32_weights", .type = TYPE_BOOLEAN},
-    {.name = "log_trace_cache_warnings", .type = TYPE_BOOLEAN},
-    {.name = "memory_efficient_linear", .type = TYPE_BOOLEAN},
-    {.name = "mics_hierarchical_params_gather", .type = TYPE_BOOLEAN},
-    {.name = "overlap_comm", .type = TYPE_BOOLEAN, .nullable = true},
-    {.name = "override_module_apply", .type = TYPE_BOOLEAN},
-    {.name = "pipeline_loading_checkpoint", .type = TYPE_BOOLEAN},
-    {.name = "reduce_scatter", .type = TYPE_BOOLEAN},
-    {.name = "round_robin_gradients", .type = TYPE_BOOLEAN},
-    {.name = "save_muon_momentum_buffer_in_memory", .type = TYPE_BOOLEAN},
-    {.name = "use_multi_rank_bucket_allreduce", .type = TYPE_BOOLEAN},
-    {.name = "zero_quantized_gradients", .type = TYPE_BOOLEAN},
-    {.name = "zero_quantized_nontrainable_weights", .type = TYPE_BOOLEAN},
-    {.name = "zero_quantized_weights", .type = TYPE_BOOLEAN},
+    {"allgather_partitions", TYPE_BOOLEAN},
+    {"contiguous_gradients", TYPE_BOOLEAN},
+    {"elastic_checkpoint", TYPE_BOOLEAN},
+    {"enable_sanity_checks", TYPE_BOOLEAN},
+    {"ignore_unused_parameters", TYPE_BOOLEAN},
+    {"legacy_stage1", TYPE_BOOLEAN},
+    {"load_from_fp32_weights", TYPE_BOOLEAN},
+    {"log_trace_cache_warnings", TYPE_BOOLEAN},
+    {"memory_efficient_linear", TYPE_BOOLEAN},
+    {"mics_hierarchical_params_gather", TYPE_BOOLEAN},
+    {"overlap_comm", TYPE_BOOLEAN, .nullable = true},
+    {"override_module_apply", TYPE_BOOLEAN},
+    {"pipeline_loading_checkpoint", TYPE_BOOLEAN},
+    {"reduce_scatter", TYPE_BOOLEAN},
+    {"round_robin_gradients", TYPE_BOOLEAN},
+    {"save_muon_momentum_buffer_in_memory", TYPE_BOOLEAN},
+    {"use_multi_rank_bucket_allreduce", TYPE_BOOLEAN},
+    {"zero_quantized_gradients", TYPE_BOOLEAN},
+    {"zero_quantized_nontrainable_weights", TYPE_BOOLEAN},
+    {"zero_quantized_weights", TYPE_BOOLEAN},
 
     STAGE3_KEY("allgather_sequential", TYPE_BOOLEAN),
     STAGE3_KEY("gather_16bit_weights_on_model_save", TYPE_BOOLEAN),
@@ -112,61 +102,52 @@ static const Key zero_keys[] = {
     STAGE3_KEY("prefetch_bucket_size", TYPE_COUNT),
     STAGE3_KEY("use_all_reduce_for_fetch_params", TYPE_BOOLEAN),
 
-    {.name = "cpu_offload",
-     .type = TYPE_BOOLEAN,
-     .nullable = true,
-     .replaced_by = "offload_optimizer"},
-    {.name = "cpu_offload_param",
-     .type = TYPE_BOOLEAN,
-     .nullable = true,
-     .replaced_by = "offload_param"},
-    {.name = "cpu_offload_use_pin_memory", .type = TYPE_BOOLEAN, .nullable = true},
-    {.name = "stage3_gather_fp16_weights_on_model_save",
-     .type = TYPE_BOOLEAN,
+    {"cpu_offload", TYPE_BOOLEAN, .nullable = true, .replaced_by = "offload_optimizer"},
+    {"cpu_offload_param", TYPE_BOOLEAN, .nullable = true, .replaced_by = "offload_param"},
+    {"cpu_offload_use_pin_memory", TYPE_BOOLEAN, .nullable = true},
+    {"stage3_gather_fp16_weights_on_model_save", TYPE_BOOLEAN,
      .replaced_by = "stage3_gather_16bit_weights_on_model_save"},
     {0},
 };
-const KeyGroup zero_section = {.name = "zero_optimization", .keys = zero_keys};
+const Key zero_section = {"zero_optimization", TYPE_OBJECT, .keys = zero_keys};
 
 static const Key bf16_keys[] = {
-    {.name = "enabled", .type = TYPE_BOOLEAN},
-    {.name = "immediate_grad_update", .type = TYPE_BOOLEAN},
-    {.name = "check_grad_overflow", .type = TYPE_BOOLEAN},
-    {.name = "bf16_master_weights_and_grads", .type = TYPE_BOOLEAN},
-    {.name = "bf16_optimizer_states", .type = TYPE_BOOLEAN},
+    {"enabled", TYPE_BOOLEAN},
+    {"immediate_grad_update", TYPE_BOOLEAN},
+    {"check_grad_overflow", TYPE_BOOLEAN},
+    {"bf16_master_weights_and_grads", TYPE_BOOLEAN},
+    {"bf16_optimizer_states", TYPE_BOOLEAN},
     {0},
 };
-const KeyGroup bf16_section = {.name = "bf16", .keys = bf16_keys};
+const Key bf16_section = {"bf16", TYPE_OBJECT, .keys = bf16_keys};
 
 static const Key fp16_keys[] = {
-    {.name = "enabled", .type = TYPE_BOOLEAN},
-    {.name = "auto_cast", .type = TYPE_BOOLEAN},
-    {.name = "loss_scale", .type = TYPE_SCALE},
-    {.name = "initial_scale_power", .type = TYPE_INTEGER},
-    {.name = "loss_scale_window", .type = TYPE_INTEGER},
-    {.name = "hysteresis", .type = TYPE_INTEGER},
-    {.name = "consecutive_hysteresis", .type = TYPE_BOOLEAN},
-    {.name = "min_loss_scale", .type = TYPE_INTEGER},
-    {.name = "fp16_master_weights_and_grads", .type = TYPE_BOOLEAN},
+    {"enabled", TYPE_BOOLEAN},
+    {"auto_cast", TYPE_BOOLEAN},
+    {"loss_scale", TYPE_SCALE},
+    {"initial_scale_power", TYPE_INTEGER},
+    {"loss_scale_window", TYPE_INTEGER},
+    {"hysteresis", TYPE_INTEGER},
+    {"consecutive_hysteresis", TYPE_BOOLEAN},
+    {"min_loss_scale", TYPE_INTEGER},
+    {"fp16_master_weights_and_grads", TYPE_BOOLEAN},
     {0},
 };
-const KeyGroup fp16_section = {.name = "fp16", .keys = fp16_keys};
+const Key fp16_section = {"fp16", TYPE_OBJECT, .keys = fp16_keys};
 
-const Key *section_find(const KeyGroup *section, const char *name) {
-    /* Every section's constructor takes this as an argument of its own. */
-    static const Key strict = {.name = "strict", .type = TYPE_UNCHECKED};
-    for (const Key *key = section->keys; key->name; key++)
+const Key *keys_find(const Key *keys, const char *name) {
+    for (const Key *key = keys; key->name; key++)
         if (streq(key->name, name) || (key->alias && streq(key->alias, name)))
             return key;
-    return streq(name, strict.name) ? &strict : NULL;
+    return NULL;
 }
 
-const KeyGroup *section_with_key(const char *name) {
-    if (section_find(&zero_section, name))
-        return &zero_section;
+const char *keys_home(const char *name) {
+    if (keys_find(zero_keys, name))
+        return zero_section.name;
     for (const Key *key = zero_keys; key->name; key++)
-        if (key->section && section_find(key->section, name))
-            return key->section;
+        if (key->keys && keys_find(key->keys, name))
+            return key->name;
     return NULL;
 }
 
@@ -190,24 +171,21 @@ static size_t edit_distance(const char *a, const char *b) {
     return row[b_length];
 }
 
-void suggestion_offer(Suggestion *suggestion, const char *name) {
-    if (strlen(suggestion->typed) >= MAX_NAME_LENGTH)
-        return;
-    size_t distance = edit_distance(suggestion->typed, name);
-    if (distance > howmany(strlen(name), LETTERS_PER_TYPO))
-        return;
-    if (suggestion->name && distance >= suggestion->distance)
-        return;
-    suggestion->name = name;
-    suggestion->distance = distance;
+/* SIZE_MAX if it is too far from the name to be a typo of it. `name` may be NULL. */
+static size_t typo_distance(const char *typed, const char *name) {
+    if (!name || strlen(typed) >= MAX_NAME_LENGTH)
+        return SIZE_MAX;
+    size_t distance = edit_distance(typed, name);
+    return distance <= howmany(strlen(name), LETTERS_PER_TYPO) ? distance : SIZE_MAX;
 }
 
-const char *section_suggest(const KeyGroup *section, const char *typed) {
-    Suggestion suggestion = {.typed = typed};
-    for (const Key *key = section->keys; key->name; key++) {
-        suggestion_offer(&suggestion, key->name);
-        if (key->alias)
-            suggestion_offer(&suggestion, key->alias);
+const char *keys_suggest(const Key *keys, const char *typed) {
+    const char *closest = NULL;
+    for (const Key *key = keys; key->name; key++) {
+        if (typo_distance(typed, key->name) < typo_distance(typed, closest))
+            closest = key->name;
+        if (typo_distance(typed, key->alias) < typo_distance(typed, closest))
+            closest = key->alias;
     }
-    return suggestion.name;
+    return closest;
 }

@@ -1,5 +1,5 @@
-/* The keys that DeepSpeed's validation knows in the sections that bear on offloading. They are
- * those of one release; another may have more or fewer. */
+/* The keys that DeepSpeed knows in the sections that concern offloading. They are those of one
+ * release; another may have more or fewer. */
 #pragma once
 
 #include "base/basics.h"
@@ -16,44 +16,27 @@ typedef enum KeyType {
     TYPE_SCALE,    /* A finite number from 0. */
     TYPE_TEXT,
     TYPE_TEXTS, /* A string, or an array of them. */
-    TYPE_CHOICE,
+    TYPE_DEVICE,
+    TYPE_STRATEGY,
     TYPE_OBJECT,
-    TYPE_UNCHECKED,
 } KeyType;
-
-typedef struct KeyGroup KeyGroup;
 
 typedef struct Key {
     const char *name;
     KeyType type;
     bool nullable;
-    const char *alias;          /* Another name for it. A section may use only one of the two. */
-    const char *replaced_by;    /* For a deprecated key. A section may not have both. */
-    const char *const *choices; /* TYPE_CHOICE, up to a NULL. */
-    const KeyGroup *section;    /* TYPE_OBJECT. NULL if it may hold anything. */
+    const char *alias;       /* Another name for it. A section may use only one of the two. */
+    const char *replaced_by; /* For a deprecated key. A section may not have both. */
+    const struct Key *keys;  /* A section's, up to one without a name. NULL if any will do. */
 } Key;
 
-struct KeyGroup {
-    const char *name;
-    const Key *keys; /* Up to one without a name. */
-};
+extern const Key zero_section, bf16_section, fp16_section;
 
-extern const KeyGroup zero_section, bf16_section, fp16_section;
+/* NULL if the table has no key of this name or alias. */
+const Key *keys_find(const Key *keys, const char *name);
 
-/* NULL if the section has no key of this name or alias. */
-const Key *section_find(const KeyGroup *section, const char *name);
+/* The name that `typed` is a typo of, or NULL. */
+const char *keys_suggest(const Key *keys, const char *typed);
 
-/* The section that has this key: zero_optimization, or one inside it. NULL if none has. */
-const KeyGroup *section_with_key(const char *name);
-
-/* Keeps the name that is closest to a mistyped one. Start with {.typed = ...}. */
-typedef struct Suggestion {
-    const char *typed;
-    const char *name; /* NULL while nothing is close enough to be what was meant. */
-    size_t distance;
-} Suggestion;
-
-void suggestion_offer(Suggestion *suggestion, const char *name);
-
-/* The section's key that `typed` is a typo of, or NULL. */
-const char *section_suggest(const KeyGroup *section, const char *typed);
+/* The name of the section that has this key: zero_optimization, or one inside it. NULL if none. */
+const char *keys_home(const char *name);

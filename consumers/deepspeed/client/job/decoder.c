@@ -1,8 +1,7 @@
-#include "consumers/deepspeed/client/job/decoder.h"
-
+/* The tensors of a decoder, worked out from its dimensions. */
 #include <math.h>
 
-#include "base/text.h"
+#include "consumers/deepspeed/client/job/model.h"
 
 /* Far above any real model's, and small enough that a product of three cannot overflow. */
 enum { MAX_DIMENSION = 1 << 21 };
@@ -151,16 +150,11 @@ static int build(const Shape *shape, ModelSizes *model, Error *error) {
     return b.result;
 }
 
-static const char *first_architecture(json_object *config) {
-    json_object *list = json_object_object_get(config, "architectures");
-    if (!json_object_is_type(list, json_type_array))
-        return NULL;
-    return json_object_get_string(json_object_array_get_idx(list, 0));
-}
-
 static int find_family(json_object *config, const Family **ret, Error *error) {
     const char *type = json_object_get_string(json_object_object_get(config, "model_type"));
-    const char *class = first_architecture(config);
+    json_object *architecture = NULL;
+    json_pointer_get(config, "/architectures/0", &architecture);
+    const char *class = json_object_get_string(architecture);
     if (!type && !class)
         return fail(error, EBADMSG, "it has no model_type, so it is no Hugging Face config.json");
 

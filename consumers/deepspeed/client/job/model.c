@@ -13,45 +13,25 @@ typedef struct Repeat {
 } Repeat;
 
 void model_sizes_done(ModelSizes *model) {
-    free(model->elements);
+    free(model->runs.items);
     *model = (ModelSizes){0};
 }
 
 int model_sizes_add(ModelSizes *model, uint64_t elements, Error *error) {
     if (elements == 0)
         return 0;
-    if (model->n == MAX_TENSORS)
+    if (model->tensors == MAX_TENSORS)
         return fail(error, E2BIG, "the model has more than %d tensors", MAX_TENSORS);
     if (elements > MAX_PARAMETERS - model->total_elements)
         return fail(error, E2BIG, "the model has more than %.0e parameters",
                     (double)MAX_PARAMETERS);
-    if (model->n == model->capacity) {
-        size_t capacity = 2 * model->capacity + 1;
-        uint64_t *grown = must(reallocarray(model->elements, capacity, sizeof *grown));
-        model->elements = grown;
-        model->capacity = capacity;
-    }
-    model->elements[model->n++] = elements;
+    TensorRunList *runs = &model->runs;
+    if (runs->n == 0 || runs->items[runs->n - 1].elements != elements)
+        LIST_ADD(*runs)->elements = elements;
+    runs->items[runs->n - 1].count++;
+    model->tensors++;
     model->total_elements += elements;
     return 0;
-}
-
-void tensor_blocks_clear(TensorBlockList *blocks) {
-    FOR_EACH(block, *blocks)
-        TensorBlock_clear(block);
-    free(blocks->items);
-    *blocks = (TensorBlockList){0};
-}
-
-/* `runs` is zeroed, and has room for a run of each tensor. Returns how many it takes. */
-static size_t find_runs(const ModelSizes *model, TensorRun *runs) {
-    size_t n = 0;
-    for (size_t i = 0; i < model->n; i++) {
-        if (n == 0 || runs[n - 1].elements != model->elements[i])
-            runs[n++].elements = model->elements[i];
-        runs[n - 1].count++;
-    }
-    return n;
 }
 
 static size_t saved_runs(Repeat repeat) {
@@ -74,36 +54,28 @@ static Repeat best_repeat(const TensorRun *runs, size_t n) {
 }
 
 /* Runs that do not repeat join the block before them, if that does not repeat either. */
-static int add_runs(TensorBlockList *blocks, const TensorRun *runs, Repeat repeat) {
+static void add_runs(TensorBlockList *blocks, const TensorRun *runs, Repeat repeat) {
     bool joins = repeat.times == 1 && blocks->n > 0 && blocks->items[blocks->n - 1].repeat == 1;
     TensorBlock *block = joins ? &blocks->items[blocks->n - 1] : LIST_ADD(*blocks);
     block->repeat = (uint32_t)repeat.times;
-    for (size_t i = 0; i < repeat.period; i++) {
+    for (size_t i = 0; i < repeat.period; i++)
         *LIST_ADD(block->runs) = runs[i];
-    }
-    return 0;
 }
 
-int model_sizes_pack(const ModelSizes *model, TensorBlockList *ret, Error *error) {
-    CLEANUP(tensor_blocks_clear) TensorBlockList blocks = {0};
-    AUTO_FREE TensorRun *runs = must(calloc(model->n + 1, sizeof *runs));
-
-    size_t n = find_runs(model, runs);
+int model_sizes_pack(const ModelSizes *model, TensorBlockList *blocks, Error *error) {
     size_t listed = 0;
-    for (size_t at = 0; at < n;) {
-        Repeat repeat = best_repeat(runs + at, n - at);
+    for (size_t at = 0; at < model->runs.n;) {
+        Repeat repeat = best_repeat(model->runs.items + at, model->runs.n - at);
         if (saved_runs(repeat) < LEAST_SAVED_RUNS)
             repeat = (Repeat){.period = 1, .times = 1};
-        must_succeed(add_runs(&blocks, runs + at, repeat));
+        add_runs(blocks, model->runs.items + at, repeat);
         at += repeat.period * repeat.times;
         listed += repeat.period;
-        if (listed > MAX_TENSOR_RUNS || blocks.n > MAX_TENSOR_BLOCKS)
+        if (listed > MAX_TENSOR_RUNS || blocks->n > MAX_TENSOR_BLOCKS)
             return fail(error, E2BIG,
                         "the model's layers are too unlike each other to describe; give "
                         "--parameters %ju instead",
                         (uintmax_t)model->total_elements);
     }
-    *ret = blocks;
-    blocks = (TensorBlockList){0};
     return 0;
 }

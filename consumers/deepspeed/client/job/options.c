@@ -1,15 +1,9 @@
-#include "consumers/deepspeed/client/job/options.h"
-
-#include <math.h>
-
-#include "base/files.h"
-#include "base/text.h"
+/* Reads the options that describe a job. */
 #include "base/units.h"
 #include "client/cli/notice.h"
-#include "consumers/deepspeed/client/config/check.h"
-#include "consumers/deepspeed/client/job/decoder.h"
-#include "consumers/deepspeed/client/job/model_files.h"
-#include "consumers/deepspeed/client/job/offload.h"
+#include "consumers/deepspeed/client/config/aio_section.h"
+#include "consumers/deepspeed/client/job/job.h"
+#include "consumers/deepspeed/client/job/model.h"
 #include "consumers/deepspeed/step/load.h"
 
 #define LEAST_PARAMETERS 1e6
@@ -47,9 +41,8 @@ static double parse_with_suffix(const char *text, const Suffix *suffixes) {
 static int read_limits(const Arguments *arguments, TrainingJob *job, Error *error) {
     uint64_t nodes = 1, max_block = 0;
     int r = option_count(arguments, "nodes", 1, MAX_NODES, &nodes, error);
-    if (r < 0)
-        return r;
-    r = option_size(arguments, "max-block", LEAST_MAX_BLOCK, MOST_MAX_BLOCK, &max_block, error);
+    if (r == 0)
+        r = option_size(arguments, "max-block", LEAST_MAX_BLOCK, MOST_MAX_BLOCK, &max_block, error);
     if (r < 0)
         return r;
     job->nodes = (uint32_t)nodes;
@@ -89,13 +82,10 @@ static int read_model(const Arguments *arguments, ModelSizes *model, TrainingJob
         return r;
     if (count)
         return assume_model(count, model, job, error);
-    r = model_files_read(path, model, error);
-    if (r < 0)
-        return r;
     /* An answer may be exported, so it gets the model's name and not its path. */
     char whole[PATH_MAX];
     TEXT_SET(job->model, path_last_name(realpath(path, whole) ? whole : path));
-    return 0;
+    return model_files_read(path, model, error);
 }
 
 static Aio present_setting(const DsConfig *config) {
@@ -112,12 +102,10 @@ int training_from_config(const Arguments *arguments, const DsConfig *config, con
     CLEANUP(string_list_clear) StringList assumptions = {0};
     ranks = MAX(ranks, 1U);
     int r = read_limits(arguments, &job, error);
-    if (r < 0)
-        return r;
-    r = read_model(arguments, &model, &job, error);
-    if (r < 0)
-        return r;
-    r = model_sizes_pack(&model, &job.tensors, error);
+    if (r == 0)
+        r = read_model(arguments, &model, &job, error);
+    if (r == 0)
+        r = model_sizes_pack(&model, &job.tensors, error);
     if (r < 0)
         return r;
 

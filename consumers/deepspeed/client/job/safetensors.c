@@ -1,11 +1,11 @@
-#include "consumers/deepspeed/client/job/safetensors.h"
-
+/* Reads the headers of safetensors files: a length in 8 bytes, then JSON that gives each tensor's
+ * type and shape. The data that follows is never read, and need not be there. */
 #include <endian.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/memory.h"
-#include "proto/json.h"
+#include "consumers/deepspeed/client/job/model.h"
 
 /* The limit of the safetensors library. */
 enum { MAX_HEADER_BYTES = 100000000 };
@@ -102,12 +102,8 @@ static int add_tensor(Checkpoint *checkpoint, const char *name, json_object *ent
 
     if (checkpoint->tensors.n == MAX_TENSORS)
         return fail(error, EBADMSG, "is past the limit of %d tensors", MAX_TENSORS);
-    AUTO_FREE char *copy = strdup(name);
-    NamedTensor *added = copy ? LIST_APPEND(checkpoint->tensors) : NULL;
-    if (!added)
-        return fail_memory(error);
-    tensor.name = TAKE(copy);
-    *added = tensor;
+    tensor.name = must(strdup(name));
+    *LIST_ADD(checkpoint->tensors) = tensor;
     checkpoint->trained_bytes += (double)bytes;
     return 0;
 }
@@ -127,7 +123,7 @@ int safetensors_parse(const char *text, size_t length, Checkpoint *checkpoint, E
     return 0;
 }
 
-static int read_header(const char *path, Checkpoint *checkpoint, Error *error) {
+int safetensors_read(const char *path, Checkpoint *checkpoint, Error *error) {
     /* Without O_NONBLOCK, opening a pipe would wait for a writer. */
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     struct stat status;
@@ -161,21 +157,6 @@ static int read_header(const char *path, Checkpoint *checkpoint, Error *error) {
     return safetensors_parse(text, length, checkpoint, error);
 }
 
-int safetensors_read(const char *path, Checkpoint *checkpoint, Error *error) {
-    int r = read_header(path, checkpoint, error);
-    if (r < 0)
-        return fail(error, r, "cannot read the model %s: %s", path, error->message);
-    return 0;
-}
-
-/* The index of the first word that is in the name; or with none, of the NULL that ends them. */
-static int first_word_in(const char *name, const char *const *words) {
-    int i = 0;
-    while (words[i] && !strstr(name, words[i]))
-        i++;
-    return i;
-}
-
 /* The length of "model.layers.12." in a name that starts so, or 0 if it has no such number. */
 static size_t layer_prefix_length(const char *name) {
     for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
@@ -188,7 +169,7 @@ static size_t layer_prefix_length(const char *name) {
 
 typedef enum ModelPart { PART_EMBEDDING, PART_LAYERS, PART_FINAL, PART_HEAD } ModelPart;
 
-static ModelPart section_of(const char *name) {
+static ModelPart part_of(const char *name) {
     if (layer_prefix_length(name) > 0)
         return PART_LAYERS;
     if (strstr(name, "head") || strstr(name, "embed_out") || starts_with(name, "output"))
@@ -198,34 +179,25 @@ static ModelPart section_of(const char *name) {
     return PART_FINAL;
 }
 
-/* Compares "layers.9." as less than "layers.10.". */
-static int compare_layers(const char *a, const char *b) {
-    size_t a_length = layer_prefix_length(a), b_length = layer_prefix_length(b);
-    size_t same = 0;
-    while (same < a_length && same < b_length && a[same] == b[same])
-        same++;
-    if (same == a_length && same == b_length)
-        return 0;
-    return strverscmp(a, b);
-}
-
 /* The place of a tensor in its layer, as Llama and its kin declare them. */
 static int place_in_layer(const char *name) {
     static const char *const parts[] = {"q_proj", "qkv_proj", "k_proj", "v_proj", "o_proj",
                                         "attn.",  "gate",     "up_",    "down_",  "mlp",
                                         "moe",    "input_",   NULL};
-    bool is_bias = strstr(name, ".bias");
-    return 2 * first_word_in(name + layer_prefix_length(name), parts) + is_bias;
+    int part = 0;
+    while (parts[part] && !strstr(name + layer_prefix_length(name), parts[part]))
+        part++;
+    return 2 * part + (strstr(name, ".bias") ? 1 : 0);
 }
 
 static int compare_tensors(const void *left, const void *right) {
     const char *a = ((const NamedTensor *)left)->name;
     const char *b = ((const NamedTensor *)right)->name;
-    int order = (int)section_of(a) - (int)section_of(b);
-    if (order == 0)
-        order = compare_layers(a, b);
-    if (order == 0)
+    size_t prefix = layer_prefix_length(a);
+    int order = (int)part_of(a) - (int)part_of(b);
+    if (order == 0 && prefix == layer_prefix_length(b) && strncmp(a, b, prefix) == 0)
         order = place_in_layer(a) - place_in_layer(b);
+    /* This puts "layers.9." before "layers.10.". */
     return order ? order : strverscmp(a, b);
 }
 
@@ -244,8 +216,8 @@ int checkpoint_sizes(Checkpoint *checkpoint, ModelSizes *model, Error *error) {
         if (previous && streq(previous, tensor->name))
             return fail(error, EBADMSG, "two of its files hold the tensor \"%.200s\"", previous);
         previous = tensor->name;
-        /* The token embedding is the largest tensor of its section, and as wide as the model. */
-        if (section_of(tensor->name) == PART_EMBEDDING && tensor->elements > largest) {
+        /* The token embedding is the largest tensor of its part, and as wide as the model. */
+        if (part_of(tensor->name) == PART_EMBEDDING && tensor->elements > largest) {
             largest = tensor->elements;
             model->hidden_size = tensor->last_dimension;
         }

@@ -1,6 +1,6 @@
-#include "consumers/deepspeed/client/config/ranking.h"
+#include "consumers/deepspeed/client/verb/ranking.h"
 
-#include "consumers/deepspeed/client/config/layout.h"
+#include "consumers/deepspeed/client/verb/layout.h"
 
 static const Ratio same_speed = {.ratio = 1, .low = 1, .high = 1};
 

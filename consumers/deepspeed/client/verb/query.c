@@ -1,55 +1,60 @@
-#include "consumers/deepspeed/client/config_query.h"
-
+/* Finds the drive of a config, its answer, and the setting to write. */
 #include <sys/stat.h>
 
-#include "base/files.h"
-#include "base/memory.h"
 #include "client/calls/exports.h"
 #include "client/cli/paths.h"
-#include "consumers/deepspeed/client/config/answer_file.h"
-#include "consumers/deepspeed/client/config/check.h"
-#include "consumers/deepspeed/client/config/commands.h"
-#include "consumers/deepspeed/client/config/layout.h"
-#include "consumers/deepspeed/client/config/ranking.h"
-#include "consumers/deepspeed/client/config/swap_path.h"
-#include "consumers/deepspeed/client/job/options.h"
+#include "consumers/deepspeed/client/config/aio_section.h"
+#include "consumers/deepspeed/client/job/job.h"
+#include "consumers/deepspeed/client/swap_path.h"
+#include "consumers/deepspeed/client/verb/layout.h"
+#include "consumers/deepspeed/client/verb/ranking.h"
+#include "consumers/deepspeed/client/verb/verb.h"
+#include "consumers/deepspeed/step/calls.h"
 #include "model/names.h"
 
 /* More would not fit in a message. */
 enum { MAX_RESULTS_LISTED = 8 };
 
-int config_query_open(Command *command, const char *path, ConfigQuery *query, Error *error) {
-    const Arguments *arguments = &command->arguments;
-    query->command = command;
-    query->path = path;
-    query->from = option_text(arguments, "from");
-    query->from_file = query->from && answer_file_is(query->from);
-    if (query->from && streq(query->from, "-") && streq(path, "-"))
-        return fail(error, EINVAL, "the config and --from cannot both be standard input");
-    if (option_text(arguments, "mount") && !query->from_file)
-        return fail(error, EINVAL, "--mount goes with --from EXPORT.json");
-    if (option_text(arguments, "nodes") && !model_options_given(arguments))
-        return fail(error, EINVAL, "--nodes needs --model or --parameters");
-
-    int r = workload_options_read(arguments, &query->wanted, error);
-    if (r < 0)
-        return r;
-    if (query->wanted.engine && query->wanted.engine != ENGINE_LIBAIO)
-        return fail(error, EINVAL, "DeepSpeed uses libaio, so other engines' results do not apply");
-    query->wanted.engine = ENGINE_LIBAIO;
-    Workload workload = workload_from_options(&query->wanted);
-    if (!workload_has_aio(&workload))
-        return fail(error, EINVAL, "--for %s gives no setting for DeepSpeed", workload.consumer);
-    return ds_config_read(path, &query->config, error);
+static void append_option(char *command, const ConfigQuery *query, const char *name) {
+    const char *value = option_text(&query->command->arguments, name);
+    if (value)
+        text_append(command, PATH_MAX, " --%s%s", name, value[0] ? PATH(" %s", QUOTED(value)) : "");
 }
 
-void config_query_done(ConfigQuery *query) {
-    ds_config_done(&query->config);
-    TrainingJob_clear(&query->job);
-    string_list_clear(&query->places);
+/* A path that starts with a dash would be taken for an option. */
+static void append_path(char *command, const char *path) {
+    text_append(command, PATH_MAX, " %s", QUOTED(path[0] == '-' ? PATH("./%s", path) : path));
 }
 
-int config_query_read_job(ConfigQuery *query, Error *error) {
+static const char *append_shared_options(char *command, const ConfigQuery *query) {
+    for (const Option *option = workload_options; option->name; option++)
+        append_option(command, query, option->name);
+    for (const Option *option = MODEL_OPTIONS; option->name; option++)
+        append_option(command, query, option->name);
+    append_option(command, query, "socket");
+    return command;
+}
+
+const char *merge_command(const ConfigQuery *query, char buffer[PATH_MAX]) {
+    text_copy(buffer, PATH_MAX, "tunectl deepspeed merge");
+    append_path(buffer, query->path);
+    append_option(buffer, query, "from");
+    append_option(buffer, query, "mount");
+    append_option(buffer, query, "keep-layout");
+    append_option(buffer, query, "allow-block-change");
+    return append_shared_options(buffer, query);
+}
+
+const char *sweep_command(const ConfigQuery *query, char buffer[PATH_MAX]) {
+    text_copy(buffer, PATH_MAX, "tunectl sweep");
+    FOR_EACH(place, query->places)
+        append_path(buffer, *place);
+    if (model_options_given(&query->command->arguments))
+        text_append(buffer, PATH_MAX, " --ds-config %s", QUOTED(query->path));
+    return append_shared_options(buffer, query);
+}
+
+int query_read_job(ConfigQuery *query, Error *error) {
     const Arguments *arguments = &query->command->arguments;
     if (!model_options_given(arguments))
         return 0;
@@ -87,35 +92,24 @@ static int check_registered(Command *command, const SwapPath *path, Error *error
                 nearest->path, nearest->message ? nearest->message : "missing");
 }
 
-static int add_place(ConfigQuery *query, const char *nvme_path, Error *error) {
-    SwapPath path;
-    int r = swap_path_resolve(nvme_path, &path, error);
-    if (r == 0)
-        r = check_registered(query->command, &path, error);
-    if (r == 0)
-        r = swap_path_check_mounted(&path, error);
-    if (r < 0 || string_list_has(&query->places, path.directory))
-        return r;
-    strings_add(&query->places, path.directory);
-    return 0;
-}
-
-int config_query_locate(ConfigQuery *query, Error *error) {
-    if (query->from_file)
-        return 0;
-    if (query->from)
-        return string_list_add(&query->places, query->from) < 0 ? fail_memory(error) : 0;
-
+static int find_places(ConfigQuery *query, Error *error) {
     CLEANUP(string_list_clear) StringList paths = {0};
-    must_succeed(ds_config_nvme_paths(&query->config, &paths));
+    ds_config_nvme_paths(&query->config, &paths);
     if (paths.n == 0)
         return fail(error, ENOENT,
                     "the file names no nvme_path under zero_optimization; name the mount with "
                     "--from");
-    FOR_EACH(path, paths) {
-        int r = add_place(query, *path, error);
+    FOR_EACH(nvme_path, paths) {
+        SwapPath path;
+        int r = swap_path_resolve(*nvme_path, &path, error);
+        if (r == 0)
+            r = check_registered(query->command, &path, error);
+        if (r == 0)
+            r = swap_path_check_mounted(&path, error);
         if (r < 0)
             return r;
+        if (!string_list_has(&query->places, path.directory))
+            strings_add(&query->places, path.directory);
     }
     return 0;
 }
@@ -165,9 +159,9 @@ static Query make_question(const ConfigQuery *query) {
 
 /* Whether the config may have been tuned for a job, which the options do not name. */
 static bool may_be_tuned(const ConfigQuery *query, const Result *answer) {
-    const DsConfig *in_use = query->in_use ?: &query->config;
+    const DsConfig *in_use = query_config_in_use(query);
     if (training_is_set(&query->job) || query->wanted.consumer[0] || !in_use->aio ||
-        !ds_config_swaps(&query->config))
+        !query->config.swaps)
         return false;
     Aio present = ds_config_setting(in_use);
     return !aio_equal(present, AIO_DEFAULTS) &&
@@ -227,8 +221,8 @@ static int answer_from_daemon(const ConfigQuery *query, const char *place, Resul
                       : fail_listing(query, place, &stored, error);
 }
 
-int config_query_answer(ConfigQuery *query, Result *ret, Error *error) {
-    if (ds_config_uses_gds(&query->config))
+static int find_answer(ConfigQuery *query, Error *error) {
+    if (query->config.uses_gds)
         return fail(error, ENOTSUP,
                     "the file sets use_gds, and the results were measured for host memory, so they "
                     "say nothing of GPUDirect Storage; set use_gds to false to use them");
@@ -247,45 +241,50 @@ int config_query_answer(ConfigQuery *query, Result *ret, Error *error) {
                     "%s and %s have different recommendations; choose one with --from, or sweep "
                     "them with --together and give that option here too",
                     places[0], places[1]);
-    *ret = first;
+    query->answer = first;
     first = (Result){0};
     return 0;
 }
 
-void config_query_run(ConfigQuery *query, const Result *answer, RunReply *ret) {
-    if (query->from_file)
-        return;
-    RunParameters parameters = {.run = answer->run,
-                                .trials = option_text(&query->command->arguments, "keep-layout")};
-    CALL(&query->command->link, GetRun, &parameters, ret, &(Error){0});
-}
-
-int config_query_target(const ConfigQuery *query, const Result *answer, const RunReply *measured,
-                        const DsConfig *in_use, Aio *ret, Error *error) {
-    if (!option_text(&query->command->arguments, "keep-layout")) {
-        *ret = aio_from_setting(answer->setting);
-        return 0;
-    }
-    Aio present = layout_of(in_use);
+/* The fastest measured setting with the layout of the config that the job has been running with. */
+static int keep_layout(ConfigQuery *query, Error *error) {
+    Aio present = layout_of(query_config_in_use(query));
     if (!present.threads)
         return fail(error, EBADMSG,
                     "--keep-layout cannot tell the layout from this aio section; set block_size, "
                     "thread_count and intra_op_parallelism to what wrote the checkpoint");
-    Aio best = ranking_best_with_layout(answer, measured, present);
-    if (best.threads) {
-        *ret = best;
+    query->target = ranking_best_with_layout(&query->answer, &query->measured, present);
+    if (query->target.threads)
         return 0;
-    }
-    const char *layout = LAYOUT_TEXT(present);
     if (query->from_file)
         return fail(error, ENODATA,
                     "%s holds only its recommendation, which does not have %s; merge where the "
                     "drive was swept",
-                    query->from, layout);
-    return fail(
-        error, ENODATA,
-        "run %ju measured no setting with %s. To measure some, run the following, and then "
-        "merge with --sweep-config - too: %s",
-        (uintmax_t)answer->run, layout,
-        LAYOUT_SWEEP_COMMAND(&query->command->arguments, query->path, &query->places, present));
+                    query->from, LAYOUT_TEXT(present));
+    const char *blocks = present.block_size <= LEAST_SWAPPED_BYTES ? "[\"128K\", \"256K\", \"1M\"]"
+                                                                   : PATH("%u", present.block_size);
+    return fail(error, ENODATA,
+                "run %ju measured no setting with %s. To measure some, run the following, and then "
+                "merge with --sweep-config - too: echo '{\"block_size\": %s, \"io_parallel\": %u, "
+                "\"queue_depth\": [4, 8, 32, 128], \"single_submit\": [false, true]}' | %s "
+                "--sweep-config -",
+                (uintmax_t)query->answer.run, LAYOUT_TEXT(present), blocks, present.threads,
+                SWEEP_COMMAND(query));
+}
+
+int query_resolve(ConfigQuery *query, Error *error) {
+    if (query->from && !query->from_file)
+        strings_add(&query->places, query->from);
+    int r = query->from ? 0 : find_places(query, error);
+    if (r == 0)
+        r = find_answer(query, error);
+    if (r < 0)
+        return r;
+    RunParameters parameters = {.run = query->answer.run, .trials = query->keep_layout};
+    if (!query->from_file)
+        CALL(&query->command->link, GetRun, &parameters, &query->measured, &(Error){0});
+    if (query->keep_layout)
+        return keep_layout(query, error);
+    query->target = aio_from_setting(query->answer.setting);
+    return 0;
 }

@@ -1,4 +1,4 @@
-#include "consumers/deepspeed/client/config/swap_path.h"
+#include "consumers/deepspeed/client/swap_path.h"
 
 #include <libgen.h>
 #include <mntent.h>
@@ -7,8 +7,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-
-DEFINE_CLEANUP(FILE *, endmntent)
 
 /* Cuts names off the end of an absolute path until what is left exists. */
 static int cut_to_existing(char *path, struct stat *ret_status, Error *error) {
@@ -63,7 +61,7 @@ int swap_path_resolve(const char *nvme_path, SwapPath *ret, Error *error) {
 
 /* The longest mount point in the table that holds the path, or "". */
 static void find_mount_point(const char *table, const char *path, char ret[PATH_MAX]) {
-    CLEANUP(endmntentp) FILE *file = setmntent(table, "re");
+    FILE *file = setmntent(table, "re");
     ret[0] = '\0';
     if (!file)
         return;
@@ -74,14 +72,14 @@ static void find_mount_point(const char *table, const char *path, char ret[PATH_
         if (point[0] == '/' && path_is_within(path, point) && strlen(point) > strlen(ret))
             text_copy(ret, PATH_MAX, point);
     }
+    endmntent(file);
 }
 
 int swap_path_check_mounted(const SwapPath *path, Error *error) {
     char expected[PATH_MAX];
     char mounted[PATH_MAX];
     /* The variable is libmount's, which the daemon reads fstab with. */
-    const char *fstab = getenv("LIBMOUNT_FSTAB");
-    find_mount_point(fstab ? fstab : _PATH_MNTTAB, path->whole, expected);
+    find_mount_point(getenv("LIBMOUNT_FSTAB") ?: _PATH_MNTTAB, path->whole, expected);
     find_mount_point("/proc/self/mounts", path->whole, mounted);
     if (mounted[0] && strlen(expected) > strlen(mounted))
         return fail(error, ENOMEDIUM, "the drive of %s is not mounted: fstab has it on %s",

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "consumers/deepspeed/client/config/config.h"
-#include "consumers/deepspeed/step/calls.h"
 
 /* What a change of the aio setting does to a run that resumes from an earlier checkpoint. */
 typedef enum LayoutChange {
@@ -12,14 +11,7 @@ typedef enum LayoutChange {
     LAYOUT_BLOCK,   /* DeepSpeed loads it with no error, and resets the weights. */
 } LayoutChange;
 
-/* Tensors under this size are not swapped, so all smaller blocks give the same files. */
-static inline uint64_t layout_block_bytes(Aio setting) {
-    return MAX(setting.block_size, LEAST_SWAPPED_BYTES);
-}
-
-static inline bool layout_is_same(Aio a, Aio b) {
-    return layout_block_bytes(a) == layout_block_bytes(b) && a.threads == b.threads;
-}
+bool layout_is_same(Aio a, Aio b);
 
 /* From the config's own setting to `next`. */
 LayoutChange layout_change(const DsConfig *config, Aio next);
