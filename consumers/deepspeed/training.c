@@ -1,6 +1,6 @@
 #include "consumers/deepspeed/training.h"
 
-#include <stdio.h>
+#include "base/files.h"
 
 int training_check(const TrainingJob *job, Error *error) {
     /* Doubles, since the products of unchecked counts may overflow an integer. */
@@ -36,9 +36,7 @@ uint64_t training_parameters(const TrainingJob *job) {
 }
 
 static uint64_t hash_add(uint64_t hash, uint64_t value) {
-    char text[48];
-    snprintf(text, sizeof text, "%jx %jx", (uintmax_t)hash, (uintmax_t)value);
-    return text_hash(text);
+    return text_hash(PATH("%jx %jx", (uintmax_t)hash, (uintmax_t)value));
 }
 
 /* Stored answers are keyed by this. A new field may count only where it is not zero. */
@@ -72,6 +70,6 @@ const char *training_digest(const TrainingJob *job, char *buffer) {
             hash = hash_add(hash, run->count);
         }
     }
-    snprintf(buffer, TRAINING_DIGEST_SIZE, "%016jx", (uintmax_t)hash);
+    text_copy(buffer, TRAINING_DIGEST_SIZE, PATH("%016jx", (uintmax_t)hash));
     return buffer;
 }

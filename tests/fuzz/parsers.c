@@ -85,20 +85,16 @@ static void deepspeed(const char *text, size_t size) {
         .block_size = 512 * KIB, .queue_depth = 16, .threads = 2, .single_submit = true};
     CLEANUP(ds_config_done) DsConfig before = {0};
     CLEANUP(ds_config_done) DsConfig after = {0};
-    CLEANUP(string_list_clear) StringList paths = {0};
-    SCOPED(Findings) findings = {0};
     AUTO_FREE char *merged = NULL;
     AUTO_FREE char *again = NULL;
     if (ds_config_parse(text, &before, &error) < 0)
         return;
-    ds_config_check(&before, "", &findings);
-    ds_config_nvme_paths(&before, &paths);
+    SCOPED(Findings) findings = ds_config_check(&before, "");
     if (ds_config_merge(text, setting, &merged, &error) < 0)
         return;
     REQUIRE(ds_config_merge(merged, setting, &again, &error) == 0 && streq(merged, again));
     REQUIRE(ds_config_parse(merged, &after, &error) == 0);
     REQUIRE(!ds_config_next_misplaced(&after, NULL));
-    ds_config_check(&after, "", &findings);
     REQUIRE(aio_equal(ds_config_setting(&after), setting));
     REQUIRE(!is_strict_json(text) || is_strict_json(merged));
 }

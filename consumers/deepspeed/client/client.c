@@ -1,8 +1,6 @@
 /* What DeepSpeed adds to tunectl. */
 #include "consumers/deepspeed/client/client.h"
 
-#include <sys/stat.h>
-
 #include "client/formats/formats.h"
 #include "consumers/deepspeed/client/config/aio_section.h"
 #include "consumers/deepspeed/client/job/job.h"
@@ -14,7 +12,7 @@ static int read_files(const Arguments *arguments, Subject *subject, Error *error
     int r = ds_config_read(path, &config, error);
     if (r < 0)
         return r;
-    ds_config_nvme_paths(&config, &subject->places);
+    must_succeed(LIST_MOVE(subject->places, config.nvme_paths));
     return training_from_config(arguments, &config, path, subject->workload.ranks,
                                 &subject->inputs.training, error);
 }
@@ -26,18 +24,15 @@ static int find_directory(const StringList *places, char ret[PATH_MAX], Error *e
     dev_t first_device = 0;
     FOR_EACH(place, *places) {
         SwapPath path;
-        struct stat status;
         int r = swap_path_resolve(*place, &path, error);
         if (r == 0)
             r = swap_path_check_mounted(&path, error);
         if (r < 0)
             return r;
-        if (stat(path.directory, &status) < 0)
-            return fail(error, errno, "cannot use %s: %s", path.directory, strerror(errno));
-        if (place > places->items && status.st_dev != first_device)
+        if (place > places->items && path.device != first_device)
             return fail(error, EINVAL, "the config's %s and %s are on different filesystems",
                         places->items[0], *place);
-        first_device = status.st_dev;
+        first_device = path.device;
         text_copy(ret, PATH_MAX, path.directory);
     }
     return 0;

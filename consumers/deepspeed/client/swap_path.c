@@ -41,12 +41,11 @@ int swap_path_resolve(const char *nvme_path, SwapPath *ret, Error *error) {
     if (!S_ISDIR(status.st_mode))
         return fail(error, ENOTDIR, "%s is not a directory; name one on the mounted drive",
                     existing);
-    SwapPath path = {0};
+    SwapPath path = {.device = status.st_dev};
     if (!realpath(existing, path.directory))
         return fail(error, ENOENT, "cannot look at %s: %s", existing, strerror(errno));
     /* A device of the host that the job runs on need not exist on this one. */
-    if (streq(path.directory, "/dev") || path_is_within(path.directory, "/dev/disk") ||
-        streq(path.directory, "/dev/mapper"))
+    if (text_matches(path.directory, "^/dev(/mapper|/disk(/.*)?)?$"))
         return fail(error, ENOTDIR,
                     "%s is a device, not a directory; name one on the mounted drive", nvme_path);
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <glob.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/files.h"
@@ -16,19 +15,10 @@
 /* Where Debian, the project's own RPMs and a build from source put the programs. */
 #define USUAL_PLACES "{/usr/lib/postgresql/*,/usr/pgsql-*,/usr/local/pgsql}/bin"
 
-#define WHAT_TO_INSTALL "install the package postgresql on Debian, or postgresql-server on RHEL"
+/* Far more than a build with debugging information takes. */
+#define MAX_PROGRAM_BYTES GIB
 
-static int parse_version(const char *text, size_t length, Program *server) {
-    char version[sizeof server->version] = "";
-    memcpy(version, text, MIN(length, sizeof version - 1));
-    version[strspn(version, "0123456789.abcdefghijklmnopqrstuvwxyz")] = '\0';
-    TEXT_SET(server->version, version);
-    uint64_t major = next_count(&(const char *){version});
-    if (major == 0 || major > UINT32_MAX)
-        return -ENOEXEC;
-    server->major = (uint32_t)major;
-    return 0;
-}
+#define WHAT_TO_INSTALL "install the package postgresql on Debian, or postgresql-server on RHEL"
 
 /* -ENOEXEC if the file is no PostgreSQL server. */
 static int read_version(const char *path, Program *server) {
@@ -36,21 +26,21 @@ static int read_version(const char *path, Program *server) {
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
         return -errno;
-    if (!S_ISREG(status.st_mode) || status.st_size == 0)
+    if (!S_ISREG(status.st_mode))
         return -ENOEXEC;
-    size_t size = (size_t)status.st_size;
-    char *content = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
-    if (content == MAP_FAILED)
-        return -errno;
+    AUTO_FREE char *content = NULL;
+    size_t size = 0;
+    int r = fd_read(fd, MAX_PROGRAM_BYTES, &content, &size);
+    if (r < 0)
+        return r;
 
-    int r = -ENOEXEC;
     const char *found = memmem(content, size, VERSION_PREFIX, strlen(VERSION_PREFIX));
-    if (found) {
-        const char *version = found + strlen(VERSION_PREFIX);
-        r = parse_version(version, (size_t)(content + size - version), server);
-    }
-    munmap(content, size);
-    return r;
+    const char *version = found ? found + strlen(VERSION_PREFIX) : "";
+    TEXT_APPEND(server->version, "%.*s",
+                (int)strspn(version, "0123456789.abcdefghijklmnopqrstuvwxyz"), version);
+    uint64_t major = next_count(&(const char *){server->version});
+    server->major = (uint32_t)major;
+    return major > 0 && major <= UINT32_MAX ? 0 : -ENOEXEC;
 }
 
 static int examine(const char *bindir, Program *ret, Error *error) {

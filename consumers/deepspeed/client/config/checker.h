@@ -10,8 +10,8 @@ typedef struct Checker {
     Findings *findings;
 } Checker;
 
-/* Adds a finding for each fault. */
-void ds_config_check(const DsConfig *config, const char *merge_command, Findings *findings);
+/* A finding for each fault. */
+Findings ds_config_check(const DsConfig *config, const char *merge_command);
 
 /* The part of that for which DeepSpeed's parser refuses a config: in zero_optimization, bf16, fp16
  * and the batch sizes. It reports only what is certain. */

@@ -65,6 +65,12 @@ static Offload read_offload(const DsConfig *config, const char *key) {
     };
 }
 
+static void list_path(DsConfig *config, const Offload *offload) {
+    bool counts = offload->to_nvme || (!config->parameters.to_nvme && !config->optimizer.to_nvme);
+    if (counts && offload->nvme_path && !string_list_has(&config->nvme_paths, offload->nvme_path))
+        strings_add(&config->nvme_paths, offload->nvme_path);
+}
+
 static void read_sections(DsConfig *config) {
     const Member *root = config->root;
     config->zero = hjson_find(root, "zero_optimization");
@@ -80,6 +86,8 @@ static void read_sections(DsConfig *config) {
     config->parameters = read_offload(config, "offload_param");
     config->optimizer = read_offload(config, "offload_optimizer");
     config->swaps = config->parameters.swaps || config->optimizer.swaps;
+    list_path(config, &config->parameters);
+    list_path(config, &config->optimizer);
 
     /* use_gds reaches only offload_param and fast checkpoints. It counts in a misplaced section
      * too, since a merge would move it. */
@@ -120,6 +128,7 @@ int ds_config_read(const char *path, DsConfig *config, Error *error) {
 
 void ds_config_done(DsConfig *config) {
     hjson_free(config->top);
+    string_list_clear(&config->nvme_paths);
     text_file_done(&config->file);
     *config = (DsConfig){0};
 }
@@ -131,14 +140,4 @@ const Member *ds_config_next_misplaced(const DsConfig *config, const Member *aft
     while (member && !streq(member->key, "aio"))
         member = hjson_walk(config->zero, member);
     return member;
-}
-
-void ds_config_nvme_paths(const DsConfig *config, StringList *paths) {
-    const Offload *const offloads[] = {&config->parameters, &config->optimizer};
-    bool any_to_nvme = config->parameters.to_nvme || config->optimizer.to_nvme;
-    for (size_t i = 0; i < LENGTH(offloads); i++) {
-        const char *path = offloads[i]->nvme_path;
-        if (path && offloads[i]->to_nvme == any_to_nvme && !string_list_has(paths, path))
-            strings_add(paths, path);
-    }
 }

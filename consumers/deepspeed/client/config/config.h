@@ -26,6 +26,7 @@ typedef struct DsConfig {
     const char *optimizer_type;
     int stage;
     Offload parameters, optimizer;
+    StringList nvme_paths; /* Of the offloads that go to NVMe; or if none does, of all. */
     bool swaps;
     bool uses_gds; /* Transfers go straight to GPU memory. */
 } DsConfig;
@@ -39,9 +40,6 @@ void ds_config_done(DsConfig *config);
 
 /* The next `aio` inside zero_optimization, after `after` or with NULL the first. */
 const Member *ds_config_next_misplaced(const DsConfig *config, const Member *after);
-
-/* The nvme_path of each offload that goes to NVMe; or if none does, of each that has one. */
-void ds_config_nvme_paths(const DsConfig *config, StringList *paths);
 
 /* Gives the text with the setting in its aio section. A misplaced section is removed, and its
  * use_gds moved. Every other byte stays as it was. */

@@ -88,8 +88,9 @@ static void check_trainer_can_read(const Checker *c, const char *text) {
                        error.message);
 }
 
-void ds_config_check(const DsConfig *config, const char *merge_command, Findings *findings) {
-    const Checker c = {.config = config, .merge_command = merge_command, .findings = findings};
+Findings ds_config_check(const DsConfig *config, const char *merge_command) {
+    Findings findings = {0};
+    const Checker c = {.config = config, .merge_command = merge_command, .findings = &findings};
     check_nesting(&c, config->top, config->root);
     validate_config(&c);
     check_trainer_can_read(&c, config->top->text);
@@ -104,4 +105,5 @@ void ds_config_check(const DsConfig *config, const char *merge_command, Findings
     check_offload(&c, &config->parameters);
     check_offload(&c, &config->optimizer);
     aio_section_check(&c, config->aio);
+    return findings;
 }

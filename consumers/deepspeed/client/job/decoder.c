@@ -55,99 +55,93 @@ static const Family families[] = {
      .traits = NO_GATE | FUSED_QKV | NORM_BIAS | MULTI_QUERY | TIED_HEAD},
 };
 
-typedef struct Shape {
+/* A decoder's dimensions, and the list of its tensors in the making. It keeps the first failure, so
+ * that they can be added without a check after each. */
+typedef struct Decoder {
     unsigned norms, traits;
     uint64_t vocabulary, positions, hidden, layers;
     uint64_t heads, kv_heads, head_size;
     uint64_t intermediate;
     uint64_t experts, expert_intermediate, shared_intermediate;
-} Shape;
 
-/* Keeps the first failure, so that the tensors can be listed without a check after each. */
-typedef struct Builder {
-    const Shape *shape;
     ModelSizes *model;
     Error *error;
     int result;
-} Builder;
+} Decoder;
 
-static bool has(const Builder *b, Trait trait) {
-    return b->shape->traits & trait;
+static bool has(const Decoder *d, Trait trait) {
+    return d->traits & trait;
 }
 
-static void add(Builder *b, uint64_t elements) {
-    if (b->result == 0)
-        b->result = model_sizes_add(b->model, elements, b->error);
+static void add(Decoder *d, uint64_t elements) {
+    if (d->result == 0)
+        d->result = model_sizes_add(d->model, elements, d->error);
 }
 
-static void add_linear(Builder *b, uint64_t inputs, uint64_t outputs, Trait bias) {
-    add(b, inputs * outputs);
-    if (has(b, bias))
-        add(b, outputs);
+static void add_linear(Decoder *d, uint64_t inputs, uint64_t outputs, Trait bias) {
+    add(d, inputs * outputs);
+    if (has(d, bias))
+        add(d, outputs);
 }
 
-static void add_norm(Builder *b) {
-    add_linear(b, 1, b->shape->hidden, NORM_BIAS);
+static void add_norm(Decoder *d) {
+    add_linear(d, 1, d->hidden, NORM_BIAS);
 }
 
-static void add_attention(Builder *b) {
-    const Shape *shape = b->shape;
-    uint64_t queries = shape->heads * shape->head_size;
-    uint64_t keys = shape->kv_heads * shape->head_size;
-    if (has(b, FUSED_QKV)) {
-        add_linear(b, shape->hidden, queries + 2 * keys, QKV_BIAS);
+static void add_attention(Decoder *d) {
+    uint64_t queries = d->heads * d->head_size;
+    uint64_t keys = d->kv_heads * d->head_size;
+    if (has(d, FUSED_QKV)) {
+        add_linear(d, d->hidden, queries + 2 * keys, QKV_BIAS);
     } else {
-        add_linear(b, shape->hidden, queries, QKV_BIAS);
-        add_linear(b, shape->hidden, keys, QKV_BIAS);
-        add_linear(b, shape->hidden, keys, QKV_BIAS);
+        add_linear(d, d->hidden, queries, QKV_BIAS);
+        add_linear(d, d->hidden, keys, QKV_BIAS);
+        add_linear(d, d->hidden, keys, QKV_BIAS);
     }
-    add_linear(b, queries, shape->hidden, OUTPUT_BIAS);
-    if (has(b, QK_NORM)) {
-        add(b, shape->head_size);
-        add(b, shape->head_size);
-    }
-}
-
-static void add_mlp(Builder *b, uint64_t intermediate) {
-    uint64_t hidden = b->shape->hidden;
-    add_linear(b, hidden, has(b, FUSED_GATE) ? 2 * intermediate : intermediate, MLP_BIAS);
-    if (!has(b, FUSED_GATE) && !has(b, NO_GATE))
-        add_linear(b, hidden, intermediate, MLP_BIAS);
-    add_linear(b, intermediate, hidden, MLP_BIAS);
-}
-
-static void add_experts(Builder *b) {
-    const Shape *shape = b->shape;
-    add(b, shape->hidden * shape->experts); /* The router. */
-    for (uint64_t i = 0; i < shape->experts && b->result == 0; i++)
-        add_mlp(b, shape->expert_intermediate);
-    if (shape->shared_intermediate) {
-        add_mlp(b, shape->shared_intermediate);
-        add(b, shape->hidden); /* Its gate. */
+    add_linear(d, queries, d->hidden, OUTPUT_BIAS);
+    if (has(d, QK_NORM)) {
+        add(d, d->head_size);
+        add(d, d->head_size);
     }
 }
 
-static int build(const Shape *shape, ModelSizes *model, Error *error) {
-    Builder b = {.shape = shape, .model = model, .error = error};
-    model->hidden_size = shape->hidden;
-    add(&b, shape->vocabulary * shape->hidden);
-    if (has(&b, POSITIONS))
-        add(&b, shape->positions * shape->hidden);
-    if (has(&b, EMBEDDING_NORM))
-        add_norm(&b);
-    for (uint64_t layer = 0; layer < shape->layers && b.result == 0; layer++) {
-        add_attention(&b);
-        if (shape->experts)
-            add_experts(&b);
+static void add_mlp(Decoder *d, uint64_t intermediate) {
+    add_linear(d, d->hidden, has(d, FUSED_GATE) ? 2 * intermediate : intermediate, MLP_BIAS);
+    if (!has(d, FUSED_GATE) && !has(d, NO_GATE))
+        add_linear(d, d->hidden, intermediate, MLP_BIAS);
+    add_linear(d, intermediate, d->hidden, MLP_BIAS);
+}
+
+static void add_experts(Decoder *d) {
+    add(d, d->hidden * d->experts); /* The router. */
+    for (uint64_t i = 0; i < d->experts && d->result == 0; i++)
+        add_mlp(d, d->expert_intermediate);
+    if (d->shared_intermediate) {
+        add_mlp(d, d->shared_intermediate);
+        add(d, d->hidden); /* Its gate. */
+    }
+}
+
+static int build(Decoder *d) {
+    d->model->hidden_size = d->hidden;
+    add(d, d->vocabulary * d->hidden);
+    if (has(d, POSITIONS))
+        add(d, d->positions * d->hidden);
+    if (has(d, EMBEDDING_NORM))
+        add_norm(d);
+    for (uint64_t layer = 0; layer < d->layers && d->result == 0; layer++) {
+        add_attention(d);
+        if (d->experts)
+            add_experts(d);
         else
-            add_mlp(&b, shape->intermediate);
-        for (unsigned i = 0; i < shape->norms; i++)
-            add_norm(&b);
+            add_mlp(d, d->intermediate);
+        for (unsigned i = 0; i < d->norms; i++)
+            add_norm(d);
     }
-    add_norm(&b);
-    if (!has(&b, TIED_HEAD))
-        add_linear(&b, shape->hidden, shape->vocabulary, HEAD_BIAS);
-    return b.result;
+    add_norm(d);
+    if (!has(d, TIED_HEAD))
+        add_linear(d, d->hidden, d->vocabulary, HEAD_BIAS);
+    return d->result;
 }
 
 static int find_family(json_object *config, const Family **ret, Error *error) {
@@ -197,39 +191,31 @@ static int read_dimension(json_object *config, const Dimension *dimension, Error
 }
 
 /* A key that the config has overrides the family's traits. */
-static void read_trait(json_object *config, const char *key, unsigned traits, Shape *shape) {
+static void read_trait(json_object *config, const char *key, unsigned traits, Decoder *d) {
     json_object *value = json_object_object_get(config, key);
-    if (!json_object_is_type(value, json_type_boolean))
-        return;
-    if (json_object_get_boolean(value))
-        shape->traits |= traits;
-    else
-        shape->traits &= ~traits;
+    if (json_object_is_type(value, json_type_boolean))
+        d->traits = json_object_get_boolean(value) ? d->traits | traits : d->traits & ~traits;
 }
 
-static void read_traits(json_object *config, Shape *shape) {
-    read_trait(config, "tie_word_embeddings", TIED_HEAD, shape);
-    read_trait(config, "attention_bias", QKV_BIAS | OUTPUT_BIAS, shape);
-    read_trait(config, "mlp_bias", MLP_BIAS, shape);
-    read_trait(config, "multi_query", MULTI_QUERY, shape);
+static void read_traits(json_object *config, Decoder *d) {
+    read_trait(config, "tie_word_embeddings", TIED_HEAD, d);
+    read_trait(config, "attention_bias", QKV_BIAS | OUTPUT_BIAS, d);
+    read_trait(config, "mlp_bias", MLP_BIAS, d);
+    read_trait(config, "multi_query", MULTI_QUERY, d);
     /* The larger Falcons have groups of heads, and a norm each for attention and the MLP. */
     if (json_object_get_boolean(json_object_object_get(config, "new_decoder_architecture"))) {
-        shape->traits &= ~(unsigned)MULTI_QUERY;
-        shape->norms = 2;
+        d->traits &= ~(unsigned)MULTI_QUERY;
+        d->norms = 2;
     }
 }
 
-static void fill_in_defaults(Shape *shape) {
-    if (shape->traits & MULTI_QUERY)
-        shape->kv_heads = 1;
-    if (shape->kv_heads == 0)
-        shape->kv_heads = shape->heads;
-    if (shape->head_size == 0)
-        shape->head_size = shape->hidden / shape->heads;
-    if (shape->intermediate == 0)
-        shape->intermediate = 4 * shape->hidden;
-    if (shape->expert_intermediate == 0)
-        shape->expert_intermediate = shape->intermediate;
+static void fill_in_defaults(Decoder *d) {
+    if (d->traits & MULTI_QUERY)
+        d->kv_heads = 1;
+    d->kv_heads = d->kv_heads ?: d->heads;
+    d->head_size = d->head_size ?: d->hidden / d->heads;
+    d->intermediate = d->intermediate ?: 4 * d->hidden;
+    d->expert_intermediate = d->expert_intermediate ?: d->intermediate;
 }
 
 int decoder_from_config(json_object *config, ModelSizes *model, Error *error) {
@@ -238,32 +224,34 @@ int decoder_from_config(json_object *config, ModelSizes *model, Error *error) {
     if (r < 0)
         return r;
 
-    Shape shape = {
-        .norms = family->norms, .traits = family->traits, .head_size = family->head_size};
+    Decoder decoder = {.model = model,
+                       .error = error,
+                       .norms = family->norms,
+                       .traits = family->traits,
+                       .head_size = family->head_size};
+    bool has_gate = !has(&decoder, NO_GATE);
     const Dimension dimensions[] = {
-        {&shape.vocabulary, true, {"vocab_size"}},
-        {&shape.hidden, true, {"hidden_size", "n_embd", "n_embed"}},
-        {&shape.layers, true, {"num_hidden_layers", "n_layer"}},
-        {&shape.heads, true, {"num_attention_heads", "n_head"}},
-        {&shape.kv_heads, false, {"num_key_value_heads", "num_kv_heads"}},
-        {&shape.head_size, false, {"head_dim"}},
-        {&shape.positions, false, {"max_position_embeddings", "n_positions"}},
-        {&shape.intermediate,
-         !(family->traits & NO_GATE),
-         {"intermediate_size", "n_inner", "ffn_dim"}},
-        {&shape.experts, false, {"num_local_experts", "num_experts"}},
-        {&shape.expert_intermediate, false, {"moe_intermediate_size"}},
-        {&shape.shared_intermediate, false, {"shared_expert_intermediate_size"}},
+        {&decoder.vocabulary, true, {"vocab_size"}},
+        {&decoder.hidden, true, {"hidden_size", "n_embd", "n_embed"}},
+        {&decoder.layers, true, {"num_hidden_layers", "n_layer"}},
+        {&decoder.heads, true, {"num_attention_heads", "n_head"}},
+        {&decoder.kv_heads, false, {"num_key_value_heads", "num_kv_heads"}},
+        {&decoder.head_size, false, {"head_dim"}},
+        {&decoder.positions, false, {"max_position_embeddings", "n_positions"}},
+        {&decoder.intermediate, has_gate, {"intermediate_size", "n_inner", "ffn_dim"}},
+        {&decoder.experts, false, {"num_local_experts", "num_experts"}},
+        {&decoder.expert_intermediate, false, {"moe_intermediate_size"}},
+        {&decoder.shared_intermediate, false, {"shared_expert_intermediate_size"}},
     };
     for (size_t i = 0; i < LENGTH(dimensions); i++) {
         r = read_dimension(config, &dimensions[i], error);
         if (r < 0)
             return r;
     }
-    shape.positions += family->extra_positions;
-    read_traits(config, &shape);
-    fill_in_defaults(&shape);
-    return build(&shape, model, error);
+    decoder.positions += family->extra_positions;
+    read_traits(config, &decoder);
+    fill_in_defaults(&decoder);
+    return build(&decoder);
 }
 
 int decoder_from_count(uint64_t parameters, ModelSizes *model, Error *error) {
@@ -275,15 +263,17 @@ int decoder_from_count(uint64_t parameters, ModelSizes *model, Error *error) {
     double ideal = cbrt((double)parameters * hidden_per_layer / per_square);
     uint64_t unit = ideal < 2 * (double)large_unit ? small_unit : large_unit;
     uint64_t hidden = MAX((uint64_t)round(ideal / (double)unit), 1U) * unit;
-    Shape shape = {.norms = 2,
-                   /* In a small model, the embedding and the head take a third at most. */
-                   .vocabulary = MIN(vocabulary, roundup(parameters / 6 / hidden, small_unit)),
-                   .hidden = hidden,
-                   .heads = hidden / head_size,
-                   .intermediate = roundup(hidden * 8 / 3, small_unit)};
-    fill_in_defaults(&shape);
-    double layer = (double)(4 * hidden * hidden + 3 * hidden * shape.intermediate);
-    double in_layers = (double)parameters - (double)(2 * shape.vocabulary * hidden);
-    shape.layers = (uint64_t)fmax(round(in_layers / layer), 1);
-    return build(&shape, model, error);
+    Decoder decoder = {.model = model,
+                       .error = error,
+                       .norms = 2,
+                       /* In a small model, the embedding and the head take a third at most. */
+                       .vocabulary = MIN(vocabulary, roundup(parameters / 6 / hidden, small_unit)),
+                       .hidden = hidden,
+                       .heads = hidden / head_size,
+                       .intermediate = roundup(hidden * 8 / 3, small_unit)};
+    fill_in_defaults(&decoder);
+    double layer = (double)(4 * hidden * hidden + 3 * hidden * decoder.intermediate);
+    double in_layers = (double)parameters - (double)(2 * decoder.vocabulary * hidden);
+    decoder.layers = (uint64_t)fmax(round(in_layers / layer), 1);
+    return build(&decoder);
 }

@@ -2,6 +2,7 @@
  * type and shape. The data that follows is never read, and need not be there. */
 #include <endian.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 
 #include "base/memory.h"
@@ -22,8 +23,8 @@ static const struct {
 };
 
 /* Checkpoints hold these beside the parameters, and nothing trains them. */
-static const char *const buffer_endings[] = {".inv_freq", ".attn.bias", ".attention.bias",
-                                             ".masked_bias", "_scale_inv"};
+static const char *const buffers[] = {"*.inv_freq", "*.attn.bias", "*.attention.bias",
+                                      "*.masked_bias", "*_scale_inv"};
 
 void checkpoint_done(Checkpoint *checkpoint) {
     FOR_EACH(tensor, checkpoint->tensors)
@@ -33,12 +34,9 @@ void checkpoint_done(Checkpoint *checkpoint) {
 }
 
 static bool is_buffer(const char *name) {
-    size_t length = strlen(name);
-    for (size_t i = 0; i < LENGTH(buffer_endings); i++) {
-        size_t ending = strlen(buffer_endings[i]);
-        if (length >= ending && streq(name + length - ending, buffer_endings[i]))
+    for (size_t i = 0; i < LENGTH(buffers); i++)
+        if (fnmatch(buffers[i], name, 0) == 0)
             return true;
-    }
     return false;
 }
 

@@ -48,7 +48,7 @@ static bool has_section(const Export *export, const char *mount) {
     return false;
 }
 
-int answer_file_read(const char *path, Export *export, Error *error) {
+static int read_export(const char *path, Export *export, Error *error) {
     CLEANUP(text_file_done) TextFile file = {0};
     if (user_text_read(path, "the answer", MAX_EXPORT_BYTES, &file, error) < 0)
         return -EIO;
@@ -61,8 +61,11 @@ int answer_file_read(const char *path, Export *export, Error *error) {
     return 0;
 }
 
-int answer_file_choose(const Export *export, const Query *query, const char *mount, Result *ret,
-                       Error *error) {
+int answer_file_choose(const char *path, const Query *query, const char *mount, Export *export,
+                       Result *ret, Error *error) {
+    int r = read_export(path, export, error);
+    if (r < 0)
+        return r;
     Choice first = {0};
     const char *first_name = NULL;
     FOR_EACH(listed, export->sections) {
@@ -78,13 +81,13 @@ int answer_file_choose(const Export *export, const Query *query, const char *mou
             first_name = name;
         } else if (choice.best && !setting_equal(choice.best->setting, first.best->setting)) {
             return fail(error, ENOTSUP,
-                        "its mounts %s and %s have different recommendations; choose one with "
+                        "%s: its mounts %s and %s have different recommendations; choose one with "
                         "--mount",
-                        first_name, name);
+                        path, first_name, name);
         }
     }
     if (!first.best)
-        return fail(error, ENODATA, "it has no such result");
+        return -ENODATA;
     uint64_t max_age_usec = export->ageless ? 0 : export->max_age_usec ?: DEFAULT_MAX_AGE_USEC;
     must_succeed(schema_copy(&Result_schema, first.best, ret));
     must_succeed(choice_add_warning(&first, ret));

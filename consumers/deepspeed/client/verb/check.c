@@ -211,36 +211,32 @@ static const char *closing_words(const Review *review) {
     return "No problem was found.";
 }
 
-static bool has_problem(const DsConfig *config) {
-    SCOPED(Findings) findings = {0};
-    ds_config_check(config, NULL, &findings);
-    return findings_have_problem(&findings);
-}
-
 /* Fails for a bad option or a bad file that one names. Any other failure becomes a finding. */
 int deepspeed_check(ConfigQuery *query, Error *error) {
     const DsConfig *config = &query->config;
+    SCOPED(Findings) faults = ds_config_check(config, NULL);
     int r = query_read_job(query, error);
     /* The config's own faults, which the check names, can keep the job from being worked out. */
-    if (r == -EINVAL || (r < 0 && !has_problem(config)))
+    if (r == -EINVAL || (r < 0 && !findings_have_problem(&faults)))
         return r;
     if (r == 0)
         r = query_resolve(query, error);
     if (r == -EIO && query->from_file)
         return r;
 
-    SCOPED(Findings) findings = {0};
-    char fix[PATH_MAX];
+    /* Only now is it known whether a merge would mend those faults. */
+    const char *fix = make_fix(query, r, (char[PATH_MAX]){0});
+    SCOPED(Findings) findings = ds_config_check(config, fix);
     Review review = {
         .query = query,
         .setting = ds_config_setting(config),
-        .ranks = query->answer.run ? query->answer.workload.ranks : MAX(query->wanted.ranks, 1U),
+        .ranks = query->answer.run ? query->answer.workload.ranks
+                                   : MAX(query->question.workload.ranks, 1U),
         .failure = r,
-        .fix = make_fix(query, r, fix),
+        .fix = fix,
         .saw_drive = query->places.n > 0,
         .findings = &findings,
     };
-    ds_config_check(config, review.fix, &findings);
     check_path_can_be_made(&config->parameters, &findings);
     check_path_can_be_made(&config->optimizer, &findings);
     note_setting(&review);

@@ -136,10 +136,9 @@ static int guard_checkpoints(const ConfigQuery *query, const OutputFile *destina
 /* A merge mends only the aio section, and must not leave the user thinking that all is well. */
 static void warn_of_faults_left(const char *text) {
     CLEANUP(ds_config_done) DsConfig config = {0};
-    SCOPED(Findings) findings = {0};
     if (ds_config_parse(text, &config, &(Error){0}) < 0)
         return;
-    ds_config_check(&config, NULL, &findings);
+    SCOPED(Findings) findings = ds_config_check(&config, NULL);
     FOR_EACH(finding, findings.findings)
         if (finding->severity == SEVERITY_PROBLEM)
             notice("warning: %s", finding->message);

@@ -1,6 +1,7 @@
 /* Finds the drive of a config, its answer, and the setting to write. */
 #include <sys/stat.h>
 
+#include "client/calls/answer.h"
 #include "client/calls/exports.h"
 #include "client/cli/paths.h"
 #include "consumers/deepspeed/client/config/aio_section.h"
@@ -59,13 +60,14 @@ int query_read_job(ConfigQuery *query, Error *error) {
     if (!model_options_given(arguments))
         return 0;
     /* A job's files depend on its ranks, so a result for other ranks is for another job. */
-    query->wanted.ranks = MAX(query->wanted.ranks, 1U);
-    int r = training_from_config(arguments, &query->config, query->path, query->wanted.ranks,
-                                 &query->job, error);
+    WorkloadOptions *wanted = &query->question.workload;
+    wanted->ranks = MAX(wanted->ranks, 1U);
+    int r = training_from_config(arguments, &query->config, query->path, wanted->ranks, &query->job,
+                                 error);
     if (r < 0)
         return r;
-    TEXT_SET(query->wanted.consumer, TRAINING_CONSUMER);
-    consumer_identify(&(Inputs){.training = query->job}, &query->wanted);
+    TEXT_SET(wanted->consumer, TRAINING_CONSUMER);
+    consumer_identify(&(Inputs){.training = query->job}, wanted);
     return 0;
 }
 
@@ -82,10 +84,8 @@ static int check_registered(Command *command, const SwapPath *path, Error *error
     /* A registered directory that was merely deleted is missing too, but its drive is there. */
     if (!nearest || nearest->state != MOUNT_MISSING)
         return 0;
-    struct stat here;
     struct stat root;
-    bool on_root =
-        stat(path->directory, &here) == 0 && stat("/", &root) == 0 && here.st_dev == root.st_dev;
+    bool on_root = stat("/", &root) == 0 && root.st_dev == path->device;
     if (!on_root && !path_is_within(path->directory, nearest->path))
         return 0;
     return fail(error, ENOMEDIUM, "the drive of %s is not mounted; %s: %s", path->whole,
@@ -93,13 +93,11 @@ static int check_registered(Command *command, const SwapPath *path, Error *error
 }
 
 static int find_places(ConfigQuery *query, Error *error) {
-    CLEANUP(string_list_clear) StringList paths = {0};
-    ds_config_nvme_paths(&query->config, &paths);
-    if (paths.n == 0)
+    if (query->config.nvme_paths.n == 0)
         return fail(error, ENOENT,
                     "the file names no nvme_path under zero_optimization; name the mount with "
                     "--from");
-    FOR_EACH(nvme_path, paths) {
+    FOR_EACH(nvme_path, query->config.nvme_paths) {
         SwapPath path;
         int r = swap_path_resolve(*nvme_path, &path, error);
         if (r == 0)
@@ -152,15 +150,10 @@ static int fail_listing(const ConfigQuery *query, const char *source, const Expo
                          : "");
 }
 
-/* The config may be any job's, so not even the job of the mount's section is taken for it. */
-static Query make_question(const ConfigQuery *query) {
-    return (Query){.workload = query->wanted, .job_scope = JOB_SCOPE_ASKED};
-}
-
 /* Whether the config may have been tuned for a job, which the options do not name. */
 static bool may_be_tuned(const ConfigQuery *query, const Result *answer) {
     const DsConfig *in_use = query_config_in_use(query);
-    if (training_is_set(&query->job) || query->wanted.consumer[0] || !in_use->aio ||
+    if (training_is_set(&query->job) || query->question.workload.consumer[0] || !in_use->aio ||
         !query->config.swaps)
         return false;
     Aio present = ds_config_setting(in_use);
@@ -181,44 +174,32 @@ static int keep_job_tuning(const Export *export, Error *error) {
     return 0;
 }
 
-static int answer_from_file(const ConfigQuery *query, Result *answer, Error *error) {
-    SCOPED(Export) export = {0};
-    int r = answer_file_read(query->from, &export, error);
-    if (r < 0)
-        return r;
-    Query question = make_question(query);
-    const char *mount = option_text(&query->command->arguments, "mount");
-    r = answer_file_choose(&export, &question, mount, answer, error);
-    if (r == -ENODATA)
-        return fail_listing(query, query->from, &export, error);
-    if (r < 0)
-        return fail(error, r, "%s: %s", query->from, error->message);
-    return may_be_tuned(query, answer) ? keep_job_tuning(&export, error) : 0;
-}
-
-static int answer_from_daemon(const ConfigQuery *query, const char *place, Result *answer,
-                              Error *error) {
+/* Also fetches the drive's other results, where they will be needed. */
+static int ask_daemon(const ConfigQuery *query, const char *place, Export *stored, Result *answer,
+                      Error *error) {
     char path[PATH_MAX];
-    Query question = make_question(query);
+    Query question = query->question;
     question.path = path;
     int r = resolve_target(place, path, &question.device_number, error);
-    if (r < 0)
+    if (r == 0)
+        r = answer_ask(query->command, &question, answer, error);
+    if (r == 0 ? !may_be_tuned(query, answer) : r != -ENODATA)
         return r;
-    ResultReply reply = {0};
-    r = CALL(&query->command->link, GetRecommendation, &question, &reply, error);
-    *answer = reply.result;
-    bool has_answer = r == 0;
-    if (has_answer ? !may_be_tuned(query, answer) : r != -ENODATA)
-        return r;
+    DeviceQuery drive = {.path = path, .device_number = question.device_number};
+    int fetched = export_fetch(query->command, drive, stored, error);
+    return fetched < 0 && fetched != -ENODATA ? fetched : r;
+}
 
+/* `source` is the file that --from names, or one of the places. */
+static int ask(const ConfigQuery *query, const char *source, Result *answer, Error *error) {
     SCOPED(Export) stored = {0};
-    r = export_fetch(query->command,
-                     (DeviceQuery){.path = path, .device_number = question.device_number}, &stored,
-                     error);
-    if (r < 0 && r != -ENODATA)
-        return r;
-    return has_answer ? keep_job_tuning(&stored, error)
-                      : fail_listing(query, place, &stored, error);
+    const char *mount = option_text(&query->command->arguments, "mount");
+    int r = query->from_file
+                ? answer_file_choose(source, &query->question, mount, &stored, answer, error)
+                : ask_daemon(query, source, &stored, answer, error);
+    if (r == -ENODATA)
+        return fail_listing(query, source, &stored, error);
+    return r == 0 && may_be_tuned(query, answer) ? keep_job_tuning(&stored, error) : r;
 }
 
 static int find_answer(ConfigQuery *query, Error *error) {
@@ -229,10 +210,9 @@ static int find_answer(ConfigQuery *query, Error *error) {
     char **places = query->places.items;
     SCOPED(Result) first = {0};
     SCOPED(Result) second = {0};
-    int r = query->from_file ? answer_from_file(query, &first, error)
-                             : answer_from_daemon(query, places[0], &first, error);
+    int r = ask(query, query->from ?: places[0], &first, error);
     if (r == 0 && query->places.n > 1)
-        r = answer_from_daemon(query, places[1], &second, error);
+        r = ask(query, places[1], &second, error);
     if (r < 0)
         return r;
     /* One aio section serves both offloads. */

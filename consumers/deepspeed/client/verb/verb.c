@@ -40,13 +40,16 @@ static int read_options(const Arguments *arguments, ConfigQuery *query, Error *e
     if (option_text(arguments, "nodes") && !model_options_given(arguments))
         return fail(error, EINVAL, "--nodes needs --model or --parameters");
 
-    int r = workload_options_read(arguments, &query->wanted, error);
+    /* The config may be any job's, so not even the job of the mount's section is taken for it. */
+    query->question.job_scope = JOB_SCOPE_ASKED;
+    WorkloadOptions *wanted = &query->question.workload;
+    int r = workload_options_read(arguments, wanted, error);
     if (r < 0)
         return r;
-    if (query->wanted.engine && query->wanted.engine != ENGINE_LIBAIO)
+    if (wanted->engine && wanted->engine != ENGINE_LIBAIO)
         return fail(error, EINVAL, "DeepSpeed uses libaio, so other engines' results do not apply");
-    query->wanted.engine = ENGINE_LIBAIO;
-    Workload workload = workload_from_options(&query->wanted);
+    wanted->engine = ENGINE_LIBAIO;
+    Workload workload = workload_from_options(wanted);
     if (!workload_has_aio(&workload))
         return fail(error, EINVAL, "--for %s gives no setting for DeepSpeed", workload.consumer);
     return 0;

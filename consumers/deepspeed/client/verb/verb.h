@@ -11,7 +11,7 @@ typedef struct ConfigQuery {
     const char *path; /* Of the config, as it was typed. */
     const char *from; /* --from, or NULL. */
     bool from_file, keep_layout, allow_block_change;
-    WorkloadOptions wanted;
+    Query question; /* Without its path. */
     DsConfig config;
     DsConfig earlier; /* What the file that merge is to replace holds now, if anything. */
 
@@ -51,10 +51,8 @@ const char *answer_format(const Result *answer, char buffer[PATH_MAX]);
 /* Whether the path names a published answer or an export, rather than something on a mount. */
 bool answer_file_is(const char *path);
 
-/* A published answer becomes an export of one result. Clear the export on failure too. */
-int answer_file_read(const char *path, Export *export, Error *error);
-
-/* The answer that the exporting host would give for `mount`, or with NULL for any, at its age
- * today. -ENODATA if there is none, and -ENOTSUP if several mounts have one and they differ. */
-int answer_file_choose(const Export *export, const Query *query, const char *mount, Result *ret,
-                       Error *error);
+/* Reads such a file into `export`, which the caller clears on failure too. Gives the answer that
+ * the exporting host would give for `mount`, or with NULL for any, at its age today. -EIO for a bad
+ * file, -ENODATA if it has no answer, and -ENOTSUP if several mounts have one and they differ. */
+int answer_file_choose(const char *path, const Query *query, const char *mount, Export *export,
+                       Result *ret, Error *error);
