@@ -1,7 +1,5 @@
 #include "consumers/transfer/worker/aio_limits.h"
 
-#include <assert.h>
-
 #include "base/memory.h"
 #include "consumers/transfer/consumer.h"
 
@@ -26,8 +24,7 @@ static const Ceiling no_ceiling = {.threads = MAX_THREADS,
                                    .events = UINT64_MAX};
 
 static uint32_t count_clients(const JobSpec *job) {
-    assert(job->paths.n > 0);
-    return job->workload.ranks * (uint32_t)job->paths.n;
+    return MAX(job->workload.ranks * (uint32_t)job->paths.n, 1U);
 }
 
 static void deepen(uint32_t depths[MAX_THREADS], Aio aio) {
