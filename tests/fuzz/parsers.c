@@ -46,7 +46,7 @@ static void requests(const char *text, size_t size) {
         if (schemas[i] == &SweepRequest_schema)
             sweep_request_workload(in, &(Workload){0}, &error);
         if (schemas[i] == &BenchRequest_schema)
-            bench_request_check(in, &error);
+            bench_request_workload(in, &(Workload){0}, &error);
         schema_clear(schemas[i], in);
     }
 }
