@@ -11,7 +11,8 @@
 #include "consumers/deepspeed/step/load.h"
 #include "consumers/transfer/client/sweep_file.h"
 #include "daemon/common/config.h"
-#include "proto/wire.h"
+#include "model/benches.h"
+#include "model/export.h"
 
 #define REQUIRE(condition) \
     ((condition) ? (void)0 : (fputs("not so: " #condition "\n", stderr), abort()))

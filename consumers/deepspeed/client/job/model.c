@@ -26,8 +26,11 @@ int model_sizes_add(ModelSizes *model, uint64_t elements, Error *error) {
         return fail(error, E2BIG, "the model has more than %.0e parameters",
                     (double)MAX_PARAMETERS);
     TensorRunList *runs = &model->runs;
+    /* Growing it a run at a time would take quadratic time under the sanitizers. */
+    if (!runs->items)
+        runs->items = must(calloc(MAX_TENSORS, sizeof *runs->items));
     if (runs->n == 0 || runs->items[runs->n - 1].elements != elements)
-        LIST_ADD(*runs)->elements = elements;
+        runs->items[runs->n++].elements = elements;
     runs->items[runs->n - 1].count++;
     model->tensors++;
     model->total_elements += elements;
