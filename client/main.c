@@ -1,9 +1,17 @@
-/* tunectl: finds the verb, runs it, and turns its outcome into an exit status. */
+/* tunectl: finds the verb, runs it or prints its help, and turns the outcome into an exit status.
+ * The manual page and the completions are made from the help: a verb or an option begins a line
+ * after exactly two spaces. */
 #include <signal.h>
 
-#include "client/cli/command.h"
 #include "client/cli/consumers.h"
-#include "client/cli/help.h"
+
+/* Where the help's descriptions begin. */
+enum { VERB_COLUMN = 14, OPTION_COLUMN = 24 };
+
+typedef struct VerbGroup {
+    const char *title;
+    const Verb *verbs[24]; /* Up to a NULL. */
+} VerbGroup;
 
 /* The common tasks come first. Consumers' own verbs join those. */
 static VerbGroup groups[] = {
@@ -17,14 +25,6 @@ static VerbGroup groups[] = {
     {.title = "Manage hosts",
      .verbs = {&autotune_verb, &register_verb, &unregister_verb, &export_verb, &import_verb,
                &fleet_verb, &facts_verb}},
-    {0},
-};
-
-static const Option common_options[] = {
-    {"socket", "PATH", "the daemon's socket (or set AIOTUNE_SOCKET)"},
-    {"json", NULL, "print exactly one JSON document"},
-    {"help", NULL, "print help"},
-    {"version", NULL, "print the version"},
     {0},
 };
 
@@ -49,18 +49,114 @@ static int find_verb(const char *name, const Verb **ret, Error *error) {
     return fail(error, EINVAL, "unknown verb \"%s\"; see tunectl --help", name);
 }
 
-static int run_help(Command *command, Error *error) {
-    const Arguments *arguments = &command->arguments;
-    if (arguments->operands.n == 0 || streq(arguments->operands.items[0], "help")) {
-        help_print_overview(groups, common_options);
-        return EXIT_DONE;
+/* NULL if the consumer adds nothing to this verb. */
+static const VerbExtension *find_extension(const Consumer *consumer, const Verb *verb) {
+    const ClientOps *client = client_of(consumer);
+    for (size_t i = 0; i < LENGTH(client->extensions); i++)
+        if (client->extensions[i].verb && streq(client->extensions[i].verb, verb->name))
+            return &client->extensions[i];
+    return NULL;
+}
+
+static void list_options(const Verb *verb, const Option *tables[MAX_OPTION_TABLES]) {
+    for (const Option *const *table = verb->options; *table; table++)
+        options_add_table(tables, *table);
+    if (verb->takes_consumers)
+        consumer_add_option_tables(tables);
+    FOR_EACH_CONSUMER(consumer) {
+        const VerbExtension *extension = find_extension(consumer, verb);
+        for (size_t i = 0; extension && i < LENGTH(extension->options); i++)
+            options_add_table(tables, extension->options[i]);
     }
+    options_add_table(tables, common_options);
+}
+
+static void print_item(const char *name, const char *description, int column) {
+    int taken = printf("  %-*s ", column - 3, name);
+    print_wrapped(stdout, description, (size_t)taken, (size_t)column);
+}
+
+/* Of two options with one name, the parser takes the first. So a verb that lists its own table
+ * first can describe a shared option as it acts there. */
+static void print_options(const Option *const *tables, bool chooses_result) {
+    puts("\nOptions:");
+    for (const Option *const *table = tables; *table; table++) {
+        for (const Option *option = *table; option->name; option++) {
+            if (!option->help || options_find(tables, option->name, strlen(option->name)) != option)
+                continue;
+            char help[PATH_MAX];
+            TEXT_SET(help,
+                     chooses_result && option->result_help ? option->result_help : option->help);
+            if (option->fallback)
+                TEXT_APPEND(help, " (%s)", option->fallback);
+            if (option->list_values)
+                TEXT_APPEND(help, ": %s", option->list_values((char[PATH_MAX]){0}));
+            print_item(PATH("--%s %s", option->name, option->value ?: ""), help, OPTION_COLUMN);
+        }
+    }
+}
+
+/* A newline counts as a space, unless an indented item of a list follows it. */
+static void print_details(const char *details) {
+    char text[PATH_MAX];
+    TEXT_SET(text, details);
+    for (char *end = strchr(text, '\n'); end; end = strchr(end + 1, '\n'))
+        if (end[1] != ' ')
+            *end = ' ';
+    char *rest = NULL;
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+        print_wrapped(stdout, line, 0, 2 * strspn(line, " "));
+}
+
+static void print_overview(void) {
+    puts("Usage: tunectl [OPTION...] VERB ...");
+    print_details("Finds and remembers the best async I/O settings for a drive.");
+    for (const VerbGroup *group = groups; group->title; group++) {
+        printf("\n%s:\n", group->title);
+        for (const Verb *const *verb = group->verbs; *verb; verb++)
+            print_item((*verb)->name, (*verb)->summary, VERB_COLUMN);
+    }
+    print_options((const Option *[]){common_options, NULL}, false);
+    putchar('\n');
+    print_details("A mount's name works wherever a directory does. A job is work in the queue, and "
+                  "a run is a stored result; each has numbers of its own.");
+    putchar('\n');
+    print_details("Exit status: 0 done, 1 failed, 2 wrong usage, 3 no result yet, 4 the result is "
+                  "stale, 5 a check found a problem, 6 could not run now.");
+    puts("\nExample:\n  tunectl sweep /mnt/nvme\n\nFor one verb: tunectl help VERB");
+}
+
+/* Of the verb, or with NULL of the program. */
+static void print_help(const Verb *verb) {
+    if (!verb) {
+        print_overview();
+        return;
+    }
+    print_details(PATH("Usage: tunectl %s [OPTION...]%s%s", verb->name, verb->operands ? " " : "",
+                       verb->operands ?: ""));
+    print_details(PATH("%s.", verb->summary));
+    if (verb->details) {
+        putchar('\n');
+        print_details(verb->details);
+    }
+    FOR_EACH_CONSUMER(consumer) {
+        const VerbExtension *extension = find_extension(consumer, verb);
+        if (extension && extension->details)
+            print_details(extension->details);
+    }
+    const Option *tables[MAX_OPTION_TABLES] = {0};
+    list_options(verb, tables);
+    print_options(tables, verb->chooses_result);
+    printf("\nExample:\n  %s\n", verb->example);
+}
+
+static int run_help(Command *command, Error *error) {
+    const char *name = command_operand(command, 0);
     const Verb *verb = NULL;
-    int r = find_verb(arguments->operands.items[0], &verb, error);
-    if (r < 0)
-        return r;
-    help_print_verb(verb, common_options);
-    return EXIT_DONE;
+    int r = name && !streq(name, "help") ? find_verb(name, &verb, error) : 0;
+    if (r == 0)
+        print_help(verb);
+    return r;
 }
 
 /* It takes a second word, for a verb that has actions. */
@@ -84,18 +180,39 @@ static int parse(Command *command, char **words, const Verb **ret, Error *error)
     const Verb *verb = &help_verb;
     if (!streq(words[r], verb->name) && find_verb(words[r], &verb, error) < 0)
         return -EINVAL;
-    verb_list_options(verb, common_options, command->options);
+    list_options(verb, command->options);
     r = arguments_parse(arguments, words + r + 1, command->options, false, error);
     *ret = verb;
     return r < 0 ? fail(error, r, "%s; see tunectl %s --help", error->message, verb->name) : 0;
 }
 
-static const char *choose_socket(const Arguments *arguments) {
-    const char *named = option_text(arguments, "socket");
-    if (named)
-        return named;
+static int choose_renderer(Command *command, Error *error) {
+    static const Renderer silent_renderer;
+    static const char *const names[] = {"", "text", "csv", "markdown", NULL};
+    static const Renderer *const renderers[] = {&text_renderer, &text_renderer, &csv_renderer,
+                                                &markdown_renderer};
+    unsigned chosen = 0;
+    int r = 0;
+    if (options_find(command->options, "format", strlen("format")) == style_options) {
+        if (command->json && option_text(&command->arguments, "format"))
+            return fail(error, EINVAL, "--json does not go with --format");
+        r = option_choice(&command->arguments, "format", names, &chosen, error);
+    }
+    command->doc.renderer = command->json ? &silent_renderer : renderers[chosen];
+    return r;
+}
+
+static int read_shared_options(Command *command, Error *error) {
     const char *inherited = getenv("AIOTUNE_SOCKET");
-    return inherited && inherited[0] ? inherited : NULL;
+    command->link.socket = option_text(&command->arguments, "socket");
+    if (!command->link.socket && inherited && inherited[0])
+        command->link.socket = inherited;
+
+    command->label = option_text(&command->arguments, "label") ?: "";
+    if (strlen(command->label) >= LABEL_SIZE)
+        return fail(error, EINVAL, "--label: it has %zu bytes, and the limit is %d",
+                    strlen(command->label), LABEL_SIZE - 1);
+    return choose_renderer(command, error);
 }
 
 static int run(Command *command, char **words, Error *error) {
@@ -110,10 +227,7 @@ static int run(Command *command, char **words, Error *error) {
         return EXIT_DONE;
     }
     if (option_text(arguments, "help")) {
-        if (verb)
-            help_print_verb(verb, common_options);
-        else
-            help_print_overview(groups, common_options);
+        print_help(verb);
         return EXIT_DONE;
     }
     if (!verb)
@@ -131,8 +245,8 @@ static int run(Command *command, char **words, Error *error) {
         return fail(error, EINVAL, "\"%s\" is one argument too many; see tunectl %s --help",
                     arguments->operands.items[verb->most_operands], verb->name);
 
-    command->link.socket = choose_socket(arguments);
-    return verb->run(command, error);
+    r = read_shared_options(command, error);
+    return r < 0 ? r : verb->run(command, error);
 }
 
 static void print_failure(Command *command, int code, Error *error) {
@@ -155,7 +269,7 @@ static int exit_status(int result) {
 }
 
 int main(int argc, char **argv) {
-    Command command = {.link.fd = -1};
+    Command command = {.link.fd = -1, .doc.out = stdout};
     Error error;
     add_consumers_verbs();
     int r = run(&command, argv + MIN(argc, 1), &error);

@@ -1,7 +1,6 @@
 #include "model/choice.h"
 
 #include "base/files.h"
-#include "base/text.h"
 #include "model/names.h"
 
 /* Each outweighs all those before it. Between results with the same merits, the newer wins. */
@@ -13,14 +12,11 @@ enum {
     MERIT_ADVICE = 1 << 4,
 };
 
-bool workloads_share_knobs(const Workload *a, const Workload *b) {
-    return streq(a->consumer, b->consumer) || (workload_has_aio(a) && workload_has_aio(b));
-}
-
 /* A section for one consumer says nothing of what another should get. */
 static bool section_applies(const Section *section, const Workload *workload) {
     Workload configured = workload_from_options(&section->workload);
-    return section->name[0] && workloads_share_knobs(&configured, workload);
+    return section->name[0] && (streq(configured.consumer, workload->consumer) ||
+                                (workload_has_aio(&configured) && workload_has_aio(workload)));
 }
 
 /* Another job's setting can crash this one, and a job's files depend on its ranks. */

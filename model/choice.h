@@ -17,8 +17,7 @@ void choice_offer(Choice *choice, const Result *result);
 /* A program may refuse to start with the settings of another version or build. */
 bool choice_takes_program(const Choice *choice, const Workload *workload, const Program *program);
 
-/* Gives a copy of the chosen result the warning OTHER_WORKLOAD, if it stands in for the section's.
- */
+/* Gives a copy of the chosen result this warning, if it stands in for the section's. */
 #define OTHER_WORKLOAD "other_workload"
 int choice_add_warning(const Choice *choice, Result *answer);
 
@@ -33,9 +32,6 @@ const char *other_workload_format(const Section *section, const Workload *worklo
                                   char buffer[PATH_MAX]);
 #define OTHER_WORKLOAD_TEXT(section, workload, pinned) \
     other_workload_format((section), (workload), (pinned), (char[PATH_MAX]){0})
-
-/* Whether one query may get a result of either. */
-bool workloads_share_knobs(const Workload *a, const Workload *b);
 
 /* Of a mount whose drive is there, with this as its answer. `answer` may be NULL. */
 MountState mount_state_of(const Mount *mount, const Result *answer);

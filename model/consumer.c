@@ -1,7 +1,8 @@
 #include "model/consumer.h"
 
-#define CONSUMER(name) extern const Consumer name##_consumer;
 #include "base/text.h"
+
+#define CONSUMER(name) extern const Consumer name##_consumer;
 #include "consumers/consumers.def" // NOLINT(readability-redundant-declaration)
 #undef CONSUMER
 

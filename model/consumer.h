@@ -31,8 +31,7 @@ typedef struct Consumer {
     bool reads_files;
     /* Returns whether the inputs hold a job of its own kind, and then names that. */
     bool (*identify)(const Inputs *inputs, WorkloadJob *ret);
-    /* -EINVAL unless the inputs suit the workload. It is asked of other consumers' workloads too.
-     */
+    /* -EINVAL unless the inputs suit the workload, which may be another consumer's. */
     int (*check_inputs)(const Workload *workload, const Inputs *inputs, Error *error);
 
     /* The budgets of a check, if opening its workload takes more than the usual ones. */

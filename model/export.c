@@ -1,6 +1,5 @@
 #include "model/export.h"
 
-#include "base/text.h"
 #include "proto/json.h"
 
 #define MAX_BYTES_PER_SECOND (1024 * GIB)
@@ -16,19 +15,25 @@ static int check_version(const char *format, int64_t version, Error *error) {
     return 0;
 }
 
+static const char *find_rate_fault(const Workload *workload, Rate read, Rate write, bool measured) {
+    bool writes = workload_has_aio(workload) ? workload->write : write.bytes_per_second > 0;
+    if (!rate_is_sane(read, measured && workload->read) ||
+        read.bytes_per_second > MAX_BYTES_PER_SECOND)
+        return "read";
+    if (!rate_is_sane(write, measured && writes) || write.bytes_per_second > MAX_BYTES_PER_SECOND)
+        return "write";
+    return NULL;
+}
+
 static const char *find_fault(const Result *found) {
     if (!found->status)
         return "recommendation";
-    bool has_aio = workload_has_aio(&found->workload);
-    if (!rate_is_sane(found->read, found->workload.read) ||
-        found->read.bytes_per_second > MAX_BYTES_PER_SECOND)
-        return "read";
-    bool writes = has_aio ? found->workload.write : found->write.bytes_per_second > 0;
-    if (!rate_is_sane(found->write, writes) || found->write.bytes_per_second > MAX_BYTES_PER_SECOND)
-        return "write";
+    const char *fault = find_rate_fault(&found->workload, found->read, found->write, true);
+    if (fault)
+        return fault;
     if (!gain_is_sane(found->gain_over_default))
         return "gain_over_default";
-    const char *fault = result_find_fault(found);
+    fault = result_find_fault(found);
     if (fault)
         return fault;
     if (aio_from_setting(found->setting).block_size %
@@ -41,16 +46,9 @@ static const char *find_fault(const Result *found) {
 
 static const char *find_check_fault(const ExportedCheck *exported) {
     const Check *check = &exported->check;
-    bool measured = !check->failure[0];
-    if (!rate_is_sane(check->read, measured && check->workload.read) ||
-        check->read.bytes_per_second > MAX_BYTES_PER_SECOND)
-        return "read";
-    bool writes = workload_has_aio(&check->workload) ? check->workload.write
-                                                     : check->write.bytes_per_second > 0;
-    if (!rate_is_sane(check->write, measured && writes) ||
-        check->write.bytes_per_second > MAX_BYTES_PER_SECOND)
-        return "write";
-    return exported->device.model[0] ? NULL : "device.model";
+    const char *fault =
+        find_rate_fault(&check->workload, check->read, check->write, !check->failure[0]);
+    return fault || exported->device.model[0] ? fault : "device.model";
 }
 
 int export_check(const Export *export, Error *error) {

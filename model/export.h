@@ -6,19 +6,16 @@
 #define EXPORT_FORMAT "aiotune-export"
 enum { EXPORT_VERSION = 3 };
 
-/* Of a whole export, both when tunectl writes one and when it reads one.
- */
+/* Of a whole export, both when tunectl writes one and when it reads one. */
 #define MAX_EXPORT_BYTES (512 * MIB)
 
 #define DEFAULT_MAX_AGE_USEC (180 * DAY)
 
-/* Whether every figure is one that a sweep could have given. -EINVAL names the first that is not.
- */
+/* -EINVAL names the first figure that no sweep could have given. */
 int export_check(const Export *export, Error *error);
 
 /* From a file's text, checked, and with the results in the order in which they were stored. */
 int export_parse(const char *text, Export *ret, Error *error);
 
-/* What keeps two devices from sharing a result, such as "model", or NULL if they are of one kind.
- */
+/* What keeps two devices from sharing a result, such as "model". NULL if nothing does. */
 const char *device_kind_differs(const Device *a, const Device *b);

@@ -1,7 +1,6 @@
 #include "model/findings.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -13,9 +12,8 @@ static const char *const headlines[] = {
     [CONSEQUENCE_SLOW] = "this is slow",
 };
 
-PRINTF(4, 0)
-static void add_finding(Findings *findings, FindingKind kind, const char *fix, const char *format,
-                        va_list arguments) {
+void findings_report(Findings *findings, FindingKind kind, const char *fix, const char *format,
+                     ...) {
     char message[PATH_MAX] = "";
     if (kind.line)
         TEXT_APPEND(message, "line %zu: ", kind.line);
@@ -24,7 +22,10 @@ static void add_finding(Findings *findings, FindingKind kind, const char *fix, c
     else if (kind.consequence)
         TEXT_APPEND(message, "%s: ", headlines[kind.consequence]);
     size_t used = strlen(message);
+    va_list arguments;
+    va_start(arguments, format);
     vsnprintf(message + used, sizeof message - used, format, arguments);
+    va_end(arguments);
 
     Finding finding = {.severity = kind.severity,
                        .message = must(strdup(message)),
@@ -32,23 +33,6 @@ static void add_finding(Findings *findings, FindingKind kind, const char *fix, c
                        .consequence = kind.consequence};
     TEXT_SET(finding.code, kind.code);
     *LIST_ADD(findings->findings) = finding;
-}
-
-void findings_add(Findings *findings, Severity severity, const char *code, const char *fix,
-                  const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    add_finding(findings, (FindingKind){.severity = severity, .code = code}, fix, format,
-                arguments);
-    va_end(arguments);
-}
-
-void findings_report(Findings *findings, FindingKind kind, const char *fix, const char *format,
-                     ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    add_finding(findings, kind, fix, format, arguments);
-    va_end(arguments);
 }
 
 bool findings_have(const Findings *findings, const char *code) {

@@ -3,10 +3,6 @@
 
 #include "proto/wire.h"
 
-/* `fix` is a shell command, or NULL. */
-void findings_add(Findings *findings, Severity severity, const char *code, const char *fix,
-                  const char *format, ...) PRINTF(5, 6);
-
 typedef struct FindingKind {
     Severity severity;
     const char *code;
@@ -14,9 +10,11 @@ typedef struct FindingKind {
     size_t line; /* In the file that is checked, or 0. */
 } FindingKind;
 
-/* As findings_add(). The message begins with the line and the consequence, in words. */
+/* `fix` is a shell command, or NULL. The message begins with the line and the consequence. */
 void findings_report(Findings *findings, FindingKind kind, const char *fix, const char *format, ...)
     PRINTF(4, 5);
+#define findings_add(findings, severity, code, ...) \
+    findings_report((findings), (FindingKind){(severity), (code)}, __VA_ARGS__)
 
 bool findings_have(const Findings *findings, const char *code);
 bool findings_have_problem(const Findings *findings);

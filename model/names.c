@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
 #include "base/units.h"
 
 const char *workload_format(const Workload *workload, char *buffer) {

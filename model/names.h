@@ -1,6 +1,5 @@
 /* Short descriptions of workloads, devices, runs and progress. Each lives to the end of the
- * enclosing block.
- */
+ * enclosing block. */
 #pragma once
 
 #include "model/mount.h"

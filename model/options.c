@@ -116,39 +116,22 @@ static int read_quantity(const Arguments *arguments, const char *name, Quantity 
 
 int option_size(const Arguments *arguments, const char *name, uint64_t min, uint64_t max,
                 uint64_t *ret, Error *error) {
-    return read_quantity(arguments, name,
-                         (Quantity){.parse = parse_size,
-                                    .expected = "a size such as 400M or 1.5G",
-                                    .least = SIZE_TEXT(min),
-                                    .most = SIZE_TEXT(max)},
-                         min, max, ret, error);
+    Quantity size = {parse_size, "a size such as 400M or 1.5G", SIZE_TEXT(min), SIZE_TEXT(max)};
+    return read_quantity(arguments, name, size, min, max, ret, error);
 }
 
 int option_duration(const Arguments *arguments, const char *name, uint64_t min, uint64_t max,
                     uint64_t *ret, Error *error) {
-    return read_quantity(arguments, name,
-                         (Quantity){.parse = parse_duration,
-                                    .expected = "a time such as 20s or 5min",
-                                    .least = DURATION_TEXT(min),
-                                    .most = DURATION_TEXT(max)},
-                         min, max, ret, error);
+    Quantity time = {parse_duration, "a time such as 20s or 5min", DURATION_TEXT(min),
+                     DURATION_TEXT(max)};
+    return read_quantity(arguments, name, time, min, max, ret, error);
 }
 
 int option_count(const Arguments *arguments, const char *name, uint64_t min, uint64_t max,
                  uint64_t *ret, Error *error) {
-    return read_quantity(arguments, name,
-                         (Quantity){.parse = parse_count,
-                                    .expected = "a whole number",
-                                    .least = PATH("%ju", (uintmax_t)min),
-                                    .most = PATH("%ju", (uintmax_t)max)},
-                         min, max, ret, error);
-}
-
-int operand_id(const Arguments *arguments, const char *what, uint64_t *ret, Error *error) {
-    const char *text = arguments->operands.items[0];
-    if (parse_count(text, ret) < 0)
-        return fail(error, EINVAL, "\"%s\" is not the number of a %s", text, what);
-    return 0;
+    Quantity count = {parse_count, "a whole number", PATH("%ju", (uintmax_t)min),
+                      PATH("%ju", (uintmax_t)max)};
+    return read_quantity(arguments, name, count, min, max, ret, error);
 }
 
 int option_choice(const Arguments *arguments, const char *name, const char *const *choices,
@@ -192,13 +175,8 @@ int options_collect(const Arguments *arguments, const Option *table, NamedValueL
 static int parse_value(const Option *rule, const char *word, uint64_t *ret) {
     if (rule->parse)
         return rule->parse(word, ret);
-    for (size_t i = 0; rule->choices[i]; i++) {
-        if (streq(rule->choices[i], word)) {
-            *ret = i + 1;
-            return 0;
-        }
-    }
-    return -EINVAL;
+    *ret = enum_from_name(rule->choices, word);
+    return *ret ? 0 : -EINVAL;
 }
 
 static void add_once(OptionValues *values, uint64_t value) {

@@ -22,13 +22,13 @@ typedef struct Option {
     /* For an option that travels as it was typed: its default, and the rules for its values. */
     const char *fallback;
     int (*parse)(const char *text, uint64_t *ret);
-    const char *const *choices; /* In place of a parser. */
+    const char *const *choices; /* In place of a parser, as an enum's names. */
     uint64_t min, max;
     bool several; /* It takes a list, with commas. */
 } Option;
 
 #define CHOICES(...) \
-    .choices = (const char *const[]){__VA_ARGS__, NULL}, .min = 1, .max = MAX_OPTION_VALUES
+    .choices = (const char *const[]){"", __VA_ARGS__, NULL}, .min = 1, .max = MAX_OPTION_VALUES
 
 typedef struct Given {
     const Option *option;
@@ -63,9 +63,6 @@ int option_count(const Arguments *arguments, const char *name, uint64_t min, uin
 /* `choices` are an enum's names. */
 int option_choice(const Arguments *arguments, const char *name, const char *const *choices,
                   unsigned *ret, Error *error);
-
-/* The number of a job or a run. */
-int operand_id(const Arguments *arguments, const char *what, uint64_t *ret, Error *error);
 
 /* Appends a table, which may be NULL, to an array that ends in a NULL. */
 void options_add_table(const Option *tables[MAX_OPTION_TABLES], const Option *table);

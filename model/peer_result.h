@@ -11,7 +11,3 @@ typedef enum PeerUse { PEER_FOR_SEED, PEER_FOR_CHECK } PeerUse;
 /* Offers the choice the results that suit the device. -ENOTSUP says why none is chosen. */
 int peer_result_choose(const Export *export, const Device *device, PeerUse use, Choice *choice,
                        Error *error);
-
-/* Leaves only the results that one of these choices could end on, whatever the device is. So an
- * export of any size fits in a request. */
-int peer_results_narrow(Export *export, const Choice *choices, size_t n_choices);

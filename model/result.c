@@ -3,8 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/text.h"
-
 const Program *result_program(const Result *result) {
     static const Program none;
     const Consumer *consumer = consumer_of(&result->workload);

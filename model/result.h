@@ -25,14 +25,10 @@ static inline Rate reference_rate(const Reference *reference, Direction directio
 /* The installed program that gave the result. Zeros if its consumer runs none. */
 const Program *result_program(const Result *result);
 
-/* The folder that a look-up for this program's successor names. Empty for the usual places. */
-static inline const char *program_named_folder(const Program *program) {
-    return program->named ? program->folder : "";
-}
-
 /* What tells apart a device's results for one workload: the program that a sweep named. */
 static inline const char *result_variant(const Result *result) {
-    return program_named_folder(result_program(result));
+    const Program *program = result_program(result);
+    return program->named ? program->folder : "";
 }
 
 /* The name of a field that no sweep of the result's consumer could have given, or NULL. */

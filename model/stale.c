@@ -10,21 +10,18 @@ int stale_note_change(StringList *reasons, const char *what, const char *then, c
 }
 
 /* "6.1" of "6.1.0-18-amd64". */
-static int series_length(const char *release) {
+static const char *kernel_series(const char *release, char buffer[PATH_MAX]) {
     size_t length = strspn(release, "0123456789");
     if (release[length] == '.')
         length += 1 + strspn(release + length + 1, "0123456789");
-    return (int)length;
+    return path_format(buffer, "%.*s", (int)length, release);
 }
 
-static int note_series_change(StringList *reasons, const char *then, const char *now) {
-    return stale_note_change(reasons, "the kernel series", PATH("%.*s", series_length(then), then),
-                             PATH("%.*s", series_length(now), now));
-}
-
+#define SERIES(release) kernel_series((release), (char[PATH_MAX]){0})
 #define SIZE_IF_KNOWN(bytes) ((bytes) ? SIZE_TEXT(bytes) : "")
 
-static int note_device_changes(StringList *reasons, const Device *then, const Device *now) {
+static int note_changed_facts(Result *result, const Present *present) {
+    const Device *then = &result->device, *now = present->device;
     const struct {
         const char *what, *then, *now;
     } facts[] = {
@@ -35,10 +32,11 @@ static int note_device_changes(StringList *reasons, const Device *then, const De
         {"the capacity", SIZE_IF_KNOWN(then->size_bytes), SIZE_IF_KNOWN(now->size_bytes)},
         {"the filesystem", then->filesystem, now->filesystem},
         {"the queue settings", then->queue, now->queue},
+        {"the kernel series", SERIES(result->kernel), SERIES(present->kernel)},
     };
     int r = 0;
     for (size_t i = 0; r == 0 && i < LENGTH(facts); i++)
-        r = stale_note_change(reasons, facts[i].what, facts[i].then, facts[i].now);
+        r = stale_note_change(&result->stale_reasons, facts[i].what, facts[i].then, facts[i].now);
     return r;
 }
 
@@ -76,10 +74,7 @@ int stale_check_age(Result *result, uint64_t time, uint64_t max_age_usec) {
 }
 
 int stale_check(Result *result, const Present *present) {
-    StringList *reasons = &result->stale_reasons;
-    int r = note_device_changes(reasons, &result->device, present->device);
-    if (r == 0)
-        r = note_series_change(reasons, result->kernel, present->kernel);
+    int r = note_changed_facts(result, present);
     if (r == 0)
         r = note_aio_events(result, present);
     if (r == 0)
@@ -88,6 +83,6 @@ int stale_check(Result *result, const Present *present) {
     if (r == 0 && consumer->note_changes)
         r = consumer->note_changes(result, present);
     if (r == 0 && present->fault)
-        r = string_list_add(reasons, PATH(FAILING_REASON "%s", present->fault));
+        r = string_list_add(&result->stale_reasons, PATH(FAILING_REASON "%s", present->fault));
     return r < 0 ? r : stale_check_age(result, present->time, present->max_age_usec);
 }

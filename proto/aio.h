@@ -1,5 +1,4 @@
-/* The five knobs of an I/O loop on libaio or io_uring, which the engines and some consumers take.
- */
+/* The five knobs of an I/O loop on libaio or io_uring, for the engines and some consumers. */
 #pragma once
 
 #include "proto/wire.h"

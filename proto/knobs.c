@@ -64,7 +64,7 @@ int knobs_combine(const KnobSet *knobs, const KnobValues *values, SettingList *l
     return 0;
 }
 
-bool knob_allows(const Knob *knob, uint64_t value) {
+static bool knob_allows(const Knob *knob, uint64_t value) {
     if (is_number(knob))
         return value >= knob->min && value <= knob->max;
     return value < count_searched(knob);

@@ -34,7 +34,7 @@ typedef struct Knob {
     KnobValues searched;
     uint32_t min, max;
 
-    const char *const *choices; /* For a choice: its names from the plainest, up to a NULL. */
+    const char *const *choices; /* For a choice: its names from the simplest, up to a NULL. */
     const char *cost;           /* What raising it takes from the user, or NULL if nothing. */
 } Knob;
 
@@ -70,7 +70,6 @@ int knobs_combine(const KnobSet *knobs, const KnobValues *values, SettingList *l
 
 /* Reads a value as a person types it: "128K", "32", "true" or a choice's name. */
 int knob_parse(const Knob *knob, const char *text, uint32_t *ret);
-bool knob_allows(const Knob *knob, uint64_t value);
 
 /* A value for people, such as "1 MiB"; and for programs, such as "1048576". */
 const char *knob_format(const Knob *knob, uint32_t value, char buffer[KNOB_TEXT_SIZE]);

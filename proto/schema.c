@@ -53,7 +53,7 @@ unsigned enum_from_name(const char *const *names, const char *name) {
 }
 
 static json_object *encode_string(const char *text) {
-    AUTO_FREE char *wire = text_to_wire(text ? text : "");
+    AUTO_FREE char *wire = text_to_wire(text ?: "");
     return wire ? json_object_new_string(wire) : NULL;
 }
 

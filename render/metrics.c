@@ -1,199 +1,135 @@
 #include "render/metrics.h"
 
-#include "base/text.h"
-
-/* All the samples of a metric must stand together, under one header. */
-typedef struct Family {
-    FILE *out;
-    const char *name, *help;
-    bool begun;
-
-    /* What the next samples are about. */
-    const Mount *mount;
-    const Result *result;
-} Family;
-
-static void print_label(FILE *out, char before, const char *name, const char *text) {
-    fprintf(out, "%c%s=\"", before, name);
-    for (const char *c = PRINTABLE(text); *c; c++)
-        fprintf(out, "%s%c", strchr("\"\\", *c) ? "\\" : "", *c);
-    fputc('"', out);
-}
-
-static void begin_sample(Family *family) {
-    if (!family->begun)
-        fprintf(family->out, "# HELP aiotune_%s %s\n# TYPE aiotune_%s gauge\n", family->name,
-                family->help, family->name);
-    family->begun = true;
-    fprintf(family->out, "aiotune_%s", family->name);
-}
-
-/* `labels` are names and values in turn, up to a NULL. */
-static void print_sample(Family *family, double value, const char *const *labels) {
-    begin_sample(family);
-    print_label(family->out, '{', "mount", family->mount->name);
-    if (family->result && !setting_is_aio(family->result->setting))
-        print_label(family->out, ',', "profile", family->result->workload.consumer);
-    for (; *labels; labels += 2)
-        print_label(family->out, ',', labels[0], labels[1]);
-    fprintf(family->out, "} %.15g\n", value);
-}
-#define SAMPLE(value, ...) \
-    print_sample(family, (double)(value), (const char *[]){__VA_ARGS__, NULL})
-
-static void print_info(Family *family) {
-    const Mount *mount = family->mount;
-    SAMPLE(1, "path", mount->path ? mount->path : "", "device", mount->device.name, "id",
-           mount->device.id, "model", mount->device.model);
-}
-
-static void print_state(Family *family) {
-    for (MountState state = MOUNT_TUNED; mount_state_names[state]; state++)
-        SAMPLE(state == family->mount->state, "state", mount_state_names[state]);
-}
-
-static void print_failing(Family *family) {
-    SAMPLE(family->mount->fault != NULL, NULL);
-}
-
-static void print_verdict(Family *family) {
-    const Mount *mount = family->mount;
-    CheckVerdict present = mount->fault ? CHECK_FAILED : mount->check.verdict;
-    for (CheckVerdict verdict = CHECK_OK; present && check_verdict_names[verdict]; verdict++)
-        SAMPLE(verdict == present, "verdict", check_verdict_names[verdict]);
-}
-
-static void print_setting(Family *family) {
-    const Setting *setting = &family->result->setting;
-    for (size_t k = 0; k < setting->knobs->n; k++) {
-        const Knob *knob = &setting->knobs->items[k];
-        if (knob->kind == KNOB_CHOICE)
-            SAMPLE(1, "knob", knob->name, "choice", KNOB_TEXT(knob, setting->values[k]));
-        else
-            SAMPLE(setting->values[k], "knob", knob->name);
-    }
-}
-
-static void print_rates(Family *family) {
-    FOR_EACH_DIRECTION(d) {
-        Rate rate = d == DIRECTION_READ ? family->result->read : family->result->write;
-        if (rate.bytes_per_second == 0)
-            continue;
-        SAMPLE(rate.bytes_per_second, "direction", direction_names[d], "figure", "estimate");
-        SAMPLE(rate.low, "direction", direction_names[d], "figure", "low");
-        SAMPLE(rate.high, "direction", direction_names[d], "figure", "high");
-    }
-}
-
-static void print_writes_after(Family *family) {
-    if (family->result->write.after_bytes)
-        SAMPLE(family->result->write.after_bytes, NULL);
-}
-
-static void print_gain(Family *family) {
-    Ratio gain = family->result->gain_over_default;
-    if (gain.ratio == 0)
-        return;
-    SAMPLE(gain.ratio, "figure", "estimate");
-    SAMPLE(gain.low, "figure", "low");
-    SAMPLE(gain.high, "figure", "high");
-}
-
-static void print_time(Family *family) {
-    SAMPLE(family->result->measured_at, "source", source_names[family->result->source]);
-}
-
-static void print_warnings(Family *family) {
-    const WarningList *warnings = &family->result->warnings;
-    for (size_t i = 0; i < warnings->n; i++) {
-        WarningList earlier = {.items = warnings->items, .n = i};
-        if (!warned(&earlier, warnings->items[i].code))
-            SAMPLE(1, "code", warnings->items[i].code);
-    }
-}
-
-static void print_check_ratio(Family *family) {
-    if (family->mount->check.of_normal.ratio > 0)
-        SAMPLE(family->mount->check.of_normal.ratio, NULL);
-}
-
-static void print_check_time(Family *family) {
-    if (family->mount->check.run)
-        SAMPLE(family->mount->check.measured_at, NULL);
-}
-
 typedef struct Metric {
     const char *name, *help;
-    /* One of these is set. The second is called for each of a mount's results. */
-    void (*of_mount)(Family *family);
-    void (*of_result)(Family *family);
 } Metric;
 
 static const Metric metrics[] = {
-    {.name = "mount_info", .help = "A mount and its device.", .of_mount = print_info},
-    {.name = "mount_state",
-     .help = "1 for the state that the mount is in.",
-     .of_mount = print_state},
-    {.name = "mount_failing",
-     .help = "1 if its drive gave errors or did not answer, or it is read-only.",
-     .of_mount = print_failing},
-    {.name = "setting",
-     .help = "The recommended value of each knob; for a choice, 1.",
-     .of_result = print_setting},
-    {.name = "rate_bytes_per_second",
-     .help = "The rate with that setting, and its 95% interval.",
-     .of_result = print_rates},
-    {.name = "write_rate_after_bytes",
-     .help = "How much had been written when the write rate was measured.",
-     .of_result = print_writes_after},
-    {.name = "gain_ratio",
-     .help = "The gain over the consumer's defaults, and its 95% interval.",
-     .of_result = print_gain},
-    {.name = "measured_timestamp_seconds",
-     .help = "When the result was measured.",
-     .of_result = print_time},
-    {.name = "warning", .help = "1 for each warning of the result.", .of_result = print_warnings},
-    {.name = "check_verdict",
-     .help = "1 for the verdict of the last check.",
-     .of_mount = print_verdict},
-    {.name = "check_of_normal_ratio",
-     .help = "The last check's rate, to the drive's normal one.",
-     .of_mount = print_check_ratio},
-    {.name = "check_timestamp_seconds",
-     .help = "When the last check ran.",
-     .of_mount = print_check_time},
+    {"mount_info", "A mount and its device."},
+    {"mount_state", "1 for the state that the mount is in."},
+    {"mount_failing", "1 if its drive gave errors or did not answer, or it is read-only."},
+    {"setting", "The recommended value of each knob; for a choice, 1."},
+    {"rate_bytes_per_second", "The rate with that setting, and its 95% interval."},
+    {"write_rate_after_bytes", "How much had been written when the write rate was measured."},
+    {"gain_ratio", "The gain over the consumer's defaults, and its 95% interval."},
+    {"measured_timestamp_seconds", "When the result was measured."},
+    {"warning", "1 for each warning of the result."},
+    {"check_verdict", "1 for the verdict of the last check."},
+    {"check_of_normal_ratio", "The last check's rate, to the drive's normal one."},
+    {"check_timestamp_seconds", "When the last check ran."},
 };
 
-static void print_mount(Family *family, const Metric *metric, const Mount *mount) {
-    family->mount = mount;
-    if (metric->of_mount) {
-        metric->of_mount(family);
+/* All the samples of a metric must stand together, under one header. So each metric has a pass over
+ * the mounts, which prints its samples and drops the others. */
+typedef struct Pass {
+    FILE *out;
+    Metric metric;
+    bool begun;
+    const char *mount, *profile; /* Labels of the next samples, or NULL. */
+} Pass;
+
+/* `separator` is what comes before the label, and is then set for the next. */
+static void print_label(FILE *out, char *separator, const char *name, const char *text) {
+    if (!text)
         return;
+    fprintf(out, "%c%s=\"", *separator, name);
+    for (const char *c = PRINTABLE(text); *c; c++)
+        fprintf(out, "%s%c", strchr("\"\\", *c) ? "\\" : "", *c);
+    fputc('"', out);
+    *separator = ',';
+}
+
+/* `labels` are names and values in turn, up to a NULL. */
+static void print_sample(Pass *pass, const char *name, double value, const char *const *labels) {
+    if (!streq(name, pass->metric.name))
+        return;
+    if (!pass->begun)
+        fprintf(pass->out, "# HELP aiotune_%s %s\n# TYPE aiotune_%s gauge\n", name,
+                pass->metric.help, name);
+    pass->begun = true;
+    fprintf(pass->out, "aiotune_%s", name);
+    char separator = '{';
+    print_label(pass->out, &separator, "mount", pass->mount);
+    print_label(pass->out, &separator, "profile", pass->profile);
+    for (; *labels; labels += 2)
+        print_label(pass->out, &separator, labels[0], labels[1]);
+    fprintf(pass->out, "} %.15g\n", value);
+}
+#define SAMPLE(pass, name, value, ...) \
+    print_sample((pass), (name), (double)(value), (const char *[]){__VA_ARGS__, NULL})
+
+static void print_result(Pass *pass, const Result *result) {
+    const Setting *setting = &result->setting;
+    pass->profile = setting_is_aio(*setting) ? NULL : result->workload.consumer;
+    for (size_t k = 0; k < setting->knobs->n; k++) {
+        const Knob *knob = &setting->knobs->items[k];
+        if (knob->kind == KNOB_CHOICE)
+            SAMPLE(pass, "setting", 1, "knob", knob->name, "choice",
+                   KNOB_TEXT(knob, setting->values[k]));
+        else
+            SAMPLE(pass, "setting", setting->values[k], "knob", knob->name);
     }
-    family->result = &mount->result;
-    if (mount->result.run)
-        metric->of_result(family);
-    FOR_EACH(answer, mount->answers) {
-        family->result = answer;
-        metric->of_result(family);
+    FOR_EACH_DIRECTION(d) {
+        Rate rate = d == DIRECTION_READ ? result->read : result->write;
+        if (rate.bytes_per_second == 0)
+            continue;
+        const char *name = "rate_bytes_per_second", *direction = direction_names[d];
+        SAMPLE(pass, name, rate.bytes_per_second, "direction", direction, "figure", "estimate");
+        SAMPLE(pass, name, rate.low, "direction", direction, "figure", "low");
+        SAMPLE(pass, name, rate.high, "direction", direction, "figure", "high");
+    }
+    if (result->write.after_bytes)
+        SAMPLE(pass, "write_rate_after_bytes", result->write.after_bytes, NULL);
+    Ratio gain = result->gain_over_default;
+    if (gain.ratio != 0) {
+        SAMPLE(pass, "gain_ratio", gain.ratio, "figure", "estimate");
+        SAMPLE(pass, "gain_ratio", gain.low, "figure", "low");
+        SAMPLE(pass, "gain_ratio", gain.high, "figure", "high");
+    }
+    SAMPLE(pass, "measured_timestamp_seconds", result->measured_at, "source",
+           source_names[result->source]);
+    for (size_t i = 0; i < result->warnings.n; i++) {
+        WarningList earlier = {.items = result->warnings.items, .n = i};
+        if (!warned(&earlier, result->warnings.items[i].code))
+            SAMPLE(pass, "warning", 1, "code", result->warnings.items[i].code);
     }
 }
 
+static void print_mount(Pass *pass, const Mount *mount) {
+    pass->mount = mount->name;
+    pass->profile = NULL;
+    SAMPLE(pass, "mount_info", 1, "path", mount->path ?: "", "device", mount->device.name, "id",
+           mount->device.id, "model", mount->device.model);
+    for (MountState state = MOUNT_TUNED; mount_state_names[state]; state++)
+        SAMPLE(pass, "mount_state", state == mount->state, "state", mount_state_names[state]);
+    SAMPLE(pass, "mount_failing", mount->fault != NULL, NULL);
+
+    CheckVerdict present = mount->fault ? CHECK_FAILED : mount->check.verdict;
+    for (CheckVerdict verdict = CHECK_OK; present && check_verdict_names[verdict]; verdict++)
+        SAMPLE(pass, "check_verdict", verdict == present, "verdict", check_verdict_names[verdict]);
+    if (mount->check.of_normal.ratio > 0)
+        SAMPLE(pass, "check_of_normal_ratio", mount->check.of_normal.ratio, NULL);
+    if (mount->check.run)
+        SAMPLE(pass, "check_timestamp_seconds", mount->check.measured_at, NULL);
+
+    if (mount->result.run)
+        print_result(pass, &mount->result);
+    FOR_EACH(answer, mount->answers)
+        print_result(pass, answer);
+}
+
 void metrics_print(FILE *out, const Mount *mounts, size_t n) {
-    for (const Metric *metric = metrics; metric < metrics + LENGTH(metrics); metric++) {
-        Family family = {.out = out, .name = metric->name, .help = metric->help};
+    for (size_t m = 0; m < LENGTH(metrics); m++) {
+        Pass pass = {.out = out, .metric = metrics[m]};
         for (size_t i = 0; i < n; i++)
-            print_mount(&family, metric, &mounts[i]);
+            print_mount(&pass, &mounts[i]);
     }
 }
 
 void metrics_print_holds(FILE *out, const HoldList *holds) {
-    Family family = {.out = out,
-                     .name = "hold_since_timestamp_seconds",
-                     .help = "When each hold began. No job runs while there is one."};
-    FOR_EACH(hold, *holds) {
-        begin_sample(&family);
-        print_label(out, '{', "hold", hold->name);
-        fprintf(out, "} %ju\n", (uintmax_t)hold->since_at);
-    }
+    Metric metric = {"hold_since_timestamp_seconds",
+                     "When each hold began. No job runs while there is one."};
+    Pass pass = {.out = out, .metric = metric};
+    FOR_EACH(hold, *holds)
+        SAMPLE(&pass, metric.name, hold->since_at, "hold", hold->name);
 }

@@ -3,25 +3,19 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/text.h"
 #include "base/units.h"
 
 #define LAST(list) (&(list).items[(list).n - 1])
-
-/* Notes a failed allocation, and returns whether there is an item to fill in. */
-static bool added(Builder *builder, const void *item) {
-    if (!item)
-        builder->result = -ENOMEM;
-    return item;
-}
+#define LAST_TABLE(builder) LAST((builder)->study->tables)
+#define LAST_ROW(builder) LAST(LAST_TABLE(builder)->rows)
 
 void build_table(Builder *builder, const char *title, const char *series_name,
                  const char *label_name) {
-    if (builder->result < 0)
+    ResultTable *table = builder->result < 0 ? NULL : LIST_APPEND(builder->study->tables);
+    if (!table) {
+        builder->result = -ENOMEM;
         return;
-    ResultTable *table = LIST_APPEND(builder->study->tables);
-    if (!added(builder, table))
-        return;
+    }
     TEXT_SET(table->title, title);
     TEXT_SET(table->series_name, series_name);
     TEXT_SET(table->label_name, label_name);
@@ -29,11 +23,11 @@ void build_table(Builder *builder, const char *title, const char *series_name,
 
 void build_row(Builder *builder, const char *series, const char *label, uint64_t x,
                const char *note) {
-    if (builder->result < 0)
+    ResultRow *row = builder->result < 0 ? NULL : LIST_APPEND(LAST_TABLE(builder)->rows);
+    if (!row) {
+        builder->result = -ENOMEM;
         return;
-    ResultRow *row = LIST_APPEND(LAST(builder->study->tables)->rows);
-    if (!added(builder, row))
-        return;
+    }
     row->x = x;
     TEXT_SET(row->series, series);
     TEXT_SET(row->label, label);
@@ -42,16 +36,15 @@ void build_row(Builder *builder, const char *series, const char *label, uint64_t
 
 void build_note(Builder *builder, const char *note) {
     if (builder->result == 0)
-        TEXT_SET(LAST(LAST(builder->study->tables)->rows)->note, note);
+        TEXT_SET(LAST_ROW(builder)->note, note);
 }
 
 void build_figure(Builder *builder, const char *name, Figure figure) {
-    if (builder->result < 0)
+    Figure *slot = builder->result < 0 ? NULL : LIST_APPEND(LAST_ROW(builder)->figures);
+    if (!slot) {
+        builder->result = -ENOMEM;
         return;
-    ResultRow *row = LAST(LAST(builder->study->tables)->rows);
-    Figure *slot = LIST_APPEND(row->figures);
-    if (!added(builder, slot))
-        return;
+    }
     *slot = figure;
     TEXT_SET(slot->name, name);
 }

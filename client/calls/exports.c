@@ -1,10 +1,9 @@
 #include "client/calls/exports.h"
 
-#include "model/choice.h"
+#include "client/cli/user_file.h"
 
-/* A page or a batch keeps other clients waiting for a few tens of milliseconds. */
+/* A page keeps other clients waiting for a few tens of milliseconds. */
 enum { PAGE_RESULTS = 200 };
-#define BATCH_BYTES (256 * KIB)
 
 int export_fetch(Command *command, DeviceQuery query, Export *ret, Error *error) {
     SCOPED(Export) whole = {0};
@@ -31,34 +30,39 @@ int export_fetch(Command *command, DeviceQuery query, Export *ret, Error *error)
     return 0;
 }
 
-/* At least one result, from `first` on. */
-static ExportedList take_batch(const ExportedList *all, size_t first) {
-    ExportedList batch = {.items = all->items + first};
-    for (size_t bytes = 0; bytes < BATCH_BYTES && first + batch.n < all->n; batch.n++) {
-        AUTO_FREE char *text = schema_to_text(&Exported_schema, &batch.items[batch.n]);
-        bytes += text ? strlen(text) : BATCH_BYTES;
-    }
-    return batch;
+static bool has_kind(const ExportedList *list, const Device *device) {
+    FOR_EACH(exported, *list)
+        if (!device_kind_differs(&exported->result.device, device))
+            return true;
+    return false;
 }
 
-int export_import(Command *command, const ImportRequest *request, ImportReply *reply,
-                  Error *error) {
-    const ExportedList *all = &request->export.results;
-    ImportRequest part = *request;
-    part.export.checks.n = 0;
-    part.export.sections.n = 0;
-    for (size_t sent = 0; sent < all->n; sent += part.export.results.n) {
-        part.export.results = take_batch(all, sent);
-        SCOPED(ImportReply) outcomes = {0};
-        int r = CALL(&command->link, Import, &part, &outcomes, error);
-        if (r < 0 && sent > 0)
-            return fail(
-                error, r,
-                "%s; the first %zu results went through, and the same import again adds the rest",
-                error->message, sent);
-        if (r < 0)
-            return r;
-        must_succeed(LIST_MOVE(reply->results, outcomes.results));
+static void keep_once(const Export *whole, const Result *chosen, ExportedList *kept) {
+    FOR_EACH(known, *kept)
+        if (schema_equal(&Result_schema, &known->result, chosen))
+            return;
+    FOR_EACH(exported, whole->results)
+        if (&exported->result == chosen)
+            must_succeed(schema_copy(&Exported_schema, exported, LIST_ADD(*kept)));
+}
+
+int export_read_narrowed(const char *file, const Choice *choices, size_t n_choices, Export *ret,
+                         Error *error) {
+    SCOPED(Export) whole = {0};
+    int r = user_export_read(file, &whole, error);
+    if (r < 0)
+        return r;
+    *ret = (Export){.version = whole.version, .format = EXPORT_FORMAT};
+    TEXT_SET(ret->host, whole.host);
+    FOR_EACH(first, whole.results) {
+        if (has_kind(&ret->results, &first->result.device))
+            continue;
+        for (size_t i = 0; i < n_choices; i++) {
+            Choice choice = choices[i];
+            peer_result_choose(&whole, &first->result.device, PEER_FOR_SEED, &choice, &(Error){0});
+            /* One result stays of each kind, so that a refusal can name what the export has. */
+            keep_once(&whole, choice.best ?: &first->result, &ret->results);
+        }
     }
     return 0;
 }

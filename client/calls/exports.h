@@ -2,10 +2,12 @@
 #pragma once
 
 #include "client/cli/command.h"
-#include "model/export.h"
+#include "model/peer_result.h"
 
 /* All pages of the export of a device, or with no path of every mount. */
 int export_fetch(Command *command, DeviceQuery query, Export *ret, Error *error);
 
-/* Sends the request's results in as many calls as they need. `reply` gains what became of each. */
-int export_import(Command *command, const ImportRequest *request, ImportReply *reply, Error *error);
+/* Reads an export, and keeps only the results that one of these choices could end on, whatever the
+ * device is. So it fits in a request. */
+int export_read_narrowed(const char *file, const Choice *choices, size_t n_choices, Export *ret,
+                         Error *error);

@@ -1,7 +1,5 @@
 #include "client/calls/follow.h"
 
-#include "model/names.h"
-
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -87,8 +85,7 @@ static void show(Display *display, const Job *job) {
     notice("job %ju: %s", (uintmax_t)job->id, activity);
 }
 
-/* With the signal blocked until the wait begins, none can slip in between the check and the wait.
- */
+/* The signal is blocked until the wait begins, so none can slip in after the check. */
 static int wait_for_reply(const Link *link) {
     sigset_t blocked, before;
     sigemptyset(&blocked);
@@ -122,7 +119,7 @@ static int watch(Link *link, uint64_t id, Display *display, bool *heard, Job *re
     }
 }
 
-int follow_job(Command *command, uint64_t id, Job *ret, Error *error) {
+int follow_job(Command *command, uint64_t id, bool own, Job *ret, Error *error) {
     const char *terminal = getenv("TERM");
     Display display = {.terminal = isatty(STDERR_FILENO) && !(terminal && streq(terminal, "dumb"))};
     uint64_t lost_usec = 0;
@@ -146,32 +143,25 @@ int follow_job(Command *command, uint64_t id, Job *ret, Error *error) {
         usleep(100 * MSEC);
     }
     command->interrupted = r < 0 && interrupted;
+    if (command->interrupted && own)
+        return follow_cancel(command, id, error);
     if (command->interrupted)
         return fail(error, EINTR, "detached; job %ju goes on (tunectl watch %ju)", (uintmax_t)id,
                     (uintmax_t)id);
     return r;
 }
 
-int fetch_runs(Command *command, const Job *job, RunList *runs, Error *error) {
-    FOR_EACH(id, job->runs) {
-        SCOPED(RunReply) reply = {0};
-        int r = CALL(&command->link, GetRun, &(RunParameters){.run = *id}, &reply, error);
-        if (r < 0)
-            return r;
-        Run *run = LIST_ADD(*runs);
-        *run = reply.run;
-        reply.run = (Run){0};
-    }
-    return 0;
-}
-
-int collect_runs(Command *command, const Job *job, RunList *runs, Error *error) {
-    if (job->state == JOB_DONE)
-        return fetch_runs(command, job, runs, error);
-    if (job->message)
-        return fail(error, job->not_now ? EBUSY : EIO, "%s", job->message);
-    return fail(error, EIO, "job %ju %s", (uintmax_t)job->id,
-                job->state == JOB_CANCELLED ? "was cancelled" : "failed");
+int follow_and_print(Command *command, uint64_t id, bool own, Error *error) {
+    SCOPED(Job) job = {0};
+    SCOPED(RunsReply) found = {0};
+    int r = follow_job(command, id, own, &job, error);
+    if (r == 0)
+        r = job_outcome(&job, error);
+    if (r == 0)
+        r = fetch_runs(command, &job, &found.runs, error);
+    if (r == 0)
+        print_runs(command, &found.runs, false);
+    return r;
 }
 
 int follow_cancel(Command *command, uint64_t id, Error *error) {
@@ -183,17 +173,31 @@ int follow_cancel(Command *command, uint64_t id, Error *error) {
                 job_state_names[reply.job.state]);
 }
 
-int follow_or_cancel(Command *command, uint64_t id, bool own, Job *ret, Error *error) {
-    int r = follow_job(command, id, ret, error);
-    if (r == -EINTR && own)
-        return follow_cancel(command, id, error);
-    return r;
+int job_outcome(const Job *job, Error *error) {
+    if (job->state == JOB_DONE)
+        return 0;
+    if (job->message)
+        return fail(error, job->not_now ? EBUSY : EIO, "%s", job->message);
+    return fail(error, EIO, "job %ju %s", (uintmax_t)job->id,
+                job->state == JOB_CANCELLED ? "was cancelled" : "failed");
 }
 
-int follow_to_runs(Command *command, uint64_t id, bool own, RunList *runs, Error *error) {
-    SCOPED(Job) job = {0};
-    int r = follow_or_cancel(command, id, own, &job, error);
+int fetch_run(Command *command, uint64_t id, Run *ret, Error *error) {
+    RunReply reply = {0};
+    int r = CALL(&command->link, GetRun, &(RunParameters){.run = id}, &reply, error);
     if (r < 0)
         return r;
-    return collect_runs(command, &job, runs, error);
+    *ret = reply.run;
+    return 0;
+}
+
+int fetch_runs(Command *command, const Job *job, RunList *runs, Error *error) {
+    FOR_EACH(id, job->runs) {
+        Run run;
+        int r = fetch_run(command, *id, &run, error);
+        if (r < 0)
+            return r;
+        *LIST_ADD(*runs) = run;
+    }
+    return 0;
 }

@@ -1,26 +1,24 @@
 /* Following a job to its end, with a progress bar on a terminal and plain lines elsewhere. */
 #pragma once
 
-#include "client/print/results.h"
+#include "client/print/print.h"
 
 /* From here on, Ctrl-C is noted instead of ending the program. */
 void follow_catch_interrupt(void);
 
-/* Waits for the job to end, across restarts of the daemon. -EINTR after Ctrl-C; the job goes on. */
-int follow_job(Command *command, uint64_t id, Job *ret, Error *error);
+/* Waits for the job to end, across restarts of the daemon. -EINTR after Ctrl-C, which cancels the
+ * job if it is the command's `own`, and otherwise leaves it running. */
+int follow_job(Command *command, uint64_t id, bool own, Job *ret, Error *error);
 
-/* Appends the runs of a job. One that met a failing drive has a run that says so. */
-int fetch_runs(Command *command, const Job *job, RunList *runs, Error *error);
-
-/* Appends the runs of a job that is done, or fails with its message: -EBUSY if it could not run
- * now. */
-int collect_runs(Command *command, const Job *job, RunList *runs, Error *error);
+/* The same, and then prints its runs. */
+int follow_and_print(Command *command, uint64_t id, bool own, Error *error);
 
 /* Cancels a job after Ctrl-C. -EINTR, with what became of it, unless that fails. */
 int follow_cancel(Command *command, uint64_t id, Error *error);
 
-/* As follow_job(), and Ctrl-C cancels the job if this command started it. */
-int follow_or_cancel(Command *command, uint64_t id, bool own, Job *ret, Error *error);
+/* 0 for a job that is done. Otherwise it fails with its message: -EBUSY if it could not run now. */
+int job_outcome(const Job *job, Error *error);
 
-/* The same, and then collects its runs. */
-int follow_to_runs(Command *command, uint64_t id, bool own, RunList *runs, Error *error);
+/* Appends the runs of a job. One that met a failing drive has a run that says so. */
+int fetch_runs(Command *command, const Job *job, RunList *runs, Error *error);
+int fetch_run(Command *command, uint64_t id, Run *ret, Error *error);

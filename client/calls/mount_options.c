@@ -1,8 +1,5 @@
 #include "client/calls/mount_options.h"
 
-#include "base/files.h"
-#include "base/memory.h"
-
 /* NULL if the options leave it open. */
 static const Consumer *typed_consumer(const Arguments *typed) {
     if (option_text(typed, "for"))
@@ -28,39 +25,33 @@ static bool is_displaced(const Arguments *typed, const Option *option) {
 }
 
 /* Exact, unlike the rounded sizes that are printed elsewhere. */
-static const char *size_word(const char *name, uint64_t bytes, char buffer[PATH_MAX]) {
-    if (bytes % MIB == 0)
-        return path_format(buffer, "--%s=%juM", name, (uintmax_t)(bytes / MIB));
-    return path_format(buffer, "--%s=%ju", name, (uintmax_t)bytes);
-}
-
-static const char *time_word(uint64_t usec, char buffer[PATH_MAX]) {
-    if (usec % SEC == 0)
-        return path_format(buffer, "--time=%jus", (uintmax_t)(usec / SEC));
-    return path_format(buffer, "--time=%jums", (uintmax_t)(usec / MSEC));
+static void add_size(StringList *words, const char *name, uintmax_t bytes) {
+    if (bytes % MIB)
+        strings_add(words, PATH("--%s=%ju", name, bytes));
+    else if (bytes)
+        strings_add(words, PATH("--%s=%juM", name, bytes / MIB));
 }
 
 static void list_section(const Mount *mount, StringList *words) {
     const WorkloadOptions *workload = &mount->workload;
-    bool has_job = mount->job_options.n > 0;
-    const struct {
-        bool is_set;
-        const char *word;
-    } keys[] = {
-        {workload->consumer[0] && !has_job, PATH("--for=%s", workload->consumer)},
-        {workload->ranks && !has_job, PATH("--ranks=%u", workload->ranks)},
-        {workload->io_size > 0, size_word("io-size", workload->io_size, (char[PATH_MAX]){0})},
-        {workload->engine != 0, PATH("--engine=%s", engine_names[workload->engine])},
-        {workload->read == TRISTATE_NO, "--no-read"},
-        {workload->write == TRISTATE_NO, "--no-write"},
-        {workload->mode == MODE_SUSTAINED, "--sustained"},
-        {mount->time_usec > 0, time_word(mount->time_usec, (char[PATH_MAX]){0})},
-        {mount->max_write_bytes > 0,
-         size_word("max-write", mount->max_write_bytes, (char[PATH_MAX]){0})},
-    };
-    for (size_t i = 0; i < LENGTH(keys); i++)
-        if (keys[i].is_set)
-            strings_add(words, keys[i].word);
+    if (workload->consumer[0] && mount->job_options.n == 0)
+        strings_add(words, PATH("--for=%s", workload->consumer));
+    if (workload->ranks && mount->job_options.n == 0)
+        strings_add(words, PATH("--ranks=%u", workload->ranks));
+    add_size(words, "io-size", workload->io_size);
+    if (workload->engine)
+        strings_add(words, PATH("--engine=%s", engine_names[workload->engine]));
+    if (workload->read == TRISTATE_NO)
+        strings_add(words, "--no-read");
+    if (workload->write == TRISTATE_NO)
+        strings_add(words, "--no-write");
+    if (workload->mode == MODE_SUSTAINED)
+        strings_add(words, "--sustained");
+    if (mount->time_usec % SEC)
+        strings_add(words, PATH("--time=%jums", (uintmax_t)(mount->time_usec / MSEC)));
+    else if (mount->time_usec)
+        strings_add(words, PATH("--time=%jus", (uintmax_t)(mount->time_usec / SEC)));
+    add_size(words, "max-write", mount->max_write_bytes);
     FOR_EACH(word, mount->job_options)
         strings_add(words, *word);
 }
@@ -75,23 +66,25 @@ static bool applies(const Mount *mount, const Arguments *typed, const Option *op
            !wanted->rank_noun;
 }
 
-int mount_options_merge(const Mount *mount, const Arguments *typed, const Option *const *tables,
-                        MountOptions *options, Error *error) {
+void mount_options_list(const Command *command, const Mount *mount, StringList *words) {
+    const Arguments *typed = &command->arguments;
     CLEANUP(string_list_clear) StringList section = {0};
     list_section(mount, &section);
     FOR_EACH(word, section) {
         const char *name = *word + strlen("--");
-        const Option *option = options_find(tables, name, strcspn(name, "="));
+        const Option *option = options_find(command->options, name, strcspn(name, "="));
         if (!option || (applies(mount, typed, option) && !is_displaced(typed, option)))
-            strings_add(&options->words, *word);
+            strings_add(words, *word);
     }
-    int r = arguments_add_words(&options->arguments, &options->words, tables, error);
-    FOR_EACH(given, typed->given)
-        *LIST_ADD(options->arguments.given) = *given;
-    return r;
 }
 
-void mount_options_done(MountOptions *options) {
-    arguments_done(&options->arguments);
-    string_list_clear(&options->words);
+bool mount_options_keep_job(const Mount *mount, const Arguments *typed, const Arguments *merged) {
+    if (!mount_reads_files(mount))
+        return false;
+    const Option *options = consumer_find(mount->workload.consumer)->options;
+    for (const Option *option = options; option->name; option++)
+        if (!option->keeps_job && option_text(typed, option->name))
+            return false;
+    return option_first_given(merged, options) && !option_text(typed, "ranks") &&
+           !option_text(typed, "sweep-config");
 }

@@ -3,12 +3,8 @@
 
 #include "client/cli/command.h"
 
-typedef struct MountOptions {
-    StringList words;    /* What the section adds to the command line. */
-    Arguments arguments; /* Those, and then what was typed. They borrow from both. */
-} MountOptions;
+/* Appends what the section adds to the command line. What was typed wins over it. */
+void mount_options_list(const Command *command, const Mount *mount, StringList *words);
 
-/* What was typed wins over the section. `tables` are the verb's. */
-int mount_options_merge(const Mount *mount, const Arguments *typed, const Option *const *tables,
-                        MountOptions *options, Error *error);
-void mount_options_done(MountOptions *options);
+/* Whether the `merged` options still describe the job of the mount's section. */
+bool mount_options_keep_job(const Mount *mount, const Arguments *typed, const Arguments *merged);

@@ -1,15 +1,11 @@
 /* What every verb of tunectl has to work with. */
 #pragma once
 
-#include <stdio.h>
-
-#include "base/text.h"
-#include "base/units.h"
 #include "client/cli/link.h"
 #include "client/cli/notice.h"
 #include "client/cli/options.h"
 #include "client/document/document.h"
-#include "model/mount.h"
+#include "model/names.h"
 
 typedef enum ExitStatus {
     EXIT_DONE = 0,
@@ -23,10 +19,11 @@ typedef enum ExitStatus {
 
 typedef struct Command {
     Arguments arguments;
-    bool json;
     const Option *options[MAX_OPTION_TABLES]; /* All the tables of the verb. */
+    const char *label;                        /* Of --label, or empty. */
     Link link;
-    bool printed_json;
+    Document doc; /* On stdout, in the style of --format. With --json it shows nothing. */
+    bool json, printed_json;
     bool interrupted; /* By Ctrl-C, so the program ends as if by that signal. */
 } Command;
 
@@ -46,20 +43,29 @@ extern const Verb sweep_verb, recommend_verb, register_verb, unregister_verb, mo
     hold_verb, release_verb, doctor_verb, export_verb, import_verb, fleet_verb, facts_verb,
     bench_verb, check_verb, compare_verb, diff_verb, report_verb, pin_verb, forget_verb;
 
+/* NULL if there are not that many. */
+static inline const char *command_operand(const Command *command, size_t index) {
+    return index < command->arguments.operands.n ? command->arguments.operands.items[index] : NULL;
+}
+
+/* The operand as the number of a job or a run, as `what` says. */
+int command_operand_id(const Command *command, size_t index, const char *what, uint64_t *ret,
+                       Error *error);
+
 /* The one document that --json promises. It takes over the object. */
 void print_object(Command *command, json_object *object);
 
-static inline void print_json(Command *command, const Schema *schema, const void *value) {
-    print_object(command, must(schema_encode(schema, value)));
-}
-
+/* These two print only with --json. A list is the array under `key`; or its one item as it is,
+ * unless `always`. */
+void print_json(Command *command, const Schema *schema, const void *value);
+void print_json_list(Command *command, json_object *array, const char *key, bool always);
 void json_append(json_object *array, const Schema *schema, const void *value);
-/* The array under `key`; or its one item as it is, unless `always`. */
-void print_list(Command *command, json_object *array, const char *key, bool always);
 
-/* --format, for the verbs that print tables. It gives a document on stdout. */
-extern const Option style_options[];
-int style_options_read(const Command *command, Document *ret, Error *error);
+/* After `usec`, prints the two texts and exits, whichever call the program is blocked in by then.
+ * It borrows the texts. Stop it before printing a result. */
+void watchdog_start(uint64_t usec, const char *for_stdout, const char *for_stderr,
+                    ExitStatus status);
+void watchdog_stop(void);
 
 /* Local time, to the minute. */
 const char *format_time(uint64_t seconds, char *buffer);

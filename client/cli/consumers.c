@@ -15,10 +15,30 @@ const ClientOps *client_of(const Consumer *consumer) {
     return row < LENGTH(clients) ? clients[row] : &unknown;
 }
 
-const VerbExtension *client_find_extension(const Consumer *consumer, const Verb *verb) {
-    const ClientOps *client = client_of(consumer);
-    for (size_t i = 0; i < LENGTH(client->extensions); i++)
-        if (client->extensions[i].verb && streq(client->extensions[i].verb, verb->name))
-            return &client->extensions[i];
-    return NULL;
+int subject_read(const Arguments *arguments, Subject *subject, Error *error) {
+    int r = workload_options_read(arguments, &subject->workload, error);
+    if (r == 0)
+        r = consumer_read_options(arguments, &subject->workload, &subject->inputs, error);
+    if (r < 0)
+        return r;
+    const Consumer *consumer = consumer_find(subject->workload.consumer);
+    if (consumer->reads_files && option_first_given(arguments, consumer->options))
+        r = client_of(consumer)->read_files(arguments, subject, error);
+    if (r == 0)
+        consumer_identify(&subject->inputs, &subject->workload);
+    return r;
+}
+
+void subject_done(Subject *subject) {
+    Inputs_clear(&subject->inputs);
+    string_list_clear(&subject->places);
+}
+
+int subject_directory(const Subject *subject, const char *remedy, char ret[PATH_MAX],
+                      Error *error) {
+    const ClientOps *client = client_of(consumer_find(subject->workload.consumer));
+    if (!client->find_directory || !subject->workload.job.digest[0])
+        return fail(error, EINVAL, "%s", remedy);
+    int r = client->find_directory(&subject->places, ret, error);
+    return r < 0 ? fail(error, r, "%s; %s", error->message, remedy) : 0;
 }

@@ -54,5 +54,11 @@ typedef struct ClientOps {
 
 const ClientOps *client_of(const Consumer *consumer);
 
-/* NULL if the consumer adds nothing to this verb. */
-const VerbExtension *client_find_extension(const Consumer *consumer, const Verb *verb);
+/* Reads workload_options and each consumer's options, and the files that they name. On failure too,
+ * call subject_done(). */
+int subject_read(const Arguments *arguments, Subject *subject, Error *error);
+void subject_done(Subject *subject);
+
+/* For a command with no operand: the directory that the subject's files name. `remedy` says how
+ * else to name it. */
+int subject_directory(const Subject *subject, const char *remedy, char ret[PATH_MAX], Error *error);

@@ -1,7 +1,6 @@
 #include "client/cli/link.h"
 
 #include "base/files.h"
-#include "client/cli/private.h"
 
 /* A package in a container with no systemd is no service. */
 static bool service_is_installed(void) {

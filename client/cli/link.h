@@ -25,3 +25,7 @@ int link_send(Link *link, const char *method, const Schema *schema, const void *
 int link_receive(Link *link, const Schema *schema, void *out, Error *error);
 
 void link_close(Link *link);
+
+/* Connects to the calling user's own daemon, and starts it first if it is not running. Returns the
+ * socket. */
+int private_connect(Error *error);

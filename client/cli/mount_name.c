@@ -30,7 +30,7 @@ int resolve_directory_or_mount(Link *link, const char *typed, const char *verb, 
          * too, and that is for a check to find. */
         if (mount->state == MOUNT_MISSING && !streq(verb, "check"))
             return fail(error, ENOENT, "cannot %s %s (%s): %s", verb, typed, mount->path,
-                        mount->message ?: "its drive is missing");
+                        why_missing(mount));
         text_copy(ret, PATH_MAX, mount->path);
         if (ret_mount) {
             *ret_mount = *mount;

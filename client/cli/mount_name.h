@@ -8,3 +8,7 @@
  * in only for a name. */
 int resolve_directory_or_mount(Link *link, const char *typed, const char *verb, char ret[PATH_MAX],
                                Mount *ret_mount, Error *error);
+
+static inline const char *why_missing(const Mount *mount) {
+    return mount->message ?: "its drive is missing";
+}

@@ -1,10 +1,8 @@
 #include "client/cli/notice.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
-#include "base/text.h"
-#include "client/document/wrap.h"
+#include "client/document/document.h"
 
 #define PREFIX "tunectl: "
 

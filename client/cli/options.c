@@ -2,6 +2,25 @@
 
 #include "base/text.h"
 
+const Option common_options[] = {
+    {"socket", "PATH", "the daemon's socket (or set AIOTUNE_SOCKET)"},
+    {"json", NULL, "print exactly one JSON document"},
+    {"help", NULL, "print help"},
+    {"version", NULL, "print the version"},
+    {0},
+};
+
+const Option label_options[] = {
+    {"label", "TEXT", "store this note with the run, for history and the report"},
+    {0},
+};
+
+/* For the verbs that print tables. */
+const Option style_options[] = {
+    {"format", "NAME", "text, csv or markdown (text)"},
+    {0},
+};
+
 const Option workload_options[] = {
     {"for", "PROFILE", "what to tune for; the default is the first of",
      "use a result for this one of", .list_values = consumer_list_names},
@@ -44,10 +63,10 @@ int workload_options_read(const Arguments *arguments, WorkloadOptions *ret, Erro
         return fail(error, EINVAL, "--engine: \"%s\" is neither libaio nor io_uring", engine);
     if (option_text(arguments, "sustained") && option_text(arguments, "together"))
         return fail(error, EINVAL, "--sustained does not go with --together");
-    const char *consumer = option_text(arguments, "for");
-    TEXT_SET(options.consumer, consumer ? consumer : "");
+    const char *consumer = option_text(arguments, "for") ?: "";
+    TEXT_SET(options.consumer, consumer);
     uint64_t ranks = 0;
-    int r = consumer_check(consumer ? consumer : "", error);
+    int r = consumer_check(consumer, error);
     if (r == 0)
         r = option_count(arguments, "ranks", 1, MAX_RANKS, &ranks, error);
     if (r == 0)
@@ -73,12 +92,6 @@ int budget_options_read(const Arguments *arguments, uint64_t *ret_time_usec,
         return r;
     return option_size(arguments, "max-write", MIN_WRITE_BYTES, GIB * GIB, ret_write_bytes, error);
 }
-
-const Option page_options[] = {
-    {"limit", "N", "list at most this many (50)"},
-    {"before", "RUN", "list the runs before the one with this number"},
-    {0},
-};
 
 int page_options_read(const Arguments *arguments, uint64_t *ret_before, uint32_t *ret_limit,
                       Error *error) {

@@ -3,7 +3,8 @@
 
 #include "model/workload.h"
 
-extern const Option workload_options[], page_options[], job_options[];
+extern const Option common_options[], workload_options[], job_options[], label_options[],
+    style_options[];
 
 int budget_options_read(const Arguments *arguments, uint64_t *ret_time_usec,
                         uint64_t *ret_write_bytes, Error *error);

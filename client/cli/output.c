@@ -3,10 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/files.h"
-#include "base/text.h"
 #include "client/cli/consumers.h"
-#include "client/cli/notice.h"
 
 /* Nothing that tunectl writes is as large. */
 #define MAX_OUTPUT_BYTES (64 * MIB)
@@ -87,17 +84,18 @@ void draft_done(Draft *draft) {
 }
 
 /* The remedy follows from what the file is, whatever was to be written over it. */
-static int refuse(const OutputFile *file, OutputKind kind, Error *error) {
+static int refuse(const OutputFile *file, const char *noun, Error *error) {
     char buffer[PATH_MAX];
     const char *remedy = NULL;
     FOR_EACH_CONSUMER(consumer)
         if (!remedy && client_of(consumer)->how_to_edit)
             remedy = client_of(consumer)->how_to_edit(file->name, file->text, buffer);
-    return fail(error, EEXIST, "%s is not just %s, so it is left as it is; %s", file->name,
-                kind.noun, remedy ?: "name another file, or remove this one first");
+    return fail(error, EEXIST, "%s is not just %s, so it is left as it is; %s", file->name, noun,
+                remedy ?: "name another file, or remove this one first");
 }
 
-int draft_deliver(Draft *draft, const char *path, OutputKind kind, Error *error) {
+int draft_deliver(Draft *draft, const char *path, const char *noun, const char *pattern,
+                  Error *error) {
     if (fflush(draft->stream) != 0 || ferror(draft->stream))
         out_of_memory();
     if (!path) {
@@ -108,8 +106,8 @@ int draft_deliver(Draft *draft, const char *path, OutputKind kind, Error *error)
     int r = output_file_open(path, &file, error);
     if (r < 0)
         return r;
-    if (file.text && !(file.is_text && text_matches(file.text, kind.pattern)))
-        return refuse(&file, kind, error);
+    if (file.text && !(file.is_text && text_matches(file.text, pattern)))
+        return refuse(&file, noun, error);
     r = output_file_write(&file, draft->text, error);
     return MIN(r, 0);
 }

@@ -29,12 +29,6 @@ int output_file_write(const OutputFile *file, const char *text, Error *error);
 /* Copies what the file holds to a new one beside it, and gives that one's name. */
 int output_file_back_up(const OutputFile *file, char ret[PATH_MAX], Error *error);
 
-/* One kind of output, and how to tell it from a file that the user made. */
-typedef struct OutputKind {
-    const char *noun;    /* As in "it is not <noun>". */
-    const char *pattern; /* An extended regular expression that our own output matches. */
-} OutputKind;
-
 /* Output that is made whole in memory, so that a failure leaves nothing half written. */
 typedef struct Draft {
     FILE *stream;
@@ -45,6 +39,7 @@ typedef struct Draft {
 FILE *draft_open(Draft *draft);
 void draft_done(Draft *draft);
 
-/* Writes it to the file, or with no path to stdout. It refuses a file that holds anything but
- * output of this kind. */
-int draft_deliver(Draft *draft, const char *path, OutputKind kind, Error *error);
+/* Writes it to the file, or with no path to stdout. Unless the file matches the extended regular
+ * expression `pattern`, as our own output does, it is refused as "not just <noun>". */
+int draft_deliver(Draft *draft, const char *path, const char *noun, const char *pattern,
+                  Error *error);

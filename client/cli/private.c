@@ -1,5 +1,4 @@
-#include "client/cli/private.h"
-
+/* The calling user's own daemon, for hosts without the service. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <pwd.h>
@@ -10,11 +9,7 @@
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
-#include "base/files.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "client/cli/notice.h"
-#include "proto/varlink.h"
+#include "client/cli/command.h"
 
 #define EXIT_IDLE "60s"
 #define START_USEC (30 * SEC)

@@ -1,7 +1,6 @@
 #include "client/cli/user_file.h"
 
-#include "base/files.h"
-#include "client/cli/command.h"
+#include <stdio.h>
 
 int user_text_read(const char *path, const char *what, size_t limit_bytes, TextFile *ret,
                    Error *error) {

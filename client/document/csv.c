@@ -19,8 +19,7 @@ static void print_cell(FILE *out, const char *cell) {
     fputc('"', out);
 }
 
-static void table(FILE *out, const Table *table, bool has_heading) {
-    (void)has_heading;
+static void table(FILE *out, const Table *table) {
     for (size_t i = 0; i < table->cells.n; i++) {
         print_cell(out, table->cells.items[i]);
         fputc((i + 1) % table->columns ? ',' : '\n', out);

@@ -1,6 +1,4 @@
-#include "client/document/html.h"
-
-#include "base/text.h"
+/* A document as part of the report's page. */
 #include "client/document/document.h"
 
 const char *html_escape(const char *text, char *buffer) {
@@ -36,10 +34,9 @@ static void code(FILE *out, const char *line) {
     fprintf(out, "%s\n", HTML(line));
 }
 
-static void table(FILE *out, const Table *table, bool has_heading) {
+static void table(FILE *out, const Table *table) {
     /* A longer cell is a sentence, and may be wrapped. */
     enum { LONGEST_FIGURE = 32 };
-    (void)has_heading;
     fputs("<div class=scroll><table>", out);
     for (size_t i = 0; i < table->cells.n; i++) {
         const char *cell = table->cells.items[i];

@@ -1,4 +1,4 @@
-#include "base/text.h"
+/* A document as Markdown. */
 #include "client/document/document.h"
 
 static void separate(FILE *out, Block last, Block next) {
@@ -26,8 +26,7 @@ static void code(FILE *out, const char *line) {
     fprintf(out, "    %s\n", PRINTABLE(line));
 }
 
-static void table(FILE *out, const Table *table, bool has_heading) {
-    (void)has_heading;
+static void table(FILE *out, const Table *table) {
     for (size_t i = 0; i < table->cells.n; i++) {
         print_escaped(out, "| ", table->cells.items[i], (i + 1) % table->columns ? " " : " |\n");
         for (size_t column = 0; i + 1 == table->columns && column <= i; column++)

@@ -37,8 +37,7 @@ static void print(FILE *out, const Mount *mount) {
             fprintf(out, "\n[%s-rank%u]\nrw=%s\nfilename=aiotune-replay.%u\n%s", direction_names[d],
                     rank, direction_names[d], rank, rank == 0 ? "stonewall\n" : "");
     }
-    /* In jobs of their own, or a quick thread would remove a file before a slow one has opened it.
-     */
+    /* In jobs of their own, or a quick thread would remove a file before a slow one opens it. */
     for (uint32_t rank = 0; rank < workload->ranks; rank++)
         fprintf(out,
                 "\n[remove-rank%u]\nfilename=aiotune-replay.%u\nstonewall\nnumjobs=1\nsize=4k\nbs="

@@ -2,7 +2,7 @@
 #include "client/formats/formats.h"
 
 #include "client/cli/consumers.h"
-#include "client/print/summary.h"
+#include "client/print/print.h"
 #include "render/metrics.h"
 
 static void print_text(FILE *out, const Mount *mount) {

@@ -10,7 +10,7 @@ typedef struct Format {
     Engine engine;        /* Set if it may draw on that engine's results alone. */
     bool needs_aio;       /* It can hold the aio knobs alone. */
     const char *consumer; /* Set if it can hold the results of this consumer alone. */
-    const char *pattern;  /* As in OutputKind. */
+    const char *pattern;  /* As in draft_deliver(). */
     bool is_json;
     bool shows_warnings;
     bool needs_mount; /* Otherwise the mount holds nothing but its recommendation. */

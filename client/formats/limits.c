@@ -2,34 +2,24 @@
 #include <math.h>
 #include <utf8proc.h>
 
-#include "base/files.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "client/cli/notice.h"
 #include "client/formats/formats.h"
-#include "render/tables.h"
+#include "client/print/print.h"
 
 #define SMALL_WRITE_BYTES (4 * KIB) /* The least that the IOPS of writes are measured with. */
 
-/* One of a consumer's keys, and where in the study its value is. */
+/* A key of the output, and where in the study its value is. A list ends with one that has no name.
+ */
 typedef struct Key {
     const char *name;
-    const char *row;
     Direction direction;
-    Unit unit;
+    const char *row, *figure;
 } Key;
-
-#define BANDWIDTH(name_, direction_, row_) \
-    { .name = (name_), .direction = (direction_), .row = (row_), .unit = UNIT_BYTES_PER_SECOND }
-#define IOPS(name_, direction_, row_) \
-    { .name = (name_), .direction = (direction_), .row = (row_), .unit = UNIT_PER_SECOND }
 
 /* 0 if it was not measured. */
 static double find_measured(const Study *limits, const Key *key) {
     FOR_EACH(table, limits->tables) {
         FOR_EACH(row, table->rows) {
-            const Figure *figure =
-                row_figure(row, key->unit == UNIT_PER_SECOND ? "iops" : "bandwidth");
+            const Figure *figure = row_figure(row, key->figure);
             if (figure && streq(row->series, direction_names[key->direction]) &&
                 streq(row->label, key->row))
                 return figure->value;
@@ -38,13 +28,12 @@ static double find_measured(const Study *limits, const Key *key) {
     return 0;
 }
 
-/* A scheduler plans for a rate that lasts, so no write figure may exceed what the drive sustains.
- */
+/* A scheduler plans for a rate that lasts, so no write figure may exceed the sustained one. */
 static double cap_at_sustained(const Sustained *sustained, const Key *key, double value) {
     if (!sustained->cliff_bytes || key->direction != sustained->direction)
         return value;
     double most = (double)sustained->sustained_bytes_per_second;
-    return MIN(value, key->unit == UNIT_PER_SECOND ? most / SMALL_WRITE_BYTES : most);
+    return MIN(value, streq(key->figure, "iops") ? most / SMALL_WRITE_BYTES : most);
 }
 
 static void remark_on_writes(const Study *limits) {
@@ -61,18 +50,19 @@ static void remark_on_writes(const Study *limits) {
                    : "");
 }
 
-/* A zero would stop either consumer, so a figure that is missing is an error. */
-static int find_values(const Study *limits, const Key *keys, size_t n, uint64_t *ret,
-                       Error *error) {
-    for (size_t i = 0; i < n; i++) {
-        double value =
-            cap_at_sustained(&limits->sustained, &keys[i], find_measured(limits, &keys[i]));
-        ret[i] = (uint64_t)llround(value);
-        if (ret[i] == 0)
+/* A zero would stop either reader, so a figure that is missing is an error. */
+static int print_keys(FILE *out, const Study *limits, const Key *keys, const char *before,
+                      const char *between, Error *error) {
+    for (const Key *key = keys; key->name; key++) {
+        long long value =
+            llround(cap_at_sustained(&limits->sustained, key, find_measured(limits, key)));
+        if (value == 0)
             return fail(error, ENODATA,
                         "run %ju did not measure %s; run tunectl bench limits with larger budgets",
-                        (uintmax_t)limits->run, keys[i].name);
+                        (uintmax_t)limits->run, key->name);
+        fprintf(out, "%s%s%s%lld", before, key->name, between, value);
     }
+    fputc('\n', out);
     remark_on_writes(limits);
     return 0;
 }
@@ -97,36 +87,30 @@ static void print_yaml_string(FILE *out, const char *text) {
 
 static int print_seastar(FILE *out, const Study *limits, const char *mount_point, Error *error) {
     static const Key keys[] = {
-        IOPS("read_iops", DIRECTION_READ, "seastar random"),
-        BANDWIDTH("read_bandwidth", DIRECTION_READ, "seastar bandwidth"),
-        IOPS("write_iops", DIRECTION_WRITE, "seastar random"),
-        BANDWIDTH("write_bandwidth", DIRECTION_WRITE, "seastar bandwidth"),
+        {"read_iops", DIRECTION_READ, "seastar random", "iops"},
+        {"read_bandwidth", DIRECTION_READ, "seastar bandwidth", "bandwidth"},
+        {"write_iops", DIRECTION_WRITE, "seastar random", "iops"},
+        {"write_bandwidth", DIRECTION_WRITE, "seastar bandwidth", "bandwidth"},
+        {0},
     };
-    uint64_t values[LENGTH(keys)];
     if (!mount_point || !text_is_utf8(mount_point, strlen(mount_point)))
         return fail(error, ENOTSUP, "YAML needs a mount point in UTF-8; name it with --mountpoint");
-    int r = find_values(limits, keys, LENGTH(keys), values, error);
-    if (r < 0)
-        return r;
     fputs("disks:\n  - mountpoint: ", out);
     print_yaml_string(out, mount_point);
-    fputc('\n', out);
-    for (size_t i = 0; i < LENGTH(keys); i++)
-        fprintf(out, "    %s: %ju\n", keys[i].name, (uintmax_t)values[i]);
-    return 0;
+    return print_keys(out, limits, keys, "\n    ", ": ", error);
 }
 
 static int print_iocost(FILE *out, const Study *limits, const char *mount_point, Error *error) {
     static const Key keys[] = {
-        BANDWIDTH("rbps", DIRECTION_READ, "iocost bandwidth"),
-        IOPS("rseqiops", DIRECTION_READ, "iocost sequential"),
-        IOPS("rrandiops", DIRECTION_READ, "iocost random"),
-        BANDWIDTH("wbps", DIRECTION_WRITE, "iocost bandwidth"),
-        IOPS("wseqiops", DIRECTION_WRITE, "iocost sequential"),
-        IOPS("wrandiops", DIRECTION_WRITE, "iocost random"),
+        {"rbps", DIRECTION_READ, "iocost bandwidth", "bandwidth"},
+        {"rseqiops", DIRECTION_READ, "iocost sequential", "iops"},
+        {"rrandiops", DIRECTION_READ, "iocost random", "iops"},
+        {"wbps", DIRECTION_WRITE, "iocost bandwidth", "bandwidth"},
+        {"wseqiops", DIRECTION_WRITE, "iocost sequential", "iops"},
+        {"wrandiops", DIRECTION_WRITE, "iocost random", "iops"},
+        {0},
     };
     (void)mount_point;
-    uint64_t values[LENGTH(keys)];
     char number[32];
     if (limits->device.layout[0])
         return fail(error, ENOTSUP,
@@ -135,14 +119,8 @@ static int print_iocost(FILE *out, const Study *limits, const char *mount_point,
     if (file_read_text(PATH("/sys/class/block/%s/dev", limits->device.name), number,
                        sizeof number) < 0)
         return fail(error, ENOTSUP, "%s is no block device of this host", limits->device.name);
-    int r = find_values(limits, keys, LENGTH(keys), values, error);
-    if (r < 0)
-        return r;
     fprintf(out, "%s ctrl=user model=linear", number);
-    for (size_t i = 0; i < LENGTH(keys); i++)
-        fprintf(out, " %s=%ju", keys[i].name, (uintmax_t)values[i]);
-    fputc('\n', out);
-    return 0;
+    return print_keys(out, limits, keys, " ", "=", error);
 }
 
 const Format seastar_format = {

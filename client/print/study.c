@@ -1,13 +1,7 @@
-#include "client/print/study.h"
-
+/* What a benchmark, a comparison or a check found. */
 #include <math.h>
 
-#include "base/files.h"
-#include "client/document/wrap.h"
-#include "client/print/summary.h"
-#include "model/export.h"
-#include "model/names.h"
-#include "render/tables.h"
+#include "client/print/print.h"
 
 /* A wider interval is too lopsided for one percentage, so both its ends are given. */
 #define WIDEST_PERCENTAGE 0.5
@@ -72,32 +66,30 @@ static void describe_table(Document *doc, const ResultTable *result) {
 
     Table table = table_start(headings);
     FOR_EACH(row, result->rows) {
-        table_add(&table, "%s", row->series);
-        table_add(&table, "%s", row->label);
+        TABLE_ADD(&table, row->series, row->label);
         FOR_EACH(column, fullest->figures) {
             const Figure *figure = row_figure(row, column->name);
-            table_add(&table, "%s", figure ? MARGIN_TEXT(figure) : "");
+            TABLE_ADD(&table, figure ? MARGIN_TEXT(figure) : "");
         }
         if (notes)
-            table_add(&table, "%s", row->note);
+            TABLE_ADD(&table, row->note);
     }
     doc_heading(doc, "%s (with 95%% intervals)", result->title);
     doc_table(doc, &table);
 }
 
+#define PLAIN_TEXT(value) PATH("%.*f", fabs(value) < 1000 ? 3 : 0, (value))
+
 /* `figure` is NULL for a row that has none. */
 static void add_csv_row(Table *table, const ResultTable *result, const ResultRow *row,
                         const Figure *figure) {
-    TABLE_ADD(table, result->title, row->series, row->label);
-    table_add_number(table, row->x);
-    TABLE_ADD(table, figure ? figure->name : "", figure ? unit_names[figure->unit] : "");
-    Figure shown = figure ? *figure : (Figure){0};
-    const double numbers[] = {shown.value, shown.low, shown.high};
-    for (size_t i = 0; i < LENGTH(numbers); i++) {
-        int decimals = fabs(numbers[i]) < 1000 ? 3 : 0;
-        table_add(table, "%s", figure ? PATH("%.*f", decimals, numbers[i]) : "");
-    }
-    table_add(table, "%s", row->note);
+    TABLE_ADD(table, result->title, row->series, row->label, NONZERO_TEXT(row->x));
+    if (figure)
+        TABLE_ADD(table, figure->name, unit_names[figure->unit], PLAIN_TEXT(figure->value),
+                  PLAIN_TEXT(figure->low), PLAIN_TEXT(figure->high));
+    else
+        TABLE_ADD(table, "", "", "", "", "");
+    TABLE_ADD(table, row->note);
 }
 
 static void list_figures(Document *doc, const Study *study) {
@@ -118,15 +110,19 @@ static void describe_writes(Document *doc, const Study *study) {
     const Sustained *sustained = &study->sustained;
     if (!study->writes_after_bytes)
         return;
-    char text[256] = "";
-    TEXT_APPEND(text, "measured after %s had been written", SIZE_TEXT(study->writes_after_bytes));
-    if (sustained->direction != DIRECTION_WRITE)
-        TEXT_APPEND(text, ", so the rates may be those of the drive's cache");
-    else if (sustained->cliff_bytes)
-        TEXT_APPEND(text, ", past a cliff at %s", SIZE_TEXT(sustained->cliff_bytes));
-    else
-        TEXT_APPEND(text, ", with no cliff on the way");
-    doc_fact(doc, "Writes", "%s", text);
+    const char *cliff = sustained->cliff_bytes
+                            ? PATH("past a cliff at %s", SIZE_TEXT(sustained->cliff_bytes))
+                            : "with no cliff on the way";
+    doc_fact(doc, "Writes", "measured after %s had been written, %s",
+             SIZE_TEXT(study->writes_after_bytes),
+             sustained->direction == DIRECTION_WRITE
+                 ? cliff
+                 : "so the rates may be those of the drive's cache");
+}
+
+void warnings_describe(Document *doc, const WarningList *warnings) {
+    FOR_EACH(warning, *warnings)
+        doc_fact(doc, "Warning", "%s: %s", warning->code, warning->message);
 }
 
 void study_describe_figures(Document *doc, const Study *study) {
@@ -153,4 +149,14 @@ void study_describe(Document *doc, const Study *study) {
     study_describe_figures(doc, study);
     warnings_describe(doc, &study->warnings);
     doc_paragraph(doc, "%s", study->advice);
+}
+
+void build_rates(Builder *builder, const Run *run, const char *label, uint64_t x) {
+    FOR_EACH_DIRECTION(d) {
+        if (run_rate(run, d).bytes_per_second == 0)
+            continue;
+        build_row(builder, direction_names[d], label, x, "");
+        build_figure(builder, "bandwidth", figure_of_rate(run_rate(run, d)));
+    }
+    must_succeed(builder->result);
 }

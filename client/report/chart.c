@@ -1,31 +1,17 @@
 #include "client/report/chart.h"
 
-#include "base/files.h"
 #include "base/numbers.h"
-#include "client/document/html.h"
-#include "client/print/study.h"
-#include "render/tables.h"
 
-enum {
-    WIDTH = 480,
-    HEIGHT = 230,
-    LEFT = 70,
-    RIGHT = 26,
-    TOP = 10,
-    BOTTOM = 26,
-    MAX_SERIES = 4,
-    BAR_LEFT = 168,
-    BAR_RIGHT = 104,
-    BAR_STEP = 22
-};
+/* In pixels. */
+enum { WIDTH = 480, HEIGHT = 230, CHARACTER_WIDTH = 6, LABEL_GAP = 10 };
+enum { LEFT = 70, RIGHT = 26, TOP = 10, BOTTOM = 26 };
+enum { BAR_LEFT = 168, BAR_RIGHT = 104, BAR_STEP = 22 };
 
-enum { CHARACTER_WIDTH = 6, LABEL_GAP = 10, MAX_GRID_LINES = 16 };
+enum { MAX_SERIES = 4, MAX_GRID_LINES = 16 };
 
-#define WIDEST_BAND 1.3 /* One wide interval may stretch an axis by no more than this. */
-#define LOGARITHMIC_RANGE                                                                        \
-    30                      /* Values further apart than this are hard to read on an even scale. \
-                             */
-#define SMALLEST_VALUE 1e-9 /* Keeps an axis of zeros from having no length. */
+#define WIDEST_BAND 1.3      /* One wide interval may stretch an axis by no more than this. */
+#define LOGARITHMIC_RANGE 30 /* Values further apart are hard to read on an even scale. */
+#define SMALLEST_VALUE 1e-9  /* Keeps an axis of zeros from having no length. */
 
 /* Maps values to pixels. */
 typedef struct Axis {
@@ -53,25 +39,31 @@ static double round_step(Unit unit, double rough) {
     return 10 * power;
 }
 
-static Axis draw_values(FILE *out, const ResultTable *table, const Figure *column) {
-    double least = INFINITY;
-    double most = SMALLEST_VALUE;
+/* An axis from the least of the column's values to the top of its intervals. */
+static Axis find_range(const ResultTable *table, const Figure *column) {
+    Axis range = {.least = INFINITY, .most = SMALLEST_VALUE};
     FOR_EACH(row, table->rows) {
         const Figure *figure = row_figure(row, column->name);
         if (figure && figure->value > 0) {
-            least = fmin(least, figure->value);
-            most = fmax(most, fmin(figure->high, WIDEST_BAND * figure->value));
+            range.least = fmin(range.least, figure->value);
+            range.most = fmax(range.most, fmin(figure->high, WIDEST_BAND * figure->value));
         }
     }
-    bool logarithmic = most > LOGARITHMIC_RANGE * least && column->unit != UNIT_BYTES_PER_SECOND;
-    double step = round_step(column->unit, most / 5);
-    Axis axis = {.most = step * ceil(most / step),
+    return range;
+}
+
+static Axis draw_values(FILE *out, const ResultTable *table, const Figure *column) {
+    Axis range = find_range(table, column);
+    bool logarithmic =
+        range.most > LOGARITHMIC_RANGE * range.least && column->unit != UNIT_BYTES_PER_SECOND;
+    double step = round_step(column->unit, range.most / 5);
+    Axis axis = {.most = step * ceil(range.most / step),
                  .from = HEIGHT - BOTTOM,
                  .to = TOP,
                  .logarithmic = logarithmic};
     if (logarithmic) {
-        axis.least = pow(10, floor(log10(least)));
-        axis.most = pow(10, ceil(log10(most)));
+        axis.least = pow(10, floor(log10(range.least)));
+        axis.most = pow(10, ceil(log10(range.most)));
     }
     for (int i = 0; i < MAX_GRID_LINES; i++) {
         double value = logarithmic ? axis.least * pow(10, i) : i * step;
@@ -183,29 +175,20 @@ void chart_lines(FILE *out, const ResultTable *table, const Figure *column, bool
     fputs("</svg></figure>\n", out);
 }
 
-/* Of "A: libaio, block 1 MiB, ...", the letter has to do. */
-static const char *short_label(const ResultRow *row, char buffer[PATH_MAX]) {
-    const char *label = row->label[0] ? row->label : row->series;
-    return path_format(buffer, "%.*s", (int)strcspn(label, ":"), label);
-}
-
-void chart_bars(FILE *out, const ResultTable *table, const Figure *column) {
+static void chart_bars(FILE *out, const ResultTable *table, const Figure *column) {
     const char *series[MAX_SERIES];
     size_t n = begin(out, table, column, false, BAR_STEP * table->rows.n + TOP, series);
     size_t top = TOP;
-    Axis x = {.most = SMALLEST_VALUE, .from = BAR_LEFT, .to = WIDTH - BAR_RIGHT};
-    FOR_EACH(row, table->rows) {
-        const Figure *figure = row_figure(row, column->name);
-        if (figure)
-            x.most = fmax(x.most, fmin(figure->high, WIDEST_BAND * figure->value));
-    }
+    Axis x = {.most = find_range(table, column).most, .from = BAR_LEFT, .to = WIDTH - BAR_RIGHT};
     FOR_EACH(row, table->rows) {
         const Figure *figure = row_figure(row, column->name);
         size_t colour = 0;
         while (colour + 1 < n && !streq(series[colour], row->series))
             colour++;
+        /* Of "A: libaio, block 1 MiB, ...", the letter has to do. */
+        const char *label = row->label[0] ? row->label : row->series;
         fprintf(out, "<text x=%d y=%zu text-anchor=end>%s</text>", BAR_LEFT - 6, top + 11,
-                HTML(short_label(row, (char[PATH_MAX]){0})));
+                HTML(PATH("%.*s", (int)strcspn(label, ":"), label)));
         if (figure)
             fprintf(out,
                     "<rect class='mark s%zu' x=%d y=%zu width=%.1f height=14 rx=2 /><path "
@@ -217,4 +200,24 @@ void chart_bars(FILE *out, const ResultTable *table, const Figure *column) {
         top += BAR_STEP;
     }
     fputs("</svg></figure>\n", out);
+}
+
+void chart_table(FILE *out, const ResultTable *table) {
+    const ResultRow *fullest = fullest_row(table);
+    const Figure *columns[2] = {fullest ? fullest->figures.items : NULL};
+    size_t with_x = 0;
+    if (!columns[0])
+        return;
+    FOR_EACH(row, table->rows)
+        with_x += row->x > 0;
+    FOR_EACH(figure, fullest->figures)
+        if (figure->unit != columns[0]->unit && figure->unit != UNIT_RATIO &&
+            (!columns[1] || streq(figure->name, "p99")))
+            columns[1] = figure;
+    for (size_t i = 0; i < 2 && columns[i]; i++) {
+        if (with_x == table->rows.n)
+            chart_lines(out, table, columns[i], false);
+        else
+            chart_bars(out, table, columns[i]);
+    }
 }

@@ -2,12 +2,10 @@
  * one figure of a table's rows, with its intervals. */
 #pragma once
 
-#include <stdio.h>
-
-#include "model/mount.h"
+#include "client/print/print.h"
 
 /* Lines over the rows' x: sizes or counts on a doubling scale, or with `is_time`, dates. */
 void chart_lines(FILE *out, const ResultTable *table, const Figure *column, bool is_time);
 
-/* A bar for each row. */
-void chart_bars(FILE *out, const ResultTable *table, const Figure *column);
+/* Lines or bars, of the table's first figure and of one with another unit. */
+void chart_table(FILE *out, const ResultTable *table);

@@ -1,7 +1,6 @@
+#include "client/calls/exports.h"
 #include "client/calls/follow.h"
-#include "client/calls/label.h"
-#include "client/calls/mount_jobs.h"
-#include "client/verbs/mounts.h"
+#include "client/cli/consumers.h"
 
 #define POLL_USEC (250 * MSEC)
 
@@ -12,26 +11,66 @@ static const Option options[] = {
     {0},
 };
 
+static void add_job(const Mount *mount, AutotuneRequest *request) {
+    const Option *tables[MAX_OPTION_TABLES] = {workload_options};
+    consumer_add_option_tables(tables);
+    CLEANUP(arguments_done) Arguments arguments = {0};
+    CLEANUP(subject_done) Subject subject = {0};
+    Error error;
+    if (arguments_add_words(&arguments, &mount->job_options, tables, &error) < 0 ||
+        subject_read(&arguments, &subject, &error) < 0) {
+        notice("[mount %s]: %s", mount->name, error.message);
+        return;
+    }
+    MountJob *job = LIST_ADD(request->jobs);
+    TEXT_SET(job->name, mount->name);
+    must_succeed(schema_copy(&Inputs_schema, &subject.inputs, &job->inputs));
+}
+
+static void add_seed(const Mount *mount, AutotuneRequest *request) {
+    Section section = mount_section(mount);
+    FOR_EACH(job, request->jobs)
+        if (streq(job->name, mount->name))
+            consumer_identify(&job->inputs, &section.workload);
+    Workload wanted = workload_from_options(&section.workload);
+    Choice choice = {.query = query_for_workload(&wanted), .section = section};
+    MountSeed seed = {.name = ""};
+    TEXT_SET(seed.name, mount->name);
+    Error error;
+    if (export_read_narrowed(mount->seed, &choice, 1, &seed.export, &error) < 0)
+        notice("[mount %s]: its seed is not used: %s", mount->name, error.message);
+    else
+        *LIST_ADD(request->seeds) = seed;
+}
+
+/* The daemon reads no file that a section names, so the request describes each mount's job and
+ * seed. What cannot be read is reported and left out, so that it costs no other mount its answer.
+ */
 static int make_request(Command *command, AutotuneRequest *request, Error *error) {
     FOR_EACH(name, command->arguments.operands)
         strings_add(&request->names, *name);
     request->unless_held = option_text(&command->arguments, "unless-held");
     request->force = option_text(&command->arguments, "force");
-    int r = label_read(&command->arguments, request->label, error);
-    if (r < 0)
-        return r;
-    return mount_jobs_describe(command, request, error);
+    TEXT_SET(request->label, command->label);
+
+    SCOPED(MountListing) list = {0};
+    int r = CALL(&command->link, ListMounts, NULL, &list, error);
+    FOR_EACH(mount, list.mounts) {
+        if (request->names.n > 0 && !string_list_has(&request->names, mount->name))
+            continue;
+        if (mount_reads_files(mount))
+            add_job(mount, request);
+        if (mount->seed)
+            add_seed(mount, request);
+    }
+    return r;
 }
 
-static int ask(Command *command, const AutotuneRequest *request, MountsReply *ret, Error *error) {
-    return CALL(&command->link, Autotune, request, ret, error);
-}
-
-static Mount *find_mount(const MountListing *reply, const char *name) {
-    FOR_EACH(mount, reply->mounts)
+static bool has_appeared(const MountListing *list, const char *name) {
+    FOR_EACH(mount, list->mounts)
         if (streq(mount->name, name))
-            return mount;
-    return NULL;
+            return mount->state != MOUNT_MISSING;
+    return false;
 }
 
 /* Asks again for this mount alone: the others' jobs, which may have failed or been forced, must not
@@ -41,7 +80,7 @@ static int ask_again(Command *command, const AutotuneRequest *request, Mount *mo
     char *name = mount->name;
     one.names = (StringList){.items = &name, .n = 1};
     SCOPED(MountsReply) reply = {0};
-    int r = ask(command, &one, &reply, error);
+    int r = CALL(&command->link, Autotune, &one, &reply, error);
     if (r < 0 || reply.mounts.n == 0)
         return r;
     Mount_clear(mount);
@@ -64,12 +103,9 @@ static int wait_for_mounts(Command *command, const AutotuneRequest *request, uin
         usleep((useconds_t)MIN(POLL_USEC, less_by(deadline_usec, now_usec())));
         SCOPED(MountListing) now = {0};
         int r = CALL(&command->link, ListMounts, NULL, &now, error);
-        for (size_t i = 0; r == 0 && i < queued->mounts.n; i++) {
-            Mount *mount = &queued->mounts.items[i];
-            const Mount *present = find_mount(&now, mount->name);
-            if (mount->state == MOUNT_MISSING && present && present->state != MOUNT_MISSING)
+        FOR_EACH(mount, queued->mounts)
+            if (r == 0 && mount->state == MOUNT_MISSING && has_appeared(&now, mount->name))
                 r = ask_again(command, request, mount, error);
-        }
         if (r < 0)
             return r;
     }
@@ -83,12 +119,14 @@ static int wait_for_job(Command *command, Mount *mount, Error *error) {
     if (mount->message)
         notice("%s: %s", mount->name, mount->message);
     free(TAKE(mount->message));
-    int r = follow_job(command, mount->job, &job, error);
+    int r = follow_job(command, mount->job, false, &job, error);
     if (r < 0)
         return r;
     mount->job = 0;
     mount->job_state = 0;
-    r = collect_runs(command, &job, &found.runs, error);
+    r = job_outcome(&job, error);
+    if (r == 0)
+        r = fetch_runs(command, &job, &found.runs, error);
     if (r == -EBUSY)
         return r;
     if (r < 0 || found.runs.n == 0) {
@@ -109,17 +147,6 @@ static int wait_for_job(Command *command, Mount *mount, Error *error) {
     mount->state = MOUNT_TUNED;
     free(TAKE(mount->fault));
     return EXIT_DONE;
-}
-
-static int wait_for_jobs(Command *command, MountsReply *queued, Error *error) {
-    int status = EXIT_DONE;
-    FOR_EACH(mount, queued->mounts) {
-        int r = mount->job ? wait_for_job(command, mount, error) : EXIT_DONE;
-        if (r < 0)
-            return r;
-        status = MAX(status, r);
-    }
-    return status;
 }
 
 /* Says on stderr what is wrong with the mount, and returns whether it has a fresh answer. */
@@ -152,19 +179,21 @@ static int run(Command *command, Error *error) {
     if (r == 0)
         r = make_request(command, &request, error);
     if (r == 0)
-        r = ask(command, &request, &reply, error);
+        r = CALL(&command->link, Autotune, &request, &reply, error);
     if (r == 0)
         r = wait_for_mounts(command, &request, start_usec + timeout_usec, &reply, error);
     if (r < 0)
         return r;
-    int status = wait_for_jobs(command, &reply, error);
-    if (status < 0)
-        return status;
+    int status = EXIT_DONE;
+    FOR_EACH(mount, reply.mounts) {
+        r = mount->job ? wait_for_job(command, mount, error) : EXIT_DONE;
+        if (r < 0)
+            return r;
+        status = MAX(status, r);
+    }
 
-    if (!command->json)
-        print_mounts(reply.mounts.items, reply.mounts.n);
-    else
-        print_json(command, &MountsReply_schema, &reply);
+    print_json(command, &MountsReply_schema, &reply);
+    mounts_list(&command->doc, &reply.mounts);
     if (reply.mounts.n == 0)
         notice("no mount is configured; add a [mount NAME] section to /etc/aiotune/aiotune.conf");
     FOR_EACH(mount, reply.mounts)
@@ -178,9 +207,8 @@ const Verb autotune_verb = {
     .operands = "[NAME...]",
     .summary = "Give each configured mount, or those named, a fresh answer",
     .details = "A fresh result is reused with no I/O. A seed, an array that was made again and a "
-               "new drive of a known "
-               "model are verified briefly. Anything else is swept once it is idle. It exits 1 if "
-               "any mount is left without a fresh answer.",
+               "new drive of a known model are verified briefly. Anything else is swept once it is "
+               "idle. It exits 1 if any mount is left without a fresh answer.",
     .example = "tunectl autotune --timeout 1min",
     .most_operands = MAX_PAGE,
     .options = {options, label_options},

@@ -1,8 +1,55 @@
-#include "client/calls/bench.h"
-#include "client/calls/label.h"
-#include "client/document/document.h"
+/* bench and compare. */
+#include "client/calls/answer.h"
+#include "client/calls/follow.h"
+#include "client/cli/mount_name.h"
+#include "client/cli/side.h"
 
-static const Option own_options[] = {
+/* Adds the budgets, and the directories that the operands from `first` on name. */
+static int complete_request(Command *command, size_t first, BenchRequest *request, Error *error) {
+    const Arguments *arguments = &command->arguments;
+    TEXT_SET(request->label, command->label);
+    request->dry_run = option_text(arguments, "dry-run");
+    int r = budget_options_read(arguments, &request->time_usec, &request->max_write_bytes, error);
+    /* Wrong usage is reported before a wrong path. Only the number of paths matters to it. */
+    BenchRequest unresolved = *request;
+    unresolved.paths.n = arguments->operands.n - first;
+    if (r == 0)
+        r = bench_request_workload(&unresolved, &(Workload){0}, error);
+    for (size_t i = first; r == 0 && i < arguments->operands.n; i++) {
+        char path[PATH_MAX];
+        r = resolve_directory_or_mount(&command->link, command_operand(command, i), "measure", path,
+                                       NULL, error);
+        if (r == 0)
+            strings_add(&request->paths, path);
+    }
+    return r;
+}
+
+static int submit(Command *command, const BenchRequest *request, Error *error) {
+    SCOPED(BenchReply) reply = {0};
+    follow_catch_interrupt();
+    int r = CALL(&command->link, Bench, request, &reply, error);
+    if (r < 0)
+        return r;
+    if (!request->dry_run && !option_text(&command->arguments, "no-wait"))
+        return follow_and_print(command, reply.job.id, !reply.joined, error);
+
+    /* --format is for the study alone. */
+    Document doc = command->json ? command->doc : text_document(stdout);
+    if (request->dry_run) {
+        print_json(command, &Plan_schema, &reply.plan);
+        plan_describe(&doc, &request->paths, &reply.plan);
+        return EXIT_DONE;
+    }
+    uintmax_t id = reply.job.id;
+    print_json(command, &Job_schema, &reply.job);
+    doc_paragraph(&doc, "%ju", id);
+    if (!command->json)
+        notice("queued job %ju; see tunectl watch %ju", id, id);
+    return EXIT_DONE;
+}
+
+static const Option bench_options[] = {
     {"io-size", "SIZE", "the size of the scratch file (400M)"},
     {"engine", "NAME", "libaio or io_uring, where a kind uses one (libaio)"},
     {"sustained", NULL, "limits: measure writes once the drive's cache is full"},
@@ -17,7 +64,7 @@ static const Option kind_options[] = {
 };
 #undef BENCH
 
-static int run(Command *command, Error *error) {
+static int bench(Command *command, Error *error) {
     const Arguments *arguments = &command->arguments;
     SCOPED(BenchRequest) request = {0};
     TEXT_SET(request.kind, arguments->operands.items[0]);
@@ -26,9 +73,9 @@ static int run(Command *command, Error *error) {
     int r = options_collect(arguments, kind_options, &request.options, error);
     if (r == 0)
         r = workload_options_read(arguments, &request.workload, error);
-    if (r < 0)
-        return r;
-    return bench_run(command, &request, arguments->operands.items + 1, 1, error);
+    if (r == 0)
+        r = complete_request(command, 1, &request, error);
+    return r < 0 ? r : submit(command, &request, error);
 }
 
 #define BENCH(name, summary, ...) "\n  " #name ": " summary
@@ -42,6 +89,77 @@ const Verb bench_verb = {
     .example = "tunectl bench limits /mnt/nvme --p99 2ms",
     .least_operands = 2,
     .most_operands = 2,
-    .options = {job_options, label_options, own_options, style_options, kind_options},
-    .run = run,
+    .options = {job_options, label_options, bench_options, style_options, kind_options},
+    .run = bench,
+};
+
+static const Option compare_options[] = {
+    {"a", "SETTINGS", "the first side"},
+    {"b", "SETTINGS", "the second side"},
+    {"for", "PROFILE", "whose settings they are; the default is the first of",
+     .list_values = consumer_list_names},
+    {"io-size", "SIZE", "the size of one transfer, for each rank (400M)"},
+    {"ranks", "N", "concurrent clients, each with a file of its own (1)"},
+    {"engine", "NAME", "the engine of a side that names none (libaio)"},
+    {"no-read", NULL, "writes only"},
+    {"no-write", NULL, "reads only"},
+    {0},
+};
+
+/* A stored answer also tells which version's knobs the consumer has here. */
+static int read_side(Command *command, const Subject *subject, const char *name,
+                     const char *directory, Side *ret, Error *error) {
+    static const char word[] = "recommended";
+    const char *text = option_text(&command->arguments, name) ?: "";
+    Workload workload = workload_from_options(&subject->workload);
+    bool needs_answer = starts_with(text, word);
+    SCOPED(Result) found = {0};
+    int r = answer_get(command, directory, subject, &found, error);
+    if (r < 0 && (needs_answer || (!text[0] && r != -ENODATA)))
+        return r;
+
+    const KnobSet *knobs = found.setting.knobs ?: consumer_of(&workload)->knobs;
+    *ret = (Side){.engine = workload.engine, .setting = knobs_defaults(knobs)};
+    if (r == 0 && (needs_answer || !text[0]))
+        ret->setting = found.setting;
+    if (side_parse(text + (needs_answer ? strlen(word) : 0), ret, error) < 0)
+        return fail(error, EINVAL, "--%s: %s", name, error->message);
+    return 0;
+}
+
+static int compare(Command *command, Error *error) {
+    const Arguments *arguments = &command->arguments;
+    SCOPED(BenchRequest) request = {.kind = KIND_COMPARE};
+    if (arguments->operands.n == 1 && !option_text(arguments, "a") && !option_text(arguments, "b"))
+        return fail(error, EINVAL, "name a second directory, or settings with --a and --b");
+    CLEANUP(subject_done) Subject subject = {0};
+    int r = subject_read(arguments, &subject, error);
+    subject.workload.engine = workload_from_options(&subject.workload).engine;
+    for (size_t i = 0; r == 0 && i < 2; i++) {
+        const char *directory = arguments->operands.items[i % arguments->operands.n];
+        r = read_side(command, &subject, i == 0 ? "a" : "b", directory, LIST_ADD(request.sides),
+                      error);
+    }
+    if (r < 0)
+        return r;
+    request.workload = subject.workload;
+    must_succeed(schema_copy(&Inputs_schema, &subject.inputs, &request.inputs));
+    r = complete_request(command, 0, &request, error);
+    return r < 0 ? r : submit(command, &request, error);
+}
+
+const Verb compare_verb = {
+    .name = "compare",
+    .operands = "DIR [DIR]",
+    .summary = "Run two settings, engines or mounts in shuffled turns",
+    .details = "SETTINGS is default or recommended, or a list such as "
+               "block_size=256K,queue_depth=32,io_uring of what differs from those. A side that is "
+               "left out takes its directory's "
+               "recommendation, or failing that the defaults.",
+    .example = "tunectl compare /mnt/nvme --a default --b recommended,threads=4",
+    .least_operands = 1,
+    .most_operands = 2,
+    .options = {compare_options, job_options, label_options, style_options},
+    .takes_consumers = true,
+    .run = compare,
 };

@@ -1,20 +1,16 @@
+/* check measures a drive again; or with --last or --probe, looks at it without measuring. */
 #include "client/calls/exports.h"
 #include "client/calls/follow.h"
-#include "client/calls/label.h"
-#include "client/calls/last_check.h"
-#include "client/calls/probe.h"
-#include "client/calls/subject.h"
-#include "client/calls/watchdog.h"
+#include "client/cli/consumers.h"
 #include "client/cli/mount_name.h"
 #include "client/cli/paths.h"
-#include "client/cli/user_file.h"
 #include "client/print/findings.h"
-#include "client/print/study.h"
-#include "model/peer_result.h"
-#include "proto/wire.h"
 
 /* The last part of --timeout is kept for storing the verdict and fetching it. */
 #define MOST_RESERVE_USEC (2 * SEC)
+
+#define LATE "cannot run now: the daemon did not answer within the timeout"
+#define LATE_AS_JSON "{\"message\": \"" LATE "\", \"error\": \"" TUNER_INTERFACE ".NotNow\"}\n"
 
 static const Option options[] = {
     {"against", "EXPORT",
@@ -26,17 +22,6 @@ static const Option options[] = {
     {"sustained", NULL, "check a result of sweep --sustained, past the drive's cliff"},
     {0},
 };
-
-/* A drive that cannot be measured fails the job, and that is the worst verdict rather than none. */
-static int follow_check(Command *command, uint64_t id, bool own, RunList *runs, Error *error) {
-    SCOPED(Job) job = {0};
-    int r = follow_or_cancel(command, id, own, &job, error);
-    if (r < 0)
-        return r;
-    if (job.runs.n > 0)
-        return fetch_runs(command, &job, runs, error);
-    return collect_runs(command, &job, runs, error);
-}
 
 /* A path on a stalled drive may block us for good, so the daemon's workers look at it instead. */
 static bool take_untouched(const char *typed, char ret[PATH_MAX]) {
@@ -59,6 +44,35 @@ static int refuse_other_options(const Arguments *arguments, const char *mode, Er
     return 0;
 }
 
+/* Says so on stderr, if the mount is configured and its drive is not there. */
+static bool report_missing(const Mount *mount) {
+    if (!mount->configured || mount->state != MOUNT_MISSING)
+        return false;
+    notice("%s: %s", mount->name, why_missing(mount));
+    return true;
+}
+
+/* Adds a problem if the mount is missing, full, or does not take one small write. */
+static int probe_mount(Command *command, const Mount *mount, Findings *findings, Error *error) {
+    if (mount->state == MOUNT_MISSING) {
+        findings_add(findings, SEVERITY_PROBLEM, "missing", NULL, "%s: %s", mount->path,
+                     why_missing(mount));
+        return 0;
+    }
+    SCOPED(Findings) found = {0};
+    int r = CALL(&command->link, Diagnose, &(PathParameter){mount->path}, &found, error);
+    /* A filesystem that has shut down cannot even be looked at. */
+    if (r == -ENOTSUP || r == -ENOENT) {
+        findings_add(findings, SEVERITY_PROBLEM, CANNOT_WRITE, NULL, "%s", error->message);
+        return 0;
+    }
+    FOR_EACH(finding, found.findings)
+        if (streq(finding->code, CANNOT_WRITE) || streq(finding->code, "unchecked"))
+            findings_add(findings, finding->severity, finding->code, finding->fix, "%s",
+                         finding->message);
+    return r;
+}
+
 static int probe(Command *command, Error *error) {
     int r = refuse_other_options(&command->arguments, "probe", error);
     if (r < 0)
@@ -67,7 +81,14 @@ static int probe(Command *command, Error *error) {
         return fail(error, EINVAL,
                     "--probe looks at the configured mounts; for a directory, run tunectl doctor");
     SCOPED(Findings) findings = {0};
-    r = probe_mounts(command, &findings, error);
+    SCOPED(MountListing) list = {0};
+    r = CALL(&command->link, ListMounts, NULL, &list, error);
+    FOR_EACH(mount, list.mounts) {
+        Error failure;
+        int probed = mount->configured ? probe_mount(command, mount, &findings, &failure) : 0;
+        if (probed < 0 && r == 0)
+            r = fail(error, probed, "%s", failure.message);
+    }
     watchdog_stop();
     /* One mount that could not be probed must not hide another's fault. */
     if (r < 0 && !findings_have_problem(&findings))
@@ -76,21 +97,76 @@ static int probe(Command *command, Error *error) {
                           "No configured mount was found missing, full or failing.");
 }
 
-static int print_last(Command *command, Error *error) {
-    const Arguments *arguments = &command->arguments;
-    int r = refuse_other_options(arguments, "last", error);
-    if (r < 0)
-        return r;
-    if (arguments->operands.n == 0)
-        return last_check_print(command, NULL, 0, error);
+static int fetch_check(Command *command, StudyQuery query, RunList *runs, Error *error) {
+    TEXT_SET(query.kind, KIND_CHECK);
+    StudyReply reply = {0};
+    int r = CALL(&command->link, GetStudy, &query, &reply, error);
+    if (r == 0)
+        LIST_ADD(*runs)->study = reply.study;
+    return r;
+}
 
+static int fetch_configured(Command *command, const MountListing *list, RunList *runs,
+                            Error *error) {
+    int r = 0;
+    FOR_EACH(mount, list->mounts)
+        if (r == 0 && mount->configured && mount->check.run)
+            r = fetch_check(command, (StudyQuery){.path = mount->path}, runs, error);
+    if (r == 0 && runs->n == 0)
+        return fail(error, ENODATA, "no configured mount has been checked yet; run tunectl check");
+    return r;
+}
+
+static bool is_meant(const Mount *mount, const char *path, const RunList *runs) {
+    if (!path)
+        return mount->configured;
+    if (streq(mount->path, path) || streq(mount->name, path))
+        return true;
+    return runs->n > 0 && streq(mount->device.id, runs->items[0].study.device.id);
+}
+
+/* A failed check no longer counts once a sweep has shown that the drive works again. */
+static bool is_still_bad(const Check *check, const MountListing *list) {
+    FOR_EACH(mount, list->mounts)
+        if (check->failure[0] && mount->check.run == check->run)
+            return mount->fault;
+    return check_verdict_is_bad(check->verdict);
+}
+
+/* The daemon has these verdicts in memory, so reading them starts no I/O on any drive. */
+static int print_last(Command *command, Error *error) {
+    const char *typed = command_operand(command, 0);
     char path[PATH_MAX];
-    uint64_t device_number = 0;
-    const char *typed = arguments->operands.items[0];
-    r = take_untouched(typed, path) ? 0 : resolve_target(typed, path, &device_number, error);
+    StudyQuery query = {.path = typed ? path : NULL};
+    SCOPED(MountListing) list = {0};
+    SCOPED(RunsReply) found = {0};
+    int r = refuse_other_options(&command->arguments, "last", error);
+    if (r == 0 && typed && !take_untouched(typed, path))
+        r = resolve_target(typed, path, &query.device_number, error);
+    if (r == 0)
+        r = CALL(&command->link, ListMounts, NULL, &list, error);
     if (r < 0)
         return r;
-    return last_check_print(command, path, device_number, error);
+    r = typed ? fetch_check(command, query, &found.runs, error)
+              : fetch_configured(command, &list, &found.runs, error);
+    watchdog_stop();
+
+    int status = EXIT_DONE;
+    FOR_EACH(mount, list.mounts) {
+        if (!is_meant(mount, query.path, &found.runs))
+            continue;
+        if (mount->fault)
+            notice("%s is failing: %s", mount->name, mount->fault);
+        if (mount->fault || (!typed && report_missing(mount)))
+            status = EXIT_PROBLEM;
+    }
+    if (r < 0 && (r != -ENODATA || status == EXIT_DONE))
+        return r;
+    FOR_EACH(run, found.runs)
+        if (is_still_bad(&run->study.check, &list))
+            status = EXIT_PROBLEM;
+    print_runs(command, &found.runs, !typed);
+    return status;
 }
 
 static int find_directory(Command *command, char ret[PATH_MAX], Error *error) {
@@ -106,11 +182,9 @@ static int find_directory(Command *command, char ret[PATH_MAX], Error *error) {
 
 /* Keeps the results that the daemon could choose, with any mount's section or none. */
 static int read_reference(Command *command, const char *file, const WorkloadOptions *workload,
-                          Export *export, Error *error) {
+                          Export *ret, Error *error) {
     SCOPED(MountListing) list = {0};
-    int r = user_export_read(file, export, error);
-    if (r == 0)
-        r = CALL(&command->link, ListMounts, NULL, &list, error);
+    int r = CALL(&command->link, ListMounts, NULL, &list, error);
     if (r < 0)
         return r;
     AUTO_FREE Choice *choices = must(calloc(list.mounts.n + 1, sizeof *choices));
@@ -120,8 +194,7 @@ static int read_reference(Command *command, const char *file, const WorkloadOpti
     FOR_EACH(mount, list.mounts)
         if (mount->configured)
             choices[n++] = (Choice){.query = query, .section = mount_section(mount)};
-    must_succeed(peer_results_narrow(export, choices, n));
-    return 0;
+    return export_read_narrowed(file, choices, n, ret, error);
 }
 
 /* The jobs are to have ended by `deadline_usec`, unless that is 0. */
@@ -134,8 +207,7 @@ static int submit(Command *command, uint64_t deadline_usec, CheckReply *ret, Err
     int r = subject_read(arguments, &subject, error);
     request.workload = subject.workload;
     request.inputs = subject.inputs;
-    if (r == 0)
-        r = label_read(arguments, request.label, error);
+    TEXT_SET(request.label, command->label);
     SCOPED(Export) against = {0};
     const char *file = option_text(arguments, "against");
     if (r == 0 && file)
@@ -153,16 +225,31 @@ static int submit(Command *command, uint64_t deadline_usec, CheckReply *ret, Err
     return r == -ETIMEDOUT && deadline_usec ? -EBUSY : r;
 }
 
+/* A drive that cannot be measured fails the job, and that is the worst verdict rather than none. */
+static int follow_check(Command *command, uint64_t id, bool own, RunList *runs, Error *error) {
+    SCOPED(Job) job = {0};
+    int r = follow_job(command, id, own, &job, error);
+    if (r < 0)
+        return r;
+    return job.runs.n > 0 ? fetch_runs(command, &job, runs, error) : job_outcome(&job, error);
+}
+
 static int measure(Command *command, uint64_t deadline_usec, Error *error) {
+    bool is_for_all = command->arguments.operands.n == 0;
+    SCOPED(MountListing) list = {0};
+    int r = is_for_all ? CALL(&command->link, ListMounts, NULL, &list, error) : 0;
+    bool missing = false;
+    FOR_EACH(mount, list.mounts)
+        missing |= report_missing(mount);
     SCOPED(CheckReply) reply = {0};
-    int missing = command->arguments.operands.n == 0 ? probe_missing(command, error) : 0;
-    int r = missing < 0 ? missing : submit(command, deadline_usec, &reply, error);
+    if (r == 0)
+        r = submit(command, deadline_usec, &reply, error);
     /* A missing drive is a verdict, even if nothing else can be measured now. */
-    if (r < 0 && !(missing == EXIT_PROBLEM && (r == -ENODATA || r == -EBUSY)))
+    if (r < 0 && !(missing && (r == -ENODATA || r == -EBUSY)))
         return r;
 
     SCOPED(RunsReply) found = {0};
-    ExitStatus status = EXIT_DONE;
+    int status = EXIT_DONE;
     FOR_EACH(job, reply.jobs) {
         if (reply.joined)
             notice("joining job %ju, which is the same check", (uintmax_t)job->id);
@@ -183,8 +270,8 @@ static int measure(Command *command, uint64_t deadline_usec, Error *error) {
                  status == EXIT_DONE)
             status = EXIT_NOT_NOW;
     }
-    print_runs(command, &found.runs, command->arguments.operands.n == 0);
-    return missing ?: (int)status;
+    print_runs(command, &found.runs, is_for_all);
+    return missing ? EXIT_PROBLEM : status;
 }
 
 static int run(Command *command, Error *error) {
@@ -197,9 +284,8 @@ static int run(Command *command, Error *error) {
     if (timeout_usec) {
         uint64_t reserve_usec = MIN(timeout_usec / 4, MOST_RESERVE_USEC);
         deadline_usec = now_usec() + timeout_usec - reserve_usec;
-        r = watchdog_start(command, timeout_usec - reserve_usec / 4, error);
-        if (r < 0)
-            return r;
+        watchdog_start(timeout_usec - reserve_usec / 4, command->json ? LATE_AS_JSON : "",
+                       "tunectl: " LATE "\n", EXIT_NOT_NOW);
     }
     if (option_text(&command->arguments, "last"))
         r = print_last(command, error);
@@ -217,14 +303,11 @@ const Verb check_verb = {
     .summary = "Tell whether a drive has become slower",
     .details =
         "It measures the recommended setting again for up to 5 s (a database for longer), and a "
-        "drive that looks slow for "
-        "up to a minute. "
-        "It exits 5 if the drive is slow, failing, full or stalled. With no directory or name, it "
-        "checks each configured mount "
-        "once that is idle, and exits 5 for a missing one too. For a sustained result it first "
-        "writes past the drive's cliff, if that "
-        "is within 2 GiB or --sustained is given. With --timeout it leaves no job queued, and "
-        "exits 6 if it could not run now, as under a hold.",
+        "drive that looks slow for up to a minute. It exits 5 if the drive is slow, failing, full "
+        "or stalled. With no directory or name, it checks each configured mount once that is idle, "
+        "and exits 5 for a missing one too. For a sustained result it first writes past the "
+        "drive's cliff, if that is within 2 GiB or --sustained is given. With --timeout it leaves "
+        "no job queued, and exits 6 if it could not run now, as under a hold.",
     .example = "tunectl check /mnt/nvme --timeout 20s",
     .most_operands = 1,
     .options = {options, label_options, workload_options},

@@ -1,38 +1,24 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "base/files.h"
-#include "client/print/study.h"
-#include "model/names.h"
+#include "client/calls/follow.h"
 #include "render/contrast.h"
-#include "render/tables.h"
 #include "stats/estimate.h"
 
 /* A row whose whole interval lies below this is a loss, whatever the other rows gained. */
 #define CLEAR_LOSS 0.9
 
-/* Gives a sweep the shape of a study. */
-static int tabulate_sweep(Run *run) {
-    Builder builder = {&run->study, 0};
-    build_table(&builder, "The recommended setting", "direction", "");
-    FOR_EACH_DIRECTION(d) {
-        Rate rate = run_rate(run, d);
-        if (rate.bytes_per_second == 0)
-            continue;
-        build_row(&builder, direction_names[d], "", 0, "");
-        build_figure(&builder, "bandwidth", figure_of_rate(rate));
-    }
-    return builder.result;
-}
-
-static int fetch(Command *command, const char *text, RunReply *ret, Error *error) {
-    RunParameters parameters = {0};
-    if (parse_count(text, &parameters.run) < 0)
-        return fail(error, EINVAL, "\"%s\" is not the number of a run", text);
-    int r = CALL(&command->link, GetRun, &parameters, ret, error);
-    if (r < 0 || run_is_study(&ret->run))
+/* The run that an operand names. A sweep gets the shape of a study. */
+static int fetch(Command *command, size_t operand, Run *ret, Error *error) {
+    uint64_t id = 0;
+    int r = command_operand_id(command, operand, "run", &id, error);
+    if (r == 0)
+        r = fetch_run(command, id, ret, error);
+    if (r < 0 || run_is_study(ret))
         return r;
-    must_succeed(tabulate_sweep(&ret->run));
+    Builder builder = {.study = &ret->study};
+    build_table(&builder, "The recommended setting", "direction", "");
+    build_rates(&builder, ret, "", 0);
     return 0;
 }
 
@@ -93,8 +79,8 @@ static void list_all_differences(const Run *a, const Run *b, StringList *list) {
         list_differences(&RUN_FIELD(a, device), &a->host, &RUN_FIELD(b, device), &b->host, list));
 }
 
-static int set_side_by_side(const Run *a, const Run *b, Study *study, bool *ret_loss,
-                            Error *error) {
+/* Returns EXIT_PROBLEM if the second is slower. */
+static int set_side_by_side(const Run *a, const Run *b, Study *study, Error *error) {
     Builder builder = {study, 0};
     Tally tally = {0};
     for (size_t i = 0; i < MIN(a->study.tables.n, b->study.tables.n); i++) {
@@ -123,10 +109,11 @@ static int set_side_by_side(const Run *a, const Run *b, Study *study, bool *ret_
                       PATH("run %ju", (uintmax_t)RUN_FIELD(b, run)), study->advice,
                       sizeof study->advice);
     study->advice[0] = (char)toupper((unsigned char)study->advice[0]);
-    if (tally.clear_loss && study->comparison.verdict != CONTRAST_SLOWER)
+    if (study->comparison.verdict == CONTRAST_SLOWER)
+        return EXIT_PROBLEM;
+    if (tally.clear_loss)
         TEXT_APPEND(study->advice, " Some rows are clearly slower, though.");
-    *ret_loss = tally.clear_loss || study->comparison.verdict == CONTRAST_SLOWER;
-    return 0;
+    return tally.clear_loss ? EXIT_PROBLEM : EXIT_DONE;
 }
 
 static void warn_if_busy(const Run *run, Study *study) {
@@ -154,41 +141,32 @@ static void describe_side(Document *doc, const char *label, const Run *run) {
 }
 
 static int run(Command *command, Error *error) {
-    SCOPED(RunReply) a = {0};
-    SCOPED(RunReply) b = {0};
-    Document doc;
-    int r = style_options_read(command, &doc, error);
+    SCOPED(Run) a = {0};
+    SCOPED(Run) b = {0};
+    int r = fetch(command, 0, &a, error);
     if (r == 0)
-        r = fetch(command, command->arguments.operands.items[0], &a, error);
-    if (r == 0)
-        r = fetch(command, command->arguments.operands.items[1], &b, error);
+        r = fetch(command, 1, &b, error);
     if (r < 0)
         return r;
-    if (!streq(run_kind(&a.run), run_kind(&b.run)))
-        return fail(error, EINVAL, "the runs are of different kinds, %s and %s", run_kind(&a.run),
-                    run_kind(&b.run));
+    if (!streq(run_kind(&a), run_kind(&b)))
+        return fail(error, EINVAL, "the runs are of different kinds, %s and %s", run_kind(&a),
+                    run_kind(&b));
 
-    SCOPED(Study) study = {.kind = "diff",
-                           .measured_at = RUN_FIELD(&b.run, measured_at),
-                           .device = RUN_FIELD(&b.run, device)};
-    bool loss = false;
-    r = set_side_by_side(&a.run, &b.run, &study, &loss, error);
-    if (r < 0)
-        return r;
-    warn_if_busy(&a.run, &study);
-    warn_if_busy(&b.run, &study);
+    SCOPED(Study) study = {
+        .kind = "diff", .measured_at = RUN_FIELD(&b, measured_at), .device = RUN_FIELD(&b, device)};
+    int status = set_side_by_side(&a, &b, &study, error);
+    if (status < 0)
+        return status;
+    warn_if_busy(&a, &study);
+    warn_if_busy(&b, &study);
 
-    ExitStatus status = loss ? EXIT_PROBLEM : EXIT_DONE;
-    if (command->json) {
-        print_json(command, &Study_schema, &study);
-        return (int)status;
-    }
-    if (doc.renderer != &csv_renderer)
+    print_json(command, &Study_schema, &study);
+    if (command->doc.renderer != &csv_renderer)
         spell_out_verdicts(&study);
-    describe_side(&doc, "A", &a.run);
-    describe_side(&doc, "B", &b.run);
-    study_describe(&doc, &study);
-    return (int)status;
+    describe_side(&command->doc, "A", &a);
+    describe_side(&command->doc, "B", &b);
+    study_describe(&command->doc, &study);
+    return status;
 }
 
 const Verb diff_verb = {

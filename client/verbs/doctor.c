@@ -3,36 +3,14 @@
 #include <linux/io_uring.h>
 #include <sys/syscall.h>
 
-#include "base/files.h"
 #include "client/calls/answer.h"
-#include "client/cli/consumers.h"
 #include "client/cli/mount_name.h"
 #include "client/print/findings.h"
 
 static const Option options[] = {
-    {.name = "ranks",
-     .value = "N",
-     .help = "check the limits for this many ranks (those that the drive was tuned for)"},
+    {"ranks", "N", "check the limits for this many ranks (those that the drive was tuned for)"},
     {0},
 };
-
-typedef struct Examination {
-    Command *command;
-    Findings findings;
-    ResultList answers; /* Of the drives that were examined. */
-    bool uses_io_uring;
-} Examination;
-
-static void examination_done(Examination *exam) {
-    Findings_clear(&exam->findings);
-    FOR_EACH(answer, exam->answers)
-        Result_clear(answer);
-    free(exam->answers.items);
-}
-
-static void add_answer(Examination *exam, const Result *answer) {
-    must_succeed(schema_copy(&Result_schema, answer, LIST_ADD(exam->answers)));
-}
 
 /* As its engine, or as the value of a knob, such as a database's choice of I/O method. */
 static bool answer_uses_io_uring(const Result *answer) {
@@ -40,11 +18,14 @@ static bool answer_uses_io_uring(const Result *answer) {
            (answer->setting.knobs && strstr(SETTING_TEXT(answer->setting), "io_uring"));
 }
 
-static bool mount_uses_io_uring(const Mount *mount) {
-    FOR_EACH(answer, mount->answers)
-        if (answer_uses_io_uring(answer))
-            return true;
-    return mount->engine == ENGINE_IO_URING || answer_uses_io_uring(&mount->result);
+static bool any_uses_io_uring(const MountListing *list) {
+    bool uses = false;
+    FOR_EACH(mount, list->mounts) {
+        uses |= mount->engine == ENGINE_IO_URING || answer_uses_io_uring(&mount->result);
+        FOR_EACH(answer, mount->answers)
+            uses |= answer_uses_io_uring(answer);
+    }
+    return uses;
 }
 
 static bool is_known(const Findings *findings, const char *message) {
@@ -55,56 +36,45 @@ static bool is_known(const Findings *findings, const char *message) {
 }
 
 /* Directories on one drive have the same faults, and each fault is listed once. */
-static int diagnose(Examination *exam, char *path, Error *error) {
+static int diagnose(Command *command, char *path, Findings *findings, Error *error) {
     SCOPED(Findings) found = {0};
-    int r = CALL(&exam->command->link, Diagnose, &(PathParameter){.path = path}, &found, error);
+    int r = CALL(&command->link, Diagnose, &(PathParameter){.path = path}, &found, error);
     FOR_EACH(finding, found.findings)
-        if (!is_known(&exam->findings, finding->message))
-            findings_add(&exam->findings, finding->severity, finding->code, finding->fix, "%s",
+        if (!is_known(findings, finding->message))
+            findings_add(findings, finding->severity, finding->code, finding->fix, "%s",
                          finding->message);
     return r;
 }
 
-static int examine_directory(Examination *exam, const char *typed, Error *error) {
+/* `ret_answer` stays zeroed if the drive has none. */
+static int examine_directory(Command *command, Result *ret_answer, Findings *findings,
+                             Error *error) {
     char path[PATH_MAX];
-    int r = resolve_directory_or_mount(&exam->command->link, typed, "examine", path, NULL, error);
+    int r = resolve_directory_or_mount(&command->link, command_operand(command, 0), "examine", path,
+                                       NULL, error);
     if (r < 0)
         return r;
-    SCOPED(Result) answer = {0};
-    if (answer_get(exam->command, path, ENGINE_LIBAIO, &answer, error) == 0)
-        add_answer(exam, &answer);
-    return diagnose(exam, path, error);
+    CLEANUP(subject_done) Subject subject = {0};
+    if (subject_read(&command->arguments, &subject, error) == 0) {
+        subject.workload.engine = ENGINE_LIBAIO;
+        answer_get(command, path, &subject, ret_answer, error);
+    }
+    return diagnose(command, path, findings, error);
 }
 
-static void examine_mounts(Examination *exam, const MountListing *list) {
+static void examine_mounts(Command *command, const MountListing *list, Findings *findings) {
     if (list->mounts.n == 0)
-        findings_add(&exam->findings, SEVERITY_NOTE, "unchecked", "tunectl doctor DIR",
+        findings_add(findings, SEVERITY_NOTE, "unchecked", "tunectl doctor DIR",
                      "no directory is registered, so no drive was checked");
     FOR_EACH(mount, list->mounts) {
         Error error;
-        add_answer(exam, &mount->result);
         if (mount->state == MOUNT_MISSING)
-            findings_add(&exam->findings, SEVERITY_PROBLEM, "missing",
+            findings_add(findings, SEVERITY_PROBLEM, "missing",
                          PATH("sudo mount %s", QUOTED(mount->path)), "%s: %s", mount->path,
-                         mount->message ? mount->message : "missing");
-        else if (diagnose(exam, mount->path, &error) < 0)
-            findings_add(&exam->findings, SEVERITY_NOTE, "unchecked", NULL, "%s", error.message);
+                         mount->message ?: "missing");
+        else if (diagnose(command, mount->path, findings, &error) < 0)
+            findings_add(findings, SEVERITY_NOTE, "unchecked", NULL, "%s", error.message);
     }
-}
-
-static int examine_drives(Examination *exam, Error *error) {
-    const Arguments *arguments = &exam->command->arguments;
-    SCOPED(MountListing) list = {0};
-    int r = CALL(&exam->command->link, ListMounts, NULL, &list, error);
-    if (r < 0)
-        return r;
-    FOR_EACH(mount, list.mounts)
-        if (mount_uses_io_uring(mount))
-            exam->uses_io_uring = true;
-    if (arguments->operands.n > 0)
-        return examine_directory(exam, arguments->operands.items[0], error);
-    examine_mounts(exam, &list);
-    return 0;
 }
 
 static bool io_uring_is_forbidden(void) {
@@ -113,7 +83,7 @@ static bool io_uring_is_forbidden(void) {
     return syscall(SYS_io_uring_setup, 0, &parameters) < 0 && (errno == EPERM || errno == ENOSYS);
 }
 
-static void check_io_uring(Examination *exam) {
+static void check_io_uring(bool is_used, Findings *findings) {
     if (!io_uring_is_forbidden())
         return;
     const char *cause = "a seccomp filter or the kernel's build";
@@ -123,27 +93,41 @@ static void check_io_uring(Examination *exam) {
         cause = "a sysctl";
         fix = "sudo sysctl -w kernel.io_uring_disabled=0";
     }
-    if (exam->uses_io_uring)
-        findings_add(&exam->findings, SEVERITY_PROBLEM, "io_uring", fix,
+    if (is_used)
+        findings_add(findings, SEVERITY_PROBLEM, "io_uring", fix,
                      "io_uring is forbidden by %s, and a mount is tuned for it", cause);
     else
-        findings_add(&exam->findings, SEVERITY_NOTE, "io_uring", NULL,
+        findings_add(findings, SEVERITY_NOTE, "io_uring", NULL,
                      "io_uring is forbidden by %s; no mount is tuned for it", cause);
 }
 
 static int run(Command *command, Error *error) {
-    CLEANUP(examination_done) Examination exam = {.command = command};
+    SCOPED(MountListing) list = {0};
     int r = workload_options_read(&command->arguments, &(WorkloadOptions){0}, error);
     if (r == 0)
-        r = examine_drives(&exam, error);
-    FOR_EACH_CONSUMER(consumer)
-        if (r == 0 && client_of(consumer)->examine)
-            r = client_of(consumer)->examine(&command->arguments, &exam.answers, &exam.findings,
-                                             error);
+        r = CALL(&command->link, ListMounts, NULL, &list, error);
     if (r < 0)
         return r;
-    check_io_uring(&exam);
-    return print_findings(command, &exam.findings, "No problem was found.");
+
+    SCOPED(Findings) findings = {0};
+    SCOPED(Result) answer = {0};
+    AUTO_FREE Result *borrowed = must(calloc(list.mounts.n + 1, sizeof *borrowed));
+    ResultList answers = {.items = borrowed};
+    if (command->arguments.operands.n > 0) {
+        r = examine_directory(command, &answer, &findings, error);
+        answers.items[answers.n++] = answer;
+    } else {
+        examine_mounts(command, &list, &findings);
+        FOR_EACH(mount, list.mounts)
+            answers.items[answers.n++] = mount->result;
+    }
+    FOR_EACH_CONSUMER(consumer)
+        if (r == 0 && client_of(consumer)->examine)
+            r = client_of(consumer)->examine(&command->arguments, &answers, &findings, error);
+    if (r < 0)
+        return r;
+    check_io_uring(any_uses_io_uring(&list), &findings);
+    return print_findings(command, &findings, "No problem was found.");
 }
 
 const Verb doctor_verb = {
@@ -151,7 +135,7 @@ const Verb doctor_verb = {
     .operands = "[DIR]",
     .summary = "Explain why this host is slower than it should be",
     .details =
-        "It checks DIR's drives, or every registered one, and the limits of the calling shell, so\n"
+        "It checks DIR's drives, or every registered one, and the limits of the calling shell, so "
         "run it where your program runs. It changes nothing, and exits 5 for a problem.",
     .example = "tunectl doctor /mnt/nvme --ranks 8",
     .most_operands = 1,

@@ -1,9 +1,5 @@
-#include "base/files.h"
-#include "client/cli/command.h"
 #include "client/cli/paths.h"
-#include "client/document/document.h"
-#include "client/print/results.h"
-#include "model/names.h"
+#include "client/print/print.h"
 
 static const Option options[] = {
     {"kind", "NAME",
@@ -28,63 +24,52 @@ static void add_csv_row(Table *table, const Run *run) {
     const Result *found = &run->result;
     const Device *device = &RUN_FIELD(run, device);
     bool has_setting = run_workload(run)->mode;
-    TABLE_ADD(table, PATH("%ju", (uintmax_t)RUN_FIELD(run, run)),
-              UTC_TEXT(RUN_FIELD(run, measured_at)), run_kind(run),
-              source_names[found->source ?: SOURCE_MEASURED], device->name, device->id,
-              device->model, has_setting ? WORKLOAD_TEXT(run_workload(run)) : "");
+    TABLE_ADD(table, NUMBER_TEXT(RUN_FIELD(run, run)), UTC_TEXT(RUN_FIELD(run, measured_at)),
+              run_kind(run), source_names[found->source ?: SOURCE_MEASURED], device->name,
+              device->id, device->model, has_setting ? WORKLOAD_TEXT(run_workload(run)) : "");
     Setting setting = run_setting(run);
     table_add_setting(table, &aio_knobs, setting);
     FOR_EACH_DIRECTION(d) {
-        table_add_number(table, run_rate(run, d).bytes_per_second);
-        table_add_number(table, run_rate(run, d).low);
-        table_add_number(table, run_rate(run, d).high);
+        Rate rate = run_rate(run, d);
+        TABLE_ADD(table, NONZERO_TEXT(rate.bytes_per_second), NONZERO_TEXT(rate.low),
+                  NONZERO_TEXT(rate.high));
     }
-    table_add(table, "%s",
-              found->gain_over_default.ratio > 0 ? PATH("%.3f", found->gain_over_default.ratio)
-                                                 : "");
+    double gain = found->gain_over_default.ratio;
     char codes[PATH_MAX] = "";
     FOR_EACH(warning, RUN_FIELD(run, warnings))
         TEXT_APPEND(codes, "%s%s", codes[0] ? " " : "", warning->code);
-    table_add(table, "%s", codes);
-    table_add(table, "%s", run->study.advice);
-    table_add(table, "%s", setting.knobs ? SETTING_TEXT(setting) : "");
-    table_add(table, "%s", RUN_FIELD(run, label));
-    table_add(table, "%s", bool_text(found->pinned));
+    TABLE_ADD(table, gain > 0 ? PATH("%.3f", gain) : "", codes, run->study.advice,
+              setting.knobs ? SETTING_TEXT(setting) : "", RUN_FIELD(run, label),
+              bool_text(found->pinned));
 }
 
 static int run(Command *command, Error *error) {
-    const Arguments *arguments = &command->arguments;
+    const char *typed = command_operand(command, 0);
     char path[PATH_MAX];
-    HistoryQuery query = {.path = arguments->operands.n ? path : NULL};
+    HistoryQuery query = {.path = typed ? path : NULL};
     SCOPED(RunsReply) reply = {0};
-    Document doc;
-    int r = page_options_read(arguments, &query.before, &query.limit, error);
-    if (r == 0)
-        r = style_options_read(command, &doc, error);
     unsigned kind = 0;
+    int r = page_options_read(&command->arguments, &query.before, &query.limit, error);
     if (r == 0)
-        r = option_choice(arguments, "kind", kinds, &kind, error);
+        r = option_choice(&command->arguments, "kind", kinds, &kind, error);
     TEXT_SET(query.kind, kinds[kind]);
-    if (r == 0 && query.path)
-        r = resolve_target(arguments->operands.items[0], path, &query.device_number, error);
+    if (r == 0 && typed)
+        r = resolve_target(typed, path, &query.device_number, error);
     if (r == 0)
         r = CALL(&command->link, ListRuns, &query, &reply, error);
     if (r < 0)
         return r;
-    if (command->json) {
-        print_json(command, &RunsReply_schema, &reply);
-        return EXIT_DONE;
-    }
 
-    if (doc.renderer == &csv_renderer) {
+    print_json(command, &RunsReply_schema, &reply);
+    if (command->doc.renderer == &csv_renderer) {
         Table table = table_start(PATH(CSV_HEADINGS, KNOB_HEADINGS(&aio_knobs)));
         FOR_EACH(run, reply.runs)
             add_csv_row(&table, run);
-        doc_table(&doc, &table);
+        doc_table(&command->doc, &table);
     } else {
-        runs_list(&doc, &reply.runs);
+        runs_list(&command->doc, &reply.runs);
     }
-    if (reply.next)
+    if (reply.next && !command->json)
         notice("there are more: add --before %ju", (uintmax_t)reply.next);
     return EXIT_DONE;
 }

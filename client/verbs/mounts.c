@@ -1,72 +1,13 @@
-#include "client/verbs/mounts.h"
+/* mounts, facts, register and unregister. */
+#include "client/cli/mount_name.h"
+#include "client/cli/paths.h"
+#include "client/print/print.h"
 
-#include "base/files.h"
-#include "client/document/document.h"
-
-static const Option options[] = {
+static const Option mounts_options[] = {
     {"after", "GENERATION",
      "wait until an answer changes; mounts --json gives the present generation"},
     {0},
 };
-
-/* The aio answer, unless the mount has none or is configured for another consumer. */
-static const Result *shown_answer(const Mount *mount) {
-    FOR_EACH(answer, mount->answers)
-        if (!mount->result.run || streq(answer->workload.consumer, mount->workload.consumer))
-            return answer;
-    return &mount->result;
-}
-
-static const char *state_text(const Mount *mount, char buffer[PATH_MAX]) {
-    const Result *answer = shown_answer(mount);
-    if (answer == &mount->result || mount->configured || mount->fault)
-        return mount_state_names[mount->state];
-    return path_format(buffer, "%s (%s)", answer->status == STATUS_STALE ? "stale" : "tuned",
-                       answer->workload.consumer);
-}
-
-static void add_part(char details[PATH_MAX], const char *part) {
-    text_append(details, PATH_MAX, "%s%s", details[0] ? "; " : "", part);
-}
-
-static void describe(const Mount *mount, char details[PATH_MAX]) {
-    const Result *answer = shown_answer(mount);
-    if (mount->fault)
-        add_part(details, mount->fault);
-    else if (answer->run)
-        add_part(details, PATH("%s (%srun %ju)", SETTING_TEXT(answer->setting),
-                               answer->pinned ? "pinned " : "", (uintmax_t)answer->run));
-    if (mount->message)
-        add_part(details, mount->message);
-    FOR_EACH(warning, answer->warnings)
-        if (streq(warning->code, "slow_for_kind"))
-            add_part(details, warning->message);
-    if (!mount->fault && check_verdict_is_bad(mount->check.verdict))
-        add_part(details, PATH("the latest check, run %ju, found it slower than it should be",
-                               (uintmax_t)mount->check.run));
-
-    if (mount->job && mount->job_state == JOB_QUEUED)
-        add_part(details, PATH("job %ju is waiting: %s", (uintmax_t)mount->job,
-                               mount->job_message ?: "others are before it"));
-    else if (mount->job)
-        add_part(details, PATH("job %ju is measuring it", (uintmax_t)mount->job));
-}
-
-void print_mounts(const Mount *mounts, size_t n) {
-    if (n == 0)
-        return;
-    Table table = table_start("NAME\tPATH\tDEVICE\tSTATE\tDETAILS");
-    for (const Mount *mount = mounts; mount < mounts + n; mount++) {
-        char details[PATH_MAX] = "";
-        describe(mount, details);
-        table_add(&table, "%s", mount->name);
-        table_add(&table, "%s", mount->path);
-        table_add(&table, "%s", mount->device.name[0] ? mount->device.name : "-");
-        table_add(&table, "%s", state_text(mount, (char[PATH_MAX]){0}));
-        table_add(&table, "%s", details);
-    }
-    table_print(&table);
-}
 
 static int wait_for_change(Link *link, uint64_t generation, MountListing *ret, Error *error) {
     int r = link_send(link, "WatchMounts", &Nothing_schema, NULL, true, error);
@@ -79,7 +20,7 @@ static int wait_for_change(Link *link, uint64_t generation, MountListing *ret, E
     return MIN(r, 0);
 }
 
-static int run(Command *command, Error *error) {
+static int list_mounts(Command *command, Error *error) {
     SCOPED(MountListing) list = {0};
     uint64_t after = 0;
     int r = option_count(&command->arguments, "after", 0, INT64_MAX, &after, error);
@@ -89,13 +30,10 @@ static int run(Command *command, Error *error) {
         r = CALL(&command->link, ListMounts, NULL, &list, error);
     if (r < 0)
         return r;
-    if (command->json) {
-        print_json(command, &MountListing_schema, &list);
-        return EXIT_DONE;
-    }
-    if (list.mounts.n == 0)
+    print_json(command, &MountListing_schema, &list);
+    mounts_list(&command->doc, &list.mounts);
+    if (list.mounts.n == 0 && !command->json)
         notice("no directory is registered yet; try tunectl sweep DIR");
-    print_mounts(list.mounts.items, list.mounts.n);
     return EXIT_DONE;
 }
 
@@ -110,6 +48,111 @@ const Verb mounts_verb = {
                "  failing: its drive gave errors or did not answer\n"
                "  missing: its drive is not mounted",
     .example = "tunectl mounts",
-    .options = {options},
-    .run = run,
+    .options = {mounts_options},
+    .run = list_mounts,
+};
+
+static const Option facts_options[] = {
+    {"wrap", NULL, "put it all under the key \"aiotune\", as Facter needs"},
+    {0},
+};
+
+static json_object *make_mounts(const MountListing *list) {
+    json_object *mounts = must(json_object_new_object());
+    FOR_EACH(mount, list->mounts) {
+        /* A job comes and goes, and a fact should change only with the answer. */
+        mount->job = 0;
+        must_succeed(json_add(mounts, mount->name, schema_encode(&Mount_schema, mount)));
+    }
+    return mounts;
+}
+
+static json_object *make_facts(const MountListing *list, const char *trouble, bool wrap) {
+    json_object *facts = json_object_new_object();
+    must_succeed(json_add(facts, "available", json_object_new_boolean(!trouble)));
+    if (trouble)
+        must_succeed(json_add(facts, "message", json_object_new_string(PRINTABLE(trouble))));
+    else
+        must_succeed(
+            json_add(facts, "generation", json_object_new_int64((int64_t)list->generation)));
+    must_succeed(json_add(facts, "mounts", make_mounts(list)));
+    if (!wrap)
+        return facts;
+    json_object *outer = json_object_new_object();
+    must_succeed(json_add(outer, "aiotune", facts));
+    return outer;
+}
+
+/* Configuration management needs valid JSON, quickly, whatever state the daemon is in. */
+static int print_facts(Command *command, Error *error) {
+    bool wrap = option_text(&command->arguments, "wrap");
+    SCOPED(MountListing) list = {0};
+    AUTO_JSON json_object *late = make_facts(&list, "the daemon did not answer in time", wrap);
+
+    /* Gathering facts never starts a private daemon. */
+    if (!command->link.socket)
+        command->link.socket = SYSTEM_SOCKET;
+    watchdog_start(2 * SEC, PATH("%s\n", must(json_compact(late))), "", EXIT_DONE);
+    int r = CALL(&command->link, ListMounts, NULL, &list, error);
+    watchdog_stop();
+    print_object(command, make_facts(&list, r < 0 ? error->message : NULL, wrap));
+    return EXIT_DONE;
+}
+
+const Verb facts_verb = {
+    .name = "facts",
+    .summary = "Print every mount's answer for Ansible or Facter",
+    .details =
+        "It prints JSON and exits 0 within 2 s, with \"available\": false if the service is down.",
+    .example = "tunectl facts",
+    .options = {facts_options},
+    .run = print_facts,
+};
+
+static int register_mount(Command *command, Error *error) {
+    char path[PATH_MAX];
+    SCOPED(MountReply) reply = {0};
+    int r = resolve_directory_or_mount(&command->link, command_operand(command, 0), "register",
+                                       path, NULL, error);
+    if (r == 0)
+        r = CALL(&command->link, Register, &(PathParameter){path}, &reply, error);
+    if (r < 0)
+        return r;
+    print_json(command, &Mount_schema, &reply.mount);
+    doc_paragraph(&command->doc, "Registered %s, on %s, with the name %s.", reply.mount.path,
+                  reply.mount.device.name, reply.mount.name);
+    return EXIT_DONE;
+}
+
+const Verb register_verb = {
+    .name = "register",
+    .operands = "DIR",
+    .summary = "Have the daemon keep track of a directory",
+    .details = "sweep does this by itself. Every user of the host can see registered paths.",
+    .example = "tunectl register /mnt/nvme",
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = register_mount,
+};
+
+static int unregister_mount(Command *command, Error *error) {
+    char path[PATH_MAX];
+    int r = resolve_target(command_operand(command, 0), path, &(uint64_t){0}, error);
+    if (r == 0)
+        r = CALL(&command->link, Unregister, &(PathParameter){path}, &(Nothing){0}, error);
+    if (r < 0)
+        return r;
+    print_json(command, &PathParameter_schema, &(PathParameter){path});
+    doc_paragraph(&command->doc, "Unregistered %s. Its drive's results are kept.", path);
+    return EXIT_DONE;
+}
+
+const Verb unregister_verb = {
+    .name = "unregister",
+    .operands = "DIR",
+    .summary = "Stop tracking a directory, and keep its drive's results",
+    .example = "tunectl unregister /mnt/nvme",
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = unregister_mount,
 };

@@ -1,10 +1,7 @@
 /* pin and forget, which change what a drive's answer is. */
-#include "base/files.h"
 #include "client/calls/answer.h"
-#include "client/cli/command.h"
+#include "client/calls/follow.h"
 #include "client/cli/paths.h"
-#include "client/document/wrap.h"
-#include "model/names.h"
 
 static const Option pin_options[] = {
     {"clear", NULL, "end the pins of this drive, so that its newest results answer again"},
@@ -16,10 +13,6 @@ static int explain_refusal(int result, Error *error) {
         return result;
     return fail(error, EPERM,
                 "permission denied: only root and the daemon's own user may pin or forget a run");
-}
-
-static int get_run(Command *command, uint64_t id, RunReply *ret, Error *error) {
-    return CALL(&command->link, GetRun, &(RunParameters){.run = id}, ret, error);
 }
 
 /* The answer for the run's workload, else the one that its consumer gets instead, else zeros. */
@@ -41,78 +34,70 @@ static int find_answer(Command *command, const Run *run, Result *ret, Error *err
     return r == -ENODATA ? 0 : r;
 }
 
-static void print_answer(const Run *run, const Result *answer) {
-    const char *device = RUN_FIELD(run, device).name;
+static void describe_answer(Document *doc, const Run *run, const Result *answer) {
     if (!answer->run) {
-        print_paragraph(stdout, "%s has no answer now; run tunectl sweep.", device);
+        doc_paragraph(doc, "%s has no answer now; run tunectl sweep.", RUN_FIELD(run, device).name);
         return;
     }
     if (!run_is_study(run) && !workload_equal(&answer->workload, run_workload(run)))
-        print_paragraph(stdout, "No result is left for %s.", WORKLOAD_TEXT(run_workload(run)));
-    print_paragraph(stdout, "The answer for %s is now run %ju%s.", answer->device.name,
-                    (uintmax_t)answer->run, answer->pinned ? ", which is pinned" : "");
-    print_labelled(stdout, "Workload", "%s", WORKLOAD_TEXT(&answer->workload));
-    print_labelled(stdout, "Setting", "%s", SETTING_TEXT(answer->setting));
+        doc_paragraph(doc, "No result is left for %s.", WORKLOAD_TEXT(run_workload(run)));
+    doc_paragraph(doc, "The answer for %s is now run %ju%s.", answer->device.name,
+                  (uintmax_t)answer->run, answer->pinned ? ", which is pinned" : "");
+    doc_fact(doc, "Workload", "%s", WORKLOAD_TEXT(&answer->workload));
+    doc_fact(doc, "Setting", "%s", SETTING_TEXT(answer->setting));
     FOR_EACH(reason, answer->stale_reasons)
-        print_labelled(stdout, "Stale", "%s", *reason);
+        doc_fact(doc, "Stale", "%s", *reason);
 }
 
 /* `done` is what happened to the run, as in "pinned". */
 static int tell(Command *command, const Run *run, const char *done, Edited *outcome, Error *error) {
-    uint64_t *id = LIST_ADD(outcome->runs);
-    *id = RUN_FIELD(run, run);
+    *LIST_ADD(outcome->runs) = RUN_FIELD(run, run);
     int r = find_answer(command, run, &outcome->result, error);
-    if (r < 0 || command->json)
+    if (r < 0)
         return r;
-    printf("Run %ju is %s.\n", (uintmax_t)*id, done);
-    print_answer(run, &outcome->result);
+    command->doc.compact = true;
+    doc_paragraph(&command->doc, "Run %ju is %s.", (uintmax_t)RUN_FIELD(run, run), done);
+    describe_answer(&command->doc, run, &outcome->result);
     return 0;
 }
 
 static int edit_run(Command *command, const char *method, const char *done, Error *error) {
     RunParameter parameter = {0};
-    SCOPED(RunReply) before = {0};
+    SCOPED(Run) before = {0};
     SCOPED(Edited) outcome = {0};
-    int r = operand_id(&command->arguments, "run", &parameter.run, error);
+    int r = command_operand_id(command, 0, "run", &parameter.run, error);
     if (r == 0)
-        r = get_run(command, parameter.run, &before, error);
+        r = fetch_run(command, parameter.run, &before, error);
     if (r == 0)
         r = link_call(&command->link, method, &RunParameter_schema, &parameter, &Nothing_schema,
                       &(Nothing){0}, error);
     if (r == 0)
-        r = tell(command, &before.run, done, &outcome, error);
-    if (r < 0)
-        return explain_refusal(r, error);
-    if (command->json)
+        r = tell(command, &before, done, &outcome, error);
+    if (r == 0)
         print_json(command, &Edited_schema, &outcome);
-    return EXIT_DONE;
+    return explain_refusal(r, error);
 }
 
 static int clear_pins(Command *command, Error *error) {
-    const char *typed = command->arguments.operands.items[0];
+    const char *typed = command_operand(command, 0);
     char path[PATH_MAX];
     UnpinRequest request = {.path = path};
     SCOPED(UnpinReply) reply = {0};
+    SCOPED(Edited) outcome = {0};
     int r = resolve_target(typed, path, &request.device_number, error);
     if (r == 0)
         r = CALL(&command->link, Unpin, &request, &reply, error);
-    if (r < 0)
-        return explain_refusal(r, error);
-    if (reply.runs.n == 0)
+    if (r == 0 && reply.runs.n == 0)
         notice("%s has no pinned run", typed);
-
-    SCOPED(Edited) outcome = {0};
-    FOR_EACH(id, reply.runs) {
-        SCOPED(RunReply) unpinned = {0};
-        r = get_run(command, *id, &unpinned, error);
+    for (size_t i = 0; r == 0 && i < reply.runs.n; i++) {
+        SCOPED(Run) unpinned = {0};
+        r = fetch_run(command, reply.runs.items[i], &unpinned, error);
         if (r == 0)
-            r = tell(command, &unpinned.run, "no longer pinned", &outcome, error);
-        if (r < 0)
-            return r;
+            r = tell(command, &unpinned, "no longer pinned", &outcome, error);
     }
-    if (command->json)
+    if (r == 0)
         print_json(command, &Edited_schema, &outcome);
-    return EXIT_DONE;
+    return explain_refusal(r, error);
 }
 
 static int pin(Command *command, Error *error) {

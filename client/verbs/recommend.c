@@ -1,4 +1,3 @@
-#include "base/files.h"
 #include "client/calls/answer.h"
 #include "client/cli/output.h"
 #include "client/cli/paths.h"
@@ -33,122 +32,124 @@ static void hint_at_others(Command *command, const char *typed, Error *error) {
         SCOPED(Result) found = {0};
         TEXT_SET(subject.workload.consumer, consumer->name);
         if (consumer->knobs != &aio_knobs &&
-            answer_for_subject(command, typed, &subject, 0, &found, &(Error){0}) == 0)
+            answer_get(command, typed, &subject, &found, &(Error){0}) == 0)
             error_format(error, "%s. There is one for %s: add --for %s", error->message,
                          consumer->program, consumer->name);
     }
 }
 
-static int find_mount(Command *command, const char *typed, const Subject *subject,
-                      const Format *format, Mount *ret, Error *error) {
+/* The registered mount on that device: the one at `path`, else the first. Zeros if there is none.
+ */
+static Mount borrow_mount(const MountListing *list, const char *path, const Device *device) {
+    const Mount *found = NULL;
+    FOR_EACH(mount, list->mounts)
+        if (streq(mount->device.id, device->id) &&
+            (!found || streq(mount->path, path) || streq(mount->name, path)))
+            found = mount;
+    return found ? *found : (Mount){0};
+}
+
+static int deliver(const Command *command, const Format *format, Draft *draft, Error *error) {
+    const char *noun = PATH("output of tunectl recommend --format %s", format->name);
+    return draft_deliver(draft, output_path(&command->arguments), noun, format->pattern, error);
+}
+
+static int recommend_limits(Command *command, const char *typed, const Format *format,
+                            Error *error) {
+    char path[PATH_MAX];
+    StudyQuery query = {.path = path, .kind = KIND_LIMITS};
+    SCOPED(StudyReply) reply = {0};
+    SCOPED(MountListing) list = {0};
+    int r = resolve_target(typed, path, &query.device_number, error);
+    if (r == 0)
+        r = CALL(&command->link, GetStudy, &query, &reply, error);
+    if (r == 0)
+        r = CALL(&command->link, ListMounts, NULL, &list, error);
+    if (r < 0)
+        return r;
+
+    Mount mount = borrow_mount(&list, path, &reply.study.device);
+    const char *mount_point = option_text(&command->arguments, "mountpoint") ?: mount.path;
+    CLEANUP(draft_done) Draft draft = {0};
+    r = format->print_limits(draft_open(&draft), &reply.study, mount_point, error);
+    if (r == 0)
+        r = deliver(command, format, &draft, error);
+    FOR_EACH(warning, reply.study.warnings)
+        notice("warning: %s", warning->message);
+    if (r == 0)
+        print_json(command, &Study_schema, &reply.study);
+    return r;
+}
+
+static int recommend_setting(Command *command, const char *typed, const Subject *subject,
+                             const Format *format, Error *error) {
+    char path[PATH_MAX];
     SCOPED(Result) found = {0};
-    int r = answer_for_subject(command, typed, subject, format->engine, &found, error);
+    SCOPED(MountListing) list = {0};
+    int r = answer_get(command, typed, subject, &found, error);
     if (r == -ENODATA && !subject->workload.consumer[0] && !format->needs_aio)
         hint_at_others(command, typed, error);
     if (r == 0 && format->needs_aio && !setting_is_aio(found.setting))
         r = fail(error, EINVAL,
                  "--format %s holds aio settings, and the profile %s has other knobs", format->name,
                  found.workload.consumer);
+    if (r == 0)
+        r = resolve_target(typed, path, &(uint64_t){0}, error);
     if (r == 0 && format->needs_mount)
-        r = answer_find_mount(command, typed, &found.device, ret, error);
+        r = CALL(&command->link, ListMounts, NULL, &list, error);
     if (r < 0)
         return r;
-    if (!ret->name[0]) {
-        TEXT_SET(ret->name, found.device.name);
-        ret->device = found.device;
+
+    Mount mount = borrow_mount(&list, path, &found.device);
+    if (!mount.name[0]) {
+        TEXT_SET(mount.name, found.device.name);
+        mount.device = found.device;
     }
-    ret->state = mount_state_of(ret, &found);
-    FOR_EACH(answer, ret->answers)
-        Result_clear(answer);
-    ret->answers.n = 0;
-    Result_clear(&ret->result);
-    ret->result = found;
-    found = (Result){0};
-    return 0;
-}
-
-static int deliver(const Command *command, const Format *format, Draft *draft, Error *error) {
-    OutputKind kind = {.noun = PATH("output of tunectl recommend --format %s", format->name),
-                       .pattern = format->pattern};
-    return draft_deliver(draft, output_path(&command->arguments), kind, error);
-}
-
-static int recommend_limits(Command *command, const char *typed, const Format *format, Draft *draft,
-                            Error *error) {
-    char path[PATH_MAX];
-    StudyQuery query = {.path = path, .kind = "limits"};
-    SCOPED(StudyReply) reply = {0};
-    SCOPED(Mount) mount = {0};
-    int r = resolve_target(typed, path, &query.device_number, error);
-    if (r == 0)
-        r = CALL(&command->link, GetStudy, &query, &reply, error);
-    if (r == 0)
-        r = answer_find_mount(command, typed, &reply.study.device, &mount, error);
-    if (r == 0)
-        r = format->print_limits(draft->stream, &reply.study,
-                                 option_text(&command->arguments, "mountpoint") ?: mount.path,
-                                 error);
-    if (r == 0)
-        r = deliver(command, format, draft, error);
-    FOR_EACH(warning, reply.study.warnings)
-        notice("warning: %s", warning->message);
-    if (r == 0 && command->json)
-        print_json(command, &Study_schema, &reply.study);
-    return r;
-}
-
-static int recommend_setting(Command *command, const char *typed, const Subject *subject,
-                             const Format *format, Draft *draft, Error *error) {
-    const char *output = output_path(&command->arguments);
-    SCOPED(Mount) mount = {0};
-    int r = find_mount(command, typed, subject, format, &mount, error);
+    mount.state = mount_state_of(&mount, &found);
+    mount.result = found;
+    mount.answers.n = 0;
+    CLEANUP(draft_done) Draft draft = {0};
+    format->print(draft_open(&draft), &mount);
+    r = deliver(command, format, &draft, error);
     if (r < 0)
         return r;
-    format->print(draft->stream, &mount);
-    r = deliver(command, format, draft, error);
-    if (r == 0 && output && command->json)
-        print_json(command, &Result_schema, &mount.result);
-    if (r < 0)
-        return r;
-    return (int)answer_remark(&mount.result, !format->shows_warnings);
+    if (output_path(&command->arguments))
+        print_json(command, &Result_schema, &found);
+    return (int)answer_remark(&found, !format->shows_warnings);
 }
 
 static int narrow_to_format(const Format *format, WorkloadOptions *workload, Error *error) {
-    if (workload->consumer[0] && !streq(workload->consumer, format->consumer))
+    if (format->consumer && workload->consumer[0] && !streq(workload->consumer, format->consumer))
         return fail(error, EINVAL, "--format %s holds settings of the profile %s, and not of %s",
                     format->name, format->consumer, workload->consumer);
-    TEXT_SET(workload->consumer, format->consumer);
+    if (format->engine && workload->engine && workload->engine != format->engine)
+        return fail(error, EINVAL, "that draws on %s results alone", engine_names[format->engine]);
+    if (format->consumer)
+        TEXT_SET(workload->consumer, format->consumer);
+    if (format->engine)
+        workload->engine = format->engine;
     return 0;
 }
 
 static int run(Command *command, Error *error) {
     const Format *format = NULL;
-    int r = choose_format(command, &format, error);
-    if (r < 0)
-        return r;
     CLEANUP(subject_done) Subject subject = {0};
-    r = subject_read(&command->arguments, &subject, error);
-    if (r == 0 && format->consumer)
-        r = narrow_to_format(format, &subject.workload, error);
-    if (r < 0)
-        return r;
-
     char directory[PATH_MAX];
-    const char *typed = directory;
-    if (command->arguments.operands.n > 0)
-        typed = command->arguments.operands.items[0];
-    else
+    const char *typed = command_operand(command, 0) ?: directory;
+    int r = choose_format(command, &format, error);
+    if (r == 0)
+        r = subject_read(&command->arguments, &subject, error);
+    if (r == 0)
+        r = narrow_to_format(format, &subject.workload, error);
+    if (r == 0 && command->arguments.operands.n == 0)
         r = subject_directory(
             &subject, "recommend needs PATH or DEVICE, as in \"tunectl recommend /mnt/nvme\"",
             directory, error);
     if (r < 0)
         return r;
-
-    CLEANUP(draft_done) Draft draft = {0};
-    draft_open(&draft);
     if (format->print_limits)
-        return recommend_limits(command, typed, format, &draft, error);
-    return recommend_setting(command, typed, &subject, format, &draft, error);
+        return recommend_limits(command, typed, format, error);
+    return recommend_setting(command, typed, &subject, format, error);
 }
 
 const Verb recommend_verb = {

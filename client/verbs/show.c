@@ -1,8 +1,5 @@
-#include "base/files.h"
 #include "client/calls/answer.h"
-#include "client/print/explanation.h"
-#include "client/print/study.h"
-#include "client/print/summary.h"
+#include "client/print/print.h"
 
 static const Option options[] = {
     {"trials", NULL, "list every trial too (--json always does)"},
@@ -13,15 +10,11 @@ static void list_trials(Document *doc, const TrialList *trials) {
     doc_heading(doc, "Trials");
     Table table = table_start("START\tPHASE\tDIRECTION\tSIZE\tRATE\tSETTING");
     FOR_EACH(trial, *trials) {
-        table_add(&table, "%.3f s", (double)trial->start_usec / SEC);
-        table_add(&table, "%s", phase_names[trial->phase]);
-        table_add(&table, "%s", direction_names[trial->direction]);
-        table_add(&table, "%s", SIZE_TEXT(trial->bytes));
-        table_add(&table, "%s",
-                  trial->error[0] ? trial->error
-                                  : RATE_TEXT((double)trial->bytes * SEC /
-                                              (double)MAX(trial->duration_usec, 1)));
-        table_add(&table, "%s", SETTING_TEXT(trial->setting));
+        double rate = (double)trial->bytes * SEC / (double)MAX(trial->duration_usec, 1);
+        TABLE_ADD(&table, PATH("%.3f s", (double)trial->start_usec / SEC),
+                  phase_names[trial->phase], direction_names[trial->direction],
+                  SIZE_TEXT(trial->bytes), trial->error[0] ? trial->error : RATE_TEXT(rate),
+                  SETTING_TEXT(trial->setting));
     }
     doc_table(doc, &table);
 }
@@ -39,13 +32,11 @@ static void list_plain_trials(Document *doc, const TrialList *trials) {
     Table table = table_start(PATH("start_usec\tphase\tdirection\t%s\tbytes\tduration_usec\terror",
                                    KNOB_HEADINGS(knobs)));
     FOR_EACH(trial, *trials) {
-        table_add(&table, "%ju", (uintmax_t)trial->start_usec);
-        table_add(&table, "%s", phase_names[trial->phase]);
-        table_add(&table, "%s", direction_names[trial->direction]);
+        TABLE_ADD(&table, NUMBER_TEXT(trial->start_usec), phase_names[trial->phase],
+                  direction_names[trial->direction]);
         table_add_setting(&table, knobs, trial->setting);
-        table_add(&table, "%ju", (uintmax_t)trial->bytes);
-        table_add(&table, "%ju", (uintmax_t)trial->duration_usec);
-        table_add(&table, "%s", trial->error);
+        TABLE_ADD(&table, NUMBER_TEXT(trial->bytes), NUMBER_TEXT(trial->duration_usec),
+                  trial->error);
     }
     doc_table(doc, &table);
 }
@@ -78,65 +69,34 @@ static int explain_missing_run(Command *command, uint64_t number, int code, Erro
                 (uintmax_t)number, (uintmax_t)reply.job.runs.items[0]);
 }
 
-static int refuse_choice_of_result(const Arguments *arguments, Error *error) {
-    const Option *choices[MAX_OPTION_TABLES] = {workload_options};
-    consumer_add_option_tables(choices);
-    FOR_EACH(given, arguments->given) {
-        const char *name = given->option->name;
-        if (options_find(choices, name, strlen(name)))
-            return fail(error, EINVAL, "--%s goes with a directory, and not with a run's number",
-                        name);
-    }
-    return 0;
-}
-
 static int get_by_number(Command *command, const RunParameters *parameters, RunReply *ret,
                          Error *error) {
-    int r = refuse_choice_of_result(&command->arguments, error);
-    if (r < 0)
-        return r;
-    r = CALL(&command->link, GetRun, parameters, ret, error);
+    const Option *choice = option_first_given(&command->arguments, workload_options);
+    FOR_EACH_CONSUMER(consumer)
+        choice = choice ?: option_first_given(&command->arguments, consumer->options);
+    if (choice)
+        return fail(error, EINVAL, "--%s goes with a directory, and not with a run's number",
+                    choice->name);
+    int r = CALL(&command->link, GetRun, parameters, ret, error);
     if (r == varlink_error_code(TUNER_INTERFACE ".NoSuchRun"))
         return explain_missing_run(command, parameters->run, r, error);
     return r;
 }
 
-static int get_by_directory(Command *command, const char *typed, RunParameters parameters,
-                            RunReply *ret, Error *error) {
-    SCOPED(Result) answer = {0};
-    int r = answer_to_explain(command, typed, &answer, error);
-    if (r < 0)
-        return r;
-    parameters.run = answer.run;
-    r = CALL(&command->link, GetRun, &parameters, ret, error);
-    if (r < 0)
-        return r;
-    /* The run has the answer as it was made; this one says whether it still holds. */
-    Result_clear(&ret->run.result);
-    ret->run.result = answer;
-    answer = (Result){0};
-    return 0;
-}
-
 static int run(Command *command, Error *error) {
-    Document doc;
-    int r = style_options_read(command, &doc, error);
-    if (r < 0)
-        return r;
-    const char *typed = command->arguments.operands.items[0];
-    RunParameters parameters = {.trials = command->json || doc.renderer != &text_renderer ||
+    const char *typed = command_operand(command, 0);
+    RunParameters parameters = {.trials = command->doc.renderer != &text_renderer ||
                                           option_text(&command->arguments, "trials")};
     SCOPED(RunReply) reply = {0};
-    if (parse_count(typed, &parameters.run) == 0)
-        r = get_by_number(command, &parameters, &reply, error);
-    else
-        r = get_by_directory(command, typed, parameters, &reply, error);
+    int r = parse_count(typed, &parameters.run) == 0
+                ? get_by_number(command, &parameters, &reply, error)
+                : answer_get_run(command, typed, parameters.trials, &reply, error);
     if (r < 0)
         return r;
     if (command->json)
         print_json(command, &RunReply_schema, &reply);
     else
-        describe_run(&doc, &reply);
+        describe_run(&command->doc, &reply);
     return EXIT_DONE;
 }
 

@@ -1,6 +1,7 @@
 #include "client/calls/follow.h"
-#include "client/calls/label.h"
-#include "client/calls/sweep_requests.h"
+#include "client/calls/mount_options.h"
+#include "client/cli/consumers.h"
+#include "client/cli/mount_name.h"
 
 static const Option options[] = {
     {"time", "TIME", "take at most this long in all (20s for a transfer)"},
@@ -9,67 +10,182 @@ static const Option options[] = {
     {0},
 };
 
-typedef struct Work {
-    SweepRequests requests;
-    LIST(SweepReply) submitted;
-} Work;
+/* One set of options, with the files that they name. */
+typedef struct SweepOptions {
+    bool is_read;
+    Subject subject;
+    SweepFile file;
+    SweepRequest request; /* It borrows from the two above, and has no paths yet. */
+} SweepOptions;
 
-static void work_done(Work *work) {
-    sweep_requests_done(&work->requests);
-    FOR_EACH(reply, work->submitted)
-        SweepReply_clear(reply);
-    free(work->submitted.items);
+/* A command has one for each directory and number of ranks. */
+typedef struct Sweep {
+    SweepRequest request;
+    SweepReply reply;
+} Sweep;
+
+typedef LIST(Sweep) Sweeps;
+
+static void options_done(SweepOptions *given) {
+    subject_done(&given->subject);
+    Grid_clear(&given->file.grid);
+    free(given->file.ranks.items);
 }
 
-static int plan_all(Command *command, const Work *work, bool print, Error *error) {
-    Document doc = text_document(stdout);
+static void sweeps_done(Sweeps *sweeps) {
+    FOR_EACH(sweep, *sweeps) {
+        SweepRequest_clear(&sweep->request);
+        SweepReply_clear(&sweep->reply);
+    }
+    free(sweeps->items);
+}
+
+/* Reads them only once, since a file may be standard input. */
+static int read_options(const Command *command, const Arguments *arguments, SweepOptions *given,
+                        Error *error) {
+    if (given->is_read)
+        return 0;
+    given->is_read = true;
+    SweepRequest *request = &given->request;
+    const char *file = option_text(arguments, "sweep-config");
+    int r = subject_read(arguments, &given->subject, error);
+    if (r == 0)
+        r = budget_options_read(arguments, &request->time_usec, &request->max_write_bytes, error);
+    if (r == 0 && file)
+        r = client_of(consumers[0])->read_sweep_file(file, &given->file, error);
+    if (r < 0)
+        return r;
+    TEXT_SET(request->label, command->label);
+    request->workload = given->subject.workload;
+    request->inputs = given->subject.inputs;
+    request->exhaustive = option_text(arguments, "exhaustive");
+    request->unless_held = option_text(arguments, "unless-held");
+    request->grid = given->file.grid;
+    request->paths.n =
+        request->workload.mode == MODE_TOGETHER ? MAX(command->arguments.operands.n, 1U) : 1;
+    return sweep_request_workload(request, &(Workload){0}, error);
+}
+
+/* Reads the `words` of a mount's section, and then what was typed. */
+static int read_merged(const Command *command, Mount *mount, const StringList *words,
+                       SweepOptions *given, Error *error) {
+    CLEANUP(arguments_done) Arguments merged = {0};
+    int r = arguments_add_words(&merged, words, command->options, error);
+    if (r < 0)
+        return r;
+    FOR_EACH(option, command->arguments.given)
+        *LIST_ADD(merged.given) = *option;
+
+    char text[PATH_MAX] = "";
+    FOR_EACH(word, *words)
+        TEXT_APPEND(text, " %s", *word);
+    notice("%s is %s, and its configuration adds%s", mount->name, mount->path, text);
+    if (mount_options_keep_job(mount, &command->arguments, &merged))
+        given->request.section = mount->name;
+    return read_options(command, &merged, given, error);
+}
+
+/* Gives each directory's path, and its mount if it was given by that one's name, or else zeros. */
+static int find_directories(Command *command, SweepOptions *typed, StringList *paths,
+                            MountList *mounts, Error *error) {
+    char of_job[PATH_MAX];
+    int r = 0;
+    if (command->arguments.operands.n == 0) {
+        r = read_options(command, &command->arguments, typed, error);
+        if (r == 0)
+            r = subject_directory(&typed->subject,
+                                  "sweep needs DIR, as in \"tunectl sweep /mnt/nvme\"", of_job,
+                                  error);
+    }
+    for (size_t i = 0; r == 0 && i < MAX(command->arguments.operands.n, 1U); i++) {
+        char path[PATH_MAX];
+        r = resolve_directory_or_mount(&command->link, command_operand(command, i) ?: of_job,
+                                       "sweep", path, LIST_ADD(*mounts), error);
+        if (r == 0)
+            strings_add(paths, path);
+    }
+    /* Wrong usage is reported before a directory that is missing. */
+    return r < 0 ? read_options(command, &command->arguments, typed, error) ?: r : 0;
+}
+
+static void add_sweeps(Sweeps *sweeps, SweepOptions *given, char **paths) {
+    SweepRequest request = given->request;
+    request.paths.items = paths;
+    /* --ranks overrides the sweep file's numbers of ranks. */
+    NumberList ranks = given->file.ranks;
+    if (request.workload.ranks || ranks.n == 0)
+        ranks = (NumberList){.items = &given->request.workload.ranks, .n = 1};
+    FOR_EACH(count, ranks) {
+        request.workload.ranks = *count;
+        must_succeed(schema_copy(&SweepRequest_schema, &request, &LIST_ADD(*sweeps)->request));
+    }
+}
+
+static int read_sweeps(Command *command, Sweeps *sweeps, Error *error) {
+    CLEANUP(options_done) SweepOptions typed = {0};
+    CLEANUP(string_list_clear) StringList paths = {0};
+    SCOPED(MountsReply) named = {0};
+    int r = find_directories(command, &typed, &paths, &named.mounts, error);
+    for (size_t i = 0; r == 0 && i < paths.n;) {
+        CLEANUP(string_list_clear) StringList words = {0};
+        mount_options_list(command, &named.mounts.items[i], &words);
+        CLEANUP(options_done) SweepOptions merged = {0};
+        SweepOptions *given = words.n > 0 ? &merged : &typed;
+        r = words.n > 0 ? read_merged(command, &named.mounts.items[i], &words, given, error)
+                        : read_options(command, &command->arguments, given, error);
+        if (r == 0)
+            add_sweeps(sweeps, given, paths.items + i);
+        /* Directories that are swept together take the options of the first. */
+        i += given->request.paths.n;
+    }
+    return r;
+}
+
+static int plan_all(Command *command, const Sweeps *sweeps, bool print, Error *error) {
     AUTO_JSON json_object *plans = json_object_new_array();
-    FOR_EACH(request, work->requests.list) {
+    FOR_EACH(sweep, *sweeps) {
         SCOPED(PlanReply) reply = {0};
-        int r = CALL(&command->link, PlanSweep, request, &reply, error);
+        int r = CALL(&command->link, PlanSweep, &sweep->request, &reply, error);
         if (r < 0)
             return r;
         json_append(plans, &Plan_schema, &reply.plan);
-        if (print && !command->json) {
-            doc_draw(&doc);
-            plan_describe(&doc, &request->paths, &reply.plan);
+        if (print) {
+            doc_draw(&command->doc);
+            plan_describe(&command->doc, &sweep->request.paths, &reply.plan);
         }
     }
-    if (print && command->json)
-        print_list(command, plans, "plans", false);
+    if (print)
+        print_json_list(command, plans, "plans", false);
     return 0;
 }
 
-static int submit_all(Command *command, Work *work, Error *error) {
-    FOR_EACH(request, work->requests.list) {
-        SweepReply *reply = LIST_ADD(work->submitted);
-        int r = CALL(&command->link, Sweep, request, reply, error);
+static int submit_all(Command *command, Sweeps *sweeps, Error *error) {
+    FOR_EACH(sweep, *sweeps) {
+        int r = CALL(&command->link, Sweep, &sweep->request, &sweep->reply, error);
         if (r < 0)
             return r;
-        if (reply->joined)
-            notice("joining job %ju, which is the same sweep", (uintmax_t)reply->job.id);
-        FOR_EACH(note, reply->notes)
+        if (sweep->reply.joined)
+            notice("joining job %ju, which is the same sweep", (uintmax_t)sweep->reply.job.id);
+        FOR_EACH(note, sweep->reply.notes)
             notice("%s", *note);
     }
     return 0;
 }
 
-static int print_submitted(Command *command, const Work *work) {
+static void print_jobs(Command *command, const Sweeps *sweeps) {
     AUTO_JSON json_object *jobs = json_object_new_array();
-    FOR_EACH(reply, work->submitted) {
-        if (!command->json)
-            printf("%ju\n", (uintmax_t)reply->job.id);
-        json_append(jobs, &Job_schema, &reply->job);
+    command->doc.compact = true;
+    FOR_EACH(sweep, *sweeps) {
+        doc_paragraph(&command->doc, "%ju", (uintmax_t)sweep->reply.job.id);
+        json_append(jobs, &Job_schema, &sweep->reply.job);
     }
-    if (command->json)
-        print_list(command, jobs, "jobs", false);
-    return 0;
+    print_json_list(command, jobs, "jobs", false);
 }
 
 /* Cancels what this command started, from the last, so that none begins as another stops. */
-static int give_up(Command *command, const Work *work, size_t first, Error *error) {
-    for (size_t i = work->submitted.n; i-- > first;) {
-        const SweepReply *submitted = &work->submitted.items[i];
+static int give_up(Command *command, const Sweeps *sweeps, size_t first, Error *error) {
+    for (size_t i = sweeps->n; i-- > first;) {
+        const SweepReply *submitted = &sweeps->items[i].reply;
         if (submitted->joined)
             continue;
         int r = follow_cancel(command, submitted->job.id, error);
@@ -80,44 +196,49 @@ static int give_up(Command *command, const Work *work, size_t first, Error *erro
 }
 
 /* One directory's failure does not cost the others their results. */
-static int wait_for_all(Command *command, const Work *work, Error *error) {
+static int wait_for_all(Command *command, const Sweeps *sweeps, Error *error) {
     SCOPED(RunsReply) found = {0};
     int result = 0;
-    for (size_t i = 0; i < work->submitted.n; i++) {
+    for (size_t i = 0; i < sweeps->n; i++) {
         SCOPED(Job) job = {0};
         if (result < 0)
             notice("%s", error->message);
-        int r = follow_job(command, work->submitted.items[i].job.id, &job, error);
+        int r = follow_job(command, sweeps->items[i].reply.job.id, false, &job, error);
         if (r == -EINTR)
-            return give_up(command, work, i, error);
+            return give_up(command, sweeps, i, error);
         if (r < 0)
             return r;
-        r = collect_runs(command, &job, &found.runs, error);
+        r = job_outcome(&job, error);
+        if (r == 0)
+            r = fetch_runs(command, &job, &found.runs, error);
         if (r == 0 && result < 0)
             error_format(error, "not every sweep succeeded");
         result = MIN(result, r);
     }
     if (found.runs.n > 0)
-        print_runs(command, &found.runs, work->submitted.n > 1);
+        print_runs(command, &found.runs, sweeps->n > 1);
     return result;
 }
 
 static int run(Command *command, Error *error) {
-    CLEANUP(work_done) Work work = {0};
+    CLEANUP(sweeps_done) Sweeps sweeps = {0};
     bool dry = option_text(&command->arguments, "dry-run");
     bool wait = !option_text(&command->arguments, "no-wait");
-    int r = sweep_requests_read(command, &work.requests, error);
+    int r = read_sweeps(command, &sweeps, error);
     /* Nothing is queued unless all of it can be. */
-    if (r == 0 && (dry || work.requests.list.n > 1))
-        r = plan_all(command, &work, dry, error);
+    if (r == 0 && (dry || sweeps.n > 1))
+        r = plan_all(command, &sweeps, dry, error);
     if (r < 0 || dry)
         return r;
     if (wait)
         follow_catch_interrupt();
-    r = submit_all(command, &work, error);
+    r = submit_all(command, &sweeps, error);
     if (r < 0)
         return r;
-    return wait ? wait_for_all(command, &work, error) : print_submitted(command, &work);
+    if (wait)
+        return wait_for_all(command, &sweeps, error);
+    print_jobs(command, &sweeps);
+    return EXIT_DONE;
 }
 
 const Verb sweep_verb = {

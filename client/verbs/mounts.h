@@ -1,6 +1,0 @@
-/* The table that `mounts` and `autotune` share. */
-#pragma once
-
-#include "client/cli/command.h"
-
-void print_mounts(const Mount *mounts, size_t n);
