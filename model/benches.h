@@ -1,7 +1,6 @@
 /* What a benchmark or a comparison may be asked to do. benches.def declares the kinds. */
 #pragma once
 
-#include "model/options.h"
 #include "model/workload.h"
 
 #define KIND_SWEEP "sweep"

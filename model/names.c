@@ -30,17 +30,3 @@ const char *device_kind_format(const Device *device, char *buffer) {
         text_append(buffer, KIND_TEXT_SIZE, ", %s", SIZE_TEXT(device->size_bytes));
     return buffer;
 }
-
-const char *run_kind_format(const Run *run, char *buffer) {
-    snprintf(buffer, RUN_KIND_TEXT_SIZE, "%s%s",
-             run->result.source == SOURCE_IMPORTED ? "import" : run_kind(run),
-             was_busy(&RUN_FIELD(run, warnings)) ? " (busy)" : "");
-    return buffer;
-}
-
-const char *time_left_format(const Progress *progress, char *buffer) {
-    snprintf(buffer, TIME_LEFT_TEXT_SIZE, "%s %s left",
-             progress->expected_remaining_usec ? "about" : "up to",
-             DURATION_TEXT(roundup(MAX(progress_left_usec(progress), 1), SEC)));
-    return buffer;
-}

@@ -50,7 +50,7 @@ static void draw_bar(const Job *job, const char *activity) {
     const Progress *progress = &job->progress;
     char line[512] = "";
     if (progress->phase) {
-        uint64_t total_usec = MAX(progress->elapsed_usec + progress_left_usec(progress), 1);
+        uint64_t total_usec = progress->elapsed_usec + usec_left(progress);
         int filled = (int)(BAR_WIDTH * progress->elapsed_usec / total_usec);
         TEXT_APPEND(line, "[%.*s%*s] %s  ", filled, "################", BAR_WIDTH - filled, "",
                     TIME_LEFT_TEXT(progress));
@@ -156,9 +156,7 @@ int follow_and_print(Command *command, uint64_t id, bool own, Error *error) {
     SCOPED(RunsReply) found = {0};
     int r = follow_job(command, id, own, &job, error);
     if (r == 0)
-        r = job_outcome(&job, error);
-    if (r == 0)
-        r = fetch_runs(command, &job, &found.runs, error);
+        r = collect_runs(command, &job, &found.runs, error);
     if (r == 0)
         print_runs(command, &found.runs, false);
     return r;
@@ -173,15 +171,6 @@ int follow_cancel(Command *command, uint64_t id, Error *error) {
                 job_state_names[reply.job.state]);
 }
 
-int job_outcome(const Job *job, Error *error) {
-    if (job->state == JOB_DONE)
-        return 0;
-    if (job->message)
-        return fail(error, job->not_now ? EBUSY : EIO, "%s", job->message);
-    return fail(error, EIO, "job %ju %s", (uintmax_t)job->id,
-                job->state == JOB_CANCELLED ? "was cancelled" : "failed");
-}
-
 int fetch_run(Command *command, uint64_t id, Run *ret, Error *error) {
     RunReply reply = {0};
     int r = CALL(&command->link, GetRun, &(RunParameters){.run = id}, &reply, error);
@@ -191,7 +180,12 @@ int fetch_run(Command *command, uint64_t id, Run *ret, Error *error) {
     return 0;
 }
 
-int fetch_runs(Command *command, const Job *job, RunList *runs, Error *error) {
+int collect_runs(Command *command, const Job *job, RunList *runs, Error *error) {
+    if (job->state != JOB_DONE && job->message)
+        return fail(error, job->not_now ? EBUSY : EIO, "%s", job->message);
+    if (job->state != JOB_DONE)
+        return fail(error, EIO, "job %ju %s", (uintmax_t)job->id,
+                    job->state == JOB_CANCELLED ? "was cancelled" : "failed");
     FOR_EACH(id, job->runs) {
         Run run;
         int r = fetch_run(command, *id, &run, error);

@@ -11,27 +11,16 @@
 enum { DIFF_DIFFERENT = 1 };
 
 /* A file in memory. It stays open across exec, since diff opens it by its number. */
-static int open_text(const char *text, int *ret_fd) {
+static int open_text(const char *text) {
     AUTO_CLOSE int fd = memfd_create("text", 0);
-    if (fd < 0)
-        return -errno;
-    int r = write_all(fd, text, strlen(text));
-    if (r < 0)
-        return r;
-    *ret_fd = take_fd(&fd);
-    return 0;
+    int r = fd < 0 ? -errno : write_all(fd, text, strlen(text));
+    return r < 0 ? r : take_fd(&fd);
 }
 
 static int run_diff(const char *label, int old_fd, int new_fd, int output_fd) {
-    const char *label_option = PATH("--label=%s", label);
-    const char *words[] = {"diff",
-                           "-u",
-                           "-a",
-                           label_option,
-                           label_option,
-                           PATH("/proc/self/fd/%d", old_fd),
-                           PATH("/proc/self/fd/%d", new_fd),
-                           NULL};
+    const char *option = PATH("--label=%s", label);
+    const char *old = PATH("/proc/self/fd/%d", old_fd), *new = PATH("/proc/self/fd/%d", new_fd);
+    const char *words[] = {"diff", "-u", "-a", option, option, old, new, NULL};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, output_fd, STDOUT_FILENO);
@@ -49,15 +38,11 @@ static int run_diff(const char *label, int old_fd, int new_fd, int output_fd) {
 }
 
 int difference_make(const char *label, const char *old, const char *new, char **ret, Error *error) {
-    AUTO_CLOSE int old_fd = -1;
-    AUTO_CLOSE int new_fd = -1;
-    AUTO_CLOSE int output_fd = -1;
-    int r = open_text(old, &old_fd);
-    if (r == 0)
-        r = open_text(new, &new_fd);
-    if (r == 0)
-        r = open_text("", &output_fd);
-    if (r == 0)
+    AUTO_CLOSE int old_fd = open_text(old);
+    AUTO_CLOSE int new_fd = open_text(new);
+    AUTO_CLOSE int output_fd = open_text("");
+    int r = MIN(MIN(old_fd, new_fd), output_fd);
+    if (r >= 0)
         r = run_diff(PRINTABLE(label), old_fd, new_fd, output_fd);
     if (r == 0)
         r = fd_read(output_fd, GIB, ret, NULL);

@@ -13,7 +13,7 @@ static bool service_is_installed(void) {
 }
 
 static int connect_to_daemon(const char *socket, Error *error) {
-    int fd = varlink_connect(socket ? socket : SYSTEM_SOCKET);
+    int fd = varlink_connect(socket ?: SYSTEM_SOCKET);
     if (fd >= 0)
         return fd;
     if (socket)
@@ -81,20 +81,18 @@ static int exchange(Link *link, const char *method, const Schema *in_schema, con
     return MIN(r, 0);
 }
 
-/* Varlink's PermissionDenied has no parameters, so the group's name takes a call of its own. */
-static int explain_refusal(Link *link, Error *error) {
+int link_call(Link *link, const char *method, const Schema *in_schema, const void *in,
+              const Schema *out_schema, void *out, Error *error) {
+    int r = exchange(link, method, in_schema, in, out_schema, out, error);
+    if (r != -EPERM)
+        return r;
+    /* Varlink's PermissionDenied has no parameters, so the group's name takes a call of its own. */
     SCOPED(StatusReply) reply = {0};
     exchange(link, "GetStatus", &Nothing_schema, NULL, &StatusReply_schema, &reply, error);
     return fail(error, EPERM,
                 "permission denied: changes need root or the %s, and only root may change another "
                 "user's job or directory",
                 reply.status.group ? PATH("group %s", reply.status.group) : "service's group");
-}
-
-int link_call(Link *link, const char *method, const Schema *in_schema, const void *in,
-              const Schema *out_schema, void *out, Error *error) {
-    int r = exchange(link, method, in_schema, in, out_schema, out, error);
-    return r == -EPERM ? explain_refusal(link, error) : r;
 }
 
 void link_close(Link *link) {

@@ -1,16 +1,6 @@
 #include "client/cli/mount_name.h"
 
-#include "base/text.h"
 #include "client/cli/paths.h"
-
-static int fail_unknown(const MountListing *list, const char *typed, const char *verb,
-                        Error *error) {
-    char names[256] = "";
-    FOR_EACH(mount, list->mounts)
-        TEXT_APPEND(names, "%s%s", names[0] ? ", " : "; the mounts are ", mount->name);
-    return fail(error, ENOENT, "cannot %s %s: no directory or mount has that name%s", verb, typed,
-                names);
-}
 
 int resolve_directory_or_mount(Link *link, const char *typed, const char *verb, char ret[PATH_MAX],
                                Mount *ret_mount, Error *error) {
@@ -23,7 +13,9 @@ int resolve_directory_or_mount(Link *link, const char *typed, const char *verb, 
     int r = CALL(link, ListMounts, NULL, &list, &lookup);
     if (r < 0)
         return fail(error, r, "%s. If it is a mount's name: %s", error->message, lookup.message);
+    char names[256] = "";
     FOR_EACH(mount, list.mounts) {
+        TEXT_APPEND(names, "%s%s", names[0] ? ", " : "; the mounts are ", mount->name);
         if (!streq(mount->name, typed))
             continue;
         /* Its path then leads to the filesystem underneath. A drive that hangs counts as missing
@@ -38,5 +30,8 @@ int resolve_directory_or_mount(Link *link, const char *typed, const char *verb, 
         }
         return 0;
     }
-    return as_directory == -ENOENT ? fail_unknown(&list, typed, verb, error) : as_directory;
+    if (as_directory != -ENOENT)
+        return as_directory;
+    return fail(error, ENOENT, "cannot %s %s: no directory or mount has that name%s", verb, typed,
+                names);
 }

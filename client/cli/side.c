@@ -1,27 +1,18 @@
 #include "client/cli/side.h"
 
-#include "base/text.h"
-
-static bool set_engine(Side *side, const char *name) {
-    side->engine = enum_from_name(engine_names, name);
-    return side->engine != 0;
-}
-
-static bool set_knob(Setting *setting, const char *name, const char *value) {
-    int k = knobs_find(setting->knobs, name);
-    return k >= 0 && knob_parse(&setting->knobs->items[k], value, &setting->values[k]) == 0;
-}
-
 /* `value` is NULL for a bare word. Returns false if it makes no sense. */
 static bool apply(Side *side, const char *word, const char *value) {
-    if (value)
-        return streq(word, "engine") ? set_engine(side, value)
-                                     : set_knob(&side->setting, word, value);
-    if (streq(word, "default") || streq(word, "defaults")) {
-        side->setting = knobs_defaults(side->setting.knobs);
+    const KnobSet *knobs = side->setting.knobs;
+    if (!value && (streq(word, "default") || streq(word, "defaults"))) {
+        side->setting = knobs_defaults(knobs);
         return true;
     }
-    return set_engine(side, word);
+    if (!value || streq(word, "engine")) {
+        side->engine = enum_from_name(engine_names, value ?: word);
+        return side->engine != 0;
+    }
+    int k = knobs_find(knobs, word);
+    return k >= 0 && knob_parse(&knobs->items[k], value, &side->setting.values[k]) == 0;
 }
 
 static const char *list_defaults(const KnobSet *knobs, char buffer[PATH_MAX]) {

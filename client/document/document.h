@@ -47,7 +47,7 @@ typedef struct Document {
     FILE *out;
     const struct Renderer *renderer;
     Block last;
-    bool compact; /* Its blocks are single lines of one message, so nothing separates them. */
+    bool compact; /* Its blocks make one message, so no blank line separates them. */
 } Document;
 
 /* Each function is optional, and a renderer without it leaves such blocks out. */

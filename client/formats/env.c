@@ -1,7 +1,6 @@
 /* Variables for a shell, or for a unit's EnvironmentFile=. */
 #include <ctype.h>
 
-#include "base/text.h"
 #include "client/formats/formats.h"
 
 /* Double quotes are the one form that both read alike. */

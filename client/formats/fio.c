@@ -1,7 +1,6 @@
 /* A fio job file that replays the setting. */
 #include <ctype.h>
 
-#include "base/text.h"
 #include "client/formats/formats.h"
 
 /* A job file has no quoting, and gives meanings to `$`, `:`, `;` and `#`. */

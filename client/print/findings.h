@@ -2,7 +2,6 @@
 #pragma once
 
 #include "client/cli/command.h"
-#include "model/findings.h"
 
 /* Returns the exit status. `all_well` is printed when there is no problem. In text, a fix that
  * mends several findings is printed once. */

@@ -7,6 +7,11 @@
 /* What some jobs found. As JSON: one recommendation or study as it is, several in a list. */
 void print_runs(Command *command, const RunList *runs, bool as_list);
 
+/* "sweep", "import" or "limits", and "(busy)" after it if other programs were using the drive. */
+#define RUN_KIND_TEXT(run_)                                                               \
+    PATH("%s%s", (run_)->result.source == SOURCE_IMPORTED ? KIND_IMPORT : run_kind(run_), \
+         was_busy(&RUN_FIELD(run_, warnings)) ? " (busy)" : "")
+
 /* A table with a row for each. */
 void runs_list(Document *doc, const RunList *runs);
 void mounts_list(Document *doc, const MountList *mounts);

@@ -44,8 +44,7 @@ static void add_seed(const Mount *mount, AutotuneRequest *request) {
 }
 
 /* The daemon reads no file that a section names, so the request describes each mount's job and
- * seed. What cannot be read is reported and left out, so that it costs no other mount its answer.
- */
+ * seed. What cannot be read is reported and left out, and costs no other mount its answer. */
 static int make_request(Command *command, AutotuneRequest *request, Error *error) {
     FOR_EACH(name, command->arguments.operands)
         strings_add(&request->names, *name);
@@ -124,9 +123,7 @@ static int wait_for_job(Command *command, Mount *mount, Error *error) {
         return r;
     mount->job = 0;
     mount->job_state = 0;
-    r = job_outcome(&job, error);
-    if (r == 0)
-        r = fetch_runs(command, &job, &found.runs, error);
+    r = collect_runs(command, &job, &found.runs, error);
     if (r == -EBUSY)
         return r;
     if (r < 0 || found.runs.n == 0) {

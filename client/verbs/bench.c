@@ -154,8 +154,7 @@ const Verb compare_verb = {
     .summary = "Run two settings, engines or mounts in shuffled turns",
     .details = "SETTINGS is default or recommended, or a list such as "
                "block_size=256K,queue_depth=32,io_uring of what differs from those. A side that is "
-               "left out takes its directory's "
-               "recommendation, or failing that the defaults.",
+               "left out takes its directory's recommendation, or failing that the defaults.",
     .example = "tunectl compare /mnt/nvme --a default --b recommended,threads=4",
     .least_operands = 1,
     .most_operands = 2,

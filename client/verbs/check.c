@@ -170,7 +170,7 @@ static int print_last(Command *command, Error *error) {
 }
 
 static int find_directory(Command *command, char ret[PATH_MAX], Error *error) {
-    const char *typed = command->arguments.operands.items[0];
+    const char *typed = command_operand(command, 0);
     if (option_text(&command->arguments, "timeout") && take_untouched(typed, ret))
         return 0;
     int r = resolve_directory_or_mount(&command->link, typed, "check", ret, NULL, error);
@@ -229,9 +229,9 @@ static int submit(Command *command, uint64_t deadline_usec, CheckReply *ret, Err
 static int follow_check(Command *command, uint64_t id, bool own, RunList *runs, Error *error) {
     SCOPED(Job) job = {0};
     int r = follow_job(command, id, own, &job, error);
-    if (r < 0)
-        return r;
-    return job.runs.n > 0 ? fetch_runs(command, &job, runs, error) : job_outcome(&job, error);
+    if (job.runs.n > 0)
+        job.state = JOB_DONE;
+    return r < 0 ? r : collect_runs(command, &job, runs, error);
 }
 
 static int measure(Command *command, uint64_t deadline_usec, Error *error) {

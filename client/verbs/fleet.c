@@ -340,10 +340,9 @@ const Verb fleet_verb = {
     .name = "fleet",
     .operands = "FILE...",
     .summary = "Name the slow and the odd hosts, from their exports",
-    .details =
-        "Peers have the same model, capacity, layout and workload. Each host's latest sweep or "
-        "check counts. It needs no daemon. It exits 5 if a drive is slow or failing or an array "
-        "lacks a member, and otherwise 1 if a file could not be read.",
+    .details = "Peers have the same model, capacity, layout and workload. Each host's latest sweep "
+               "or check counts. It needs no daemon. It exits 5 if a drive is slow or failing or "
+               "an array lacks a member, and otherwise 1 if a file could not be read.",
     .example = "tunectl fleet exports/*.json",
     .least_operands = 1,
     .most_operands = SIZE_MAX,

@@ -57,30 +57,27 @@ static const Option facts_options[] = {
     {0},
 };
 
-static json_object *make_mounts(const MountListing *list) {
-    json_object *mounts = must(json_object_new_object());
-    FOR_EACH(mount, list->mounts) {
-        /* A job comes and goes, and a fact should change only with the answer. */
-        mount->job = 0;
-        must_succeed(json_add(mounts, mount->name, schema_encode(&Mount_schema, mount)));
-    }
-    return mounts;
+/* Returns the object. */
+static json_object *add_fact(json_object *object, const char *key, json_object *value) {
+    must_succeed(json_add(object, key, value));
+    return object;
 }
 
 static json_object *make_facts(const MountListing *list, const char *trouble, bool wrap) {
+    json_object *mounts = json_object_new_object();
+    FOR_EACH(mount, list->mounts) {
+        /* A job comes and goes, and a fact should change only with the answer. */
+        mount->job = 0;
+        add_fact(mounts, mount->name, schema_encode(&Mount_schema, mount));
+    }
     json_object *facts = json_object_new_object();
-    must_succeed(json_add(facts, "available", json_object_new_boolean(!trouble)));
+    add_fact(facts, "available", json_object_new_boolean(!trouble));
     if (trouble)
-        must_succeed(json_add(facts, "message", json_object_new_string(PRINTABLE(trouble))));
+        add_fact(facts, "message", json_object_new_string(PRINTABLE(trouble)));
     else
-        must_succeed(
-            json_add(facts, "generation", json_object_new_int64((int64_t)list->generation)));
-    must_succeed(json_add(facts, "mounts", make_mounts(list)));
-    if (!wrap)
-        return facts;
-    json_object *outer = json_object_new_object();
-    must_succeed(json_add(outer, "aiotune", facts));
-    return outer;
+        add_fact(facts, "generation", json_object_new_int64((int64_t)list->generation));
+    add_fact(facts, "mounts", mounts);
+    return wrap ? add_fact(json_object_new_object(), "aiotune", facts) : facts;
 }
 
 /* Configuration management needs valid JSON, quickly, whatever state the daemon is in. */

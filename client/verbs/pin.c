@@ -114,10 +114,9 @@ const Verb pin_verb = {
     .name = "pin",
     .operands = "RUN | --clear PATH",
     .summary = "Keep a run as its drive's answer, whatever is measured later",
-    .details =
-        "RUN is the number of a sweep or an import, as tunectl history lists it. A drive has "
-        "at most one pin for each workload. A pinned answer is still marked when it goes "
-        "stale. PATH may be a mount's name, or a device.",
+    .details = "RUN is the number of a sweep or an import, as tunectl history lists it. A drive "
+               "has at most one pin for each workload. A pinned answer is still marked when it "
+               "goes stale. PATH may be a mount's name, or a device.",
     .example = "tunectl pin 12",
     .least_operands = 1,
     .most_operands = 1,

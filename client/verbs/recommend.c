@@ -157,11 +157,10 @@ const Verb recommend_verb = {
     .operands = "[PATH|DEVICE]",
     .summary = "Print the stored recommendation for a drive",
     .details =
-        "Name any path on the mount, the mount's name, or the device's name or id. It starts "
-        "no I/O. It gives a pinned result, else the one for the mount's configured workload, else "
-        "the newest; the options of a sweep narrow that choice. A result that was measured for a "
-        "job takes that job's options and its --ranks, and one with other knobs than aio takes "
-        "--for.",
+        "Name any path on the mount, the mount's name, or the device's name or id. It starts no "
+        "I/O. It gives a pinned result, else the one for the mount's configured workload, else the "
+        "newest; the options of a sweep narrow that choice. A result that was measured for a job "
+        "takes that job's options and its --ranks, and one with other knobs than aio takes --for.",
     .example = "tunectl recommend /mnt/nvme --format env",
     .most_operands = 1,
     .options = {options, workload_options},

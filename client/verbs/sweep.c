@@ -105,7 +105,8 @@ static int find_directories(Command *command, SweepOptions *typed, StringList *p
             strings_add(paths, path);
     }
     /* Wrong usage is reported before a directory that is missing. */
-    return r < 0 ? read_options(command, &command->arguments, typed, error) ?: r : 0;
+    int usage = r < 0 ? read_options(command, &command->arguments, typed, error) : 0;
+    return usage < 0 ? usage : r;
 }
 
 static void add_sweeps(Sweeps *sweeps, SweepOptions *given, char **paths) {
@@ -201,17 +202,15 @@ static int wait_for_all(Command *command, const Sweeps *sweeps, Error *error) {
     int result = 0;
     for (size_t i = 0; i < sweeps->n; i++) {
         SCOPED(Job) job = {0};
-        if (result < 0)
-            notice("%s", error->message);
         int r = follow_job(command, sweeps->items[i].reply.job.id, false, &job, error);
         if (r == -EINTR)
             return give_up(command, sweeps, i, error);
         if (r < 0)
             return r;
-        r = job_outcome(&job, error);
-        if (r == 0)
-            r = fetch_runs(command, &job, &found.runs, error);
-        if (r == 0 && result < 0)
+        r = collect_runs(command, &job, &found.runs, error);
+        if (r < 0 && i + 1 < sweeps->n)
+            notice("%s", error->message);
+        else if (r == 0 && result < 0)
             error_format(error, "not every sweep succeeded");
         result = MIN(result, r);
     }
