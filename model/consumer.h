@@ -60,7 +60,7 @@ extern const Consumer *const consumers[];
 
 /* NULL if there is none of this name. The empty name stands for the first. */
 const Consumer *consumer_find(const char *name);
-/* Never NULL: a consumer of a later release has no knobs and no functions. */
+/* Never NULL: an unknown consumer has no knobs and no functions. */
 const Consumer *consumer_of(const Workload *workload);
 /* Its row, which is the same in all three tables. */
 size_t consumer_index(const Consumer *consumer);

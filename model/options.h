@@ -14,17 +14,17 @@ typedef struct Option {
     const char *result_help; /* Optional: for a verb that chooses among stored results. */
     const char *(*list_values)(char buffer[PATH_MAX]); /* Optional: for the end of the help. */
 
-    /* For a consumer's option. */
-    bool is_path;
-    const char *rival; /* Typing either of the two replaces the other in a mount's section. */
-    bool keeps_job;    /* A job is still the same one with another value of it. */
-
     /* For an option that travels as it was typed: its default, and the rules for its values. */
     const char *fallback;
     int (*parse)(const char *text, uint64_t *ret);
     const char *const *choices; /* In place of a parser, as an enum's names. */
     uint64_t min, max;
     bool several; /* It takes a list, with commas. */
+
+    /* For a consumer's option. */
+    bool is_path;
+    bool keeps_job;    /* A job is still the same one with another value of it. */
+    const char *rival; /* Typing either of the two replaces the other in a mount's section. */
 } Option;
 
 #define CHOICES(...) \

@@ -51,29 +51,20 @@ static json_object *encode_named(const void *value) {
     return TAKE(object);
 }
 
-static const char *format_unknown(Setting setting, char buffer[SETTING_TEXT_SIZE]) {
-    (void)setting, (void)buffer;
-    return "a setting that only a later release can show";
-}
-
-/* Stands in for the knobs of a later release, so that a list with such a result can be read. */
-static const KnobSet unknown_knobs = {.name = "unknown", .format = format_unknown};
-
 static int decode_named(json_object *json, Strictness strictness, void *ret, Error *error) {
+    (void)strictness;
     json_object *name = json_object_object_get(json, "knobs");
     json_object *values = json_object_object_get(json, "values");
-    if (!json_object_is_type(name, json_type_string))
+    const KnobSet *knobs = consumer_find_knobs(json_object_get_string(name) ?: "");
+    if (!knobs)
         return fail(error, EINVAL, "knobs");
     if (!json_object_is_type(values, json_type_object))
         return fail(error, EINVAL, "values");
-    const KnobSet *knobs = consumer_find_knobs(json_object_get_string(name));
-    if (!knobs && strictness == REFUSE_UNKNOWN)
-        return fail(error, EINVAL, "knobs");
 
     /* A knob that was added since the setting was stored has its default. */
-    Setting setting = knobs_defaults(knobs ? knobs : &unknown_knobs);
-    for (size_t k = 0; k < setting.knobs->n; k++) {
-        const Knob *knob = &setting.knobs->items[k];
+    Setting setting = knobs_defaults(knobs);
+    for (size_t k = 0; k < knobs->n; k++) {
+        const Knob *knob = &knobs->items[k];
         const char *text = json_object_get_string(json_object_object_get(values, knob->name));
         if (text && knob_parse(knob, text, &setting.values[k]) < 0)
             return fail(error, EINVAL, "values.%s", knob->name);
