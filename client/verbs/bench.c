@@ -160,5 +160,6 @@ const Verb compare_verb = {
     .most_operands = 2,
     .options = {compare_options, job_options, label_options, style_options},
     .takes_consumers = true,
+    .chooses_result = true,
     .run = compare,
 };
