@@ -43,6 +43,14 @@
         taken_;                                 \
     })
 
+/* The same for a struct that owns things, which is left zeroed. */
+#define TAKE_STRUCT(value)                  \
+    ({                                      \
+        __typeof__(value) taken_ = (value); \
+        memset(&(value), 0, sizeof(value)); \
+        taken_;                             \
+    })
+
 static inline int take_fd(int *fd) {
     int taken = *fd;
     *fd = -1;

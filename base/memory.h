@@ -1,5 +1,5 @@
 /* tunectl and a worker are short-lived, and lose nothing by ending when memory runs out. The daemon
- * must go on, so nothing that it runs may use these. */
+ * must go on, so it may use these only while it starts. */
 #pragma once
 
 #include <stdio.h>

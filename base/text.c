@@ -12,6 +12,13 @@ void text_copy(char *to, size_t size, const char *from) {
     to[length] = '\0';
 }
 
+int text_replace(char **to, const char *text) {
+    char *copy = text ? strdup(text) : NULL;
+    free(*to);
+    *to = copy;
+    return text && !copy ? -ENOMEM : 0;
+}
+
 void text_append(char *to, size_t size, const char *format, ...) {
     size_t used = strlen(to);
     va_list arguments;

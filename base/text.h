@@ -7,6 +7,9 @@
 void text_copy(char *to, size_t size, const char *from);
 #define TEXT_SET(array, from) text_copy((array), sizeof(array), (from))
 
+/* Frees *to, and puts a copy of `text` there, which may be NULL. -ENOMEM leaves NULL. */
+int text_replace(char **to, const char *text);
+
 /* Appends as much as fits. */
 void text_append(char *to, size_t size, const char *format, ...) PRINTF(3, 4);
 #define TEXT_APPEND(array, ...) text_append((array), sizeof(array), __VA_ARGS__)

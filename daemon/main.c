@@ -29,75 +29,12 @@ static const char help[] =
 
 enum { EXIT_USAGE = 2 };
 
-typedef enum Action { ACTION_SERVE, ACTION_CHECK, ACTION_WORK, ACTION_HELP, ACTION_VERSION } Action;
-
-typedef struct Arguments {
-    Action action;
-    DaemonOptions options;
-    char socket[PATH_MAX], state_directory[PATH_MAX], config[PATH_MAX];
-} Arguments;
-
 /* The daemon leaves its working directory, so as to hold no mount busy. */
 static const char *make_absolute(const char *path, char buffer[PATH_MAX]) {
     char directory[PATH_MAX];
     if (path[0] == '/' || !getcwd(directory, sizeof directory))
         return path;
     return path_format(buffer, "%s/%s", directory, path);
-}
-
-static int take_option(int option, const char *value, Arguments *arguments) {
-    DaemonOptions *options = &arguments->options;
-    switch (option) {
-    case 's':
-        options->socket = make_absolute(value, arguments->socket);
-        return 0;
-    case 'd':
-        options->state_directory = make_absolute(value, arguments->state_directory);
-        return 0;
-    case 'c':
-        options->config = make_absolute(value, arguments->config);
-        return 0;
-    case 'i':
-        return parse_duration(value, &options->exit_idle_usec);
-    case 'k':
-        arguments->action = ACTION_CHECK;
-        return 0;
-    case 'w':
-        arguments->action = ACTION_WORK;
-        return 0;
-    case 'h':
-        arguments->action = ACTION_HELP;
-        return 0;
-    case 'v':
-        arguments->action = ACTION_VERSION;
-        return 0;
-    default:
-        return -EINVAL;
-    }
-}
-
-/* Returns the first word that it cannot use, or NULL. */
-static const char *parse_arguments(int argc, char **argv, Arguments *arguments) {
-    static const struct option table[] = {
-        {"socket", required_argument, NULL, 's'},
-        {"state-dir", required_argument, NULL, 'd'},
-        {"config", required_argument, NULL, 'c'},
-        {"check-config", no_argument, NULL, 'k'},
-        {"exit-idle", required_argument, NULL, 'i'},
-        {"worker", no_argument, NULL, 'w'},
-        {"version", no_argument, NULL, 'v'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    opterr = 0;
-    while (arguments->action != ACTION_HELP && arguments->action != ACTION_VERSION) {
-        int option = getopt_long(argc, argv, "h", table, NULL);
-        if (option == -1)
-            return argv[optind];
-        if (take_option(option, optarg, arguments) < 0)
-            return argv[optind - 1];
-    }
-    return NULL;
 }
 
 static void prepare_process(void) {
@@ -119,26 +56,64 @@ static int print(const char *text) {
     return fputs(text, stdout) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+static int refuse(const char *word) {
+    log_line(LOG_ERR, "cannot use \"%s\" here; see aiotuned --help", word);
+    return EXIT_USAGE;
+}
+
 int main(int argc, char **argv) {
-    Arguments arguments = {.options = {.socket = SYSTEM_SOCKET,
-                                       .state_directory = DEFAULT_STATE_DIRECTORY,
-                                       .config = DEFAULT_CONFIG}};
-    const char *wrong = parse_arguments(argc, argv, &arguments);
-    if (wrong) {
-        log_line(LOG_ERR, "cannot use \"%s\" here; see aiotuned --help", wrong);
-        return EXIT_USAGE;
+    static const struct option table[] = {
+        {"socket", required_argument, NULL, 's'},
+        {"state-dir", required_argument, NULL, 'd'},
+        {"config", required_argument, NULL, 'c'},
+        {"check-config", no_argument, NULL, 'k'},
+        {"exit-idle", required_argument, NULL, 'i'},
+        {"worker", no_argument, NULL, 'w'},
+        {"version", no_argument, NULL, 'v'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    char socket[PATH_MAX], state_directory[PATH_MAX], config[PATH_MAX];
+    DaemonOptions options = {.socket = SYSTEM_SOCKET,
+                             .state_directory = DEFAULT_STATE_DIRECTORY,
+                             .config = DEFAULT_CONFIG};
+    bool only_check = false;
+    opterr = 0;
+    int option;
+    while ((option = getopt_long(argc, argv, "h", table, NULL)) != -1) {
+        switch (option) {
+        case 's':
+            options.socket = make_absolute(optarg, socket);
+            break;
+        case 'd':
+            options.state_directory = make_absolute(optarg, state_directory);
+            break;
+        case 'c':
+            options.config = make_absolute(optarg, config);
+            break;
+        case 'i':
+            if (parse_duration(optarg, &options.exit_idle_usec) < 0)
+                return refuse(argv[optind - 1]);
+            break;
+        case 'k':
+            only_check = true;
+            break;
+        case 'w':
+            return worker_main();
+        case 'h':
+            return print(help);
+        case 'v':
+            return print("aiotuned " AIOTUNE_VERSION "\n");
+        default:
+            return refuse(argv[optind - 1]);
+        }
     }
-    if (arguments.action == ACTION_HELP)
-        return print(help);
-    if (arguments.action == ACTION_VERSION)
-        return print("aiotuned " AIOTUNE_VERSION "\n");
-    if (arguments.action == ACTION_WORK)
-        return worker_main();
+    if (argv[optind])
+        return refuse(argv[optind]);
 
     prepare_process();
     Error error;
-    int r = arguments.action == ACTION_CHECK ? daemon_check_config(&arguments.options, &error)
-                                             : daemon_run(&arguments.options, &error);
+    int r = only_check ? daemon_check_config(&options, &error) : daemon_run(&options, &error);
     if (r < 0) {
         log_line(LOG_ERR, "%s", error.message);
         return EXIT_FAILURE;

@@ -304,13 +304,15 @@ MountEntry *device_find_mount(const char *sysfs, MountTable *table, const char *
     return NULL;
 }
 
-int device_read_activity(const char *path, Activity *ret) {
+void device_describe_path(const char *path, Device *ret, Counters *ret_counters) {
     AUTO_MOUNTS MountTable *table = mounts_read(MOUNTINFO);
     MountEntry *mount = mounts_covering(table, path);
-    if (!mount)
-        return -ENODATA;
-    Device device;
-    Counters counters;
-    device_describe("/sys", table, mount, &device, &counters);
+    if (mount)
+        device_describe("/sys", table, mount, ret, ret_counters);
+}
+
+int device_read_activity(const char *path, Activity *ret) {
+    Counters counters = {0};
+    device_describe_path(path, &(Device){0}, &counters);
     return counters_read_activity("/sys", &counters, ret);
 }

@@ -9,6 +9,9 @@
 void device_describe(const char *sysfs, MountTable *table, MountEntry *mount, Device *ret,
                      Counters *ret_counters);
 
+/* The same for the mount that a canonical path lies on. If there is none, it fills in nothing. */
+void device_describe_path(const char *path, Device *ret, Counters *ret_counters);
+
 /* For a kernel name such as "nvme0n1p2", mounted or not. -ENODEV if there is none. */
 int device_describe_name(const char *sysfs, const char *name, Device *ret);
 

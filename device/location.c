@@ -1,16 +1,19 @@
 #include "device/location.h"
 
 #include <fcntl.h>
+#include <linux/btrfs.h>
 #include <linux/magic.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
+#include <xfs/xfs.h>
 
 #include "base/files.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "device/drive.h"
-#include "device/filesystem_id.h"
 
 /* Only the mount's id tells a mount from one that has since covered it. Linux 5.8 added it. */
 static MountEntry *find_mount_by_id(MountTable *table, int fd) {
@@ -21,6 +24,61 @@ static MountEntry *find_mount_by_id(MountTable *table, int fd) {
 #endif
     (void)table, (void)fd;
     return NULL;
+}
+
+enum { UUID_BYTES = 16 };
+
+static void set_id(Device *device, const void *bytes, size_t size) {
+    char text[2 * UUID_BYTES + 1] = "";
+    for (size_t i = 0; i < size; i++)
+        TEXT_APPEND(text, "%02x", ((const unsigned char *)bytes)[i]);
+    device_set_id(device, "fs", text);
+}
+
+/* An ioctl needs a descriptor that is open for reading. Any directory on the mount will do. */
+static int ask_filesystem(int fd, MountEntry *mount, unsigned long request, void *ret) {
+    AUTO_CLOSE int readable = openat(fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (readable < 0)
+        readable = open(mnt_fs_get_target(mount), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (readable < 0 || ioctl(readable, request, ret) < 0)
+        return -errno;
+    return 0;
+}
+
+/* Its f_fsid is only the device number, which changes between boots. */
+static int identify_xfs(int fd, MountEntry *mount, Device *device) {
+    struct xfs_fsop_geom_v1 geometry = {0};
+    int r = ask_filesystem(fd, mount, XFS_IOC_FSGEOMETRY_V1, &geometry);
+    if (r == 0)
+        set_id(device, geometry.uuid, UUID_BYTES);
+    return r;
+}
+
+/* Its f_fsid differs between subvolumes. */
+static int identify_btrfs(int fd, MountEntry *mount, Device *device) {
+    struct btrfs_ioctl_fs_info_args info = {0};
+    int r = ask_filesystem(fd, mount, BTRFS_IOC_FS_INFO, &info);
+    if (r == 0)
+        set_id(device, info.fsid, UUID_BYTES);
+    return r;
+}
+
+static int identify_filesystem(int fd, MountEntry *mount, Device *device) {
+    struct statfs facts;
+    if (fstatfs(fd, &facts) < 0)
+        return -errno;
+    if (facts.f_type == XFS_SUPER_MAGIC)
+        return identify_xfs(fd, mount, device);
+    if (facts.f_type == BTRFS_SUPER_MAGIC)
+        return identify_btrfs(fd, mount, device);
+
+    uint64_t id;
+    memcpy(&id, &facts.f_fsid, sizeof id);
+    /* NFS and FUSE have none. */
+    if (id == 0)
+        id = text_hash(PATH("%s %s", mnt_fs_get_source(mount) ?: "", mnt_fs_get_target(mount)));
+    set_id(device, &id, sizeof id);
+    return 0;
 }
 
 /* Gives an id to a device for which device_describe() found none. */
@@ -39,10 +97,10 @@ static int identify(int fd, MountTable *table, MountEntry *mount, Device *device
     MountEntry *backing = mounts_backing(table, mount);
     if (backing != mount) {
         AUTO_CLOSE int backing_fd = open(mnt_fs_get_target(backing), O_PATH | O_CLOEXEC);
-        if (backing_fd >= 0 && filesystem_identify(backing_fd, backing, device) == 0)
+        if (backing_fd >= 0 && identify_filesystem(backing_fd, backing, device) == 0)
             return 0;
     }
-    return filesystem_identify(fd, mount, device);
+    return identify_filesystem(fd, mount, device);
 }
 
 static bool is_on_root(MountTable *table, MountEntry *mount) {
@@ -51,13 +109,12 @@ static bool is_on_root(MountTable *table, MountEntry *mount) {
                        mnt_fs_get_devno(mounts_backing(table, root));
 }
 
-static int find_awaited_mount(Location *location) {
+static char *find_awaited_mount(const char *path, const char *mount_point) {
     AUTO_MOUNTS MountTable *fstab = mounts_read(mnt_get_fstab_path());
-    MountEntry *entry = mounts_covering(fstab, location->path);
-    if (!entry || strlen(mnt_fs_get_target(entry)) <= strlen(location->mount_point))
-        return 0;
-    location->awaited_mount = strdup(mnt_fs_get_target(entry));
-    return location->awaited_mount ? 0 : -ENOMEM;
+    MountEntry *entry = mounts_covering(fstab, path);
+    if (!entry || strlen(mnt_fs_get_target(entry)) <= strlen(mount_point))
+        return NULL;
+    return must(strdup(mnt_fs_get_target(entry)));
 }
 
 int location_examine(int fd, Location *ret, Error *error) {
@@ -74,23 +131,21 @@ int location_examine(int fd, Location *ret, Error *error) {
         return fail(error, ENOTSUP, "it is on no mount that " MOUNTINFO " lists");
 
     SCOPED(Location) location = {
-        .path = strdup(path),
-        .mount_point = strdup(mnt_fs_get_target(mount)),
+        .path = must(strdup(path)),
+        .mount_point = must(strdup(mnt_fs_get_target(mount))),
+        .awaited_mount = find_awaited_mount(path, mnt_fs_get_target(mount)),
         .device_number = status.st_dev,
         .on_root = is_on_root(table, mount),
         .free_bytes = facts.f_bavail * (uint64_t)facts.f_frsize,
         .total_bytes = facts.f_blocks * (uint64_t)facts.f_frsize,
     };
-    if (!location.path || !location.mount_point || find_awaited_mount(&location) < 0)
-        return fail_memory(error);
     device_describe("/sys", table, mount, &location.device, &location.counters);
     if (!location.device.id[0]) {
         int r = identify(fd, table, mount, &location.device);
         if (r < 0)
             return fail(error, r, "cannot read its filesystem's id: %s", strerror(-r));
     }
-    *ret = location;
-    location = (Location){0};
+    *ret = TAKE_STRUCT(location);
     return 0;
 }
 

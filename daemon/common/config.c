@@ -8,7 +8,6 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/text_file.h"
-#include "daemon/common/config_keys.h"
 #include "model/export.h"
 
 #define DEFAULT_GROUP "aiotune"
@@ -76,12 +75,10 @@ static int enter_mount(Parser *parser, const char *name) {
     if (parser->mount)
         return 0;
     MountConfig *mount = LIST_APPEND(parser->config->mounts);
-    if (!mount)
+    if (!mount ||
+        text_replace(&mount->origin, PATH("%s:%u", parser->file, parser->line_number)) < 0)
         return fail_memory(parser->error);
     TEXT_SET(mount->name, name);
-    mount->origin = strdup(PATH("%s:%u", parser->file, parser->line_number));
-    if (!mount->origin)
-        return fail_memory(parser->error);
     parser->mount = mount;
     return 0;
 }
@@ -263,9 +260,7 @@ static int check_mounts(const Config *config, Error *error) {
 /* Done once, here, since a name service may be slow. */
 static int look_up_group(Config *config, Error *error) {
     bool configured = config->group;
-    if (!configured)
-        config->group = strdup(DEFAULT_GROUP);
-    if (!config->group)
+    if (!configured && text_replace(&config->group, DEFAULT_GROUP) < 0)
         return fail_memory(error);
 
     const struct group *group = getgrnam(config->group);
@@ -291,8 +286,7 @@ int config_load(const char *path, bool must_exist, Config *ret, Error *error) {
         r = look_up_group(&config, error);
     if (r < 0)
         return r;
-    *ret = config;
-    config = (Config){0};
+    *ret = TAKE_STRUCT(config);
     return 0;
 }
 

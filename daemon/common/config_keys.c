@@ -1,13 +1,12 @@
-#include "daemon/common/config_keys.h"
-
+/* The keys of the configuration, and the forms that their values take. */
+#include <ctype.h>
 #include <stdio.h>
 #include <strings.h>
-
-#include <ctype.h>
 
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "daemon/common/config.h"
 
 typedef enum KeyKind {
     KEY_COUNT,
@@ -148,15 +147,6 @@ static int set_number(const Key *key, const char *text, void *member, Error *err
     return 0;
 }
 
-static int set_text(const char *text, char **member, Error *error) {
-    char *copy = strdup(text);
-    if (!copy)
-        return fail_memory(error);
-    free(*member);
-    *member = copy;
-    return 0;
-}
-
 static bool starts_comment(char c) {
     return c == '#' || c == ';';
 }
@@ -196,10 +186,11 @@ static int set_path(char *text, char **member, Error *error) {
         return fail(error, EINVAL, "expected an absolute path of under %d bytes, not \"%s\"",
                     PATH_MAX, text);
 
-    int r = set_text(text, member, error);
+    if (text_replace(member, text) < 0)
+        return fail_memory(error);
     const char *comment = find_comment(text);
-    if (r < 0 || quoted || !comment)
-        return r;
+    if (quoted || !comment)
+        return 0;
     error_format(error,
                  "\"%.80s\" is taken as part of the path; put the path in quotes, or move the "
                  "comment to a line of its own",
@@ -220,7 +211,7 @@ static int set_value(const Key *key, const char *value, void *member, Error *err
         text_trim(text);
     }
     if (key->kind == KEY_WORD)
-        return set_text(text, member, error);
+        return text_replace(member, text) < 0 ? fail_memory(error) : 0;
     return set_number(key, text, member, error);
 }
 
@@ -243,7 +234,7 @@ static int set_option(const Option *option, const char *value, StringList *optio
     if (!word[0])
         return fail(error, EINVAL, "the value is too long");
     char **earlier = find_option(options, PATH("--%s", option->name));
-    int added = earlier ? set_text(word, earlier, error) : string_list_add(options, word);
+    int added = earlier ? text_replace(earlier, word) : string_list_add(options, word);
     return added < 0 ? fail_memory(error) : r;
 }
 

@@ -1,25 +1,7 @@
 #include "daemon/common/thread.h"
 
 #include <poll.h>
-#include <pthread.h>
 #include <sys/eventfd.h>
-
-typedef STAILQ_HEAD(TaskQueue, ThreadTask) TaskQueue;
-
-struct Thread {
-    /* Only the loop uses these. */
-    pthread_t id;
-    bool started;
-    struct event *on_finished;
-    size_t n_tasks; /* Added, and not yet done. */
-    uint64_t busy_since_usec;
-
-    int finished_fd; /* An eventfd, readable when `finished` has gained a task. */
-    pthread_cond_t has_work;
-    pthread_mutex_t lock; /* Guards the rest. */
-    TaskQueue waiting, finished;
-    bool stopping;
-};
 
 static ThreadTask *pop_task(TaskQueue *queue) {
     ThreadTask *task = STAILQ_FIRST(queue);
@@ -31,7 +13,7 @@ static ThreadTask *pop_task(TaskQueue *queue) {
 static void *thread_main(void *userdata) {
     Thread *thread = userdata;
     pthread_mutex_lock(&thread->lock);
-    while (!thread->stopping) {
+    for (;;) {
         ThreadTask *task = pop_task(&thread->waiting);
         if (!task) {
             pthread_cond_wait(&thread->has_work, &thread->lock);
@@ -43,7 +25,6 @@ static void *thread_main(void *userdata) {
         STAILQ_INSERT_TAIL(&thread->finished, task, link);
         eventfd_write(thread->finished_fd, 1);
     }
-    pthread_mutex_unlock(&thread->lock);
     return NULL;
 }
 
@@ -88,46 +69,17 @@ void thread_drain(Thread *thread) {
     }
 }
 
-DEFINE_CLEANUP(Thread *, thread_free)
-
-int thread_new(struct event_base *base, const char *name, Thread **ret, Error *error) {
-    CLEANUP(thread_freep) Thread *thread = malloc(sizeof *thread);
-    if (!thread)
-        return fail_memory(error);
+int thread_start(Thread *thread, struct event_base *base, const char *name, Error *error) {
     *thread = (Thread){.finished_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                        .has_work = PTHREAD_COND_INITIALIZER,
                        .lock = PTHREAD_MUTEX_INITIALIZER};
     STAILQ_INIT(&thread->waiting);
     STAILQ_INIT(&thread->finished);
-    if (thread->finished_fd < 0)
-        return fail(error, errno, "cannot start a thread: %s", strerror(errno));
-    thread->on_finished =
-        event_new(base, thread->finished_fd, EV_READ | EV_PERSIST, on_finished, thread);
-    if (!thread->on_finished || event_add(thread->on_finished, NULL) < 0)
-        return fail_memory(error);
-
-    int r = pthread_create(&thread->id, NULL, thread_main, thread);
+    pthread_t id;
+    int r = thread->finished_fd < 0 ? errno : pthread_create(&id, NULL, thread_main, thread);
     if (r != 0)
         return fail(error, r, "cannot start a thread: %s", strerror(r));
-    thread->started = true;
-    pthread_setname_np(thread->id, name);
-    *ret = TAKE(thread);
+    pthread_setname_np(id, name);
+    must_watch(base, thread->finished_fd, EV_READ, on_finished, thread);
     return 0;
-}
-
-void thread_free(Thread *thread) {
-    if (!thread)
-        return;
-    if (thread->started) {
-        thread_drain(thread);
-        pthread_mutex_lock(&thread->lock);
-        thread->stopping = true;
-        pthread_cond_signal(&thread->has_work);
-        pthread_mutex_unlock(&thread->lock);
-        pthread_join(thread->id, NULL);
-    }
-    if (thread->on_finished)
-        event_free(thread->on_finished);
-    close_indirect(&thread->finished_fd);
-    free(thread);
 }

@@ -1,13 +1,13 @@
-#include "daemon/jobs/attempt.h"
-
-#include "daemon/jobs/check.h"
-#include "daemon/jobs/results.h"
+/* One run of a job's worker, from its start to the storing of what it found. */
+#include "daemon/jobs/queue.h"
 
 /* A worker's time until it tells its own budget. */
 #define SET_UP_USEC (20 * SEC)
 
 static void attempt_free(Attempt *attempt) {
-    job_start_done(&attempt->start);
+    Job_clear(&attempt->job);
+    Result_clear(&attempt->standing);
+    Result_clear(&attempt->known);
     string_list_clear(&attempt->device_ids);
     free(attempt->trials.items);
     free(attempt);
@@ -16,7 +16,7 @@ DEFINE_CLEANUP(Attempt *, attempt_free)
 
 /* From what an unattended job was charged to what its trials wrote. */
 static int64_t charge_correction(const Attempt *attempt) {
-    uint64_t charged_bytes = attempt->start.allowance_bytes;
+    uint64_t charged_bytes = attempt->allowance_bytes;
     return charged_bytes ? (int64_t)attempt->written_bytes - (int64_t)charged_bytes : 0;
 }
 
@@ -25,8 +25,7 @@ static void settle(Attempt *attempt, Outcome outcome) {
     OpenJob *open = TAKE(attempt->open);
     open->attempt = NULL;
     attempt->ended_usec = now_usec();
-    outcome.trials = attempt->trials;
-    attempt->trials = (TrialList){0};
+    outcome.trials = TAKE_STRUCT(attempt->trials);
     queue_settle(attempt->queue, open, outcome);
 }
 
@@ -49,24 +48,11 @@ void attempt_put_back(Attempt *attempt, const char *why) {
     stop(attempt, JOB_QUEUED, why);
 }
 
-/* A drive that cannot be measured gets the worst verdict, rather than keeping its last. */
-static void add_failed_check(const Attempt *attempt, Outcome *outcome) {
-    if (!run_is_study(&attempt->start.if_drive_fails))
-        return;
-    Run *run = LIST_APPEND(outcome->runs);
-    if (!run)
-        return;
-    *run = attempt->start.if_drive_fails;
-    check_set_failure(run, outcome->message);
-}
-
 /* What the worker wrote since its last report is not known, so the whole charge stands. */
 static void on_lost(void *userdata, int code, const char *why) {
-    Attempt *attempt = userdata;
-    Outcome outcome = {.state = code == -ECHILD ? JOB_QUEUED : JOB_FAILED, .message = why};
-    if (code == -ETIMEDOUT)
-        add_failed_check(attempt, &outcome);
-    settle(attempt, outcome);
+    settle(userdata, (Outcome){.state = code == -ECHILD ? JOB_QUEUED : JOB_FAILED,
+                               .message = why,
+                               .drive_failed = code == -ETIMEDOUT});
 }
 
 static void keep_trials(Attempt *attempt, const TrialList *trials) {
@@ -90,6 +76,49 @@ static void take_progress(Attempt *attempt, const Progress *progress) {
     event_active(attempt->queue->job_changed, 0, 0);
 }
 
+/* A plain workload says which directions it has. A named consumer decides for itself. */
+static bool rates_are_valid(const Workload *workload, const Run *run) {
+    FOR_EACH_DIRECTION(d) {
+        Rate rate = run_rate(run, d);
+        bool asked = d == DIRECTION_READ ? workload->read : workload->write;
+        if (!rate_is_sane(rate, workload->consumer[0] ? rate.bytes_per_second > 0 : asked))
+            return false;
+    }
+    return true;
+}
+
+static bool sweep_is_valid(const JobSpec *job, const Run *run) {
+    const Result *found = &run->result;
+    return !run_is_study(run) && !result_find_fault(found) &&
+           schema_equal(&Workload_schema, &found->workload, &job->workload) &&
+           found->status == STATUS_FRESH && found->source != SOURCE_IMPORTED &&
+           rates_are_valid(&job->workload, run) && run->explanation.reason;
+}
+
+static bool study_is_valid(const JobSpec *job, const Run *run) {
+    if (!streq(run->study.kind, job_spec_kind(job)) || run->result.status)
+        return false;
+    if (job->type != JOB_TYPE_CHECK)
+        return !run->study.check.verdict;
+    return rates_are_valid(&job->workload, run);
+}
+
+/* A worker runs as its caller, so what it reports is checked before it is stored. */
+static bool results_are_valid(const JobSpec *job, const RunList *runs) {
+    /* A sweep has a run for each directory. A comparison of two is stored with the first. */
+    bool is_sweep = job->type == JOB_TYPE_SWEEP;
+    if (runs->n != (is_sweep ? job->device_ids.n : 1))
+        return false;
+    for (size_t i = 0; i < runs->n; i++) {
+        const Run *run = &runs->items[i];
+        if (!streq(RUN_FIELD(run, device).id, job->device_ids.items[i]))
+            return false;
+        if (is_sweep ? !sweep_is_valid(job, run) : !study_is_valid(job, run))
+            return false;
+    }
+    return true;
+}
+
 static void take_last_report(Attempt *attempt, Report *report) {
     OpenJob *open = attempt->open;
     Outcome outcome = {.state = JOB_FAILED,
@@ -102,15 +131,13 @@ static void take_last_report(Attempt *attempt, Report *report) {
         open->unlike |= report->failure == FAILURE_UNLIKE;
     } else if (report->failure) {
         outcome.message = report->message ?: "the worker failed";
-        if (report->failure == FAILURE_DRIVE)
-            add_failed_check(attempt, &outcome);
+        outcome.drive_failed = report->failure == FAILURE_DRIVE;
     } else if (!results_are_valid(&open->spec, &report->runs)) {
         outcome.message = "the worker's result does not match its job";
     } else {
         outcome.state = JOB_DONE;
         outcome.message = NULL;
-        outcome.runs = report->runs;
-        report->runs = (RunList){0};
+        outcome.runs = TAKE_STRUCT(report->runs);
     }
     settle(attempt, outcome);
 }
@@ -139,15 +166,15 @@ static int start_worker(Attempt *attempt, Error *error) {
         .task = TASK_RUN_JOB,
         .job = *spec,
         .tidy = true,
-        .standing = attempt->start.standing.setting,
-        .known = attempt->start.known,
+        .standing = attempt->standing.setting,
+        .known = attempt->known,
         .reserve_percent = (uint32_t)config->limits.reserve_percent,
-        .write_cap_bytes = attempt->start.allowance_bytes,
+        .write_cap_bytes = attempt->allowance_bytes,
         .idle_bytes_per_second = config->idle_bytes_per_second,
     };
     if (spec->type == JOB_TYPE_CHECK) {
-        request.job.level = attempt->start.expected.level;
-        request.job.against = attempt->start.expected.of_kind;
+        request.job.level = attempt->expected.level;
+        request.job.against = attempt->expected.of_kind;
     }
     uint64_t timeout_usec =
         MIN(spec->time_usec ?: SET_UP_USEC, SET_UP_USEC) + config->limits.job_grace_usec;
@@ -155,16 +182,12 @@ static int start_worker(Attempt *attempt, Error *error) {
                          &attempt->process, error);
 }
 
-static int write_start(StoreTask *task, Store *store, Error *error) {
-    return job_start_run(&((Attempt *)task)->start, store, error);
-}
-
-static void on_start_written(StoreTask *task, int result, const Error *store_error) {
-    CLEANUP(attempt_freep) Attempt *attempt = (Attempt *)task;
+static void on_start_written(void *data, int result, const Error *store_error) {
+    CLEANUP(attempt_freep) Attempt *attempt = data;
     Queue *queue = attempt->queue;
     OpenJob *open = attempt->open;
     open->saving = false;
-    /* The daily cap on writes has no bearing on a drive's health, and it passes. */
+    /* The daily cap on writes says nothing of a drive's health, and it passes. */
     if (result == -EDQUOT && open->spec.timeout_usec) {
         queue_give_up(queue, open, store_error->message);
         return;
@@ -194,34 +217,33 @@ static void on_start_written(StoreTask *task, int result, const Error *store_err
 }
 
 static Attempt *attempt_new(Queue *queue, OpenJob *open) {
+    const JobSpec *spec = &open->spec;
+    Job running = open->job;
+    running.state = JOB_RUNNING;
+    running.message = NULL;
+    running.attempts++;
     CLEANUP(attempt_freep) Attempt *attempt = calloc(1, sizeof *attempt);
-    if (!attempt || job_start_init(&attempt->start, open, queue->config) < 0)
+    if (!attempt || schema_copy(&Job_schema, &running, &attempt->job) < 0)
         return NULL;
-    FOR_EACH(id, open->spec.device_ids)
+    FOR_EACH(id, spec->device_ids)
         if (string_list_add(&attempt->device_ids, *id) < 0)
             return NULL;
-    attempt->task =
-        (StoreTask){.access = STORE_WRITE, .run = write_start, .done = on_start_written};
     attempt->queue = queue;
     attempt->open = open;
+    attempt->daily_write_bytes = queue->config->daily_write_bytes;
+    if (spec->unattended && !open->unlike && !spec->force && spec->type == JOB_TYPE_SWEEP &&
+        spec->workload.mode == MODE_SEARCH && workload_has_aio(&spec->workload))
+        device_describe_path(spec->paths.items[0], &attempt->device, &(Counters){0});
     return TAKE(attempt);
 }
 
 void attempt_start(Queue *queue, OpenJob *open) {
-    Attempt *attempt = attempt_new(queue, open);
-    if (!attempt) {
+    StoreTask task = {.access = STORE_WRITE, .run = attempt_prepare, .done = on_start_written};
+    CLEANUP(attempt_freep) Attempt *attempt = attempt_new(queue, open);
+    if (!attempt || store_thread_add(queue->store, task, attempt, 0, &(Error){0}) < 0) {
         queue_fail(queue, open, "out of memory");
         return;
     }
+    TAKE(attempt);
     open->saving = true;
-    store_thread_add(queue->store, &attempt->task);
-}
-
-void attempts_abandon(Queue *queue) {
-    while (!TAILQ_EMPTY(&queue->attempts)) {
-        Attempt *attempt = TAILQ_FIRST(&queue->attempts);
-        TAILQ_REMOVE(&queue->attempts, attempt, link);
-        process_abandon(attempt->process);
-        attempt_free(attempt);
-    }
 }

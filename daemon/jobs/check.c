@@ -4,7 +4,6 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "daemon/jobs/shortfall.h"
 #include "render/contrast.h"
 #include "render/tables.h"
 #include "stats/loss.h"
@@ -90,29 +89,27 @@ static void keep_evidence(RunList *runs, const JobSpec *job) {
     runs->n = kept;
 }
 
-static int read_past(Store *store, const JobSpec *job, RunList *past, Expected *ret, Error *error) {
+static Expected read_past(Store *store, const JobSpec *job, RunList *past) {
     const char *device_id = job->device_ids.items[0];
     Expected expected = {.of_kind = job->against};
-    int r = job->accept ? 0 : store_list_history(store, device_id, &job->workload, past, error);
-    if (r < 0)
-        return r;
+    if (job->accept)
+        return expected;
+    store_list_history(store, device_id, &job->workload, past);
     keep_evidence(past, job);
-    if (past->n > 0 && !job->against.name[0]) {
+    if (job->against.name[0])
+        return expected;
+    if (past->n > 0) {
         expected.level = (Reference){.read = run_rate(past->items, DIRECTION_READ),
                                      .write = run_rate(past->items, DIRECTION_WRITE)};
         TEXT_SET(expected.level.name, PATH("run %ju", (uintmax_t)RUN_FIELD(past->items, run)));
     }
-    if (!job->accept && !job->against.name[0])
-        r = shortfall_find_standing(store, device_id, &job->workload, &expected.of_kind, error);
-    if (r < 0)
-        return r;
-    *ret = expected;
-    return 0;
+    expected.of_kind = shortfall_find_standing(store, device_id, &job->workload);
+    return expected;
 }
 
-int check_find_expected(Store *store, const JobSpec *job, Expected *ret, Error *error) {
+Expected check_find_expected(Store *store, const JobSpec *job) {
     SCOPED(RunsReply) past = {0};
-    return read_past(store, job, &past.runs, ret, error);
+    return read_past(store, job, &past.runs);
 }
 
 /* How the check stands against one reference. */
@@ -272,7 +269,7 @@ static int give_verdict(const RunList *past, const Expected *expected, const Hos
 int check_conclude(Store *store, const JobSpec *job, Run *run, Error *error) {
     /* Of what the worker said, only the rates and the warnings are taken. */
     const Study *measured = &run->study;
-    SCOPED(Study) study = {
+    Study study = {
         .kind = KIND_CHECK,
         .measured_at = measured->measured_at,
         .device = measured->device,
@@ -286,47 +283,38 @@ int check_conclude(Store *store, const JobSpec *job, Run *run, Error *error) {
                   .read = measured->check.read,
                   .write = measured->check.write},
     };
-    study.warnings = run->study.warnings;
-    run->study.warnings = (WarningList){0};
-
-    SCOPED(RunsReply) past = {0};
-    Expected expected;
-    int r = read_past(store, job, &past.runs, &expected, error);
-    if (r < 0)
-        return r;
-    if (give_verdict(&past.runs, &expected, &run->host, &study) < 0)
-        return fail_memory(error);
+    study.warnings = TAKE_STRUCT(run->study.warnings);
     Study_clear(&run->study);
     run->study = study;
-    study = (Study){0};
-    return 0;
+
+    SCOPED(RunsReply) past = {0};
+    Expected expected = read_past(store, job, &past.runs);
+    if (give_verdict(&past.runs, &expected, &run->host, &run->study) < 0)
+        store_fail(store, ENOMEM, "out of memory");
+    return store_failure(store, error);
 }
 
-int check_prepare_failure(Store *store, const JobSpec *job, const Device *device, Run *ret,
-                          Error *error) {
+void check_add_failure(Store *store, const JobSpec *job, const Device *device, const char *why,
+                       RunList *runs) {
     SCOPED(Run) latest = {0};
-    int r = store_find_latest_run(store, device->id, &latest, error);
+    store_find_latest_run(store, device->id, &latest);
     /* After a restart, a queued job knows no more of its device than the id. */
     const Device *known = device->model[0] ? device : &RUN_FIELD(&latest, device);
-    if (r < 0 || !known->model[0])
-        return r;
-    *ret = (Run){
-        .host = latest.host,
-        .study = {.kind = KIND_CHECK,
-                  .device = *known,
-                  .check = {.verdict = CHECK_FAILED,
-                            .workload = job->workload,
-                            .setting = job->checked}},
-    };
-    TEXT_SET(ret->study.device.id, device->id);
-    return 0;
-}
-
-void check_set_failure(Run *run, const char *why) {
+    Run *run = known->model[0] ? store_allocated(store, LIST_APPEND(*runs)) : NULL;
+    if (!run)
+        return;
+    uint64_t now = unix_time();
     Study *study = &run->study;
-    study->measured_at = unix_time();
-    study->check.measured_at = study->measured_at;
-    study->check.since_at = study->measured_at;
+    run->host = latest.host;
+    *study = (Study){.kind = KIND_CHECK,
+                     .measured_at = now,
+                     .device = *known,
+                     .check = {.verdict = CHECK_FAILED,
+                               .measured_at = now,
+                               .since_at = now,
+                               .workload = job->workload,
+                               .setting = job->checked}};
+    TEXT_SET(study->device.id, device->id);
     TEXT_SET(study->check.failure, why);
     TEXT_APPEND(study->advice, "The drive is failing: %s; see tunectl doctor.",
                 study->check.failure);

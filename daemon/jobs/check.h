@@ -16,14 +16,24 @@ typedef struct Expected {
     Reference of_kind; /* That of others like it. */
 } Expected;
 
-int check_find_expected(Store *store, const JobSpec *job, Expected *ret, Error *error);
+Expected check_find_expected(Store *store, const JobSpec *job);
 
 /* Holds the rates in the run's study against the device's level or its kind, and fills in the
  * verdict. */
 int check_conclude(Store *store, const JobSpec *job, Run *run, Error *error);
 
-/* Prepares the check that is stored if the job's drive fails. It owns nothing. It stays zero if
- * nothing is known of the drive. */
-int check_prepare_failure(Store *store, const JobSpec *job, const Device *device, Run *ret,
-                          Error *error);
-void check_set_failure(Run *run, const char *why);
+/* Appends the check that says that the job's drive failed, unless nothing is known of the drive. */
+void check_add_failure(Store *store, const JobSpec *job, const Device *device, const char *why,
+                       RunList *runs);
+
+/* shortfall.c */
+
+/* `name` says where the result comes from. */
+Reference reference_of(const Result *result, const char *name);
+
+/* What the device still has to reach for this workload: the rates of an imported answer, or those
+ * that its answer fell short of. Zeros if there are none, or a check was accepted since. */
+Reference shortfall_find_standing(Store *store, const char *device_id, const Workload *workload);
+
+/* Gives a sweep's result the warning slow_for_kind if it earns it. */
+void shortfall_note(Store *store, const JobSpec *job, Result *found);

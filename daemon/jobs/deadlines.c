@@ -2,9 +2,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/common/loop.h"
-#include "daemon/jobs/attempt.h"
-#include "device/device.h"
 
 /* How often the device of a waiting job is looked at. */
 #define SAMPLE_USEC (250 * MSEC)

@@ -3,13 +3,11 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "daemon/common/log.h"
-#include "daemon/common/loop.h"
 
 /* Bounds the memory, 5 MiB, that prologs and epilogs can fill while the store is stalled. */
 enum { MAX_PENDING = 2048 };
 
 typedef struct HoldChange {
-    StoreTask task;
     Holds *holds;
     StoredHold hold; /* A release has only the name, and none if it is of every hold. */
     bool held;
@@ -29,8 +27,7 @@ static const StoredHold *find_hold(const Holds *holds, const char *name) {
 
 static void move_list(StoredHoldList *to, StoredHoldList *from) {
     free(to->items);
-    *to = *from;
-    *from = (StoredHoldList){0};
+    *to = TAKE_STRUCT(*from);
 }
 
 static void await_expiry(Holds *holds) {
@@ -66,19 +63,17 @@ static void on_expiry(evutil_socket_t fd, short what, void *userdata) {
     announce(holds);
 }
 
-static int write_change(StoreTask *task, Store *store, Error *error) {
-    HoldChange *change = (HoldChange *)task;
-    const char *boot_id = change->holds->boot_id;
-    const char *name = change->hold.name[0] ? change->hold.name : NULL;
-    int r = change->held ? store_put_hold(store, boot_id, &change->hold, error)
-                         : store_delete_hold(store, name, error);
-    if (r < 0)
-        return r;
-    return store_list_holds(store, boot_id, &change->stored, error);
+static void write_change(Store *store, void *data) {
+    HoldChange *change = data;
+    if (change->held)
+        store_put_hold(store, change->holds->boot_id, &change->hold);
+    else
+        store_delete_hold(store, change->hold.name);
+    store_list_holds(store, change->holds->boot_id, &change->stored);
 }
 
-static void on_change_written(StoreTask *task, int result, const Error *error) {
-    AUTO_FREE HoldChange *change = (HoldChange *)task;
+static void on_change_written(void *data, int result, const Error *error) {
+    HoldChange *change = data;
     Holds *holds = change->holds;
     const char *name = change->hold.name[0] ? change->hold.name : "all holders";
     if (result == 0) {
@@ -97,39 +92,31 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(((const StoredHold *)a)->name, ((const StoredHold *)b)->name);
 }
 
-static int list_after_change(const StoredHoldList *before, const HoldChange *change,
-                             StoredHoldList *ret) {
-    StoredHoldList after = {.items = calloc(before->n + 1, sizeof *after.items)};
-    if (!after.items)
-        return -ENOMEM;
-    if (change->held)
-        after.items[after.n++] = change->hold;
-    FOR_EACH(other, *before)
-        if (change->hold.name[0] && !streq(other->name, change->hold.name))
-            after.items[after.n++] = *other;
-    qsort(after.items, after.n, sizeof *after.items, compare_names);
-    move_list(ret, &after);
-    return 0;
-}
-
 static int begin_change(Holds *holds, const StoredHold *hold, bool held, Error *error) {
     if (holds->n_pending >= MAX_PENDING)
         return fail(error, EDQUOT,
                     "%d holds and releases are waiting for the store, which is the limit",
                     MAX_PENDING);
-    AUTO_FREE HoldChange *change = malloc(sizeof *change);
-    if (!change)
+    const StoredHoldList *before = holds_list(holds);
+    AUTO_FREE StoredHold *after = calloc(before->n + 1, sizeof *after);
+    if (!after)
         return fail_memory(error);
-    *change = (HoldChange){
-        .task = {.access = STORE_WRITE, .run = write_change, .done = on_change_written},
-        .holds = holds,
-        .hold = *hold,
-        .held = held};
-    if (list_after_change(holds_list(holds), change, &holds->wanted) < 0)
-        return fail_memory(error);
+    size_t n = 0;
+    if (held)
+        after[n++] = *hold;
+    FOR_EACH(other, *before)
+        if (hold->name[0] && !streq(other->name, hold->name))
+            after[n++] = *other;
+    qsort(after, n, sizeof *after, compare_names);
+
+    StoreTask task = {.access = STORE_WRITE, .run = write_change, .done = on_change_written};
+    HoldChange change = {.holds = holds, .hold = *hold, .held = held};
+    int r = store_thread_add(holds->store, task, &change, sizeof change, error);
+    if (r < 0)
+        return r;
+    move_list(&holds->wanted, &(StoredHoldList){.items = TAKE(after), .n = n});
     holds->n_pending++;
     await_expiry(holds);
-    store_thread_add(holds->store, &TAKE(change)->task);
     return 0;
 }
 
@@ -151,12 +138,12 @@ int holds_add(Holds *holds, const HoldRequest *request, uint64_t max_holds, Erro
 
 int holds_release(Holds *holds, const char *name, StringList *released, Error *error) {
     FOR_EACH(hold, *holds_list(holds))
-        if ((!name || streq(hold->name, name)) && string_list_add(released, hold->name) < 0)
+        if ((!name[0] || streq(hold->name, name)) && string_list_add(released, hold->name) < 0)
             return fail_memory(error);
     if (released->n == 0 && holds->n_pending == 0)
         return 0;
     StoredHold hold = {0};
-    TEXT_SET(hold.name, name ?: "");
+    TEXT_SET(hold.name, name);
     return begin_change(holds, &hold, false, error);
 }
 
@@ -176,22 +163,10 @@ int holds_describe(const Holds *holds, HoldsReply *reply, Error *error) {
     return 0;
 }
 
-int holds_init(Holds *holds, StoreThread *store, struct event *changed, struct event *published,
-               Error *error) {
+void holds_init(Holds *holds, StoreThread *store, struct event *changed, struct event *published) {
     *holds = (Holds){.store = store, .changed = changed, .published = published};
-    holds->expiry = evtimer_new(event_get_base(changed), on_expiry, holds);
-    if (!holds->expiry)
-        return fail_memory(error);
+    holds->expiry = must_make_timer(event_get_base(changed), on_expiry, holds);
     file_read_text("/proc/sys/kernel/random/boot_id", holds->boot_id, sizeof holds->boot_id);
-    int r = store_list_holds(store->store, holds->boot_id, &holds->stored, error);
-    if (r < 0)
-        return r;
+    store_list_holds(store->store, holds->boot_id, &holds->stored);
     await_expiry(holds);
-    return 0;
-}
-
-void holds_done(Holds *holds) {
-    event_release(holds->expiry);
-    free(holds->stored.items);
-    free(holds->wanted.items);
 }

@@ -16,9 +16,8 @@ typedef struct Holds {
     size_t n_pending;
 } Holds;
 
-int holds_init(Holds *holds, StoreThread *store, struct event *changed, struct event *published,
-               Error *error);
-void holds_done(Holds *holds);
+/* The caller checks the store. */
+void holds_init(Holds *holds, StoreThread *store, struct event *changed, struct event *published);
 
 /* In the order of their names. */
 const StoredHoldList *holds_list(const Holds *holds);
@@ -28,5 +27,5 @@ int holds_describe(const Holds *holds, HoldsReply *reply, Error *error);
 
 int holds_add(Holds *holds, const HoldRequest *request, uint64_t max_holds, Error *error);
 
-/* A NULL name releases them all. Appends the names of those that there were to `released`. */
+/* The empty name releases them all. Appends the names of those that there were to `released`. */
 int holds_release(Holds *holds, const char *name, StringList *released, Error *error);

@@ -1,10 +1,7 @@
 #include "daemon/jobs/jobs.h"
 
 #include "base/text.h"
-#include "daemon/common/loop.h"
-#include "daemon/jobs/attempt.h"
 #include "daemon/jobs/deadlines.h"
-#include "daemon/jobs/schedule.h"
 
 static OpenJob *find_open(const Queue *queue, uint64_t id) {
     OpenJob *open;
@@ -162,22 +159,22 @@ int jobs_check_not_held(const Queue *queue, Error *error) {
     return fail(error, EBUSY, "cannot run now: held by %s", holds->items[0].name);
 }
 
-static int take_up(void *userdata, Job *job, JobSpec *spec, Error *error) {
-    Queue *queue = userdata;
-    if (!spec->type || spec->device_ids.n == 0)
-        return fail(error, EIO, "cannot take up job %ju: its stored spec is incomplete",
-                    (uintmax_t)job->id);
-    OpenJob *open = calloc(1, sizeof *open);
-    if (!open)
-        return fail_memory(error);
-    open->job = *job;
-    open->job.state = JOB_QUEUED;
-    open->spec = *spec;
-    TEXT_SET(open->device.id, open->spec.device_ids.items[0]);
-    *job = (Job){0};
-    *spec = (JobSpec){0};
-    TAILQ_INSERT_TAIL(&queue->jobs, open, link);
-    return 0;
+static void take_up_open_jobs(Queue *queue, Store *store) {
+    Job job = {0};
+    JobSpec spec = {0};
+    for (uint64_t id = 0; store_next_open_job(store, id, &job, &spec);) {
+        id = job.id;
+        OpenJob *open = must(calloc(1, sizeof *open));
+        open->job = TAKE_STRUCT(job);
+        open->job.state = JOB_QUEUED;
+        open->spec = TAKE_STRUCT(spec);
+        TAILQ_INSERT_TAIL(&queue->jobs, open, link);
+        if (open->spec.type && open->spec.device_ids.n > 0)
+            TEXT_SET(open->device.id, open->spec.device_ids.items[0]);
+        else
+            store_fail(store, EIO, "cannot take up job %ju: its stored spec is incomplete",
+                       (uintmax_t)id);
+    }
 }
 
 static void on_schedule(evutil_socket_t fd, short what, void *userdata) {
@@ -186,47 +183,25 @@ static void on_schedule(evutil_socket_t fd, short what, void *userdata) {
     schedule(userdata);
 }
 
-DEFINE_CLEANUP(Queue *, jobs_free)
-
-int jobs_new(struct event_base *base, const Config *config, StoreThread *store,
-             struct event *job_changed, struct event *hold_changed, Queue **ret, Error *error) {
-    CLEANUP(jobs_freep) Queue *queue = malloc(sizeof *queue);
-    if (!queue)
-        return fail_memory(error);
-    *queue = (Queue){.base = base, .config = config, .store = store, .job_changed = job_changed};
+int jobs_start(Queue *queue, const Config *config, StoreThread *store, struct event *job_changed,
+               struct event *hold_changed, Error *error) {
+    struct event_base *base = event_get_base(job_changed);
+    *queue = (Queue){.base = base,
+                     .config = config,
+                     .store = store,
+                     .job_changed = job_changed,
+                     .scheduler = must_make_timer(base, on_schedule, queue),
+                     .deadline_timer = must_make_timer(base, on_schedule, queue),
+                     .last_id = store_last_job_id(store->store)};
     TAILQ_INIT(&queue->jobs);
     TAILQ_INIT(&queue->attempts);
-    queue->scheduler = evtimer_new(base, on_schedule, queue);
-    queue->deadline_timer = evtimer_new(base, on_schedule, queue);
-    if (!queue->scheduler || !queue->deadline_timer)
-        return fail_memory(error);
-
-    int r = holds_init(&queue->holds, store, queue->scheduler, hold_changed, error);
-    if (r == 0)
-        r = store_last_job_id(store->store, &queue->last_id, error);
-    if (r == 0)
-        r = store_each_open_job(store->store, take_up, queue, error);
-    if (r < 0)
-        return r;
+    holds_init(&queue->holds, store, queue->scheduler, hold_changed);
+    take_up_open_jobs(queue, store->store);
     queue_schedule_soon(queue);
-    *ret = TAKE(queue);
-    return 0;
+    return store_end(store->store, error);
 }
 
-void jobs_free(Queue *queue) {
-    if (!queue)
-        return;
+void jobs_stop(Queue *queue) {
     queue->stopping = true;
     put_back_running(queue, "the daemon stopped");
-    attempts_abandon(queue);
-    thread_drain(queue->store->thread);
-    while (!TAILQ_EMPTY(&queue->jobs)) {
-        OpenJob *open = TAILQ_FIRST(&queue->jobs);
-        TAILQ_REMOVE(&queue->jobs, open, link);
-        open_job_free(open);
-    }
-    event_release(queue->scheduler);
-    event_release(queue->deadline_timer);
-    holds_done(&queue->holds);
-    free(queue);
 }

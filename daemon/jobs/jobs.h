@@ -5,15 +5,14 @@
 #pragma once
 
 #include "daemon/jobs/queue.h"
-#include "device/location.h"
 
 /* Takes up the jobs that were queued or running when the daemon last stopped. `job_changed` is made
  * active at each change of a job, and `hold_changed` at each of a hold. */
-int jobs_new(struct event_base *base, const Config *config, StoreThread *store,
-             struct event *job_changed, struct event *hold_changed, Queue **ret, Error *error);
+int jobs_start(Queue *queue, const Config *config, StoreThread *store, struct event *job_changed,
+               struct event *hold_changed, Error *error);
 
-/* A running job goes back into the queue. Waits for the store. */
-void jobs_free(Queue *queue);
+/* A running job goes back into the queue, and no other starts. */
+void jobs_stop(Queue *queue);
 
 /* Queues a job for these locations, whose paths stand in for those of the spec, and copies it to
  * `ret`. Returns 1 with the same caller's equal job that has not ended. */

@@ -70,16 +70,8 @@ void lookup_cancel(Lookup *lookup) {
         process_kill(lookup->process);
 }
 
-void lookups_init(Lookups *lookups, struct event_base *base, const Config *config) {
-    *lookups = (Lookups){.base = base, .config = config};
-    TAILQ_INIT(&lookups->all);
-}
-
-void lookups_done(Lookups *lookups) {
-    while (!TAILQ_EMPTY(&lookups->all)) {
-        Lookup *lookup = TAILQ_FIRST(&lookups->all);
-        TAILQ_REMOVE(&lookups->all, lookup, link);
-        process_abandon(lookup->process);
-        free(lookup);
-    }
+void lookups_cancel_all(Lookups *lookups) {
+    Lookup *lookup;
+    TAILQ_FOREACH(lookup, &lookups->all, link)
+        lookup_cancel(lookup);
 }

@@ -17,11 +17,9 @@ typedef struct Lookups {
 /* On success the handler may take what the report holds. On failure there is no report. */
 typedef void (*LookupHandler)(void *userdata, int result, Report *report, const Error *error);
 
-void lookups_init(Lookups *lookups, struct event_base *base, const Config *config);
-void lookups_done(Lookups *lookups);
-
 /* The handler is called once, later, unless the look-up is cancelled first. -EDQUOT at the cap. */
 int lookup_start(Lookups *lookups, const WorkerRequest *request, LookupHandler handler,
                  void *userdata, Lookup **ret, Error *error);
 
 void lookup_cancel(Lookup *lookup);
+void lookups_cancel_all(Lookups *lookups);

@@ -26,17 +26,14 @@ void process_kill(Process *process) {
         kill(process->pid, SIGKILL);
 }
 
-void process_abandon(Process *process) {
-    if (!process)
-        return;
-    process_kill(process);
+static void process_free(Process *process) {
     if (process->channel)
         bufferevent_free(process->channel);
     event_release(process->child);
     event_release(process->timer);
     free(process);
 }
-DEFINE_CLEANUP(Process *, process_abandon)
+DEFINE_CLEANUP(Process *, process_free)
 
 static void lose(Process *process, int code, const char *why) {
     bool silent = process->silent;
@@ -89,7 +86,7 @@ static void on_child(evutil_socket_t number, short what, void *userdata) {
                           : PATH("the worker exited with status %d", WEXITSTATUS(status));
     lose(process, -ECHILD, why);
     process->handlers->gone(process->userdata);
-    process_abandon(process);
+    process_free(process);
 }
 
 /* By /proc/self/exe, so that a worker matches its daemon even after an upgrade. */
@@ -123,7 +120,7 @@ int process_start(struct event_base *base, const WorkerRequest *request, uint64_
     evutil_make_socket_nonblocking(ours);
 
     AUTO_FREE char *text = schema_to_text(&WorkerRequest_schema, request);
-    CLEANUP(process_abandonp) Process *process = calloc(1, sizeof *process);
+    CLEANUP(process_freep) Process *process = calloc(1, sizeof *process);
     if (!text || !process)
         return fail_memory(error);
     process->channel = bufferevent_socket_new(base, ours, BEV_OPT_CLOSE_ON_FREE);

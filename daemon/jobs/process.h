@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/common/loop.h"
-#include "daemon/worker/protocol.h"
+#include "daemon/worker/worker.h"
 
 typedef struct Process Process;
 
@@ -23,6 +23,3 @@ void process_allow(Process *process, uint64_t timeout_usec);
 
 /* Only `gone` is called after this. */
 void process_kill(Process *process);
-
-/* Kills it and forgets it, for when the daemon stops. Calls no handler. */
-void process_abandon(Process *process);

@@ -2,17 +2,16 @@
 
 #include "base/text.h"
 #include "daemon/common/log.h"
-#include "daemon/common/loop.h"
-#include "daemon/jobs/check.h"
-#include "daemon/jobs/shortfall.h"
 
 /* A job on its way to the store. The thread reads the open job's spec and device. */
 typedef struct JobWrite {
-    StoreTask task;
     Queue *queue;
     OpenJob *open;
     Job job;
-    JobUpdate update;
+    TrialList trials;
+    RunsReply found;
+    int64_t charge_correction;
+    uint64_t keep_trials;
     char drive_failure[sizeof((Check *)0)->failure]; /* If set, the cause for a failed check. */
 } JobWrite;
 
@@ -36,17 +35,10 @@ static void announce(Queue *queue) {
     queue_schedule_soon(queue);
 }
 
-static void set_message(Job *job, const char *message) {
-    char *copy = message ? strdup(message) : NULL;
-    free(job->message);
-    job->message = copy;
-}
-
-static void set_state(Job *job, JobState state, const char *message) {
+static void set_state(Job *job, JobState state) {
     job->state = state;
     job->progress = (Progress){0};
     job->ended_at = job_has_ended(state) ? unix_time() : 0;
-    set_message(job, message);
 }
 
 static void log_state(const Job *job) {
@@ -56,7 +48,8 @@ static void log_state(const Job *job) {
 }
 
 void queue_show_state(Queue *queue, OpenJob *open, JobState state, const char *message) {
-    set_state(&open->job, state, message);
+    set_state(&open->job, state);
+    text_replace(&open->job.message, message);
     log_state(&open->job);
     announce(queue);
 }
@@ -64,62 +57,52 @@ void queue_show_state(Queue *queue, OpenJob *open, JobState state, const char *m
 void queue_note(Queue *queue, OpenJob *open, const char *message) {
     if (open->job.message && streq(open->job.message, message))
         return;
-    set_message(&open->job, message);
+    text_replace(&open->job.message, message);
     event_active(queue->job_changed, 0, 0);
 }
 
-static void job_update_clear(JobUpdate *update) {
-    FOR_EACH(run, update->runs)
-        Run_clear(run);
-    free(update->runs.items);
-    free(update->trials.items);
-}
-
-static void job_write_free(JobWrite *write) {
-    job_update_clear(&write->update);
+static void job_write_clear(JobWrite *write) {
     Job_clear(&write->job);
-    free(write);
-}
-DEFINE_CLEANUP(JobWrite *, job_write_free)
-
-static JobWrite *job_write_new(Queue *queue, OpenJob *open) {
-    AUTO_FREE JobWrite *write = calloc(1, sizeof *write);
-    if (!write || schema_copy(&Job_schema, &open->job, &write->job) < 0)
-        return NULL;
-    write->queue = queue;
-    write->open = open;
-    return TAKE(write);
+    free(write->trials.items);
+    RunsReply_clear(&write->found);
 }
 
-static int write_new_job(StoreTask *task, Store *store, Error *error) {
-    JobWrite *write = (JobWrite *)task;
-    int r = store_recognise_device(store, &write->open->device, error);
-    if (r < 0)
-        return r;
-    return store_add_job(store, &write->job, &write->open->spec, error);
+/* Stores a copy of `job`. It takes over what `write` holds, even on failure. */
+static int begin_write(StoreTask task, JobWrite *write, const Job *job, Error *error) {
+    if (schema_copy(&Job_schema, job, &write->job) < 0 ||
+        store_thread_add(write->queue->store, task, write, sizeof *write, error) < 0) {
+        job_write_clear(write);
+        return fail_memory(error);
+    }
+    write->open->saving = true;
+    return 0;
 }
 
-static void on_new_job_written(StoreTask *task, int result, const Error *error) {
-    CLEANUP(job_write_freep) JobWrite *write = (JobWrite *)task;
+static void write_new_job(Store *store, void *data) {
+    const JobWrite *write = data;
+    store_recognise_device(store, &write->open->device);
+    store_add_job(store, &write->job, &write->open->spec);
+}
+
+static void on_new_job_written(void *data, int result, const Error *error) {
+    JobWrite *write = data;
     write->open->saving = false;
     if (result < 0) {
         log_line(LOG_WARNING, "cannot queue a job: %s", error->message);
         remove_job(write->queue, write->open);
     }
     announce(write->queue);
+    job_write_clear(write);
 }
 
 int queue_add(Queue *queue, OpenJob *open, Error *error) {
+    StoreTask task = {.access = STORE_WRITE, .run = write_new_job, .done = on_new_job_written};
     open->job.id = queue->last_id + 1;
-    JobWrite *write = job_write_new(queue, open);
-    if (!write)
-        return fail_memory(error);
-    write->task =
-        (StoreTask){.access = STORE_WRITE, .run = write_new_job, .done = on_new_job_written};
+    int r = begin_write(task, &(JobWrite){.queue = queue, .open = open}, &open->job, error);
+    if (r < 0)
+        return r;
     queue->last_id++;
     TAILQ_INSERT_TAIL(&queue->jobs, open, link);
-    open->saving = true;
-    store_thread_add(queue->store, &write->task);
     return 0;
 }
 
@@ -145,99 +128,85 @@ static void settle_unstored(Queue *queue, OpenJob *open, JobState state, const c
     announce(queue);
 }
 
-static int add_failed_check(JobWrite *write, Store *store, Error *error) {
-    Run failed = {0};
-    int r = check_prepare_failure(store, &write->open->spec, &write->open->device, &failed, error);
-    if (r < 0 || !run_is_study(&failed))
-        return r;
-    Run *run = LIST_APPEND(write->update.runs);
-    if (!run)
-        return fail_memory(error);
-    *run = failed;
-    check_set_failure(run, write->drive_failure);
-    return 0;
-}
-
-static int conclude(JobWrite *write, Store *store, Error *error) {
-    const JobSpec *spec = &write->open->spec;
-    if (write->drive_failure[0])
-        return add_failed_check(write, store, error);
-    if (write->job.state != JOB_DONE)
-        return 0;
-    if (spec->type == JOB_TYPE_CHECK)
-        return check_conclude(store, spec, write->update.runs.items, error);
-    if (spec->type != JOB_TYPE_SWEEP)
-        return 0;
-    FOR_EACH(run, write->update.runs) {
+/* Adds what the daemon knows to what the worker found. */
+static void complete_run(Store *store, const JobSpec *spec, const Job *job, Run *run) {
+    if (job->state == JOB_DONE && spec->type == JOB_TYPE_CHECK)
+        check_conclude(store, spec, run, &(Error){0});
+    if (job->state == JOB_DONE && spec->type == JOB_TYPE_SWEEP) {
         /* These two are not a worker's to set. */
         run->result.pinned = false;
         run->result.short_of = (Reference){0};
-        int r = shortfall_note(store, spec, &run->result, error);
-        if (r < 0)
-            return r;
+        shortfall_note(store, spec, &run->result);
     }
-    return 0;
+    run->job = job->id;
+    TEXT_SET(RUN_FIELD(run, label), spec->label);
 }
 
-static int write_outcome(StoreTask *task, Store *store, Error *error) {
-    JobWrite *write = (JobWrite *)task;
-    int r = conclude(write, store, error);
-    if (r < 0)
-        return r;
-    FOR_EACH(run, write->update.runs)
-        TEXT_SET(RUN_FIELD(run, label), write->open->spec.label);
-    return store_update_job(store, &write->update, error);
+static void write_outcome(Store *store, void *data) {
+    JobWrite *write = data;
+    const JobSpec *spec = &write->open->spec;
+    Job *job = &write->job;
+    if (write->drive_failure[0])
+        check_add_failure(store, spec, &write->open->device, write->drive_failure,
+                          &write->found.runs);
+    FOR_EACH(run, write->found.runs) {
+        complete_run(store, spec, job, run);
+        store_add_run(store, run);
+        uint64_t *id = store_allocated(store, LIST_APPEND(job->runs));
+        if (id)
+            *id = RUN_FIELD(run, run);
+    }
+    if (write->trials.n > 0)
+        store_put_trials(store, job->id, write->trials);
+    if (write->trials.n > 0 && write->keep_trials > 0)
+        store_prune_trials(store, less_by(job->id, write->keep_trials));
+    if (write->charge_correction)
+        store_charge(store, job->id, spec->device_ids.items[0], write->charge_correction);
+    store_update_job(store, job);
 }
 
-static void on_outcome_written(StoreTask *task, int result, const Error *error) {
-    CLEANUP(job_write_freep) JobWrite *write = (JobWrite *)task;
+static void on_outcome_written(void *data, int result, const Error *error) {
+    JobWrite *write = data;
     const Job *job = &write->job;
     write->open->saving = false;
     if (result < 0) {
         settle_unstored(write->queue, write->open, job->state, job->message, error->message);
-        return;
-    }
-    if (job_has_ended(job->state)) {
+    } else if (job_has_ended(job->state)) {
         log_state(job);
         remove_job(write->queue, write->open);
     }
     announce(write->queue);
+    job_write_clear(write);
 }
 
 void queue_settle(Queue *queue, OpenJob *open, Outcome outcome) {
+    JobWrite write = {.queue = queue,
+                      .open = open,
+                      .trials = outcome.trials,
+                      .found.runs = outcome.runs,
+                      .charge_correction = outcome.charge_correction,
+                      .keep_trials = queue->config->keep_trials};
+    /* Of several drives, there is no telling which one failed. */
+    if (outcome.drive_failed && open->spec.device_ids.n == 1)
+        TEXT_SET(write.drive_failure, outcome.message);
     Error failure;
-    const char *cause = outcome.message;
     if (outcome.state == JOB_FAILED || outcome.not_now)
         outcome.message = explain_failure(open, outcome.message, &failure);
     /* After a restart a running job is queued anyway, so this need not wait for the store. */
     if (outcome.state == JOB_QUEUED)
         queue_show_state(queue, open, JOB_QUEUED, outcome.message);
 
-    JobUpdate update = {
-        .trials = outcome.trials,
-        .runs = outcome.runs,
-        .charged_device = outcome.charge_correction ? open->spec.device_ids.items[0] : NULL,
-        .charged_bytes = outcome.charge_correction,
-        .keep_trials = queue->config->keep_trials,
-    };
-    JobWrite *write = job_write_new(queue, open);
-    if (!write) {
-        job_update_clear(&update);
-        settle_unstored(queue, open, outcome.state, outcome.message, "out of memory");
-        return;
-    }
-    set_state(&write->job, outcome.state, outcome.message);
-    write->job.not_now = outcome.not_now;
-    if (outcome.drive_failed)
-        TEXT_SET(write->drive_failure, cause);
-    bool has_runs = update.runs.n > 0 || outcome.drive_failed;
-    write->update = update;
-    write->update.job = &write->job;
-    write->task = (StoreTask){.access = has_runs ? STORE_WRITE_RESULTS : STORE_WRITE,
-                              .run = write_outcome,
-                              .done = on_outcome_written};
-    open->saving = true;
-    store_thread_add(queue->store, &write->task);
+    Job settled = open->job;
+    set_state(&settled, outcome.state);
+    settled.message = (char *)outcome.message;
+    settled.not_now = outcome.not_now;
+    bool has_runs = outcome.runs.n > 0 || outcome.drive_failed;
+    StoreTask task = {.access = has_runs ? STORE_WRITE_RESULTS : STORE_WRITE,
+                      .run = write_outcome,
+                      .done = on_outcome_written};
+    Error error;
+    if (begin_write(task, &write, &settled, &error) < 0)
+        settle_unstored(queue, open, outcome.state, outcome.message, error.message);
 }
 
 void queue_fail(Queue *queue, OpenJob *open, const char *cause) {

@@ -1,10 +1,12 @@
-/* The jobs that have not ended, and the storing of their changes of state. */
+/* What the files of the queue share: the jobs that have not ended, and their workers. */
 #pragma once
 
 #include <sys/queue.h>
 
 #include "daemon/common/config.h"
+#include "daemon/jobs/check.h"
 #include "daemon/jobs/holds.h"
+#include "daemon/jobs/process.h"
 
 typedef struct Attempt Attempt;
 
@@ -50,9 +52,38 @@ typedef struct Outcome {
     RunList runs;
     /* What an unattended job wrote, less what it was charged at its start. */
     int64_t charge_correction;
-    bool not_now;      /* For JOB_CANCELLED. */
-    bool drive_failed; /* For JOB_FAILED: a failed check is stored along with it. */
+    bool not_now; /* For JOB_CANCELLED. */
+    /* For JOB_FAILED: a drive that cannot be measured gets the worst verdict, rather than keeping
+     * its last. */
+    bool drive_failed;
 } Outcome;
+
+/* One run of a job's worker, from its start until it is reaped. */
+struct Attempt {
+    Queue *queue;
+    TAILQ_ENTRY(Attempt) link;
+    OpenJob *open; /* NULL once only the process is left. */
+    Job job;       /* As it is stored at the start. */
+    uint64_t daily_write_bytes;
+    Device device; /* If set, a result from a device like it may stand in for a search. */
+
+    /* What attempt_prepare() finds. */
+    Result standing, known;
+    Expected expected;        /* For a check. */
+    uint64_t allowance_bytes; /* What an unattended job may write, and has been charged. */
+
+    Process *process;
+    TrialList trials;
+    uint64_t written_bytes;
+    bool confirming; /* It is a check that has taken up its extra time. */
+
+    /* For a worker that has ended or been killed, but waits for its last I/O. */
+    StringList device_ids;
+    uint64_t ended_usec;
+    uint64_t device_bytes, progressed_usec; /* Its devices' counters, and when they last moved. */
+};
+
+/* queue.c */
 
 void open_job_free(OpenJob *open);
 DEFINE_CLEANUP(OpenJob *, open_job_free)
@@ -76,3 +107,18 @@ void queue_show_state(Queue *queue, OpenJob *open, JobState state, const char *m
 void queue_note(Queue *queue, OpenJob *open, const char *message);
 
 void queue_schedule_soon(Queue *queue);
+
+/* start.c: on the store's thread, finds what an Attempt builds on, and marks its job as running. */
+void attempt_prepare(Store *store, void *data);
+
+/* attempt.c */
+
+/* The worker starts once the store has the job as running. A job that cannot start fails. */
+void attempt_start(Queue *queue, OpenJob *open);
+
+/* Both kill the worker. A job that is put back is not at fault, so the attempt does not count. */
+void attempt_cancel(Attempt *attempt);
+void attempt_put_back(Attempt *attempt, const char *why);
+
+/* schedule.c: starts or fails at most one job, and tells the others why they wait. */
+void schedule(Queue *queue);

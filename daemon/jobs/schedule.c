@@ -1,11 +1,7 @@
-#include "daemon/jobs/schedule.h"
-
+/* Decides which job runs next. */
 #include "base/files.h"
 #include "base/units.h"
-#include "daemon/common/loop.h"
-#include "daemon/jobs/attempt.h"
 #include "daemon/jobs/deadlines.h"
-#include "device/device.h"
 
 /* A worker that has ended holds up jobs on other devices for this long at most. */
 #define LINGER_USEC (3 * SEC)
@@ -53,7 +49,7 @@ static Attempt *find_lingering(const Queue *queue, const OpenJob *open) {
  * hung only if it has moved no data for job_grace. */
 static bool is_hung(const Config *config, Attempt *attempt) {
     uint64_t total_bytes = 0;
-    FOR_EACH(path, attempt->start.job.paths) {
+    FOR_EACH(path, attempt->job.paths) {
         Activity activity;
         if (device_read_activity(*path, &activity) == 0)
             total_bytes += activity.bytes;
@@ -112,24 +108,21 @@ static void start_next(Queue *queue) {
         if (open->job.state != JOB_QUEUED || deadline_is_too_near(open))
             continue;
         Error why;
-        switch (decide(queue, open, &why)) {
-        case DECISION_START:
+        Decision decision = decide(queue, open, &why);
+        if (decision == DECISION_WAIT) {
+            queue_note(queue, open, why.message);
+            timer_arm(queue->scheduler, RETRY_USEC);
+            continue;
+        }
+        bool drive_failed = decision == DECISION_HUNG && open->spec.type == JOB_TYPE_CHECK;
+        if (decision == DECISION_START)
             attempt_start(queue, open);
-            return;
-        case DECISION_FAIL:
-            queue_fail(queue, open, why.message);
-            return;
-        case DECISION_HUNG:
+        else
             queue_settle(queue, open,
                          (Outcome){.state = JOB_FAILED,
                                    .message = why.message,
-                                   .drive_failed = open->spec.type == JOB_TYPE_CHECK});
-            return;
-        case DECISION_WAIT:
-            queue_note(queue, open, why.message);
-            timer_arm(queue->scheduler, RETRY_USEC);
-            break;
-        }
+                                   .drive_failed = drive_failed});
+        return;
     }
 }
 

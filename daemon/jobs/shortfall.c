@@ -1,8 +1,8 @@
-#include "daemon/jobs/shortfall.h"
-
+/* Holds a drive against others of its kind, for when it has no history to be held against. */
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "daemon/jobs/check.h"
 #include "stats/rates.h"
 
 Reference reference_of(const Result *result, const char *name) {
@@ -11,59 +11,43 @@ Reference reference_of(const Result *result, const char *name) {
     return reference;
 }
 
-static int find_in_answer(Store *store, const char *device_id, const Result *answer, Reference *ret,
-                          Error *error) {
-    uint64_t accepted = 0;
-    int r = store_last_accepted(store, device_id, &answer->workload, &accepted, error);
-    if (r < 0 || accepted > answer->run)
-        return r;
+static Reference find_in_answer(Store *store, const char *device_id, const Result *answer) {
+    if (!answer->run || store_last_accepted(store, device_id, &answer->workload) > answer->run)
+        return (Reference){0};
     if (answer->source == SOURCE_IMPORTED)
-        *ret = reference_of(answer, PATH("the imported run %ju", (uintmax_t)answer->run));
-    else
-        *ret = answer->short_of;
-    return 0;
+        return reference_of(answer, PATH("the imported run %ju", (uintmax_t)answer->run));
+    return answer->short_of;
 }
 
-int shortfall_find_standing(Store *store, const char *device_id, const Workload *workload,
-                            Reference *ret, Error *error) {
+Reference shortfall_find_standing(Store *store, const char *device_id, const Workload *workload) {
     SCOPED(Result) answer = {0};
-    int r = store_find_answer(store, device_id, workload, NULL, &answer, error);
-    if (r < 0 || !answer.run)
-        return r;
-    return find_in_answer(store, device_id, &answer, ret, error);
+    store_find_answer(store, device_id, workload, "", &answer);
+    return find_in_answer(store, device_id, &answer);
 }
 
-static int find_expected(Store *store, const JobSpec *job, const Device *device, Reference *ret,
-                         Error *error) {
+static Reference find_expected(Store *store, const JobSpec *job, const Device *device) {
     SCOPED(Result) answer = {0};
-    int r = store_find_answer(store, device->id, &job->workload, job->inputs.program_folder,
-                              &answer, error);
-    if (r == 0 && answer.run)
-        r = find_in_answer(store, device->id, &answer, ret, error);
-    if (r < 0 || ret->name[0])
-        return r;
-    *ret = job->against;
+    store_find_answer(store, device->id, &job->workload, job->inputs.program_folder, &answer);
+    Reference standing = find_in_answer(store, device->id, &answer);
+    if (standing.name[0])
+        return standing;
     /* A drive with a result of its own is for checks to judge. */
-    if (ret->name[0] || (answer.run && !was_busy(&answer.warnings)))
-        return 0;
+    if (job->against.name[0] || (answer.run && !was_busy(&answer.warnings)))
+        return job->against;
 
     SCOPED(Result) like = {0};
-    r = store_find_like(store, device, &job->workload, &like, error);
-    if (r < 0)
-        return r == -ENODATA ? 0 : r;
-    *ret = reference_of(&like, PATH("run %ju, on another drive of its kind", (uintmax_t)like.run));
-    return 0;
+    store_find_like(store, device, &job->workload, &like);
+    if (!like.run)
+        return (Reference){0};
+    return reference_of(&like, PATH("run %ju, on another drive of its kind", (uintmax_t)like.run));
 }
 
-int shortfall_note(Store *store, const JobSpec *job, Result *found, Error *error) {
+void shortfall_note(Store *store, const JobSpec *job, Result *found) {
     /* Two grids, or two sets of drives, have one workload and need not have the same rates. */
     if (job->workload.mode == MODE_GRID || job->workload.mode == MODE_TOGETHER ||
         was_busy(&found->warnings))
-        return 0;
-    Reference expected = {0};
-    int r = find_expected(store, job, &found->device, &expected, error);
-    if (r < 0)
-        return r;
+        return;
+    Reference expected = find_expected(store, job, &found->device);
     FOR_EACH_DIRECTION(d) {
         Rate rate = d == DIRECTION_READ ? found->read : found->write;
         Rate wanted = d == DIRECTION_READ ? expected.read : expected.write;
@@ -75,7 +59,6 @@ int shortfall_note(Store *store, const JobSpec *job, Result *found, Error *error
                         direction_names[d], RATE_TEXT(rate.bytes_per_second),
                         100 * share_of(rate, wanted).ratio, RATE_TEXT(wanted.bytes_per_second),
                         expected.name) < 0)
-            return fail_memory(error);
+            store_fail(store, ENOMEM, "out of memory");
     }
-    return 0;
 }

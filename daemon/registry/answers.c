@@ -1,8 +1,6 @@
-#include "daemon/registry/answers.h"
-
+/* A device's stored results, held against its present facts. */
 #include "base/text.h"
-#include "daemon/registry/installations.h"
-#include "daemon/registry/sections.h"
+#include "daemon/registry/registry.h"
 #include "model/names.h"
 #include "model/stale.h"
 
@@ -46,13 +44,9 @@ int registry_judge(const Registry *registry, const Facts *facts, Result *result)
 
 int registry_recall(const Registry *registry, const Facts *facts, const Result *stored, Result *ret,
                     Error *error) {
-    SCOPED(Result) copy = {0};
-    if (schema_copy(&Result_schema, stored, &copy) < 0 ||
-        registry_judge(registry, facts, &copy) < 0)
+    if (schema_copy(&Result_schema, stored, ret) < 0 || registry_judge(registry, facts, ret) < 0)
         return fail_memory(error);
-    result_use_sustained(&copy, &registry_results(registry, facts)->sustained);
-    *ret = copy;
-    copy = (Result){0};
+    result_use_sustained(ret, &registry_results(registry, facts)->sustained);
     return 0;
 }
 
@@ -84,13 +78,8 @@ int registry_answer(const Registry *registry, const Facts *facts, const MountCon
     registry_choose(registry, facts, &choice);
     if (!choice.best)
         return fail_no_answer(registry, facts, choice, error);
-    SCOPED(Result) found = {0};
-    int r = registry_recall(registry, facts, choice.best, &found, error);
+    int r = registry_recall(registry, facts, choice.best, ret, error);
     if (r < 0)
         return r;
-    if (choice_add_warning(&choice, &found) < 0)
-        return fail_memory(error);
-    *ret = found;
-    found = (Result){0};
-    return 0;
+    return choice_add_warning(&choice, ret) < 0 ? fail_memory(error) : 0;
 }

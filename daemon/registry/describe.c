@@ -1,10 +1,7 @@
-#include "daemon/registry/describe.h"
-
+/* Entries as clients see them: each with its state and its answers. */
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/common/log.h"
-#include "daemon/registry/answers.h"
-#include "daemon/registry/sections.h"
+#include "daemon/registry/registry.h"
 
 /* The answer of each consumer with other knobs than aio. */
 static int add_other_answers(const Entry *entry, const Facts *facts, const MountConfig *config,
@@ -23,8 +20,7 @@ static int add_other_answers(const Entry *entry, const Facts *facts, const Mount
         Result *answer = LIST_APPEND(mount->answers);
         if (!answer)
             return fail_memory(error);
-        *answer = found;
-        found = (Result){0};
+        *answer = TAKE_STRUCT(found);
     }
     return 0;
 }
@@ -68,66 +64,39 @@ static int describe_present(const Entry *entry, const Facts *facts, Mount *mount
         mount->check = study->check;
 
     const Result *answer = mount_own_answer(mount);
-    const char *fault = registry_fault(registry, facts);
     const char *message = find_message(entry, facts, answer, (char[PATH_MAX]){0});
-    mount->fault = fault ? strdup(fault) : NULL;
-    mount->message = message ? strdup(message) : NULL;
-    if ((fault && !mount->fault) || (message && !mount->message))
+    if (text_replace(&mount->message, message) < 0 ||
+        text_replace(&mount->fault, registry_fault(registry, facts)) < 0)
         return fail_memory(error);
     mount->state = mount_state_of(mount, answer);
     mount->other_workload = answer && warned(&answer->warnings, OTHER_WORKLOAD);
     return 0;
 }
 
-static int describe_section(const Registry *registry, const MountConfig *config, Mount *mount) {
-    if (!config)
-        return 0;
-    mount->workload = registry_section(registry, config).workload;
-    mount->time_usec = config->budget.time_usec;
-    mount->max_write_bytes = config->budget.max_write_bytes;
-    TEXT_SET(mount->inputs.program_folder, config->inputs.program_folder);
-    mount->seed = config->seed ? strdup(config->seed) : NULL;
-    FOR_EACH(option, config->job_options)
-        if (string_list_add(&mount->job_options, *option) < 0)
-            return -ENOMEM;
-    return config->seed && !mount->seed ? -ENOMEM : 0;
-}
-
 int entry_describe(Entry *entry, uint64_t not_before_usec, Mount *ret, Error *error) {
-    SCOPED(Mount) mount = {.path = strdup(entry->path),
-                           .configured = entry->config,
-                           .engine = entry->config ? entry->config->workload.engine : 0,
-                           .state = MOUNT_MISSING,
-                           .message = entry->absence ? strdup(entry->absence) : NULL};
-    TEXT_SET(mount.name, entry->name);
-    if (!mount.path || (entry->absence && !mount.message))
+    const MountConfig *config = entry->config ?: &(MountConfig){0};
+    Section section = registry_section(entry->registry, entry->config);
+    Mount borrowed = {.path = entry->path,
+                      .configured = entry->config,
+                      .state = MOUNT_MISSING,
+                      .message = entry->absence,
+                      .engine = section.workload.engine,
+                      .workload = section.workload,
+                      .inputs = section.inputs,
+                      .time_usec = config->budget.time_usec,
+                      .max_write_bytes = config->budget.max_write_bytes,
+                      .seed = config->seed,
+                      .job_options = config->job_options};
+    TEXT_SET(borrowed.name, entry->name);
+    if (schema_copy(&Mount_schema, &borrowed, ret) < 0)
         return fail_memory(error);
-    if (describe_section(entry->registry, entry->config, &mount) < 0)
-        return fail_memory(error);
-
-    if (entry->state == ENTRY_PRESENT) {
-        int r = describe_present(entry, entry_facts(entry, not_before_usec), &mount, error);
-        if (r < 0)
-            return r;
-    }
-    *ret = mount;
-    mount = (Mount){0};
-    return 0;
+    if (entry->state != ENTRY_PRESENT)
+        return 0;
+    return describe_present(entry, entry_facts(entry, not_before_usec), ret, error);
 }
 
-typedef struct GenerationWrite {
-    StoreTask task;
-    Generation generation;
-} GenerationWrite;
-
-static int write_generation(StoreTask *task, Store *store, Error *error) {
-    return store_put_generation(store, ((GenerationWrite *)task)->generation, error);
-}
-
-static void on_generation_written(StoreTask *task, int result, const Error *error) {
-    if (result < 0)
-        log_line(LOG_WARNING, "%s", error->message);
-    free(task);
+static void write_generation(Store *store, void *generation) {
+    store_put_generation(store, *(Generation *)generation);
 }
 
 /* The number follows the clock, so that none comes twice even if this one is never stored. */
@@ -136,33 +105,23 @@ static void begin_generation(Registry *registry, uint64_t digest) {
     generation->number = MAX(generation->number + 1, unix_time());
     generation->digest = digest;
     event_active(registry->changed, 0, 0);
-
-    GenerationWrite *write = malloc(sizeof *write);
-    if (!write)
-        return;
-    *write = (GenerationWrite){
-        .task = {.access = STORE_WRITE, .run = write_generation, .done = on_generation_written},
-        .generation = *generation};
-    store_thread_add(registry->store, &write->task);
+    StoreTask task = {
+        .access = STORE_WRITE, .run = write_generation, .purpose = "store the generation"};
+    store_thread_add(registry->store, task, generation, sizeof *generation, &(Error){0});
 }
 
 int registry_list(Registry *registry, uint64_t not_before_usec, MountListing *ret, Error *error) {
-    SCOPED(MountListing) list = {0};
     FOR_EACH(item, registry->entries) {
-        Mount *mount = LIST_APPEND(list.mounts);
-        if (!mount)
-            return fail_memory(error);
-        int r = entry_describe(*item, not_before_usec, mount, error);
+        Mount *mount = LIST_APPEND(ret->mounts);
+        int r = mount ? entry_describe(*item, not_before_usec, mount, error) : fail_memory(error);
         if (r < 0)
             return r;
     }
-    AUTO_FREE char *text = schema_to_text(&MountListing_schema, &list);
+    AUTO_FREE char *text = schema_to_text(&MountListing_schema, ret);
     if (!text)
         return fail_memory(error);
     if (text_hash(text) != registry->generation.digest)
         begin_generation(registry, text_hash(text));
-    list.generation = registry->generation.number;
-    *ret = list;
-    list = (MountListing){0};
+    ret->generation = registry->generation.number;
     return 0;
 }

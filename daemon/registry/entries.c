@@ -1,12 +1,12 @@
-#include "daemon/registry/entries.h"
-
+/* The list of entries, their names and their facts. */
 #include "base/text.h"
+#include "daemon/registry/registry.h"
 #include "device/host.h"
 
 /* Leaves room in a name for "--" and a hash. */
 enum { PATH_NAME_SIZE = 100 };
 
-void entry_free(Entry *entry) {
+static void entry_free(Entry *entry) {
     lookup_cancel(entry->lookup);
     free(entry->path);
     free(entry->mount_point);

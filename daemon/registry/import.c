@@ -1,13 +1,25 @@
-#include "daemon/registry/import.h"
-
+/* Importing another host's answers. */
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/common/log.h"
-#include "daemon/registry/answers.h"
+#include "daemon/registry/registry.h"
 #include "model/names.h"
 
 /* The results of one import are held against one reading of the facts, as far as can be. */
 #define FACTS_LAST_USEC (100 * MSEC)
+
+typedef struct Import {
+    Registry *registry;
+    const ImportRequest *request;
+    ArrivalList *arrivals;
+    RunsReply *accepted; /* The runs to store. */
+} Import;
+
+/* What becomes of one result on one device. */
+typedef struct Fate {
+    ImportOutcome outcome;
+    uint64_t run;
+    Error why;
+} Fate;
 
 /* It names our device. The firmware, filesystem, queue and kernel stay the other host's, so that
  * the result is stale here if they differ. */
@@ -25,12 +37,11 @@ static int adopt(const Result *foreign, const Device *ours, Result *ret) {
     return schema_copy(&Result_schema, &adopted, ret);
 }
 
-static int conclude(Arrival *arrival, ImportOutcome outcome, uint64_t run, const char *message,
-                    Error *error) {
-    arrival->outcome = outcome;
-    arrival->run = run;
-    arrival->message = strdup(message);
-    return arrival->message ? 0 : fail_memory(error);
+static int conclude(Fate *ret, ImportOutcome outcome, uint64_t run, const char *why) {
+    ret->outcome = outcome;
+    ret->run = run;
+    error_format(&ret->why, "%s", why);
+    return 0;
 }
 
 static bool same_result(const Result *a, const Result *b) {
@@ -78,154 +89,132 @@ static Run *find_pending(const RunList *runs, const Result *here) {
     return NULL;
 }
 
-static uint64_t pending_id(const Registry *registry, const RunList *runs, const Run *run) {
-    return registry->store->snapshot.last_run + 1 + (uint64_t)(run - runs->items);
+static uint64_t pending_id(const Import *import, const Run *run) {
+    return import->registry->store->snapshot.last_run + 1 +
+           (uint64_t)(run - import->accepted->runs.items);
 }
 
-/* Two drives of one kind may each bring a result. Returns 1 if `here`, which is the last arrival's,
- * is the better, and then empties `pending` for it. */
-static int displace_pending(const Registry *registry, const Facts *facts, Run *pending,
-                            const Result *here, ImportReply *reply, const RunList *runs,
-                            Error *error) {
+/* Two drives of one kind may each bring a result. Returns 1 if `here` is the better, and then
+ * empties `pending` for it. */
+static int displace_pending(const Import *import, const Facts *facts, Run *pending,
+                            const Result *here, Fate *ret) {
     static const char message[] = "another result of this export went to the same device";
     SCOPED(Result) rival = {0};
     if (adopt(&pending->result, &facts->device, &rival) < 0 ||
-        registry_judge(registry, facts, &rival) < 0)
-        return fail_memory(error);
-    if (same_result(&rival, here) || find_reason_to_keep(&rival, here, error))
-        return conclude(&reply->results.items[reply->results.n - 1], IMPORT_KEPT, 0, message,
-                        error);
-    FOR_EACH(earlier, reply->results) {
-        if (earlier->run != pending_id(registry, runs, pending))
+        registry_judge(import->registry, facts, &rival) < 0)
+        return -ENOMEM;
+    if (same_result(&rival, here) || find_reason_to_keep(&rival, here, &ret->why))
+        return conclude(ret, IMPORT_KEPT, 0, message);
+    FOR_EACH(earlier, *import->arrivals) {
+        if (earlier->run != pending_id(import, pending))
             continue;
-        free(TAKE(earlier->message));
-        if (conclude(earlier, IMPORT_KEPT, 0, message, error) < 0)
+        earlier->outcome = IMPORT_KEPT;
+        earlier->run = 0;
+        if (text_replace(&earlier->message, message) < 0)
             return -ENOMEM;
     }
     Run_clear(pending);
-    *pending = (Run){0};
     return 1;
 }
 
-/* Concludes the last arrival, and adds a run to `runs` if the result is to be stored. */
-static int weigh(const Registry *registry, const Export *export, const Result *foreign,
-                 const Facts *facts, ImportReply *reply, RunList *runs, Error *error) {
-    Arrival *arrival = &reply->results.items[reply->results.n - 1];
+/* Adds a run if the result is to be stored. The only failure is -ENOMEM. */
+static int weigh(const Import *import, const Result *foreign, const Facts *facts, Fate *ret) {
+    const Registry *registry = import->registry;
     const char *obstacle = find_obstacle(foreign, facts);
     if (obstacle)
-        return conclude(arrival, IMPORT_REFUSED, 0, obstacle, error);
+        return conclude(ret, IMPORT_REFUSED, 0, obstacle);
 
     SCOPED(Result) here = {0};
     if (adopt(foreign, &facts->device, &here) < 0 || registry_judge(registry, facts, &here) < 0)
-        return fail_memory(error);
+        return -ENOMEM;
     const Result *stored = device_find_answer(registry_results(registry, facts), &foreign->workload,
                                               result_variant(foreign));
     if (stored) {
         SCOPED(Result) standing = {0};
-        int r = registry_recall(registry, facts, stored, &standing, error);
-        if (r < 0)
-            return r;
+        if (registry_recall(registry, facts, stored, &standing, &ret->why) < 0)
+            return -ENOMEM;
         if (same_result(&standing, &here))
-            return conclude(arrival, IMPORT_UNCHANGED, standing.run,
-                            "the device has this result already", error);
-        const char *reason = find_reason_to_keep(&standing, &here, error);
+            return conclude(ret, IMPORT_UNCHANGED, standing.run,
+                            "the device has this result already");
+        const char *reason = find_reason_to_keep(&standing, &here, &ret->why);
         if (reason)
-            return conclude(arrival, IMPORT_KEPT, standing.run, reason, error);
+            return conclude(ret, IMPORT_KEPT, standing.run, reason);
     }
 
-    Run *run = find_pending(runs, &here);
-    if (run) {
-        int r = displace_pending(registry, facts, run, &here, reply, runs, error);
-        if (r <= 0)
-            return r;
-    } else {
-        run = LIST_APPEND(*runs);
-    }
+    Run *pending = find_pending(&import->accepted->runs, &here);
+    int r = pending ? displace_pending(import, facts, pending, &here, ret) : 1;
+    if (r <= 0)
+        return r;
+    Run *run = pending ?: LIST_APPEND(import->accepted->runs);
     if (!run || adopt(foreign, &facts->device, &run->result) < 0)
-        return fail_memory(error);
+        return -ENOMEM;
+    const char *host = import->request->export.host;
     run->explanation = (Explanation){.reason = REASON_IMPORTED, .ending = ENDING_DECIDED};
-    TEXT_SET(run->host.name, export->host);
+    TEXT_SET(run->host.name, host);
     TEXT_SET(run->host.kernel, foreign->kernel);
-    const char *message =
-        here.status == STATUS_STALE
-            ? PATH("from %s, and stale here: %s", export->host, here.stale_reasons.items[0])
-            : PATH("from %s", export->host);
-    return conclude(arrival, IMPORT_IMPORTED, pending_id(registry, runs, run), message, error);
+    if (import->request->label[0])
+        TEXT_SET(run->result.label, import->request->label);
+    const char *staleness = here.status == STATUS_STALE
+                                ? PATH(", and stale here: %s", here.stale_reasons.items[0])
+                                : "";
+    return conclude(ret, IMPORT_IMPORTED, pending_id(import, run),
+                    PATH("from %s%s", host, staleness));
 }
 
-static int import_one(Registry *registry, const Export *export, const Result *foreign,
-                      const Entry *only, ImportReply *reply, RunList *runs, Error *error) {
-    Error mismatch = {"no directory is registered here; name one with --to"};
-    size_t before = reply->results.n;
-    FOR_EACH(item, registry->entries) {
+static int add_arrival(ArrivalList *arrivals, const Result *foreign, char *path, Fate *fate) {
+    Arrival borrowed = {.outcome = fate->outcome,
+                        .path = path,
+                        .workload = foreign->workload,
+                        .run = fate->run,
+                        .message = fate->why.message};
+    Arrival *arrival = LIST_APPEND(*arrivals);
+    return arrival ? schema_copy(&Arrival_schema, &borrowed, arrival) : -ENOMEM;
+}
+
+static int import_one(const Import *import, const Result *foreign, const Entry *only) {
+    Fate refusal = {.outcome = IMPORT_REFUSED,
+                    .why = {"no directory is registered here; name one with --to"}};
+    size_t before = import->arrivals->n;
+    FOR_EACH(item, import->registry->entries) {
         Entry *entry = *item;
         if (entry->state != ENTRY_PRESENT || (only && entry != only))
             continue;
         const Facts *facts = entry_facts(entry, less_by(now_usec(), FACTS_LAST_USEC));
         const char *difference = device_kind_differs(&foreign->device, &facts->device);
-        if (difference) {
+        Fate fate;
+        if (difference)
             error_format(
-                &mismatch, "it is for another %s: it was measured on (%s), and %s is on (%s)",
+                &refusal.why, "it is for another %s: it was measured on (%s), and %s is on (%s)",
                 difference, KIND_TEXT(&foreign->device), entry->path, KIND_TEXT(&facts->device));
-            continue;
-        }
-        Arrival *arrival = LIST_APPEND(reply->results);
-        if (!arrival || !(arrival->path = strdup(entry->path)))
-            return fail_memory(error);
-        arrival->workload = foreign->workload;
-        int r = weigh(registry, export, foreign, facts, reply, runs, error);
-        if (r < 0)
-            return r;
+        else if (weigh(import, foreign, facts, &fate) < 0 ||
+                 add_arrival(import->arrivals, foreign, entry->path, &fate) < 0)
+            return -ENOMEM;
     }
-    if (reply->results.n > before)
-        return 0;
-    Arrival *arrival = LIST_APPEND(reply->results);
-    if (!arrival)
-        return fail_memory(error);
-    arrival->workload = foreign->workload;
-    return conclude(arrival, IMPORT_REFUSED, 0, mismatch.message, error);
+    return import->arrivals->n > before ? 0
+                                        : add_arrival(import->arrivals, foreign, NULL, &refusal);
 }
 
-typedef struct ImportWrite {
-    StoreTask task;
-    RunsReply accepted;
-} ImportWrite;
-
-static void import_write_free(ImportWrite *write) {
-    RunsReply_clear(&write->accepted);
-    free(write);
-}
-DEFINE_CLEANUP(ImportWrite *, import_write_free)
-
-static int write_import(StoreTask *task, Store *store, Error *error) {
-    return store_add_runs(store, ((ImportWrite *)task)->accepted.runs, error);
-}
-
-static void on_import_written(StoreTask *task, int result, const Error *error) {
-    if (result < 0)
-        log_line(LOG_WARNING, "cannot store an import: %s", error->message);
-    import_write_free((ImportWrite *)task);
+static void write_import(Store *store, void *data) {
+    SCOPED(RunsReply) accepted = *(RunsReply *)data;
+    store_add_runs(store, accepted.runs, &(Error){0});
 }
 
 int registry_import(Registry *registry, const ImportRequest *request, const Entry *only,
                     ImportReply *reply, Error *error) {
-    const Export *export = &request->export;
-    CLEANUP(import_write_freep) ImportWrite *write = calloc(1, sizeof *write);
-    if (!write)
-        return fail_memory(error);
-    FOR_EACH(result, export->results) {
-        int r = import_one(registry, export, &result->result, only, reply, &write->accepted.runs,
-                           error);
-        if (r < 0)
-            return r;
-    }
-    if (write->accepted.runs.n == 0)
+    SCOPED(RunsReply) accepted = {0};
+    Import import = {.registry = registry,
+                     .request = request,
+                     .arrivals = &reply->results,
+                     .accepted = &accepted};
+    FOR_EACH(exported, request->export.results)
+        if (import_one(&import, &exported->result, only) < 0)
+            return fail_memory(error);
+    if (accepted.runs.n == 0)
         return 0;
-    FOR_EACH(run, write->accepted.runs)
-        if (request->label[0])
-            TEXT_SET(run->result.label, request->label);
-    write->task =
-        (StoreTask){.access = STORE_WRITE_RESULTS, .run = write_import, .done = on_import_written};
-    store_thread_add(registry->store, &TAKE(write)->task);
-    return 0;
+    StoreTask task = {
+        .access = STORE_WRITE_RESULTS, .run = write_import, .purpose = "store an import"};
+    int r = store_thread_add(registry->store, task, &accepted, sizeof accepted, error);
+    if (r == 0)
+        TAKE_STRUCT(accepted);
+    return r;
 }

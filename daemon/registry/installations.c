@@ -1,17 +1,14 @@
-#include "daemon/registry/installations.h"
-
+/* Which version of a consumer's program is installed now, in each place that an answer took it
+ * from. Finding out reads files, so a worker does it. */
 #include "base/text.h"
+#include "daemon/registry/registry.h"
 
-static Installation *find(const Registry *registry, const Result *result) {
+Installation *installations_find(const Registry *registry, const Result *result) {
     FOR_EACH(item, registry->installations)
         if ((*item)->consumer == consumer_of(&result->workload) &&
             streq((*item)->folder, result_variant(result)))
             return *item;
     return NULL;
-}
-
-const Installation *installations_find(const Registry *registry, const Result *result) {
-    return find(registry, result);
 }
 
 static Installation *add(Registry *registry, const Result *result) {
@@ -62,7 +59,8 @@ bool installations_refresh(Registry *registry, uint64_t not_before_usec) {
             const Result *result = &answer->result;
             if (result_program(result)->major == 0)
                 continue;
-            Installation *installation = find(registry, result) ?: add(registry, result);
+            Installation *installation =
+                installations_find(registry, result) ?: add(registry, result);
             if (!installation)
                 continue;
             if (is_due(installation, not_before_usec))
@@ -71,12 +69,4 @@ bool installations_refresh(Registry *registry, uint64_t not_before_usec) {
         }
     }
     return looking;
-}
-
-void installations_clear(Registry *registry) {
-    FOR_EACH(item, registry->installations) {
-        lookup_cancel((*item)->lookup);
-        free(*item);
-    }
-    free(registry->installations.items);
 }

@@ -1,9 +1,10 @@
-#include "daemon/registry/locate.h"
-
+/* Keeps track of what each entry lies on, as mounts come and go. */
 #include <fcntl.h>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "daemon/common/log.h"
+#include "daemon/registry/registry.h"
 
 /* Each is a process. Enough that one slow drive does not hold up the others. */
 enum { LOOKUPS_AT_ONCE = 4 };
@@ -27,8 +28,7 @@ static bool note_mount(Entry *entry) {
 
 static void set_state(Entry *entry, EntryState state, const char *absence) {
     lookup_cancel(TAKE(entry->lookup));
-    free(entry->absence);
-    entry->absence = absence ? strdup(absence) : NULL;
+    text_replace(&entry->absence, absence);
     entry->state = state;
     entry->located_usec = now_usec();
     entry->facts.read_usec = 0;
@@ -55,36 +55,25 @@ int registry_check_mounted(const Registry *registry, const Location *location, E
 }
 
 typedef struct RegistrationWrite {
-    StoreTask task;
+    Registration registration;
     Registry *registry;
-    char *path, *mount_point, *owner;
     char *old_mount_point;
 } RegistrationWrite;
 
-static void registration_write_free(RegistrationWrite *write) {
-    free(write->path);
-    free(write->mount_point);
-    free(write->owner);
-    free(write->old_mount_point);
-    free(write);
-}
-DEFINE_CLEANUP(RegistrationWrite *, registration_write_free)
-
-static int write_registration(StoreTask *task, Store *store, Error *error) {
-    const RegistrationWrite *write = (RegistrationWrite *)task;
-    Registration registration = {
-        .path = write->path, .mount_point = write->mount_point, .owner = write->owner};
-    return store_put_registration(store, &registration, error);
+static void write_registration(Store *store, void *data) {
+    store_put_registration(store, &((RegistrationWrite *)data)->registration);
 }
 
-static void on_registration_written(StoreTask *task, int result, const Error *error) {
-    CLEANUP(registration_write_freep) RegistrationWrite *write = (RegistrationWrite *)task;
-    Entry *entry = registry_find(write->registry, write->path);
+static void on_registration_written(void *data, int result, const Error *error) {
+    RegistrationWrite *write = data;
+    AUTO_FREE char *old_mount_point = write->old_mount_point;
+    Credentials_clear(&write->registration.owner);
+    Entry *entry = registry_find(write->registry, write->registration.path);
     if (result == 0 || !entry)
         return;
-    log_line(LOG_WARNING, "%s: %s", write->path, error->message);
+    log_line(LOG_WARNING, "%s: %s", entry->path, error->message);
     free(entry->mount_point);
-    entry->mount_point = TAKE(write->old_mount_point);
+    entry->mount_point = TAKE(old_mount_point);
     if (!entry->mount_point)
         entry->registered = false;
     registry_prune(write->registry);
@@ -93,22 +82,20 @@ static void on_registration_written(StoreTask *task, int result, const Error *er
 static int remember_mount_point(Entry *entry, const char *mount_point, Error *error) {
     if (entry->removing || (entry->mount_point && streq(entry->mount_point, mount_point)))
         return 0;
-    CLEANUP(registration_write_freep) RegistrationWrite *write = malloc(sizeof *write);
-    if (!write)
-        return fail_memory(error);
-    *write = (RegistrationWrite){
-        .task = {.access = STORE_WRITE, .run = write_registration, .done = on_registration_written},
-        .registry = entry->registry,
-        .path = strdup(entry->path),
-        .mount_point = strdup(mount_point),
-        .owner = entry->registered ? schema_to_text(&Credentials_schema, &entry->owner) : NULL,
-    };
+    StoreTask task = {
+        .access = STORE_WRITE, .run = write_registration, .done = on_registration_written};
+    RegistrationWrite write = {.registration.has_owner = entry->registered,
+                               .registry = entry->registry,
+                               .old_mount_point = entry->mount_point};
+    TEXT_SET(write.registration.path, entry->path);
+    TEXT_SET(write.registration.mount_point, mount_point);
     AUTO_FREE char *copy = strdup(mount_point);
-    if (!copy || !write->path || !write->mount_point || (entry->registered && !write->owner))
+    if (!copy || schema_copy(&Credentials_schema, &entry->owner, &write.registration.owner) < 0 ||
+        store_thread_add(entry->registry->store, task, &write, sizeof write, error) < 0) {
+        Credentials_clear(&write.registration.owner);
         return fail_memory(error);
-    write->old_mount_point = entry->mount_point;
+    }
     entry->mount_point = TAKE(copy);
-    store_thread_add(entry->registry->store, &TAKE(write)->task);
     return 0;
 }
 
@@ -219,14 +206,11 @@ static void on_mounts_changed(evutil_socket_t fd, short what, void *userdata) {
 }
 
 int registry_watch_mounts(Registry *registry, Error *error) {
-    registry->mountinfo_fd = open(MOUNTINFO, O_RDONLY | O_CLOEXEC);
+    int fd = open(MOUNTINFO, O_RDONLY | O_CLOEXEC);
     registry->mounts = mounts_read(MOUNTINFO);
-    if (registry->mountinfo_fd < 0 || !registry->mounts)
+    if (fd < 0 || !registry->mounts)
         return fail(error, EIO, "cannot read " MOUNTINFO "; is /proc mounted?");
     /* The file is always readable, and has an edge at each change. */
-    registry->mount_watch = event_new(registry->lookups->base, registry->mountinfo_fd,
-                                      EV_READ | EV_ET | EV_PERSIST, on_mounts_changed, registry);
-    if (!registry->mount_watch || event_add(registry->mount_watch, NULL) < 0)
-        return fail_memory(error);
+    must_watch(registry->lookups->base, fd, EV_READ | EV_ET, on_mounts_changed, registry);
     return 0;
 }

@@ -2,22 +2,24 @@
  * written by a thread of their own, since their disk may stall. */
 #pragma once
 
-#include <event2/event.h>
-
+#include "daemon/common/thread.h"
 #include "model/mount.h"
 
-typedef struct Publisher Publisher;
+typedef struct Publication Publication;
 
-/* `caught_up` is made active whenever publisher_is_behind() turns false. */
-int publisher_new(struct event_base *base, struct event *caught_up, Publisher **ret, Error *error);
+typedef struct Publisher {
+    Thread thread;
+    struct event *caught_up; /* Made active whenever `behind` turns false. */
+    struct event *patience;
+    Publication *next;   /* It waits for the one that is being written. */
+    uint64_t hash;       /* Of the latest publication. */
+    bool behind;         /* A change has yet to reach the files, and is worth waiting for. */
+    StringList failures; /* Of the last publication written. They are not logged again. */
+} Publisher;
 
-/* Finishes what it is writing first. */
-void publisher_free(Publisher *publisher);
+int publisher_start(Publisher *publisher, struct event *caught_up, Error *error);
 
-/* Starts to bring the directory of NAME.json files and the metrics up to date. Either may be NULL.
- * Failures are logged. */
-void publisher_update(Publisher *publisher, const MountListing *mounts, const HoldList *holds,
+/* Starts to bring the directory of NAME.json files and the metrics up to date, and takes what the
+ * two lists hold. Either path may be NULL. Failures are logged. */
+void publisher_update(Publisher *publisher, MountListing *mounts, HoldsReply *holds,
                       const char *directory, const char *metrics_file);
-
-/* Whether a change has yet to reach the files, and is worth waiting for. */
-bool publisher_is_behind(const Publisher *publisher);

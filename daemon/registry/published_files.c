@@ -6,6 +6,8 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "proto/json.h"
+#include "render/metrics.h"
 
 /* The names of the answers that the daemon has written in a directory, one to a line. It lies
  * beside them, so that both go at a reboot, and so that publishing needs no database. */
@@ -31,18 +33,14 @@ static int read_existing(const char *path, char **ret) {
     return file_read(path, MAX_FILE_BYTES, ret, NULL);
 }
 
-static const char *answer_path(const char *directory, const char *name, char buffer[PATH_MAX]) {
-    return path_format(buffer, "%s/%s.json", directory, name);
-}
-
 /* -ENOENT if there is no file, and -EEXIST if it holds something else than an answer. */
-static int read_answer(const char *path, Result *ret) {
+static int check_is_answer(const char *path) {
     AUTO_FREE char *text = NULL;
     int r = read_existing(path, &text);
     if (r < 0)
         return r;
-    Error error;
-    r = schema_from_text(&Result_schema, text, IGNORE_UNKNOWN, ret, &error);
+    SCOPED(Result) answer = {0};
+    r = schema_from_text(&Result_schema, text, IGNORE_UNKNOWN, &answer, &(Error){0});
     return r < 0 && r != -ENOMEM ? -EEXIST : r;
 }
 
@@ -73,89 +71,89 @@ static int write_index(const char *path, const StringList *names) {
     return file_replace(path, text, 0644);
 }
 
-/* Whether the file may be written: there is none, or it is an answer that the index lists. */
-static int check_writable(const char *path, bool listed) {
-    SCOPED(Result) old = {0};
-    int r = read_answer(path, &old);
-    if (r < 0)
-        return r == -ENOENT ? 0 : r;
-    return listed ? 0 : -EEXIST;
-}
+/* One pass over a directory of answers. */
+typedef struct Pass {
+    const char *directory, *index;
+    StringList listed; /* What the index holds. */
+    StringList kept;   /* The names that are still ours. */
+    StringList *failures;
+} Pass;
 
-/* For a file that the index lists. If someone has since put another in its place, that stays. */
-static int remove_answer(const char *path) {
-    SCOPED(Result) old = {0};
-    int r = read_answer(path, &old);
-    if (r == -ENOENT || r == -EEXIST)
-        return 0;
-    if (r == 0 && unlink(path) < 0)
-        return -errno;
-    return r;
-}
-
-static bool has_answer(const AnswerFileList *files, const char *name) {
-    FOR_EACH(file, *files)
-        if (streq(file->name, name))
-            return true;
-    return false;
-}
-
-/* Adds to `kept` the listed names that are still ours: those that are wanted or would not go. */
-static int remove_unwanted(const char *directory, const StringList *listed,
-                           const AnswerFileList *files, StringList *kept, StringList *failures) {
-    FOR_EACH(name, *listed) {
-        if (!has_answer(files, *name)) {
-            char path[PATH_MAX];
-            int r = remove_answer(answer_path(directory, *name, path));
-            if (r == 0)
-                continue;
-            note_failure(failures, path, r);
-        }
-        if (string_list_add(kept, *name) < 0)
-            return -ENOMEM;
-    }
-    return 0;
+static void pass_done(Pass *pass) {
+    string_list_clear(&pass->listed);
+    string_list_clear(&pass->kept);
 }
 
 /* A name enters the index before its file is written, so that no crash leaves a file unlisted. */
-static int write_answer(const char *path, const AnswerFile *file, const char *index,
-                        StringList *names) {
-    bool listed = string_list_has(names, file->name);
-    int r = check_writable(path, listed);
-    if (r < 0)
-        return r;
-    if (!listed) {
-        r = string_list_add(names, file->name);
-        if (r == 0)
-            r = write_index(index, names);
-        if (r < 0)
-            return r;
-    }
-    return file_replace(path, file->text, 0644);
+static int claim(Pass *pass, const char *name, const char *path) {
+    int r = check_is_answer(path);
+    if (string_list_has(&pass->listed, name))
+        return r == -ENOENT ? 0 : r;
+    if (r != -ENOENT)
+        return r ?: -EEXIST;
+    r = string_list_add(&pass->listed, name);
+    return r < 0 ? r : write_index(pass->index, &pass->listed);
 }
 
-void write_answer_files(const char *directory, const AnswerFileList *files, StringList *failures) {
-    const char *index = PATH("%s/" INDEX_NAME, directory);
-    CLEANUP(string_list_clear) StringList listed = {0};
-    CLEANUP(string_list_clear) StringList names = {0};
+static int write_json(const char *path, const Result *answer) {
+    AUTO_JSON json_object *object = schema_encode(&Result_schema, answer);
+    const char *json = object ? json_pretty(object) : NULL;
+    char *text;
+    if (!json || asprintf(&text, "%s\n", json) < 0)
+        return -ENOMEM;
+    int r = file_replace(path, text, 0644);
+    free(text);
+    return r;
+}
+
+static int write_answer(Pass *pass, const char *name, const Result *answer) {
+    const char *path = PATH("%s/%s.json", pass->directory, name);
+    int r = claim(pass, name, path);
+    if (r >= 0)
+        r = write_json(path, answer);
+    if (r < 0)
+        note_failure(pass->failures, path, r);
+    return string_list_has(&pass->listed, name) ? string_list_add(&pass->kept, name) : 0;
+}
+
+static int write_mount(Pass *pass, const Mount *mount) {
+    int r = mount->result.run ? write_answer(pass, mount->name, &mount->result) : 0;
+    /* No mount's name has an "@". */
+    FOR_EACH(answer, mount->answers)
+        if (r == 0)
+            r = write_answer(pass, PATH("%s@%s", mount->name, answer->workload.consumer), answer);
+    return r;
+}
+
+/* If someone has since put another file in its place, that stays. */
+static int remove_answer(Pass *pass, const char *name) {
+    const char *path = PATH("%s/%s.json", pass->directory, name);
+    int r = check_is_answer(path);
+    if (r == 0 && unlink(path) < 0)
+        r = -errno;
+    if (r == 0 || r == -ENOENT || r == -EEXIST)
+        return 0;
+    note_failure(pass->failures, path, r);
+    return string_list_add(&pass->kept, name);
+}
+
+void write_answer_files(const char *directory, const MountList *mounts, StringList *failures) {
+    CLEANUP(pass_done)
+    Pass pass = {
+        .directory = directory, .index = PATH("%s/" INDEX_NAME, directory), .failures = failures};
     int r = directory_make(directory, 0755);
     if (r == 0)
-        r = read_index(index, &listed);
-    if (r == 0)
-        r = remove_unwanted(directory, &listed, files, &names, failures);
-    if (r == 0 && names.n < listed.n)
-        r = write_index(index, &names);
-    if (r < 0) {
-        note_failure(failures, index, r);
-        return;
-    }
-
-    FOR_EACH(file, *files) {
-        char path[PATH_MAX];
-        r = write_answer(answer_path(directory, file->name, path), file, index, &names);
-        if (r < 0)
-            note_failure(failures, path, r);
-    }
+        r = read_index(pass.index, &pass.listed);
+    FOR_EACH(mount, *mounts)
+        if (r == 0)
+            r = write_mount(&pass, mount);
+    FOR_EACH(name, pass.listed)
+        if (r == 0 && !string_list_has(&pass.kept, *name))
+            r = remove_answer(&pass, *name);
+    if (r == 0 && pass.kept.n < pass.listed.n)
+        r = write_index(pass.index, &pass.kept);
+    if (r < 0)
+        note_failure(failures, pass.index, r);
 }
 
 /* The daemon's own file is known by its metrics' names. With no mounts it is empty. */
@@ -169,7 +167,22 @@ static bool holds_only_our_metrics(char *text) {
     return true;
 }
 
-void write_metrics_file(const char *path, const char *text, StringList *failures) {
+static int write_metrics(const char *path, const MountList *mounts, const HoldList *holds) {
+    AUTO_FREE char *text = NULL;
+    size_t size;
+    FILE *memory = open_memstream(&text, &size);
+    if (!memory)
+        return -ENOMEM;
+    metrics_print(memory, mounts->items, mounts->n);
+    metrics_print_holds(memory, holds);
+    bool failed = ferror(memory);
+    if (fclose(memory) != 0 || failed || !text)
+        return -ENOMEM;
+    return file_replace(path, text, 0644);
+}
+
+void write_metrics_file(const char *path, const MountList *mounts, const HoldList *holds,
+                        StringList *failures) {
     AUTO_FREE char *old = NULL;
     int r = read_existing(path, &old);
     if (r == -ENOENT)
@@ -177,7 +190,7 @@ void write_metrics_file(const char *path, const char *text, StringList *failures
     if (old && !holds_only_our_metrics(old))
         r = -EEXIST;
     if (r == 0)
-        r = file_replace(path, text, 0644);
+        r = write_metrics(path, mounts, holds);
     if (r < 0)
         note_failure(failures, path, r);
 }

@@ -1,11 +1,10 @@
+/* Directories coming into the registry and leaving it. */
 #include "daemon/registry/registry.h"
 
 #include <sys/utsname.h>
 
 #include "base/text.h"
 #include "daemon/common/log.h"
-#include "daemon/common/loop.h"
-#include "daemon/registry/installations.h"
 
 int registry_configure(Registry *registry, Error *error) {
     int r = 0;
@@ -54,17 +53,16 @@ int registry_add(Registry *registry, const Credentials *caller, const Location *
 }
 
 typedef struct Removal {
-    StoreTask task;
     Registry *registry;
     char path[PATH_MAX];
 } Removal;
 
-static int write_removal(StoreTask *task, Store *store, Error *error) {
-    return store_delete_registration(store, ((Removal *)task)->path, error);
+static void write_removal(Store *store, void *data) {
+    store_delete_registration(store, ((Removal *)data)->path);
 }
 
-static void on_removal_written(StoreTask *task, int result, const Error *error) {
-    AUTO_FREE Removal *removal = (Removal *)task;
+static void on_removal_written(void *data, int result, const Error *error) {
+    const Removal *removal = data;
     Entry *entry = registry_find(removal->registry, removal->path);
     if (!entry)
         return;
@@ -87,76 +85,35 @@ int registry_remove(Registry *registry, Entry *entry, Error *error) {
         return fail(error, ENOTSUP,
                     "%s is configured, at %s; remove it there and reload the service", entry->path,
                     entry->config->origin);
-    Removal *removal = malloc(sizeof *removal);
-    if (!removal)
-        return fail_memory(error);
-    *removal =
-        (Removal){.task = {.access = STORE_WRITE, .run = write_removal, .done = on_removal_written},
-                  .registry = registry};
-    TEXT_SET(removal->path, entry->path);
-    entry->removing = true;
-    store_thread_add(registry->store, &removal->task);
-    return 0;
+    StoreTask task = {.access = STORE_WRITE, .run = write_removal, .done = on_removal_written};
+    Removal removal = {.registry = registry};
+    TEXT_SET(removal.path, entry->path);
+    int r = store_thread_add(registry->store, task, &removal, sizeof removal, error);
+    entry->removing = r == 0;
+    return r;
 }
 
-static int load_registration(void *userdata, const Registration *registration, Error *error) {
-    Entry *entry = registry_new_entry(userdata, registration->path);
-    if (!entry)
-        return fail_memory(error);
-    entry->mount_point = strdup(registration->mount_point);
-    if (!entry->mount_point)
-        return fail_memory(error);
-    if (!registration->owner)
-        return 0;
-    entry->registered = true;
-    if (schema_from_text(&Credentials_schema, registration->owner, IGNORE_UNKNOWN, &entry->owner,
-                         error) < 0)
-        return fail(error, EIO, "cannot load the registration of %s: %s", entry->path,
-                    error->message);
-    return 0;
-}
-
-DEFINE_CLEANUP(Registry *, registry_free)
-
-int registry_new(const Config *config, StoreThread *store, Lookups *lookups, struct event *changed,
-                 Registry **ret, Error *error) {
-    CLEANUP(registry_freep) Registry *registry = malloc(sizeof *registry);
-    if (!registry)
-        return fail_memory(error);
-    *registry = (Registry){.config = config,
+int registry_start(Registry *registry, StoreThread *store, Lookups *lookups, struct event *changed,
+                   Error *error) {
+    *registry = (Registry){.config = lookups->config,
                            .store = store,
                            .lookups = lookups,
                            .changed = changed,
-                           .mountinfo_fd = -1};
+                           .generation = store_get_generation(store->store)};
     struct utsname names;
     if (uname(&names) == 0)
         TEXT_SET(registry->kernel, names.release);
 
-    int r = registry_watch_mounts(registry, error);
+    store_list_section_jobs(store->store, &registry->section_jobs);
+    Registration stored = {0};
+    while (store_next_registration(store->store, &stored)) {
+        Entry *entry = must(registry_new_entry(registry, stored.path));
+        entry->mount_point = must(strdup(stored.mount_point));
+        entry->registered = stored.has_owner;
+        entry->owner = stored.owner;
+    }
+    int r = store_end(store->store, error);
     if (r == 0)
-        r = store_get_generation(store->store, &registry->generation, error);
-    if (r == 0)
-        r = store_list_section_jobs(store->store, &registry->section_jobs, error);
-    if (r == 0)
-        r = store_each_registration(store->store, load_registration, registry, error);
-    if (r == 0)
-        r = registry_configure(registry, error);
-    if (r < 0)
-        return r;
-    *ret = TAKE(registry);
-    return 0;
-}
-
-void registry_free(Registry *registry) {
-    if (!registry)
-        return;
-    FOR_EACH(item, registry->entries)
-        entry_free(*item);
-    free(registry->entries.items);
-    free(registry->section_jobs.items);
-    installations_clear(registry);
-    event_release(registry->mount_watch);
-    close_indirect(&registry->mountinfo_fd);
-    mnt_unref_table(registry->mounts);
-    free(registry);
+        r = registry_watch_mounts(registry, error);
+    return r < 0 ? r : registry_configure(registry, error);
 }

@@ -1,14 +1,77 @@
-/* Directories coming into the registry and leaving it. A function that changes a registration only
- * begins the write to the store. */
+/* The registered and configured directories, and their answers. A function that changes what is
+ * stored only begins the write. What it fills in is the caller's to clear, even after a failure. */
 #pragma once
 
-#include "daemon/registry/locate.h"
+#include "daemon/jobs/lookup.h"
+#include "daemon/store/store_thread.h"
+#include "model/choice.h"
+#include "model/export.h"
 
-int registry_new(const Config *config, StoreThread *store, Lookups *lookups, struct event *changed,
-                 Registry **ret, Error *error);
+typedef struct Registry Registry;
 
-/* The store must have no task left. */
-void registry_free(Registry *registry);
+typedef enum EntryState { ENTRY_LOCATING, ENTRY_PRESENT, ENTRY_MISSING } EntryState;
+
+/* What an answer is held against. */
+typedef struct Facts {
+    Device device;
+    uint64_t aio_max_nr;
+    bool read_only;
+    uint64_t read_usec;
+} Facts;
+
+typedef struct Entry {
+    Registry *registry;
+    char name[NAME_SIZE];
+    char *path;
+    const MountConfig *config; /* NULL unless it is configured. */
+    bool registered;
+    bool removing;     /* Its registration is being deleted from the store. */
+    Credentials owner; /* Who looks it up. Root, unless it is registered. */
+    char *mount_point; /* Where it was last seen, or NULL. */
+
+    EntryState state;
+    Location location; /* While present. */
+    char *absence;     /* While missing: why. */
+    bool hung;
+    Lookup *lookup;
+    uint64_t located_usec;
+    int mount_id;
+    dev_t mount_number;
+    Facts facts;
+} Entry;
+
+/* Each look at a hung drive leaves a process stuck. */
+#define HUNG_RETRY_USEC (10 * MINUTE)
+
+/* A place that a stored answer took its consumer's program from, and what is there now. */
+typedef struct Installation {
+    Registry *registry;
+    const Consumer *consumer;
+    char folder[FOLDER_SIZE]; /* Empty for the usual places. */
+    uint32_t major;           /* 0 if it is not known. */
+    bool gone, hung;
+    Lookup *lookup;
+    uint64_t looked_usec;
+} Installation;
+
+struct Registry {
+    const Config *config;
+    StoreThread *store;
+    Lookups *lookups;
+    struct event *changed; /* Made active when an entry comes, goes or changes. */
+    LIST(Entry *) entries;
+    LIST(Installation *) installations;
+    SectionJobList section_jobs;
+    MountTable *mounts;
+    char kernel[72];
+    Generation generation;
+    uint64_t revision; /* Grows with each change of an entry. */
+};
+
+/* registry.c */
+
+int registry_start(Registry *registry, StoreThread *store, Lookups *lookups, struct event *changed,
+                   Error *error);
 
 /* Call whenever the configuration has been replaced. */
 int registry_configure(Registry *registry, Error *error);
@@ -19,3 +82,128 @@ int registry_add(Registry *registry, const Credentials *caller, const Location *
 
 /* The entry goes once the store has forgotten it. */
 int registry_remove(Registry *registry, Entry *entry, Error *error);
+
+/* entries.c */
+
+static inline bool entry_is_on(const Entry *entry, const char *device_id) {
+    return entry->state == ENTRY_PRESENT && streq(entry->location.device.id, device_id);
+}
+
+/* It is neither registered nor configured yet. NULL without memory. */
+Entry *registry_new_entry(Registry *registry, const char *path);
+
+/* Call when its configuration has changed. */
+void entry_update_name(Entry *entry);
+
+/* By path, as it was given or canonical; or by name. */
+Entry *registry_find(const Registry *registry, const char *key);
+
+/* Frees the entries that are neither registered nor configured. It also sorts the rest, so that
+ * lists are the same after a restart. */
+void registry_prune(Registry *registry);
+
+void registry_announce_change(Registry *registry);
+
+/* Reads a mount's facts from the kernel's memory. `known` gives an id that only a worker finds. */
+void facts_read(const Registry *registry, MountEntry *mount, const Device *known, Facts *ret);
+
+/* A present entry's facts, read again unless they are from `not_before_usec` or later. */
+const Facts *entry_facts(Entry *entry, uint64_t not_before_usec);
+
+/* locate.c */
+
+int registry_watch_mounts(Registry *registry, Error *error);
+
+bool registry_is_locating(const Registry *registry);
+
+/* Looks the entry up anew. */
+void entry_locate(Entry *entry);
+
+/* For a call that began at that time, looks again for the entries that had been missing for a
+ * while. A directory can appear with no change of the mounts. */
+void registry_retry_missing(Registry *registry, uint64_t asked_usec);
+
+/* Takes a location that was just examined as the entry's present one, and begins to store its
+ * mount point if that is new. An entry whose first registration cannot be stored goes again. */
+int entry_settle(Entry *entry, const Location *location, Error *error);
+
+/* -ENOENT if the location is only what lies underneath a mount that is not there. */
+int registry_check_mounted(const Registry *registry, const Location *location, Error *error);
+
+/* sections.c */
+
+static inline bool section_reads_files(const MountConfig *config) {
+    return consumer_find(config->workload.consumer)->reads_files;
+}
+
+/* Zeros for NULL. */
+Section registry_section(const Registry *registry, const MountConfig *config);
+
+/* Of the configured mounts on the device: the one that `key` names or lies in, else the first. NULL
+ * if there is none. */
+const MountConfig *registry_find_config(const Registry *registry, const char *device_id,
+                                        const char *key);
+
+/* Begins to store that this is the section's job, unless that is known already. */
+int registry_describe_job(Registry *registry, const MountConfig *config, const Inputs *inputs,
+                          Error *error);
+
+/* installations.c */
+
+/* Looks again wherever the last look began before `not_before_usec`. Returns whether any look is
+ * under way; its end is announced as a change of the registry. */
+bool installations_refresh(Registry *registry, uint64_t not_before_usec);
+
+/* The same, for a call that began at this time. Calls that come close together share one look. */
+static inline bool installations_refresh_for_call(Registry *registry, uint64_t begun_usec) {
+    return installations_refresh(registry, less_by(begun_usec, SEC));
+}
+
+/* What the last look found in place of this result's program, or NULL if there has been none. */
+Installation *installations_find(const Registry *registry, const Result *result);
+
+/* answers.c */
+
+/* Borrowed until the loop next runs. */
+const DeviceResults *registry_results(const Registry *registry, const Facts *facts);
+
+/* Why the drive counts as failing, or NULL. */
+const char *registry_fault(const Registry *registry, const Facts *facts);
+
+/* Offers the choice each of the device's present results. */
+void registry_choose(const Registry *registry, const Facts *facts, Choice *choice);
+
+/* Sets the status of a result for the device, and its present name. */
+int registry_judge(const Registry *registry, const Facts *facts, Result *result);
+
+/* A copy of a stored result, judged. */
+int registry_recall(const Registry *registry, const Facts *facts, const Result *stored, Result *ret,
+                    Error *error);
+
+/* The result that a query gets, judged. -ENODATA if there is none. `config` may be NULL. */
+int registry_answer(const Registry *registry, const Facts *facts, const MountConfig *config,
+                    const Query *query, Result *ret, Error *error);
+
+/* describe.c */
+
+/* All but the job. The facts are from `not_before_usec` or later. */
+int entry_describe(Entry *entry, uint64_t not_before_usec, Mount *ret, Error *error);
+
+/* Every entry, in the same order, and their generation. None may be locating. */
+int registry_list(Registry *registry, uint64_t not_before_usec, MountListing *ret, Error *error);
+
+/* import.c */
+
+/* Begins to store the results: for every present entry of each one's kind, or for `only`. No other
+ * write may be under way, since the reply names the ids that the runs will get. */
+int registry_import(Registry *registry, const ImportRequest *request, const Entry *only,
+                    ImportReply *reply, Error *error);
+
+/* settings_watch.c */
+
+/* `changed` is made active soon after a write to a kernel setting that answers depend on. Returns
+ * the watch's descriptor, or -1 with errno if the kernel refuses. */
+int settings_watch_start(struct event *changed);
+
+/* Takes in the drives that have appeared since the last call. */
+void settings_watch_add_drives(int watch_fd);

@@ -1,9 +1,9 @@
-#include "daemon/registry/sections.h"
-
+/* What the [mount] sections ask for. A section may name its job's files, which the daemon
+ * never reads. A caller describes the job, and that holds for as long as the section names the same
+ * files. */
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/common/log.h"
-#include "model/choice.h"
+#include "daemon/registry/registry.h"
 
 static uint64_t hash_job_options(const MountConfig *config) {
     uint64_t hash = 0;
@@ -41,8 +41,7 @@ const MountConfig *registry_find_config(const Registry *registry, const char *de
     const MountConfig *found = NULL;
     FOR_EACH(item, registry->entries) {
         const Entry *entry = *item;
-        if (!entry->config || entry->state != ENTRY_PRESENT ||
-            !streq(entry->location.device.id, device_id))
+        if (!entry->config || !entry_is_on(entry, device_id))
             continue;
         if (streq(entry->name, key) || streq(entry->path, key))
             return entry->config;
@@ -53,21 +52,19 @@ const MountConfig *registry_find_config(const Registry *registry, const char *de
 }
 
 typedef struct JobWrite {
-    StoreTask task;
     Registry *registry;
     SectionJob job;
 } JobWrite;
 
-static int write_job(StoreTask *task, Store *store, Error *error) {
-    return store_put_section_job(store, &((JobWrite *)task)->job, error);
+static void write_job(Store *store, void *data) {
+    store_put_section_job(store, &((JobWrite *)data)->job);
 }
 
-static void on_job_written(StoreTask *task, int result, const Error *error) {
-    AUTO_FREE JobWrite *write = (JobWrite *)task;
-    if (result < 0) {
-        log_line(LOG_WARNING, "cannot store a mount's job: %s", error->message);
+static void on_job_written(void *data, int result, const Error *error) {
+    (void)error;
+    const JobWrite *write = data;
+    if (result < 0)
         return;
-    }
     *find_job(write->registry, write->job.options_hash) = write->job;
     registry_announce_change(write->registry);
 }
@@ -89,12 +86,10 @@ int registry_describe_job(Registry *registry, const MountConfig *config, const I
     known->options_hash = described.options_hash;
     if (schema_equal(&WorkloadJob_schema, &known->job, &described.job))
         return 0;
-    JobWrite *write = malloc(sizeof *write);
-    if (!write)
-        return fail_memory(error);
-    *write = (JobWrite){.task = {.access = STORE_WRITE, .run = write_job, .done = on_job_written},
-                        .registry = registry,
-                        .job = described};
-    store_thread_add(registry->store, &write->task);
-    return 0;
+    StoreTask task = {.access = STORE_WRITE,
+                      .run = write_job,
+                      .done = on_job_written,
+                      .purpose = "store a mount's job"};
+    JobWrite write = {.registry = registry, .job = described};
+    return store_thread_add(registry->store, task, &write, sizeof write, error);
 }

@@ -2,17 +2,15 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "daemon/common/loop.h"
 #include "daemon/server/replies.h"
 
 /* A method's read of the store. It owns all that it uses, since it may outlast its call. */
 struct StoreRead {
-    StoreTask task;
     Call *call; /* NULL if that has given up. */
     const Method *method;
     Reading reading;
     EncodedItems items;
-    bool on_thread, more;
+    bool on_thread;
     uint64_t begun_usec;
 };
 
@@ -53,11 +51,9 @@ static void message_free(const Schema *schema, void *message) {
 static void store_read_free(StoreRead *read) {
     message_free(read->method->in, read->reading.in);
     message_free(read->method->out, read->reading.out);
-    free(read->reading.device_id);
     free(read->items.text);
     free(read);
 }
-DEFINE_CLEANUP(StoreRead *, store_read_free)
 
 static bool is_reading(const Call *call) {
     return call->read && call->read->on_thread;
@@ -118,7 +114,7 @@ static void finish_without_store(Call *call, uint64_t waited_usec) {
 static void wait_for_store(Call *call) {
     const Service *service = call->service;
     uint64_t timeout_usec = service->config.limits.store_timeout_usec;
-    uint64_t waited_usec = thread_busy_usec(service->store->thread);
+    uint64_t waited_usec = thread_busy_usec(&service->store->thread);
     if (call->change_begun_usec)
         waited_usec = MAX(waited_usec, now_usec() - call->change_begun_usec);
     if (waited_usec >= timeout_usec) {
@@ -161,15 +157,13 @@ void call_hear_of_store(Call *call, uint64_t write, int result, const Error *err
 }
 
 /* Encoding takes as long as reading, so that is kept off the loop too. */
-static int run_read(StoreTask *task, Store *store, Error *error) {
-    StoreRead *read = (StoreRead *)task;
+static void run_read(Store *store, void *data) {
+    StoreRead *read = data;
     const Method *method = read->method;
-    int r = method->read(store, &read->reading, error);
-    read->more = r == READ_MORE;
-    if (r < 0 || method->finish)
-        return r;
-    return reply_take_items(method->out, read->reading.out, &read->items) < 0 ? fail_memory(error)
-                                                                              : 0;
+    method->read(store, &read->reading);
+    if (!method->finish && store_failure(store, &(Error){0}) == 0 &&
+        reply_take_items(method->out, read->reading.out, &read->items) < 0)
+        store_fail(store, ENOMEM, "out of memory");
 }
 
 static void finish_read(Call *call) {
@@ -182,15 +176,14 @@ static void finish_read(Call *call) {
         return;
     }
     AUTO_FREE char *reply =
-        method->finish ? reply_result(method->out, read->reading.out, false)
-                       : reply_result_with_items(method->out, read->reading.out, &read->items);
+        reply_result_with_items(method->out, read->reading.out, &read->items, false);
     connection_keep_partial_reply(call->connection, 0, &error);
     finish(call, reply);
 }
 
 /* A reply is sent at once, not in a turn, so that none lies about uncharged. */
-static void on_read(StoreTask *task, int result, const Error *store_error) {
-    StoreRead *read = (StoreRead *)task;
+static void on_read(void *data, int result, const Error *store_error) {
+    StoreRead *read = data;
     Call *call = read->call;
     if (!call) {
         store_read_free(read);
@@ -200,28 +193,27 @@ static void on_read(StoreTask *task, int result, const Error *store_error) {
     Connection *connection = call->connection;
     uint64_t begun_usec = read->begun_usec;
     Error error = *store_error;
-    if (result == 0 && read->more)
+    if (result == 0 && read->reading.more)
         result = connection_keep_partial_reply(connection, read->items.length, &error);
     if (result < 0)
         finish_with_error(call, result, error.message);
-    else if (!read->more)
+    else if (!read->reading.more)
         finish_read(call);
     connection_served(connection, now_usec() - begun_usec);
 }
 
 int call_read_store(Call *call, const char *device_id, Error *error) {
-    CLEANUP(store_read_freep) StoreRead *read = malloc(sizeof *read);
-    if (!read)
+    call->read = malloc(sizeof *call->read);
+    if (!call->read)
         return fail_memory(error);
-    *read = (StoreRead){.task = {.access = STORE_READ, .run = run_read, .done = on_read},
-                        .call = call,
-                        .method = call->method,
-                        .reading.device_id = device_id ? strdup(device_id) : NULL};
-    if (device_id && !read->reading.device_id)
-        return fail_memory(error);
-    read->reading.in = TAKE(call->in);
-    call->read = TAKE(read);
+    *call->read = (StoreRead){.call = call, .method = call->method, .reading.in = TAKE(call->in)};
+    TEXT_SET(call->read->reading.device_id, device_id);
     return CALL_WAIT_FOR_STORE;
+}
+
+int call_only_read(Call *call, const void *in, void *out, Error *error) {
+    (void)in, (void)out;
+    return call_read_store(call, "", error);
 }
 
 /* The store has one slice of one read at a time. So a write never waits for more than that, and who
@@ -229,15 +221,16 @@ int call_read_store(Call *call, const char *device_id, Error *error) {
 static void read_when_free(Call *call) {
     StoreRead *read = call->read;
     if (call->service->store->n_reads == 0) {
+        StoreTask task = {.access = STORE_READ, .run = run_read, .done = on_read};
         if (!read->reading.out)
             read->reading.out = message_new(call->method->out);
-        if (!read->reading.out) {
+        if (!read->reading.out ||
+            store_thread_add(call->service->store, task, read, 0, &(Error){0}) < 0) {
             finish_with_error(call, -ENOMEM, "out of memory");
             return;
         }
         read->on_thread = true;
         read->begun_usec = now_usec();
-        store_thread_add(call->service->store, &read->task);
     }
     wait_for_store(call);
 }
@@ -289,7 +282,7 @@ static char *run_method(Call *call) {
 }
 
 static bool waits_for_files(const Call *call) {
-    return call->method->after_files && publisher_is_behind(call->service->publisher);
+    return call->method->after_files && call->service->publisher->behind;
 }
 
 void call_resume(Call *call) {

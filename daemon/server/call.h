@@ -17,13 +17,11 @@ typedef enum Access { ACCESS_ANYONE, ACCESS_OPERATOR, ACCESS_OWNER } Access;
 
 /* What a method's `read` works on. */
 typedef struct Reading {
-    char *device_id;
+    char device_id[sizeof((Device *)0)->id];
     void *in, *out;
     uint64_t cursor, n_items; /* Zero at first, and the method's to keep its place with. */
+    bool more; /* Set by a `read` that gave a slice of a long list, and is to be called again. */
 } Reading;
-
-/* `read` has put a slice of a long list into the reply, and is to be called again for the next. */
-enum { READ_MORE = 1 };
 
 typedef struct Method {
     const char *name;
@@ -37,7 +35,7 @@ typedef struct Method {
 
     /* After call_read_store(), `read` fills in the reply on the store's thread. Then `finish`, if
      * there is one, completes it on the loop; that is for replies of one slice. */
-    int (*read)(Store *store, Reading *reading, Error *error);
+    void (*read)(Store *store, Reading *reading);
     int (*finish)(Call *call, void *out, Error *error);
 } Method;
 
@@ -91,7 +89,15 @@ int call_begin_change(Call *call);
 /* The same with no wait, for a change that must stop a job even while the store is stalled. */
 void call_begin_urgent_change(Call *call);
 
-/* Has the method's `read` give the reply. `run` returns the result. `device_id` may be NULL. */
+/* CALL_WAIT_FOR_STORE, or 0 once no write is under way. */
+static inline int call_await_writes(const Call *call) {
+    return store_thread_is_writing(call->service->store) ? CALL_WAIT_FOR_STORE : 0;
+}
+
+/* A `run` for a method that only reads. */
+int call_only_read(Call *call, const void *in, void *out, Error *error);
+
+/* Has the method's `read` give the reply. `run` returns the result. `device_id` may be empty. */
 int call_read_store(Call *call, const char *device_id, Error *error);
 
 /* Root, or the daemon's own user. */

@@ -261,7 +261,7 @@ static void take_turn(Connection *connection) {
     }
     connection->n_requests--;
     connection->request_bytes = length;
-    handlers->begin(handlers->userdata, connection, request, length);
+    handlers->begin(connection, request, length);
 }
 
 static void on_turns(evutil_socket_t fd, short what, void *userdata) {
@@ -357,8 +357,7 @@ int connections_add(Connections *connections, int fd, Credentials *peer) {
     if (!connection->readable || !connection->writable || !connection->alarm ||
         !connection->input || !connection->output)
         return -ENOMEM;
-    connection->peer = *peer;
-    *peer = (Credentials){0};
+    connection->peer = TAKE_STRUCT(*peer);
     connection->user = users_join(&connections->users, connection->peer.uid);
     if (!connection->user || event_add(connection->readable, NULL) < 0)
         return -ENOMEM;
@@ -375,19 +374,12 @@ int connections_init(Connections *connections, Service *service, CallHandlers ha
     connections->hangups_fd = epoll_create1(EPOLL_CLOEXEC);
     if (connections->hangups_fd < 0)
         return fail(error, errno, "cannot watch for clients that leave: %s", strerror(errno));
-    connections->hangups =
-        event_new(service->base, connections->hangups_fd, EV_READ | EV_PERSIST, on_hangup, NULL);
-    connections->turns = evtimer_new(service->base, on_turns, connections);
-    if (!connections->turns || !connections->hangups || event_add(connections->hangups, NULL) < 0)
-        return fail_memory(error);
+    must_watch(service->base, connections->hangups_fd, EV_READ, on_hangup, NULL);
+    connections->turns = must_make_timer(service->base, on_turns, connections);
     return 0;
 }
 
-void connections_done(Connections *connections) {
+void connections_close_all(Connections *connections) {
     while (!TAILQ_EMPTY(&connections->all))
         connection_free(TAILQ_FIRST(&connections->all));
-    users_done(&connections->users);
-    event_release(connections->turns);
-    event_release(connections->hangups);
-    close_indirect(&connections->hangups_fd);
 }

@@ -16,10 +16,9 @@ typedef struct Connection Connection;
 /* What gives requests their meaning. */
 typedef struct CallHandlers {
     /* Replies to the request, or leaves a call waiting in connection->call. */
-    void (*begin)(void *userdata, Connection *connection, const char *request, size_t length);
+    void (*begin)(Connection *connection, const char *request, size_t length);
     void (*resume)(Call *call);
     void (*free)(Call *call);
-    void *userdata;
 } CallHandlers;
 
 typedef struct Connections {
@@ -30,7 +29,6 @@ typedef struct Connections {
     Users users;
     struct event *turns;
     int hangups_fd; /* An epoll set of the connections that are not being read. */
-    struct event *hangups;
 } Connections;
 
 struct Connection {
@@ -59,7 +57,7 @@ struct Connection {
 
 int connections_init(Connections *connections, Service *service, CallHandlers handlers,
                      Error *error);
-void connections_done(Connections *connections);
+void connections_close_all(Connections *connections);
 
 /* It may take what `peer` holds. It takes over the descriptor if it succeeds. */
 int connections_add(Connections *connections, int fd, Credentials *peer);

@@ -1,6 +1,6 @@
-#include "daemon/server/directories.h"
-
-#include "daemon/registry/sections.h"
+/* From a directory's path to a job on it. */
+#include "base/text.h"
+#include "daemon/server/methods.h"
 
 static void on_looked_up(void *userdata, int result, Report *report, const Error *error) {
     Call *call = userdata;
@@ -11,46 +11,45 @@ static void on_looked_up(void *userdata, int result, Report *report, const Error
         return;
     }
     if (report->plan.time_usec) {
-        call->plan = report->plan;
-        report->plan = (Plan){0};
+        call->plan = TAKE_STRUCT(report->plan);
         return;
     }
     Location *kept = LIST_APPEND(call->locations);
-    if (!kept) {
+    if (kept)
+        *kept = TAKE_STRUCT(report->location);
+    else
         call->failed_lookup.code = -ENOMEM;
-        return;
-    }
-    *kept = report->location;
-    report->location = (Location){0};
 }
 
-static int look_up_for(Call *call, WorkerTask task, const JobSpec *spec, Error *error) {
-    const StringList *paths = &spec->paths;
-    if (call->locations.n == paths->n)
-        return 0;
+/* Starts a worker, unless one is at work or has failed. A failure reads "cannot VERB SUBJECT". */
+static int await_worker(Call *call, const WorkerRequest *request, const char *verb,
+                        const char *subject, Error *error) {
     if (call->lookup)
         return CALL_WAIT;
-    char *path = paths->items[call->locations.n];
     if (call->failed_lookup.code)
-        return fail(error, call->failed_lookup.code, "cannot %s %s: %s",
-                    task == TASK_INSPECT ? "use" : "look up", path,
+        return fail(error, call->failed_lookup.code, "cannot %s %s: %s", verb, subject,
                     call->failed_lookup.message ?: "out of memory");
-    if (path[0] != '/')
-        return fail(error, EINVAL, "\"%s\" is not an absolute path", path);
-    WorkerRequest request = {.task = task,
-                             .job = {
-                                 .caller = *call->caller,
-                                 .paths = {.items = &path, .n = 1},
-                                 .workload = spec->workload,
-                             }};
-    TEXT_SET(request.job.inputs.program_folder, spec->inputs.program_folder);
     int r =
-        lookup_start(&call->service->lookups, &request, on_looked_up, call, &call->lookup, error);
+        lookup_start(&call->service->lookups, request, on_looked_up, call, &call->lookup, error);
     return r < 0 ? r : CALL_WAIT;
 }
 
-int call_look_up(Call *call, WorkerTask task, const StringList *paths, Error *error) {
-    return look_up_for(call, task, &(JobSpec){.paths = *paths}, error);
+static int look_up_for(Call *call, WorkerTask task, const JobSpec *spec, Error *error) {
+    if (call->locations.n == spec->paths.n)
+        return 0;
+    char *path = spec->paths.items[call->locations.n];
+    if (path[0] != '/')
+        return fail(error, EINVAL, "\"%s\" is not an absolute path", path);
+    WorkerRequest request = {.task = task,
+                             .job = {.caller = *call->caller,
+                                     .paths = {.items = &path, .n = 1},
+                                     .workload = spec->workload}};
+    TEXT_SET(request.job.inputs.program_folder, spec->inputs.program_folder);
+    return await_worker(call, &request, task == TASK_INSPECT ? "use" : "look up", path, error);
+}
+
+int call_look_up(Call *call, WorkerTask task, char *path, Error *error) {
+    return look_up_for(call, task, &(JobSpec){.paths = {.items = &path, .n = 1}}, error);
 }
 
 static int inspect_for(Call *call, const JobSpec *spec, Error *error) {
@@ -70,31 +69,22 @@ static int inspect_for(Call *call, const JobSpec *spec, Error *error) {
     return 0;
 }
 
-int call_inspect(Call *call, const StringList *paths, Error *error) {
-    return inspect_for(call, &(JobSpec){.paths = *paths}, error);
+int call_inspect(Call *call, char *path, Error *error) {
+    return inspect_for(call, &(JobSpec){.paths = {.items = &path, .n = 1}}, error);
 }
 
 int call_plan(Call *call, const JobSpec *spec, Plan *ret, Error *error) {
     int r = inspect_for(call, spec, error);
     if (r < 0)
         return r;
-    if (call->lookup)
-        return CALL_WAIT;
     if (call->plan.time_usec)
         return schema_copy(&Plan_schema, &call->plan, ret) < 0 ? fail_memory(error) : 0;
-    if (call->failed_lookup.code) {
-        const char *verb = spec->type == JOB_TYPE_SWEEP ? "sweep" : "measure";
-        const char *subject =
-            spec->paths.n == 1 ? call->locations.items[0].path : "these directories together";
-        return fail(error, call->failed_lookup.code, "cannot %s %s: %s", verb, subject,
-                    call->failed_lookup.message ?: "out of memory");
-    }
-    WorkerRequest request = {.task = TASK_PLAN,
-                             .job = *spec,
-                             .reserve_percent =
-                                 (uint32_t)call->service->config.limits.reserve_percent};
-    r = lookup_start(&call->service->lookups, &request, on_looked_up, call, &call->lookup, error);
-    return r < 0 ? r : CALL_WAIT;
+    uint32_t reserve_percent = (uint32_t)call->service->config.limits.reserve_percent;
+    WorkerRequest request = {.task = TASK_PLAN, .job = *spec, .reserve_percent = reserve_percent};
+    const char *subject =
+        spec->paths.n == 1 ? call->locations.items[0].path : "these directories together";
+    return await_worker(call, &request, spec->type == JOB_TYPE_SWEEP ? "sweep" : "measure", subject,
+                        error);
 }
 
 /* Returns 0 once every location is registered and stored. */
@@ -107,11 +97,11 @@ static int register_locations(Call *call, Error *error) {
         if (r < 0)
             return r;
     }
-    return store_thread_is_writing(call->service->store) ? CALL_WAIT_FOR_STORE : 0;
+    return call_await_writes(call);
 }
 
 int call_register(Call *call, char *path, Entry **ret, Error *error) {
-    int r = call_inspect(call, &(StringList){.items = &path, .n = 1}, error);
+    int r = call_inspect(call, path, error);
     if (r == 0)
         r = register_locations(call, error);
     if (r < 0)
@@ -143,7 +133,5 @@ int call_describe_job(Call *call, const MountConfig *config, const Inputs *input
     int r = call_begin_change(call);
     if (r == 0)
         r = registry_describe_job(call->service->registry, config, inputs, error);
-    if (r < 0)
-        return r;
-    return store_thread_is_writing(call->service->store) ? CALL_WAIT_FOR_STORE : 0;
+    return r < 0 ? r : call_await_writes(call);
 }

@@ -1,8 +1,7 @@
-#include "daemon/server/dispatch.h"
-
+/* From a request's text to the method that answers it. */
 #include "base/files.h"
+#include "base/text.h"
 #include "base/units.h"
-#include "daemon/server/introspection.h"
 #include "daemon/server/methods.h"
 #include "daemon/server/replies.h"
 
@@ -12,10 +11,61 @@ enum { OBJECT_BYTES = 800, ARRAY_BYTES = 200, VALUE_BYTES = 100 };
 /* A request may take this many times request_size to parse. An export takes about half of that. */
 enum { MAX_PARSE_FACTOR = 24 };
 
+/* A poller's request is short. This bounds the memory that others can make the memos hold. */
+#define LONGEST_MEMO_REQUEST KIB
+
+static const char *interface_text(const char *name) {
+    if (streq(name, TUNER_INTERFACE))
+        return tuner_interface_text;
+    if (streq(name, SERVICE_INTERFACE))
+        return service_interface_text;
+    return NULL;
+}
+
+static char *get_info(json_object *parameters) {
+    Error error;
+    if (schema_decode(&Nothing_schema, parameters, REFUSE_UNKNOWN, &(Nothing){0}, &error) < 0)
+        return reply_service_error("InvalidParameter", "parameter", error.message);
+    char *interfaces[] = {SERVICE_INTERFACE, TUNER_INTERFACE};
+    ServiceInfo info = {.vendor = "aiotune",
+                        .product = "aiotuned",
+                        .version = AIOTUNE_VERSION,
+                        .url = "man:aiotuned(8)",
+                        .interfaces = {.items = interfaces, .n = LENGTH(interfaces)}};
+    return reply_result(&ServiceInfo_schema, &info, false);
+}
+
+static char *get_description(json_object *parameters) {
+    Interface named = {0};
+    Error error;
+    if (schema_decode(&Interface_schema, parameters, REFUSE_UNKNOWN, &named, &error) < 0)
+        return reply_service_error("InvalidParameter", "parameter", error.message);
+    AUTO_FREE char *name = named.interface;
+    Description found = {.description = (char *)interface_text(name)};
+    if (!found.description)
+        return reply_service_error("InterfaceNotFound", "interface", name);
+    return reply_result(&Description_schema, &found, false);
+}
+
+/* org.varlink.service, and the errors for calls that name nothing of ours. */
+static char *introspect(const char *method, json_object *parameters) {
+    if (streq(method, SERVICE_INTERFACE ".GetInfo"))
+        return get_info(parameters);
+    if (streq(method, SERVICE_INTERFACE ".GetInterfaceDescription"))
+        return get_description(parameters);
+    const char *dot = strrchr(method, '.');
+    if (!dot)
+        return reply_service_error("InvalidParameter", "parameter", "method");
+    const char *interface = PATH("%.*s", (int)(dot - method), method);
+    if (!interface_text(interface))
+        return reply_service_error("InterfaceNotFound", "interface", interface);
+    return reply_service_error("MethodNotFound", "method", method);
+}
+
 static const Method *find_method(const char *full_name) {
     static const char prefix[] = TUNER_INTERFACE ".";
-    const Method *const tables[] = {query_methods, job_methods,  mount_methods, fleet_methods,
-                                    study_methods, hold_methods, run_methods,   autotune_methods};
+    const Method *const tables[] = {query_methods, job_methods, mount_methods,   fleet_methods,
+                                    study_methods, run_methods, autotune_methods};
     if (!starts_with(full_name, prefix))
         return NULL;
     for (size_t i = 0; i < LENGTH(tables); i++)
@@ -43,27 +93,38 @@ static uint64_t revision_of(const Service *service) {
     return service->registry->revision + service->store->writes_ended;
 }
 
-static void call_method(Memo *memo, Connection *connection, const char *request,
-                        const Envelope *envelope) {
+static Memo *memo_for(Service *service, const char *request) {
+    return &service->memos[text_hash(request) % LENGTH(service->memos)];
+}
+
+static void remember(Service *service, const char *request, char *reply) {
+    Memo *memo = memo_for(service, request);
+    text_replace(&memo->request, request);
+    free(memo->reply);
+    memo->reply = reply;
+    memo->revision = revision_of(service);
+    memo->made_usec = now_usec();
+}
+
+static void call_method(Connection *connection, const char *request, const Envelope *envelope) {
     const Method *method = find_method(envelope->method);
     if (method) {
         AUTO_FREE char *shared_reply = call_begin(connection, method, envelope);
-        if (shared_reply)
-            memo_keep(memo, request, shared_reply, revision_of(connection->connections->service));
+        if (shared_reply && strlen(request) <= LONGEST_MEMO_REQUEST)
+            remember(connection->connections->service, request, TAKE(shared_reply));
     } else if (!envelope->oneway) {
-        AUTO_FREE char *reply = introspection_reply(envelope->method, envelope->parameters);
+        AUTO_FREE char *reply = introspect(envelope->method, envelope->parameters);
         connection_send(connection, reply);
     }
 }
 
-static void on_request(void *userdata, Connection *connection, const char *request, size_t length) {
-    Memo *memo = userdata;
-    const Service *service = connection->connections->service;
+void dispatch_request(Connection *connection, const char *request, size_t length) {
+    Service *service = connection->connections->service;
     const Limits *limits = &service->config.limits;
-    const char *known_reply =
-        memo_find(memo, request, revision_of(service), connection_not_before_usec(connection));
-    if (known_reply) {
-        connection_send(connection, known_reply);
+    const Memo *memo = memo_for(service, request);
+    if (memo->request && streq(memo->request, request) && memo->revision == revision_of(service) &&
+        memo->made_usec >= connection_not_before_usec(connection)) {
+        connection_send(connection, memo->reply);
         return;
     }
     if (is_too_costly_to_parse(request, limits)) {
@@ -82,10 +143,5 @@ static void on_request(void *userdata, Connection *connection, const char *reque
     else if (r < 0 || varlink_read_call(message, &envelope) < 0)
         connection_end(connection);
     else
-        call_method(memo, connection, request, &envelope);
-}
-
-CallHandlers dispatch_handlers(Memo *memo) {
-    return (CallHandlers){
-        .begin = on_request, .resume = call_resume, .free = call_free, .userdata = memo};
+        call_method(connection, request, &envelope);
 }

@@ -1,16 +1,8 @@
 /* Autotune: what each configured mount needs for a fresh answer. */
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/jobs/shortfall.h"
-#include "daemon/registry/answers.h"
-#include "daemon/registry/describe.h"
-#include "daemon/registry/import.h"
-#include "daemon/registry/installations.h"
-#include "daemon/registry/sections.h"
-#include "daemon/server/directories.h"
 #include "daemon/server/methods.h"
 #include "model/peer_result.h"
-#include "proto/wire.h"
 
 static const Inputs *find_job(const AutotuneRequest *request, const MountConfig *config) {
     FOR_EACH(job, request->jobs)
@@ -30,9 +22,7 @@ static int describe_jobs(Call *call, const AutotuneRequest *request, Error *erro
 }
 
 static int set_message(Mount *mount, const char *message, Error *error) {
-    free(mount->message);
-    mount->message = strdup(message);
-    return mount->message ? 0 : fail_memory(error);
+    return text_replace(&mount->message, message) < 0 ? fail_memory(error) : 0;
 }
 
 static int note_unknown_job(Mount *mount, Error *error) {
@@ -93,38 +83,33 @@ static bool could_be_better(const Result *stored, const JobSpec *spec) {
            (consumer->is_outdated && consumer->is_outdated(stored, &spec->inputs));
 }
 
-/* Returns 1 with the seed's result for the mount, 0 if it has no seed, or why that is of no use. */
-static int find_seed(const Call *call, const AutotuneRequest *request, const Entry *entry,
-                     const MountSeed **ret_seed, const Result **ret, Error *error) {
-    FOR_EACH(seed, request->seeds) {
-        if (!streq(seed->name, entry->name))
-            continue;
-        if (!call_is_from_owner(call))
-            return fail(error, EPERM, "only root and the daemon's own user may give one");
-        Choice choice = exact_choice(entry);
-        int r = export_check(&seed->export, error);
-        if (r == 0)
-            r = peer_result_choose(&seed->export, &entry->facts.device, PEER_FOR_SEED, &choice,
-                                   error);
-        if (r < 0)
-            return r;
-        *ret_seed = seed;
-        *ret = choice.best;
-        return 1;
+static const MountSeed *find_seed(const AutotuneRequest *request, const Entry *entry) {
+    FOR_EACH(seed, request->seeds)
+        if (streq(seed->name, entry->name))
+            return seed;
+    return NULL;
+}
+
+/* The seed's result for the mount; or NULL, and why it is of no use. */
+static const Result *choose_from_seed(const Call *call, const MountSeed *seed, const Entry *entry,
+                                      Error *why) {
+    if (!call_is_from_owner(call)) {
+        error_format(why, "only root and the daemon's own user may give one");
+        return NULL;
     }
-    return 0;
+    Choice choice = exact_choice(entry);
+    if (export_check(&seed->export, why) < 0 ||
+        peer_result_choose(&seed->export, &entry->facts.device, PEER_FOR_SEED, &choice, why) < 0)
+        return NULL;
+    return choice.best;
 }
 
 /* The spec borrows the seed's result. A seed that does not fit costs only a sweep. */
-static int use_seed(const Call *call, const AutotuneRequest *request, const Entry *entry,
-                    JobSpec *spec, Mount *mount, Error *error) {
-    const MountSeed *seed = NULL;
-    const Result *result = NULL;
-    int r = find_seed(call, request, entry, &seed, &result, error);
-    if (r < 0)
+static int use_seed(const Call *call, const MountSeed *seed, const Entry *entry, JobSpec *spec,
+                    Mount *mount, Error *error) {
+    const Result *result = choose_from_seed(call, seed, entry, error);
+    if (!result)
         return set_message(mount, PATH("its seed is not used: %s", error->message), error);
-    if (!seed || !result)
-        return 0;
     spec->known = *result;
     spec->against = reference_of(result, PATH("the seed from %s", seed->export.host));
     return 0;
@@ -133,13 +118,12 @@ static int use_seed(const Call *call, const AutotuneRequest *request, const Entr
 /* Only a setting of the aio knobs can be verified briefly, so any other seed is imported. */
 static int import_seed(Call *call, const AutotuneRequest *request, Entry *entry, Error *error) {
     Workload wanted = configured_workload(entry);
-    if (entry->state != ENTRY_PRESENT || workload_has_aio(&wanted) || request->force)
+    const MountSeed *seed = find_seed(request, entry);
+    if (!seed || entry->state != ENTRY_PRESENT || workload_has_aio(&wanted) || request->force)
         return 0;
     entry_facts(entry, connection_not_before_usec(call->connection));
-    const MountSeed *seed = NULL;
-    const Result *result = NULL;
-    find_seed(call, request, entry, &seed, &result, error);
-    if (!seed || !result || find_stored(entry))
+    const Result *result = choose_from_seed(call, seed, entry, error);
+    if (!result || find_stored(entry))
         return 0;
 
     int r = call_begin_change(call);
@@ -151,9 +135,7 @@ static int import_seed(Call *call, const AutotuneRequest *request, Entry *entry,
     TEXT_SET(import.label, request->label);
     SCOPED(ImportReply) outcome = {0};
     r = registry_import(entry->registry, &import, entry, &outcome, error);
-    if (r < 0)
-        return r;
-    return store_thread_is_writing(call->service->store) ? CALL_WAIT_FOR_STORE : 0;
+    return r < 0 ? r : call_await_writes(call);
 }
 
 static JobSpec make_spec(const Call *call, const Entry *entry, const AutotuneRequest *request) {
@@ -200,8 +182,9 @@ static int autotune_entry(Call *call, const Entry *entry, const AutotuneRequest 
     JobSpec spec = make_spec(call, entry, request);
     const Result *stored = find_stored(entry);
     int r = take_own_answer(entry, stored, mount, error);
-    if (r == 0 && !stored)
-        r = use_seed(call, request, entry, &spec, mount, error);
+    const MountSeed *seed = stored ? NULL : find_seed(request, entry);
+    if (r == 0 && seed)
+        r = use_seed(call, seed, entry, &spec, mount, error);
     if (r < 0)
         return r;
     if (stored && !needs_job(stored, mount, &spec) && !request->force)

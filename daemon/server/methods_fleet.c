@@ -1,70 +1,165 @@
 /* Methods that carry results between hosts. */
+#include <sys/utsname.h>
+
 #include "base/text.h"
-#include "daemon/registry/export.h"
-#include "daemon/registry/import.h"
-#include "daemon/registry/installations.h"
-#include "daemon/registry/sections.h"
-#include "daemon/server/directories.h"
 #include "daemon/server/methods.h"
-#include "daemon/server/target.h"
 
-/* That of its configured mount, else of any mount on it, else the kernel's. */
-static const char *name_target(const Registry *registry, const Target *target) {
-    if (target->config)
-        return target->config->name;
-    FOR_EACH(item, registry->entries)
-        if ((*item)->state == ENTRY_PRESENT &&
-            streq((*item)->location.device.id, target->facts.device.id))
-            return (*item)->name;
-    return target->facts.device.name;
+typedef struct Listed {
+    const Facts *facts;
+    const char *name; /* Of its mount. */
+    const Result *result;
+} Listed;
+
+/* One page of an export. */
+typedef struct Exporter {
+    Registry *registry;
+    const DeviceQuery *query;
+    ExportReply *reply;
+    LIST(Listed) listed; /* The results from the page's start on, of the drives so far. */
+} Exporter;
+
+static void exporter_done(Exporter *exporter) {
+    free(exporter->listed.items);
 }
 
-static int export_device(Call *call, const DeviceQuery *query, ExportReply *reply, Error *error) {
-    const Registry *registry = call->service->registry;
-    Target target;
-    int r = call_find_target(call, query->path, query->device_number, &target, error);
-    if (r < 0)
-        return r;
-    ExportedDrive drive = {
-        .facts = &target.facts, .name = name_target(registry, &target), .only = target.config};
-    return registry_export(registry, &(ExportedDriveList){.items = &drive, .n = 1}, query, reply,
-                           error);
+static int add_check(const DeviceResults *results, const Facts *facts, const char *name,
+                     Export *export) {
+    const Study *study = device_find_study(results, KIND_CHECK);
+    if (!study || results->recovered)
+        return 0;
+    ExportedCheck *exported = LIST_APPEND(export->checks);
+    if (!exported)
+        return -ENOMEM;
+    const Result *answer = device_find_answer(results, &study->check.workload, "");
+    *exported = (ExportedCheck){
+        .device = study->device,
+        .check = study->check,
+        .busy = was_busy(&study->warnings),
+        .burst = answer && answer->sustained.cliff_bytes && !study->sustained.cliff_bytes,
+    };
+    TEXT_SET(exported->mount, name);
+    TEXT_SET(exported->device.id, facts->device.id);
+    return 0;
 }
 
-static bool is_listed(const ExportedDriveList *drives, const Facts *facts) {
-    FOR_EACH(drive, *drives)
-        if (streq(drive->facts->device.id, facts->device.id))
-            return true;
-    return false;
-}
-
-static int export_mounts(Call *call, const DeviceQuery *query, ExportReply *reply, Error *error) {
-    Registry *registry = call->service->registry;
-    if (registry_is_locating(registry))
-        return CALL_WAIT;
-    AUTO_FREE ExportedDrive *room = calloc(registry->entries.n + 1, sizeof *room);
-    if (!room)
-        return fail_memory(error);
-    ExportedDriveList drives = {.items = room};
-    FOR_EACH(item, registry->entries) {
-        if ((*item)->state != ENTRY_PRESENT)
+/* `only` is the one section to list. NULL lists all that are on the drive. */
+static int add_drive(Exporter *exporter, const Facts *facts, const char *name,
+                     const MountConfig *only) {
+    const DeviceResults *results = registry_results(exporter->registry, facts);
+    Export *export = &exporter->reply->export;
+    FOR_EACH_ANSWER(answer, results) {
+        if (answer->result.run <= exporter->query->after)
             continue;
-        const Facts *facts = entry_facts(*item, connection_not_before_usec(call->connection));
-        if (is_listed(&drives, facts))
-            continue;
-        const MountConfig *config = registry_find_config(registry, facts->device.id, (*item)->path);
-        drives.items[drives.n++] =
-            (ExportedDrive){.facts = facts, .name = config ? config->name : (*item)->name};
+        Listed *listed = LIST_APPEND(exporter->listed);
+        if (!listed)
+            return -ENOMEM;
+        *listed = (Listed){.facts = facts, .name = name, .result = &answer->result};
     }
-    return registry_export(registry, &drives, query, reply, error);
+    /* Only the first page has the sections and the checks. */
+    if (exporter->query->after)
+        return 0;
+    FOR_EACH(item, exporter->registry->entries) {
+        const MountConfig *config = (*item)->config;
+        if (!config || (only && config != only) || !entry_is_on(*item, facts->device.id))
+            continue;
+        ExportedSection *exported = LIST_APPEND(export->sections);
+        if (!exported)
+            return -ENOMEM;
+        TEXT_SET(exported->mount, name);
+        exported->section = registry_section(exporter->registry, config);
+    }
+    return add_check(results, facts, name, export);
+}
+
+static const Entry *find_first_on(const Registry *registry, const char *device_id) {
+    FOR_EACH(item, registry->entries)
+        if (entry_is_on(*item, device_id))
+            return *item;
+    return NULL;
+}
+
+/* It is named for its configured mount, else for any mount on it, else as the kernel names it. */
+static int add_target(Exporter *exporter, const Target *target) {
+    const Entry *entry = find_first_on(exporter->registry, target->facts.device.id);
+    const char *name = entry ? entry->name : target->facts.device.name;
+    return add_drive(exporter, &target->facts, target->config ? target->config->name : name,
+                     target->config);
+}
+
+static int add_mounts(Exporter *exporter, uint64_t not_before_usec) {
+    const Registry *registry = exporter->registry;
+    FOR_EACH(item, registry->entries) {
+        Entry *entry = *item;
+        if (entry->state != ENTRY_PRESENT ||
+            find_first_on(registry, entry->location.device.id) != entry)
+            continue;
+        const Facts *facts = entry_facts(entry, not_before_usec);
+        const MountConfig *config = registry_find_config(registry, facts->device.id, entry->path);
+        if (add_drive(exporter, facts, config ? config->name : entry->name, NULL) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int compare_listed(const void *a, const void *b) {
+    uint64_t left = ((const Listed *)a)->result->run;
+    uint64_t right = ((const Listed *)b)->result->run;
+    return (left > right) - (left < right);
+}
+
+static int fill_page(Exporter *exporter, Error *error) {
+    Export *export = &exporter->reply->export;
+    size_t n = exporter->listed.n;
+    uint32_t limit = exporter->query->limit;
+    if (!exporter->query->after && n == 0 && export->checks.n == 0)
+        return fail(error, ENODATA, "there is no result to export yet; run tunectl sweep");
+    /* Encoding more at once would keep every other client waiting. */
+    if (!limit && n > MAX_PAGE)
+        return fail(
+            error, EDQUOT,
+            "there are %zu results, and a reply holds %d; ask for pages with limit and after", n,
+            MAX_PAGE);
+    if (n > 1)
+        qsort(exporter->listed.items, n, sizeof(Listed), compare_listed);
+    if (limit && n > limit) {
+        exporter->listed.n = limit;
+        exporter->reply->next = exporter->listed.items[limit - 1].result->run;
+    }
+    FOR_EACH(listed, exporter->listed) {
+        Exported *exported = LIST_APPEND(export->results);
+        if (!exported || registry_recall(exporter->registry, listed->facts, listed->result,
+                                         &exported->result, error) < 0)
+            return fail_memory(error);
+        TEXT_SET(exported->mount, listed->name);
+    }
+    return 0;
 }
 
 static int export_results(Call *call, const void *in, void *out, Error *error) {
     const DeviceQuery *query = in;
-    if (installations_refresh_for_call(call->service->registry, call->begun_usec))
+    ExportReply *reply = out;
+    Registry *registry = call->service->registry;
+    if (installations_refresh_for_call(registry, call->begun_usec) ||
+        (!query->path && registry_is_locating(registry)))
         return CALL_WAIT;
-    return query->path ? export_device(call, query, out, error)
-                       : export_mounts(call, query, out, error);
+    Target target;
+    int r =
+        query->path ? call_find_target(call, query->path, query->device_number, &target, error) : 0;
+    if (r < 0)
+        return r;
+
+    struct utsname names = {0};
+    uname(&names);
+    reply->export = (Export){.format = EXPORT_FORMAT,
+                             .version = EXPORT_VERSION,
+                             .max_age_usec = registry->config->max_age_usec,
+                             .ageless = registry->config->max_age_usec == 0};
+    TEXT_SET(reply->export.host, names.nodename);
+    CLEANUP(exporter_done)
+    Exporter exporter = {.registry = registry, .query = query, .reply = reply};
+    r = query->path ? add_target(&exporter, &target)
+                    : add_mounts(&exporter, connection_not_before_usec(call->connection));
+    return r < 0 ? fail_memory(error) : fill_page(&exporter, error);
 }
 
 static int import_results(Call *call, const void *in, void *out, Error *error) {

@@ -1,11 +1,7 @@
-/* Methods that queue, watch and cancel jobs. */
+/* Methods that queue, watch, cancel and hold jobs. */
 #include "base/files.h"
 #include "base/text.h"
-#include "daemon/registry/answers.h"
-#include "daemon/registry/sections.h"
-#include "daemon/server/directories.h"
 #include "daemon/server/methods.h"
-#include "model/choice.h"
 
 /* The spec borrows from the request. */
 static int make_sweep_spec(const Call *call, const SweepRequest *request, JobSpec *ret,
@@ -19,7 +15,6 @@ static int make_sweep_spec(const Call *call, const SweepRequest *request, JobSpe
         .max_write_bytes = request->max_write_bytes,
         .exhaustive = request->exhaustive,
         .grid = request->grid,
-
         .unless_held = request->unless_held,
     };
     TEXT_SET(spec.label, request->label);
@@ -50,8 +45,7 @@ static int add_notes(const Call *call, const JobSpec *spec, const Location *loca
                      StringList *notes) {
     const Registry *registry = call->service->registry;
     FOR_EACH(item, registry->entries) {
-        if (!(*item)->config || (*item)->state != ENTRY_PRESENT ||
-            !streq((*item)->location.device.id, location->device.id))
+        if (!(*item)->config || !entry_is_on(*item, location->device.id))
             continue;
         Choice choice = {.query = query_for_workload(&spec->workload),
                          .section = registry_section(registry, (*item)->config)};
@@ -129,10 +123,10 @@ static void redact(const Call *call, Job *job) {
     job->paths.n = kept;
 }
 
-static int read_job(Store *store, Reading *reading, Error *error) {
+static void read_job(Store *store, Reading *reading) {
     const JobParameter *parameter = reading->in;
     JobReply *reply = reading->out;
-    return store_get_job(store, parameter->job, &reply->job, error);
+    store_get_job(store, parameter->job, &reply->job);
 }
 
 static int finish_job(Call *call, void *out, Error *error) {
@@ -147,7 +141,7 @@ static int get_job(Call *call, const void *in, void *out, Error *error) {
     JobReply *reply = out;
     const Job *job = jobs_find(call->service->jobs, parameter->job);
     if (!job)
-        return call_read_store(call, NULL, error);
+        return call_read_store(call, "", error);
     if (schema_copy(&Job_schema, job, &reply->job) < 0)
         return fail_memory(error);
     return finish_job(call, reply, error);
@@ -171,14 +165,14 @@ static int cancel_job(Call *call, const void *in, void *out, Error *error) {
     const JobParameter *parameter = in;
     const Job *job = jobs_find(call->service->jobs, parameter->job);
     if (!job)
-        return call_read_store(call, NULL, error);
+        return call_read_store(call, "", error);
     int r = check_may_cancel(call, job, error);
     if (r < 0)
         return r;
     call_begin_urgent_change(call);
     jobs_cancel(call->service->jobs, job->id);
     /* With no write under way, not even this one could be begun. */
-    return store_thread_is_writing(call->service->store) ? CALL_WAIT_FOR_STORE : fail_memory(error);
+    return call_await_writes(call) ?: fail_memory(error);
 }
 
 static int finish_cancel(Call *call, void *out, Error *error) {
@@ -186,14 +180,8 @@ static int finish_cancel(Call *call, void *out, Error *error) {
     return check_may_cancel(call, &reply->job, error);
 }
 
-static int list_jobs(Call *call, const void *in, void *out, Error *error) {
-    (void)in, (void)out;
-    return call_read_store(call, NULL, error);
-}
-
-static int read_jobs(Store *store, Reading *reading, Error *error) {
-    const Page *page = reading->in;
-    return store_list_jobs(store, *page, reading->out, error);
+static void read_jobs(Store *store, Reading *reading) {
+    store_list_jobs(store, *(Page *)reading->in, reading->out);
 }
 
 static int finish_jobs(Call *call, void *out, Error *error) {
@@ -211,6 +199,32 @@ static int finish_jobs(Call *call, void *out, Error *error) {
     return 0;
 }
 
+static int hold(Call *call, const void *in, void *out, Error *error) {
+    const HoldRequest *request = in;
+    Queue *jobs = call->service->jobs;
+    if (!request->name[0])
+        return fail(error, EINVAL, "a hold needs a name");
+    call_begin_urgent_change(call);
+    int r = jobs_hold(jobs, request, error);
+    if (r < 0)
+        return r;
+    return holds_describe(&jobs->holds, out, error);
+}
+
+static int release(Call *call, const void *in, void *out, Error *error) {
+    const ReleaseRequest *request = in;
+    HoldsReply *reply = out;
+    Queue *jobs = call->service->jobs;
+    if (request->all == (request->name[0] != '\0'))
+        return fail(error, EINVAL, "a release needs either a name or all");
+    call_begin_urgent_change(call);
+    int r = holds_release(&jobs->holds, request->name, &reply->released, error);
+    if (r < 0)
+        return r;
+    queue_schedule_soon(jobs);
+    return holds_describe(&jobs->holds, reply, error);
+}
+
 const Method job_methods[] = {
     METHOD(Sweep, .access = ACCESS_OPERATOR, .run = sweep),
     METHOD(PlanSweep, .run = plan_sweep),
@@ -219,6 +233,8 @@ const Method job_methods[] = {
            .finish = finish_job),
     METHOD(CancelJob, .access = ACCESS_OPERATOR, .run = cancel_job, .read = read_job,
            .finish = finish_cancel),
-    METHOD(ListJobs, .run = list_jobs, .read = read_jobs, .finish = finish_jobs),
+    METHOD(ListJobs, .run = call_only_read, .read = read_jobs, .finish = finish_jobs),
+    METHOD(Hold, .access = ACCESS_OPERATOR, .run = hold),
+    METHOD(Release, .access = ACCESS_OPERATOR, .run = release),
     {0},
 };

@@ -1,7 +1,5 @@
 /* Methods on registered and configured directories. */
-#include "daemon/registry/describe.h"
-#include "daemon/registry/installations.h"
-#include "daemon/server/directories.h"
+#include "base/text.h"
 #include "daemon/server/methods.h"
 
 static int note_job(const Call *call, const Entry *entry, Mount *mount, Error *error) {
@@ -10,10 +8,7 @@ static int note_job(const Call *call, const Entry *entry, Mount *mount, Error *e
         return 0;
     mount->job = job->id;
     mount->job_state = job->state;
-    if (!job->message)
-        return 0;
-    mount->job_message = strdup(job->message);
-    return mount->job_message ? 0 : fail_memory(error);
+    return text_replace(&mount->job_message, job->message) < 0 ? fail_memory(error) : 0;
 }
 
 static int register_path(Call *call, const void *in, void *out, Error *error) {
@@ -56,8 +51,6 @@ static int list_mounts(Call *call, const void *in, void *out, Error *error) {
     (void)in;
     MountListing *list = out;
     int r = list_answers(call, list, error);
-    if (r < 0)
-        return r;
     for (size_t i = 0; r == 0 && i < list->mounts.n; i++)
         r = note_job(call, call->service->registry->entries.items[i], &list->mounts.items[i],
                      error);
@@ -72,9 +65,8 @@ static int watch_mounts(Call *call, const void *in, void *out, Error *error) {
 
 static int diagnose(Call *call, const void *in, void *out, Error *error) {
     const PathParameter *parameter = in;
-    char *path = parameter->path;
     WorkerTask task = call_is_from_operator(call) ? TASK_PROBE : TASK_DIAGNOSE;
-    int r = call_look_up(call, task, &(StringList){.items = &path, .n = 1}, error);
+    int r = call_look_up(call, task, parameter->path, error);
     if (r < 0)
         return r;
     const Findings *findings = &call->locations.items[0].health;

@@ -1,8 +1,5 @@
 /* Methods that read results and the daemon's state. */
-#include "daemon/registry/answers.h"
-#include "daemon/registry/installations.h"
 #include "daemon/server/methods.h"
-#include "daemon/server/target.h"
 
 /* A slice of either takes 10 to 20 ms to read and encode, which is how long others wait for it. */
 enum { RUNS_IN_A_SLICE = 100, TRIALS_IN_A_SLICE = 1000 };
@@ -36,45 +33,27 @@ static int get_answer(Call *call, const void *in, void *out, Error *error) {
     return answer_query(call, query, out, error);
 }
 
-static int get_run(Call *call, const void *in, void *out, Error *error) {
-    (void)in, (void)out;
-    return call_read_store(call, NULL, error);
-}
-
-/* So that a finished sweep prints what a query then gets. */
-static int use_sustained(Store *store, Result *found, Error *error) {
-    if (!consumer_of(&found->workload)->use_sustained)
-        return 0;
-    Sustained sustained = {0};
-    int r = store_find_sustained(store, found->device.id, &sustained, error);
-    if (r < 0)
-        return r;
-    result_use_sustained(found, &sustained);
-    return 0;
-}
-
-static int read_run(Store *store, Reading *reading, Error *error) {
+static void read_run(Store *store, Reading *reading) {
     const RunParameters *parameters = reading->in;
     RunReply *reply = reading->out;
     if (reading->cursor == 0) {
-        int r = store_get_run(store, parameters->run, &reply->run, error);
-        if (r == 0)
-            r = use_sustained(store, &reply->run.result, error);
-        if (r < 0 || !parameters->trials)
-            return r;
+        Result *found = &reply->run.result;
+        store_get_run(store, parameters->run, &reply->run);
+        /* So that a finished sweep prints what a query then gets. */
+        Sustained sustained = store_find_sustained(store, found->device.id);
+        result_use_sustained(found, &sustained);
     }
-    int r = store_list_trials(store, reply->run.job, TRIALS_IN_A_SLICE, &reading->cursor,
-                              &reply->trials, error);
-    if (r < 0)
-        return r;
-    return reply->trials.n == TRIALS_IN_A_SLICE ? READ_MORE : 0;
+    if (parameters->trials)
+        store_list_trials(store, reply->run.job, TRIALS_IN_A_SLICE, &reading->cursor,
+                          &reply->trials);
+    reading->more = reply->trials.n == TRIALS_IN_A_SLICE;
 }
 
 static int list_runs(Call *call, const void *in, void *out, Error *error) {
     (void)out;
     const HistoryQuery *query = in;
     if (!query->path)
-        return call_read_store(call, NULL, error);
+        return call_read_store(call, "", error);
     Target target;
     int r = call_find_target(call, query->path, query->device_number, &target, error);
     if (r < 0)
@@ -83,18 +62,16 @@ static int list_runs(Call *call, const void *in, void *out, Error *error) {
     return call_read_store(call, known_id ?: target.facts.device.id, error);
 }
 
-static int read_runs(Store *store, Reading *reading, Error *error) {
+static void read_runs(Store *store, Reading *reading) {
     const HistoryQuery *query = reading->in;
     RunsReply *reply = reading->out;
     HistoryQuery slice = *query;
     slice.before = reply->next ?: query->before;
     slice.limit = MIN(query->limit - (uint32_t)reading->n_items, RUNS_IN_A_SLICE);
     reply->next = 0;
-    int r = store_list_runs(store, reading->device_id, &slice, reply, error);
-    if (r < 0)
-        return r;
+    store_list_runs(store, reading->device_id, &slice, reply);
     reading->n_items += reply->runs.n;
-    return reply->next && reading->n_items < query->limit ? READ_MORE : 0;
+    reading->more = reply->next && reading->n_items < query->limit;
 }
 
 static int get_status(Call *call, const void *in, void *out, Error *error) {
@@ -125,7 +102,7 @@ static int get_status(Call *call, const void *in, void *out, Error *error) {
 const Method query_methods[] = {
     METHOD(GetRecommendation, .polled = true, .run = get_recommendation),
     METHOD(GetAnswer, .polled = true, .run = get_answer),
-    METHOD(GetRun, .run = get_run, .read = read_run),
+    METHOD(GetRun, .run = call_only_read, .read = read_run),
     METHOD(ListRuns, .run = list_runs, .read = read_runs),
     METHOD(GetStatus, .run = get_status),
     {0},

@@ -1,57 +1,35 @@
 /* Methods that change stored results. */
-#include "base/text.h"
-#include "daemon/registry/answers.h"
 #include "daemon/server/methods.h"
-#include "daemon/server/target.h"
 
-typedef struct Edit {
-    StoreTask task;
-    uint64_t run;
-    char device_id[sizeof((Device *)0)->id];
-} Edit;
-
-/* The call hears of a failure by itself. */
-static void on_edited(StoreTask *task, int result, const Error *error) {
-    (void)result, (void)error;
-    free(task);
-}
-
-static int begin_edit(Call *call, const Edit *wanted, Error *error) {
+static int begin_edit(Call *call, void (*run)(Store *, void *), const void *data, size_t size,
+                      Error *error) {
     int r = call_begin_change(call);
     if (r < 0)
         return r;
-    Edit *edit = malloc(sizeof *edit);
-    if (!edit)
-        return fail_memory(error);
-    *edit = *wanted;
-    edit->task.access = STORE_WRITE_RESULTS;
-    edit->task.done = on_edited;
-    store_thread_add(call->service->store, &edit->task);
-    return 0;
+    StoreTask task = {.access = STORE_WRITE_RESULTS, .run = run};
+    return store_thread_add(call->service->store, task, data, size, error);
 }
 
-static int write_pin(StoreTask *task, Store *store, Error *error) {
-    return store_pin(store, ((Edit *)task)->run, error);
+static void write_pin(Store *store, void *parameter) {
+    store_pin(store, ((RunParameter *)parameter)->run);
 }
 
-static int write_unpin(StoreTask *task, Store *store, Error *error) {
-    return store_unpin(store, ((Edit *)task)->device_id, error);
+static void write_unpin(Store *store, void *device_id) {
+    store_unpin(store, device_id);
 }
 
-static int write_forget(StoreTask *task, Store *store, Error *error) {
-    return store_forget(store, ((Edit *)task)->run, error);
+static void write_forget(Store *store, void *parameter) {
+    store_forget(store, ((RunParameter *)parameter)->run);
 }
 
 static int pin(Call *call, const void *in, void *out, Error *error) {
     (void)out;
-    const RunParameter *parameter = in;
-    return begin_edit(call, &(Edit){.task.run = write_pin, .run = parameter->run}, error);
+    return begin_edit(call, write_pin, in, sizeof(RunParameter), error);
 }
 
 static int forget(Call *call, const void *in, void *out, Error *error) {
     (void)out;
-    const RunParameter *parameter = in;
-    return begin_edit(call, &(Edit){.task.run = write_forget, .run = parameter->run}, error);
+    return begin_edit(call, write_forget, in, sizeof(RunParameter), error);
 }
 
 static int unpin(Call *call, const void *in, void *out, Error *error) {
@@ -75,9 +53,7 @@ static int unpin(Call *call, const void *in, void *out, Error *error) {
     }
     if (reply->runs.n == 0)
         return 0;
-    Edit edit = {.task.run = write_unpin};
-    TEXT_SET(edit.device_id, results->id);
-    return begin_edit(call, &edit, error);
+    return begin_edit(call, write_unpin, results->id, strlen(results->id) + 1, error);
 }
 
 const Method run_methods[] = {

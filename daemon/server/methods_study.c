@@ -2,16 +2,9 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "daemon/jobs/check.h"
 #include "daemon/jobs/deadlines.h"
-#include "daemon/jobs/shortfall.h"
-#include "daemon/registry/answers.h"
-#include "daemon/registry/sections.h"
-#include "daemon/server/directories.h"
 #include "daemon/server/methods.h"
-#include "daemon/server/target.h"
 #include "model/peer_result.h"
-#include "proto/wire.h"
 
 static int bench(Call *call, const void *in, void *out, Error *error) {
     const BenchRequest *request = in;
@@ -70,7 +63,7 @@ static void choose_checked(const Registry *registry, const Facts *facts, Choice 
     }
 }
 
-/* A check that has to make a database first cannot be cut short. */
+/* A check with a long set-up cannot be cut short. */
 static bool fits_timeout(const CheckRequest *request, size_t n_jobs, const Result *result) {
     return !request->timeout_usec || consumer_of(&result->workload)->check_usec <=
                                          deadline_budget_usec(request->timeout_usec, n_jobs);
@@ -127,10 +120,8 @@ static int locate_checked(Call *call, char *path, Error *error) {
         return fail(error, ENOENT, "no mount is named %s; see tunectl mounts", path);
     if (entry && entry->state == ENTRY_LOCATING)
         return CALL_WAIT;
-    if (!entry || entry->state != ENTRY_PRESENT || call->lookup || call->locations.n > 0) {
-        char *directory = entry ? entry->path : path;
-        return call_inspect(call, &(StringList){.items = &directory, .n = 1}, error);
-    }
+    if (!entry || entry->state != ENTRY_PRESENT || call->lookup || call->locations.n > 0)
+        return call_inspect(call, entry ? entry->path : path, error);
     Location *location = LIST_APPEND(call->locations);
     if (!location || schema_copy(&Location_schema, &entry->location, location) < 0)
         return fail_memory(error);

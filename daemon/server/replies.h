@@ -9,14 +9,16 @@
 char *reply_result(const Schema *schema, void *value, bool continues);
 
 /* A long result in steps: reply_take_items() moves the items of the value's list of objects to the
- * end of `items`, and reply_result_with_items() puts them all in that list's place. */
+ * end of `items`, and reply_result_with_items() does so once more and puts them all in its place.
+ */
 typedef struct EncodedItems {
-    char *text;
+    char *text; /* A JSON array, or NULL. */
     size_t length;
 } EncodedItems;
 
 int reply_take_items(const Schema *schema, void *value, EncodedItems *items);
-char *reply_result_with_items(const Schema *schema, const void *value, const EncodedItems *items);
+char *reply_result_with_items(const Schema *schema, void *value, EncodedItems *items,
+                              bool continues);
 
 /* One of our own errors, by its errno. */
 char *reply_error(int code, const char *message);

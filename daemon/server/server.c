@@ -4,9 +4,7 @@
 #include <sys/socket.h>
 
 #include "daemon/common/log.h"
-#include "daemon/server/call.h"
-#include "daemon/server/dispatch.h"
-#include "daemon/server/peer.h"
+#include "daemon/server/methods.h"
 #include "daemon/server/replies.h"
 
 /* Descriptors that clients other than root cannot use up. */
@@ -16,11 +14,25 @@ enum { RESERVED_FDS = 128 };
  * So it is emptied in large batches, each of which takes a few milliseconds. */
 enum { ACCEPTS_AT_A_TIME = 1024 };
 
-struct Server {
-    Connections connections;
-    struct event *acceptable, *pause;
-    Memo memo;
-};
+/* Even after a failure, the credentials are the caller's to clear. */
+static int read_credentials(int fd, Credentials *credentials) {
+    struct ucred peer;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
+        return -errno;
+    *credentials = (Credentials){.uid = peer.uid, .gid = peer.gid};
+
+    /* The first call tells the size. If the kernel cannot tell, the caller has fewer rights. */
+    socklen_t size = 0;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size) == 0 || errno != ERANGE)
+        return 0;
+    credentials->groups.items = malloc(size);
+    if (!credentials->groups.items)
+        return -ENOMEM;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, credentials->groups.items, &size) < 0)
+        return -errno;
+    credentials->groups.n = size / sizeof(gid_t);
+    return 0;
+}
 
 static int check_limits(const Connections *connections, uid_t uid, Error *error) {
     const Limits *limits = &connections->service->config.limits;
@@ -52,7 +64,7 @@ static int accept_one(Server *server, int listen_fd) {
 
     Error error;
     SCOPED(Credentials) peer = {0};
-    int r = peer_read_credentials(fd, &peer);
+    int r = read_credentials(fd, &peer);
     if (r < 0)
         error_format(&error, "cannot tell who is calling: %s", strerror(-r));
     else
@@ -95,37 +107,14 @@ static void on_store_task_ended(void *userdata, uint64_t write, int result, cons
             call_hear_of_store(connection->call, write, result, error);
 }
 
-DEFINE_CLEANUP(Server *, server_free)
-
-int server_new(Service *service, int listen_fd, Server **ret, Error *error) {
-    CLEANUP(server_freep) Server *server = calloc(1, sizeof *server);
-    if (!server)
-        return fail_memory(error);
-    int r =
-        connections_init(&server->connections, service, dispatch_handlers(&server->memo), error);
-    if (r < 0)
-        return r;
+int server_start(Server *server, Service *service, int listen_fd, Error *error) {
+    CallHandlers handlers = {.begin = dispatch_request, .resume = call_resume, .free = call_free};
     evutil_make_socket_nonblocking(listen_fd);
-    server->acceptable =
-        event_new(service->base, listen_fd, EV_READ | EV_PERSIST, on_acceptable, server);
-    server->pause = evtimer_new(service->base, on_pause_over, server);
-    if (!server->acceptable || !server->pause || event_add(server->acceptable, NULL) < 0)
-        return fail_memory(error);
+    server->acceptable = must_watch(service->base, listen_fd, EV_READ, on_acceptable, server);
+    server->pause = must_make_timer(service->base, on_pause_over, server);
     service->store->listener = on_store_task_ended;
     service->store->listener_data = server;
-    *ret = TAKE(server);
-    return 0;
-}
-
-void server_free(Server *server) {
-    if (!server)
-        return;
-    server->connections.service->store->listener = NULL;
-    connections_done(&server->connections);
-    event_release(server->acceptable);
-    event_release(server->pause);
-    memo_done(&server->memo);
-    free(server);
+    return connections_init(&server->connections, service, handlers, error);
 }
 
 void server_wake(Server *server) {
@@ -133,8 +122,4 @@ void server_wake(Server *server) {
     TAILQ_FOREACH(connection, &server->connections.all, link)
         if (connection->call)
             connection_wake(connection);
-}
-
-uint32_t server_count_connections(const Server *server) {
-    return server->connections.n;
 }

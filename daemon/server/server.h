@@ -1,15 +1,15 @@
 /* The Varlink server: accepts connections, within the limits. */
 #pragma once
 
-#include "daemon/server/service.h"
+#include "daemon/server/connection.h"
 
-typedef struct Server Server;
+typedef struct Server {
+    Connections connections;
+    struct event *acceptable, *pause;
+} Server;
 
 /* Serves a listening socket, which stays the caller's. */
-int server_new(Service *service, int listen_fd, Server **ret, Error *error);
-void server_free(Server *server);
+int server_start(Server *server, Service *service, int listen_fd, Error *error);
 
 /* Has every waiting call look again at what it waits for. */
 void server_wake(Server *server);
-
-uint32_t server_count_connections(const Server *server);

@@ -5,6 +5,12 @@
 #include "daemon/registry/publish.h"
 #include "daemon/registry/registry.h"
 
+/* A reply that pollers would get again, byte for byte, kept for a moment. */
+typedef struct Memo {
+    char *request, *reply;
+    uint64_t revision, made_usec;
+} Memo;
+
 typedef struct Service {
     struct event_base *base;
     Config config;
@@ -15,5 +21,6 @@ typedef struct Service {
     Registry *registry;
     Publisher *publisher;
     Queue *jobs;
+    Memo memos[64];
     struct event *connection_closed; /* Made active at each. */
 } Service;

@@ -1,9 +1,6 @@
-#include "daemon/server/target.h"
-
-#include "base/files.h"
+/* From a query's path or name to a device: from memory if possible, and otherwise by a look-up. */
 #include "base/text.h"
-#include "daemon/registry/sections.h"
-#include "daemon/server/directories.h"
+#include "daemon/server/methods.h"
 
 static int from_entry(Call *call, Entry *entry, Facts *ret, Error *error) {
     if (entry->state == ENTRY_MISSING)
@@ -29,7 +26,7 @@ static int from_path(Call *call, char *path, uint64_t number, Facts *ret, Error 
     if (ret->device.id[0])
         return 0;
 
-    int r = call_look_up(call, TASK_LOOK_UP, &(StringList){.items = &path, .n = 1}, error);
+    int r = call_look_up(call, TASK_LOOK_UP, path, error);
     if (r < 0)
         return r;
     ret->device = call->locations.items[0].device;
@@ -38,7 +35,7 @@ static int from_path(Call *call, char *path, uint64_t number, Facts *ret, Error 
 
 static int from_device_id(Call *call, const char *id, Facts *ret, Error *error) {
     FOR_EACH(item, call->service->registry->entries)
-        if ((*item)->state == ENTRY_PRESENT && streq((*item)->location.device.id, id))
+        if (entry_is_on(*item, id))
             return from_entry(call, *item, ret, error);
     if (!snapshot_find_device(&call->service->store->snapshot, id)->id)
         return fail(error, ENOENT, "%s is no absolute path, and no known mount or device", id);

@@ -45,14 +45,6 @@ User *users_join(Users *users, uid_t uid) {
     return user;
 }
 
-void users_done(Users *users) {
-    while (!TAILQ_EMPTY(&users->all)) {
-        User *user = TAILQ_FIRST(&users->all);
-        TAILQ_REMOVE(&users->all, user, link);
-        free(user);
-    }
-}
-
 void users_charge_memory(Users *users, User *user, uint64_t *charge, uint64_t bytes) {
     user->memory_bytes = user->memory_bytes - *charge + bytes;
     users->memory_bytes = users->memory_bytes - *charge + bytes;

@@ -28,8 +28,6 @@ User *users_find(const Users *users, uid_t uid);
 /* Counts a connection in. NULL without memory. */
 User *users_join(Users *users, uid_t uid);
 
-void users_done(Users *users);
-
 /* Changes what one thing of the user's holds. `charge` lives in that thing, and remembers it. */
 void users_charge_memory(Users *users, User *user, uint64_t *charge, uint64_t bytes);
 

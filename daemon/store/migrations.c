@@ -203,11 +203,10 @@ int store_migrate(Store *store, const char *const *steps, uint32_t version, Erro
     if (!steps[version])
         return 0;
     /* All the steps or none, so that a failure leaves a database that the old release opens. */
-    int r = sql_begin(store, error);
-    for (; r >= 0 && steps[version]; version++)
-        if (sqlite3_exec(store->db, steps[version], NULL, NULL, NULL) != SQLITE_OK ||
-            sqlite3_exec(store->db, PATH("PRAGMA user_version = %u", version + 1), NULL, NULL,
-                         NULL) != SQLITE_OK)
-            r = sql_fail(store, error);
-    return sql_end(store, r, error);
+    store_begin(store);
+    for (; steps[version]; version++) {
+        sql_script(store, steps[version]);
+        sql_script(store, PATH("PRAGMA user_version = %u", version + 1));
+    }
+    return store_end(store, error);
 }

@@ -30,116 +30,93 @@ static DeviceResults *find_by_first_id(const Snapshot *snapshot, const char *id)
     return NULL;
 }
 
+static void load_answer(Row row, Snapshot *snapshot) {
+    DeviceResults *device = find_by_first_id(snapshot, row_text(row, 0));
+    if (!device) {
+        store_fail(row.store, EIO, "the database %s is damaged (a result has no device). " RECOVER,
+                   row.store->path);
+        return;
+    }
+    Answer *answer = store_allocated(row.store, calloc(1, sizeof *answer));
+    if (!answer)
+        return;
+    TAILQ_INSERT_TAIL(&device->answers, answer, link);
+    row_document(row, 2, &Result_schema, &answer->result);
+    answer->result.pinned = row_number(row, 1);
+}
+
+/* The latest of each kind; a disturbed one only if all are. */
+static void load_studies(Store *store, DeviceResults *device) {
+    /* Steps through the index from one kind to the next, where DISTINCT would read every run. */
+    static const char text[] =
+        "WITH RECURSIVE kinds(name) AS (SELECT '' UNION ALL "
+        "SELECT (SELECT min(kind) FROM runs WHERE device = ?1 AND kind > name) "
+        "FROM kinds WHERE name IS NOT NULL) "
+        "SELECT document FROM kinds CROSS JOIN studies ON run = (SELECT id FROM runs "
+        "WHERE device = ?1 AND kind = name ORDER BY disturbed, id DESC LIMIT 1) "
+        "WHERE name != '" KIND_SWEEP "'";
+    Row row = sql_query(store, text, VALUES(STRING(device->id)));
+    while (sql_next(row))
+        row_document(row, 0, &Study_schema, store_allocated(store, LIST_APPEND(device->studies)));
+
+    const Study *check = device_find_study(device, KIND_CHECK);
+    if (check && check->check.verdict == CHECK_FAILED)
+        device->recovered = sql_number(store,
+                                       "SELECT count(*) FROM runs WHERE device = ? AND id > ? "
+                                       "AND kind = '" KIND_SWEEP "' AND job IS NOT NULL",
+                                       VALUES(STRING(device->id), NUMBER(check->run))) > 0;
+}
+
+static void load_device(Row row, Snapshot *snapshot) {
+    Store *store = row.store;
+    DeviceResults *device = store_allocated(store, calloc(1, sizeof *device));
+    if (!device)
+        return;
+    TAILQ_INIT(&device->answers);
+    TAILQ_INSERT_TAIL(&snapshot->devices, device, link);
+    device->id = store_allocated(store, strdup(row_text(row, 0)));
+    row_document(row, 1, &Device_schema, &device->latest);
+    device->last_run = row_number(row, 2);
+    device->sustained = store_find_sustained(store, device->id);
+    load_studies(store, device);
+
+    Row later =
+        sql_query(store, "SELECT id FROM later_ids WHERE device = ?", VALUES(STRING(device->id)));
+    while (sql_next(later))
+        if (string_list_add(&device->later_ids, row_text(later, 0)) < 0)
+            store_fail(store, ENOMEM, "out of memory");
+}
+
 #define SELECT_ANSWERS \
     "SELECT device, pinned, document FROM answers JOIN recommendations USING (run) "
 
-static int load_answer(Row row, void *snapshot, Error *error) {
-    DeviceResults *device = find_by_first_id(snapshot, row_text(row, 0));
-    if (!device)
-        return fail(error, EIO, "the database %s is damaged (a result has no device). " RECOVER,
-                    row.store->path);
-    Answer *answer = calloc(1, sizeof *answer);
-    if (!answer)
-        return fail_memory(error);
-    TAILQ_INSERT_TAIL(&device->answers, answer, link);
-    int r = row_document(row, 2, &Result_schema, &answer->result, error);
-    answer->result.pinned = row_number(row, 1);
-    return r;
-}
-
-static int load_study(Row row, void *userdata, Error *error) {
-    DeviceResults *device = userdata;
-    const char *kind = row_text(row, 0);
-    if (!kind[0] || streq(kind, KIND_SWEEP))
-        return 0;
-    Study *study = LIST_APPEND(device->studies);
-    if (!study)
-        return fail_memory(error);
-    return store_find_study(row.store, device->id, kind, study, error);
-}
-
-static int load_recovery(Store *store, DeviceResults *device, Error *error) {
-    const Study *check = device_find_study(device, KIND_CHECK);
-    if (!check || check->check.verdict != CHECK_FAILED)
-        return 0;
-    int64_t sweeps = 0;
-    int r =
-        sql_number(store,
-                   "SELECT count(*) FROM runs WHERE device = ? AND id > ? AND kind = '" KIND_SWEEP
-                   "' AND job IS NOT NULL",
-                   VALUES(STRING(device->id), NUMBER(check->run)), &sweeps, error);
-    device->recovered = sweeps > 0;
-    return r;
-}
-
-static int load_later_id(Row row, void *list, Error *error) {
-    return string_list_add(list, row_text(row, 0)) < 0 ? fail_memory(error) : 0;
-}
-
-static int load_device(Row row, void *userdata, Error *error) {
-    /* Steps through the index from one kind to the next, where DISTINCT would read every run. */
-    static const char list_kinds[] =
-        "WITH RECURSIVE kinds(name) AS (SELECT '' UNION ALL "
-        "SELECT (SELECT min(kind) FROM runs WHERE device = ? AND kind > name) "
-        "FROM kinds WHERE name IS NOT NULL) SELECT name FROM kinds";
-    Snapshot *snapshot = userdata;
-    DeviceResults *device = calloc(1, sizeof *device);
-    if (!device)
-        return fail_memory(error);
-    TAILQ_INIT(&device->answers);
-    TAILQ_INSERT_TAIL(&snapshot->devices, device, link);
-    device->last_run = row_number(row, 2);
-    device->id = strdup(row_text(row, 0));
-    if (!device->id)
-        return fail_memory(error);
-
-    int r = row_document(row, 1, &Device_schema, &device->latest, error);
-    if (r >= 0)
-        r = sql_query(row.store, "SELECT id FROM later_ids WHERE device = ?",
-                      VALUES(STRING(device->id)), load_later_id, &device->later_ids, error);
-    if (r >= 0)
-        r = sql_query(row.store, list_kinds, VALUES(STRING(device->id)), load_study, device, error);
-    if (r >= 0)
-        r = load_recovery(row.store, device, error);
-    if (r >= 0)
-        r = store_find_sustained(row.store, device->id, &device->sustained, error);
-    return r;
-}
-
-static int load(Store *store, const char *devices, const char *answers, Snapshot *snapshot,
-                Error *error) {
+static void load(Store *store, const char *devices, const char *answers, Snapshot *snapshot) {
     TAILQ_INIT(&snapshot->devices);
-    int r = sql_query(store, devices, NULL, load_device, snapshot, error);
-    if (r >= 0)
-        r = sql_query(store, answers, NULL, load_answer, snapshot, error);
-    return r < 0 ? r : sql_last_id(store, "runs", &snapshot->last_run, error);
+    Row row = sql_query(store, devices, NULL);
+    while (sql_next(row))
+        load_device(row, snapshot);
+    row = sql_query(store, answers, NULL);
+    while (sql_next(row))
+        load_answer(row, snapshot);
+    snapshot->last_run = sql_last_id(store, "runs");
 }
 
-int snapshot_load(Store *store, Snapshot *snapshot, Error *error) {
-    if (sqlite3_exec(store->db, note_changes, NULL, NULL, NULL) != SQLITE_OK)
-        return sql_fail(store, error);
-    return load(store, SELECT_DEVICES, SELECT_ANSWERS, snapshot, error);
+void snapshot_load(Store *store, Snapshot *snapshot) {
+    sql_script(store, note_changes);
+    load(store, SELECT_DEVICES, SELECT_ANSWERS, snapshot);
 }
 
-static int load_outdated_run(Row row, void *userdata, Error *error) {
-    uint64_t *run = LIST_APPEND(((SnapshotChanges *)userdata)->outdated_runs);
-    if (!run)
-        return fail_memory(error);
-    *run = row_number(row, 0);
-    return 0;
-}
-
-int snapshot_read_changes(Store *store, SnapshotChanges *changes, Error *error) {
-    int r = load(store, SELECT_DEVICES "WHERE id IN changed_devices",
-                 SELECT_ANSWERS "WHERE run IN changed_answers", &changes->changed, error);
-    if (r >= 0)
-        r = sql_query(store, "SELECT DISTINCT run FROM changed_answers ORDER BY run", NULL,
-                      load_outdated_run, changes, error);
-    if (r >= 0)
-        r = sql_run(store, "DELETE FROM changed_devices", NULL, error);
-    if (r >= 0)
-        r = sql_run(store, "DELETE FROM changed_answers", NULL, error);
-    return r;
+void snapshot_read_changes(Store *store, SnapshotChanges *changes) {
+    load(store, SELECT_DEVICES "WHERE id IN changed_devices",
+         SELECT_ANSWERS "WHERE run IN changed_answers", &changes->changed);
+    Row row = sql_query(store, "SELECT DISTINCT run FROM changed_answers ORDER BY run", NULL);
+    while (sql_next(row)) {
+        uint64_t *run = store_allocated(store, LIST_APPEND(changes->outdated_runs));
+        if (run)
+            *run = row_number(row, 0);
+    }
+    sql_run(store, "DELETE FROM changed_devices", NULL);
+    sql_run(store, "DELETE FROM changed_answers", NULL);
 }
 
 static void remove_answer(DeviceResults *device, Answer *answer) {
@@ -150,10 +127,8 @@ static void remove_answer(DeviceResults *device, Answer *answer) {
 
 static void remove_device(Snapshot *snapshot, DeviceResults *device) {
     TAILQ_REMOVE(&snapshot->devices, device, link);
-    for (Answer *answer = TAILQ_FIRST(&device->answers), *next; answer; answer = next) {
-        next = TAILQ_NEXT(answer, link);
-        remove_answer(device, answer);
-    }
+    while (!TAILQ_EMPTY(&device->answers))
+        remove_answer(device, TAILQ_FIRST(&device->answers));
     FOR_EACH(study, device->studies)
         Study_clear(study);
     free(device->studies.items);
@@ -162,17 +137,10 @@ static void remove_device(Snapshot *snapshot, DeviceResults *device) {
     free(device);
 }
 
-void snapshot_clear(Snapshot *snapshot) {
-    for (DeviceResults *device = TAILQ_FIRST(&snapshot->devices), *next; device; device = next) {
-        next = TAILQ_NEXT(device, link);
-        remove_device(snapshot, device);
-    }
-}
-
 void snapshot_changes_clear(SnapshotChanges *changes) {
-    snapshot_clear(&changes->changed);
+    while (!TAILQ_EMPTY(&changes->changed.devices))
+        remove_device(&changes->changed, TAILQ_FIRST(&changes->changed.devices));
     free(changes->outdated_runs.items);
-    *changes = (SnapshotChanges){0};
 }
 
 static int compare_runs(const void *a, const void *b) {

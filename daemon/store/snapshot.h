@@ -44,13 +44,11 @@ typedef struct SnapshotChanges {
     LIST(uint64_t) outdated_runs; /* They were answers, and are now none or are among the above. */
 } SnapshotChanges;
 
-/* Reads everything, and has the store note its changes from now on. On failure too, call
- * snapshot_clear(). */
-int snapshot_load(Store *store, Snapshot *snapshot, Error *error);
-void snapshot_clear(Snapshot *snapshot);
+/* Reads everything, and has the store note its changes from now on. */
+void snapshot_load(Store *store, Snapshot *snapshot);
 
-/* Takes the changes that the store has noted. On failure too, call snapshot_changes_clear(). */
-int snapshot_read_changes(Store *store, SnapshotChanges *changes, Error *error);
+/* Takes the changes that the store has noted. */
+void snapshot_read_changes(Store *store, SnapshotChanges *changes);
 void snapshot_changes_clear(SnapshotChanges *changes);
 
 /* Moves the changes in. It allocates nothing, so it cannot fail after their commit. */

@@ -20,7 +20,8 @@ struct Store {
     LIST(Prepared) prepared;
     char stamp[STAMP_SIZE]; /* Of the file as we last left it. Empty if it may not be sound. */
     bool damaged;
-    unsigned transaction_depth;
+    int failure; /* The first of the present series of calls, or 0. */
+    Error error;
 };
 
 typedef struct Value {
@@ -41,22 +42,22 @@ typedef struct Row {
     sqlite3_stmt *statement;
 } Row;
 
-typedef int (*RowVisitor)(Row row, void *userdata, Error *error);
+/* `text` must be a constant, and `values` may be NULL. Call sql_next() until it returns false, as
+ * it does after the last row and once the store has failed. */
+Row sql_query(Store *store, const char *text, const Value *values);
+bool sql_next(Row row);
 
-/* `text` must be a constant. Returns the number of rows. `values` and `visit` may be NULL. */
-int sql_query(Store *store, const char *text, const Value *values, RowVisitor visit, void *userdata,
-              Error *error);
+void sql_run(Store *store, const char *text, const Value *values);
 
-static inline int sql_run(Store *store, const char *text, const Value *values, Error *error) {
-    return sql_query(store, text, values, NULL, NULL, error);
-}
+/* Any number of statements, with no values. They are not cached. */
+void sql_script(Store *store, const char *text);
 
-/* The first column of the one row. */
-int sql_number(Store *store, const char *text, const Value *values, int64_t *ret, Error *error);
+/* The first column of the one row, or 0. */
+uint64_t sql_number(Store *store, const char *text, const Value *values);
 
-/* Decodes the first column of the one row. Returns 0 if there is no row. */
-int sql_document(Store *store, const char *text, const Value *values, const Schema *schema,
-                 void *ret, Error *error);
+/* Decodes the first column of the one row, if there is one. */
+void sql_document(Store *store, const char *text, const Value *values, const Schema *schema,
+                  void *ret);
 
 static inline uint64_t row_number(Row row, int column) {
     return (uint64_t)sqlite3_column_int64(row.statement, column);
@@ -64,19 +65,15 @@ static inline uint64_t row_number(Row row, int column) {
 
 /* "" for NULL. */
 const char *row_text(Row row, int column);
-int row_document(Row row, int column, const Schema *schema, void *ret, Error *error);
+
+/* Once the store has failed, it leaves `ret` alone, which may then be NULL. */
+void row_document(Row row, int column, const Schema *schema, void *ret);
 
 /* The highest id that a table with AUTOINCREMENT has given out, or 0. */
-int sql_last_id(Store *store, const char *table, uint64_t *ret, Error *error);
+uint64_t sql_last_id(Store *store, const char *table);
 
-/* Always pair it with sql_end(), even if it fails. A pair inside another joins its transaction. */
-int sql_begin(Store *store, Error *error);
-
-/* Commits if `result` is not negative, and otherwise rolls back and returns it. */
-int sql_end(Store *store, int result, Error *error);
-
-/* Turns the connection's last error into a message with the remedy. */
-int sql_fail(Store *store, Error *error);
+/* Fails the store with the connection's last error, and its remedy. */
+void sql_fail(Store *store);
 
 /* The file's identity, size and time of change. Empty if there is no file. */
 const char *store_stamp(const Store *store, char ret[STAMP_SIZE]);
@@ -92,17 +89,3 @@ int store_migrate(Store *store, const char *const *steps, uint32_t version, Erro
 #define SELECT_DEVICES                                                                            \
     "SELECT id, document, (SELECT max(runs.id) FROM runs WHERE device = devices.id) AS last_run " \
     "FROM devices "
-
-/* devices.c: adds the device, or updates what is known of it. Inside a transaction. */
-int store_put_device(Store *store, const Device *device, Error *error);
-
-/* runs.c: takes what the run shows of its device's sustained write rate. */
-int store_note_sustained(Store *store, const Run *run, Error *error);
-
-/* runs.c: unless it is pinned, the answer for the device, workload and variant of `like_run`
- * becomes their newest result other than `without_run`. One from a busy drive counts only if all
- * are. */
-int store_settle_answer(Store *store, uint64_t like_run, uint64_t without_run, Error *error);
-
-/* runs.c: adds a run, and makes it its device's answer. Inside a transaction. */
-int store_add_run(Store *store, Run *run, Error *error);

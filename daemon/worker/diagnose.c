@@ -1,7 +1,7 @@
-#include "daemon/worker/diagnose.h"
-
+/* The doctor's look at a directory. */
 #include "base/files.h"
 #include "base/text.h"
+#include "daemon/worker/worker.h"
 #include "device/health.h"
 #include "measure/engines/scratch.h"
 #include "measure/workloads.h"
@@ -43,7 +43,7 @@ static void check_room(Location *location) {
                      location->path, error.message);
 }
 
-void diagnose(int directory_fd, bool active, Location *location) {
+void diagnose_directory(int directory_fd, bool active, Location *location) {
     health_check("/sys", location, active, &location->health);
     FOR_EACH_CONSUMER(consumer)
         if (workload_of(consumer)->diagnose)

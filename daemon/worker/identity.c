@@ -1,5 +1,4 @@
-#include "daemon/worker/identity.h"
-
+/* A worker becomes whoever asked, and keeps no capability. */
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
@@ -11,6 +10,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "daemon/worker/worker.h"
 #include "measure/workloads.h"
 
 static int drop_capabilities(Error *error) {
@@ -84,8 +84,7 @@ static int open_path(const WorkerRequest *request, const char *path, Error *erro
     bool is_look_up = request->task == TASK_LOOK_UP;
     AUTO_CLOSE int fd = open_as_caller(&request->job.caller, path);
     if (fd < 0) {
-        /* A job's I/O error marks its drive as failing. To a look-up, the path is just not there.
-         */
+        /* A job's I/O error marks its drive as failing. To a look-up, the path is just absent. */
         bool keeps_cause = !is_look_up && (fd == -EACCES || fd == -EIO);
         return fail(error, keeps_cause ? fd : ENOENT, "%s", strerror(-fd));
     }

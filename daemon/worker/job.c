@@ -22,8 +22,7 @@ int job_plan(const JobSpec *job, const Location *locations, const Host *host, Pl
         r = plan_fit(&input, &needs, &plan, error);
     if (r < 0)
         return r;
-    *ret = plan;
-    plan = (JobPlan){0};
+    *ret = TAKE_STRUCT(plan);
     return 0;
 }
 
@@ -90,15 +89,13 @@ int job_run(const WorkerRequest *request, RunnerSetup world, Report *report, Err
     r = runner_init(&runner, &world, error);
     if (r == 0)
         r = measure(&runner, request, verifies, &found.runs, error);
-    report->trials = runner.unreported;
-    runner.unreported = (TrialList){0};
+    report->trials = TAKE_STRUCT(runner.unreported);
     if (runner.gave_way)
         report->failure = FAILURE_GAVE_WAY;
     else if (r == -EDOM && verifies)
         report->failure = FAILURE_UNLIKE;
     if (r < 0)
         return r;
-    report->runs = found.runs;
-    found.runs = (RunList){0};
+    report->runs = TAKE_STRUCT(found.runs);
     return 0;
 }

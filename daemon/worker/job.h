@@ -1,7 +1,7 @@
 /* The one path of every job: it is planned, and then run by a runner. */
 #pragma once
 
-#include "daemon/worker/protocol.h"
+#include "device/location.h"
 #include "measure/runner/runner.h"
 
 /* There is a location for each of the job's paths. It does no I/O. */

@@ -5,8 +5,6 @@
 #include <sys/random.h>
 #include <sys/resource.h>
 
-#include "daemon/worker/diagnose.h"
-#include "daemon/worker/identity.h"
 #include "daemon/worker/job.h"
 #include "device/host.h"
 #include "measure/workloads.h"
@@ -21,13 +19,6 @@ typedef struct Worker {
     Location locations[MAX_PATHS];
     size_t n;
 } Worker;
-
-static void worker_done(Worker *worker) {
-    for (size_t i = 0; i < MAX_PATHS; i++) {
-        close_indirect(&worker->fds[i]);
-        Location_clear(&worker->locations[i]);
-    }
-}
 
 static int send_report(const Report *report) {
     AUTO_JSON json_object *message = schema_encode(&Report_schema, report);
@@ -98,20 +89,16 @@ static int plan(const Worker *worker, Plan *ret, Error *error) {
     setpriority(PRIO_PROCESS, 0, PLAN_NICENESS);
     Host host;
     host_read("", &host);
-    CLEANUP(job_plan_clear) JobPlan whole = {0};
+    JobPlan whole = {0};
     PlanLimits limits = {.reserve_percent = worker->request->reserve_percent};
     int r = job_plan(&worker->request->job, worker->locations, &host, limits, &whole, error);
-    if (r < 0)
-        return r;
     *ret = whole.summary;
-    whole.summary = (Plan){0};
-    return 0;
+    return r;
 }
 
 static int work(const WorkerRequest *request, Report *report, Error *error) {
     uint64_t start_usec = now_usec();
-    CLEANUP(worker_done) Worker worker = {.request = request, .n = request->job.paths.n};
-    memset(worker.fds, -1, sizeof worker.fds);
+    Worker worker = {.request = request, .n = request->job.paths.n};
     int r = open_directories(&worker, error);
     if (r < 0)
         return r;
@@ -133,13 +120,12 @@ static int work(const WorkerRequest *request, Report *report, Error *error) {
         return r;
     }
     if (request->task == TASK_DIAGNOSE || request->task == TASK_PROBE)
-        diagnose(worker.fds[0], request->task == TASK_PROBE, &worker.locations[0]);
+        diagnose_directory(worker.fds[0], request->task == TASK_PROBE, &worker.locations[0]);
     if (request->task == TASK_PLAN)
         r = plan(&worker, &report->plan, error);
     if (r < 0)
         return r;
     report->location = worker.locations[0];
-    worker.locations[0] = (Location){0};
     return 0;
 }
 
@@ -164,8 +150,8 @@ int worker_main(void) {
     prctl(PR_SET_NAME, "aiotuned-worker");
     signal(SIGXFSZ, SIG_IGN);
 
-    SCOPED(WorkerRequest) request = {0};
-    SCOPED(Report) report = {0};
+    WorkerRequest request = {0};
+    Report report = {0};
     Error error;
     int r = read_request(&request, &error);
     if (r == 0)
@@ -175,8 +161,9 @@ int worker_main(void) {
         if (r == -ETIMEDOUT && request.job.type == JOB_TYPE_CHECK)
             report.failure = FAILURE_DRIVE;
         report.failure = report.failure ?: classify(r);
-        report.message = strdup(error.message);
+        report.message = error.message;
     }
-    /* No exit handlers: a leak checker cannot inspect a process that is not dumpable. */
+    /* Nothing is freed. No exit handlers: a leak checker cannot inspect a process that is not
+     * dumpable. */
     _exit(send_report(&report) < 0);
 }

@@ -1,4 +1,19 @@
-/* A worker: aiotuned run again with --worker, to do one task on a mount as the caller. */
+/* A worker: aiotuned run again with --worker, to do one task on a mount as the caller. It gets one
+ * WorkerRequest, and sends any number of Reports. proto/internal.varlink documents both. */
 #pragma once
 
+#include "device/location.h"
+#include "model/job_spec.h"
+
+static inline bool report_is_last(const Report *report) {
+    return report->location.path || report->runs.n > 0 || report->failure;
+}
+
 int worker_main(void);
+
+/* identity.c: takes on the caller's identity for good, and opens the request's paths with O_PATH.
+ */
+int identity_assume(const WorkerRequest *request, int ret_fds[MAX_PATHS], Error *error);
+
+/* diagnose.c: fills in the location's health. With `active`, it does a little I/O. */
+void diagnose_directory(int directory_fd, bool active, Location *location);

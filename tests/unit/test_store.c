@@ -10,16 +10,27 @@ static Store *open_store(const char *folder) {
     return store;
 }
 
-static int64_t number(Store *store, const char *query) {
-    int64_t value = -1;
-    assert_ok(sql_number(store, query, NULL, &value, &error));
+static uint64_t number(Store *store, const char *query) {
+    uint64_t value = sql_number(store, query, NULL);
+    assert_ok(store_end(store, &error));
     return value;
 }
 
 static Job new_job(Store *store) {
-    Job job = {.state = JOB_QUEUED, .workload = workload_from_options(&(WorkloadOptions){0})};
-    assert_ok(store_add_job(store, &job, &(JobSpec){0}, &error));
+    Job job = {.id = store_last_job_id(store) + 1,
+               .state = JOB_QUEUED,
+               .workload = workload_from_options(&(WorkloadOptions){0})};
+    store_add_job(store, &job, &(JobSpec){0});
+    assert_ok(store_end(store, &error));
     return job;
+}
+
+static int end_job(Store *store, const Job *job, Trial *trial, Run *run) {
+    store_begin(store);
+    store_put_trials(store, job->id, (TrialList){.items = trial, .n = 1});
+    store_update_job(store, job);
+    store_add_run(store, run);
+    return store_end(store, &error);
 }
 
 TEST(migrations_apply_whole_or_not_at_all) {
@@ -50,22 +61,21 @@ TEST(an_update_that_fails_half_way_leaves_nothing) {
                           .device.id = "a",
                           .workload = job.workload,
                           .setting = trial.setting}};
-    JobUpdate update = {
-        .job = &job, .trials = {.items = &trial, .n = 1}, .runs = {.items = &run, .n = 1}};
     static const char count[] =
         "SELECT (SELECT count(*) FROM trials) + (SELECT count(*) FROM answers)";
 
-    assert_ok(sql_run(
-        store, "CREATE TEMP TRIGGER jam BEFORE UPDATE ON jobs BEGIN SELECT RAISE(FAIL, 'jam'); END",
-        NULL, &error));
-    assert_true(store_update_job(store, &update, &error) < 0);
-    assert_int_equal(number(store, count) + (int64_t)job.runs.n, 0);
+    sql_script(
+        store,
+        "CREATE TEMP TRIGGER jam BEFORE UPDATE ON jobs BEGIN SELECT RAISE(FAIL, 'jam'); END");
+    assert_true(end_job(store, &job, &trial, &run) < 0);
+    assert_non_null(strstr(error.message, "jam"));
+    assert_int_equal(number(store, count), 0);
 
-    assert_ok(sql_run(store, "DROP TRIGGER jam", NULL, &error));
-    assert_ok(store_update_job(store, &update, &error));
+    sql_script(store, "DROP TRIGGER jam");
+    assert_ok(end_job(store, &job, &trial, &run));
     assert_int_equal(number(store, count), 2);
     SCOPED(Run) back = {0};
-    assert_ok(store_get_run(store, job.runs.items[0], &back, &error));
+    store_get_run(store, run.result.run, &back);
     assert_true(schema_equal(&Result_schema, &back.result, &run.result));
 }
 
@@ -73,12 +83,12 @@ TEST(holds_do_not_survive_a_reboot) {
     FOLDER(folder);
     CLEANUP(store_closep) Store *store = open_store(folder);
     StoredHoldList holds = {0};
-    assert_ok(store_put_hold(store, "first boot", &(StoredHold){.name = "slurm"}, &error));
+    store_put_hold(store, "first boot", &(StoredHold){.name = "slurm"});
     StoredHold over = {.name = "over", .until_usec = 1};
-    assert_ok(store_put_hold(store, "first boot", &over, &error));
-    assert_ok(store_list_holds(store, "second boot", &holds, &error));
+    store_put_hold(store, "first boot", &over);
+    store_list_holds(store, "second boot", &holds);
     assert_int_equal(holds.n, 0);
-    assert_ok(store_list_holds(store, "first boot", &holds, &error));
+    store_list_holds(store, "first boot", &holds);
     assert_int_equal(holds.n, 1);
     free(holds.items);
 }
@@ -88,15 +98,10 @@ TEST(unattended_writes_count_for_a_day_even_if_the_clock_went_back) {
     CLEANUP(store_closep) Store *store = open_store(folder);
     for (int64_t bytes = 1; bytes <= 100; bytes *= 10) {
         SCOPED(Job) job = new_job(store);
-        assert_ok(store_update_job(
-            store, &(JobUpdate){.job = &job, .charged_device = "a", .charged_bytes = bytes},
-            &error));
+        store_charge(store, job.id, "a", bytes);
     }
-    assert_ok(sql_run(store, "UPDATE unattended_writes SET at = at + (job - 2) * 25 * 3600", NULL,
-                      &error));
-    uint64_t bytes = 0;
-    assert_ok(store_charged_today(store, "a", &bytes, &error));
-    assert_int_equal(bytes, 110);
+    sql_script(store, "UPDATE unattended_writes SET at = at + (job - 2) * 25 * 3600");
+    assert_int_equal(store_charged_today(store, "a"), 110);
 }
 
 RUN_TESTS(T(migrations_apply_whole_or_not_at_all), T(an_update_that_fails_half_way_leaves_nothing),
