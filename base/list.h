@@ -12,6 +12,10 @@
 #define FOR_EACH(item, list) \
     for (__auto_type item = (list).items; (item) && (item) < (list).items + (list).n; (item)++)
 
+/* Over a TAILQ whose items have a member `link`. The body must not remove the item. */
+#define FOR_EACH_LINKED(item, head) \
+    for (__auto_type item = (head)->tqh_first; (item); (item) = (item)->link.tqe_next)
+
 /* Appends a zeroed item and returns it, or NULL without memory. Earlier items may move. */
 #define LIST_APPEND(list)                                                              \
     ({                                                                                 \
@@ -25,6 +29,15 @@
             list_->n++;                                                                \
         }                                                                              \
         item_;                                                                         \
+    })
+
+/* Appends a value. Yields 0 or -ENOMEM. */
+#define LIST_PUSH(list, value)                 \
+    ({                                         \
+        __auto_type slot_ = LIST_APPEND(list); \
+        if (slot_)                             \
+            *slot_ = (value);                  \
+        slot_ ? 0 : -ENOMEM;                   \
     })
 
 /* Appends the items of `from`, and leaves them zeroed there. Yields 0 or -ENOMEM. */
@@ -47,12 +60,9 @@ typedef LIST(char *) StringList;
 
 static inline int string_list_add(StringList *list, const char *text) {
     AUTO_FREE char *copy = strdup(text);
-    if (!copy)
+    if (!copy || LIST_PUSH(*list, copy) < 0)
         return -ENOMEM;
-    char **slot = LIST_APPEND(*list);
-    if (!slot)
-        return -ENOMEM;
-    *slot = TAKE(copy);
+    TAKE(copy);
     return 0;
 }
 

@@ -7,7 +7,6 @@
 
 #include "base/files.h"
 #include "daemon/common/log.h"
-#include "daemon/server/listen.h"
 #include "daemon/server/server.h"
 #include "proto/varlink.h"
 
@@ -195,8 +194,7 @@ static int start(Daemon *daemon, Error *error) {
     if (!base || event_base_priority_init(base, N_PRIORITIES) < 0)
         return fail(error, EIO, "cannot make an event loop");
     service->base = base;
-    service->lookups = (Lookups){.base = base, .config = &service->config};
-    TAILQ_INIT(&service->lookups.all);
+    processes_init(&service->processes, base, &service->config);
 
     must_watch(base, SIGTERM, EV_SIGNAL, on_stop, daemon);
     must_watch(base, SIGINT, EV_SIGNAL, on_stop, daemon);
@@ -226,10 +224,10 @@ static int start(Daemon *daemon, Error *error) {
     if (r == 0)
         r = publisher_start(service->publisher, daemon->activity, error);
     if (r == 0)
-        r = registry_start(service->registry, service->store, &service->lookups, daemon->answers,
+        r = registry_start(service->registry, service->store, &service->processes, daemon->answers,
                            error);
     if (r == 0)
-        r = jobs_start(service->jobs, &service->config, service->store, daemon->activity,
+        r = jobs_start(service->jobs, service->store, &service->processes, daemon->activity,
                        daemon->facts, error);
     if (r == 0)
         r = server_start(&daemon->server, service, daemon->listener.fd, error);
@@ -242,7 +240,7 @@ static void stop(Daemon *daemon) {
     listener_close(&daemon->listener);
     jobs_stop(&daemon->jobs);
     store_thread_stop(&daemon->store);
-    lookups_cancel_all(&daemon->service.lookups);
+    processes_kill_all(&daemon->service.processes);
     thread_drain(&daemon->publisher.thread);
 }
 

@@ -295,7 +295,7 @@ void device_list_drives(const char *sysfs, const char *names, StringList *ret) {
 MountEntry *device_find_mount(const char *sysfs, MountTable *table, const char *name) {
     char wanted[PATH_MAX], disk[PATH_MAX];
     AUTO_MOUNT_ITERATOR struct libmnt_iter *iterator = mnt_new_iter(MNT_ITER_FORWARD);
-    if (!table || !iterator || !find_named_disk(sysfs, name, wanted))
+    if (!find_named_disk(sysfs, name, wanted))
         return NULL;
     MountEntry *mount;
     while (mnt_table_next_fs(table, iterator, &mount) == 0)

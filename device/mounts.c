@@ -2,62 +2,35 @@
 
 #include "base/files.h"
 
-static int skip_bad_line(MountTable *table, const char *file, int line) {
-    (void)table, (void)file, (void)line;
-    return 1;
-}
-
+/* libmount skips a line that it cannot parse. */
 MountTable *mounts_read(const char *path) {
     AUTO_MOUNTS MountTable *table = mnt_new_table();
-    if (!table || mnt_table_set_parser_errcb(table, skip_bad_line) < 0 ||
-        mnt_table_parse_file(table, path) < 0)
+    if (!table || mnt_table_parse_file(table, path) < 0)
         return NULL;
     return TAKE(table);
 }
 
-/* The entry with the highest positive rank. Of equals the last wins, since it lies on top. */
-static MountEntry *find_best(MountTable *table, size_t (*rank)(MountEntry *, const void *),
-                             const void *key) {
+MountEntry *mounts_covering(MountTable *table, const char *path) {
     AUTO_MOUNT_ITERATOR struct libmnt_iter *iterator = mnt_new_iter(MNT_ITER_FORWARD);
-    if (!table || !iterator)
-        return NULL;
     MountEntry *best = NULL, *entry;
-    size_t highest = 1;
     while (mnt_table_next_fs(table, iterator, &entry) == 0) {
-        if (!mnt_fs_get_target(entry) || !mnt_fs_get_fstype(entry))
+        const char *target = mnt_fs_get_target(entry);
+        if (!target || !mnt_fs_get_fstype(entry) || !path_is_within(path, target))
             continue;
-        size_t value = rank(entry, key);
-        if (value >= highest) {
-            highest = value;
+        /* Of equals the last wins, since it lies on top. */
+        if (!best || strlen(target) >= strlen(mnt_fs_get_target(best)))
             best = entry;
-        }
     }
     return best;
 }
 
-static size_t rank_covering(MountEntry *entry, const void *path) {
-    const char *target = mnt_fs_get_target(entry);
-    return path_is_within(path, target) ? strlen(target) : 0;
-}
-
-static size_t rank_id(MountEntry *entry, const void *id) {
-    return mnt_fs_get_id(entry) == *(const int *)id;
-}
-
-static size_t rank_number(MountEntry *entry, const void *number) {
-    return mnt_fs_get_devno(entry) == *(const dev_t *)number;
-}
-
-MountEntry *mounts_covering(MountTable *table, const char *path) {
-    return find_best(table, rank_covering, path);
-}
-
 MountEntry *mounts_by_id(MountTable *table, int id) {
-    return find_best(table, rank_id, &id);
-}
-
-MountEntry *mounts_by_number(MountTable *table, dev_t number) {
-    return find_best(table, rank_number, &number);
+    AUTO_MOUNT_ITERATOR struct libmnt_iter *iterator = mnt_new_iter(MNT_ITER_BACKWARD);
+    MountEntry *entry;
+    while (mnt_table_next_fs(table, iterator, &entry) == 0)
+        if (mnt_fs_get_id(entry) == id)
+            return entry;
+    return NULL;
 }
 
 static bool is_overlay(MountEntry *mount) {

@@ -22,7 +22,6 @@ MountTable *mounts_read(const char *path);
 MountEntry *mounts_covering(MountTable *table, const char *path);
 
 MountEntry *mounts_by_id(MountTable *table, int id);
-MountEntry *mounts_by_number(MountTable *table, dev_t number);
 
 /* The mount that takes the writes: an overlay's upper layer if it can be seen from here. */
 MountEntry *mounts_backing(MountTable *table, MountEntry *mount);

@@ -1,8 +1,13 @@
 /* One run of a job's worker, from its start to the storing of what it found. */
+#include "base/units.h"
 #include "daemon/jobs/queue.h"
+#include "measure/runner/plan.h"
 
 /* A worker's time until it tells its own budget. */
 #define SET_UP_USEC (20 * SEC)
+
+/* Unless daily_write is set, unattended jobs may write this many sweeps' worth in a day. */
+enum { DAILY_SWEEPS = 8 };
 
 static void attempt_free(Attempt *attempt) {
     Job_clear(&attempt->job);
@@ -48,20 +53,12 @@ void attempt_put_back(Attempt *attempt, const char *why) {
     stop(attempt, JOB_QUEUED, why);
 }
 
-/* What the worker wrote since its last report is not known, so the whole charge stands. */
-static void on_lost(void *userdata, int code, const char *why) {
-    settle(userdata, (Outcome){.state = code == -ECHILD ? JOB_QUEUED : JOB_FAILED,
-                               .message = why,
-                               .drive_failed = code == -ETIMEDOUT});
-}
-
 static void keep_trials(Attempt *attempt, const TrialList *trials) {
     FOR_EACH(trial, *trials) {
         if (trial->direction == DIRECTION_WRITE)
             attempt->written_bytes += trial->bytes;
-        Trial *kept = attempt->trials.n < MAX_TRIALS ? LIST_APPEND(attempt->trials) : NULL;
-        if (kept)
-            *kept = *trial;
+        if (attempt->trials.n < MAX_TRIALS)
+            LIST_PUSH(attempt->trials, *trial);
     }
 }
 
@@ -142,8 +139,15 @@ static void take_last_report(Attempt *attempt, Report *report) {
     settle(attempt, outcome);
 }
 
-static void on_report(void *userdata, Report *report) {
+static void on_report(void *userdata, int result, Report *report, const Error *error) {
     Attempt *attempt = userdata;
+    if (result < 0) {
+        /* What the worker wrote since its last report is not known, so the whole charge stands. */
+        settle(attempt, (Outcome){.state = result == -ECHILD ? JOB_QUEUED : JOB_FAILED,
+                                  .message = error->message,
+                                  .drive_failed = result == -ETIMEDOUT});
+        return;
+    }
     keep_trials(attempt, &report->trials);
     if (report_is_last(report))
         take_last_report(attempt, report);
@@ -158,8 +162,52 @@ static void on_gone(void *userdata) {
     attempt_free(attempt);
 }
 
+static uint64_t find_allowance(Store *store, const Attempt *attempt) {
+    const JobSpec *spec = &attempt->open->spec;
+    const Result *earlier = attempt->standing.run ? &attempt->standing : &attempt->known;
+    uint64_t sweep_bytes =
+        MAX(DEFAULT_WRITE_BYTES * spec->workload.ranks, earlier->write.bytes_per_second);
+    uint64_t daily_bytes = attempt->daily_write_bytes ?: DAILY_SWEEPS * sweep_bytes;
+    uint64_t charged_bytes = store_charged_today(store, spec->device_ids.items[0]);
+
+    /* With less than half of its budget, a job is not worth running. */
+    uint64_t left_bytes = less_by(daily_bytes, charged_bytes);
+    uint64_t budget_bytes = MIN(spec->max_write_bytes ?: sweep_bytes, daily_bytes);
+    if (left_bytes < MAX(budget_bytes / 2, MIN_WRITE_BYTES))
+        store_fail(store, EDQUOT,
+                   "unattended jobs wrote %s to it in the last 24 hours, and the limit is %s "
+                   "(daily_write); tunectl sweep is not bound by that",
+                   SIZE_TEXT(charged_bytes), SIZE_TEXT(daily_bytes));
+
+    uint64_t confirm_bytes = spec->type == JOB_TYPE_CHECK ? CONFIRM_WRITE_BYTES : 0;
+    if (spec->max_write_bytes)
+        return MIN(left_bytes, spec->max_write_bytes + confirm_bytes);
+    /* A search with no figure of its own writes more on a faster device, so it is capped here. */
+    return spec->workload.mode == MODE_SUSTAINED ? left_bytes : MIN(left_bytes, 2 * sweep_bytes);
+}
+
+/* On the store's thread: finds what the worker builds on, and marks the job as running. */
+static void write_start(Store *store, void *data) {
+    Attempt *attempt = data;
+    const JobSpec *spec = &attempt->open->spec;
+    const char *device_id = spec->device_ids.items[0];
+    store_find_answer(store, device_id, &spec->workload, spec->inputs.program_folder,
+                      &attempt->standing);
+    if (spec->type == JOB_TYPE_CHECK)
+        attempt->expected = check_find_expected(store, spec);
+    if (attempt->device.name[0] && spec->known.status)
+        store_check_memory(store, schema_copy(&Result_schema, &spec->known, &attempt->known));
+    else if (attempt->device.name[0] && !attempt->standing.run)
+        store_find_like(store, &attempt->device, &spec->workload, &attempt->known);
+    /* The allowance is charged beforehand, so that a crash cannot hide what was written. */
+    if (spec->unattended) {
+        attempt->allowance_bytes = find_allowance(store, attempt);
+        store_charge(store, attempt->job.id, device_id, (int64_t)attempt->allowance_bytes);
+    }
+    store_update_job(store, &attempt->job);
+}
+
 static int start_worker(Attempt *attempt, Error *error) {
-    static const ProcessHandlers handlers = {.report = on_report, .lost = on_lost, .gone = on_gone};
     const Config *config = attempt->queue->config;
     const JobSpec *spec = &attempt->open->spec;
     WorkerRequest request = {
@@ -176,10 +224,12 @@ static int start_worker(Attempt *attempt, Error *error) {
         request.job.level = attempt->expected.level;
         request.job.against = attempt->expected.of_kind;
     }
-    uint64_t timeout_usec =
-        MIN(spec->time_usec ?: SET_UP_USEC, SET_UP_USEC) + config->limits.job_grace_usec;
-    return process_start(attempt->queue->base, &request, timeout_usec, &handlers, attempt,
-                         &attempt->process, error);
+    int r = process_start(attempt->queue->processes, &request, on_report, on_gone, attempt,
+                          &attempt->process, error);
+    if (r == 0)
+        process_allow(attempt->process, MIN(spec->time_usec ?: SET_UP_USEC, SET_UP_USEC) +
+                                            config->limits.job_grace_usec);
+    return r;
 }
 
 static void on_start_written(void *data, int result, const Error *store_error) {
@@ -238,7 +288,7 @@ static Attempt *attempt_new(Queue *queue, OpenJob *open) {
 }
 
 void attempt_start(Queue *queue, OpenJob *open) {
-    StoreTask task = {.access = STORE_WRITE, .run = attempt_prepare, .done = on_start_written};
+    StoreTask task = {.access = STORE_WRITE, .run = write_start, .done = on_start_written};
     CLEANUP(attempt_freep) Attempt *attempt = attempt_new(queue, open);
     if (!attempt || store_thread_add(queue->store, task, attempt, 0, &(Error){0}) < 0) {
         queue_fail(queue, open, "out of memory");

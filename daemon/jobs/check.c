@@ -289,8 +289,7 @@ int check_conclude(Store *store, const JobSpec *job, Run *run, Error *error) {
 
     SCOPED(RunsReply) past = {0};
     Expected expected = read_past(store, job, &past.runs);
-    if (give_verdict(&past.runs, &expected, &run->host, &run->study) < 0)
-        store_fail(store, ENOMEM, "out of memory");
+    store_check_memory(store, give_verdict(&past.runs, &expected, &run->host, &run->study));
     return store_failure(store, error);
 }
 

@@ -1,11 +1,9 @@
 #include "daemon/jobs/jobs.h"
 
 #include "base/text.h"
-#include "daemon/jobs/deadlines.h"
 
 static OpenJob *find_open(const Queue *queue, uint64_t id) {
-    OpenJob *open;
-    TAILQ_FOREACH(open, &queue->jobs, link)
+    FOR_EACH_LINKED(open, &queue->jobs)
         if (open->job.id == id)
             return open;
     return NULL;
@@ -38,8 +36,7 @@ static OpenJob *open_job_new(const JobSpec *asked, const Location *locations) {
 
 /* The same user's job that asks for the same, whatever their groups were. NULL if there is none. */
 static const OpenJob *find_equal(const Queue *queue, const OpenJob *wanted) {
-    const OpenJob *other;
-    TAILQ_FOREACH(other, &queue->jobs, link) {
+    FOR_EACH_LINKED(other, &queue->jobs) {
         JobSpec spec = other->spec;
         spec.caller = wanted->spec.caller;
         if (!job_has_ended(other->job.state) && other->job.uid == wanted->job.uid &&
@@ -52,8 +49,7 @@ static const OpenJob *find_equal(const Queue *queue, const OpenJob *wanted) {
 static int check_limits(const Queue *queue, uint32_t uid, Error *error) {
     uint64_t all = 0;
     uint64_t own = 0;
-    const OpenJob *open;
-    TAILQ_FOREACH(open, &queue->jobs, link) {
+    FOR_EACH_LINKED(open, &queue->jobs) {
         if (job_has_ended(open->job.state))
             continue;
         all++;
@@ -109,8 +105,7 @@ const Job *jobs_find(const Queue *queue, uint64_t id) {
 }
 
 const Job *jobs_find_for_path(const Queue *queue, const char *path) {
-    const OpenJob *open;
-    TAILQ_FOREACH(open, &queue->jobs, link)
+    FOR_EACH_LINKED(open, &queue->jobs)
         if (!job_has_ended(open->job.state) && string_list_has(&open->job.paths, path))
             return &open->job;
     return NULL;
@@ -118,15 +113,13 @@ const Job *jobs_find_for_path(const Queue *queue, const char *path) {
 
 uint32_t jobs_count_queued(const Queue *queue) {
     uint32_t n = 0;
-    const OpenJob *open;
-    TAILQ_FOREACH(open, &queue->jobs, link)
+    FOR_EACH_LINKED(open, &queue->jobs)
         n += open->job.state == JOB_QUEUED;
     return n;
 }
 
 uint64_t jobs_running_id(const Queue *queue) {
-    const OpenJob *open;
-    TAILQ_FOREACH(open, &queue->jobs, link)
+    FOR_EACH_LINKED(open, &queue->jobs)
         if (open->job.state == JOB_RUNNING)
             return open->job.id;
     return 0;
@@ -143,8 +136,7 @@ int jobs_hold(Queue *queue, const HoldRequest *request, Error *error) {
     if (r < 0)
         return r;
     /* Marked now, since the hold may be gone again before the scheduler can cancel them. */
-    OpenJob *open;
-    TAILQ_FOREACH(open, &queue->jobs, link)
+    FOR_EACH_LINKED(open, &queue->jobs)
         if (open->spec.unless_held)
             TEXT_SET(open->met_hold, request->name);
     put_back_running(queue, "stopped by a hold");
@@ -179,19 +171,17 @@ static void take_up_open_jobs(Queue *queue, Store *store) {
 
 static void on_schedule(evutil_socket_t fd, short what, void *userdata) {
     (void)fd, (void)what;
-    deadlines_enforce(userdata);
     schedule(userdata);
 }
 
-int jobs_start(Queue *queue, const Config *config, StoreThread *store, struct event *job_changed,
+int jobs_start(Queue *queue, StoreThread *store, Processes *processes, struct event *job_changed,
                struct event *hold_changed, Error *error) {
-    struct event_base *base = event_get_base(job_changed);
-    *queue = (Queue){.base = base,
-                     .config = config,
+    *queue = (Queue){.processes = processes,
+                     .config = processes->config,
                      .store = store,
                      .job_changed = job_changed,
-                     .scheduler = must_make_timer(base, on_schedule, queue),
-                     .deadline_timer = must_make_timer(base, on_schedule, queue),
+                     .scheduler = must_make_timer(processes->base, on_schedule, queue),
+                     .deadline_timer = must_make_timer(processes->base, on_schedule, queue),
                      .last_id = store_last_job_id(store->store)};
     TAILQ_INIT(&queue->jobs);
     TAILQ_INIT(&queue->attempts);

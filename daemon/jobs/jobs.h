@@ -8,7 +8,7 @@
 
 /* Takes up the jobs that were queued or running when the daemon last stopped. `job_changed` is made
  * active at each change of a job, and `hold_changed` at each of a hold. */
-int jobs_start(Queue *queue, const Config *config, StoreThread *store, struct event *job_changed,
+int jobs_start(Queue *queue, StoreThread *store, Processes *processes, struct event *job_changed,
                struct event *hold_changed, Error *error);
 
 /* A running job goes back into the queue, and no other starts. */

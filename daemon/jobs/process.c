@@ -12,24 +12,34 @@
 #define MAX_REPORT_BYTES (16 * MIB)
 
 struct Process {
+    TAILQ_ENTRY(Process) link;
     pid_t pid;
+    uid_t caller;
+    bool is_lookup;
     struct bufferevent *channel;
-    struct event *child, *timer;
-    const ProcessHandlers *handlers;
+    struct event *timer;
+    ReportHandler handler;
+    void (*gone)(void *userdata);
     void *userdata;
-    bool silent; /* No handler but `gone` is to be called any more. */
+    bool silent; /* The handler is not to be called any more. */
 };
 
 void process_kill(Process *process) {
+    if (!process)
+        return;
     process->silent = true;
     if (process->pid > 0)
         kill(process->pid, SIGKILL);
 }
 
+void processes_kill_all(Processes *processes) {
+    FOR_EACH_LINKED(process, &processes->all)
+        process_kill(process);
+}
+
 static void process_free(Process *process) {
     if (process->channel)
         bufferevent_free(process->channel);
-    event_release(process->child);
     event_release(process->timer);
     free(process);
 }
@@ -38,8 +48,16 @@ DEFINE_CLEANUP(Process *, process_free)
 static void lose(Process *process, int code, const char *why) {
     bool silent = process->silent;
     process_kill(process);
+    Error error;
+    error_format(&error, "%s", why);
     if (!silent)
-        process->handlers->lost(process->userdata, code, why);
+        process->handler(process->userdata, code, NULL, &error);
+}
+
+static int code_of(Failure failure) {
+    if (failure == FAILURE_NO_PATH)
+        return -ENOENT;
+    return failure == FAILURE_INVALID ? -EINVAL : -ENOTSUP;
 }
 
 static void on_input(struct bufferevent *channel, void *userdata) {
@@ -56,8 +74,12 @@ static void on_input(struct bufferevent *channel, void *userdata) {
             lose(process, -EBADMSG, PATH("the worker sent an invalid report (%s)", error.message));
             return;
         }
+        if (process->is_lookup && !report.location.path) {
+            lose(process, code_of(report.failure), report.message ?: "it failed");
+            return;
+        }
         process->silent = report_is_last(&report);
-        process->handlers->report(process->userdata, &report);
+        process->handler(process->userdata, 0, &report, NULL);
     }
 }
 
@@ -66,12 +88,7 @@ static void on_timeout(evutil_socket_t fd, short what, void *userdata) {
     lose(userdata, -ETIMEDOUT, "the drive did not answer in time, and may be hung");
 }
 
-static void on_child(evutil_socket_t number, short what, void *userdata) {
-    (void)number, (void)what;
-    Process *process = userdata;
-    int status = 0;
-    if (waitpid(process->pid, &status, WNOHANG) != process->pid)
-        return;
+static void reap(Process *process, int status) {
     process->pid = 0;
 
     /* The signal may overtake the last report. */
@@ -85,8 +102,28 @@ static void on_child(evutil_socket_t number, short what, void *userdata) {
                           ? PATH("the worker was killed (%s)", strsignal(WTERMSIG(status)))
                           : PATH("the worker exited with status %d", WEXITSTATUS(status));
     lose(process, -ECHILD, why);
-    process->handlers->gone(process->userdata);
+    if (process->gone)
+        process->gone(process->userdata);
     process_free(process);
+}
+
+static void on_child(evutil_socket_t number, short what, void *userdata) {
+    (void)number, (void)what;
+    Processes *processes = userdata;
+    for (Process *process = TAILQ_FIRST(&processes->all), *next; process; process = next) {
+        next = TAILQ_NEXT(process, link);
+        int status = 0;
+        if (waitpid(process->pid, &status, WNOHANG) != process->pid)
+            continue;
+        TAILQ_REMOVE(&processes->all, process, link);
+        reap(process, status);
+    }
+}
+
+void processes_init(Processes *processes, struct event_base *base, const Config *config) {
+    *processes = (Processes){.base = base, .config = config};
+    TAILQ_INIT(&processes->all);
+    must_watch(base, SIGCHLD, EV_SIGNAL, on_child, processes);
 }
 
 /* By /proc/self/exe, so that a worker matches its daemon even after an upgrade. */
@@ -110,8 +147,8 @@ void process_allow(Process *process, uint64_t timeout_usec) {
     timer_arm(process->timer, timeout_usec);
 }
 
-int process_start(struct event_base *base, const WorkerRequest *request, uint64_t timeout_usec,
-                  const ProcessHandlers *handlers, void *userdata, Process **ret, Error *error) {
+int process_start(Processes *processes, const WorkerRequest *request, ReportHandler handler,
+                  void (*gone)(void *userdata), void *userdata, Process **ret, Error *error) {
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
         return fail(error, errno, "cannot start a worker: %s", strerror(errno));
@@ -123,24 +160,43 @@ int process_start(struct event_base *base, const WorkerRequest *request, uint64_
     CLEANUP(process_freep) Process *process = calloc(1, sizeof *process);
     if (!text || !process)
         return fail_memory(error);
-    process->channel = bufferevent_socket_new(base, ours, BEV_OPT_CLOSE_ON_FREE);
+    *process =
+        (Process){.caller = request->job.caller.uid,
+                  .is_lookup = request->task != TASK_RUN_JOB,
+                  .channel = bufferevent_socket_new(processes->base, ours, BEV_OPT_CLOSE_ON_FREE),
+                  .timer = evtimer_new(processes->base, on_timeout, process),
+                  .handler = handler,
+                  .gone = gone,
+                  .userdata = userdata};
     if (!process->channel)
         return fail_memory(error);
     take_fd(&ours);
-    process->handlers = handlers;
-    process->userdata = userdata;
-    process->child = evsignal_new(base, SIGCHLD, on_child, process);
-    process->timer = evtimer_new(base, on_timeout, process);
     bufferevent_setcb(process->channel, on_input, NULL, NULL, process);
-    if (!process->child || !process->timer || event_add(process->child, NULL) < 0 ||
-        bufferevent_write(process->channel, text, strlen(text) + 1) < 0 ||
+    if (!process->timer || bufferevent_write(process->channel, text, strlen(text) + 1) < 0 ||
         bufferevent_enable(process->channel, EV_READ) < 0)
         return fail_memory(error);
 
     int r = spawn(theirs, &process->pid);
     if (r < 0)
         return fail(error, r, "cannot start a worker: %s", strerror(-r));
-    process_allow(process, timeout_usec);
+    TAILQ_INSERT_TAIL(&processes->all, process, link);
     *ret = TAKE(process);
     return 0;
+}
+
+int lookup_start(Processes *processes, const WorkerRequest *request, ReportHandler handler,
+                 void *userdata, Process **ret, Error *error) {
+    const Limits *limits = &processes->config->limits;
+    uid_t caller = request->job.caller.uid;
+    uint64_t running = 0;
+    FOR_EACH_LINKED(other, &processes->all)
+        running += other->is_lookup && other->caller == caller;
+    if (running >= limits->lookups_per_user)
+        return fail(error, EDQUOT,
+                    "uid %u has %ju look-ups under way, which is the limit (lookups_per_user)",
+                    caller, (uintmax_t)running);
+    int r = process_start(processes, request, handler, NULL, userdata, ret, error);
+    if (r == 0)
+        process_allow(*ret, limits->lookup_timeout_usec);
+    return r;
 }

@@ -8,9 +8,7 @@ typedef struct JobWrite {
     Queue *queue;
     OpenJob *open;
     Job job;
-    TrialList trials;
-    RunsReply found;
-    int64_t charge_correction;
+    Outcome outcome; /* Its message is not to be used. */
     uint64_t keep_trials;
     char drive_failure[sizeof((Check *)0)->failure]; /* If set, the cause for a failed check. */
 } JobWrite;
@@ -63,8 +61,8 @@ void queue_note(Queue *queue, OpenJob *open, const char *message) {
 
 static void job_write_clear(JobWrite *write) {
     Job_clear(&write->job);
-    free(write->trials.items);
-    RunsReply_clear(&write->found);
+    free(write->outcome.trials.items);
+    RunsReply_clear(&(RunsReply){.runs = write->outcome.runs});
 }
 
 /* Stores a copy of `job`. It takes over what `write` holds, even on failure. */
@@ -146,22 +144,20 @@ static void write_outcome(Store *store, void *data) {
     JobWrite *write = data;
     const JobSpec *spec = &write->open->spec;
     Job *job = &write->job;
+    Outcome *outcome = &write->outcome;
     if (write->drive_failure[0])
-        check_add_failure(store, spec, &write->open->device, write->drive_failure,
-                          &write->found.runs);
-    FOR_EACH(run, write->found.runs) {
+        check_add_failure(store, spec, &write->open->device, write->drive_failure, &outcome->runs);
+    FOR_EACH(run, outcome->runs) {
         complete_run(store, spec, job, run);
         store_add_run(store, run);
-        uint64_t *id = store_allocated(store, LIST_APPEND(job->runs));
-        if (id)
-            *id = RUN_FIELD(run, run);
+        store_check_memory(store, LIST_PUSH(job->runs, RUN_FIELD(run, run)));
     }
-    if (write->trials.n > 0)
-        store_put_trials(store, job->id, write->trials);
-    if (write->trials.n > 0 && write->keep_trials > 0)
+    if (outcome->trials.n > 0)
+        store_put_trials(store, job->id, outcome->trials);
+    if (outcome->trials.n > 0 && write->keep_trials > 0)
         store_prune_trials(store, less_by(job->id, write->keep_trials));
-    if (write->charge_correction)
-        store_charge(store, job->id, spec->device_ids.items[0], write->charge_correction);
+    if (outcome->charge_correction)
+        store_charge(store, job->id, spec->device_ids.items[0], outcome->charge_correction);
     store_update_job(store, job);
 }
 
@@ -182,9 +178,7 @@ static void on_outcome_written(void *data, int result, const Error *error) {
 void queue_settle(Queue *queue, OpenJob *open, Outcome outcome) {
     JobWrite write = {.queue = queue,
                       .open = open,
-                      .trials = outcome.trials,
-                      .found.runs = outcome.runs,
-                      .charge_correction = outcome.charge_correction,
+                      .outcome = outcome,
                       .keep_trials = queue->config->keep_trials};
     /* Of several drives, there is no telling which one failed. */
     if (outcome.drive_failed && open->spec.device_ids.n == 1)

@@ -1,9 +1,6 @@
 /* What the files of the queue share: the jobs that have not ended, and their workers. */
 #pragma once
 
-#include <sys/queue.h>
-
-#include "daemon/common/config.h"
 #include "daemon/jobs/check.h"
 #include "daemon/jobs/holds.h"
 #include "daemon/jobs/process.h"
@@ -31,7 +28,7 @@ typedef struct OpenJob {
 } OpenJob;
 
 typedef struct Queue {
-    struct event_base *base;
+    Processes *processes;
     const Config *config;
     StoreThread *store;
     struct event *job_changed;    /* Made active at each change. */
@@ -67,7 +64,7 @@ struct Attempt {
     uint64_t daily_write_bytes;
     Device device; /* If set, a result from a device like it may stand in for a search. */
 
-    /* What attempt_prepare() finds. */
+    /* What the store finds at the start. */
     Result standing, known;
     Expected expected;        /* For a check. */
     uint64_t allowance_bytes; /* What an unattended job may write, and has been charged. */
@@ -107,9 +104,6 @@ void queue_show_state(Queue *queue, OpenJob *open, JobState state, const char *m
 void queue_note(Queue *queue, OpenJob *open, const char *message);
 
 void queue_schedule_soon(Queue *queue);
-
-/* start.c: on the store's thread, finds what an Attempt builds on, and marks its job as running. */
-void attempt_prepare(Store *store, void *data);
 
 /* attempt.c */
 

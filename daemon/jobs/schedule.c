@@ -1,7 +1,8 @@
-/* Decides which job runs next. */
+/* Decides which job runs next, and ends those that are not to wait any longer. */
 #include "base/files.h"
+#include "base/text.h"
 #include "base/units.h"
-#include "daemon/jobs/deadlines.h"
+#include "daemon/jobs/queue.h"
 
 /* A worker that has ended holds up jobs on other devices for this long at most. */
 #define LINGER_USEC (3 * SEC)
@@ -14,6 +15,95 @@
 
 /* Each start writes the scratch files again, so a job must not start over without end. */
 enum { MOST_TIMES_GIVEN_WAY = 3 };
+
+/* A busy host may delay a worker by less than this. A longer overrun is the drive's doing. */
+#define HOST_DELAY_USEC (3 * SEC)
+
+/* A job starts only if its budget leaves this much, so that an overrun means something. */
+static uint64_t margin_usec(const OpenJob *open) {
+    return MIN(open->spec.timeout_usec / 4, 2 * HOST_DELAY_USEC);
+}
+
+/* Whether a job with a timeout could no longer start and be sure to end in time. */
+static bool deadline_is_too_near(const OpenJob *open) {
+    uint64_t needed_usec = open->spec.time_usec + open->spec.confirm_usec + margin_usec(open);
+    return open->spec.timeout_usec && now_usec() + needed_usec > open->deadline_usec;
+}
+
+static void end_running(OpenJob *open) {
+    Activity activity = {0};
+    device_read_activity(open->job.paths.items[0], &activity);
+    /* The worker's own timeout fails the job, and stores a failed check. */
+    if (activity.in_flight > 0 || margin_usec(open) >= HOST_DELAY_USEC)
+        process_allow(open->attempt->process, 0);
+    else
+        attempt_put_back(open->attempt, "this host was too slow to measure in the time given");
+}
+
+/* For how long the device has had requests and completed none. 0 if it works, or is idle. */
+static uint64_t sample_stall_usec(OpenJob *open) {
+    Activity activity = {0};
+    device_read_activity(open->job.paths.items[0], &activity);
+    if (!open->moved_usec || activity.in_flight == 0 || activity.bytes != open->moved_bytes) {
+        open->moved_usec = now_usec();
+        open->moved_bytes = activity.bytes;
+        return 0;
+    }
+    return now_usec() - open->moved_usec;
+}
+
+/* A job may be waiting only because another is stuck on its drive. That is a verdict in itself, so
+ * the job watches a drive that looks stalled until its deadline. Returns whether it still waits. */
+static bool review_waiting(Queue *queue, OpenJob *open) {
+    uint64_t stall_usec = sample_stall_usec(open);
+    if (!deadline_is_too_near(open) || (stall_usec > 0 && now_usec() < open->deadline_usec))
+        return true;
+    if (stall_usec > margin_usec(open))
+        queue_settle(queue, open,
+                     (Outcome){.state = JOB_FAILED,
+                               .message = "the drive has stopped answering, and may be hung",
+                               .drive_failed = true});
+    else
+        queue_give_up(queue, open,
+                      PATH("it could not run within its timeout (%s)",
+                           open->job.message ?: "waiting for its turn"));
+    return false;
+}
+
+/* Returns how soon to look at the job again. A change of its state also brings us here. */
+static uint64_t review(Queue *queue, OpenJob *open) {
+    if (open->saving || job_has_ended(open->job.state))
+        return UINT64_MAX;
+    if (open->met_hold[0] && !open->attempt) {
+        queue_give_up(queue, open, PATH("held by %s", open->met_hold));
+        return UINT64_MAX;
+    }
+    if (!open->spec.timeout_usec)
+        return UINT64_MAX;
+
+    uint64_t left_usec = less_by(open->deadline_usec, now_usec());
+    if (!open->attempt)
+        return review_waiting(queue, open) ? MIN(left_usec, RETRY_USEC) : UINT64_MAX;
+    if (left_usec > 0)
+        return left_usec;
+    end_running(open);
+    return RETRY_USEC;
+}
+
+/* Ends the jobs that have met a hold or whose time is up, and sets the timer for the others. */
+static void enforce_deadlines(Queue *queue) {
+    const StoredHoldList *holds = holds_list(&queue->holds);
+    uint64_t soonest_usec = UINT64_MAX;
+    FOR_EACH_LINKED(open, &queue->jobs) {
+        /* A restart forgets which jobs had met a hold. */
+        if (open->spec.unless_held && holds->n > 0 && !open->met_hold[0])
+            TEXT_SET(open->met_hold, holds->items[0].name);
+        uint64_t next_usec = review(queue, open);
+        soonest_usec = MIN(soonest_usec, next_usec);
+    }
+    if (soonest_usec < UINT64_MAX)
+        timer_arm(queue->deadline_timer, soonest_usec);
+}
 
 static bool device_is_idle(const Config *config, OpenJob *open) {
     uint64_t now = now_usec();
@@ -37,8 +127,7 @@ static bool device_is_idle(const Config *config, OpenJob *open) {
 
 /* An earlier job's worker that is still on one of this job's devices, or NULL. */
 static Attempt *find_lingering(const Queue *queue, const OpenJob *open) {
-    Attempt *attempt;
-    TAILQ_FOREACH(attempt, &queue->attempts, link)
+    FOR_EACH_LINKED(attempt, &queue->attempts)
         FOR_EACH(id, attempt->device_ids)
             if (string_list_has(&open->spec.device_ids, *id))
                 return attempt;
@@ -103,8 +192,7 @@ static Decision decide(const Queue *queue, OpenJob *open, Error *why) {
 
 /* A job that has to wait gives up its turn. */
 static void start_next(Queue *queue) {
-    OpenJob *open;
-    TAILQ_FOREACH(open, &queue->jobs, link) {
+    FOR_EACH_LINKED(open, &queue->jobs) {
         if (open->job.state != JOB_QUEUED || deadline_is_too_near(open))
             continue;
         Error why;
@@ -128,8 +216,7 @@ static void start_next(Queue *queue) {
 
 /* Whether a job is running, or a change of one is being stored. */
 static bool is_occupied(const Queue *queue) {
-    const OpenJob *open;
-    TAILQ_FOREACH(open, &queue->jobs, link)
+    FOR_EACH_LINKED(open, &queue->jobs)
         if (open->attempt || open->saving)
             return true;
     return false;
@@ -137,14 +224,14 @@ static bool is_occupied(const Queue *queue) {
 
 static uint64_t linger_left_usec(const Queue *queue) {
     uint64_t usec = 0;
-    const Attempt *attempt;
-    TAILQ_FOREACH(attempt, &queue->attempts, link)
+    FOR_EACH_LINKED(attempt, &queue->attempts)
         if (!attempt->open)
             usec = MAX(usec, less_by(attempt->ended_usec + LINGER_USEC, now_usec()));
     return usec;
 }
 
 void schedule(Queue *queue) {
+    enforce_deadlines(queue);
     const StoredHoldList *holds = holds_list(&queue->holds);
     uint64_t linger_usec = linger_left_usec(queue);
     if (holds->n == 0 && linger_usec == 0 && !is_occupied(queue)) {
@@ -154,8 +241,7 @@ void schedule(Queue *queue) {
 
     const char *why =
         holds->n > 0 ? PATH("held by %s", holds->items[0].name) : "waiting for its turn";
-    OpenJob *open;
-    TAILQ_FOREACH(open, &queue->jobs, link) {
+    FOR_EACH_LINKED(open, &queue->jobs) {
         if (open->job.state != JOB_QUEUED || (open->saving && holds->n == 0))
             continue;
         queue_note(queue, open, why);

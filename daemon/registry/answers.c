@@ -19,7 +19,7 @@ const char *registry_fault(const Registry *registry, const Facts *facts) {
 }
 
 void registry_choose(const Registry *registry, const Facts *facts, Choice *choice) {
-    FOR_EACH_ANSWER(answer, registry_results(registry, facts))
+    FOR_EACH_LINKED(answer, &registry_results(registry, facts)->answers)
         choice_offer(choice, &answer->result);
 }
 

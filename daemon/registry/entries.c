@@ -7,7 +7,7 @@
 enum { PATH_NAME_SIZE = 100 };
 
 static void entry_free(Entry *entry) {
-    lookup_cancel(entry->lookup);
+    process_kill(entry->lookup);
     free(entry->path);
     free(entry->mount_point);
     free(entry->absence);
@@ -55,11 +55,9 @@ Entry *registry_new_entry(Registry *registry, const char *path) {
         return NULL;
     entry->registry = registry;
     entry->path = strdup(path);
-    Entry **slot = entry->path ? LIST_APPEND(registry->entries) : NULL;
-    if (!slot)
+    if (!entry->path || LIST_PUSH(registry->entries, entry) < 0)
         return NULL;
     entry_update_name(entry);
-    *slot = entry;
     return TAKE(entry);
 }
 

@@ -13,14 +13,12 @@ Installation *installations_find(const Registry *registry, const Result *result)
 
 static Installation *add(Registry *registry, const Result *result) {
     AUTO_FREE Installation *installation = calloc(1, sizeof *installation);
-    Installation **slot = installation ? LIST_APPEND(registry->installations) : NULL;
-    if (!slot)
+    if (!installation || LIST_PUSH(registry->installations, installation) < 0)
         return NULL;
     installation->registry = registry;
     installation->consumer = consumer_of(&result->workload);
     TEXT_SET(installation->folder, result_variant(result));
-    *slot = TAKE(installation);
-    return *slot;
+    return TAKE(installation);
 }
 
 static void on_looked(void *userdata, int result, Report *report, const Error *error) {
@@ -48,14 +46,14 @@ static void start_look(Installation *installation) {
                                      .workload = workload_from_options(&(WorkloadOptions){0})}};
     TEXT_SET(request.job.workload.consumer, installation->consumer->name);
     TEXT_SET(request.job.inputs.program_folder, installation->folder);
-    lookup_start(installation->registry->lookups, &request, on_looked, installation,
+    lookup_start(installation->registry->processes, &request, on_looked, installation,
                  &installation->lookup, &(Error){0});
 }
 
 bool installations_refresh(Registry *registry, uint64_t not_before_usec) {
     bool looking = false;
-    FOR_EACH_DEVICE(device, &registry->store->snapshot) {
-        FOR_EACH_ANSWER(answer, device) {
+    FOR_EACH_LINKED(device, &registry->store->snapshot.devices) {
+        FOR_EACH_LINKED(answer, &device->answers) {
             const Result *result = &answer->result;
             if (result_program(result)->major == 0)
                 continue;

@@ -27,7 +27,7 @@ static bool note_mount(Entry *entry) {
 }
 
 static void set_state(Entry *entry, EntryState state, const char *absence) {
-    lookup_cancel(TAKE(entry->lookup));
+    process_kill(TAKE(entry->lookup));
     text_replace(&entry->absence, absence);
     entry->state = state;
     entry->located_usec = now_usec();
@@ -57,45 +57,57 @@ int registry_check_mounted(const Registry *registry, const Location *location, E
 typedef struct RegistrationWrite {
     Registration registration;
     Registry *registry;
-    char *old_mount_point;
 } RegistrationWrite;
 
 static void write_registration(Store *store, void *data) {
     store_put_registration(store, &((RegistrationWrite *)data)->registration);
 }
 
+/* registry_find() may give another entry, whose path leads to this one's through a link. */
+static Entry *find_exactly(const Registry *registry, const char *path) {
+    FOR_EACH(item, registry->entries)
+        if (streq((*item)->path, path))
+            return *item;
+    return NULL;
+}
+
 static void on_registration_written(void *data, int result, const Error *error) {
     RegistrationWrite *write = data;
-    AUTO_FREE char *old_mount_point = write->old_mount_point;
+    const char *mount_point = write->registration.mount_point;
     Credentials_clear(&write->registration.owner);
-    Entry *entry = registry_find(write->registry, write->registration.path);
-    if (result == 0 || !entry)
+    Entry *entry = find_exactly(write->registry, write->registration.path);
+    if (!entry)
         return;
-    log_line(LOG_WARNING, "%s: %s", entry->path, error->message);
-    free(entry->mount_point);
-    entry->mount_point = TAKE(old_mount_point);
-    if (!entry->mount_point)
-        entry->registered = false;
+    bool is_removal = !mount_point[0];
+    if (is_removal)
+        entry->removing = false;
+    if (result < 0)
+        log_line(LOG_WARNING, "%s: %s", entry->path, error->message);
+    else
+        text_replace(&entry->mount_point, is_removal ? NULL : mount_point);
+
+    bool is_stored = result < 0 ? entry->mount_point != NULL : !is_removal;
+    if (is_stored)
+        return;
+    entry->registered = false;
+    if (is_removal && entry->config)
+        entry_locate(entry);
     registry_prune(write->registry);
 }
 
-static int remember_mount_point(Entry *entry, const char *mount_point, Error *error) {
-    if (entry->removing || (entry->mount_point && streq(entry->mount_point, mount_point)))
-        return 0;
+int entry_store(Entry *entry, const char *mount_point, Error *error) {
     StoreTask task = {
         .access = STORE_WRITE, .run = write_registration, .done = on_registration_written};
     RegistrationWrite write = {.registration.has_owner = entry->registered,
-                               .registry = entry->registry,
-                               .old_mount_point = entry->mount_point};
+                               .registry = entry->registry};
     TEXT_SET(write.registration.path, entry->path);
     TEXT_SET(write.registration.mount_point, mount_point);
-    AUTO_FREE char *copy = strdup(mount_point);
-    if (!copy || schema_copy(&Credentials_schema, &entry->owner, &write.registration.owner) < 0 ||
+    if (schema_copy(&Credentials_schema, &entry->owner, &write.registration.owner) < 0 ||
         store_thread_add(entry->registry->store, task, &write, sizeof write, error) < 0) {
         Credentials_clear(&write.registration.owner);
         return fail_memory(error);
     }
-    entry->mount_point = TAKE(copy);
+    entry->removing = !mount_point[0];
     return 0;
 }
 
@@ -107,7 +119,8 @@ int entry_settle(Entry *entry, const Location *location, Error *error) {
     entry->location = copy;
     set_state(entry, ENTRY_PRESENT, NULL);
     start_lookups(entry->registry);
-    return remember_mount_point(entry, location->mount_point, error);
+    bool is_known = entry->mount_point && streq(entry->mount_point, location->mount_point);
+    return is_known || entry->removing ? 0 : entry_store(entry, location->mount_point, error);
 }
 
 /* On the root filesystem, a configured path is far more likely a drive that has not come up. */
@@ -155,8 +168,8 @@ static void start_lookups(Registry *registry) {
                     .paths = {.items = &entry->path, .n = 1}},
             .tidy = true,
         };
-        if (lookup_start(registry->lookups, &request, on_located, entry, &entry->lookup, &error) ==
-            0)
+        if (lookup_start(registry->processes, &request, on_located, entry, &entry->lookup,
+                         &error) == 0)
             running++;
         else
             set_state(entry, ENTRY_MISSING, error.message);
@@ -211,6 +224,6 @@ int registry_watch_mounts(Registry *registry, Error *error) {
     if (fd < 0 || !registry->mounts)
         return fail(error, EIO, "cannot read " MOUNTINFO "; is /proc mounted?");
     /* The file is always readable, and has an edge at each change. */
-    must_watch(registry->lookups->base, fd, EV_READ | EV_ET, on_mounts_changed, registry);
+    must_watch(registry->processes->base, fd, EV_READ | EV_ET, on_mounts_changed, registry);
     return 0;
 }

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "daemon/common/log.h"
-#include "daemon/registry/published_files.h"
 
 /* Replies wait this long for the files at most. A few small writes that take longer are stuck. */
 #define PATIENCE_USEC (2 * SEC)

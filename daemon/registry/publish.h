@@ -23,3 +23,11 @@ int publisher_start(Publisher *publisher, struct event *caught_up, Error *error)
  * two lists hold. Either path may be NULL. Failures are logged. */
 void publisher_update(Publisher *publisher, MountListing *mounts, HoldsReply *holds,
                       const char *directory, const char *metrics_file);
+
+/* published_files.c: these may block. Each file that cannot be written adds to `failures`. */
+
+/* Writes the mounts' answers, and removes the others that were written there before. */
+void write_answer_files(const char *directory, const MountList *mounts, StringList *failures);
+
+void write_metrics_file(const char *path, const MountList *mounts, const HoldList *holds,
+                        StringList *failures);

@@ -1,11 +1,11 @@
-#include "daemon/registry/published_files.h"
-
+/* Writes the published files, and no file that the daemon did not make. */
 #include <libgen.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "daemon/registry/publish.h"
 #include "proto/json.h"
 #include "render/metrics.h"
 

@@ -4,7 +4,6 @@
 #include <sys/utsname.h>
 
 #include "base/text.h"
-#include "daemon/common/log.h"
 
 int registry_configure(Registry *registry, Error *error) {
     int r = 0;
@@ -52,52 +51,21 @@ int registry_add(Registry *registry, const Credentials *caller, const Location *
     return r;
 }
 
-typedef struct Removal {
-    Registry *registry;
-    char path[PATH_MAX];
-} Removal;
-
-static void write_removal(Store *store, void *data) {
-    store_delete_registration(store, ((Removal *)data)->path);
-}
-
-static void on_removal_written(void *data, int result, const Error *error) {
-    const Removal *removal = data;
-    Entry *entry = registry_find(removal->registry, removal->path);
-    if (!entry)
-        return;
-    entry->removing = false;
-    if (result < 0) {
-        log_line(LOG_WARNING, "cannot unregister %s: %s", entry->path, error->message);
-        return;
-    }
-    entry->registered = false;
-    free(TAKE(entry->mount_point));
-    if (entry->config)
-        entry_locate(entry);
-    registry_prune(removal->registry);
-}
-
-int registry_remove(Registry *registry, Entry *entry, Error *error) {
+int entry_remove(Entry *entry, Error *error) {
     /* For a configured mount, this only forgets a drive that is gone for good. */
     bool drive_is_gone = entry->state == ENTRY_MISSING && entry->mount_point;
     if (entry->config && !drive_is_gone)
         return fail(error, ENOTSUP,
                     "%s is configured, at %s; remove it there and reload the service", entry->path,
                     entry->config->origin);
-    StoreTask task = {.access = STORE_WRITE, .run = write_removal, .done = on_removal_written};
-    Removal removal = {.registry = registry};
-    TEXT_SET(removal.path, entry->path);
-    int r = store_thread_add(registry->store, task, &removal, sizeof removal, error);
-    entry->removing = r == 0;
-    return r;
+    return entry_store(entry, "", error);
 }
 
-int registry_start(Registry *registry, StoreThread *store, Lookups *lookups, struct event *changed,
-                   Error *error) {
-    *registry = (Registry){.config = lookups->config,
+int registry_start(Registry *registry, StoreThread *store, Processes *processes,
+                   struct event *changed, Error *error) {
+    *registry = (Registry){.config = processes->config,
                            .store = store,
-                           .lookups = lookups,
+                           .processes = processes,
                            .changed = changed,
                            .generation = store_get_generation(store->store)};
     struct utsname names;

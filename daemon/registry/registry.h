@@ -2,7 +2,7 @@
  * stored only begins the write. What it fills in is the caller's to clear, even after a failure. */
 #pragma once
 
-#include "daemon/jobs/lookup.h"
+#include "daemon/jobs/process.h"
 #include "daemon/store/store_thread.h"
 #include "model/choice.h"
 #include "model/export.h"
@@ -27,13 +27,13 @@ typedef struct Entry {
     bool registered;
     bool removing;     /* Its registration is being deleted from the store. */
     Credentials owner; /* Who looks it up. Root, unless it is registered. */
-    char *mount_point; /* Where it was last seen, or NULL. */
+    char *mount_point; /* Where it was last seen, once that is stored. Or NULL. */
 
     EntryState state;
     Location location; /* While present. */
     char *absence;     /* While missing: why. */
     bool hung;
-    Lookup *lookup;
+    Process *lookup;
     uint64_t located_usec;
     int mount_id;
     dev_t mount_number;
@@ -50,14 +50,14 @@ typedef struct Installation {
     char folder[FOLDER_SIZE]; /* Empty for the usual places. */
     uint32_t major;           /* 0 if it is not known. */
     bool gone, hung;
-    Lookup *lookup;
+    Process *lookup;
     uint64_t looked_usec;
 } Installation;
 
 struct Registry {
     const Config *config;
     StoreThread *store;
-    Lookups *lookups;
+    Processes *processes;
     struct event *changed; /* Made active when an entry comes, goes or changes. */
     LIST(Entry *) entries;
     LIST(Installation *) installations;
@@ -70,8 +70,8 @@ struct Registry {
 
 /* registry.c */
 
-int registry_start(Registry *registry, StoreThread *store, Lookups *lookups, struct event *changed,
-                   Error *error);
+int registry_start(Registry *registry, StoreThread *store, Processes *processes,
+                   struct event *changed, Error *error);
 
 /* Call whenever the configuration has been replaced. */
 int registry_configure(Registry *registry, Error *error);
@@ -81,7 +81,7 @@ int registry_add(Registry *registry, const Credentials *caller, const Location *
                  Error *error);
 
 /* The entry goes once the store has forgotten it. */
-int registry_remove(Registry *registry, Entry *entry, Error *error);
+int entry_remove(Entry *entry, Error *error);
 
 /* entries.c */
 
@@ -122,6 +122,9 @@ void entry_locate(Entry *entry);
 /* For a call that began at that time, looks again for the entries that had been missing for a
  * while. A directory can appear with no change of the mounts. */
 void registry_retry_missing(Registry *registry, uint64_t asked_usec);
+
+/* Begins to store where the entry was seen; or with an empty mount point, to forget it. */
+int entry_store(Entry *entry, const char *mount_point, Error *error);
 
 /* Takes a location that was just examined as the entry's present one, and begins to store its
  * mount point if that is new. An entry whose first registration cannot be stored goes again. */

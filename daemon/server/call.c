@@ -2,17 +2,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "daemon/server/replies.h"
-
-/* A method's read of the store. It owns all that it uses, since it may outlast its call. */
-struct StoreRead {
-    Call *call; /* NULL if that has given up. */
-    const Method *method;
-    Reading reading;
-    EncodedItems items;
-    bool on_thread;
-    uint64_t begun_usec;
-};
 
 bool call_is_from_owner(const Call *call) {
     return call->caller->uid == 0 || call->caller->uid == geteuid();
@@ -48,37 +37,28 @@ static void message_free(const Schema *schema, void *message) {
     free(message);
 }
 
-static void store_read_free(StoreRead *read) {
-    message_free(read->method->in, read->reading.in);
-    message_free(read->method->out, read->reading.out);
-    free(read->items.text);
-    free(read);
-}
-
-static bool is_reading(const Call *call) {
-    return call->read && call->read->on_thread;
-}
-
-void call_free(Call *call) {
-    call->connection->call = NULL;
-    call->connection->partial_reply_bytes = 0;
-    StoreRead *read = call->read;
-    if (read && read->on_thread)
-        read->call = NULL;
-    else if (read)
-        store_read_free(read);
-    lookup_cancel(call->lookup);
+static void destroy(Call *call) {
     FOR_EACH(location, call->locations)
         Location_clear(location);
     free(call->locations.items);
     Plan_clear(&call->plan);
     free(call->failed_lookup.message);
     free(call->failed_change.message);
-    if (call->has_waited_for_store)
-        event_del(call->connection->alarm);
     free(call->reply);
+    free(call->items.text);
     message_free(call->method->in, call->in);
+    message_free(call->method->out, call->reading.out);
     free(call);
+}
+
+void call_free(Call *call) {
+    Connection *connection = TAKE(call->connection);
+    connection->call = NULL;
+    connection->partial_reply_bytes = 0;
+    event_del(connection->alarm);
+    process_kill(call->lookup);
+    if (call->read_state != READ_ON_THREAD)
+        destroy(call);
 }
 
 static void finish(Call *call, const char *reply) {
@@ -158,79 +138,65 @@ void call_hear_of_store(Call *call, uint64_t write, int result, const Error *err
 
 /* Encoding takes as long as reading, so that is kept off the loop too. */
 static void run_read(Store *store, void *data) {
-    StoreRead *read = data;
-    const Method *method = read->method;
-    method->read(store, &read->reading);
-    if (!method->finish && store_failure(store, &(Error){0}) == 0 &&
-        reply_take_items(method->out, read->reading.out, &read->items) < 0)
-        store_fail(store, ENOMEM, "out of memory");
-}
-
-static void finish_read(Call *call) {
+    Call *call = data;
     const Method *method = call->method;
-    StoreRead *read = call->read;
-    Error error;
-    int r = method->finish ? method->finish(call, read->reading.out, &error) : 0;
-    if (r < 0) {
-        finish_with_error(call, r, error.message);
-        return;
-    }
-    AUTO_FREE char *reply =
-        reply_result_with_items(method->out, read->reading.out, &read->items, false);
-    connection_keep_partial_reply(call->connection, 0, &error);
-    finish(call, reply);
+    method->read(store, &call->reading);
+    if (!method->finish && store_failure(store, &(Error){0}) == 0)
+        store_check_memory(store, reply_take_items(method->out, call->reading.out, &call->items));
 }
 
 /* A reply is sent at once, not in a turn, so that none lies about uncharged. */
 static void on_read(void *data, int result, const Error *store_error) {
-    StoreRead *read = data;
-    Call *call = read->call;
-    if (!call) {
-        store_read_free(read);
+    Call *call = data;
+    const Method *method = call->method;
+    Connection *connection = call->connection;
+    if (!connection) {
+        destroy(call);
         return;
     }
-    read->on_thread = false;
-    Connection *connection = call->connection;
-    uint64_t begun_usec = read->begun_usec;
+    call->read_state = READ_WANTED;
+    uint64_t begun_usec = call->read_begun_usec;
     Error error = *store_error;
-    if (result == 0 && read->reading.more)
-        result = connection_keep_partial_reply(connection, read->items.length, &error);
-    if (result < 0)
+    if (result == 0 && call->reading.more)
+        result = connection_keep_partial_reply(connection, call->items.length, &error);
+    else if (result == 0 && method->finish)
+        result = method->finish(call, call->reading.out, &error);
+    if (result < 0) {
         finish_with_error(call, result, error.message);
-    else if (!read->reading.more)
-        finish_read(call);
+    } else if (!call->reading.more) {
+        call->reply = reply_result_with_items(method->out, call->reading.out, &call->items, false);
+        connection_keep_partial_reply(connection, 0, &error);
+        finish(call, call->reply);
+    }
     connection_served(connection, now_usec() - begun_usec);
 }
 
-int call_read_store(Call *call, const char *device_id, Error *error) {
-    call->read = malloc(sizeof *call->read);
-    if (!call->read)
-        return fail_memory(error);
-    *call->read = (StoreRead){.call = call, .method = call->method, .reading.in = TAKE(call->in)};
-    TEXT_SET(call->read->reading.device_id, device_id);
+int call_read_store(Call *call, const char *device_id) {
+    call->read_state = READ_WANTED;
+    call->reading.in = call->in;
+    TEXT_SET(call->reading.device_id, device_id);
     return CALL_WAIT_FOR_STORE;
 }
 
 int call_only_read(Call *call, const void *in, void *out, Error *error) {
-    (void)in, (void)out;
-    return call_read_store(call, "", error);
+    (void)in, (void)out, (void)error;
+    return call_read_store(call, "");
 }
 
 /* The store has one slice of one read at a time. So a write never waits for more than that, and who
  * reads next is decided by the users' turns. */
 static void read_when_free(Call *call) {
-    StoreRead *read = call->read;
     if (call->service->store->n_reads == 0) {
         StoreTask task = {.access = STORE_READ, .run = run_read, .done = on_read};
-        if (!read->reading.out)
-            read->reading.out = message_new(call->method->out);
-        if (!read->reading.out ||
-            store_thread_add(call->service->store, task, read, 0, &(Error){0}) < 0) {
+        if (!call->reading.out)
+            call->reading.out = message_new(call->method->out);
+        if (!call->reading.out ||
+            store_thread_add(call->service->store, task, call, 0, &(Error){0}) < 0) {
             finish_with_error(call, -ENOMEM, "out of memory");
             return;
         }
-        read->on_thread = true;
-        read->begun_usec = now_usec();
+        call->read_state = READ_ON_THREAD;
+        call->read_begun_usec = now_usec();
     }
     wait_for_store(call);
 }
@@ -271,7 +237,7 @@ static char *run_method(Call *call) {
         return shared ? TAKE(reply) : NULL;
     } else if (r == CALL_CONTINUES) {
         stream(call, reply);
-    } else if (call->read) {
+    } else if (call->read_state) {
         read_when_free(call);
     } else if (r == CALL_WAIT_FOR_STORE) {
         wait_for_store(call);
@@ -287,14 +253,14 @@ static bool waits_for_files(const Call *call) {
 
 void call_resume(Call *call) {
     /* A slice that has begun is seen through, so that its time is charged. */
-    if (is_pointless(call->connection, call->method) && !is_reading(call))
+    if (is_pointless(call->connection, call->method) && call->read_state != READ_ON_THREAD)
         call_free(call);
     else if (has_pending_writes(call))
         wait_for_store(call);
     else if (call->failed_change.code)
         finish_with_error(call, call->failed_change.code,
                           call->failed_change.message ?: "out of memory");
-    else if (call->read)
+    else if (call->read_state)
         read_when_free(call);
     else if (waits_for_files(call))
         return;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "daemon/server/connection.h"
-#include "proto/varlink.h"
+#include "daemon/server/replies.h"
 
 enum {
     CALL_WAIT = -EINPROGRESS,
@@ -48,10 +48,8 @@ typedef struct Failed {
     char *message; /* NULL for want of memory. */
 } Failed;
 
-typedef struct StoreRead StoreRead;
-
 struct Call {
-    Connection *connection;
+    Connection *connection; /* NULL if it has ended, and waits only for its read. */
     Service *service;
     const Credentials *caller;
     const Method *method;
@@ -61,7 +59,7 @@ struct Call {
 
     LIST(Location) locations; /* Of the look-ups so far. */
     Plan plan;                /* Once a worker has made it. */
-    Lookup *lookup;
+    Process *lookup;
     Failed failed_lookup, failed_change;
 
     bool has_waited_for_store;
@@ -69,7 +67,11 @@ struct Call {
     bool changing;                   /* The writes that the present run adds are the call's. */
     uint64_t first_write, end_write; /* Their numbers, from the first to just past the last. */
     char *reply;                     /* Held back until they are stored. */
-    StoreRead *read;
+
+    enum { READ_NONE, READ_WANTED, READ_ON_THREAD } read_state;
+    uint64_t read_begun_usec;
+    Reading reading;
+    EncodedItems items; /* Of the slices so far. */
 };
 
 /* Answers the call, or leaves it waiting in connection->call. If the reply was sent at once, and
@@ -98,7 +100,7 @@ static inline int call_await_writes(const Call *call) {
 int call_only_read(Call *call, const void *in, void *out, Error *error);
 
 /* Has the method's `read` give the reply. `run` returns the result. `device_id` may be empty. */
-int call_read_store(Call *call, const char *device_id, Error *error);
+int call_read_store(Call *call, const char *device_id);
 
 /* Root, or the daemon's own user. */
 bool call_is_from_owner(const Call *call);

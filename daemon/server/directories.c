@@ -30,7 +30,7 @@ static int await_worker(Call *call, const WorkerRequest *request, const char *ve
         return fail(error, call->failed_lookup.code, "cannot %s %s: %s", verb, subject,
                     call->failed_lookup.message ?: "out of memory");
     int r =
-        lookup_start(&call->service->lookups, request, on_looked_up, call, &call->lookup, error);
+        lookup_start(&call->service->processes, request, on_looked_up, call, &call->lookup, error);
     return r < 0 ? r : CALL_WAIT;
 }
 

@@ -1,11 +1,11 @@
-#include "daemon/server/listen.h"
-
+/* The listening socket: systemd's, or one that the daemon makes. */
 #include <libgen.h>
 #include <sys/socket.h>
 #include <systemd/sd-daemon.h>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "daemon/server/server.h"
 #include "proto/varlink.h"
 
 /* Returns 0 if systemd passed no socket, and 1 if it did. */

@@ -27,19 +27,16 @@ static int add_check(const DeviceResults *results, const Facts *facts, const cha
     const Study *study = device_find_study(results, KIND_CHECK);
     if (!study || results->recovered)
         return 0;
-    ExportedCheck *exported = LIST_APPEND(export->checks);
-    if (!exported)
-        return -ENOMEM;
     const Result *answer = device_find_answer(results, &study->check.workload, "");
-    *exported = (ExportedCheck){
+    ExportedCheck exported = {
         .device = study->device,
         .check = study->check,
         .busy = was_busy(&study->warnings),
         .burst = answer && answer->sustained.cliff_bytes && !study->sustained.cliff_bytes,
     };
-    TEXT_SET(exported->mount, name);
-    TEXT_SET(exported->device.id, facts->device.id);
-    return 0;
+    TEXT_SET(exported.mount, name);
+    TEXT_SET(exported.device.id, facts->device.id);
+    return LIST_PUSH(export->checks, exported);
 }
 
 /* `only` is the one section to list. NULL lists all that are on the drive. */
@@ -47,13 +44,10 @@ static int add_drive(Exporter *exporter, const Facts *facts, const char *name,
                      const MountConfig *only) {
     const DeviceResults *results = registry_results(exporter->registry, facts);
     Export *export = &exporter->reply->export;
-    FOR_EACH_ANSWER(answer, results) {
-        if (answer->result.run <= exporter->query->after)
-            continue;
-        Listed *listed = LIST_APPEND(exporter->listed);
-        if (!listed)
+    FOR_EACH_LINKED(answer, &results->answers) {
+        Listed listed = {.facts = facts, .name = name, .result = &answer->result};
+        if (answer->result.run > exporter->query->after && LIST_PUSH(exporter->listed, listed) < 0)
             return -ENOMEM;
-        *listed = (Listed){.facts = facts, .name = name, .result = &answer->result};
     }
     /* Only the first page has the sections and the checks. */
     if (exporter->query->after)

@@ -141,7 +141,7 @@ static int get_job(Call *call, const void *in, void *out, Error *error) {
     JobReply *reply = out;
     const Job *job = jobs_find(call->service->jobs, parameter->job);
     if (!job)
-        return call_read_store(call, "", error);
+        return call_read_store(call, "");
     if (schema_copy(&Job_schema, job, &reply->job) < 0)
         return fail_memory(error);
     return finish_job(call, reply, error);
@@ -165,7 +165,7 @@ static int cancel_job(Call *call, const void *in, void *out, Error *error) {
     const JobParameter *parameter = in;
     const Job *job = jobs_find(call->service->jobs, parameter->job);
     if (!job)
-        return call_read_store(call, "", error);
+        return call_read_store(call, "");
     int r = check_may_cancel(call, job, error);
     if (r < 0)
         return r;

@@ -35,7 +35,7 @@ static int unregister_path(Call *call, const void *in, void *out, Error *error) 
     int r = call_begin_change(call);
     if (r < 0)
         return r;
-    return registry_remove(call->service->registry, entry, error);
+    return entry_remove(entry, error);
 }
 
 static int list_answers(Call *call, MountListing *ret, Error *error) {

@@ -53,13 +53,13 @@ static int list_runs(Call *call, const void *in, void *out, Error *error) {
     (void)out;
     const HistoryQuery *query = in;
     if (!query->path)
-        return call_read_store(call, "", error);
+        return call_read_store(call, "");
     Target target;
     int r = call_find_target(call, query->path, query->device_number, &target, error);
     if (r < 0)
         return r;
     const char *known_id = registry_results(call->service->registry, &target.facts)->id;
-    return call_read_store(call, known_id ?: target.facts.device.id, error);
+    return call_read_store(call, known_id ?: target.facts.device.id);
 }
 
 static void read_runs(Store *store, Reading *reading) {

@@ -43,14 +43,9 @@ static int unpin(Call *call, const void *in, void *out, Error *error) {
         return r;
 
     const DeviceResults *results = registry_results(call->service->registry, &target.facts);
-    FOR_EACH_ANSWER(answer, results) {
-        if (!answer->result.pinned)
-            continue;
-        uint64_t *run = LIST_APPEND(reply->runs);
-        if (!run)
+    FOR_EACH_LINKED(answer, &results->answers)
+        if (answer->result.pinned && LIST_PUSH(reply->runs, answer->result.run) < 0)
             return fail_memory(error);
-        *run = answer->result.run;
-    }
     if (reply->runs.n == 0)
         return 0;
     return begin_edit(call, write_unpin, results->id, strlen(results->id) + 1, error);

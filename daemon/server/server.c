@@ -101,8 +101,7 @@ static void on_pause_over(evutil_socket_t fd, short what, void *userdata) {
 
 static void on_store_task_ended(void *userdata, uint64_t write, int result, const Error *error) {
     Server *server = userdata;
-    Connection *connection;
-    TAILQ_FOREACH(connection, &server->connections.all, link)
+    FOR_EACH_LINKED(connection, &server->connections.all)
         if (connection->call)
             call_hear_of_store(connection->call, write, result, error);
 }
@@ -118,8 +117,7 @@ int server_start(Server *server, Service *service, int listen_fd, Error *error) 
 }
 
 void server_wake(Server *server) {
-    Connection *connection;
-    TAILQ_FOREACH(connection, &server->connections.all, link)
+    FOR_EACH_LINKED(connection, &server->connections.all)
         if (connection->call)
             connection_wake(connection);
 }

@@ -17,7 +17,7 @@ typedef struct Service {
     const char *state_directory;
     uint64_t start_usec;
     StoreThread *store;
-    Lookups lookups;
+    Processes processes;
     Registry *registry;
     Publisher *publisher;
     Queue *jobs;

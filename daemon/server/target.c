@@ -21,7 +21,8 @@ static int from_path(Call *call, char *path, uint64_t number, Facts *ret, Error 
     FOR_EACH(item, registry->entries)
         if (number && (*item)->state == ENTRY_PRESENT && (*item)->location.device_number == number)
             return from_entry(call, *item, ret, error);
-    MountEntry *mount = number ? mounts_by_number(registry->mounts, number) : NULL;
+    MountEntry *mount =
+        number ? mnt_table_find_devno(registry->mounts, number, MNT_ITER_BACKWARD) : NULL;
     facts_read(registry, mount, NULL, ret);
     if (ret->device.id[0])
         return 0;

@@ -4,8 +4,7 @@
 #define HALF_LIFE_USEC SEC
 
 User *users_find(const Users *users, uid_t uid) {
-    User *user;
-    TAILQ_FOREACH(user, &users->all, link)
+    FOR_EACH_LINKED(user, &users->all)
         if (user->uid == uid)
             return user;
     return NULL;
@@ -67,8 +66,7 @@ void user_charge_time(User *user, uint64_t usec) {
 User *users_next(Users *users) {
     uint64_t now = now_usec();
     User *next = NULL;
-    User *user;
-    TAILQ_FOREACH(user, &users->all, link) {
+    FOR_EACH_LINKED(user, &users->all) {
         if (TAILQ_EMPTY(&user->ready))
             continue;
         decay_load(user, now);

@@ -3,7 +3,7 @@
 
 #include <sys/queue.h>
 
-#include "base/basics.h"
+#include "base/list.h"
 
 struct Connection;
 

@@ -86,10 +86,7 @@ void store_list_trials(Store *store, uint64_t job, size_t limit, uint64_t *curso
     while (sql_next(row)) {
         StoredSetting stored = {0};
         row_document(row, 2, &StoredSetting_schema, &stored);
-        Trial *trial = store_allocated(store, LIST_APPEND(*ret));
-        if (!trial)
-            continue;
-        *trial = (Trial){
+        Trial trial = {
             .phase = enum_from_name(phase_names, row_text(row, 0)),
             .direction = enum_from_name(direction_names, row_text(row, 1)),
             .setting = stored.setting,
@@ -99,7 +96,8 @@ void store_list_trials(Store *store, uint64_t job, size_t limit, uint64_t *curso
             .warm_bytes = row_number(row, 6),
             .warm_usec = row_number(row, 7),
         };
-        TEXT_SET(trial->error, row_text(row, 8));
+        TEXT_SET(trial.error, row_text(row, 8));
+        store_check_memory(store, LIST_PUSH(*ret, trial));
         *cursor = row_number(row, 9);
     }
 }

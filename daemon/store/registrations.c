@@ -5,12 +5,10 @@
 void store_put_registration(Store *store, const Registration *registration) {
     Value owner =
         registration->has_owner ? DOCUMENT(Credentials, &registration->owner) : STRING(NULL);
-    sql_run(store, "INSERT OR REPLACE INTO registrations VALUES (?, ?, ?)",
-            VALUES(STRING(registration->path), STRING(registration->mount_point), owner));
-}
-
-void store_delete_registration(Store *store, const char *path) {
-    sql_run(store, "DELETE FROM registrations WHERE path = ?", VALUES(STRING(path)));
+    sql_run(store, "DELETE FROM registrations WHERE path = ?", VALUES(STRING(registration->path)));
+    if (registration->mount_point[0])
+        sql_run(store, "INSERT INTO registrations VALUES (?, ?, ?)",
+                VALUES(STRING(registration->path), STRING(registration->mount_point), owner));
 }
 
 bool store_next_registration(Store *store, Registration *registration) {
@@ -50,13 +48,11 @@ void store_list_holds(Store *store, const char *boot_id, StoredHoldList *ret) {
                         " ORDER BY name",
                         VALUES(STRING(boot_id), NUMBER(clock_usec(CLOCK_BOOTTIME))));
     while (sql_next(row)) {
-        StoredHold *hold = store_allocated(store, LIST_APPEND(*ret));
-        if (!hold)
-            continue;
-        TEXT_SET(hold->name, row_text(row, 0));
-        hold->since_at = row_number(row, 1);
-        hold->since_usec = row_number(row, 2);
-        hold->until_usec = row_number(row, 3);
+        StoredHold hold = {.since_at = row_number(row, 1),
+                           .since_usec = row_number(row, 2),
+                           .until_usec = row_number(row, 3)};
+        TEXT_SET(hold.name, row_text(row, 0));
+        store_check_memory(store, LIST_PUSH(*ret, hold));
     }
 }
 
@@ -78,10 +74,8 @@ void store_put_section_job(Store *store, const SectionJob *job) {
 void store_list_section_jobs(Store *store, SectionJobList *ret) {
     Row row = sql_query(store, "SELECT options, document FROM section_jobs", NULL);
     while (sql_next(row)) {
-        SectionJob *job = store_allocated(store, LIST_APPEND(*ret));
-        if (!job)
-            continue;
-        job->options_hash = row_number(row, 0);
-        row_document(row, 1, &WorkloadJob_schema, &job->job);
+        SectionJob job = {.options_hash = row_number(row, 0)};
+        row_document(row, 1, &WorkloadJob_schema, &job.job);
+        store_check_memory(store, LIST_PUSH(*ret, job));
     }
 }

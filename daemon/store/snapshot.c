@@ -23,8 +23,7 @@ static const char note_changes[] =
 /* clang-format on */
 
 static DeviceResults *find_by_first_id(const Snapshot *snapshot, const char *id) {
-    DeviceResults *device;
-    TAILQ_FOREACH(device, &snapshot->devices, link)
+    FOR_EACH_LINKED(device, &snapshot->devices)
         if (streq(device->id, id))
             return device;
     return NULL;
@@ -83,8 +82,7 @@ static void load_device(Row row, Snapshot *snapshot) {
     Row later =
         sql_query(store, "SELECT id FROM later_ids WHERE device = ?", VALUES(STRING(device->id)));
     while (sql_next(later))
-        if (string_list_add(&device->later_ids, row_text(later, 0)) < 0)
-            store_fail(store, ENOMEM, "out of memory");
+        store_check_memory(store, string_list_add(&device->later_ids, row_text(later, 0)));
 }
 
 #define SELECT_ANSWERS \
@@ -110,11 +108,8 @@ void snapshot_read_changes(Store *store, SnapshotChanges *changes) {
     load(store, SELECT_DEVICES "WHERE id IN changed_devices",
          SELECT_ANSWERS "WHERE run IN changed_answers", &changes->changed);
     Row row = sql_query(store, "SELECT DISTINCT run FROM changed_answers ORDER BY run", NULL);
-    while (sql_next(row)) {
-        uint64_t *run = store_allocated(store, LIST_APPEND(changes->outdated_runs));
-        if (run)
-            *run = row_number(row, 0);
-    }
+    while (sql_next(row))
+        store_check_memory(store, LIST_PUSH(changes->outdated_runs, row_number(row, 0)));
     sql_run(store, "DELETE FROM changed_devices", NULL);
     sql_run(store, "DELETE FROM changed_answers", NULL);
 }
@@ -177,7 +172,7 @@ void snapshot_apply(Snapshot *snapshot, SnapshotChanges *changes) {
 
 const DeviceResults *snapshot_find_device(const Snapshot *snapshot, const char *id) {
     static const DeviceResults none;
-    FOR_EACH_DEVICE(device, snapshot)
+    FOR_EACH_LINKED(device, &snapshot->devices)
         if (streq(device->id, id) || string_list_has(&device->later_ids, id))
             return device;
     return &none;
@@ -188,7 +183,7 @@ const DeviceResults *snapshot_recognise(const Snapshot *snapshot, const Device *
     if (found->id)
         return found;
     /* An array that was made again continues the one that was measured last. */
-    FOR_EACH_DEVICE(known, snapshot)
+    FOR_EACH_LINKED(known, &snapshot->devices)
         if (known->last_run >= found->last_run && device_is_same_array(&known->latest, device))
             found = known;
     return found;
@@ -196,7 +191,7 @@ const DeviceResults *snapshot_recognise(const Snapshot *snapshot, const Device *
 
 const Result *device_find_answer(const DeviceResults *device, const Workload *workload,
                                  const char *variant) {
-    FOR_EACH_ANSWER(answer, device)
+    FOR_EACH_LINKED(answer, &device->answers)
         if (workload_equal(&answer->result.workload, workload) &&
             streq(result_variant(&answer->result), variant))
             return &answer->result;

@@ -24,19 +24,11 @@ typedef struct DeviceResults {
     bool recovered; /* Its latest check failed, but a later sweep shows that it works again. */
 } DeviceResults;
 
-#define FOR_EACH_ANSWER(answer, device)                                    \
-    for (const Answer *answer = TAILQ_FIRST(&(device)->answers); (answer); \
-         (answer) = TAILQ_NEXT(answer, link))
-
 /* It cannot be copied or moved. */
 typedef struct Snapshot {
     TAILQ_HEAD(, DeviceResults) devices;
     uint64_t last_run; /* The next run to be stored gets the id after this. */
 } Snapshot;
-
-#define FOR_EACH_DEVICE(device, snapshot)                                           \
-    for (const DeviceResults *device = TAILQ_FIRST(&(snapshot)->devices); (device); \
-         (device) = TAILQ_NEXT(device, link))
 
 /* The devices that changed, each with only those answers that did. */
 typedef struct SnapshotChanges {

@@ -24,9 +24,13 @@ void store_fail(Store *store, int code, const char *format, ...) {
     store->failure = fail(&store->error, code, "%s", message);
 }
 
-void *store_allocated(Store *store, void *pointer) {
-    if (!pointer)
+void store_check_memory(Store *store, int result) {
+    if (result < 0)
         store_fail(store, ENOMEM, "out of memory");
+}
+
+void *store_allocated(Store *store, void *pointer) {
+    store_check_memory(store, pointer ? 0 : -ENOMEM);
     return pointer;
 }
 

@@ -27,7 +27,9 @@ int store_end(Store *store, Error *error);
 /* Fails the present series of calls, unless it has failed already. */
 void store_fail(Store *store, int code, const char *format, ...) PRINTF(3, 4);
 
-/* Yields what an allocation gave, and fails the series if that is NULL. */
+/* These fail the series if an allocation did: by its negative result, or by the NULL that it gave.
+ */
+void store_check_memory(Store *store, int result);
 void *store_allocated(Store *store, void *pointer);
 
 /* The failure so far, or 0. */
@@ -41,8 +43,8 @@ typedef struct Registration {
     Credentials owner;
 } Registration;
 
+/* One with an empty mount point is deleted. */
 void store_put_registration(Store *store, const Registration *registration);
-void store_delete_registration(Store *store, const char *path);
 
 /* Replaces it with the next in the order of their paths. Returns false if there is none. */
 bool store_next_registration(Store *store, Registration *registration);
