@@ -196,9 +196,10 @@ static int load_drop_ins(const char *path, Config *config, Error *error) {
  * max_write. */
 static void spell_as_keys(char *message) {
     for (char *name = strstr(message, "--"); name; name = strstr(name, "--")) {
-        memmove(name, name + strlen("--"), strlen(name) - 1);
+        text_copy(name, strlen(name), name + strlen("--"));
         for (; islower((unsigned char)*name) || *name == '-'; name++)
-            *name = *name == '-' ? '_' : *name;
+            if (*name == '-')
+                *name = '_';
     }
 }
 

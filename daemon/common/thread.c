@@ -75,7 +75,7 @@ int thread_start(Thread *thread, struct event_base *base, const char *name, Erro
                        .lock = PTHREAD_MUTEX_INITIALIZER};
     STAILQ_INIT(&thread->waiting);
     STAILQ_INIT(&thread->finished);
-    pthread_t id;
+    pthread_t id = 0;
     int r = thread->finished_fd < 0 ? errno : pthread_create(&id, NULL, thread_main, thread);
     if (r != 0)
         return fail(error, r, "cannot start a thread: %s", strerror(r));
