@@ -36,12 +36,7 @@ static const char *const labels[] = {"seastar bandwidth", "iocost bandwidth", "s
 typedef struct Limits {
     BenchPool pool;
     const Counters *counters;
-    Sweep sweep; /* Keeps the writes past the cliff, if one was found. */
 } Limits;
-
-static void limits_done(Limits *limits) {
-    sweep_done(&limits->sweep);
-}
 
 static Needs needs(const JobSpec *job) {
     bool sustained = job->workload.mode == MODE_SUSTAINED;
@@ -94,8 +89,9 @@ static void add_points(Bench *bench, uint32_t alignment, uint32_t cores) {
     }
 }
 
-static int measure(Limits *limits, Point *point, const TrialRequest *request, Sample *ret,
-                   Error *error) {
+static int trial(void *state, Point *point, const TrialRequest *request, Sample *ret,
+                 Error *error) {
+    Limits *limits = state;
     /* Large requests are split in any case, so a small file or a scarce budget may shrink them. */
     point->aio.block_size = (uint32_t)MIN(point->aio.block_size, limits->pool.file_bytes);
     while (point->aio.block_size > MAX(request->bytes, 2 * MIB))
@@ -115,27 +111,6 @@ static int measure(Limits *limits, Point *point, const TrialRequest *request, Sa
     return 0;
 }
 
-static int trial(void *state, Point *point, const TrialRequest *request, Sample *ret,
-                 Error *error) {
-    Limits *limits = state;
-    if (point->direction == DIRECTION_READ)
-        return measure(limits, point, request, ret, error);
-
-    /* The refill is no part of the point's turn. */
-    Runner *runner = limits->sweep.runner;
-    uint64_t before_usec = runner_now(runner);
-    int r = sweep_refill_cache(&limits->sweep);
-    if (r < 0)
-        return r;
-    TrialRequest turn = *request;
-    turn.deadline_usec =
-        MIN(turn.deadline_usec + runner_now(runner) - before_usec, runner->end_usec);
-    turn.bytes = MIN(turn.bytes, runner_writes_left(runner));
-    r = measure(limits, point, &turn, ret, error);
-    sweep_note_bytes(&limits->sweep, DIRECTION_WRITE, ret->bytes);
-    return r;
-}
-
 static int write_bulk(void *state, const TrialRequest *request, Sample *ret, Error *error) {
     const BenchPool *pool = state;
     return runner_pool_trial(pool->pool, PATTERN_SEQUENTIAL, pool->directory, request, ret, error);
@@ -144,9 +119,8 @@ static int write_bulk(void *state, const TrialRequest *request, Sample *ret, Err
 static int pass_cliff(Bench *bench, Sweep *sweep) {
     Runner *runner = bench->runner;
     runner->write_unit_bytes = MIB;
-    sweep->bulk = setting_from_aio(unmerged_requests(MIB, FILL_DEPTH));
-    int r = saturate_until_settled(sweep);
-    bench->study->sustained = sweep->sustained;
+    int r = saturate_until_settled(sweep, setting_from_aio(unmerged_requests(MIB, FILL_DEPTH)));
+    bench->study->sustained = runner->refill.cliff;
     runner->end_usec = MIN(runner->end_usec, runner_now(runner) + SUSTAINED_POINTS_USEC);
     return r;
 }
@@ -226,7 +200,7 @@ static void conclude(Bench *bench) {
 static int run(Bench *bench, Error *error) {
     const PlanInput *input = &bench->runner->setup.input;
     uint32_t cores = MIN(input->host->granted_cpus, MOST_CORES);
-    CLEANUP(limits_done) Limits limits = {.counters = &input->locations[0].counters};
+    Limits limits = {.counters = &input->locations[0].counters};
     int r = bench_open_pool(bench, 0, bench->job->workload.engine,
                             (Aio){.queue_depth = DEEPEST, .threads = cores}, &limits.pool, error);
     if (r < 0)
@@ -238,8 +212,9 @@ static int run(Bench *bench, Error *error) {
                      .first_speed = limits.pool.fill_speed}},
         .n_streams = 1,
     };
-    sweep_init(&limits.sweep, bench->runner, &writes, error);
-    r = bench->job->workload.mode == MODE_SUSTAINED ? pass_cliff(bench, &limits.sweep) : 0;
+    CLEANUP(sweep_done) Sweep sweep;
+    sweep_init(&sweep, bench->runner, &writes, error);
+    r = bench->job->workload.mode == MODE_SUSTAINED ? pass_cliff(bench, &sweep) : 0;
     if (r < 0)
         return r;
     add_points(bench, pool_alignment(limits.pool.pool), cores);

@@ -7,6 +7,10 @@
 /* The speed is an estimate and the budget a promise, so the budget grows by a little less. */
 #define TRUSTED_SPEED_SHARE 0.9
 
+#define LEAST_REFILL_BYTES (256 * KIB) /* Less than this makes no trial faster. */
+#define REFILL_EXCESS 1.2   /* The rates that a refill is worked out from are estimates. */
+#define LEAST_NET_SHARE 0.2 /* Bounds the refill where the cliff is a low one. */
+
 /* Requests in flight at the deadline, and the clearing up, take time too. */
 static uint64_t closing_usec(uint64_t budget_usec) {
     return MIN(budget_usec / 20 + 200 * MSEC, 5 * SEC);
@@ -175,10 +179,11 @@ static int give_way_if_busy(Runner *runner, Error *error) {
     return fail(error, EBUSY, "gave way to other I/O on the device");
 }
 
-int runner_trial(Runner *runner, Work work, TrialRequest request, Sample *ret, Error *error) {
+static int run_trial(Runner *runner, Work work, TrialRequest request, Sample *ret, Error *error) {
     *ret = (Sample){0};
-    if (request.direction == DIRECTION_WRITE && request.bytes > runner_writes_left(runner))
-        request.bytes = round_down(runner_writes_left(runner), runner->write_unit_bytes);
+    uint64_t spare_bytes = less_by(runner_writes_left(runner), runner->kept_write_bytes);
+    if (request.direction == DIRECTION_WRITE && request.bytes > spare_bytes)
+        request.bytes = round_down(spare_bytes, runner->write_unit_bytes);
     request.deadline_usec = MIN(request.deadline_usec, runner->end_usec);
     if (request.bytes == 0)
         return 0;
@@ -201,6 +206,48 @@ int runner_trial(Runner *runner, Work work, TrialRequest request, Sample *ret, E
         return 0;
     }
     return ret->usec > 0;
+}
+
+static int refill_cache(Runner *runner, Error *error) {
+    Refill *refill = &runner->refill;
+    double burst = (double)refill->cliff.burst_bytes_per_second;
+    double drain = (double)refill->cliff.sustained_bytes_per_second;
+    double idle_seconds = (double)(runner_now(runner) - refill->full_at_usec) / SEC;
+    /* It goes on draining while it is refilled. */
+    double net_share = MAX(1 - drain / burst, LEAST_NET_SHARE);
+    uint64_t bytes = (uint64_t)(REFILL_EXCESS * idle_seconds * drain / net_share);
+    if (bytes < LEAST_REFILL_BYTES)
+        return 0;
+    /* It leaves room for the trial that it is for. */
+    uint64_t unit_bytes = runner->write_unit_bytes;
+    uint64_t spare_bytes =
+        less_by(runner_writes_left(runner), runner->kept_write_bytes + unit_bytes);
+    refill->request.bytes = roundup(bytes, unit_bytes);
+    if (refill->cliff.direction == DIRECTION_WRITE)
+        refill->request.bytes = MIN(refill->request.bytes, round_down(spare_bytes, unit_bytes));
+    int r = run_trial(runner, refill->work, refill->request, &(Sample){0}, error);
+    refill->full_at_usec = runner_now(runner);
+    return r;
+}
+
+int runner_trial(Runner *runner, Work work, TrialRequest request, Sample *ret, Error *error) {
+    Refill *refill = &runner->refill;
+    if (!refill->cliff.cliff_bytes || request.direction != refill->cliff.direction)
+        return run_trial(runner, work, request, ret, error);
+
+    uint64_t before_usec = runner_now(runner);
+    int r = refill_cache(runner, error);
+    if (r < 0)
+        return r;
+    request.deadline_usec =
+        MIN(request.deadline_usec, runner->end_usec) + (runner_now(runner) - before_usec);
+    r = run_trial(runner, work, request, ret, error);
+
+    /* A trial that is slower than the drain leaves the cache emptier than it found it. */
+    double drain = (double)MAX(refill->cliff.sustained_bytes_per_second, 1);
+    uint64_t full_at_usec = refill->full_at_usec + (uint64_t)((double)ret->bytes / drain * SEC);
+    refill->full_at_usec = MIN(full_at_usec, runner_now(runner));
+    return r;
 }
 
 int runner_required_trial(Runner *runner, Work work, TrialRequest request, Sample *ret,

@@ -63,6 +63,15 @@ typedef struct RunnerSetup {
     void *userdata;
 } RunnerSetup;
 
+/* A cache drains while the job does other things. Before each trial in the cliff's direction, the
+ * runner writes again what the cache lost, so the order of trials does not matter. */
+typedef struct Refill {
+    Sustained cliff; /* With no `cliff_bytes`, nothing is refilled. */
+    Work work;
+    TrialRequest request;  /* Its bytes are worked out each time. */
+    uint64_t full_at_usec; /* When the cache was last full, as far as is known. */
+} Refill;
+
 typedef struct Runner {
     RunnerSetup setup;
     const JobSpec *job;
@@ -73,6 +82,8 @@ typedef struct Runner {
     uint64_t end_usec; /* The last trial's deadline, which leaves time to clear up. */
     uint64_t max_write_bytes;
     uint64_t write_unit_bytes; /* A write that the budget cuts short is a multiple of this. */
+    uint64_t kept_write_bytes; /* No trial may write this last part of the budget. */
+    Refill refill;
 
     Cost cost;
     WarningList warnings;

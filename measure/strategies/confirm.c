@@ -131,7 +131,7 @@ static int measure_rate(Sweep *sweep, Setting pick, size_t stream, uint64_t dead
                             .bytes = tally->trial_bytes,
                             .deadline_usec = deadline_usec};
     Sample sample;
-    int r = sweep_required_trial(sweep, request, &sample);
+    int r = sweep_trial(sweep, request, &sample);
     if (r <= 0)
         return r;
     double usec = (double)sample.bytes / sample.speed;

@@ -83,7 +83,7 @@ static int run_pairs(Sweep *sweep, Setting pick, size_t stream, bool in_doubt, P
         if (in_doubt)
             kept = KEPT_IN_DOUBT;
         double kept_bytes =
-            fmax(kept * confirm_rate_write_bytes(sweep), (double)sweep_least_rate_bytes(sweep));
+            fmax(kept * confirm_rate_write_bytes(sweep), (double)sweep->runner->kept_write_bytes);
         if (pairs->usec + kept * confirm_rate_usec(sweep) > (double)sweep_time_left(sweep) ||
             (sweep_writes(sweep, stream) &&
              pair_bytes + kept_bytes > (double)sweep_writes_left(sweep)))

@@ -51,14 +51,24 @@ static bool assess(const History *history, double hold_usec, Sustained *sustaine
     return first_usec && after.usec >= fmax(hold_usec, before.usec / 2);
 }
 
-static int run_bulk(Sweep *sweep, size_t stream, double bytes, uint64_t deadline_usec,
-                    Sample *ret) {
-    TrialRequest request = {.phase = PHASE_SOAK,
-                            .stream = stream,
-                            .setting = sweep->bulk,
-                            .bytes = roundup((uint64_t)bytes + 1, sweep->runner->write_unit_bytes),
-                            .deadline_usec = deadline_usec};
-    return sweep_required_trial(sweep, request, ret);
+/* The refills will use the same trial as the soak does. */
+static size_t plan_soak(Sweep *sweep, Setting bulk, Direction direction) {
+    size_t stream = sweep_main_stream(sweep, direction);
+    sweep->runner->refill =
+        (Refill){.work = sweep->workload->work,
+                 .request = {.phase = PHASE_SOAK,
+                             .stream = stream,
+                             .direction = sweep->workload->streams[stream].direction,
+                             .setting = bulk,
+                             .deadline_usec = UINT64_MAX}};
+    return stream;
+}
+
+static int soak(Sweep *sweep, double bytes, uint64_t deadline_usec, Sample *ret) {
+    TrialRequest request = sweep->runner->refill.request;
+    request.bytes = roundup((uint64_t)bytes + 1, sweep->runner->write_unit_bytes);
+    request.deadline_usec = deadline_usec;
+    return sweep_trial(sweep, request, ret);
 }
 
 /* Returns 1 if the rate settled. */
@@ -77,7 +87,7 @@ static int run_until_settled(Sweep *sweep, size_t stream, Sustained *sustained) 
         if (writes)
             bytes = fmin(bytes, MOST_TRIAL_WRITE_SHARE * (double)runner->max_write_bytes);
         Sample sample;
-        int r = run_bulk(sweep, stream, bytes, end_usec, &sample);
+        int r = soak(sweep, bytes, end_usec, &sample);
         if (r <= 0)
             return r;
         Stretch *stretch = LIST_APPEND(*history);
@@ -97,8 +107,8 @@ static int run_until_settled(Sweep *sweep, size_t stream, Sustained *sustained) 
     return 0;
 }
 
-int saturate_until_settled(Sweep *sweep) {
-    size_t stream = sweep_main_stream(sweep, DIRECTION_WRITE);
+int saturate_until_settled(Sweep *sweep, Setting bulk) {
+    size_t stream = plan_soak(sweep, bulk, DIRECTION_WRITE);
     Sustained sustained = {.direction = sweep->workload->streams[stream].direction};
     uint64_t filled_bytes = sweep->runner->cost.written_bytes;
     int settled = run_until_settled(sweep, stream, &sustained);
@@ -110,8 +120,8 @@ int saturate_until_settled(Sweep *sweep) {
     if (sweep_writes(sweep, stream) && sustained.cliff_bytes)
         sustained.cliff_bytes += filled_bytes;
     if (sustained.total_bytes > 0)
-        sweep->sustained = sustained;
-    sweep->cache_full_at_usec = runner_now(sweep->runner);
+        sweep->runner->refill.cliff = sustained;
+    sweep->runner->refill.full_at_usec = runner_now(sweep->runner);
     if (settled || (sustained.total_bytes > 0 && !sustained.cliff_bytes))
         return 0;
     return runner_warn(sweep->runner, sweep->error, "unsettled",
@@ -121,7 +131,7 @@ int saturate_until_settled(Sweep *sweep) {
 
 int saturate_past(Sweep *sweep, const Sustained *cliff) {
     Runner *runner = sweep->runner;
-    size_t stream = sweep_main_stream(sweep, cliff->direction);
+    size_t stream = plan_soak(sweep, runner->plan->bulk, cliff->direction);
     double speed = (double)MAX(cliff->sustained_bytes_per_second, 1) / SEC;
     uint64_t end_usec = MIN(runner_now(runner) + usec_past_cliff(cliff), sweep_end_usec(sweep));
     uint64_t moved_bytes = 0;
@@ -129,7 +139,7 @@ int saturate_past(Sweep *sweep, const Sustained *cliff) {
         /* A second's worth at a time, so that the progress keeps moving. */
         double bytes = fmin((double)(bytes_past_cliff(cliff) - moved_bytes), speed * SEC);
         Sample sample;
-        int r = run_bulk(sweep, stream, bytes, end_usec, &sample);
+        int r = soak(sweep, bytes, end_usec, &sample);
         if (r <= 0)
             return r;
         moved_bytes += sample.bytes;
@@ -138,8 +148,8 @@ int saturate_past(Sweep *sweep, const Sustained *cliff) {
             speed = fmin(speed, sample.speed);
     }
     sweep->speeds[stream] = speed;
-    sweep->sustained = *cliff;
-    sweep->sustained.sustained_bytes_per_second = (uint64_t)(speed * SEC);
-    sweep->cache_full_at_usec = runner_now(runner);
+    runner->refill.cliff = *cliff;
+    runner->refill.cliff.sustained_bytes_per_second = (uint64_t)(speed * SEC);
+    runner->refill.full_at_usec = runner_now(runner);
     return 0;
 }

@@ -5,8 +5,9 @@
 #include "measure/strategies/sweep.h"
 
 /* Runs without a break until the rate has dropped and held, or most of the budget is spent. It
- * writes, unless the workload only reads. Sets the sweep's `sustained`. */
-int saturate_until_settled(Sweep *sweep);
+ * writes, unless the workload only reads. Sets the runner's `refill`, which lasts until
+ * sweep_done(). */
+int saturate_until_settled(Sweep *sweep, Setting bulk);
 
 /* Runs until it is past a cliff that an earlier sweep found, and notes if the drive has slowed. */
 int saturate_past(Sweep *sweep, const Sustained *cliff);

@@ -51,7 +51,7 @@ static int choose(Candidates *candidates, Choice *choice, Explanation *explanati
         r = grid_run(candidates, &explanation->tried);
         search_usec = LATE_SEARCH_USEC;
     } else if (job->workload.mode == MODE_SUSTAINED) {
-        r = saturate_until_settled(sweep);
+        r = saturate_until_settled(sweep, sweep->runner->plan->bulk);
         search_usec = LATE_SEARCH_USEC;
     }
     if (r < 0)
@@ -161,6 +161,7 @@ int strategy_search(Runner *runner, const OpenWorkload *workload, Setting standi
                     StrategyResult *ret, Error *error) {
     CLEANUP(sweep_done) Sweep sweep;
     sweep_init(&sweep, runner, workload, error);
+    sweep_keep_rate_bytes(&sweep);
     CLEANUP(candidates_freep) Candidates *candidates = NULL;
     if (candidates_new(&sweep, runs_grid(runner->job), standing, &candidates) < 0)
         return fail_memory(error);
@@ -175,7 +176,7 @@ int strategy_search(Runner *runner, const OpenWorkload *workload, Setting standi
     if (r < 0)
         return r;
     result.setting = choice.pick->setting;
-    result.sustained = sweep.sustained;
+    result.sustained = runner->refill.cliff;
 
     const Candidate *unproven = favourite == choice.pick ? NULL : favourite;
     if (unproven && setting_is_default(result.setting))
@@ -191,6 +192,7 @@ int strategy_check(Runner *runner, const OpenWorkload *workload, StrategyResult 
                    Error *error) {
     CLEANUP(sweep_done) Sweep sweep;
     sweep_init(&sweep, runner, workload, error);
+    sweep_keep_rate_bytes(&sweep);
     const JobSpec *job = runner->job;
     StrategyResult result = {
         .setting = job->checked,

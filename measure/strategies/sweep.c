@@ -12,21 +12,27 @@ enum { MOST_FAILURES_IN_A_ROW = 12 };
 #define THROTTLED_SPEED 25.0
 #define MOST_DRAIN_SHARE 0.1
 
-#define LEAST_REFILL_BYTES (256 * KIB) /* Less than this flatters no trial. */
-#define REFILL_EXCESS 1.2   /* The rates that a refill is worked out from are estimates. */
-#define LEAST_NET_SHARE 0.2 /* Bounds the refill where the cliff is a low one. */
+static uint64_t least_trial_bytes(const Runner *runner) {
+    return MAX(runner->write_unit_bytes, LEAST_TRIAL_BYTES);
+}
 
 void sweep_init(Sweep *sweep, Runner *runner, const OpenWorkload *workload, Error *error) {
-    *sweep =
-        (Sweep){.runner = runner, .workload = workload, .error = error, .bulk = runner->plan->bulk};
+    *sweep = (Sweep){.runner = runner, .workload = workload, .error = error};
     FOR_EACH_STREAM(s, sweep)
         sweep->speeds[s] = workload->streams[s].first_speed;
+}
+
+void sweep_keep_rate_bytes(Sweep *sweep) {
+    FOR_EACH_STREAM(s, sweep)
+        if (sweep_writes(sweep, s) && !sweep->workload->confirms)
+            sweep->runner->kept_write_bytes += least_trial_bytes(sweep->runner);
 }
 
 void sweep_done(Sweep *sweep) {
     for (size_t s = 0; s < MAX_STREAMS; s++)
         free(sweep->histories[s].items);
     free(sweep->peaks.items);
+    sweep->runner->refill = (Refill){0};
 }
 
 size_t sweep_main_stream(const Sweep *sweep, Direction direction) {
@@ -62,14 +68,6 @@ uint64_t sweep_writes_left(const Sweep *sweep) {
     return less_by(runner_writes_left(sweep->runner), sweep->workload->reserved_write_bytes);
 }
 
-uint64_t sweep_least_rate_bytes(const Sweep *sweep) {
-    uint64_t bytes = 0;
-    FOR_EACH_STREAM(s, sweep)
-        if (sweep_writes(sweep, s) && !sweep->has_rate[s] && !sweep->workload->confirms)
-            bytes += MAX(sweep->runner->write_unit_bytes, LEAST_TRIAL_BYTES);
-    return bytes;
-}
-
 double sweep_work_usec(const Sweep *sweep) {
     double usec = 0;
     FOR_EACH_STREAM(s, sweep)
@@ -102,21 +100,6 @@ Scatter sweep_scatter(const Sweep *sweep, size_t stream, double span_usec) {
     return scatter;
 }
 
-void sweep_note_bytes(Sweep *sweep, Direction direction, uint64_t bytes) {
-    if (direction != sweep->sustained.direction)
-        return;
-    /* A trial that is slower than the drain leaves the cache emptier than it found it. */
-    double drain = (double)MAX(sweep->sustained.sustained_bytes_per_second, 1);
-    uint64_t full_at_usec = sweep->cache_full_at_usec + (uint64_t)((double)bytes / drain * SEC);
-    sweep->cache_full_at_usec = MIN(full_at_usec, runner_now(sweep->runner));
-}
-
-static uint64_t cut_to_spare_rates(const Sweep *sweep, uint64_t bytes) {
-    const Runner *runner = sweep->runner;
-    uint64_t spare_bytes = less_by(runner_writes_left(runner), sweep_least_rate_bytes(sweep));
-    return bytes <= spare_bytes ? bytes : round_down(spare_bytes, runner->write_unit_bytes);
-}
-
 static Peaks *find_peaks(const Sweep *sweep, Setting setting) {
     FOR_EACH(peaks, sweep->peaks)
         if (setting_equal(peaks->setting, setting))
@@ -140,16 +123,17 @@ double sweep_peak_speed(const Sweep *sweep, Setting setting, size_t stream) {
     return peaks && !sweep_is_past_cliff(sweep, stream) ? peaks->speeds[stream] : 0;
 }
 
-static int run_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
+int sweep_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
+    Runner *runner = sweep->runner;
     request.direction = sweep->workload->streams[request.stream].direction;
-    if (request.phase == PHASE_RATE)
+    if (request.phase == PHASE_RATE && sweep_writes(sweep, request.stream) &&
+        !sweep->has_rate[request.stream]) {
         sweep->has_rate[request.stream] = true;
-    if (request.direction == DIRECTION_WRITE)
-        request.bytes = cut_to_spare_rates(sweep, request.bytes);
-    int r = runner_trial(sweep->runner, sweep->workload->work, request, ret, sweep->error);
+        runner->kept_write_bytes = less_by(runner->kept_write_bytes, least_trial_bytes(runner));
+    }
+    int r = runner_trial(runner, sweep->workload->work, request, ret, sweep->error);
     if (r < 0)
         return r;
-    sweep_note_bytes(sweep, request.direction, ret->bytes);
     if (!ret->error[0]) {
         sweep->failures_in_a_row = 0;
         if (r > 0 && setting_equal(request.setting, sweep->runner->best))
@@ -161,51 +145,12 @@ static int run_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
     }
     sweep->last_failure = ret->error_code < 0 ? ret->error_code : -EIO;
     sweep->failures_in_a_row++;
-    if (sweep->failures_in_a_row == MOST_FAILURES_IN_A_ROW)
+    bool can_skip = request.phase == PHASE_SCREEN || request.phase == PHASE_SEARCH ||
+                    request.phase == PHASE_GAIN;
+    if (!can_skip || sweep->failures_in_a_row == MOST_FAILURES_IN_A_ROW)
         return sweep->last_failure;
-    return runner_warn(sweep->runner, sweep->error, "skipped", "%s was skipped: %s",
+    return runner_warn(runner, sweep->error, "skipped", "%s was skipped: %s",
                        SETTING_TEXT(request.setting), sweep->error->message);
-}
-
-int sweep_refill_cache(Sweep *sweep) {
-    if (sweep->sustained.cliff_bytes == 0)
-        return 0;
-    double burst = (double)sweep->sustained.burst_bytes_per_second;
-    double drain = (double)sweep->sustained.sustained_bytes_per_second;
-    double idle_seconds = (double)(runner_now(sweep->runner) - sweep->cache_full_at_usec) / SEC;
-    /* It goes on draining while it is refilled. */
-    double net_share = fmax(1 - drain / burst, LEAST_NET_SHARE);
-    uint64_t bytes = (uint64_t)(REFILL_EXCESS * idle_seconds * drain / net_share);
-    if (bytes < LEAST_REFILL_BYTES)
-        return 0;
-    TrialRequest request = {.phase = PHASE_SOAK,
-                            .stream = sweep_main_stream(sweep, sweep->sustained.direction),
-                            .setting = sweep->bulk,
-                            .bytes = roundup(bytes, sweep->runner->write_unit_bytes),
-                            .deadline_usec = sweep_end_usec(sweep)};
-    Sample sample;
-    int r = run_trial(sweep, request, &sample);
-    sweep->cache_full_at_usec = runner_now(sweep->runner);
-    return MIN(r, 0);
-}
-
-int sweep_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
-    Direction direction = sweep->workload->streams[request.stream].direction;
-    if (direction == sweep->sustained.direction) {
-        uint64_t before_usec = runner_now(sweep->runner);
-        int r = sweep_refill_cache(sweep);
-        if (r < 0)
-            return r;
-        request.deadline_usec += runner_now(sweep->runner) - before_usec;
-    }
-    return run_trial(sweep, request, ret);
-}
-
-int sweep_required_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
-    int r = sweep_trial(sweep, request, ret);
-    if (r == 0 && ret->error[0])
-        return sweep->last_failure;
-    return r;
 }
 
 void sweep_set_best(Sweep *sweep, Setting best) {

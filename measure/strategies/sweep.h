@@ -26,9 +26,6 @@ typedef struct Sweep {
     LIST(Peaks) peaks;
     bool has_rate[MAX_STREAMS]; /* It has had a trial of the rate phase. */
 
-    Setting bulk;                /* Fills a cache. It is the plan's, unless the caller sets it. */
-    Sustained sustained;         /* With a cliff, trials in its direction are kept beyond it. */
-    uint64_t cache_full_at_usec; /* When the cache was last full, as far as is known. */
     unsigned failures_in_a_row;
     int last_failure; /* A negative errno. */
 } Sweep;
@@ -43,8 +40,8 @@ static inline bool sweep_writes(const Sweep *sweep, size_t stream) {
 }
 
 static inline bool sweep_is_past_cliff(const Sweep *sweep, size_t stream) {
-    return sweep->sustained.cliff_bytes &&
-           sweep->workload->streams[stream].direction == sweep->sustained.direction;
+    const Sustained *cliff = &sweep->runner->refill.cliff;
+    return cliff->cliff_bytes && sweep->workload->streams[stream].direction == cliff->direction;
 }
 
 static inline double sweep_budget_usec(const Sweep *sweep) {
@@ -59,9 +56,9 @@ uint64_t sweep_end_usec(const Sweep *sweep);
 uint64_t sweep_time_left(const Sweep *sweep);
 uint64_t sweep_writes_left(const Sweep *sweep);
 
-/* A sweep with no rate has no answer. So no other trial may write these bytes, which are the
- * smallest trial of each write stream that still lacks its rate. */
-uint64_t sweep_least_rate_bytes(const Sweep *sweep);
+/* A sweep with no rate has no answer. From this call on, the runner keeps the smallest trial of
+ * each write stream for that stream's first rate. */
+void sweep_keep_rate_bytes(Sweep *sweep);
 
 /* How long a unit of the work takes with the best setting so far, and what it writes. */
 double sweep_work_usec(const Sweep *sweep);
@@ -74,19 +71,9 @@ uint64_t sweep_trial_bytes(const Sweep *sweep, size_t stream, Setting setting, d
  * troubles of their own, such as a cache that fills. So a read takes no account of them. */
 Scatter sweep_scatter(const Sweep *sweep, size_t stream, double span_usec);
 
-/* A cache drains while we do other things. This writes again what it lost, if there is a cliff, so
- * that the order of trials is immaterial. sweep_trial() does that by itself. */
-int sweep_refill_cache(Sweep *sweep);
-
-/* Tells it of a trial that did not go through sweep_trial(). */
-void sweep_note_bytes(Sweep *sweep, Direction direction, uint64_t bytes);
-
-/* As runner_trial(), with the direction of the request's stream. A setting that fails gets a
- * warning, and many in a row end the job. */
+/* As runner_trial(), with the direction of the request's stream. A setting that fails while it is
+ * compared with others is skipped with a warning. Any other failure ends the job. */
 int sweep_trial(Sweep *sweep, TrialRequest request, Sample *ret);
-
-/* The same, where a setting that fails leaves no way on. */
-int sweep_required_trial(Sweep *sweep, TrialRequest request, Sample *ret);
 
 /* Tells the runner of the best setting so far, once `speeds` are its. */
 void sweep_set_best(Sweep *sweep, Setting best);

@@ -113,7 +113,7 @@ static int run_round(Sweep *sweep, size_t stream, Round *ret) {
             (sweep_writes(sweep, stream) && request.bytes > sweep_writes_left(sweep)))
             return 0;
         Sample sample;
-        int r = sweep_required_trial(sweep, request, &sample);
+        int r = sweep_trial(sweep, request, &sample);
         if (r <= 0)
             return r;
         speeds[i] = sample.nominal_speed;
