@@ -110,8 +110,8 @@ static void count_comparison(Drive drive, Setting pick) {
     Duel duel = sim_compare(&sim, AIO_DEFAULTS, aio_from_setting(pick));
     count(COMPARISON, duel.ratio.low, sim_true_score(&sim, pick) / sim_true_score(&sim, defaults),
           duel.ratio.high);
-    count(BENCH_FIGURE, duel.first_read.low, noisy_rate(&sim, defaults, DIRECTION_READ),
-          duel.first_read.high);
+    count(BENCH_FIGURE, (double)duel.first_read.low, noisy_rate(&sim, defaults, DIRECTION_READ),
+          (double)duel.first_read.high);
 }
 
 static void count_job(Drive drive) {
@@ -134,29 +134,29 @@ static void count_scans(Drive drive, Setting pick) {
     const uint64_t restart_usec = 400 * MSEC;
     CLEANUP(sim_done) Sim sim;
     sim_init(&sim, drive, 4);
-    Rounds rounds = {.sides = {knobs_defaults(&aio_knobs), pick}, .n_sides = 2};
+    Turns turns = {.sides = {knobs_defaults(&aio_knobs), pick}, .rounds.n_sides = 2};
     do {
-        for (size_t side = 0; side < rounds.n_sides; side++) {
+        for (size_t side = 0; side < turns.rounds.n_sides; side++) {
             sim_pause(&sim, restart_usec);
             TrialRequest request = {.phase = PHASE_RATE,
                                     .direction = DIRECTION_READ,
-                                    .setting = rounds.sides[side],
+                                    .setting = turns.sides[side],
                                     .bytes = MAX_IO_SIZE,
                                     .deadline_usec = sim_now(&sim) + scan_usec};
             Sample sample;
             sim_trial(&sim, &request, &sample, NULL);
-            rounds.log_speeds[side][SCAN_SEQUENTIAL][rounds.n] =
-                log((double)sample.bytes * SEC / (double)sample.usec);
+            turns.speeds[side][SCAN_SEQUENTIAL].values[turns.rounds.n] =
+                (double)sample.bytes * SEC / (double)sample.usec;
         }
-        rounds.n++;
-    } while (rounds.n < 2 ||
-             !rounds_are_over(&rounds, STANDING_SETTLED, sim_now(&sim), 24 * SEC, 0.5));
-    Ratio rate = rounds_speed(&rounds, 1, SCAN_SEQUENTIAL);
-    Ratio gain = rounds_gain(&rounds, 1, 0, SCAN_SEQUENTIAL);
+        turns.rounds.n++;
+        turns.rounds.usec = sim_now(&sim);
+    } while (turns.rounds.n < 2 || !turns_are_over(&turns, STANDING_SETTLED, 24 * SEC, 0.5));
+    Ratio rate = turns_speed(&turns, 1, SCAN_SEQUENTIAL);
+    Ratio gain = turns_gain(&turns, 1, 0, SCAN_SEQUENTIAL);
     count(SCAN_RATE, rate.low, noisy_rate(&sim, pick, DIRECTION_READ), rate.high);
     count(SCAN_GAIN, gain.low,
           sim_true_rate(&sim, pick, DIRECTION_READ) /
-              sim_true_rate(&sim, rounds.sides[0], DIRECTION_READ),
+              sim_true_rate(&sim, turns.sides[0], DIRECTION_READ),
           gain.high);
 }
 

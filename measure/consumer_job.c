@@ -5,7 +5,7 @@
 #include "measure/strategies/strategy.h"
 #include "measure/strategies/sweep.h"
 #include "measure/workloads.h"
-#include "stats/rates.h"
+#include "stats/loss.h"
 
 typedef struct Measurement {
     const WorkloadOps *ops;

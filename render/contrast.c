@@ -6,19 +6,6 @@
 #include "base/files.h"
 #include "proto/json.h"
 
-#define LEAST_DIFFERENCE 1.01 /* An interval must clear this to count as a difference. */
-#define SAME_WITHIN 1.05      /* One that lies within this rules a difference out. */
-
-Contrast contrast_of(Ratio ratio) {
-    if (ratio.low > LEAST_DIFFERENCE)
-        return CONTRAST_FASTER;
-    if (ratio.high < 1 / LEAST_DIFFERENCE)
-        return CONTRAST_SLOWER;
-    if (ratio.low >= 1 / SAME_WITHIN && ratio.high <= SAME_WITHIN)
-        return CONTRAST_NO_DIFFERENCE;
-    return CONTRAST_TOO_NOISY;
-}
-
 void contrast_describe(Comparison comparison, const char *a, const char *b, char *ret,
                        size_t size) {
     Ratio r = comparison.ratio;

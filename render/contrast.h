@@ -1,9 +1,7 @@
-/* Telling two things apart: the verdict on a ratio, and the facts that differ. */
+/* Telling two things apart: the words for a ratio, and the facts that differ. */
 #pragma once
 
-#include "model/run.h"
-
-Contrast contrast_of(Ratio ratio);
+#include "stats/loss.h"
 
 /* One sentence, as in "B is 12% faster than A (...)". */
 void contrast_describe(Comparison comparison, const char *a, const char *b, char *ret, size_t size);

@@ -1,6 +1,6 @@
 #include "stats/estimate.h"
 
-/* series_margin() cuts a series into this many stretches. */
+/* lasting_margin() cuts a series into this many stretches. */
 enum { STRETCHES = 4 };
 
 /* trimmed_mean() drops one value at each end for every this many. */
@@ -40,11 +40,11 @@ Estimate plain_mean(const double *values, size_t n) {
         mean += values[i] / (double)n;
     for (size_t i = 0; i < n; i++)
         squares += square(values[i] - mean);
-    return (Estimate){mean, sqrt(squares / (double)(n * (n - 1)))};
+    return (Estimate){mean, sqrt(squares / (double)(n * (n - 1))), (double)n - 1};
 }
 
-double series_margin(const double *values, size_t n) {
-    double margin = student_95((double)n - 1) * plain_mean(values, n).sd;
+double lasting_margin(const double *values, size_t n) {
+    double margin = estimate_margin(plain_mean(values, n));
     size_t count = MIN(n / 2, (size_t)STRETCHES);
     if (count < 2)
         return margin;
@@ -57,13 +57,13 @@ double series_margin(const double *values, size_t n) {
     return fmax(margin, student_95(STRETCHES - 1) * sd);
 }
 
-Estimate trimmed_mean(double *values, size_t n, double *ret_degrees) {
+Estimate trimmed_mean(double *values, size_t n) {
     if (n < VALUES_PER_TRIMMED) {
         /* Trimming so few leaves no scatter. That around the median still shows a stall. */
         Estimate all = plain_mean(values, n);
         double middle = median(values, n);
-        *ret_degrees = (double)n - 1;
-        return (Estimate){middle, hypot(all.sd, (middle - all.mean) / sqrt(*ret_degrees))};
+        return (Estimate){middle, hypot(all.sd, (middle - all.mean) / sqrt(all.degrees)),
+                          all.degrees};
     }
     qsort(values, n, sizeof *values, compare_doubles);
     size_t cut = n / VALUES_PER_TRIMMED;
@@ -77,8 +77,7 @@ Estimate trimmed_mean(double *values, size_t n, double *ret_degrees) {
     for (size_t i = 0; i < n; i++)
         squares += square(clamp(values[i], low, high) - winsorized);
 
-    *ret_degrees = kept - 1;
-    return (Estimate){sum / kept, sqrt(squares / (kept * (kept - 1)))};
+    return (Estimate){sum / kept, sqrt(squares / (kept * (kept - 1))), kept - 1};
 }
 
 double dot(const double *a, const double *b, size_t n) {

@@ -4,9 +4,10 @@
 #include "base/numbers.h"
 #include "model/result.h"
 
-/* A normal belief about the log of a ratio. */
+/* Mostly of the log of a speed or a ratio. */
 typedef struct Estimate {
     double mean, sd;
+    double degrees; /* Of freedom, where `sd` is the standard error of a few values. */
 } Estimate;
 
 double normal_density(double z);
@@ -22,17 +23,22 @@ double student_95(double degrees);
 /* The ratio itself, with `sds` standard deviations either side. */
 Ratio estimate_ratio(Estimate estimate, double sds);
 
+/* The half-width of its 95% interval. */
+static inline double estimate_margin(Estimate estimate) {
+    return student_95(estimate.degrees) * estimate.sd;
+}
+
 /* With its standard error. Needs two values. */
 Estimate plain_mean(const double *values, size_t n);
 
 /* The half-width of the 95% interval of the mean of values in time order. Noise outlasts one value,
  * so the scatter between a few long stretches counts if it is the larger. Needs two values. */
-double series_margin(const double *values, size_t n);
+double lasting_margin(const double *values, size_t n);
 
 /* The mean without the top and bottom fifth, so that one stall does not decide it, with Yuen's
  * standard error. Of fewer than five values, it is the median. Sorts `values`; needs two of them.
  */
-Estimate trimmed_mean(double *values, size_t n, double *ret_degrees);
+Estimate trimmed_mean(double *values, size_t n);
 
 /* Cholesky's factor L of a symmetric, positive definite matrix L L'. It replaces the lower
  * triangle, which is all that is read. -EDOM if the matrix is not such. */

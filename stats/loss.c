@@ -2,6 +2,51 @@
 
 #include "base/numbers.h"
 
+#define LEAST_DIFFERENCE 1.01 /* An interval must clear this to count as a difference. */
+#define SAME_WITHIN 1.05      /* One that lies within this rules a difference out. */
+
+bool is_slower(Ratio ratio, double limit, double sure_limit) {
+    return ratio.ratio < limit && ratio.high < sure_limit;
+}
+
+bool is_faster(Ratio ratio, double limit, double sure_limit) {
+    return ratio.ratio > limit && ratio.low > sure_limit;
+}
+
+Contrast contrast_of(Ratio ratio) {
+    if (is_faster(ratio, 1, LEAST_DIFFERENCE))
+        return CONTRAST_FASTER;
+    if (is_slower(ratio, 1, 1 / LEAST_DIFFERENCE))
+        return CONTRAST_SLOWER;
+    if (ratio.low >= 1 / SAME_WITHIN && ratio.high <= SAME_WITHIN)
+        return CONTRAST_NO_DIFFERENCE;
+    return CONTRAST_TOO_NOISY;
+}
+
+Ratio share_of(Rate rate, Rate expected) {
+    return (Ratio){.ratio =
+                       (double)rate.bytes_per_second / (double)MAX(expected.bytes_per_second, 1),
+                   .low = (double)rate.low / (double)MAX(expected.high, 1),
+                   .high = (double)rate.high / (double)MAX(expected.low, 1)};
+}
+
+bool falls_short(Rate rate, Rate expected) {
+    return rate.bytes_per_second > 0 && expected.bytes_per_second > 0 &&
+           is_slower(share_of(rate, expected), LEAST_SHARE, 1);
+}
+
+bool rates_agree(Rate rate, Rate known) {
+    if (known.bytes_per_second == 0)
+        return true;
+    double ratio = share_of(rate, known).ratio;
+    /* A drive that may be slow gets a sweep, which can tell. */
+    if (ratio < LEAST_SHARE)
+        return false;
+    /* A much faster drive is unlike the known one too. But a stall may have lowered the known rate,
+     * and then its interval reaches up to the true one. */
+    return ratio <= 1 / LEAST_SHARE || rate.bytes_per_second <= known.high;
+}
+
 /* Noise only ever slows a drive, so the fastest trial tells most about the drive itself. The
  * constants were chosen with bench/alarms.c, for under one false alarm in 1,000 checks. */
 

@@ -7,7 +7,6 @@
 #include "render/contrast.h"
 #include "render/tables.h"
 #include "stats/loss.h"
-#include "stats/rates.h"
 
 #define CHECK_TIME_USEC (5 * SEC)
 #define CHECK_WRITE_BYTES GIB

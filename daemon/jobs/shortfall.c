@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "daemon/jobs/check.h"
-#include "stats/rates.h"
+#include "stats/loss.h"
 
 Reference reference_of(const Result *result, const char *name) {
     Reference reference = {.read = result->read, .write = result->write};

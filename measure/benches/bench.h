@@ -8,6 +8,7 @@
 #include "measure/runner/scratch_files.h"
 #include "measure/strategies/points.h"
 #include "render/tables.h"
+#include "stats/loss.h"
 
 typedef struct Bench {
     Runner *runner;

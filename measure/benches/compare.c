@@ -1,13 +1,16 @@
 /* Two settings, engines or mounts, in shuffled turns. */
+#include "consumers/transfer/worker/trials.h"
 #include "measure/benches/bench.h"
-#include "measure/benches/contest.h"
+#include "measure/strategies/pairs.h"
 #include "render/contrast.h"
 
-/* A point's variant is its side. Two sides share one pool where they can, so that nothing else
- * differs between them. */
-typedef struct Sides {
-    BenchPool pools[2];
-} Sides;
+typedef struct Entrant {
+    Bench *bench;
+    char name;
+    BenchPool pool;
+    TransferShape shape;
+    OpenWorkload workload;
+} Entrant;
 
 static Needs needs(const JobSpec *job) {
     uint32_t ranks = job->workload.ranks;
@@ -24,55 +27,65 @@ static Needs needs(const JobSpec *job) {
                    .write_bytes = 4 * GIB * ranks};
 }
 
-static int trial(void *state, Point *point, const TrialRequest *request, Sample *ret,
-                 Error *error) {
-    const Sides *sides = state;
-    return bench_pool_trial(&sides->pools[point->variant], point, request, ret, error);
-}
-
-static int open_pools(Bench *bench, Sides *ret, Error *error) {
-    const Side *sides = bench->job->sides.items;
-    size_t last_directory = bench->job->paths.n - 1;
-    Aio largest = {.queue_depth = MAX(aio_from_setting(sides[0].setting).queue_depth,
-                                      aio_from_setting(sides[1].setting).queue_depth),
-                   .threads = MAX(aio_from_setting(sides[0].setting).threads,
-                                  aio_from_setting(sides[1].setting).threads)};
-    int r = bench_open_pool(bench, 0, sides[0].engine, largest, &ret->pools[0], error);
-    ret->pools[1] = ret->pools[0];
-    if (r == 0 && (last_directory > 0 || sides[0].engine != sides[1].engine))
-        r = bench_open_pool(bench, last_directory, sides[1].engine, largest, &ret->pools[1], error);
+static int run_trial(void *state, const TrialRequest *request, Sample *ret, Error *error) {
+    const Entrant *entrant = state;
+    Runner *runner = entrant->bench->runner;
+    if (request->direction == DIRECTION_WRITE && !runner->writes_after_bytes)
+        runner->writes_after_bytes = runner->cost.written_bytes;
+    Point point = {.aio = aio_from_setting(request->setting)};
+    int r = bench_pool_trial(&entrant->pool, &point, request, ret, error);
+    if (point.unavailable[0])
+        return fail(error, ENOTSUP, "side %c could not run: %s", entrant->name, point.unavailable);
+    /* A short trial spends much of its time on filling the queue, which would count against the
+     * deeper setting. So it is rated as a whole transfer. */
+    if (r == 0 && ret->bytes > 0)
+        ret->speed = transfer_nominal_speed(entrant->shape, &runner->job->workload, ret);
     return r;
 }
 
-/* Returns whether the point has figures. */
-static bool add_row(Bench *bench, const Point *point) {
-    char label[PATH_MAX] = "";
-    TEXT_APPEND(label, "%c: ", "AB"[point->variant]);
-    if (bench->job->paths.n > 1)
-        TEXT_APPEND(label, "%s, ",
-                    bench->runner->setup.input.locations[point->variant].device.name);
-    TEXT_APPEND(label, "%s, %s", engine_names[bench->job->sides.items[point->variant].engine],
-                AIO_TEXT(point->aio));
-    if (!bench_row(bench, point, direction_names[point->direction], label, 0))
-        return false;
-    bench_figure(bench, "bandwidth", point, METRIC_BANDWIDTH);
-    return true;
+static uint64_t trial_bytes(void *state, size_t stream, Setting setting, double wanted_bytes) {
+    (void)stream;
+    const Entrant *entrant = state;
+    return transfer_trial_bytes(entrant->shape, setting, wanted_bytes);
 }
 
-static int conclude(Bench *bench, Error *error) {
-    size_t directions = bench->points.n / 2;
-    const Point *a = bench->points.items;
-    const Point *b = a + directions;
+/* The sides share one pool where they can, so that nothing else differs between them. */
+static int open_pools(Bench *bench, Entrant ret[SIDE_END], Error *error) {
+    const Side *sides = bench->job->sides.items;
+    size_t last_directory = bench->job->paths.n - 1;
+    Aio a = aio_from_setting(sides[0].setting);
+    Aio b = aio_from_setting(sides[1].setting);
+    Aio largest = {.queue_depth = MAX(a.queue_depth, b.queue_depth),
+                   .threads = MAX(a.threads, b.threads)};
+    int r = bench_open_pool(bench, 0, sides[0].engine, largest, &ret[SIDE_A].pool, error);
+    ret[SIDE_B].pool = ret[SIDE_A].pool;
+    if (r == 0 && (last_directory > 0 || sides[0].engine != sides[1].engine))
+        r = bench_open_pool(bench, last_directory, sides[1].engine, largest, &ret[SIDE_B].pool,
+                            error);
+    return r;
+}
+
+static void add_row(Bench *bench, const Compared *sides, size_t side, size_t stream) {
+    const Side *asked = &bench->job->sides.items[side];
+    char label[PATH_MAX] = "";
+    TEXT_APPEND(label, "%c: ", "AB"[side]);
+    if (bench->job->paths.n > 1)
+        TEXT_APPEND(label, "%s, ", bench->runner->setup.input.locations[side].device.name);
+    TEXT_APPEND(label, "%s, %s", engine_names[asked->engine], SETTING_TEXT(asked->setting));
+    build_row(&bench->out, sides[side].workload->streams[stream].name, label, 0, "");
+    build_figure(&bench->out, "bandwidth", figure_of_rate(sides[side].rates[stream]));
+}
+
+static int conclude(Bench *bench, const Compared *sides, const Ratios *ratios, Error *error) {
     build_table(&bench->out, "In shuffled turns", "direction", "side");
-    for (size_t i = 0; i < directions; i++) {
-        add_row(bench, &a[i]);
-        if (add_row(bench, &b[i]))
-            build_figure(&bench->out, "of A", figure_of_ratio(points_ratio(&a[i], &b[i], 1)));
+    for (size_t stream = 0; stream < sides->workload->n_streams; stream++) {
+        add_row(bench, sides, SIDE_A, stream);
+        add_row(bench, sides, SIDE_B, stream);
+        build_figure(&bench->out, "of A", figure_of_ratio(ratios->streams[stream]));
     }
 
     Study *study = bench->study;
-    Ratio ratio = points_ratio(a, b, directions);
-    study->comparison = (Comparison){.verdict = contrast_of(ratio), .ratio = ratio};
+    study->comparison = (Comparison){.verdict = contrast_of(ratios->whole), .ratio = ratios->whole};
     contrast_describe(study->comparison, "A", "B", study->advice, sizeof study->advice);
     const Location *locations = bench->runner->setup.input.locations;
     if (list_differences(&locations[0].device, NULL, &locations[bench->job->paths.n - 1].device,
@@ -83,31 +96,29 @@ static int conclude(Bench *bench, Error *error) {
 
 static int run(Bench *bench, Error *error) {
     const JobSpec *job = bench->job;
-    Sides sides = {0};
-    int r = open_pools(bench, &sides, error);
+    Entrant entrants[SIDE_END] = {0};
+    int r = open_pools(bench, entrants, error);
     if (r < 0)
         return r;
-    for (unsigned side = 0; side < 2; side++)
-        FOR_EACH_DIRECTION(d)
-            if (d == DIRECTION_READ ? job->workload.read : job->workload.write)
-                bench_add(bench, (Point){.direction = d,
-                                         .aio = aio_from_setting(job->sides.items[side].setting),
-                                         .variant = side});
-    Contest contest = {.shape = {.file_bytes = bench->file_bytes, .clients = job->workload.ranks},
-                       .workload = &job->workload,
-                       .work = {.run = trial, .state = &sides}};
-    r = bench_measure(bench, contest_rounds(&contest, bench->points, bench->runner),
-                      contest_work(&contest), error);
-    if (r < 0)
-        return r;
-    FOR_EACH(point, bench->points) {
-        const char *why =
-            point->unavailable[0] ? point->unavailable : "raise --time or --max-write";
-        char side = "AB"[point->variant];
-        if (point_trials(point) == 0)
-            return fail(error, ENOTSUP, "side %c could not run: %s", side, why);
+    Compared sides[SIDE_END];
+    for (size_t side = 0; side < SIDE_END; side++) {
+        Entrant *entrant = &entrants[side];
+        entrant->bench = bench;
+        entrant->name = "AB"[side];
+        entrant->shape =
+            (TransferShape){.file_bytes = bench->file_bytes, .clients = job->workload.ranks};
+        entrant->workload = (OpenWorkload){.work = {.run = run_trial, .state = entrant},
+                                           .trial_bytes = trial_bytes};
+        transfer_describe(entrant->shape, &job->workload, entrant->pool.fill_speed,
+                          &entrant->workload);
+        sides[side] =
+            (Compared){.workload = &entrant->workload, .setting = job->sides.items[side].setting};
     }
-    return conclude(bench, error);
+    Ratios ratios;
+    r = pairs_compare(bench->runner, sides, &ratios, error);
+    if (r < 0)
+        return r;
+    return conclude(bench, sides, &ratios, error);
 }
 
 const BenchOps compare_bench = {.needs = needs, .run = run};

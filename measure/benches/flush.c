@@ -194,7 +194,8 @@ static const char *when_durable(Strategy strategy) {
 }
 
 static const Point *cheaper_of(const Point *earlier, const Point *later) {
-    return !earlier || points_ratio(earlier, later, 1).low > CLEARLY_CHEAPER ? later : earlier;
+    return !earlier || is_faster(points_ratio(earlier, later), 1, CLEARLY_CHEAPER) ? later
+                                                                                   : earlier;
 }
 
 #define ITERATION_TEXT(point) \

@@ -78,10 +78,7 @@ static bool add_row(Bench *bench, const Point *point, const Point *base, const c
     if (!bench_row(bench, point, series, label, x))
         return false;
     bench_figure(bench, "bandwidth", point, METRIC_BANDWIDTH);
-    Ratio share = {.ratio = 1, .low = 1, .high = 1};
-    if (point != base)
-        share = points_ratio(base, point, 1);
-    build_figure(&bench->out, "of the first", figure_of_ratio(share));
+    build_figure(&bench->out, "of the first", figure_of_ratio(points_ratio(base, point)));
     build_figure(&bench->out, "later passes", figure_of_ratio(point_trend(point)));
     return true;
 }
@@ -95,22 +92,22 @@ static void conclude(Bench *bench) {
     for (const Point *point = &points[WAY_CHUNKS]; point < points + bench->points.n; point++) {
         uint32_t size = point->aio.block_size;
         if (add_row(bench, point, whole, "scattered", SIZE_TEXT(size), size) &&
-            points_ratio(whole, point, 1).ratio > TOLERABLE && (!smallest || size < smallest))
+            points_ratio(whole, point).ratio > TOLERABLE && (!smallest || size < smallest))
             smallest = size;
     }
     build_table(&bench->out, "Writing a checkpoint", "file", "way");
     for (Way way = 0; way < WAY_CONTIGUOUS; way++)
         add_row(bench, &points[way], points, way == WAY_OVERWRITE ? "old" : "fresh", ways[way], 0);
 
-    Ratio gain = points_ratio(&points[WAY_APPEND], &points[WAY_PREALLOCATED], 1);
+    Ratio gain = points_ratio(&points[WAY_APPEND], &points[WAY_PREALLOCATED]);
     bool slows = false;
     FOR_EACH(point, bench->points)
-        slows |= point_trend(point).high < TOLERABLE;
+        slows |= is_slower(point_trend(point), 1, TOLERABLE);
     if (smallest)
         ADVISE(bench, "Chunks of %s cost under 10%%", SIZE_TEXT(smallest));
     else
         ADVISE(bench, "Every chunk size that was tried costs over 10%%");
-    if (gain.ratio > WORTH_IT && gain.low > 1)
+    if (is_faster(gain, WORTH_IT, 1))
         ADVISE(bench, "; preallocate new files, which is %.2fx as fast as appending", gain.ratio);
     else
         ADVISE(bench, "; preallocating showed no gain");

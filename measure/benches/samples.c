@@ -254,7 +254,7 @@ static void conclude(Bench *bench, const DataSet *set) {
     }
     const Point *fewest = best;
     FOR_EACH(point, bench->points) {
-        Ratio share = points_ratio(best, point, 1);
+        Ratio share = points_ratio(best, point);
         bool ties = point_trials(point) >= 2 &&
                     (share.ratio >= TIE || (share.ratio >= NEAR_TIE && share.high >= 1));
         if (point->variant == best->variant && ties &&

@@ -1,7 +1,7 @@
 #include "measure/strategies/confirm.h"
 
 #include "base/units.h"
-#include "stats/estimate.h"
+#include "stats/series.h"
 
 /* The rates get time for this many units of the work, within these shares of the budgets. */
 #define RATE_UNITS 1.3
@@ -19,10 +19,8 @@ enum { MOST_RATE_ROUNDS = 12 };
 /* The half-width of an interval that needs no more trials. */
 #define PRECISE_RATE 0.04
 
-#define UNSEEN_MARGIN 0.024   /* Slow drift and rare stalls, which a few seconds cannot show. */
 #define LEAST_PERSISTENCE 0.5 /* A short history can hide that much. */
 #define FEWEST_RATE_DEGREES 3.0
-#define WIDEST_MARGIN 3.0
 
 /* See scatter_of_enough_spans(). */
 #define LEAST_RATE_DEGREES 4.0
@@ -35,6 +33,8 @@ enum { MOST_RATE_ROUNDS = 12 };
 enum { SUSPECTS_TO_BE_SURE = 2 }; /* One may have met a stall, so it is repeated if it can be. */
 
 double confirm_rate_usec(const Sweep *sweep) {
+    if (sweep->workload->confirms)
+        return 0;
     double usec = RATE_UNITS * sweep_work_usec(sweep);
     /* A workload may time only a sample of a unit, however much it is asked for. */
     if (sweep->whole_usec > 0)
@@ -43,6 +43,8 @@ double confirm_rate_usec(const Sweep *sweep) {
 }
 
 double confirm_rate_write_bytes(const Sweep *sweep) {
+    if (sweep->workload->confirms)
+        return 0;
     return fmin(sweep_work_write_bytes(sweep),
                 RATE_WRITE_SHARE * (double)sweep->runner->max_write_bytes);
 }
@@ -85,8 +87,7 @@ static Scatter scatter_of_enough_spans(const Sweep *sweep, size_t stream, double
 /* The trials that give one stream's rate. */
 typedef struct Tally {
     uint64_t trial_bytes;
-    double bytes, usec;
-    double log_speeds[MOST_RATE_ROUNDS];
+    Series speeds;
     size_t n;
     unsigned suspects; /* How many of its latest trials were slower than noise explains. */
 } Tally;
@@ -95,13 +96,14 @@ typedef struct Tally {
  * scatter is pooled with what the whole sweep saw of spans as long. */
 static double rate_margin(const Sweep *sweep, size_t stream, const Tally *tally) {
     double n = (double)tally->n;
-    Scatter seen = scatter_of_enough_spans(sweep, stream, tally->usec / n);
+    Scatter seen = scatter_of_enough_spans(sweep, stream, tally->speeds.usec / n);
     double degrees = n - 1 + seen.degrees;
     if (degrees < 1)
         return UNKNOWN_MARGIN;
     double squares = seen.squares;
-    if (tally->n > 1)
-        squares += square(plain_mean(tally->log_speeds, tally->n).sd) * n * (n - 1);
+    double logs[MOST_ROUNDS];
+    if (series_logs(&tally->speeds, NULL, logs) > 1)
+        squares += square(plain_mean(logs, tally->n).sd) * n * (n - 1);
     /* What persists from one trial to the next does not average out. */
     double persistence = fmax(scatter_persistence(seen), LEAST_PERSISTENCE);
     double variance = squares / degrees * (persistence + (1 - persistence) / n);
@@ -134,10 +136,7 @@ static int measure_rate(Sweep *sweep, Setting pick, size_t stream, uint64_t dead
     int r = sweep_trial(sweep, request, &sample);
     if (r <= 0)
         return r;
-    double usec = (double)sample.bytes / sample.speed;
-    tally->bytes += (double)sample.bytes;
-    tally->usec += usec;
-    tally->log_speeds[tally->n++] = log(sample.speed);
+    series_add_speed(&tally->speeds, tally->n++, sample.bytes, sample.speed);
 
     /* With no search before it, the stream's speed was only a guess. */
     if (sweep->histories[stream].n == 0)
@@ -147,7 +146,7 @@ static int measure_rate(Sweep *sweep, Setting pick, size_t stream, uint64_t dead
     if (!stretch)
         return fail_memory(sweep->error);
     *stretch = (Stretch){.start_usec = sample.start_usec,
-                         .usec = usec,
+                         .usec = (double)sample.bytes / sample.speed,
                          .expected_usec = (double)sample.bytes / sweep->speeds[stream]};
     return 1;
 }
@@ -181,7 +180,7 @@ static bool wants_repeat(const Sweep *sweep, size_t stream, const Tally *tally, 
     double bytes = (double)tally->trial_bytes;
     bool writes = sweep_writes(sweep, stream);
     if (tally->n == 0 || tally->n == MOST_RATE_ROUNDS ||
-        bytes * tally->usec / tally->bytes > (double)sweep_time_left(sweep) ||
+        bytes * tally->speeds.usec / tally->speeds.bytes > (double)sweep_time_left(sweep) ||
         (writes && bytes > (double)sweep_writes_left(sweep)))
         return false;
     if (tally->suspects > 0 && tally->suspects < SUSPECTS_TO_BE_SURE)
@@ -194,9 +193,9 @@ static bool wants_repeat(const Sweep *sweep, size_t stream, const Tally *tally, 
     if (thorough)
         return true;
     double n = (double)tally->n;
-    return tally->usec * (n + 1) / n <= RATE_REPEAT_SHARE * sweep_budget_usec(sweep) &&
-           (!writes ||
-            tally->bytes + bytes <= RATE_REPEAT_SHARE * (double)sweep->runner->max_write_bytes);
+    return tally->speeds.usec * (n + 1) / n <= RATE_REPEAT_SHARE * sweep_budget_usec(sweep) &&
+           (!writes || tally->speeds.bytes + bytes <=
+                           RATE_REPEAT_SHARE * (double)sweep->runner->max_write_bytes);
 }
 
 static int run_rate_trials(Sweep *sweep, Setting pick, bool thorough, Tally *tallies) {
@@ -214,7 +213,7 @@ static int run_rate_trials(Sweep *sweep, Setting pick, bool thorough, Tally *tal
         if (r < 0)
             return r;
         if (r > 0)
-            slowdown = fmax(sweep->speeds[s] * tallies[s].usec / tallies[s].bytes, 1);
+            slowdown = fmax(sweep->speeds[s] * tallies[s].speeds.usec / tallies[s].speeds.bytes, 1);
     }
     int ran = 0;
     do {
@@ -238,9 +237,8 @@ static int warn_of_cliff(const Sweep *sweep, size_t stream, const Tally *tally) 
     if (!cliff.at_usec && tally->suspects > 0) {
         const History *history = &sweep->histories[stream];
         const Stretch *first = &history->items[history->n - tally->suspects];
-        cliff =
-            (Cliff){.at_usec = first->start_usec,
-                    .ratio = share_of_peak(sweep, stream, exp(tally->log_speeds[tally->n - 1]))};
+        cliff = (Cliff){.at_usec = first->start_usec,
+                        .ratio = share_of_peak(sweep, stream, tally->speeds.values[tally->n - 1])};
     }
     if (!cliff.at_usec)
         return 0;
@@ -263,15 +261,9 @@ int confirm_rates(Sweep *sweep, Setting pick, bool thorough, Rate ret[MAX_STREAM
 
     FOR_EACH_STREAM(s, sweep) {
         if (tallies[s].n == 0)
-            return fail(sweep->error, ENOTSUP,
-                        "the budgets ran out before a %s was measured; raise --time or --max-write",
-                        direction_names[sweep->workload->streams[s].direction]);
-        double rate = fmax(tallies[s].bytes / tallies[s].usec * SEC, 1);
-        double factor = exp(fmin(rate_margin(sweep, s, &tallies[s]), WIDEST_MARGIN));
-        ret[s] = (Rate){.bytes_per_second = (uint64_t)rate,
-                        .low = (uint64_t)(rate / factor),
-                        .high = (uint64_t)(rate * factor),
-                        .peak = sweep_peak_speed(sweep, pick, s) * SEC / rate};
+            return sweep_fail_unmeasured(sweep, s);
+        ret[s] = series_rate(&tallies[s].speeds, rate_margin(sweep, s, &tallies[s]));
+        ret[s].peak = sweep_peak_speed(sweep, pick, s) * SEC / (double)ret[s].bytes_per_second;
     }
     /* A warning names one stream, and a cliff in writes is the likelier and the weightier. */
     for (size_t s = sweep->workload->n_streams; r == 0 && s > 0; s--)

@@ -9,8 +9,6 @@
 #define GAIN_WRITE_SHARE 0.15
 enum { GAIN_ROUNDS = 3 };
 
-#define UNKNOWN_MARGIN 1.0 /* For one trial with no history: a factor of e. */
-
 /* The rate of each stream, from whole units of the work where the budgets allow. A check has no
  * search behind it, and is `thorough`: it spends all its budgets if the rates are not steady. It
  * warns if the job met a cliff. */

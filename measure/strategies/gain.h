@@ -1,4 +1,4 @@
-/* Fresh pairs of the pick and the defaults. */
+/* Fresh pairs of the pick and another setting. */
 #pragma once
 
 #include "measure/strategies/sweep.h"
@@ -10,6 +10,6 @@ typedef enum Demand {
     DEMAND_PROOF,   /* An interval that lies wholly above 1. */
 } Demand;
 
-/* The gain of `pick` over the defaults, from short trials of both, back to back. It goes on, as the
+/* The gain of `pick` over `base`, from short trials of both, back to back. It goes on, as the
  * budgets allow, while more pairs could meet the demand. Zeros if it could not be measured. */
-int gain_measure(Sweep *sweep, Setting pick, Demand demand, Ratio *ret);
+int gain_measure(Sweep *sweep, Setting pick, Setting base, Demand demand, Ratio *ret);

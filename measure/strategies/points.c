@@ -1,24 +1,16 @@
 #include "measure/strategies/points.h"
 
-#include "stats/estimate.h"
-
-/* Margins are half-widths of 95% intervals, of the log of a figure. */
-#define UNSEEN_MARGIN 0.02  /* Slow drift, which a few seconds cannot show. */
-#define PAIRED_MARGIN 0.005 /* What is left of that between trials that take turns. */
-#define UNKNOWN_MARGIN 1.0  /* With a single trial. */
-#define WIDEST_MARGIN 5.0   /* Anything wider says no more, and is hard to print. */
-
 #define ENDLESS_BYTES (GIB * GIB) /* A read goes on until its deadline. */
 
-/* Where the rounds have got to. */
-typedef struct Rounds {
-    Runner *runner;
+typedef struct Schedule {
+    Rounds rounds;
     PointList points;
     PointWork work;
-    unsigned count, round;
-    size_t *order;
-    size_t at; /* In the order. */
-} Rounds;
+    unsigned count;
+    size_t turns; /* Of all points, so far. */
+    uint64_t start_usec;
+    Point *current;
+} Schedule;
 
 static double weight_of(const Point *point) {
     if (point->unavailable[0])
@@ -44,34 +36,25 @@ static double metric_of(const Sample *sample, Metric metric) {
     }
 }
 
-static void keep(Point *point, unsigned round, Sample *sample) {
-    /* A short trial counts at the speed that it foretells for a whole transfer. */
-    if (sample->speed > 0)
-        sample->usec = (uint64_t)MAX(llround((double)sample->bytes / sample->speed), 1);
+static void keep(Point *point, const Sample *sample) {
     point->total.bytes += sample->bytes;
     point->total.requests += sample->requests;
     point->total.usec += sample->usec;
     histogram_merge(&point->total.latency, &sample->latency);
     for (Metric metric = 0; metric < METRIC_END; metric++)
-        point->values[round][metric] = metric_of(sample, metric);
+        point->series[metric].values[point->turns] = metric_of(sample, metric);
 }
 
-static Point *point_in_hand(const Rounds *rounds) {
-    return &rounds->points.items[rounds->order[rounds->at]];
-}
-
-/* The point gets its share of what is left, beside the rest of this round and all later ones. */
-static TrialRequest make_request(const Rounds *rounds) {
+/* The point gets its share of what is left, beside all the turns that are still to come. */
+static TrialRequest make_request(const Schedule *schedule, const Point *point) {
     double all = 0;
     double writing = 0;
-    for (size_t i = 0; i < rounds->points.n; i++) {
-        const Point *point = &rounds->points.items[rounds->order[i]];
-        unsigned turns = rounds->count - rounds->round - (i < rounds->at);
-        all += weight_of(point) * turns;
-        writing += point->direction == DIRECTION_WRITE ? weight_of(point) * turns : 0;
+    FOR_EACH(other, schedule->points) {
+        double weight = weight_of(other) * (double)(schedule->count - other->turns);
+        all += weight;
+        writing += other->direction == DIRECTION_WRITE ? weight : 0;
     }
-    const Point *point = point_in_hand(rounds);
-    const Runner *runner = rounds->runner;
+    const Runner *runner = schedule->rounds.runner;
     TrialRequest request = {
         .phase = PHASE_RATE,
         .direction = point->direction,
@@ -86,68 +69,59 @@ static TrialRequest make_request(const Rounds *rounds) {
 }
 
 static int run_point(void *state, const TrialRequest *request, Sample *ret, Error *error) {
-    const Rounds *rounds = state;
-    return rounds->work.run(rounds->work.state, point_in_hand(rounds), request, ret, error);
-}
-
-static int take_turn(Rounds *rounds, Error *error) {
-    Runner *runner = rounds->runner;
-    Point *point = point_in_hand(rounds);
-    if (point->unavailable[0] || point->overrun_usec >= runner_time_left(runner))
-        return 0;
-    TrialRequest request = make_request(rounds);
-    Sample sample;
-    int r = runner_required_trial(runner, (Work){.run = run_point, .state = rounds}, request,
-                                  &sample, error);
-    if (r < 0)
-        return r;
-    point->overrun_usec = less_by(runner_now(runner), request.deadline_usec);
-    if (r > 0 && !point->unavailable[0])
-        keep(point, rounds->round, &sample);
-    return 0;
+    const Schedule *schedule = state;
+    return schedule->work.run(schedule->work.state, schedule->current, request, ret, error);
 }
 
 /* Trials often end before their deadlines, so the turns so far tell more than the budget does. */
-static void estimate_end(const Rounds *rounds, uint64_t start_usec) {
-    double done = (double)(rounds->round * rounds->points.n + rounds->at + 1);
-    double all = (double)(rounds->count * rounds->points.n);
-    double spent_usec = (double)(runner_now(rounds->runner) - start_usec);
-    if (done >= fmin((double)rounds->points.n, all / 10))
-        rounds->runner->expected_end_usec = start_usec + (uint64_t)(spent_usec * all / done);
+static void estimate_end(const Schedule *schedule) {
+    Runner *runner = schedule->rounds.runner;
+    double done = (double)schedule->turns;
+    double all = (double)(schedule->count * schedule->points.n);
+    double spent_usec = (double)(runner_now(runner) - schedule->start_usec);
+    if (done >= fmin((double)schedule->points.n, all / 10))
+        runner->expected_end_usec = schedule->start_usec + (uint64_t)(spent_usec * all / done);
+}
+
+static int take_turn(void *state, size_t side, Error *error) {
+    Schedule *schedule = state;
+    Runner *runner = schedule->rounds.runner;
+    Point *point = &schedule->points.items[side];
+    if (!point->unavailable[0] && point->overrun_usec < runner_time_left(runner)) {
+        schedule->current = point;
+        TrialRequest request = make_request(schedule, point);
+        Sample sample;
+        int r = runner_required_trial(runner, (Work){.run = run_point, .state = schedule}, request,
+                                      &sample, error);
+        if (r < 0)
+            return r;
+        point->overrun_usec = less_by(runner_now(runner), request.deadline_usec);
+        if (r > 0 && !point->unavailable[0])
+            keep(point, &sample);
+    }
+    point->turns++;
+    schedule->turns++;
+    estimate_end(schedule);
+    return 1;
 }
 
 int points_run(Runner *runner, PointList points, unsigned count, PointWork work, Error *error) {
-    AUTO_FREE size_t *order = calloc(points.n + 1, sizeof *order);
-    if (!order)
-        return fail_memory(error);
-    for (size_t i = 0; i < points.n; i++)
-        order[i] = i;
-
-    uint64_t start_usec = runner_now(runner);
-    Rounds rounds = {
-        .runner = runner, .points = points, .work = work, .count = count, .order = order};
-    for (; rounds.round < count; rounds.round++) {
-        random_shuffle(&runner->random, order, points.n);
-        for (rounds.at = 0; rounds.at < points.n; rounds.at++) {
-            int r = take_turn(&rounds, error);
-            if (r < 0)
-                return r;
-            estimate_end(&rounds, start_usec);
-        }
-    }
-    return 0;
-}
-
-static size_t gather_logs(const Point *point, Metric metric, double ret[MOST_ROUNDS]) {
-    size_t n = 0;
-    for (size_t round = 0; round < MOST_ROUNDS; round++)
-        if (point->values[round][metric] > 0)
-            ret[n++] = log(point->values[round][metric]);
-    return n;
+    Schedule schedule = {.rounds = {.runner = runner,
+                                    .n_sides = points.n,
+                                    .take_turn = take_turn,
+                                    .state = &schedule},
+                         .points = points,
+                         .work = work,
+                         .count = count,
+                         .start_usec = runner_now(runner)};
+    int r = 1;
+    while (r > 0 && schedule.rounds.n < count)
+        r = rounds_run_next(&schedule.rounds, error);
+    return MIN(r, 0);
 }
 
 size_t point_trials(const Point *point) {
-    return gather_logs(point, METRIC_BANDWIDTH, (double[MOST_ROUNDS]){0});
+    return series_logs(&point->series[METRIC_BANDWIDTH], NULL, (double[MOST_ROUNDS]){0});
 }
 
 static Unit unit_of(Metric metric) {
@@ -156,55 +130,27 @@ static Unit unit_of(Metric metric) {
     return metric == METRIC_REQUESTS ? UNIT_PER_SECOND : UNIT_MICROSECONDS;
 }
 
-static Ratio ratio_of(double log_ratio, double margin) {
-    return estimate_ratio((Estimate){.mean = log_ratio, .sd = fmin(margin, WIDEST_MARGIN)}, 1);
-}
-
 Figure point_figure(const Point *point, Metric metric) {
-    double logs[MOST_ROUNDS];
-    size_t n = gather_logs(point, metric, logs);
-    double margin = UNKNOWN_MARGIN;
-    if (n >= 2)
-        margin = hypot(series_margin(logs, n), UNSEEN_MARGIN);
     double value = point->total.usec > 0 ? metric_of(&point->total, metric) : 0;
-    double factor = ratio_of(0, margin).high;
+    double factor = ratio_with_margin(0, series_margin(&point->series[metric])).high;
     return (Figure){
         .unit = unit_of(metric), .value = value, .low = value / factor, .high = value * factor};
 }
 
-/* The time that a byte takes through each of the points, in one round. Infinite if one missed it.
- */
-static double round_trip(const Point *points, size_t n, size_t round) {
-    double time = 0;
-    for (size_t i = 0; i < n; i++)
-        time += points[i].values[round][METRIC_BANDWIDTH] > 0
-                    ? 1 / points[i].values[round][METRIC_BANDWIDTH]
-                    : INFINITY;
-    return time;
-}
-
-Ratio points_ratio(const Point *a, const Point *b, size_t n) {
-    double logs[MOST_ROUNDS] = {0}, degrees = 0;
-    size_t pairs = 0;
-    for (size_t round = 0; round < MOST_ROUNDS; round++)
-        if (isfinite(round_trip(a, n, round) + round_trip(b, n, round)))
-            logs[pairs++] = log(round_trip(a, n, round) / round_trip(b, n, round));
-    if (pairs < 2)
-        return ratio_of(logs[0], UNKNOWN_MARGIN);
-    Estimate found = trimmed_mean(logs, pairs, &degrees);
-    return ratio_of(found.mean, hypot(student_95(degrees) * found.sd, PAIRED_MARGIN));
+Ratio points_ratio(const Point *a, const Point *b) {
+    return series_ratio(&b->series[METRIC_BANDWIDTH], &a->series[METRIC_BANDWIDTH], PAIRED_MARGIN);
 }
 
 Figure points_extra_time(const Point *base, const Point *point) {
-    double extras[MOST_ROUNDS] = {0}, degrees = 0;
+    const double *before = base->series[METRIC_TIME_EACH].values;
+    const double *after = point->series[METRIC_TIME_EACH].values;
+    double extras[MOST_ROUNDS] = {0};
     size_t n = 0;
     for (size_t round = 0; round < MOST_ROUNDS; round++)
-        if (base->values[round][METRIC_TIME_EACH] > 0 && point->values[round][METRIC_TIME_EACH] > 0)
-            extras[n++] =
-                point->values[round][METRIC_TIME_EACH] - base->values[round][METRIC_TIME_EACH];
-    Estimate found =
-        n < 2 ? (Estimate){extras[0], fabs(extras[0])} : trimmed_mean(extras, n, &degrees);
-    double margin = hypot(student_95(degrees) * found.sd, UNSEEN_MARGIN * found.mean);
+        if (before[round] > 0 && after[round] > 0)
+            extras[n++] = after[round] - before[round];
+    Estimate found = n < 2 ? (Estimate){extras[0], fabs(extras[0])} : trimmed_mean(extras, n);
+    double margin = hypot(estimate_margin(found), UNSEEN_MARGIN * found.mean);
     return (Figure){.unit = UNIT_MICROSECONDS,
                     .value = found.mean,
                     .low = found.mean - margin,
@@ -213,11 +159,11 @@ Figure points_extra_time(const Point *base, const Point *point) {
 
 Ratio point_trend(const Point *point) {
     double logs[MOST_ROUNDS];
-    size_t n = gather_logs(point, METRIC_BANDWIDTH, logs), half = n / 2;
+    size_t n = series_logs(&point->series[METRIC_BANDWIDTH], NULL, logs), half = n / 2;
     if (half < 2)
-        return ratio_of(0, UNKNOWN_MARGIN);
+        return ratio_with_margin(0, UNKNOWN_MARGIN);
     Estimate early = plain_mean(logs, half);
     Estimate late = plain_mean(logs + n - half, half);
     double margin = student_95(2 * (double)half - 2) * hypot(early.sd, late.sd);
-    return ratio_of(late.mean - early.mean, hypot(margin, UNSEEN_MARGIN));
+    return ratio_with_margin(late.mean - early.mean, hypot(margin, UNSEEN_MARGIN));
 }

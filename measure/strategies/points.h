@@ -1,10 +1,8 @@
-/* The strategy of benchmarks and comparisons. It measures a fixed set of points in shuffled rounds,
+/* The strategy of benchmarks. It measures a fixed set of points in shuffled rounds,
  * so that all meet the same noise, and gives their figures with intervals. */
 #pragma once
 
-#include "measure/runner/runner.h"
-
-enum { MOST_ROUNDS = 32 };
+#include "measure/strategies/rounds.h"
 
 typedef enum Metric {
     METRIC_BANDWIDTH,
@@ -26,9 +24,10 @@ typedef struct Point {
     char unavailable[96]; /* Why it does not run. */
 
     Sample total;
-    double values[MOST_ROUNDS][METRIC_END]; /* Zeros for a round that it missed. */
-    uint64_t overrun_usec;                  /* By how much its last trial passed its deadline. */
-    double reached_depth; /* The most requests that it had in flight, on average over a trial. */
+    Series series[METRIC_END];
+    size_t turns;
+    uint64_t overrun_usec; /* By how much its last trial passed its deadline. */
+    double reached_depth;  /* The most requests that it had in flight, on average over a trial. */
 } Point;
 
 typedef LIST(Point) PointList;
@@ -48,9 +47,8 @@ size_t point_trials(const Point *point);
 /* From the totals, with an interval from the scatter between rounds. */
 Figure point_figure(const Point *point, Metric metric);
 
-/* These pair the rounds. The ratio is of b's bandwidth to a's; of the harmonic mean of `n` points
- * each, where there are several. */
-Ratio points_ratio(const Point *a, const Point *b, size_t n);
+/* These pair the rounds. The ratio is of b's bandwidth to a's. */
+Ratio points_ratio(const Point *a, const Point *b);
 Figure points_extra_time(const Point *base, const Point *point);
 
 /* The bandwidth of the later half of the rounds, to that of the earlier. */

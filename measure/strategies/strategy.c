@@ -100,15 +100,16 @@ static bool holds_up(const Candidates *candidates, const Choice *choice, const C
  */
 static int settle_pick(Candidates *candidates, Choice *choice, Ratio *ret_gain) {
     Sweep *sweep = candidates->sweep;
-    Candidate *defaults = candidates_find(candidates, knobs_defaults(choice->pick->setting.knobs));
+    Setting base = knobs_defaults(choice->pick->setting.knobs);
+    Candidate *defaults = candidates_find(candidates, base);
     if (!sweep->runner->plan->defaults_fit || (defaults && defaults->failed))
         return 0;
     bool can_give_way = candidate_is_known(candidates, defaults);
     while (choice->pick != defaults) {
         bool costly = setting_is_costly(choice->pick->setting);
         Demand demand = costly ? DEMAND_PROOF : DEMAND_NO_LOSS;
-        int r = gain_measure(sweep, choice->pick->setting, can_give_way ? demand : DEMAND_NOTHING,
-                             ret_gain);
+        int r = gain_measure(sweep, choice->pick->setting, base,
+                             can_give_way ? demand : DEMAND_NOTHING, ret_gain);
         if (r < 0 || !can_give_way || holds_up(candidates, choice, defaults, *ret_gain))
             return r;
         Candidate *next = costly ? choice_without_cost(choice, candidates) : NULL;

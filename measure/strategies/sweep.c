@@ -153,6 +153,12 @@ int sweep_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
                        SETTING_TEXT(request.setting), sweep->error->message);
 }
 
+int sweep_fail_unmeasured(const Sweep *sweep, size_t stream) {
+    return fail(sweep->error, ENOTSUP,
+                "the budgets ran out before a %s was measured; raise --time or --max-write",
+                direction_names[sweep->workload->streams[stream].direction]);
+}
+
 void sweep_set_best(Sweep *sweep, Setting best) {
     double bytes = 0;
     FOR_EACH_STREAM(s, sweep)

@@ -75,6 +75,9 @@ Scatter sweep_scatter(const Sweep *sweep, size_t stream, double span_usec);
  * compared with others is skipped with a warning. Any other failure ends the job. */
 int sweep_trial(Sweep *sweep, TrialRequest request, Sample *ret);
 
+/* For a stream that the budgets left with no trial. */
+int sweep_fail_unmeasured(const Sweep *sweep, size_t stream);
+
 /* Tells the runner of the best setting so far, once `speeds` are its. */
 void sweep_set_best(Sweep *sweep, Setting best);
 

@@ -1,14 +1,14 @@
 #include "measure/strategies/watch.h"
 
-#include "stats/estimate.h"
 #include "stats/loss.h"
-#include "stats/rates.h"
+#include "stats/series.h"
 
 /* Noise lasts longer than a trial, so time tells more than bytes do. A round has two short trials
  * and then a pause, which also spares the drive and its burst credits. */
 #define TRIAL_USEC (16.0 * MSEC)
 #define ROUND_USEC (250 * MSEC)
-enum { TRIALS_IN_A_ROUND = 2, MOST_ROUNDS = LONGEST_WATCH_USEC / ROUND_USEC };
+enum { TRIALS_IN_A_ROUND = 2 };
+_Static_assert(MOST_ROUNDS *ROUND_USEC >= LONGEST_WATCH_USEC, "a series must hold a whole watch");
 
 /* A round vouches for this much of the time since the stream's last one. */
 #define MOST_CREDIT_USEC SEC
@@ -17,23 +17,18 @@ enum { TRIALS_IN_A_ROUND = 2, MOST_ROUNDS = LONGEST_WATCH_USEC / ROUND_USEC };
  * gets this long to fade from the average. */
 #define BUSY_PATIENCE_USEC (3 * SEC)
 
-/* The interval comes from this many stretches of rounds, which are long enough to differ by noise.
- */
-enum { STRETCHES = 4 };
-#define UNSEEN_MARGIN 0.024
+/* From this many rounds on, their mean replaces that of the check's first part. */
+enum { ROUNDS_FOR_MEAN = 4 };
 
 /* The level's peak may be a lucky trial, by this many of the usual steps from one trial to the
  * next. A few rounds could overstate those steps, and so end the watch too soon. */
 #define JITTER_STEPS 1.5
 enum { JITTER_ROUNDS = 12 };
 
-typedef struct Round {
-    double bytes, usec;
-    double step; /* How far the logs of its two speeds lay apart. */
-} Round;
-
 typedef struct Watched {
-    Round rounds[MOST_ROUNDS];
+    Series speeds;
+    double steps[MOST_ROUNDS]; /* How far the logs of each round's two speeds lay apart, in any
+                                  order. */
     size_t n;
     uint64_t last_usec;   /* When its last round ended. */
     uint64_t spent_bytes; /* By that round, with any refill of the cache. */
@@ -52,16 +47,6 @@ static bool is_open(const Sweep *sweep, const Rate rates[MAX_STREAMS]) {
            LOSS_SUSPECTED;
 }
 
-static double log_speed_of(const Round *rounds, size_t n) {
-    double bytes = 0;
-    double usec = 0;
-    for (size_t i = 0; i < n; i++) {
-        bytes += rounds[i].bytes;
-        usec += rounds[i].usec;
-    }
-    return log(bytes / usec);
-}
-
 static double size_factor(const Sweep *sweep) {
     const OpenWorkload *workload = sweep->workload;
     return workload->size_factor
@@ -69,36 +54,23 @@ static double size_factor(const Sweep *sweep) {
                : 1;
 }
 
-static void update_mean(const Sweep *sweep, const Watched *watched, Rate *rate) {
-    double logs[STRETCHES];
-    for (size_t i = 0; i < STRETCHES; i++) {
-        size_t first = i * watched->n / STRETCHES;
-        logs[i] = log_speed_of(watched->rounds + first, (i + 1) * watched->n / STRETCHES - first);
+static void update_rate(const Sweep *sweep, size_t stream, Watched *watched, Rate *rate) {
+    if (watched->n >= ROUNDS_FOR_MEAN) {
+        Rate mean = series_rate(&watched->speeds, series_margin(&watched->speeds));
+        rate->bytes_per_second = mean.bytes_per_second;
+        rate->low = mean.low;
+        rate->high = (uint64_t)((double)mean.high * size_factor(sweep));
     }
-    double factor =
-        exp(hypot(student_95(STRETCHES - 1) * plain_mean(logs, STRETCHES).sd, UNSEEN_MARGIN));
-    double mean = fmax(exp(log_speed_of(watched->rounds, watched->n)) * SEC, 1);
-    rate->bytes_per_second = (uint64_t)mean;
-    rate->low = (uint64_t)(mean / factor);
-    rate->high = (uint64_t)(mean * factor * size_factor(sweep));
-}
-
-static void update_rate(const Sweep *sweep, size_t stream, const Watched *watched, Rate *rate) {
-    if (watched->n >= STRETCHES)
-        update_mean(sweep, watched, rate);
-    double steps[MOST_ROUNDS];
-    for (size_t i = 0; i < watched->n; i++)
-        steps[i] = watched->rounds[i].step;
     bool gets_few_rounds = watched->spent_bytes * JITTER_ROUNDS > CONFIRM_WRITE_BYTES / 2;
     rate->peak_margin = log(size_factor(sweep));
     if (watched->n >= JITTER_ROUNDS || gets_few_rounds)
-        rate->peak_margin += JITTER_STEPS * median(steps, watched->n);
+        rate->peak_margin += JITTER_STEPS * median(watched->steps, watched->n);
     rate->peak = sweep_peak_speed(sweep, sweep->runner->job->checked, stream) * SEC /
                  (double)rate->bytes_per_second;
 }
 
 /* Returns 1 if every trial ran. */
-static int run_round(Sweep *sweep, size_t stream, Round *ret) {
+static int run_round(Sweep *sweep, size_t stream, Watched *watched) {
     Setting setting = sweep->runner->job->checked;
     TrialRequest request = {
         .phase = PHASE_CONFIRM,
@@ -106,7 +78,8 @@ static int run_round(Sweep *sweep, size_t stream, Round *ret) {
         .setting = setting,
         .bytes = sweep_trial_bytes(sweep, stream, setting, TRIAL_USEC * sweep->speeds[stream]),
         .deadline_usec = sweep_end_usec(sweep)};
-    Round round = {0};
+    uint64_t bytes = 0;
+    double usec = 0;
     double speeds[TRIALS_IN_A_ROUND];
     for (size_t i = 0; i < TRIALS_IN_A_ROUND; i++) {
         if (sweep_time_left(sweep) == 0 ||
@@ -117,11 +90,11 @@ static int run_round(Sweep *sweep, size_t stream, Round *ret) {
         if (r <= 0)
             return r;
         speeds[i] = sample.nominal_speed;
-        round.bytes += (double)sample.bytes;
-        round.usec += (double)sample.bytes / sample.nominal_speed;
+        bytes += sample.bytes;
+        usec += (double)sample.bytes / sample.nominal_speed;
     }
-    round.step = fabs(log(speeds[1] / speeds[0]));
-    *ret = round;
+    series_add_speed(&watched->speeds, watched->n, bytes, (double)bytes / usec);
+    watched->steps[watched->n++] = fabs(log(speeds[1] / speeds[0]));
     return 1;
 }
 
@@ -138,10 +111,9 @@ static int watch_stream(Sweep *sweep, size_t stream, Watched *watched, Rate *rat
         return 0;
     uint64_t written_bytes = runner->cost.written_bytes;
     uint64_t start_usec = runner_now(runner);
-    int r = run_round(sweep, stream, &watched->rounds[watched->n]);
+    int r = run_round(sweep, stream, watched);
     if (r <= 0)
         return r;
-    watched->n++;
     watched->spent_bytes = runner->cost.written_bytes - written_bytes;
     rate->watched_usec +=
         runner_now(runner) - start_usec + MIN(start_usec - watched->last_usec, MOST_CREDIT_USEC);

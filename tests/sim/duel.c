@@ -1,18 +1,25 @@
 #include "tests/sim/duel.h"
 
-#include "measure/benches/contest.h"
-#include "render/contrast.h"
+#include "measure/strategies/pairs.h"
+#include "stats/loss.h"
 
-static int run(void *state, Point *point, const TrialRequest *request, Sample *ret, Error *error) {
-    (void)point;
-    return sim_trial(state, request, ret, error);
+static uint64_t trial_bytes(void *state, size_t stream, Setting setting, double wanted_bytes) {
+    (void)stream;
+    const Sim *sim = state;
+    return transfer_trial_bytes(sim->shape, setting, wanted_bytes);
+}
+
+static int run(void *state, const TrialRequest *request, Sample *ret, Error *error) {
+    int r = sim_trial(state, request, ret, error);
+    ret->speed = ret->nominal_speed;
+    return r;
 }
 
 Duel sim_compare(Sim *sim, Aio a, Aio b) {
-    Point points[] = {{.direction = DIRECTION_READ, .aio = a},
-                      {.direction = DIRECTION_WRITE, .aio = a},
-                      {.direction = DIRECTION_READ, .aio = b},
-                      {.direction = DIRECTION_WRITE, .aio = b}};
+    OpenWorkload workload = {.work = {.run = run, .state = sim}, .trial_bytes = trial_bytes};
+    transfer_describe(sim->shape, &sim->job.workload, sim->drive.link[DIRECTION_WRITE], &workload);
+    Compared sides[] = {{.workload = &workload, .setting = setting_from_aio(a)},
+                        {.workload = &workload, .setting = setting_from_aio(b)}};
     /* What is left of a comparison's budgets after the fill. */
     JobPlan plan = {.summary = {.time_usec = 13 * SEC, .max_write_bytes = 3 * GIB}};
     RunnerSetup setup = {.input.job = &(JobSpec){.type = JOB_TYPE_COMPARE},
@@ -23,16 +30,11 @@ Duel sim_compare(Sim *sim, Aio a, Aio b) {
                          .userdata = sim};
     CLEANUP(runner_done) Runner runner = {0};
     Error error;
-    if (runner_init(&runner, &setup, &error) < 0)
+    Ratios ratios;
+    if (runner_init(&runner, &setup, &error) < 0 ||
+        pairs_compare(&runner, sides, &ratios, &error) < 0)
         abort();
-    PointList list = {.items = points, .n = LENGTH(points)};
-    Contest contest = {
-        .shape = sim->shape, .workload = &sim->job.workload, .work = {.run = run, .state = sim}};
-    if (points_run(&runner, list, contest_rounds(&contest, list, &runner), contest_work(&contest),
-                   &error) < 0)
-        abort();
-    Ratio ratio = points_ratio(points, points + 2, 2);
-    return (Duel){.verdict = contrast_of(ratio),
-                  .ratio = ratio,
-                  .first_read = point_figure(points, METRIC_BANDWIDTH)};
+    return (Duel){.verdict = contrast_of(ratios.whole),
+                  .ratio = ratios.whole,
+                  .first_read = sides[SIDE_A].rates[0]};
 }

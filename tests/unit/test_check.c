@@ -1,7 +1,7 @@
 /* The verdict on a check's rates, from what the store knows of its drive. */
 #include "base/text.h"
 #include "daemon/jobs/check.h"
-#include "stats/rates.h"
+#include "stats/loss.h"
 #include "tests/unit/unit.h"
 
 static Error error;

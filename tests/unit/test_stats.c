@@ -16,11 +16,11 @@ TEST(the_trimmed_mean_holds_its_coverage_through_a_stall) {
     unsigned held = 0;
     for (uint64_t seed = 0; seed < 2000; seed++) {
         Random random = {seed};
-        double values[15], degrees;
+        double values[15];
         for (size_t i = 0; i < LENGTH(values); i++)
             values[i] = 3 + sim_normal(&random) + (i == 0 ? 1000 : 0);
-        Estimate found = trimmed_mean(values, LENGTH(values), &degrees);
-        held += fabs(found.mean - 3) <= student_95(degrees) * found.sd;
+        Estimate found = trimmed_mean(values, LENGTH(values));
+        held += fabs(found.mean - 3) <= estimate_margin(found);
     }
     assert_in_range(held, 1840, 1960);
 }
@@ -28,7 +28,7 @@ TEST(the_trimmed_mean_holds_its_coverage_through_a_stall) {
 TEST(one_stall_does_not_move_the_mean_of_a_few_values) {
     for (size_t n = 3; n <= 5; n++) {
         double values[] = {1000, 3, 3, 3, 3};
-        assert_near(trimmed_mean(values, n, &(double){0}).mean, 3, 1e-9);
+        assert_near(trimmed_mean(values, n).mean, 3, 1e-9);
     }
 }
 
@@ -40,21 +40,23 @@ TEST(a_series_holds_its_coverage_when_noise_outlasts_a_value) {
         for (size_t i = 0; i < LENGTH(values); i++)
             values[i] = i % 8 ? values[i - 1] : sim_normal(&random);
         held +=
-            fabs(plain_mean(values, LENGTH(values)).mean) <= series_margin(values, LENGTH(values));
+            fabs(plain_mean(values, LENGTH(values)).mean) <= lasting_margin(values, LENGTH(values));
     }
     assert_in_range(held, 1860, 1940);
 }
 
 /* The gain of a side that is `factor` times as fast, but for a stall in one side's first round. */
 static Ratio gain_with_stall(size_t n, double factor, size_t stalled_side) {
-    Rounds rounds = {.n_sides = 2, .n = n};
-    for (size_t i = 0; i < n; i++)
-        rounds.log_speeds[1][SCAN_VACUUM][i] = log(factor);
-    rounds.log_speeds[stalled_side][SCAN_VACUUM][0] -= log(5);
-    return rounds_gain(&rounds, 1, 0, SCAN_VACUUM);
+    Series speeds[2] = {0};
+    for (size_t i = 0; i < n; i++) {
+        speeds[0].values[i] = 1;
+        speeds[1].values[i] = factor;
+    }
+    speeds[stalled_side].values[0] /= 5;
+    return series_ratio(&speeds[1], &speeds[0], SHORT_TRIAL_MARGIN);
 }
 
-TEST(one_stall_neither_hides_a_gain_for_postgres_nor_a_loss) {
+TEST(one_stall_neither_hides_a_gain_nor_a_loss) {
     for (size_t n = 3; n <= MOST_SERVER_ROUNDS; n++) {
         assert_near(gain_with_stall(n, 1.3, 1).ratio, 1.3, 1e-9);
         assert_near(gain_with_stall(n, 0.8, 0).ratio, 0.8, 1e-9);
@@ -65,10 +67,10 @@ TEST(one_stall_neither_hides_a_gain_for_postgres_nor_a_loss) {
 
 /* How many rounds of a second each a question gets, from 20 s of which 8 s are to be spared. */
 static size_t rounds_given(Standing standing) {
-    Rounds rounds = {.n = 2, .spare_usec = 8 * SEC};
-    while (!rounds_are_over(&rounds, standing, rounds.n * SEC, 20 * SEC, 0.5))
-        rounds.n++;
-    return rounds.n;
+    Turns turns = {.rounds = {.n = 2, .usec = 2 * SEC}, .spare_usec = 8 * SEC};
+    while (!turns_are_over(&turns, standing, 20 * SEC, 0.5))
+        turns.rounds.usec = ++turns.rounds.n * SEC;
+    return turns.rounds.n;
 }
 
 TEST(a_postgres_setting_that_is_behind_leaves_time_for_another) {
@@ -139,7 +141,7 @@ RUN_TESTS(T(a_cache_that_drained_in_a_pause_does_not_hide_its_cliff),
           T(the_trimmed_mean_holds_its_coverage_through_a_stall),
           T(one_stall_does_not_move_the_mean_of_a_few_values),
           T(a_series_holds_its_coverage_when_noise_outlasts_a_value),
-          T(one_stall_neither_hides_a_gain_for_postgres_nor_a_loss),
+          T(one_stall_neither_hides_a_gain_nor_a_loss),
           T(a_postgres_setting_that_is_behind_leaves_time_for_another),
           T(a_matrix_times_its_inverse_is_the_identity), T(a_factor_solves_its_matrix),
           T(a_cliff_is_found_where_it_is_and_nowhere_else))

@@ -104,17 +104,6 @@ int training_check_swaps(const TrainingJob *job, uint32_t ranks, Error *error) {
                 SIZE_TEXT(LEAST_SWAPPED_BYTES));
 }
 
-uint32_t training_handles(const TrainingJob *job) {
-    uint32_t handles = 0;
-    if (job->optimizer.element_bytes)
-        handles += training_is_pipelined(job) ? 2 : 1;
-    if (job->parameters.element_bytes)
-        handles += 2;
-    if (job->checkpoint_append_bytes)
-        handles++;
-    return handles;
-}
-
 uint64_t training_locked_bytes(const TrainingJob *job, uint32_t ranks) {
     const OptimizerOffload *optimizer = &job->optimizer;
     const ParameterOffload *parameters = &job->parameters;

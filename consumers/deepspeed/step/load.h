@@ -50,9 +50,6 @@ int training_check_swaps(const TrainingJob *job, uint32_t ranks, Error *error);
 
 /* The rest is for one rank. */
 
-/* The aio handles that it opens. */
-uint32_t training_handles(const TrainingJob *job);
-
 /* The buffers that it locks. */
 uint64_t training_locked_bytes(const TrainingJob *job, uint32_t ranks);
 

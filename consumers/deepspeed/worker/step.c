@@ -1,26 +1,14 @@
 #include "consumers/deepspeed/worker/step.h"
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "consumers/deepspeed/step/sustained.h"
 #include "consumers/deepspeed/step/variants.h"
-#include "stats/estimate.h"
+#include "measure/strategies/gain.h"
 
-/* Shares of the budgets: for new files and pipelining, and for each setting that the pick is timed
- * against. */
+/* Shares of the budgets: for new files and pipelining, and for timing the present setting. */
 #define EXTRAS_SHARE 0.05
-#define BASELINE_SHARE 0.06
-
-/* Such a setting is timed in turn with the pick, this many times if the budgets allow. */
-enum { MOST_ROUNDS = 4 };
-
-/* Fewer rounds than this say too little of their own scatter. */
-enum { LEAST_ROUNDS = 3 };
-
-/* A gain that is known to within this factor needs no more rounds. */
-#define PRECISE_GAIN 1.05
-
-/* How far samples may misjudge a whole step, however well they agree with each other. */
-#define SAMPLE_MARGIN 0.03
+#define PRESENT_SHARE 0.06
 
 /* A new file starts with this many blocks for each thread, and grows until it takes this long. */
 enum { NEW_FILE_BLOCKS = 4, NEW_FILE_GROWTH = 4 };
@@ -47,7 +35,7 @@ static bool times_present(const Training *training) {
 static double reserved_share(const Runner *runner, const Training *training) {
     if (runner->job->type == JOB_TYPE_CHECK)
         return 0;
-    return EXTRAS_SHARE + (times_present(training) ? 2 : 1) * BASELINE_SHARE;
+    return EXTRAS_SHARE + (times_present(training) ? PRESENT_SHARE : 0);
 }
 
 uint64_t step_reserved_usec(const Runner *runner, const Training *training) {
@@ -79,76 +67,22 @@ static int try_stream(Foreteller *f, Aio aio, JobStream stream, Sample *ret) {
     return runner_trial(f->runner, work, request, ret, f->error);
 }
 
-/* The logs of how many times as long a step takes with another setting as with the pick. */
-typedef struct Rounds {
-    double log_ratios[MOST_ROUNDS + 1];
-    size_t n;
-} Rounds;
-
-/* Times the two in turn, so that both meet the same noise. Returns 1 if every trial ran. */
-static int run_round(Foreteller *f, Aio other, Rounds *rounds) {
-    const Aio pair[] = {other, f->pick};
-    double usec[] = {0, 0};
-    for (JobStream stream = 0; stream < STREAM_END && f->training->stream_bytes[stream]; stream++) {
-        for (size_t i = 0; i < LENGTH(pair); i++) {
-            Sample sample;
-            int r = try_stream(f, pair[i], stream, &sample);
-            if (r <= 0)
-                return r;
-            usec[i] += (double)f->training->stream_bytes[stream] / sample.speed;
-        }
-    }
-    rounds->log_ratios[rounds->n++] = log(usec[0] / usec[1]);
-    return 1;
-}
-
-/* Runs rounds while they leave `kept_share` of the budgets. A first one may use that too. */
-static int run_rounds(Foreteller *f, Aio other, double kept_share, Rounds *rounds) {
-    Runner *runner = f->runner;
-    double kept_usec = kept_share * (double)runner->plan->summary.time_usec;
-    double kept_bytes = kept_share * (double)runner->max_write_bytes;
-    double round_usec = 0;
-    double round_bytes = 0;
-    for (unsigned i = 0; i < MOST_ROUNDS; i++) {
-        double usec_left = (double)runner_time_left(runner);
-        double bytes_left = (double)runner_writes_left(runner);
-        if (rounds->n > 0 &&
-            (usec_left < kept_usec + round_usec || bytes_left < kept_bytes + round_bytes))
-            break;
-        int r = run_round(f, other, rounds);
-        if (r <= 0)
-            return r;
-        round_usec = usec_left - (double)runner_time_left(runner);
-        round_bytes = bytes_left - (double)runner_writes_left(runner);
-    }
-    return 0;
-}
-
-/* A job's trials are long, so the strategy may have afforded only one pair in each stream. Its gain
- * then counts as one round among more. */
-static int refine_gain(Foreteller *f) {
-    Ratio *gain = &f->found->gain_over_default;
-    if (gain->ratio <= 0 || gain->high <= PRECISE_GAIN * gain->ratio)
-        return 0;
-    Rounds rounds = {.log_ratios = {log(gain->ratio)}, .n = 1};
-    double kept_share = reserved_share(f->runner, f->training) - BASELINE_SHARE;
-    int r = run_rounds(f, AIO_DEFAULTS, kept_share, &rounds);
-    /* The number of rounds decides which interval stands. Their widths must not, since the
-     * narrower of two intervals holds the truth less often than either. */
-    if (r < 0 || rounds.n < LEAST_ROUNDS)
-        return r;
-    Estimate mean = plain_mean(rounds.log_ratios, rounds.n);
-    double margin = hypot(student_95((double)rounds.n - 1) * mean.sd, SAMPLE_MARGIN);
-    *gain =
-        estimate_ratio((Estimate){.mean = median(rounds.log_ratios, rounds.n), .sd = margin}, 1);
-    return 0;
-}
-
 /* How many times as long a step takes with the present setting. 0 if that is unknown. */
 static int measure_present(Foreteller *f, double *ret_ratio) {
-    Rounds rounds = {0};
-    int r = run_rounds(f, f->training->present, EXTRAS_SHARE, &rounds);
-    *ret_ratio = rounds.n > 0 ? exp(median(rounds.log_ratios, rounds.n)) : 0;
+    OpenWorkload workload = *f->training->workload;
+    workload.confirms = true;
+    workload.reserved_usec = (uint64_t)(EXTRAS_SHARE * (double)f->runner->plan->summary.time_usec);
+    workload.reserved_write_bytes = (uint64_t)(EXTRAS_SHARE * (double)f->runner->max_write_bytes);
+    CLEANUP(sweep_done) Sweep sweep;
+    sweep_init(&sweep, f->runner, &workload, f->error);
+    FOR_EACH_STREAM(s, &sweep) {
+        const Rate *rate = sweep_writes(&sweep, s) ? &f->found->write : &f->found->read;
+        sweep.speeds[s] = (double)rate->bytes_per_second / SEC;
+    }
+    Ratio gain = {0};
+    int r = gain_measure(&sweep, f->found->setting, setting_from_aio(f->training->present),
+                         DEMAND_NOTHING, &gain);
+    *ret_ratio = gain.ratio;
     return r;
 }
 
@@ -341,10 +275,7 @@ int step_foretell(Runner *runner, Training *training, Result *found, Error *erro
                     .found = found,
                     .error = error};
     Step *step = &found->details.step;
-    int r = refine_gain(&f);
-    if (r < 0)
-        return r;
-    r = set_totals(&f, step);
+    int r = set_totals(&f, step);
     if (r < 0)
         return r;
     r = set_baselines(&f, step);

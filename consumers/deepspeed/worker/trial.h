@@ -18,6 +18,7 @@ typedef struct Timings {
 enum { MAX_TIMINGS = 8 };
 
 typedef struct Training {
+    const OpenWorkload *workload;
     Scratch scratch[MAX_RANKS];
     Sampler sampler;
     LoadCache loads;

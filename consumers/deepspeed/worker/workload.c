@@ -82,6 +82,7 @@ static void defragment(void *state) {
 static int open_training(Runner *runner, OpenWorkload *ret, Error *error) {
     Training *training = must(calloc(1, sizeof *training));
     ret->work = (Work){.run = training_trial, .state = training};
+    training->workload = ret;
     ret->trial_bytes = training_trial_bytes;
     ret->window_bytes = transfer_window_bytes;
     if (deepspeed_count_shortlisted(runner->plan) > 0)

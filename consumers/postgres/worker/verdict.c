@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "consumers/postgres/worker/rounds.h"
+#include "stats/loss.h"
 
 /* The most that each may take of the time that is left when it begins. */
 #define COMMITS_TIME_SHARE 0.12
@@ -23,58 +24,58 @@
 enum { DEFAULTS_SIDE = 0 };
 
 static bool is_proven(Ratio gain) {
-    return gain.low > 1 && gain.ratio > LEAST_GAIN;
+    return is_faster(gain, LEAST_GAIN, 1);
 }
 
-static Standing judge_slowdown(const Rounds *rounds, size_t side, Scan scan) {
-    Ratio gain = rounds_gain(rounds, side, DEFAULTS_SIDE, scan);
-    if (gain.high < 1 / MOST_SLOWDOWN)
+static Standing judge_slowdown(const Turns *turns, size_t side, Scan scan) {
+    Ratio gain = turns_gain(turns, side, DEFAULTS_SIDE, scan);
+    if (is_slower(gain, 1, 1 / MOST_SLOWDOWN))
         return STANDING_LOST;
     if (gain.low >= 1 / MOST_SLOWDOWN)
         return STANDING_SETTLED;
     return gain.ratio < 1 ? STANDING_BEHIND : STANDING_OPEN;
 }
 
-static Standing judge_queries(const Rounds *rounds) {
-    size_t side = rounds->n_sides - 1;
+static Standing judge_queries(const Turns *turns) {
+    size_t side = turns->rounds.n_sides - 1;
     if (side == DEFAULTS_SIDE)
         return STANDING_SETTLED;
-    Standing sequential = judge_slowdown(rounds, side, SCAN_SEQUENTIAL);
-    Standing bitmap = judge_slowdown(rounds, side, SCAN_BITMAP);
+    Standing sequential = judge_slowdown(turns, side, SCAN_SEQUENTIAL);
+    Standing bitmap = judge_slowdown(turns, side, SCAN_BITMAP);
     Standing worse = MIN(sequential, bitmap);
-    bool gains = rounds_gain(rounds, side, DEFAULTS_SIDE, FIGURE_QUERIES).low > 1;
+    bool gains = turns_gain(turns, side, DEFAULTS_SIDE, FIGURE_QUERIES).low > 1;
     return MIN(worse, gains ? STANDING_SETTLED : STANDING_OPEN);
 }
 
 /* The last side is the one before it with a deeper vacuum, if this version has that knob. */
-static size_t find_vacuum_side(const Rounds *rounds) {
-    size_t last = rounds->n_sides - 1;
-    if (!postgres_has_knob(rounds->sides[last], PG_MAINTENANCE_IO_CONCURRENCY))
+static size_t find_vacuum_side(const Turns *turns) {
+    size_t last = turns->rounds.n_sides - 1;
+    if (!postgres_has_knob(turns->sides[last], PG_MAINTENANCE_IO_CONCURRENCY))
         return last;
-    return is_proven(rounds_gain(rounds, last, last - 1, SCAN_VACUUM)) ? last : last - 1;
+    return is_proven(turns_gain(turns, last, last - 1, SCAN_VACUUM)) ? last : last - 1;
 }
 
-static Standing judge_vacuum(const Rounds *rounds) {
-    return judge_slowdown(rounds, find_vacuum_side(rounds), SCAN_VACUUM);
+static Standing judge_vacuum(const Turns *turns) {
+    return judge_slowdown(turns, find_vacuum_side(turns), SCAN_VACUUM);
 }
 
-static Standing judge_commits(const Rounds *rounds) {
-    (void)rounds;
+static Standing judge_commits(const Turns *turns) {
+    (void)turns;
     return STANDING_SETTLED;
 }
 
 /* Of the methods that are proven faster than the default, a later one must beat the earlier. */
 static int choose_wal_method(Database *database, PostgresResult *result, uint32_t *ret,
                              Error *error) {
-    Rounds rounds = {.exercise = EXERCISE_COMMITS};
+    Turns turns = {.database = database, .exercise = EXERCISE_COMMITS};
     for (uint32_t method = 0; method < WAL_SYNC_METHODS; method++) {
         Setting setting = database->defaults;
         setting.values[PG_WAL_SYNC_METHOD] = method;
-        rounds_add_side(&rounds, setting);
+        turns_add_side(&turns, setting);
     }
     int r = postgres_commits_begin(database, error);
     if (r == 0)
-        r = rounds_run(database, &rounds, COMMITS_TIME_SHARE, judge_commits, error);
+        r = turns_run(&turns, COMMITS_TIME_SHARE, judge_commits, error);
     if (r == 0)
         r = postgres_commits_end(database, error);
     if (r < 0)
@@ -85,12 +86,11 @@ static int choose_wal_method(Database *database, PostgresResult *result, uint32_
         CommitResult *commit = LIST_APPEND(result->commits);
         if (!commit)
             return fail_memory(error);
-        *commit =
-            (CommitResult){.usec = 1 / rounds_speed(&rounds, method, FIGURE_COMMITS).ratio,
-                           .gain = rounds_gain(&rounds, method, WAL_FDATASYNC, FIGURE_COMMITS)};
+        *commit = (CommitResult){.usec = 1 / turns_speed(&turns, method, FIGURE_COMMITS).ratio,
+                                 .gain = turns_gain(&turns, method, WAL_FDATASYNC, FIGURE_COMMITS)};
         TEXT_SET(commit->method, wal_sync_method_names[method]);
         if (is_proven(commit->gain) &&
-            is_proven(rounds_gain(&rounds, method, chosen, FIGURE_COMMITS)))
+            is_proven(turns_gain(&turns, method, chosen, FIGURE_COMMITS)))
             chosen = method;
     }
     *ret = chosen;
@@ -99,54 +99,55 @@ static int choose_wal_method(Database *database, PostgresResult *result, uint32_
 
 /* The rounds of one setting, and which side of each stands for it. */
 typedef struct Outcome {
-    Rounds queries, vacuum;
+    Turns queries, vacuum;
     size_t query_side, vacuum_side;
 } Outcome;
 
 static int measure_queries(Database *database, Setting setting, uint64_t spare_usec,
                            Outcome *outcome, Error *error) {
-    outcome->queries = (Rounds){.exercise = EXERCISE_QUERIES, .spare_usec = spare_usec};
-    rounds_add_side(&outcome->queries, database->defaults);
-    outcome->query_side = rounds_add_side(&outcome->queries, setting);
-    return rounds_run(database, &outcome->queries, QUERIES_TIME_SHARE, judge_queries, error);
+    outcome->queries =
+        (Turns){.database = database, .exercise = EXERCISE_QUERIES, .spare_usec = spare_usec};
+    turns_add_side(&outcome->queries, database->defaults);
+    outcome->query_side = turns_add_side(&outcome->queries, setting);
+    return turns_run(&outcome->queries, QUERIES_TIME_SHARE, judge_queries, error);
 }
 
 static int measure_vacuum(Database *database, Setting setting, uint64_t spare_usec,
                           Outcome *outcome, Error *error) {
-    Rounds *rounds = &outcome->vacuum;
-    *rounds = (Rounds){.exercise = EXERCISE_VACUUM, .spare_usec = spare_usec};
-    rounds_add_side(rounds, database->defaults);
-    rounds_add_side(rounds, setting);
+    Turns *turns = &outcome->vacuum;
+    *turns = (Turns){.database = database, .exercise = EXERCISE_VACUUM, .spare_usec = spare_usec};
+    turns_add_side(turns, database->defaults);
+    turns_add_side(turns, setting);
     if (postgres_has_knob(setting, PG_MAINTENANCE_IO_CONCURRENCY)) {
         KnobValues values = setting.knobs->items[PG_MAINTENANCE_IO_CONCURRENCY].searched;
         setting.values[PG_MAINTENANCE_IO_CONCURRENCY] = values.items[values.n - 1];
-        rounds_add_side(rounds, setting);
+        turns_add_side(turns, setting);
     }
-    int r = rounds_run(database, rounds, VACUUM_TIME_SHARE, judge_vacuum, error);
+    int r = turns_run(turns, VACUUM_TIME_SHARE, judge_vacuum, error);
     if (r < 0)
         return r;
-    outcome->vacuum_side = find_vacuum_side(rounds);
+    outcome->vacuum_side = find_vacuum_side(turns);
     return 0;
 }
 
-static Rate rate_of(const Rounds *rounds, size_t side, size_t figure) {
-    Ratio speed = rounds_speed(rounds, side, figure);
+static Rate rate_of(const Turns *turns, size_t side, size_t figure) {
+    Ratio speed = turns_speed(turns, side, figure);
     return (Rate){.bytes_per_second = (uint64_t)ceil(speed.ratio * SEC),
                   .low = (uint64_t)(speed.low * SEC),
                   .high = (uint64_t)ceil(speed.high * SEC)};
 }
 
 static ScanResult result_of(const Outcome *outcome, Scan scan) {
-    const Rounds *rounds = scan == SCAN_VACUUM ? &outcome->vacuum : &outcome->queries;
+    const Turns *turns = scan == SCAN_VACUUM ? &outcome->vacuum : &outcome->queries;
     size_t side = scan == SCAN_VACUUM ? outcome->vacuum_side : outcome->query_side;
-    ScanResult result = {.rate = rate_of(rounds, side, scan),
-                         .gain = rounds_gain(rounds, side, DEFAULTS_SIDE, scan)};
+    ScanResult result = {.rate = rate_of(turns, side, scan),
+                         .gain = turns_gain(turns, side, DEFAULTS_SIDE, scan)};
     TEXT_SET(result.name, scan_names[scan]);
     return result;
 }
 
 static Ratio query_gain(const Outcome *outcome) {
-    return rounds_gain(&outcome->queries, outcome->query_side, DEFAULTS_SIDE, FIGURE_QUERIES);
+    return turns_gain(&outcome->queries, outcome->query_side, DEFAULTS_SIDE, FIGURE_QUERIES);
 }
 
 /* Returns 1 if the scan is not too slow. */
@@ -154,7 +155,7 @@ static int check_scan(Runner *runner, const Outcome *outcome, Scan scan, Error *
     Ratio gain = result_of(outcome, scan).gain;
     if (gain.ratio >= 1 / MOST_SLOWDOWN)
         return 1;
-    const char *doubt = gain.high < 1 / MOST_SLOWDOWN
+    const char *doubt = is_slower(gain, 1, 1 / MOST_SLOWDOWN)
                             ? ""
                             : "; that may be noise, which a longer --time would tell";
     return runner_warn(runner, error, "slower_scan",
@@ -196,7 +197,7 @@ static int settle_reads(Database *database, Setting pick, Setting second, Outcom
     /* The defaults stay. They were a side of every round so far. */
     outcome->query_side = DEFAULTS_SIDE;
     outcome->vacuum_side = DEFAULTS_SIDE;
-    if (outcome->vacuum.n > 0)
+    if (outcome->vacuum.rounds.n > 0)
         return 0;
     return measure_vacuum(database, database->defaults, 0, outcome, error);
 }

@@ -1,0 +1,145 @@
+#include "measure/strategies/pairs.h"
+
+/* A few pairs can agree by chance, and one has no scatter at all. So the scatter that a search saw
+ * makes their degrees of freedom up to this many. */
+#define LEAST_DEGREES 3.0
+
+/* A comparison has the second number of pairs, or fewer if its trials must be long. */
+enum { FEWEST_PAIRS = 5, USUAL_PAIRS = 32 };
+
+typedef struct Turn {
+    Pairs *pairs;
+    size_t stream;
+    const uint64_t *bytes;
+    uint64_t usec;
+} Turn;
+
+static int take_turn(void *state, size_t side, Error *error) {
+    (void)error;
+    const Turn *turn = state;
+    Pairs *pairs = turn->pairs;
+    TrialRequest request = {.phase = PHASE_GAIN,
+                            .stream = turn->stream,
+                            .setting = pairs->settings[side],
+                            .bytes = turn->bytes[side],
+                            .deadline_usec = runner_now(pairs->sweeps[side]->runner) + turn->usec};
+    Sample sample;
+    int r = sweep_trial(pairs->sweeps[side], request, &sample);
+    if (r > 0)
+        series_add_speed(&pairs->speeds[turn->stream][side], pairs->rounds[turn->stream].n,
+                         sample.bytes, sample.speed);
+    return r;
+}
+
+int pairs_run_next(Pairs *pairs, size_t stream, const uint64_t bytes[SIDE_END], double usec) {
+    Turn turn = {.pairs = pairs, .stream = stream, .bytes = bytes, .usec = (uint64_t)usec};
+    Rounds rounds = pairs->rounds[stream];
+    rounds.runner = pairs->sweeps[SIDE_A]->runner;
+    rounds.n_sides = SIDE_END;
+    rounds.take_turn = take_turn;
+    rounds.state = &turn;
+    int r = rounds_run_next(&rounds, pairs->sweeps[SIDE_A]->error);
+    pairs->rounds[stream] = (Rounds){.n = rounds.n, .usec = rounds.usec};
+    return r;
+}
+
+static Estimate lead_in_stream(const Pairs *pairs, size_t stream) {
+    Estimate lead = series_estimate(&pairs->speeds[stream][SIDE_B], &pairs->speeds[stream][SIDE_A]);
+    Scatter seen = sweep_scatter(pairs->sweeps[SIDE_B], stream, 0);
+    double added = fmin(seen.degrees, LEAST_DEGREES) - lead.degrees;
+    if (added > 0) {
+        double seen_variance = seen.steps / seen.degrees / (double)pairs->rounds[stream].n;
+        lead.sd =
+            sqrt((lead.degrees * square(lead.sd) + added * seen_variance) / (lead.degrees + added));
+        lead.degrees += added;
+    }
+    return lead;
+}
+
+static double fixed_margin(const Pairs *pairs) {
+    return setting_equal(pairs->settings[SIDE_A], pairs->settings[SIDE_B]) ? PAIRED_MARGIN
+                                                                           : SHORT_TRIAL_MARGIN;
+}
+
+Ratio pairs_ratio(const Pairs *pairs) {
+    const Sweep *sweep = pairs->sweeps[SIDE_B];
+    double a_usec = 0;
+    double squares = 0;
+    double fourth_powers = 0;
+    FOR_EACH_STREAM(s, sweep) {
+        if (pairs->rounds[s].n == 0)
+            return (Ratio){0};
+        Estimate lead = lead_in_stream(pairs, s);
+        double usec = (double)sweep->workload->streams[s].bytes / sweep->speeds[s] * exp(lead.mean);
+        a_usec += usec;
+        squares += square(usec * lead.sd);
+        fourth_powers += square(square(usec * lead.sd)) / fmax(lead.degrees, 1);
+    }
+    /* The degrees of freedom of the sum are Welch's and Satterthwaite's. */
+    double margin = squares > 0 ? student_95(square(squares) / fourth_powers) * sqrt(squares) : 0;
+    return ratio_with_margin(log(a_usec / sweep_work_usec(sweep)),
+                             hypot(margin / a_usec, fixed_margin(pairs)));
+}
+
+/* Runs a pair of whole units of the work, as far as an even share of what is left allows. A setting
+ * that needs longer trials gets them, unless that would leave too few pairs. */
+static int run_even_share(Pairs *pairs, size_t stream) {
+    const Sweep *sweep = pairs->sweeps[SIDE_A];
+    size_t n = pairs->rounds[stream].n;
+    double unit_bytes = (double)sweep->workload->streams[stream].bytes;
+    double left_bytes = INFINITY;
+    if (sweep_writes(sweep, stream))
+        left_bytes = (double)sweep_writes_left(sweep) * unit_bytes / sweep_work_write_bytes(sweep);
+
+    double wanted_bytes = fmin(unit_bytes, left_bytes / SIDE_END / (double)(USUAL_PAIRS - n));
+    double most_bytes =
+        n < FEWEST_PAIRS ? left_bytes / SIDE_END / (double)(FEWEST_PAIRS - n) : INFINITY;
+    uint64_t bytes[SIDE_END];
+    for (size_t side = 0; side < SIDE_END; side++) {
+        uint64_t needed = sweep_trial_bytes(sweep, stream, pairs->settings[side], wanted_bytes);
+        bytes[side] = (uint64_t)fmin((double)needed, most_bytes);
+    }
+    double usec_left = (double)sweep_time_left(sweep);
+    if ((double)(bytes[SIDE_A] + bytes[SIDE_B]) > left_bytes ||
+        !rounds_next_fits(&pairs->rounds[stream], usec_left))
+        return 0;
+    size_t trials_left = SIDE_END * (sweep->workload->n_streams * (USUAL_PAIRS - n) - stream);
+    return pairs_run_next(pairs, stream, bytes, usec_left / (double)trials_left);
+}
+
+int pairs_compare(Runner *runner, Compared sides[SIDE_END], Ratios *ret, Error *error) {
+    CLEANUP(sweep_done) Sweep a;
+    CLEANUP(sweep_done) Sweep b;
+    sweep_init(&a, runner, sides[SIDE_A].workload, error);
+    sweep_init(&b, runner, sides[SIDE_B].workload, error);
+    Pairs pairs = {.sweeps = {&a, &b}, .settings = {sides[SIDE_A].setting, sides[SIDE_B].setting}};
+    uint64_t start_usec = runner_now(runner);
+    for (size_t round = 1; round <= USUAL_PAIRS; round++) {
+        FOR_EACH_STREAM(s, &a) {
+            int r = run_even_share(&pairs, s);
+            if (r >= 0)
+                r = a.last_failure ?: b.last_failure;
+            if (r < 0)
+                return r;
+        }
+        runner->expected_end_usec =
+            start_usec + (runner_now(runner) - start_usec) * USUAL_PAIRS / round;
+    }
+
+    FOR_EACH_STREAM(s, &a) {
+        const Series *speeds = pairs.speeds[s];
+        if (pairs.rounds[s].n == 0)
+            return sweep_fail_unmeasured(&a, s);
+        if (pairs.rounds[s].n == 1 &&
+            add_warning(&runner->warnings, "incomplete",
+                        "the budgets held only one pair of trials; raise --time or --max-write") <
+                0)
+            return fail_memory(error);
+        for (size_t side = 0; side < SIDE_END; side++)
+            sides[side].rates[s] = series_rate(&speeds[side], series_margin(&speeds[side]));
+        b.speeds[s] = speeds[SIDE_B].bytes / speeds[SIDE_B].usec;
+        ret->streams[s] = series_ratio(&speeds[SIDE_B], &speeds[SIDE_A], fixed_margin(&pairs));
+    }
+    ret->whole = pairs_ratio(&pairs);
+    return 0;
+}
