@@ -6,16 +6,7 @@ enum { MOST_UNSORTED = 64 };
 /* In the search for a knob's next step, a change in another knob counts this many times. */
 #define SIDESTEP_WEIGHT 3.0
 
-/* A setting with less than this share of the best speed would not feel a cliff. */
-#define FEELS_CLIFF_SHARE 0.6
-
-/* Once burst credits are spent, every setting is as slow as the throttle, and ratios then flatter
- * the slow ones. So a contender must have reached this share of the device's peak at least once.
- * The peak is the speed of the trial with the given rank, since the very fastest may be flukes. */
-#define LEAST_PEAK_SHARE 0.4
-enum { PEAK_RANK = 3 };
-
-/* A stretch of the history ends at this many trials, or at a pause that is longer than it. */
+/* A stretch of the history ends at this many trials. */
 enum { STRETCH_TRIALS = 6 };
 
 int candidates_new(Sweep *sweep, bool all, Setting standing, Candidates **ret) {
@@ -103,24 +94,18 @@ void candidates_observe(Candidates *candidates, Candidate *candidate, size_t str
                                                              .log_speed = log(sample->speed)};
 }
 
-static int write_history(const Fit *fit, double best_speed, History *history) {
+static int write_history(const Fit *fit, History *history) {
     Stretch *stretch = NULL;
-    unsigned trials = 0;
     history->n = 0;
     for (size_t i = 0; i < fit->n_observations; i++) {
         const Observation *observation = &fit->observations[i];
         double speed = fit_speed(fit, observation->setting);
-        if (speed < FEELS_CLIFF_SHARE * best_speed)
-            continue;
-        if (!stretch || trials == STRETCH_TRIALS ||
-            (double)(observation->start_usec - stretch->start_usec) > 4 * stretch->usec) {
+        if (i % STRETCH_TRIALS == 0) {
             stretch = LIST_APPEND(*history);
             if (!stretch)
                 return -ENOMEM;
             stretch->start_usec = observation->start_usec;
-            trials = 0;
         }
-        trials++;
         stretch->usec += (double)observation->usec;
         stretch->expected_usec += (double)observation->usec * exp(observation->log_speed) / speed;
     }
@@ -133,45 +118,14 @@ static int fit_stream(Candidates *candidates, size_t stream) {
     return fit_update(&candidates->fits[stream], expected);
 }
 
-/* Puts a speed into its place in a list that runs from the fastest. The slowest drops out. */
-static void rank_speed(double fastest[PEAK_RANK], double speed) {
-    for (size_t rank = 0; rank < PEAK_RANK; rank++) {
-        double slower = fmin(fastest[rank], speed);
-        fastest[rank] = fmax(fastest[rank], speed);
-        speed = slower;
-    }
-}
-
-static void find_peaks(Candidates *candidates) {
-    const Fit *fit = &candidates->fits[candidates->guide];
-    double fastest[PEAK_RANK] = {0};
-    double fastest_without_cost[PEAK_RANK] = {0};
-    FOR_EACH(candidate, *candidates) {
-        if (!candidate_is_known(candidates, candidate))
-            continue;
-        for (size_t i = 0; i < fit->n_observations; i++) {
-            if (fit->observations[i].setting != candidate->number)
-                continue;
-            double speed = exp(fit->observations[i].log_speed);
-            candidate->peak_speed = fmax(candidate->peak_speed, speed);
-            rank_speed(fastest, speed);
-            if (!setting_is_costly(candidate->setting))
-                rank_speed(fastest_without_cost, speed);
-        }
-    }
-    candidates->peak_speed = fastest[PEAK_RANK - 1];
-    candidates->peak_speed_without_cost = fastest_without_cost[PEAK_RANK - 1];
-}
-
 static int learn_stream(Candidates *candidates, size_t stream) {
     Sweep *sweep = candidates->sweep;
     Fit *fit = &candidates->fits[stream];
     int r = fit_stream(candidates, stream);
     if (r == 0)
-        r = write_history(fit, sweep->speeds[stream], &sweep->histories[stream]);
+        r = write_history(fit, &sweep->histories[stream]);
     if (r < 0)
         return r;
-    find_peaks(candidates);
 
     size_t before_collapse = fit_find_collapse(fit);
     if (before_collapse == fit->n_observations)
@@ -256,21 +210,17 @@ bool candidate_is_known(const Candidates *candidates, const Candidate *candidate
            candidate_trials(candidates, candidate, candidates->guide) > 0;
 }
 
-bool candidate_is_contender(const Candidates *candidates, const Candidate *candidate,
-                            Contest contest) {
-    if (!candidate_is_known(candidates, candidate))
-        return false;
-    if (contest == CONTEST_OF_ALL)
-        return candidate->peak_speed >= LEAST_PEAK_SHARE * candidates->peak_speed;
-    return !setting_is_costly(candidate->setting) &&
-           candidate->peak_speed >= LEAST_PEAK_SHARE * candidates->peak_speed_without_cost;
-}
-
 double candidate_speed(const Candidates *candidates, const Candidate *candidate, size_t stream) {
     if (!candidate->in_view)
         return candidates->sweep->speeds[stream];
     return candidates->levels[stream] *
            exp(surface_mean(&candidates->surface, candidate->number, stream));
+}
+
+void candidates_follow(const Candidates *candidates, const Candidate *pick) {
+    FOR_EACH_STREAM(s, candidates->sweep)
+        candidates->sweep->speeds[s] = candidate_speed(candidates, pick, s);
+    sweep_set_best(candidates->sweep, pick->setting);
 }
 
 double candidates_link(const Candidates *candidates, const Candidate *a, const Candidate *b,

@@ -11,7 +11,6 @@ typedef struct Candidate {
     Setting setting;
     unsigned guess; /* If it is among the first guesses, its place there, from 1. */
     bool failed;
-    double peak_speed; /* Of its fastest trial in the guide. */
 
     bool in_view; /* It has a number in the surface and the fits. */
     size_t number;
@@ -33,8 +32,6 @@ typedef struct Candidates {
 
     /* The stream in which every setting is tried first. It foretells the others. */
     size_t guide;
-    /* What the device has been seen to reach in the guide. */
-    double peak_speed, peak_speed_without_cost;
     /* A stream that fell off a cliff, where all good settings look alike. It gets no more trials.
      */
     bool closed[MAX_STREAMS];
@@ -72,15 +69,11 @@ static inline bool candidate_is_in_view(const Candidate *candidate) {
 /* Whether it has had a trial in the guide, and it has not failed. */
 bool candidate_is_known(const Candidates *candidates, const Candidate *candidate);
 
-typedef enum Contest { CONTEST_OF_ALL, CONTEST_WITHOUT_COST } Contest;
-
-/* Whether it is known, may enter, and has been fast enough to win. The fastest that may enter is.
- */
-bool candidate_is_contender(const Candidates *candidates, const Candidate *candidate,
-                            Contest contest);
-
 /* As the surface foretells it. */
 double candidate_speed(const Candidates *candidates, const Candidate *candidate, size_t stream);
+
+/* Makes the pick the sweep's best setting so far, with its speeds. */
+void candidates_follow(const Candidates *candidates, const Candidate *pick);
 
 /* The log of a's speed over b's, in the whole work. Both must be in view. */
 Estimate candidates_compare(const Candidates *candidates, const Candidate *a, const Candidate *b);

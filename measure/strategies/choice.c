@@ -6,12 +6,10 @@ typedef struct Burden {
     double margin, caution;
 } Burden;
 
-/* A smaller gain is not worth a different answer on each node. More threads or more memory must
- * buy more, and the first step away from what the defaults cost must buy the most. */
+/* A smaller gain is not worth a different answer on each node. The first step to more threads or
+ * memory than the defaults take must gain more. */
 #define PLAIN_MARGIN 0.02
 #define PLAIN_CAUTION 0.5
-#define COSTLIER_MARGIN 0.015
-#define COSTLIER_CAUTION 0.6
 #define COSTLY_MARGIN 0.03
 #define COSTLY_CAUTION 0.8
 
@@ -30,9 +28,6 @@ typedef struct Burden {
 #define LIKELY_GAIN 0.02
 #define UNPROVABLE_GAIN 0.015
 
-/* In standard deviations, so that one lucky trial does not make a leader. */
-#define LEADER_CAUTION 0.2
-
 static Burden burden_of(const Choice *choice, const Candidate *challenger,
                         const Candidate *holder) {
     bool costlier = setting_costs_more(challenger->setting, holder->setting);
@@ -41,10 +36,8 @@ static Burden burden_of(const Choice *choice, const Candidate *challenger,
         return (Burden){.margin = cheaper ? CHEAPER_MARGIN : STANDING_MARGIN,
                         .caution = STANDING_CAUTION};
     }
-    if (!costlier)
+    if (!costlier || setting_is_costly(holder->setting))
         return (Burden){.margin = PLAIN_MARGIN, .caution = PLAIN_CAUTION};
-    if (setting_is_costly(holder->setting))
-        return (Burden){.margin = COSTLIER_MARGIN, .caution = COSTLIER_CAUTION};
     return (Burden){.margin = COSTLY_MARGIN, .caution = COSTLY_CAUTION};
 }
 
@@ -56,24 +49,27 @@ bool choice_prefers(const Choice *choice, const Candidate *a, const Candidate *b
     return b != choice->standing && (a == choice->standing || a < b);
 }
 
-/* The standing setting and the defaults get the benefit of all doubt, and so does a costly setting
- * against one that costs still more. */
+/* The standing setting and the defaults get the benefit of all doubt. */
 static double penalty_of(const Choice *choice, const Candidates *candidates,
                          const Candidate *challenger, const Candidate *holder) {
     if (holder == choice->standing || setting_is_default(holder->setting))
-        return 0;
-    if (setting_is_costly(holder->setting) &&
-        setting_costs_more(challenger->setting, holder->setting))
         return 0;
     double own = candidate_all_trials(candidates, holder);
     double other = candidate_all_trials(candidates, challenger);
     return LITTLE_KNOWN_PENALTY * other / (own + other);
 }
 
+typedef enum Contest { CONTEST_OF_ALL, CONTEST_WITHOUT_COST } Contest;
+
+static bool may_enter(const Candidates *candidates, const Candidate *candidate, Contest contest) {
+    return candidate_is_known(candidates, candidate) &&
+           (contest == CONTEST_OF_ALL || !setting_is_costly(candidate->setting));
+}
+
 static bool is_beaten(const Choice *choice, const Candidates *candidates, const Candidate *holder,
                       Contest contest) {
     FOR_EACH(challenger, *candidates) {
-        if (challenger == holder || !candidate_is_contender(candidates, challenger, contest))
+        if (challenger == holder || !may_enter(candidates, challenger, contest))
             continue;
         Estimate lead = candidates_compare(candidates, challenger, holder);
         Burden burden = burden_of(choice, challenger, holder);
@@ -90,7 +86,7 @@ bool choice_is_beaten(const Choice *choice, const Candidates *candidates, const 
 
 static bool can_hold(const Choice *choice, const Candidates *candidates, const Candidate *holder,
                      Contest contest) {
-    return candidate_is_contender(candidates, holder, contest) &&
+    return may_enter(candidates, holder, contest) &&
            !is_beaten(choice, candidates, holder, contest);
 }
 
@@ -119,7 +115,7 @@ static Candidate *find_likely_gain(const Choice *choice, const Candidates *candi
     Candidate *found = choice->pick;
     double most = LIKELY_GAIN;
     FOR_EACH(challenger, *candidates) {
-        if (!candidate_is_contender(candidates, challenger, CONTEST_OF_ALL))
+        if (!candidate_is_known(candidates, challenger))
             continue;
         double excess = challenger->score - choice->pick->score -
                         choice_margin(choice, challenger, choice->pick);
@@ -153,23 +149,17 @@ void choice_conclude(Choice *choice, const Candidates *candidates) {
         }
 }
 
-static Candidate *find_leader(const Candidates *candidates, Candidate *leader) {
-    if (!candidate_is_contender(candidates, leader, CONTEST_OF_ALL))
-        leader = NULL;
-    FOR_EACH(challenger, *candidates) {
-        if (!candidate_is_contender(candidates, challenger, CONTEST_OF_ALL))
-            continue;
-        if (!leader)
-            leader = challenger;
-        Estimate lead = candidates_compare(candidates, challenger, leader);
-        if (lead.mean > LEADER_CAUTION * lead.sd)
-            leader = challenger;
-    }
+static Candidate *find_leader(const Candidates *candidates) {
+    Candidate *leader = NULL;
+    FOR_EACH(candidate, *candidates)
+        if (candidate_is_known(candidates, candidate) &&
+            (!leader || candidate->score > leader->score))
+            leader = candidate;
     return leader;
 }
 
 void choice_update(Choice *choice, const Candidates *candidates) {
-    choice->leader = find_leader(candidates, choice->leader);
+    choice->leader = find_leader(candidates);
     /* Leads are estimated pair by pair, so in rare cases every setting is beaten by another. */
     choice->pick = find_pick(choice, candidates, CONTEST_OF_ALL) ?: choice->leader;
 }

@@ -5,14 +5,9 @@
 
 /* The rates get time for this many units of the work, within these shares of the budgets. */
 #define RATE_UNITS 1.3
-#define RATE_SAMPLES 2.0
 #define RATE_TIME_SHARE 0.2
 #define RATE_WRITE_SHARE 0.25
 #define RATE_REPEAT_SHARE 0.05 /* Of the budgets: they go on up to this, to be more precise. */
-
-/* The gain gets up to this share of the time, where its usual one would not hold so many pairs. */
-#define MOST_GAIN_TIME_SHARE 0.25
-#define RESERVED_PAIRS 1.5
 
 enum { MOST_RATE_ROUNDS = 12 };
 
@@ -35,11 +30,7 @@ enum { SUSPECTS_TO_BE_SURE = 2 }; /* One may have met a stall, so it is repeated
 double confirm_rate_usec(const Sweep *sweep) {
     if (sweep->workload->confirms)
         return 0;
-    double usec = RATE_UNITS * sweep_work_usec(sweep);
-    /* A workload may time only a sample of a unit, however much it is asked for. */
-    if (sweep->whole_usec > 0)
-        usec = fmin(usec, RATE_SAMPLES * sweep->whole_usec);
-    return fmin(usec, RATE_TIME_SHARE * sweep_budget_usec(sweep));
+    return fmin(RATE_UNITS * sweep_work_usec(sweep), RATE_TIME_SHARE * sweep_budget_usec(sweep));
 }
 
 double confirm_rate_write_bytes(const Sweep *sweep) {
@@ -52,10 +43,7 @@ double confirm_rate_write_bytes(const Sweep *sweep) {
 uint64_t confirm_usec(const Sweep *sweep) {
     if (sweep->workload->confirms)
         return 0;
-    double gain_usec =
-        clamp(RESERVED_PAIRS * sweep->pair_usec, GAIN_TIME_SHARE * sweep_budget_usec(sweep),
-              MOST_GAIN_TIME_SHARE * sweep_budget_usec(sweep));
-    return (uint64_t)(confirm_rate_usec(sweep) + gain_usec);
+    return (uint64_t)(confirm_rate_usec(sweep) + GAIN_TIME_SHARE * sweep_budget_usec(sweep));
 }
 
 uint64_t confirm_expected_usec(const Sweep *sweep) {
@@ -112,10 +100,9 @@ static double rate_margin(const Sweep *sweep, size_t stream, const Tally *tally)
     return hypot(student_95(degrees) * sqrt(variance), UNSEEN_MARGIN);
 }
 
-/* A speed as a share of the best that the sweep saw of the pick, or of the defaults. */
+/* A speed as a share of the best that the sweep saw of the pick. */
 static double share_of_peak(const Sweep *sweep, size_t stream, double speed) {
-    double peak = sweep->speeds[stream] * history_best_ratio(&sweep->histories[stream]);
-    return speed / fmax(peak, sweep->defaults_peaks[stream]);
+    return speed / (sweep->speeds[stream] * history_best_ratio(&sweep->histories[stream]));
 }
 
 static bool is_suspect(const Sweep *sweep, size_t stream, double speed) {

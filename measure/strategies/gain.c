@@ -7,16 +7,15 @@
 
 enum { PAIRS_PER_ROUND = 5 };
 
-/* Once one stream has run out of budget, more pairs in the others soon stop narrowing the gain. */
-enum { MOST_SHORT_ROUNDS = 4 };
-
-#define ROUNDS_FOR_PRECISION 2 /* More than this are spent only on a proof. */
+/* More rounds than this are spent only on a proof, or on a stream that has too few pairs. */
+enum { ROUNDS_FOR_PRECISION = 2, PAIRS_FOR_PRECISION = 3 };
 
 #define PRECISE_GAIN 0.1 /* The half-width of an interval that needs no more pairs. */
 
 /* The rates can do with less than their part of the budgets. These shares of it are kept for them
- * when a stream has no pair yet, and when more pairs will decide whether the pick stands. */
-#define KEPT_FOR_FIRST_PAIR 0.5
+ * while a stream has too few pairs, and when the next pair is its first or will decide whether the
+ * pick stands. */
+#define KEPT_FOR_PRECISION 0.5
 #define KEPT_IN_DOUBT 0.3
 
 /* One stream's part in a round. Returns how many pairs ran. */
@@ -43,8 +42,8 @@ static int run_pairs(Pairs *pairs, size_t stream, bool in_doubt) {
 
     int ran = 0;
     do {
-        double kept = rounds->n > 0 ? 1 : KEPT_FOR_FIRST_PAIR;
-        if (in_doubt)
+        double kept = rounds->n >= PAIRS_FOR_PRECISION ? 1 : KEPT_FOR_PRECISION;
+        if (in_doubt || rounds->n == 0)
             kept = KEPT_IN_DOUBT;
         double kept_bytes =
             fmax(kept * confirm_rate_write_bytes(sweep), (double)sweep->runner->kept_write_bytes);
@@ -70,18 +69,20 @@ static bool is_in_doubt(Ratio gain, Demand demand) {
     return falls_short && gain.high >= 1 + SHORT_TRIAL_MARGIN;
 }
 
-static bool is_precise(Ratio gain, unsigned rounds) {
-    return gain.high < (1 + PRECISE_GAIN) * gain.ratio || rounds >= ROUNDS_FOR_PRECISION;
+static bool is_precise(const Pairs *pairs, Ratio gain, unsigned rounds) {
+    bool has_enough = rounds >= ROUNDS_FOR_PRECISION;
+    FOR_EACH_STREAM(s, pairs->sweeps[SIDE_B])
+        has_enough &= pairs->rounds[s].n >= PAIRS_FOR_PRECISION;
+    return has_enough || gain.high < (1 + PRECISE_GAIN) * gain.ratio;
 }
 
 int gain_measure(Sweep *sweep, Setting pick, Setting base, Demand demand, Ratio *ret) {
     Pairs pairs = {.sweeps = {sweep, sweep}, .settings = {base, pick}};
     Ratio gain = {0};
     unsigned rounds = 0;
-    unsigned short_rounds = 0;
+    bool exhausted = false;
     bool in_doubt = false;
     do {
-        bool exhausted = false;
         FOR_EACH_STREAM(s, sweep) {
             int ran = run_pairs(&pairs, s, in_doubt);
             if (ran < 0)
@@ -89,10 +90,9 @@ int gain_measure(Sweep *sweep, Setting pick, Setting base, Demand demand, Ratio 
             exhausted |= ran == 0;
         }
         rounds++;
-        short_rounds += exhausted;
         gain = pairs_ratio(&pairs);
         in_doubt = is_in_doubt(gain, demand);
-    } while (short_rounds < MOST_SHORT_ROUNDS && (in_doubt || !is_precise(gain, rounds)));
+    } while (!exhausted && (in_doubt || !is_precise(&pairs, gain, rounds)));
     *ret = gain;
     return 0;
 }

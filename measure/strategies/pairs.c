@@ -137,7 +137,8 @@ int pairs_compare(Runner *runner, Compared sides[SIDE_END], Ratios *ret, Error *
             return fail_memory(error);
         for (size_t side = 0; side < SIDE_END; side++)
             sides[side].rates[s] = series_rate(&speeds[side], series_margin(&speeds[side]));
-        b.speeds[s] = speeds[SIDE_B].bytes / speeds[SIDE_B].usec;
+        /* These weigh the streams, so one stall must not move them. */
+        b.speeds[s] = exp(series_estimate(&speeds[SIDE_B], NULL).mean);
         ret->streams[s] = series_ratio(&speeds[SIDE_B], &speeds[SIDE_A], fixed_margin(&pairs));
     }
     ret->whole = pairs_ratio(&pairs);

@@ -8,7 +8,6 @@
 #define TRIAL_USEC 8000.0
 #define LEAST_TRIAL_SHARE (1.0 / 2000)
 #define MOST_TRIAL_SHARE 0.01
-#define WRITE_TRIAL_SHARE 0.004 /* Of the write budget. */
 #define BETWEEN_TRIALS_USEC (1.5 * MSEC)
 
 /* In standard deviations. See price_of(). */
@@ -23,13 +22,13 @@
  * search ends when a whole budget of the best trials on offer would add less than this to the
  * speed. */
 #define LEAST_VALUE 0.02
+#define GUESS_VALUE 1e9
 #define WRITE_COST_WEIGHT 6 /* Writes also wear the drive. */
 
 /* A round has the pick and up to this many rivals. On a slow device it has fewer, so that the
  * search can learn from each before the budget is gone. */
 enum { MOST_RIVALS = 5, FEWEST_RIVALS = 2 };
 #define ROUND_SHARE 0.08
-#define LEAST_RELATIVE_VALUE 0.1 /* Of the best trial on offer. Lesser ones wait. */
 #define LEAST_STREAM_VALUE 0.03
 
 /* A pick whose trial takes more than this share of the time runs only once in each stream. */
@@ -38,10 +37,6 @@ enum { MOST_RIVALS = 5, FEWEST_RIVALS = 2 };
 /* Late trials change little, and a fit takes time. So a round runs once more for each this many
  * trials that its stream has had. */
 enum { TRIALS_PER_LAP = 80 };
-
-/* The pick's own speeds size the confirmation, so it has at least this many trials in each stream.
- */
-enum { PICK_TRIALS = 2 };
 
 /* For the estimate of the time left. Trials raise new questions, which the first factor allows for.
  */
@@ -89,8 +84,6 @@ static uint64_t trial_bytes(const Search *search, const Candidate *candidate, si
     double usec = clamp(TRIAL_USEC, LEAST_TRIAL_SHARE * search->budget_usec,
                         MOST_TRIAL_SHARE * search->budget_usec);
     double bytes = usec * candidate_speed(search->candidates, candidate, stream);
-    if (sweep_writes(search->sweep, stream))
-        bytes = fmin(bytes, WRITE_TRIAL_SHARE * search->budget_bytes);
     return sweep_trial_bytes(search->sweep, stream, candidate->setting, bytes);
 }
 
@@ -98,13 +91,13 @@ typedef struct Price {
     double usec, write_bytes;
 } Price;
 
-/* A first trial may be slower than was foretold, so its price is raised by its uncertainty. */
+/* A first trial may be slower than was predicted, so its price is raised by its uncertainty. */
 static Price price_of(const Search *search, const Candidate *candidate, size_t stream) {
     const Candidates *candidates = search->candidates;
     const Candidate *pick = search->choice->pick;
     double bytes = (double)trial_bytes(search, candidate, stream);
     double usec = bytes / candidate_speed(candidates, candidate, stream);
-    if (pick && candidate->in_view && candidate_trials(candidates, candidate, stream) == 0)
+    if (pick && candidate_trials(candidates, candidate, stream) == 0)
         usec *= exp(PRICE_CAUTION *
                     sqrt(fmax(candidates_variance(candidates, candidate, pick, stream), 0)));
     return (Price){.usec = usec + BETWEEN_TRIALS_USEC,
@@ -150,30 +143,6 @@ static int try_candidate(Search *search, Candidate *candidate, size_t stream) {
     return r > 0 || candidate->failed;
 }
 
-static double pair_usec(const Search *search, const Candidate *pick) {
-    const Candidate *defaults =
-        candidates_find(search->candidates, knobs_defaults(pick->setting.knobs)) ?: pick;
-    double usec = 0;
-    FOR_EACH_STREAM(s, search->sweep)
-        usec += price_of(search, pick, s).usec + price_of(search, defaults, s).usec;
-    return usec;
-}
-
-static void follow_pick(const Search *search) {
-    Sweep *sweep = search->sweep;
-    const Candidate *pick = search->choice->pick;
-    FOR_EACH_STREAM(s, sweep)
-        sweep->speeds[s] = candidate_speed(search->candidates, pick, s);
-    sweep_set_best(sweep, pick->setting);
-    sweep->pair_usec = pair_usec(search, pick);
-    sweep->whole_usec = 0;
-    FOR_EACH_STREAM(s, sweep) {
-        double bytes = (double)sweep->workload->streams[s].bytes;
-        sweep->whole_usec +=
-            (double)sweep_trial_bytes(sweep, s, pick->setting, bytes) / sweep->speeds[s];
-    }
-}
-
 static int fail_to_fit(const Search *search, int code) {
     return fail(search->sweep->error, code, "cannot fit the trials: %s", strerror(-code));
 }
@@ -202,7 +171,7 @@ static int learn(Search *search, size_t stream) {
     r = widen_view(search);
     if (r < 0)
         return fail_to_fit(search, r);
-    follow_pick(search);
+    candidates_follow(candidates, pick);
     if (sweep_writes(sweep, stream) && candidate_trials(candidates, pick, stream) > 0)
         runner_saw_write_speed(sweep->runner, sweep->speeds[stream]);
     share_budgets(search);
@@ -233,15 +202,6 @@ static int find_first_pick(Search *search) {
     return search->sweep->last_failure ?: -EIO;
 }
 
-/* The first guesses go before all else, in their order. */
-static double value_of_guess(const Candidate *candidate) {
-    return 1e9 / candidate->guess;
-}
-
-static bool is_untried_guess(const Candidate *candidate) {
-    return candidate->guess > 0 && !candidate->tried;
-}
-
 static void find_values(Search *search, Round *round) {
     const Candidates *candidates = search->candidates;
     const Choice *choice = search->choice;
@@ -258,8 +218,9 @@ static void find_values(Search *search, Round *round) {
         /* As a rule of thumb, each trial halves the value of the next. */
         if (*value > LEAST_VALUE)
             round->wanted_usec += price.usec * (1 + log2(*value / LEAST_VALUE));
-        if (is_untried_guess(rival) && round->stream == candidates->guide)
-            *value = value_of_guess(rival);
+        /* The first guesses go before all else, in their order. */
+        if (rival->guess > 0 && !rival->tried && round->stream == candidates->guide)
+            *value = GUESS_VALUE / rival->guess;
     }
 }
 
@@ -290,29 +251,24 @@ static Round plan_round(Search *search, size_t stream) {
 
     bool with_pick = runs_pick(search, stream);
     Price price = with_pick ? price_of(search, pick, stream) : (Price){0};
-    double least_value = LEAST_VALUE;
     while (round.n < FEWEST_RIVALS ||
            (round.n < MOST_RIVALS && price.usec < ROUND_SHARE * search->budget_usec)) {
         size_t best = index_of_largest(search->values, candidates->n);
         Candidate *rival = &candidates->items[best];
         double value = search->values[best];
-        if (value < least_value)
+        if (value < LEAST_VALUE)
             break;
         search->values[best] = 0;
         Price with_rival = price_add(price, price_of(search, rival, stream));
-        /* A guess's price is foretold from slow defaults, and is likely to be far too high. */
-        bool is_guess = is_untried_guess(rival) && stream == candidates->guide;
-        if (!is_guess && !can_afford(search, with_rival)) {
+        if (!can_afford(search, with_rival)) {
             search->out_of_budget = true;
             continue;
         }
         price = with_rival;
         round.items[round.n++] = rival;
         round.best_value = fmax(round.best_value, value);
-        if (!is_guess)
-            least_value = fmax(least_value, LEAST_RELATIVE_VALUE * value);
     }
-    if (with_pick && (round.n > 0 || candidate_trials(candidates, pick, stream) < PICK_TRIALS))
+    if (with_pick && round.n > 0)
         round.items[round.n++] = pick;
     return round;
 }
@@ -331,9 +287,8 @@ static int run_round(Search *search, const Round *round) {
         if (runner_now(search->sweep->runner) >= search->end_usec)
             break;
         /* Earlier trials of the round may have taken longer than was foretold. */
-        bool is_paid = is_untried_guess(candidate) ||
-                       can_afford(search, price_of(search, candidate, round->stream));
-        if (!is_paid || !can_try(search->candidates, candidate, round->stream))
+        if (!can_afford(search, price_of(search, candidate, round->stream)) ||
+            !can_try(search->candidates, candidate, round->stream))
             continue;
         int r = try_candidate(search, candidate, round->stream);
         if (r < 0)
@@ -404,7 +359,7 @@ int search_run(Candidates *candidates, uint64_t most_usec, Choice *choice, Endin
             return ran;
     }
     choice_conclude(choice, candidates);
-    follow_pick(&search);
+    candidates_follow(candidates, choice->pick);
     *ret = round.n > 0 || search.out_of_budget ? ENDING_BUDGET : ENDING_DECIDED;
     return 0;
 }

@@ -115,9 +115,7 @@ static int settle_pick(Candidates *candidates, Choice *choice, Ratio *ret_gain) 
         Candidate *next = costly ? choice_without_cost(choice, candidates) : NULL;
         assert(defaults);
         choice->pick = next ?: defaults;
-        FOR_EACH_STREAM(s, sweep)
-            sweep->speeds[s] = candidate_speed(candidates, choice->pick, s);
-        sweep_set_best(sweep, choice->pick->setting);
+        candidates_follow(candidates, choice->pick);
     }
     *ret_gain = (Ratio){.ratio = 1, .low = 1, .high = 1};
     return 0;

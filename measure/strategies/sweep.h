@@ -19,10 +19,7 @@ typedef struct Sweep {
     /* What the best setting so far reaches in each stream, in bytes a microsecond. */
     double speeds[MAX_STREAMS];
     double latest_speeds[MAX_STREAMS]; /* In its last trial. 0 if there was none. */
-    double pair_usec;  /* For a short trial of it and one of the defaults, in every stream. */
-    double whole_usec; /* For its longest trial in every stream. 0 until a search knows. */
     History histories[MAX_STREAMS];
-    double defaults_peaks[MAX_STREAMS]; /* The fastest trial of the defaults. */
     LIST(Peaks) peaks;
     bool has_rate[MAX_STREAMS]; /* It has had a trial of the rate phase. */
 
