@@ -85,9 +85,9 @@ static void print_pick(const Sim *sim, Optimum optimum) {
 
 static void print_cost(const Sim *sim, Optimum optimum) {
     const Runner *runner = &sim->runner;
-    printf(", \"seconds\": %.2f, \"foretold\": %.2f, \"written\": %ju, \"budget\": %.0f, "
+    printf(", \"seconds\": %.2f, \"predicted\": %.2f, \"written\": %ju, \"budget\": %.0f, "
            "\"trials\": %u",
-           sim->now_usec / SEC, (double)sim->foretold_usec / SEC,
+           sim->now_usec / SEC, (double)sim->predicted_usec / SEC,
            (uintmax_t)runner->cost.written_bytes,
            fmax((double)sim->plan.summary.max_write_bytes, optimum.write_rate),
            runner->cost.trials);

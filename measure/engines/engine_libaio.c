@@ -1,4 +1,4 @@
-/* The kernel's native aio, called as DeepSpeed calls it. */
+/* The kernel's native aio. */
 #include <libaio.h>
 
 #include "measure/engines/engine.h"

@@ -387,7 +387,7 @@ int pool_open(const PoolSpec *spec, Pool **ret, Error *error) {
                         "cannot allocate a transfer buffer: %s; try a smaller --io-size",
                         strerror(errno));
         client->buffer = buffer;
-        /* Huge pages change how requests split, and DeepSpeed's buffers have none. */
+        /* Huge pages change how requests split, and the consumers' buffers have none. */
         madvise(buffer, pool->spec.buffer_bytes, MADV_NOHUGEPAGE);
     }
     *ret = TAKE(pool);

@@ -56,7 +56,7 @@ typedef struct Needs {
 
 typedef struct JobPlan {
     Plan summary;           /* What a dry run shows. Its transfer_bytes is the size of a file. */
-    SettingList candidates; /* For a sweep or a check, from the plainest. */
+    SettingList candidates; /* For a sweep or a check, from the simplest. */
     bool defaults_fit;      /* The consumer's defaults can run here, so a gain can be measured. */
     Setting bulk;           /* Fills the files. It is fast on most drives. */
     uint64_t wanted_file_bytes; /* A slow fill gets more time until the files have this much. */

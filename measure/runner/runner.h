@@ -29,7 +29,7 @@ typedef struct Sample {
 
     /* A workload may leave out the rest. */
     uint64_t start_usec;
-    double speed; /* What the trial foretells for the whole stream, if that is not bytes / usec. */
+    double speed; /* What the trial predicts for the whole stream, if that is not bytes / usec. */
     /* The same, for the work as the job asked for it. A sweep and a check may have files of
      * different sizes, and this is what can be compared between them. */
     double nominal_speed;

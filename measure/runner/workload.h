@@ -38,7 +38,7 @@ typedef struct OpenWorkload {
     bool (*shortlisted)(Setting setting);
 
     /* Optional: the bytes that a rank keeps in flight, above 0. While they are too few, the speed
-     * is in proportion to them, so the search can foretell settings that it has not tried. */
+     * is in proportion to them, so the search can predict settings that it has not tried. */
     double (*window_bytes)(Setting setting);
 
     /* What the strategy must leave of the budgets, for trials that conclude() runs. */

@@ -12,9 +12,6 @@
 #define INDIRECT_SHARE 0.25
 #define INDIRECT_POWER 3.0
 
-/* A trial is held against its neighbours, which are noisy too. */
-#define NOISE_WEIGHT 1.0
-
 #define NEGLIGIBLE_STAKE 1e-6
 
 /* A first trial in a stream can show what the prior lacks. These are its benefits for a setting
@@ -23,9 +20,10 @@
 #define NEAR_BENEFIT 0.002
 #define LEAST_NEAR_LEAD (-0.2)
 
-/* For any setting, it is also this share of its lead over the pick in the guide, plus the slack. */
-#define GUIDE_LEAD_SHARE 0.01
-#define GUIDE_LEAD_SLACK 0.03
+/* For any setting, it is also this share of its lead over the pick in the primary stream, plus the
+ * slack. */
+#define PRIMARY_LEAD_SHARE 0.01
+#define PRIMARY_LEAD_SLACK 0.03
 
 /* The mean of what a normal variable exceeds 0 by, counting 0 where it does not. */
 static double expected_excess(double mean, double sd) {
@@ -38,10 +36,10 @@ static double loss_if_unsettled(double clearance, double sd) {
 
 /* Settling a contest is worth the loss if it is now judged wrongly, by the chance of that. A trial
  * of any setting earns the share of the contest's variance that it would remove. This adds that to
- * each bearing, times the variance of the trial's result. */
+ * each setting's relevance, times the variance of the trial's result. */
 static void add_contest(const Candidates *candidates, const Choice *choice,
                         const Candidate *challenger, const Candidate *holder, size_t stream,
-                        double *bearings) {
+                        double *relevance) {
     Estimate lead = candidates_compare(candidates, challenger, holder);
     if (lead.sd == 0)
         return;
@@ -59,14 +57,14 @@ static void add_contest(const Candidates *candidates, const Choice *choice,
         if (rival != challenger && rival != holder)
             share =
                 INDIRECT_SHARE * exp(INDIRECT_POWER * fmin(rival->score - choice->pick->score, 0));
-        bearings[rival - candidates->items] += share * stake * square(link / lead.sd);
+        relevance[rival - candidates->items] += share * stake * square(link / lead.sd);
     }
 }
 
-void benefit_find_bearings(const Candidates *candidates, const Choice *choice, size_t stream,
-                           double *ret) {
+void benefit_find_relevance(const Candidates *candidates, const Choice *choice, size_t stream,
+                            double *ret) {
     memset(ret, 0, candidates->n * sizeof *ret);
-    /* A plainer setting than the pick must withstand the leader. Any other must beat the pick. */
+    /* A simpler setting than the pick must withstand the leader. Any other must beat the pick. */
     FOR_EACH(candidate, *candidates) {
         if (!candidate_is_in_view(candidate))
             continue;
@@ -86,29 +84,29 @@ static bool is_step_from(const Candidate *from, const Candidate *to) {
 
 static double benefit_of_first_look(const Candidates *candidates, const Choice *choice,
                                     const Candidate *rival, size_t stream) {
-    size_t guide = candidates->guide;
-    double lead = log(candidate_speed(candidates, rival, guide) /
-                      candidate_speed(candidates, choice->pick, guide));
-    double benefit = GUIDE_LEAD_SHARE * fmax(lead + GUIDE_LEAD_SLACK, 0);
+    size_t primary = candidates->primary;
+    double lead = log(candidate_speed(candidates, rival, primary) /
+                      candidate_speed(candidates, choice->pick, primary));
+    double benefit = PRIMARY_LEAD_SHARE * fmax(lead + PRIMARY_LEAD_SLACK, 0);
     double (*window_bytes)(Setting) = candidates->sweep->workload->window_bytes;
     bool is_deep =
         window_bytes && window_bytes(rival->setting) >= window_bytes(choice->pick->setting);
     if (is_step_from(choice->pick, rival) && (lead > LEAST_NEAR_LEAD || is_deep))
         benefit += NEAR_BENEFIT;
-    if (stream == guide && choice_prefers(choice, rival, choice->pick) &&
+    if (stream == primary && choice_prefers(choice, rival, choice->pick) &&
         !choice_is_beaten(choice, candidates, rival))
         benefit += WOULD_BE_PICK_BENEFIT;
     return benefit;
 }
 
 double benefit_of_trial(const Candidates *candidates, const Choice *choice, const Candidate *rival,
-                        size_t stream, double bearing, double usec) {
+                        size_t stream, double relevance, double usec) {
     const Fit *fit = &candidates->fits[stream];
     if (fit->n_observations == 0)
-        fit = &candidates->fits[candidates->guide];
+        fit = &candidates->fits[candidates->primary];
     double variance = candidates_variance(candidates, rival, choice->pick, stream) +
-                      NOISE_WEIGHT * noise_variance(fit->noise, usec);
-    double benefit = bearing / variance;
+                      noise_variance(fit->noise, usec);
+    double benefit = relevance / variance;
     if (candidate_trials(candidates, rival, stream) == 0)
         benefit += benefit_of_first_look(candidates, choice, rival, stream);
     return benefit;

@@ -19,7 +19,7 @@ int candidates_new(Sweep *sweep, bool all, Setting standing, Candidates **ret) {
     if (!candidates->items)
         return -ENOMEM;
     candidates->sweep = sweep;
-    candidates->guide = sweep_main_stream(sweep, DIRECTION_READ);
+    candidates->primary = sweep_main_stream(sweep, DIRECTION_READ);
     surface_init(&candidates->surface, sweep->workload, settings->items[0].knobs);
 
     FOR_EACH(setting, *settings) {
@@ -114,7 +114,7 @@ static int write_history(const Fit *fit, History *history) {
 
 static int fit_stream(Candidates *candidates, size_t stream) {
     Noise expected =
-        stream == candidates->guide ? usual_noise : candidates->fits[candidates->guide].noise;
+        stream == candidates->primary ? usual_noise : candidates->fits[candidates->primary].noise;
     return fit_update(&candidates->fits[stream], expected);
 }
 
@@ -179,7 +179,7 @@ static void find_scores(Candidates *candidates) {
     }
 }
 
-int candidates_foretell(Candidates *candidates) {
+int candidates_predict(Candidates *candidates) {
     int r = surface_update(&candidates->surface, candidates->fits);
     if (r < 0)
         return r;
@@ -191,7 +191,7 @@ int candidates_learn(Candidates *candidates, size_t stream) {
     int r = learn_stream(candidates, stream);
     if (r < 0)
         return r;
-    return candidates_foretell(candidates);
+    return candidates_predict(candidates);
 }
 
 unsigned candidate_trials(const Candidates *candidates, const Candidate *candidate, size_t stream) {
@@ -207,7 +207,7 @@ unsigned candidate_all_trials(const Candidates *candidates, const Candidate *can
 
 bool candidate_is_known(const Candidates *candidates, const Candidate *candidate) {
     return candidate && !candidate->failed &&
-           candidate_trials(candidates, candidate, candidates->guide) > 0;
+           candidate_trials(candidates, candidate, candidates->primary) > 0;
 }
 
 double candidate_speed(const Candidates *candidates, const Candidate *candidate, size_t stream) {

@@ -22,7 +22,7 @@ typedef struct Candidate {
 
 typedef struct Candidates {
     Sweep *sweep;
-    Candidate *items; /* From the plainest, so of two pointers the lower is the plainer. */
+    Candidate *items; /* From the simplest, so of two pointers the lower is the simpler. */
     size_t n, n_tried;
 
     Fit fits[MAX_STREAMS];
@@ -30,8 +30,8 @@ typedef struct Candidates {
     double levels[MAX_STREAMS]; /* The speed for a mean of 0 on the surface. */
     double shares[MAX_STREAMS]; /* Of the work's time. */
 
-    /* The stream in which every setting is tried first. It foretells the others. */
-    size_t guide;
+    /* The stream in which every setting is tried first. It predicts the others. */
+    size_t primary;
     /* A stream that fell off a cliff, where all good settings look alike. It gets no more trials.
      */
     bool closed[MAX_STREAMS];
@@ -46,7 +46,7 @@ DEFINE_CLEANUP(Candidates *, candidates_free)
 /* NULL if the setting is not a candidate. */
 Candidate *candidates_find(const Candidates *candidates, Setting setting);
 
-/* Lets the surface foretell a candidate from the next candidates_learn() on, if there is room. */
+/* Lets the surface predict a candidate from the next candidates_learn() on, if there is room. */
 void candidates_add_to_view(Candidates *candidates, Candidate *candidate);
 
 /* Notes a trial. candidates_learn() must follow before the estimates are used again. */
@@ -54,7 +54,7 @@ void candidates_observe(Candidates *candidates, Candidate *candidate, size_t str
                         const Sample *sample);
 
 /* Brings the surface and the scores up to date. */
-int candidates_foretell(Candidates *candidates);
+int candidates_predict(Candidates *candidates);
 
 /* Fits a stream's trials, and writes the sweep's history of it anew. */
 int candidates_learn(Candidates *candidates, size_t stream);
@@ -66,10 +66,10 @@ static inline bool candidate_is_in_view(const Candidate *candidate) {
     return candidate->in_view && !candidate->failed;
 }
 
-/* Whether it has had a trial in the guide, and it has not failed. */
+/* Whether it has had a trial in the primary stream, and it has not failed. */
 bool candidate_is_known(const Candidates *candidates, const Candidate *candidate);
 
-/* As the surface foretells it. */
+/* As the surface predicts it. */
 double candidate_speed(const Candidates *candidates, const Candidate *candidate, size_t stream);
 
 /* Makes the pick the sweep's best setting so far, with its speeds. */

@@ -1,15 +1,15 @@
 #include "measure/strategies/choice.h"
 
-/* What a challenger must prove: a lead of `margin`, in logs, even if its estimate is too kind by
+/* What a challenger must prove: a lead of `margin`, in logs, even if its estimate is too high by
  * `caution` standard deviations. */
-typedef struct Burden {
+typedef struct Threshold {
     double margin, caution;
-} Burden;
+} Threshold;
 
 /* A smaller gain is not worth a different answer on each node. The first step to more threads or
  * memory than the defaults take must gain more. */
-#define PLAIN_MARGIN 0.02
-#define PLAIN_CAUTION 0.5
+#define USUAL_MARGIN 0.02
+#define USUAL_CAUTION 0.5
 #define COSTLY_MARGIN 0.03
 #define COSTLY_CAUTION 0.8
 
@@ -28,21 +28,21 @@ typedef struct Burden {
 #define LIKELY_GAIN 0.02
 #define UNPROVABLE_GAIN 0.015
 
-static Burden burden_of(const Choice *choice, const Candidate *challenger,
-                        const Candidate *holder) {
+static Threshold threshold_of(const Choice *choice, const Candidate *challenger,
+                              const Candidate *holder) {
     bool costlier = setting_costs_more(challenger->setting, holder->setting);
     if (holder == choice->standing) {
         bool cheaper = !costlier && setting_costs_more(holder->setting, challenger->setting);
-        return (Burden){.margin = cheaper ? CHEAPER_MARGIN : STANDING_MARGIN,
-                        .caution = STANDING_CAUTION};
+        return (Threshold){.margin = cheaper ? CHEAPER_MARGIN : STANDING_MARGIN,
+                           .caution = STANDING_CAUTION};
     }
     if (!costlier || setting_is_costly(holder->setting))
-        return (Burden){.margin = PLAIN_MARGIN, .caution = PLAIN_CAUTION};
-    return (Burden){.margin = COSTLY_MARGIN, .caution = COSTLY_CAUTION};
+        return (Threshold){.margin = USUAL_MARGIN, .caution = USUAL_CAUTION};
+    return (Threshold){.margin = COSTLY_MARGIN, .caution = COSTLY_CAUTION};
 }
 
 double choice_margin(const Choice *choice, const Candidate *challenger, const Candidate *holder) {
-    return burden_of(choice, challenger, holder).margin;
+    return threshold_of(choice, challenger, holder).margin;
 }
 
 bool choice_prefers(const Choice *choice, const Candidate *a, const Candidate *b) {
@@ -72,9 +72,9 @@ static bool is_beaten(const Choice *choice, const Candidates *candidates, const 
         if (challenger == holder || !may_enter(candidates, challenger, contest))
             continue;
         Estimate lead = candidates_compare(candidates, challenger, holder);
-        Burden burden = burden_of(choice, challenger, holder);
-        double caution = burden.caution - penalty_of(choice, candidates, challenger, holder);
-        if (lead.mean - caution * lead.sd > burden.margin)
+        Threshold threshold = threshold_of(choice, challenger, holder);
+        double caution = threshold.caution - penalty_of(choice, candidates, challenger, holder);
+        if (lead.mean - caution * lead.sd > threshold.margin)
             return true;
     }
     return false;

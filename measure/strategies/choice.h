@@ -1,11 +1,11 @@
-/* The rule for the answer: it is the plainest setting that no other has been proven to beat. */
+/* The rule for the answer: it is the simplest setting that no other has been proven to beat. */
 #pragma once
 
 #include "measure/strategies/candidates.h"
 
 typedef struct Choice {
     Candidate
-        *standing;     /* The present recommendation, which counts as the plainest. May be NULL. */
+        *standing;     /* The present recommendation, which counts as the simplest. May be NULL. */
     Candidate *leader; /* The fastest, as far as is known. */
     Candidate *pick;   /* What would be recommended now. */
 } Choice;

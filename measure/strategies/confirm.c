@@ -252,7 +252,7 @@ int confirm_rates(Sweep *sweep, Setting pick, bool thorough, Rate ret[MAX_STREAM
         ret[s] = series_rate(&tallies[s].speeds, rate_margin(sweep, s, &tallies[s]));
         ret[s].peak = sweep_peak_speed(sweep, pick, s) * SEC / (double)ret[s].bytes_per_second;
     }
-    /* A warning names one stream, and a cliff in writes is the likelier and the weightier. */
+    /* A warning names one stream, and a cliff in writes is likelier and matters more. */
     for (size_t s = sweep->workload->n_streams; r == 0 && s > 0; s--)
         r = warn_of_cliff(sweep, s - 1, &tallies[s - 1]);
     return r;

@@ -194,7 +194,7 @@ static void write_summary(const Explainer *explainer, const Candidate *unproven)
             consumer, others + 1, rivals);
     else
         TEXT_APPEND(explanation->summary,
-                    "Of the %zu %ss measured, it is the plainest that no other clearly beat.",
+                    "Of the %zu %ss measured, it is the simplest that no other clearly beat.",
                     others + 1, rivals);
 }
 

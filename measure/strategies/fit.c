@@ -152,7 +152,7 @@ static void learn_noise(Fit *fit, const Pairs *pairs, Noise expected) {
     double squares = EXPECTED_JITTER_WEIGHT * expected.jitter_variance;
     double calm_pairs = EXPECTED_JITTER_WEIGHT;
     double upsets_seen = 1;
-    double upsets_foretold = fit->noise.upsets_per_second / expected.upsets_per_second;
+    double upsets_predicted = fit->noise.upsets_per_second / expected.upsets_per_second;
     FOR_EACH(pair, *pairs) {
         double distance = residual(fit, pair);
         if (pair->later != pair->earlier) {
@@ -167,11 +167,11 @@ static void learn_noise(Fit *fit, const Pairs *pairs, Noise expected) {
         squares += (1 - upset) * square(distance) / 2;
         calm_pairs += 1 - upset;
         upsets_seen += upset;
-        upsets_foretold += pair->upset_chance;
+        upsets_predicted += pair->upset_chance;
     }
     fit->noise.jitter_variance = fmax(squares / calm_pairs, square(LEAST_JITTER_SD));
     fit->noise.upsets_per_second =
-        clamp(fit->noise.upsets_per_second * upsets_seen / upsets_foretold,
+        clamp(fit->noise.upsets_per_second * upsets_seen / upsets_predicted,
               FEWEST_UPSETS_PER_SECOND, MOST_UPSETS_PER_SECOND);
 }
 

@@ -16,7 +16,7 @@ enum { GUESSES = 8 };
 typedef struct Turn {
     Candidate *candidate;
     uint64_t bytes[MAX_STREAMS]; /* If the budgets allow. */
-    double work_usec;            /* What its trials foretell for a unit of the work. */
+    double work_usec;            /* What its trials predict for a unit of the work. */
 } Turn;
 
 typedef struct Demand {

@@ -54,9 +54,9 @@ typedef struct Search {
     uint64_t end_usec;
     double budget_usec, budget_bytes;
 
-    double foretold_usec; /* How long it is expected to take in all. */
-    double *values;       /* For each candidate. */
-    bool out_of_budget;   /* A trial that was worth its cost did not fit. */
+    double predicted_usec; /* How long it is expected to take in all. */
+    double *values;        /* For each candidate. */
+    bool out_of_budget;    /* A trial that was worth its cost did not fit. */
 } Search;
 
 typedef struct Round {
@@ -147,7 +147,7 @@ static int fail_to_fit(const Search *search, int code) {
     return fail(search->sweep->error, code, "cannot fit the trials: %s", strerror(-code));
 }
 
-/* Where the candidates are too many to foretell them all, the view follows the best. */
+/* Where the candidates are too many to predict them all, the view follows the best. */
 static int widen_view(Search *search) {
     Candidates *candidates = search->candidates;
     size_t before = candidates->surface.n_points;
@@ -155,7 +155,7 @@ static int widen_view(Search *search) {
         candidates_add_to_view(candidates, search->choice->pick->steps[step]);
         candidates_add_to_view(candidates, search->choice->leader->steps[step]);
     }
-    return candidates->surface.n_points > before ? candidates_foretell(candidates) : 0;
+    return candidates->surface.n_points > before ? candidates_predict(candidates) : 0;
 }
 
 static int learn(Search *search, size_t stream) {
@@ -178,17 +178,17 @@ static int learn(Search *search, size_t stream) {
     return 0;
 }
 
-/* Every round is held against the pick, so there has to be one: the plainest setting that works. */
+/* Every round is held against the pick, so there has to be one: the simplest setting that works. */
 static int find_first_pick(Search *search) {
     Candidates *candidates = search->candidates;
     FOR_EACH(candidate, *candidates) {
         candidates_add_to_view(candidates, candidate);
-        if (!can_try(candidates, candidate, candidates->guide))
+        if (!can_try(candidates, candidate, candidates->primary))
             continue;
-        int r = candidates_foretell(candidates);
+        int r = candidates_predict(candidates);
         if (r < 0)
             return fail_to_fit(search, r);
-        r = try_candidate(search, candidate, candidates->guide);
+        r = try_candidate(search, candidate, candidates->primary);
         if (r < 0)
             return r;
         if (r == 0)
@@ -196,7 +196,7 @@ static int find_first_pick(Search *search) {
                 search->sweep->error, ENOTSUP,
                 "the budgets ran out before a setting was measured; raise --time or --max-write");
         if (!candidate->failed)
-            return learn(search, candidates->guide);
+            return learn(search, candidates->primary);
     }
     /* The error says how the last one failed. */
     return search->sweep->last_failure ?: -EIO;
@@ -205,7 +205,7 @@ static int find_first_pick(Search *search) {
 static void find_values(Search *search, Round *round) {
     const Candidates *candidates = search->candidates;
     const Choice *choice = search->choice;
-    benefit_find_bearings(candidates, choice, round->stream, search->values);
+    benefit_find_relevance(candidates, choice, round->stream, search->values);
     FOR_EACH(rival, *candidates) {
         double *value = &search->values[rival - candidates->items];
         if (rival == choice->pick || !can_try(candidates, rival, round->stream)) {
@@ -219,7 +219,7 @@ static void find_values(Search *search, Round *round) {
         if (*value > LEAST_VALUE)
             round->wanted_usec += price.usec * (1 + log2(*value / LEAST_VALUE));
         /* The first guesses go before all else, in their order. */
-        if (rival->guess > 0 && !rival->tried && round->stream == candidates->guide)
+        if (rival->guess > 0 && !rival->tried && round->stream == candidates->primary)
             *value = GUESS_VALUE / rival->guess;
     }
 }
@@ -286,7 +286,7 @@ static int run_round(Search *search, const Round *round) {
         Candidate *candidate = round->items[order[i % round->n]];
         if (runner_now(search->sweep->runner) >= search->end_usec)
             break;
-        /* Earlier trials of the round may have taken longer than was foretold. */
+        /* Earlier trials of the round may have taken longer than was predicted. */
         if (!can_afford(search, price_of(search, candidate, round->stream)) ||
             !can_try(search->candidates, candidate, round->stream))
             continue;
@@ -300,14 +300,14 @@ static int run_round(Search *search, const Round *round) {
 }
 
 /* What seems worth trying swings from round to round, so the forecast follows it slowly. */
-static void foretell_end(Search *search, double wanted_usec) {
+static void predict_end(Search *search, double wanted_usec) {
     Runner *runner = search->sweep->runner;
     double usec =
         fmin((double)(runner_now(runner) - search->start_usec) + WANTED_FACTOR * wanted_usec,
              search->budget_usec);
-    search->foretold_usec += FORECAST_GAIN * (usec - search->foretold_usec);
+    search->predicted_usec += FORECAST_GAIN * (usec - search->predicted_usec);
     uint64_t end_usec =
-        MAX(search->start_usec + (uint64_t)search->foretold_usec, runner_now(runner));
+        MAX(search->start_usec + (uint64_t)search->predicted_usec, runner_now(runner));
     runner->expected_end_usec =
         end_usec + confirm_expected_usec(search->sweep) + search->sweep->workload->reserved_usec;
 }
@@ -325,7 +325,7 @@ static Round next_round(Search *search, size_t last_stream) {
         best_value = fmax(best_value, rounds[i].best_value);
         wanted_usec += rounds[i].wanted_usec;
     }
-    foretell_end(search, wanted_usec);
+    predict_end(search, wanted_usec);
     for (size_t i = 0; i < n; i++)
         if (rounds[i].n > 0 && rounds[i].best_value >= LEAST_STREAM_VALUE * best_value)
             return rounds[i];
@@ -345,9 +345,9 @@ int search_run(Candidates *candidates, uint64_t most_usec, Choice *choice, Endin
                      .written_before_bytes = sweep->runner->cost.written_bytes,
                      .values = values};
     share_budgets(&search);
-    search.foretold_usec = search.budget_usec / 2;
+    search.predicted_usec = search.budget_usec / 2;
 
-    Round round = {.stream = candidates->guide};
+    Round round = {.stream = candidates->primary};
     int ran = 1;
     while (ran > 0 || !choice->pick) {
         int r = choice->pick ? 0 : find_first_pick(&search);

@@ -10,6 +10,7 @@
 #include "measure/strategies/saturate.h"
 #include "measure/strategies/search.h"
 #include "measure/strategies/watch.h"
+#include "stats/loss.h"
 
 /* The long budgets of a grid and of a sustained sweep are meant for their first phase. */
 #define LATE_SEARCH_USEC (40 * SEC)
@@ -74,18 +75,17 @@ static bool is_past_cliff(const Candidates *candidates, const Candidate *pick) {
 }
 
 /* Noise unlike any that the fit knows can mislead the search, and then the fresh pairs show it. A
- * costly pick must prove its gain. Any other falls if its whole interval is behind. A new one also
- * falls if the pairs and the search together put it behind, each weighted by its precision. Past a
- * cliff, the pairs only show which trial drew more of the trickle, so they cannot fell it. */
+ * costly pick must prove its gain. Any other is dropped if its whole interval is behind. A new one
+ * is also dropped if the pairs and the search together put it behind, each weighted by its
+ * precision. Past a cliff, a trial's rate depends on how far the cache had drained, so it cannot
+ * overrule the pick. */
 static bool holds_up(const Candidates *candidates, const Choice *choice, const Candidate *defaults,
                      Ratio gain) {
     if (setting_is_costly(choice->pick->setting))
-        return gain.low > 1;
-    if (gain.ratio == 0)
+        return is_faster(gain, 1, 1);
+    if (gain.ratio == 0 || is_past_cliff(candidates, choice->pick))
         return true;
-    if (is_past_cliff(candidates, choice->pick))
-        return true;
-    if (gain.high < 1)
+    if (is_slower(gain, 1, 1))
         return false;
     if (choice->pick == choice->standing)
         return true;
@@ -170,14 +170,14 @@ int strategy_search(Runner *runner, const OpenWorkload *workload, Setting standi
     int r = choose(candidates, &choice, &result.explanation);
     if (r < 0)
         return r;
-    const Candidate *favourite = choice.pick;
+    const Candidate *first_pick = choice.pick;
     r = workload->confirms ? 0 : confirm(candidates, &choice, &result);
     if (r < 0)
         return r;
     result.setting = choice.pick->setting;
     result.sustained = runner->refill.cliff;
 
-    const Candidate *unproven = favourite == choice.pick ? NULL : favourite;
+    const Candidate *unproven = first_pick == choice.pick ? NULL : first_pick;
     if (unproven && setting_is_default(result.setting))
         result.explanation.displaced = unproven->setting;
     if (explain_choice(candidates, &choice, unproven, &result.explanation) < 0)

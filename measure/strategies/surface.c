@@ -3,7 +3,7 @@
 /* Where two bounds meet, the speed rounds the corner, as if each were this unsure. */
 #define CORNER_SD 0.08
 
-/* A surprise is a point that is about this far from what all the others foretell. Upsets
+/* A surprise is a point that is about this far from what all the others predict. Upsets
  * spoiled its few trials. Where upsets are ruled out, it is left to the terms to explain. */
 #define SURPRISE_SD 0.4
 #define LEAST_DOUBT 0.001
@@ -145,7 +145,7 @@ static void weigh_measured(const Solver *solver) {
         weigh_bounds(solver->measured[i], bounds[i], PASS_GAIN);
 }
 
-/* Holds each measurement against what all the others foretell of it. */
+/* Holds each measurement against what all the others predict of it. */
 static void find_surprises(const Solver *solver) {
     for (size_t i = 0; i < solver->n; i++) {
         Point *point = solver->measured[i];
@@ -212,7 +212,7 @@ static int run_pass(Solver *solver) {
     return 0;
 }
 
-static void foretell_points(const Solver *solver) {
+static void predict_points(const Solver *solver) {
     Surface *surface = solver->surface;
     const Prior *prior = &surface->prior;
     size_t n = solver->n;
@@ -277,6 +277,6 @@ int surface_update(Surface *surface, const Fit *fits) {
     int r = factor_measurements(&solver);
     if (r < 0)
         return r;
-    foretell_points(&solver);
+    predict_points(&solver);
     return 0;
 }

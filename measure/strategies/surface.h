@@ -15,7 +15,7 @@ typedef struct Point {
     double weights[BOUND_END];
     double offset;
     double rest_variance;
-    double surprise; /* The chance that its trials are far from what the others foretell. */
+    double surprise; /* The chance that its trials are far from what the others predict. */
     bool measured;
 
     double mean; /* But for a constant in each stream. */

@@ -154,7 +154,7 @@ int sim_trial(void *state, const TrialRequest *request, Sample *ret, Error *erro
         sim->tamper(sim, request, ret);
     ret->nominal_speed = transfer_nominal_speed(sim->shape, &sim->job.workload, ret);
     if (request->phase != PHASE_RATE)
-        ret->speed = transfer_foretold_speed(sim->shape, ret);
+        ret->speed = transfer_predicted_speed(sim->shape, ret);
     return 0;
 }
 
@@ -188,7 +188,7 @@ static int note_progress(void *userdata, const Progress *progress, const TrialLi
     (void)error;
     Sim *sim = userdata;
     if (progress->expected_remaining_usec && progress->elapsed_usec <= SIM_FORECAST_USEC)
-        sim->foretold_usec = progress->elapsed_usec + progress->expected_remaining_usec;
+        sim->predicted_usec = progress->elapsed_usec + progress->expected_remaining_usec;
     return 0;
 }
 

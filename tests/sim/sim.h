@@ -33,7 +33,7 @@ typedef struct Sim {
     Runner runner;
     TransferShape shape;
     StrategyResult result;
-    uint64_t foretold_usec; /* The whole time, as last foretold by SIM_FORECAST_USEC. */
+    uint64_t predicted_usec; /* The whole time, as last predicted by SIM_FORECAST_USEC. */
 } Sim;
 
 /* Sets up a default sweep of the drive. Change `job` to taste before sim_run(). */

@@ -16,7 +16,7 @@ static uint32_t threads_of(const Sim *sim) {
     return aio_from_setting(sim->result.setting).threads;
 }
 
-TEST(the_defaults_are_the_plainest_and_threads_the_costliest) {
+TEST(the_defaults_are_the_simplest_and_threads_the_costliest) {
     const Setting order[] = {aio(MIB, 8, 1),       aio(MIB, 32, 1),    aio(MIB, 16, 1),
                              aio(512 * KIB, 8, 1), aio(2 * MIB, 8, 1), aio(MIB, 8, 2),
                              aio(MIB, 8, 16)};
@@ -225,7 +225,7 @@ static void count_small_windows(Sim *sim, const TrialRequest *request, Sample *s
 }
 
 /* Nine settings have at most 2 MiB in flight, which is a tenth of what this drive needs. */
-TEST(settings_that_are_foretold_to_be_hopeless_get_few_trials) {
+TEST(settings_that_are_predicted_to_be_hopeless_get_few_trials) {
     Drive drive = level_drive();
     FOR_EACH_DIRECTION(d)
         drive.latency[d] = 20000;
@@ -409,7 +409,7 @@ TEST(a_workload_that_confirms_its_pick_gets_only_the_search) {
     assert_int_equal(sim.runner.warnings.n, 0);
 }
 
-RUN_TESTS(T(the_defaults_are_the_plainest_and_threads_the_costliest),
+RUN_TESTS(T(the_defaults_are_the_simplest_and_threads_the_costliest),
           T(ties_give_the_defaults_every_time_and_early), T(a_tie_needs_evidence),
           T(threads_must_earn_their_cost), T(the_search_goes_down_to_a_shallow_queue),
           T(an_early_answer_still_has_narrow_rates), T(eight_ranks_get_a_setting_of_their_own),
@@ -421,7 +421,7 @@ RUN_TESTS(T(the_defaults_are_the_plainest_and_threads_the_costliest),
           T(a_setting_does_not_win_for_having_had_no_write_trial),
           T(a_deeper_queue_is_found_where_threads_spoil_the_writes),
           T(very_slow_defaults_leave_time_for_their_rivals),
-          T(settings_that_are_foretold_to_be_hopeless_get_few_trials),
+          T(settings_that_are_predicted_to_be_hopeless_get_few_trials),
           T(a_costly_pick_that_proves_no_gain_gives_way),
           T(a_pick_whose_first_pairs_were_unlucky_gets_more),
           T(a_failing_setting_is_skipped_with_its_reason),

@@ -253,7 +253,7 @@ TEST(the_estimate_of_the_time_left_beats_its_upper_bound) {
     for (uint64_t seed = 1; seed <= 20; seed++) {
         SIM(sim, drive_without_noise(drive_draw(seed)), 1);
         run(&sim);
-        estimate_misses += fabs((double)sim.foretold_usec - sim.now_usec);
+        estimate_misses += fabs((double)sim.predicted_usec - sim.now_usec);
         bound_misses += (double)sim.plan.summary.time_usec - sim.now_usec;
     }
     check(estimate_misses < bound_misses / 3, "%g and %g", estimate_misses, bound_misses);

@@ -49,7 +49,7 @@ static bool is_near_a_point(const SizeCurve *curve, uint64_t file_bytes) {
 }
 
 /* The size below the curve's first point that takes the most time, or 0 if none is left. */
-static uint64_t weightiest_size(const StepLoad *load, Direction direction, const SizeCurve *curve) {
+static uint64_t costliest_size(const StepLoad *load, Direction direction, const SizeCurve *curve) {
     uint64_t chosen = 0;
     double most = 0;
     for (size_t i = 0; i < SIZE_CLASSES; i++) {
@@ -76,7 +76,7 @@ SizeCurve size_curve_plan(const StepLoad *load, Direction direction, uint32_t th
     SizeCurve curve = {
         .points = {{.file_bytes = longest, .files = (uint32_t)(longest_bytes / longest)}}, .n = 1};
     while (curve.n < MIN(most_sizes, (size_t)MAX_SAMPLE_SIZES)) {
-        uint64_t size = weightiest_size(load, direction, &curve);
+        uint64_t size = costliest_size(load, direction, &curve);
         if (size == 0)
             break;
         uint64_t files = MAX(longest_bytes / SHORT_SIZE_DIVISOR / size, 1U);

@@ -1,4 +1,4 @@
-/* Foretells a step from the times of a few files.
+/* Predicts a step from the times of a few files.
  *
  * A thread finishes its slice of one file before it starts the next, so a step takes the sum of its
  * files' times, and a file's time depends on its size. A sample times a few of the job's sizes.

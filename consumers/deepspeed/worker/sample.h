@@ -1,4 +1,4 @@
-/* Times a few files of a job, from which consumers/deepspeed/step/forecast.h foretells its step. */
+/* Times a few files of a job, from which consumers/deepspeed/step/forecast.h predicts its step. */
 #pragma once
 
 #include "base/random.h"

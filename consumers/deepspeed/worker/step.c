@@ -14,11 +14,12 @@
 enum { NEW_FILE_BLOCKS = 4, NEW_FILE_GROWTH = 4 };
 #define NEW_FILE_USEC (60 * MSEC)
 
-/* The size of a trial here: in the pick's time, and at most as a share of the writes left. */
+/* The size of the trial of pipelining: in the pick's time, and at most as a share of the writes
+ * left. */
 #define TRIAL_SECONDS 0.12
 #define TRIAL_WRITE_SHARE 0.1
 
-typedef struct Foreteller {
+typedef struct Predictor {
     Runner *runner;
     Training *training;
     const TrainingJob *job;
@@ -26,7 +27,7 @@ typedef struct Foreteller {
     Aio pick;
     Result *found;
     Error *error;
-} Foreteller;
+} Predictor;
 
 static bool times_present(const Training *training) {
     return training->present.threads && !aio_equal(training->present, AIO_DEFAULTS);
@@ -46,100 +47,100 @@ uint64_t step_reserved_write_bytes(const Runner *runner, const Training *trainin
     return (uint64_t)(reserved_share(runner, training) * (double)runner->max_write_bytes);
 }
 
-static const StepLoad *load_of(const Foreteller *f, Aio setting) {
-    return load_cache_get(&f->training->loads, setting);
+static const StepLoad *load_of(const Predictor *p, Aio setting) {
+    return load_cache_get(&p->training->loads, setting);
 }
 
-/* Returns 1 if the trial gave a speed, and 0 if the budgets or the setting did not let it. */
-static int try_stream(Foreteller *f, Aio aio, JobStream stream, Sample *ret) {
-    if (runner_time_left(f->runner) == 0)
+/* Adds the timings of a read beside a write to those of the pick, if the budgets allow. */
+static int time_overlap(Predictor *p) {
+    if (runner_time_left(p->runner) == 0)
         return 0;
-    Setting setting = setting_from_aio(aio);
-    double wanted = fmin(TRIAL_SECONDS * (double)f->found->write.bytes_per_second,
-                         TRIAL_WRITE_SHARE * (double)runner_writes_left(f->runner));
-    TrialRequest request = {.phase = PHASE_GAIN,
-                            .stream = stream,
-                            .direction = stream_direction(stream),
-                            .setting = setting,
-                            .bytes = training_trial_bytes(f->training, stream, setting, wanted),
-                            .deadline_usec = f->runner->end_usec};
-    Work work = {.run = training_trial, .state = f->training};
-    return runner_trial(f->runner, work, request, ret, f->error);
+    Setting setting = p->found->setting;
+    double wanted = fmin(TRIAL_SECONDS * (double)p->found->write.bytes_per_second,
+                         TRIAL_WRITE_SHARE * (double)runner_writes_left(p->runner));
+    TrialRequest request = {
+        .phase = PHASE_GAIN,
+        .stream = STREAM_OVERLAPPED,
+        .direction = DIRECTION_WRITE,
+        .setting = setting,
+        .bytes = training_trial_bytes(p->training, STREAM_OVERLAPPED, setting, wanted),
+        .deadline_usec = p->runner->end_usec};
+    return runner_trial(p->runner, p->training->workload->work, request, &(Sample){0}, p->error);
 }
 
 /* How many times as long a step takes with the present setting. 0 if that is unknown. */
-static int measure_present(Foreteller *f, double *ret_ratio) {
-    OpenWorkload workload = *f->training->workload;
+static int measure_present(Predictor *p, double *ret_ratio) {
+    OpenWorkload workload = *p->training->workload;
     workload.confirms = true;
-    workload.reserved_usec = (uint64_t)(EXTRAS_SHARE * (double)f->runner->plan->summary.time_usec);
-    workload.reserved_write_bytes = (uint64_t)(EXTRAS_SHARE * (double)f->runner->max_write_bytes);
+    workload.reserved_usec = (uint64_t)(EXTRAS_SHARE * (double)p->runner->plan->summary.time_usec);
+    workload.reserved_write_bytes = (uint64_t)(EXTRAS_SHARE * (double)p->runner->max_write_bytes);
     CLEANUP(sweep_done) Sweep sweep;
-    sweep_init(&sweep, f->runner, &workload, f->error);
+    sweep_init(&sweep, p->runner, &workload, p->error);
     FOR_EACH_STREAM(s, &sweep) {
-        const Rate *rate = sweep_writes(&sweep, s) ? &f->found->write : &f->found->read;
+        const Rate *rate = sweep_writes(&sweep, s) ? &p->found->write : &p->found->read;
         sweep.speeds[s] = (double)rate->bytes_per_second / SEC;
     }
     Ratio gain = {0};
-    int r = gain_measure(&sweep, f->found->setting, setting_from_aio(f->training->present),
+    int r = gain_measure(&sweep, p->found->setting, setting_from_aio(p->training->present),
                          DEMAND_NOTHING, &gain);
     *ret_ratio = gain.ratio;
     return r;
 }
 
 /* A setting with no timings has no parts. */
-static Forecast forecast_of(const Foreteller *f, Aio setting) {
-    const Timings *timings = training_timings(f->training, setting);
-    return timings ? forecast_step(load_of(f, setting), &timings->curves) : (Forecast){0};
+static Forecast forecast_of(const Predictor *p, Aio setting) {
+    const Timings *timings = training_timings(p->training, setting);
+    return timings ? forecast_step(load_of(p, setting), &timings->curves) : (Forecast){0};
 }
 
 /* The strategy's rates treat the streams as following one another, and pipelining hides some of the
  * gradients' reads. This is the share of that time which remains. */
-static double unhidden_share(const Foreteller *f, Aio setting) {
-    const Timings *timings = training_timings(f->training, setting);
+static double unhidden_share(const Predictor *p, Aio setting) {
+    const Timings *timings = training_timings(p->training, setting);
     if (!timings)
         return 1;
     double in_turn = 0;
     for (JobStream stream = 0; stream < STREAM_END; stream++)
-        in_turn += stream_seconds(load_of(f, setting), &timings->curves, stream);
-    return in_turn > 0 ? forecast_of(f, setting).seconds / in_turn : 1;
+        in_turn += stream_seconds(load_of(p, setting), &timings->curves, stream);
+    return in_turn > 0 ? forecast_of(p, setting).seconds / in_turn : 1;
 }
 
-static double seconds_at(const Foreteller *f, uint64_t read_rate, uint64_t write_rate) {
-    const uint64_t *bytes = f->training->stream_bytes;
+static double seconds_at(const Predictor *p, uint64_t read_rate, uint64_t write_rate) {
+    const uint64_t *bytes = p->training->stream_bytes;
     double seconds =
         (double)bytes[STREAM_READS] / (double)MAX(read_rate, 1U) +
         (double)(bytes[STREAM_WRITES] + bytes[STREAM_OVERLAPPED]) / (double)MAX(write_rate, 1U);
-    return seconds * unhidden_share(f, f->pick);
+    return seconds * unhidden_share(p, p->pick);
 }
 
-static uint64_t node_bytes(const Foreteller *f, double rank_bytes) {
-    return (uint64_t)fmin(rank_bytes * f->ranks, (double)(INT64_MAX / 2));
+static uint64_t node_bytes(const Predictor *p, double rank_bytes) {
+    return (uint64_t)fmin(rank_bytes * p->ranks, (double)(INT64_MAX / 2));
 }
 
-static int set_totals(const Foreteller *f, Step *step) {
+static int set_totals(const Predictor *p, Step *step) {
     static const char *const names[] = {"state", "gradients", "parameters"};
-    const Rate *read = &f->found->read, *write = &f->found->write;
-    step->seconds = seconds_at(f, read->bytes_per_second, write->bytes_per_second);
-    step->low = seconds_at(f, read->high, write->high);
-    step->high = seconds_at(f, read->low, write->low);
-    step->locked_bytes = training_locked_bytes(f->job, f->ranks);
-    step->unswapped_bytes = training_unswapped_bytes(f->job, f->ranks, f->pick);
+    const Rate *read = &p->found->read, *write = &p->found->write;
+    step->seconds = seconds_at(p, read->bytes_per_second, write->bytes_per_second);
+    step->low = seconds_at(p, read->high, write->high);
+    step->high = seconds_at(p, read->low, write->low);
+    step->locked_bytes = training_locked_bytes(p->job, p->ranks);
+    step->unswapped_bytes = training_unswapped_bytes(p->job, p->ranks, p->pick);
 
-    Forecast forecast = forecast_of(f, f->pick);
+    Forecast forecast = forecast_of(p, p->pick);
     double scale = forecast.seconds > 0 ? step->seconds / forecast.seconds : 0;
-    const StepLoad *load = load_of(f, f->pick);
-    step->read_bytes = node_bytes(f, step_load_bytes(load, DIRECTION_READ));
-    step->written_bytes = node_bytes(f, step_load_bytes(load, DIRECTION_WRITE));
+    const StepLoad *load = load_of(p, p->pick);
+    step->read_bytes = node_bytes(p, step_load_bytes(load, DIRECTION_READ));
+    step->written_bytes = node_bytes(p, step_load_bytes(load, DIRECTION_WRITE));
     step->write_bursts = load->write_bursts;
     for (Content content = 0; content < CONTENT_END; content++) {
         if (load->bytes[content][DIRECTION_WRITE] == 0)
             continue;
         StepStream *stream = LIST_APPEND(step->streams);
         if (!stream)
-            return fail_memory(f->error);
+            return fail_memory(p->error);
         *stream =
-            (StepStream){.read_bytes = node_bytes(f, load->bytes[content][DIRECTION_READ]),
-                         .written_bytes = node_bytes(f, load->bytes[content][DIRECTION_WRITE]),
+            (StepStream){.read_bytes = node_bytes(p, load->bytes[content][DIRECTION_READ]),
+                         .written_bytes = node_bytes(p, load->bytes[content][DIRECTION_WRITE]),
                          .read_seconds = scale * forecast.parts[content][DIRECTION_READ],
                          .write_seconds = scale * forecast.parts[content][DIRECTION_WRITE]};
         TEXT_SET(stream->name, names[content]);
@@ -148,83 +149,82 @@ static int set_totals(const Foreteller *f, Step *step) {
 }
 
 /* Turns a ratio of the streams' times in turn into one of whole steps. */
-static double step_ratio(const Foreteller *f, Aio other, double ratio) {
-    return ratio * unhidden_share(f, other) / unhidden_share(f, f->pick);
+static double step_ratio(const Predictor *p, Aio other, double ratio) {
+    return ratio * unhidden_share(p, other) / unhidden_share(p, p->pick);
 }
 
-static StepBaseline baseline_of(const Foreteller *f, Aio setting, double seconds) {
+static StepBaseline baseline_of(const Predictor *p, Aio setting, double seconds) {
     if (seconds <= 0)
         return (StepBaseline){0};
-    Forecast forecast = forecast_of(f, setting);
-    const StepLoad *load = load_of(f, setting);
-    StepBaseline baseline = {.read_bytes = node_bytes(f, step_load_bytes(load, DIRECTION_READ)),
-                             .written_bytes = node_bytes(f, step_load_bytes(load, DIRECTION_WRITE)),
+    Forecast forecast = forecast_of(p, setting);
+    const StepLoad *load = load_of(p, setting);
+    StepBaseline baseline = {.read_bytes = node_bytes(p, step_load_bytes(load, DIRECTION_READ)),
+                             .written_bytes = node_bytes(p, step_load_bytes(load, DIRECTION_WRITE)),
                              .seconds = seconds};
     if (forecast.seconds > 0)
         baseline.write_seconds = seconds * forecast_write_seconds(&forecast) / forecast.seconds;
     return baseline;
 }
 
-static int set_baselines(Foreteller *f, Step *step) {
-    Ratio *gain = &f->found->gain_over_default;
-    *gain = (Ratio){.ratio = step_ratio(f, AIO_DEFAULTS, gain->ratio),
-                    .low = step_ratio(f, AIO_DEFAULTS, gain->low),
-                    .high = step_ratio(f, AIO_DEFAULTS, gain->high)};
-    step->defaults = baseline_of(f, AIO_DEFAULTS, step->seconds * gain->ratio);
+static int set_baselines(Predictor *p, Step *step) {
+    Ratio *gain = &p->found->gain_over_default;
+    *gain = (Ratio){.ratio = step_ratio(p, AIO_DEFAULTS, gain->ratio),
+                    .low = step_ratio(p, AIO_DEFAULTS, gain->low),
+                    .high = step_ratio(p, AIO_DEFAULTS, gain->high)};
+    step->defaults = baseline_of(p, AIO_DEFAULTS, step->seconds * gain->ratio);
 
-    Aio present = f->training->present;
+    Aio present = p->training->present;
     if (!present.threads)
         return 0;
-    if (!times_present(f->training)) {
+    if (!times_present(p->training)) {
         step->present = step->defaults;
         return 0;
     }
     double ratio = 1;
-    int r = aio_equal(present, f->pick) ? 0 : measure_present(f, &ratio);
-    step->present = baseline_of(f, present, step->seconds * step_ratio(f, present, ratio));
+    int r = aio_equal(present, p->pick) ? 0 : measure_present(p, &ratio);
+    step->present = baseline_of(p, present, step->seconds * step_ratio(p, present, ratio));
     return r;
 }
 
-static int set_variants(Foreteller *f, Step *step) {
+static int set_variants(Predictor *p, Step *step) {
     /* A job that is not pipelined has not yet shown how reads and writes share the device. */
-    if (f->job->optimizer.element_bytes && !f->training->stream_bytes[STREAM_OVERLAPPED]) {
-        Sample sample;
-        int r = try_stream(f, f->pick, STREAM_OVERLAPPED, &sample);
+    if (p->job->optimizer.element_bytes && !p->training->stream_bytes[STREAM_OVERLAPPED]) {
+        int r = time_overlap(p);
         if (r < 0)
             return r;
     }
-    const Timings *timings = training_timings(f->training, f->pick);
-    uint32_t sector_bytes = f->found->device.sector_size;
+    const Timings *timings = training_timings(p->training, p->pick);
+    uint32_t sector_bytes = p->found->device.sector_size;
     if (timings &&
-        step_add_variants(f->job, f->ranks, f->pick, sector_bytes, &timings->curves, step) < 0)
-        return fail_memory(f->error);
+        step_add_variants(p->job, p->ranks, p->pick, sector_bytes, &timings->curves, step) < 0)
+        return fail_memory(p->error);
     return 0;
 }
 
 /* The seconds for each byte of one rank, or 0 if that is unknown. A write that extends a file waits
  * for the device, and may be a hundred times slower than others, so this starts small. */
-static int measure_new_files(Foreteller *f, double *ret_seconds_per_byte) {
-    Work work = {.run = training_new_file_trial, .state = f->training};
-    uint64_t most = f->training->sampler.filled_bytes;
+static int measure_new_files(Predictor *p, double *ret_seconds_per_byte) {
+    Work work = {.run = training_new_file_trial, .state = p->training};
+    uint64_t most = p->training->sampler.filled_bytes;
     /* A checkpoint grows by one append at a time. */
-    if (f->job->checkpoint_append_bytes)
-        most = MIN(most, MAX(f->job->checkpoint_append_bytes, MIB));
-    uint64_t bytes = (uint64_t)f->pick.block_size * f->pick.threads * NEW_FILE_BLOCKS;
-    for (; runner_time_left(f->runner) > 0; bytes *= NEW_FILE_GROWTH) {
+    if (p->job->checkpoint_append_bytes)
+        most = MIN(most, MAX(p->job->checkpoint_append_bytes, MIB));
+    uint64_t bytes = (uint64_t)p->pick.block_size * p->pick.threads * NEW_FILE_BLOCKS;
+    for (; runner_time_left(p->runner) > 0; bytes *= NEW_FILE_GROWTH) {
         bytes = MIN(bytes, most);
-        if (bytes * f->ranks > runner_writes_left(f->runner))
+        if (bytes * p->ranks > runner_writes_left(p->runner))
             return 0;
         TrialRequest request = {.phase = PHASE_FILL,
                                 .stream = STREAM_WRITES,
                                 .direction = DIRECTION_WRITE,
-                                .setting = setting_from_aio(f->pick),
-                                .bytes = bytes * f->ranks,
-                                .deadline_usec = f->runner->end_usec};
+                                .setting = setting_from_aio(p->pick),
+                                .bytes = bytes * p->ranks,
+                                .deadline_usec = p->runner->end_usec};
         Sample sample;
-        int r = runner_trial(f->runner, work, request, &sample, f->error);
+        int r = runner_trial(p->runner, work, request, &sample, p->error);
         if (r <= 0)
             return r;
-        *ret_seconds_per_byte = (double)sample.usec / SEC / ((double)sample.bytes / f->ranks);
+        *ret_seconds_per_byte = (double)sample.usec / SEC / ((double)sample.bytes / p->ranks);
         if (sample.usec >= NEW_FILE_USEC || bytes == most)
             return 0;
     }
@@ -233,13 +233,13 @@ static int measure_new_files(Foreteller *f, double *ret_seconds_per_byte) {
 
 /* The master weights and the parameters get their files at start-up. The first step makes those of
  * the gradients and of the optimizer's other tensors, which it therefore does not read. */
-static double first_extra_seconds(const Foreteller *f, double new_seconds_per_byte) {
-    uint32_t state_files = f->job->optimizer.state_files;
+static double first_extra_seconds(const Predictor *p, double new_seconds_per_byte) {
+    uint32_t state_files = p->job->optimizer.state_files;
     if (state_files == 0)
         return 0;
     double new_share = 1 - 1.0 / state_files;
-    Forecast usual = forecast_of(f, f->pick);
-    const StepLoad *load = load_of(f, f->pick);
+    Forecast usual = forecast_of(p, p->pick);
+    const StepLoad *load = load_of(p, p->pick);
     double new_bytes = load->bytes[CONTENT_GRADIENTS][DIRECTION_WRITE] +
                        new_share * load->bytes[CONTENT_STATE][DIRECTION_WRITE];
     const double *state = usual.parts[CONTENT_STATE];
@@ -248,43 +248,43 @@ static double first_extra_seconds(const Foreteller *f, double new_seconds_per_by
     return fmax(new_bytes * new_seconds_per_byte - usual_seconds, 0);
 }
 
-static int set_new_file_costs(Foreteller *f, Step *step) {
+static int set_new_file_costs(Predictor *p, Step *step) {
     double seconds_per_byte = 0;
-    int r = measure_new_files(f, &seconds_per_byte);
+    int r = measure_new_files(p, &seconds_per_byte);
     if (r < 0)
         return r;
     if (seconds_per_byte == 0)
-        return runner_warn(f->runner, f->error, "no_first_step",
+        return runner_warn(p->runner, p->error, "no_first_step",
                            "the budgets ran out before new files were timed, so the first step's "
                            "cost is unknown; raise --time or --max-write");
-    step->first_extra_seconds = first_extra_seconds(f, seconds_per_byte);
-    if (f->job->checkpoint_append_bytes) {
-        double bytes = (double)training_checkpoint_bytes(f->job, f->ranks);
-        step->checkpoint_bytes = node_bytes(f, bytes);
+    step->first_extra_seconds = first_extra_seconds(p, seconds_per_byte);
+    if (p->job->checkpoint_append_bytes) {
+        double bytes = (double)training_checkpoint_bytes(p->job, p->ranks);
+        step->checkpoint_bytes = node_bytes(p, bytes);
         step->checkpoint_seconds = bytes * seconds_per_byte;
     }
     return 0;
 }
 
-int step_foretell(Runner *runner, Training *training, Result *found, Error *error) {
-    Foreteller f = {.runner = runner,
-                    .training = training,
-                    .job = &runner->job->inputs.training,
-                    .ranks = runner->job->workload.ranks,
-                    .pick = aio_from_setting(found->setting),
-                    .found = found,
-                    .error = error};
+int step_predict(Runner *runner, Training *training, Result *found, Error *error) {
+    Predictor p = {.runner = runner,
+                   .training = training,
+                   .job = &runner->job->inputs.training,
+                   .ranks = runner->job->workload.ranks,
+                   .pick = aio_from_setting(found->setting),
+                   .found = found,
+                   .error = error};
     Step *step = &found->details.step;
-    int r = set_totals(&f, step);
+    int r = set_totals(&p, step);
     if (r < 0)
         return r;
-    r = set_baselines(&f, step);
+    r = set_baselines(&p, step);
     if (r < 0)
         return r;
-    r = set_variants(&f, step);
+    r = set_variants(&p, step);
     if (r < 0)
         return r;
-    r = set_new_file_costs(&f, step);
+    r = set_new_file_costs(&p, step);
     if (r < 0)
         return r;
     step_use_sustained(step, &found->gain_over_default, &found->sustained);

@@ -41,7 +41,7 @@ static SampleSize shorten(const Subject *s, uint64_t bytes, uint32_t windows, si
     return size;
 }
 
-/* The most telling sample within `bytes`. Short of room, it gives up sizes and then windows. */
+/* The most informative sample within `bytes`. Short of room, it gives up sizes and then windows. */
 static SampleSize fit(const Subject *s, uint64_t bytes) {
     for (size_t sizes = MAX_SAMPLE_SIZES; sizes > 0; sizes--) {
         SampleSize size = shorten(s, bytes, LEAST_WINDOWS, sizes);

@@ -1,4 +1,4 @@
-/* A trial of a training job: a sample of one of its streams, and the speed that this foretells. */
+/* A trial of a training job: a sample of one of its streams, and the speed that this predicts. */
 #pragma once
 
 #include "consumers/deepspeed/worker/sample.h"

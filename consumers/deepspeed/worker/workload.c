@@ -135,7 +135,7 @@ static int conclude(Runner *runner, void *state, size_t directory, Result *found
     int r = warn_of_addresses(runner, state, aio_from_setting(found->setting), error);
     if (r < 0)
         return r;
-    return step_foretell(runner, state, found, error);
+    return step_predict(runner, state, found, error);
 }
 
 static void close_training(void *state) {

@@ -70,7 +70,7 @@ uint64_t transfer_trial_bytes(TransferShape shape, Setting setting, double wante
     return (uint64_t)fmin(each_bytes, (double)shape.file_bytes) * shape.clients;
 }
 
-double transfer_foretold_speed(TransferShape shape, const Sample *sample) {
+double transfer_predicted_speed(TransferShape shape, const Sample *sample) {
     double bytes = (double)sample->bytes;
     double usec = fmax((double)sample->usec, 1);
     double steady_bytes = bytes - (double)sample->warm_bytes;
@@ -85,7 +85,7 @@ double transfer_nominal_speed(TransferShape shape, const Workload *workload, con
     shape.file_bytes = workload->io_size;
     /* Filling the queue takes no more than a window's time, so anything beyond that is noise. */
     double most = (double)(sample->bytes + sample->warm_bytes) / fmax((double)sample->usec, 1);
-    return fmin(transfer_foretold_speed(shape, sample), most);
+    return fmin(transfer_predicted_speed(shape, sample), most);
 }
 
 double transfer_size_factor(TransferShape shape, const Workload *workload, Setting setting) {

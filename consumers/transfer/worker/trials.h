@@ -23,8 +23,8 @@ void transfer_describe(TransferShape shape, const Workload *workload, double fil
  * whole transfer. */
 uint64_t transfer_trial_bytes(TransferShape shape, Setting setting, double wanted_bytes);
 
-/* The speed of a whole transfer, as a short trial foretells it. */
-double transfer_foretold_speed(TransferShape shape, const Sample *sample);
+/* The speed of a whole transfer, as a short trial predicts it. */
+double transfer_predicted_speed(TransferShape shape, const Sample *sample);
 
 /* What a setting comes to on a file of this size: no block beyond a thread's slice, and no depth
  * beyond its requests. */

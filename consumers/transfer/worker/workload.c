@@ -169,7 +169,7 @@ static int run_trial(void *state, const TrialRequest *request, Sample *ret, Erro
     if (request->phase == PHASE_RATE)
         add_to_rates(transfer, request, ret);
     else
-        ret->speed = transfer_foretold_speed(transfer->shape, ret);
+        ret->speed = transfer_predicted_speed(transfer->shape, ret);
     return 0;
 }
 
