@@ -17,11 +17,6 @@ typedef struct Explainer {
     Explanation *explanation;
 } Explainer;
 
-/* Every setting is held against the pick, with which it shared its rounds. */
-static double score(const Explainer *explainer, const Candidate *candidate) {
-    return candidates_compare(explainer->candidates, candidate, explainer->choice->pick).mean;
-}
-
 static bool is_always_listed(const Explainer *explainer, Setting setting) {
     const Candidate *candidate = candidates_find(explainer->candidates, setting);
     return candidate == explainer->choice->pick || candidate == explainer->choice->standing ||
@@ -36,7 +31,7 @@ static const Candidate *find_fastest(const Explainer *explainer, unsigned least_
             continue;
         bool counts = candidate_all_trials(candidates, candidate) >= least_trials ||
                       is_always_listed(explainer, candidate->setting);
-        if (counts && score(explainer, candidate) > score(explainer, fastest))
+        if (counts && candidate->score > fastest->score)
             fastest = candidate;
     }
     return fastest;
@@ -44,13 +39,12 @@ static const Candidate *find_fastest(const Explainer *explainer, unsigned least_
 
 static bool is_shown(const Explainer *explainer, const Candidate *candidate) {
     return candidate_is_known(explainer->candidates, candidate) &&
-           score(explainer, candidate) <= score(explainer, explainer->fastest);
+           candidate->score <= explainer->fastest->score;
 }
 
 static Ratio of_fastest(const Explainer *explainer, const Candidate *candidate) {
-    Estimate estimate = candidates_compare(explainer->candidates, candidate, explainer->fastest);
-    estimate.mean = score(explainer, candidate) - score(explainer, explainer->fastest);
-    return estimate_ratio(estimate, SDS_95);
+    return estimate_ratio(candidates_compare(explainer->candidates, candidate, explainer->fastest),
+                          SDS_95);
 }
 
 static bool is_measured_throughout(const Candidates *candidates, const Candidate *candidate) {

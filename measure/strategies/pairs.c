@@ -81,30 +81,41 @@ Ratio pairs_ratio(const Pairs *pairs) {
                              hypot(margin / a_usec, fixed_margin(pairs)));
 }
 
-/* Runs a pair of whole units of the work, as far as an even share of what is left allows. A setting
+/* A trial's part of what is left of a budget, if `count` pairs are to be had in all. */
+static double part_of(double left, size_t count, size_t done) {
+    return left / SIDE_END / (double)MAX(less_by(count, done), 1);
+}
+
+/* Runs a pair of whole units of the work, as far as an even part of the budgets allows. A setting
  * that needs longer trials gets them, unless that would leave too few pairs. */
-static int run_even_share(Pairs *pairs, size_t stream) {
+static int run_even_part(Pairs *pairs, size_t stream) {
     const Sweep *sweep = pairs->sweeps[SIDE_A];
     size_t n = pairs->rounds[stream].n;
     double unit_bytes = (double)sweep->workload->streams[stream].bytes;
+    double left_usec = (double)sweep_time_left(sweep) / (double)sweep->workload->n_streams;
     double left_bytes = INFINITY;
     if (sweep_writes(sweep, stream))
         left_bytes = (double)sweep_writes_left(sweep) * unit_bytes / sweep_work_write_bytes(sweep);
 
-    double wanted_bytes = fmin(unit_bytes, left_bytes / SIDE_END / (double)(USUAL_PAIRS - n));
-    double most_bytes =
-        n < FEWEST_PAIRS ? left_bytes / SIDE_END / (double)(FEWEST_PAIRS - n) : INFINITY;
+    double wanted_bytes = fmin(unit_bytes, part_of(left_bytes, USUAL_PAIRS, n));
+    double usec = part_of(left_usec, USUAL_PAIRS, n);
     uint64_t bytes[SIDE_END];
     for (size_t side = 0; side < SIDE_END; side++) {
-        uint64_t needed = sweep_trial_bytes(sweep, stream, pairs->settings[side], wanted_bytes);
-        bytes[side] = (uint64_t)fmin((double)needed, most_bytes);
+        Setting setting = pairs->settings[side];
+        bytes[side] = sweep_trial_bytes(sweep, stream, setting, wanted_bytes);
+        if (n < FEWEST_PAIRS)
+            bytes[side] = (uint64_t)fmin((double)bytes[side], part_of(left_bytes, FEWEST_PAIRS, n));
+        double least_bytes = (double)sweep_trial_bytes(sweep, stream, setting, 0);
+        usec = fmax(usec, least_bytes / pairs->sweeps[side]->speeds[stream]);
     }
-    double usec_left = (double)sweep_time_left(sweep);
     if ((double)(bytes[SIDE_A] + bytes[SIDE_B]) > left_bytes ||
-        !rounds_next_fits(&pairs->rounds[stream], usec_left))
+        !rounds_next_fits(&pairs->rounds[stream], left_usec))
         return 0;
-    size_t trials_left = SIDE_END * (sweep->workload->n_streams * (USUAL_PAIRS - n) - stream);
-    return pairs_run_next(pairs, stream, bytes, usec_left / (double)trials_left);
+    int r = pairs_run_next(pairs, stream, bytes, fmin(usec, part_of(left_usec, FEWEST_PAIRS, n)));
+    for (size_t side = 0; r > 0 && side < SIDE_END; side++)
+        pairs->sweeps[side]->speeds[stream] =
+            exp(series_estimate(&pairs->speeds[stream][side], NULL).mean);
+    return r;
 }
 
 int pairs_compare(Runner *runner, Compared sides[SIDE_END], Ratios *ret, Error *error) {
@@ -116,7 +127,7 @@ int pairs_compare(Runner *runner, Compared sides[SIDE_END], Ratios *ret, Error *
     uint64_t start_usec = runner_now(runner);
     for (size_t round = 1; round <= USUAL_PAIRS; round++) {
         FOR_EACH_STREAM(s, &a) {
-            int r = run_even_share(&pairs, s);
+            int r = run_even_part(&pairs, s);
             if (r >= 0)
                 r = a.last_failure ?: b.last_failure;
             if (r < 0)
@@ -137,8 +148,6 @@ int pairs_compare(Runner *runner, Compared sides[SIDE_END], Ratios *ret, Error *
             return fail_memory(error);
         for (size_t side = 0; side < SIDE_END; side++)
             sides[side].rates[s] = series_rate(&speeds[side], series_margin(&speeds[side]));
-        /* These weigh the streams, so one stall must not move them. */
-        b.speeds[s] = exp(series_estimate(&speeds[SIDE_B], NULL).mean);
         ret->streams[s] = series_ratio(&speeds[SIDE_B], &speeds[SIDE_A], fixed_margin(&pairs));
     }
     ret->whole = pairs_ratio(&pairs);

@@ -22,8 +22,9 @@
  * search ends when a whole budget of the best trials on offer would add less than this to the
  * speed. */
 #define LEAST_VALUE 0.02
-#define GUESS_VALUE 1e9
 #define WRITE_COST_WEIGHT 6 /* Writes also wear the drive. */
+
+#define GUESS_VALUE 1e9 /* Above that of any other trial. */
 
 /* A round has the pick and up to this many rivals. On a slow device it has fewer, so that the
  * search can learn from each before the budget is gone. */

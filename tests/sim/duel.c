@@ -3,12 +3,6 @@
 #include "measure/strategies/pairs.h"
 #include "stats/loss.h"
 
-static uint64_t trial_bytes(void *state, size_t stream, Setting setting, double wanted_bytes) {
-    (void)stream;
-    const Sim *sim = state;
-    return transfer_trial_bytes(sim->shape, setting, wanted_bytes);
-}
-
 static int run(void *state, const TrialRequest *request, Sample *ret, Error *error) {
     int r = sim_trial(state, request, ret, error);
     ret->speed = ret->nominal_speed;
@@ -16,7 +10,7 @@ static int run(void *state, const TrialRequest *request, Sample *ret, Error *err
 }
 
 Duel sim_compare(Sim *sim, Aio a, Aio b) {
-    OpenWorkload workload = {.work = {.run = run, .state = sim}, .trial_bytes = trial_bytes};
+    OpenWorkload workload = {.work = {.run = run, .state = sim}, .trial_bytes = sim_trial_bytes};
     transfer_describe(sim->shape, &sim->job.workload, sim->drive.link[DIRECTION_WRITE], &workload);
     Compared sides[] = {{.workload = &workload, .setting = setting_from_aio(a)},
                         {.workload = &workload, .setting = setting_from_aio(b)}};

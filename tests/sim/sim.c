@@ -166,7 +166,7 @@ void sim_pause(void *userdata, uint64_t usec) {
     pass_time(userdata, (double)usec, 0);
 }
 
-static uint64_t trial_bytes(void *state, size_t stream, Setting setting, double wanted_bytes) {
+uint64_t sim_trial_bytes(void *state, size_t stream, Setting setting, double wanted_bytes) {
     (void)stream;
     const Sim *sim = state;
     return transfer_trial_bytes(sim->shape, setting, wanted_bytes);
@@ -212,7 +212,7 @@ int sim_run(Sim *sim, Error *error) {
     if (r < 0)
         return r;
     OpenWorkload workload = {.work = {.run = sim_trial, .state = sim},
-                             .trial_bytes = trial_bytes,
+                             .trial_bytes = sim_trial_bytes,
                              .size_factor = size_factor,
                              .defragment = defragment};
     sim->shape.clients = sim->job.workload.ranks;

@@ -46,6 +46,7 @@ int sim_run(Sim *sim, Error *error);
 int sim_start(Sim *sim, RunnerSetup setup, Error *error);
 
 int sim_trial(void *state, const TrialRequest *request, Sample *ret, Error *error);
+uint64_t sim_trial_bytes(void *state, size_t stream, Setting setting, double wanted_bytes);
 uint64_t sim_now(void *userdata);
 void sim_pause(void *userdata, uint64_t usec);
 
