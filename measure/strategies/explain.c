@@ -1,9 +1,10 @@
 #include "measure/strategies/explain.h"
 
 #include "base/text.h"
+#include "stats/series.h"
 
 #define SDS_95 1.96
-#define LEAST_EFFECT 0.02 /* A smaller one is no reason to turn a knob. */
+#define TIE_MARGIN 0.02
 
 enum { MOST_LEADERS = 10 };
 
@@ -42,9 +43,14 @@ static bool is_shown(const Explainer *explainer, const Candidate *candidate) {
            candidate->score <= explainer->fastest->score;
 }
 
+/* The ratio of a's speed to b's, with its 95% interval. */
+static Ratio ratio_of(const Explainer *explainer, const Candidate *a, const Candidate *b) {
+    Estimate lead = candidates_compare(explainer->candidates, a, b);
+    return ratio_with_margin(lead.mean, a == b ? 0 : hypot(SDS_95 * lead.sd, SHORT_TRIAL_MARGIN));
+}
+
 static Ratio of_fastest(const Explainer *explainer, const Candidate *candidate) {
-    return estimate_ratio(candidates_compare(explainer->candidates, candidate, explainer->fastest),
-                          SDS_95);
+    return ratio_of(explainer, candidate, explainer->fastest);
 }
 
 static bool is_measured_throughout(const Candidates *candidates, const Candidate *candidate) {
@@ -59,7 +65,7 @@ static bool ties(const Explainer *explainer, const Candidate *candidate) {
     if (candidate == explainer->fastest)
         return true;
     return is_measured_throughout(explainer->candidates, candidate) &&
-           log(of_fastest(explainer, candidate).ratio) > -LEAST_EFFECT &&
+           log(of_fastest(explainer, candidate).ratio) > -TIE_MARGIN &&
            !choice_is_beaten(explainer->choice, explainer->candidates, candidate);
 }
 
@@ -126,13 +132,13 @@ static int add_effect(const Explainer *explainer, const Candidate *centre, size_
         if (!candidate_is_known(explainer->candidates, next) ||
             !differs_only_in(next->setting, centre->setting, knob, knob))
             continue;
-        Estimate change = candidates_compare(explainer->candidates, next, centre);
-        double clarity = fabs(change.mean) / fmax(SDS_95 * change.sd, LEAST_EFFECT);
+        Ratio change = ratio_of(explainer, next, centre);
+        double clarity = fabs(log(change.ratio)) / log(change.high / change.ratio);
         if (clarity > clearest) {
             clearest = clarity;
             effect = (Effect){.verdict = clarity > 1 ? VERDICT_MATTERS : VERDICT_NO_DIFFERENCE,
                               .changed_to = next->setting,
-                              .of_pick = estimate_ratio(change, SDS_95)};
+                              .of_pick = change};
         }
     }
     if (!effect.verdict)
