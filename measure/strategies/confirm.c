@@ -100,9 +100,10 @@ static double rate_margin(const Sweep *sweep, size_t stream, const Tally *tally)
     return hypot(student_95(degrees) * sqrt(variance), UNSEEN_MARGIN);
 }
 
-/* A speed as a share of the best that the sweep saw of the pick. */
+/* A speed as a share of the best that the sweep saw of the pick, or of the defaults. */
 static double share_of_peak(const Sweep *sweep, size_t stream, double speed) {
-    return speed / (sweep->speeds[stream] * history_best_ratio(&sweep->histories[stream]));
+    double peak = sweep->speeds[stream] * history_best_ratio(&sweep->histories[stream]);
+    return speed / fmax(peak, sweep->defaults_peaks[stream]);
 }
 
 static bool is_suspect(const Sweep *sweep, size_t stream, double speed) {

@@ -30,6 +30,7 @@
  * search can learn from each before the budget is gone. */
 enum { MOST_RIVALS = 5, FEWEST_RIVALS = 2 };
 #define ROUND_SHARE 0.08
+#define LEAST_RELATIVE_VALUE 0.1 /* Of the best trial on offer. Lesser ones wait. */
 #define LEAST_STREAM_VALUE 0.03
 
 /* A pick whose trial takes more than this share of the time runs only once in each stream. */
@@ -203,6 +204,11 @@ static int find_first_pick(Search *search) {
     return search->sweep->last_failure ?: -EIO;
 }
 
+static bool is_first_guess(const Candidates *candidates, const Candidate *candidate,
+                           size_t stream) {
+    return candidate->guess > 0 && !candidate->tried && stream == candidates->primary;
+}
+
 static void find_values(Search *search, Round *round) {
     const Candidates *candidates = search->candidates;
     const Choice *choice = search->choice;
@@ -220,7 +226,7 @@ static void find_values(Search *search, Round *round) {
         if (*value > LEAST_VALUE)
             round->wanted_usec += price.usec * (1 + log2(*value / LEAST_VALUE));
         /* The first guesses go before all else, in their order. */
-        if (rival->guess > 0 && !rival->tried && round->stream == candidates->primary)
+        if (is_first_guess(candidates, rival, round->stream))
             *value = GUESS_VALUE / rival->guess;
     }
 }
@@ -252,22 +258,27 @@ static Round plan_round(Search *search, size_t stream) {
 
     bool with_pick = runs_pick(search, stream);
     Price price = with_pick ? price_of(search, pick, stream) : (Price){0};
+    double least_value = LEAST_VALUE;
     while (round.n < FEWEST_RIVALS ||
            (round.n < MOST_RIVALS && price.usec < ROUND_SHARE * search->budget_usec)) {
         size_t best = index_of_largest(search->values, candidates->n);
         Candidate *rival = &candidates->items[best];
         double value = search->values[best];
-        if (value < LEAST_VALUE)
+        if (value < least_value)
             break;
         search->values[best] = 0;
         Price with_rival = price_add(price, price_of(search, rival, stream));
-        if (!can_afford(search, with_rival)) {
+        /* A guess's price is predicted from slow defaults, and is likely to be far too high. */
+        bool is_guess = is_first_guess(candidates, rival, stream);
+        if (!is_guess && !can_afford(search, with_rival)) {
             search->out_of_budget = true;
             continue;
         }
         price = with_rival;
         round.items[round.n++] = rival;
         round.best_value = fmax(round.best_value, value);
+        if (!is_guess)
+            least_value = fmax(least_value, LEAST_RELATIVE_VALUE * value);
     }
     if (with_pick && round.n > 0)
         round.items[round.n++] = pick;
@@ -288,8 +299,9 @@ static int run_round(Search *search, const Round *round) {
         if (runner_now(search->sweep->runner) >= search->end_usec)
             break;
         /* Earlier trials of the round may have taken longer than was predicted. */
-        if (!can_afford(search, price_of(search, candidate, round->stream)) ||
-            !can_try(search->candidates, candidate, round->stream))
+        bool is_paid = is_first_guess(search->candidates, candidate, round->stream) ||
+                       can_afford(search, price_of(search, candidate, round->stream));
+        if (!is_paid || !can_try(search->candidates, candidate, round->stream))
             continue;
         int r = try_candidate(search, candidate, round->stream);
         if (r < 0)

@@ -3,9 +3,12 @@
 /* Where two bounds meet, the speed rounds the corner, as if each were this unsure. */
 #define CORNER_SD 0.08
 
-/* A surprise is a point that is about this far from what all the others predict. Upsets
- * spoiled its few trials. Where upsets are ruled out, it is left to the terms to explain. */
+/* A surprise is a point that is about this far from what all the others predict. Mostly, upsets
+ * spoiled its few trials, but in a share of cases it is the setting that is odd. One that has had
+ * no trial may be odd too. Where upsets are ruled out, it is left to the terms to explain. */
 #define SURPRISE_SD 0.4
+#define ODDITY_SHARE 0.25
+#define ODDITY_CHANCE 0.003
 #define LEAST_DOUBT 0.001
 
 /* A term's usual size counts for as much as this many measurements of it. */
@@ -67,6 +70,12 @@ static double prior_covariance(const Prior *prior, const Point *a, const Point *
 
 static double prior_mean(const Prior *prior, const Point *point) {
     return point->offset + dot(point->weights, prior->means[point->setting], BOUND_END);
+}
+
+/* What a point's speed has in common with no other's. */
+static double private_variance(const Point *point) {
+    double chance = point->measured ? ODDITY_SHARE * point->surprise : ODDITY_CHANCE;
+    return point->rest_variance + chance * square(SURPRISE_SD);
 }
 
 static int factor_measurements(Solver *solver) {
@@ -224,7 +233,7 @@ static void predict_points(const Solver *solver) {
         for (size_t i = 0; i < n; i++) {
             links[i] = prior_covariance(prior, point, solver->measured[i]);
             if (solver->measured[i] == point)
-                links[i] += point->rest_variance;
+                links[i] += private_variance(point);
         }
         factor_whiten(solver->factor, n, links);
         point->mean = prior_mean(prior, point) + dot(links, solver->misses, n);
@@ -234,7 +243,7 @@ static void predict_points(const Solver *solver) {
             surface->covariance[p * surface->n_points + q] = covariance;
             surface->covariance[q * surface->n_points + p] = covariance;
         }
-        surface->covariance[p * surface->n_points + p] += point->rest_variance;
+        surface->covariance[p * surface->n_points + p] += private_variance(point);
     }
 }
 

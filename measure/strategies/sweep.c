@@ -138,6 +138,9 @@ int sweep_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
         sweep->failures_in_a_row = 0;
         if (r > 0 && setting_equal(request.setting, sweep->runner->best))
             sweep->latest_speeds[request.stream] = ret->speed;
+        if (setting_is_default(request.setting))
+            sweep->defaults_peaks[request.stream] =
+                fmax(sweep->defaults_peaks[request.stream], ret->speed);
         return note_peak(sweep, &request, ret) ?: r;
     }
     sweep->last_failure = ret->error_code < 0 ? ret->error_code : -EIO;

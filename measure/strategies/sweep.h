@@ -20,6 +20,7 @@ typedef struct Sweep {
     double speeds[MAX_STREAMS];
     double latest_speeds[MAX_STREAMS]; /* In its last trial. 0 if there was none. */
     History histories[MAX_STREAMS];
+    double defaults_peaks[MAX_STREAMS]; /* The fastest trial of the defaults. */
     LIST(Peaks) peaks;
     bool has_rate[MAX_STREAMS]; /* It has had a trial of the rate phase. */
 

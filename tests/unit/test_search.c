@@ -217,6 +217,14 @@ TEST(very_slow_defaults_leave_time_for_their_rivals) {
     assert_true(sim_true_score(&sim, knobs_defaults(&aio_knobs)) < 0.1 * sim_optimum(&sim).score);
 }
 
+/* The defaults have 4% of the best speed, and no guess looks affordable at that speed. */
+TEST(guesses_are_tried_whatever_their_predicted_price) {
+    for (uint64_t seed = 1; seed <= 8; seed++) {
+        SIM(sim, drive_draw(200026), seed);
+        check(sweep(&sim) > 0.8, "seed %ju", (uintmax_t)seed);
+    }
+}
+
 static void count_small_windows(Sim *sim, const TrialRequest *request, Sample *sample) {
     (void)sample;
     unsigned *count = sim->userdata;
@@ -421,6 +429,7 @@ RUN_TESTS(T(the_defaults_are_the_simplest_and_threads_the_costliest),
           T(a_setting_does_not_win_for_having_had_no_write_trial),
           T(a_deeper_queue_is_found_where_threads_spoil_the_writes),
           T(very_slow_defaults_leave_time_for_their_rivals),
+          T(guesses_are_tried_whatever_their_predicted_price),
           T(settings_that_are_predicted_to_be_hopeless_get_few_trials),
           T(a_costly_pick_that_proves_no_gain_gives_way),
           T(a_pick_whose_first_pairs_were_unlucky_gets_more),
