@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "measure/comparison.h"
 #include "measure/strategies/strategy.h"
 #include "measure/strategies/sweep.h"
 #include "measure/workloads.h"
@@ -40,9 +41,27 @@ static int list_grid(const Grid *grid, SettingList *list) {
 static int list_candidates(const JobSpec *job, const Consumer *consumer, SettingList *list) {
     if (grid_size(&job->grid) > 0)
         return list_grid(&job->grid, list);
-    if (job->type != JOB_TYPE_CHECK)
+    if (job->type == JOB_TYPE_SWEEP)
         return knobs_combine(consumer->knobs, NULL, list);
-    *LIST_ADD(*list) = job->checked;
+    if (job->type == JOB_TYPE_CHECK)
+        *LIST_ADD(*list) = job->checked;
+    FOR_EACH(side, job->sides)
+        *LIST_ADD(*list) = side->setting;
+    return 0;
+}
+
+/* The workload drops the candidates that cannot run, and a comparison needs both of its own. */
+static int check_sides(const JobSpec *job, const JobPlan *plan, Error *error) {
+    FOR_EACH(side, job->sides) {
+        bool is_left = false;
+        FOR_EACH(candidate, plan->candidates)
+            is_left |= setting_equal(*candidate, side->setting);
+        const WarningList *warnings = &plan->summary.warnings;
+        if (!is_left)
+            return fail(error, ENOTSUP, "the setting (%s) cannot run here%s%s",
+                        SETTING_TEXT(side->setting), warnings->n ? ": " : "",
+                        warnings->n ? warnings->items[0].message : "");
+    }
     return 0;
 }
 
@@ -58,14 +77,13 @@ int consumer_job_plan(const PlanInput *input, JobPlan *plan, Needs *ret, Error *
     int r = workload_of(consumer)->plan(input, plan, ret, error);
     if (r == 0 && plan->summary.candidates == 0)
         plan->summary.candidates = (uint32_t)plan->candidates.n;
-    return r;
+    return r < 0 ? r : check_sides(input->job, plan, error);
 }
 
-static int note_together(const Runner *runner, Result *found) {
+static void note_together(const Runner *runner, Result *found) {
     found->together = (Together){.read = found->read, .write = found->write};
     for (size_t i = 0; i < runner->setup.n_directories; i++)
         strings_add(&found->together.devices, runner->setup.input.locations[i].device.id);
-    return 0;
 }
 
 static bool keeps_changes(Setting setting, Setting pick) {
@@ -118,7 +136,7 @@ static int add_run(Runner *runner, const Measurement *measurement, size_t direct
     must_succeed(schema_copy(&Inputs_schema, &runner->job->inputs, &found->inputs));
     must_succeed(schema_copy(&Explanation_schema, &result->explanation, &run->explanation));
     if (runner->setup.n_directories > 1)
-        must_succeed(note_together(runner, found));
+        note_together(runner, found);
 
     const WorkloadOps *ops = measurement->ops;
     int r = ops->conclude
@@ -193,4 +211,28 @@ int consumer_job_verify(Runner *runner, const Result *known, RunList *runs, Erro
     Details_clear(&found->details);
     must_succeed(schema_copy(&Details_schema, &known->details, &found->details));
     return 0;
+}
+
+int consumer_job_compare(Runner *runner, RunList *runs, Error *error) {
+    const JobSpec *job = runner->job;
+    CLEANUP(measurement_done)
+    Measurement measurement = {.ops = workload_of(consumer_of(&job->workload))};
+    int r = measurement.ops->open(runner, &measurement.workload, error);
+    if (r < 0)
+        return r;
+    /* Nothing is concluded, so nothing need be kept for that. */
+    measurement.workload.reserved_usec = 0;
+    measurement.workload.reserved_write_bytes = 0;
+    Compared sides[SIDE_END];
+    for (size_t side = 0; side < SIDE_END; side++)
+        sides[side] = (Compared){.workload = &measurement.workload,
+                                 .setting = job->sides.items[side].setting};
+
+    Run *run = LIST_ADD(*runs);
+    run->study = (Study){.kind = KIND_COMPARE, .device = runner->setup.input.locations[0].device};
+    r = comparison_run(runner, sides, &run->study, error);
+    if (r < 0)
+        return r;
+    run->study.measured_at = unix_time();
+    return runner_conclude(runner, 0, !measurement.ops->buffered, run, &run->study.warnings, error);
 }

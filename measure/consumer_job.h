@@ -1,4 +1,4 @@
-/* The jobs that run a consumer's workload: a sweep, and a check. */
+/* The jobs that run a consumer's workload: a sweep, a check and a comparison. */
 #pragma once
 
 #include "measure/runner/runner.h"
@@ -14,3 +14,6 @@ int consumer_job_check(Runner *runner, RunList *runs, Error *error);
 /* Measures the job as a check, and adds a recommendation if the rates are those of `known`, which
  * is of another device of the same model. -EDOM if they are not. */
 int consumer_job_verify(Runner *runner, const Result *known, RunList *runs, Error *error);
+
+/* Adds a study of the job's two sides. */
+int consumer_job_compare(Runner *runner, RunList *runs, Error *error);

@@ -1,5 +1,5 @@
 /* Which result answers a question. Every place that serves an answer chooses it here, so that the
- * socket, the published files, the metrics and an export agree. docs/operating.md has the rules. */
+ * socket, the published files, the metrics and an export agree. docs/results.md has the rules. */
 #pragma once
 
 #include "model/mount.h"

@@ -1,4 +1,4 @@
-/* Results on their way from one host to another. docs/fleet.md describes the format. */
+/* Results on their way from one host to another. */
 #pragma once
 
 #include "model/mount.h"

@@ -1,4 +1,4 @@
-/* Mounts and their answers in Prometheus's text format. docs/consumers.md lists the metrics. */
+/* Mounts and their answers in Prometheus's text format. docs/output.md lists the metrics. */
 #pragma once
 
 #include <stdio.h>

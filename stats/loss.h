@@ -1,5 +1,5 @@
 /* Whether something is slow: one setting or drive against another, or a drive against its level.
- * docs/method.md explains the rules. */
+ * docs/check.md explains the rules. */
 #pragma once
 
 #include "model/run.h"

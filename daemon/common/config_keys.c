@@ -60,6 +60,7 @@ static const Key keys[] = {
     {"limits", "reserve_percent", KEY_COUNT, AT(Config, limits.reserve_percent), .max = 99},
     {"mount", "path", KEY_PATH, AT(MountConfig, path)},
     {"mount", "ranks", KEY_COUNT, AT(MountConfig, workload.ranks), .min = 1, .max = MAX_RANKS},
+    {"mount", "clients", KEY_COUNT, AT(MountConfig, workload.ranks), .min = 1, .max = MAX_RANKS},
     {"mount", "io_size", KEY_SIZE, AT(MountConfig, workload.io_size), .min = MIN_IO_SIZE, .max = MAX_IO_SIZE},
     {"mount", "engine", KEY_ENGINE, AT(MountConfig, workload.engine)},
     {"mount", "read", KEY_FLAG, AT(MountConfig, workload.read)},

@@ -3,21 +3,28 @@
 #include "device/host.h"
 #include "measure/benches/benches.h"
 #include "measure/consumer_job.h"
+#include "measure/workloads.h"
 
 #define VERIFY_TIME_USEC (5 * SEC)
 #define VERIFY_WRITE_BYTES GIB /* For each rank. */
 
-static bool runs_a_profile(const JobSpec *job) {
-    return job->type == JOB_TYPE_SWEEP || job->type == JOB_TYPE_CHECK;
+/* NULL for a job that runs its consumer's workload. */
+static const BenchOps *find_bench(const JobSpec *job) {
+    if (job->type == JOB_TYPE_COMPARE)
+        return workload_of(consumer_of(&job->workload))->comparison;
+    return job->type == JOB_TYPE_BENCH ? bench_find(job->bench) : NULL;
 }
 
 int job_plan(const JobSpec *job, const Location *locations, const Host *host, PlanLimits limits,
              JobPlan *ret, Error *error) {
     PlanInput input = {.job = job, .locations = locations, .host = host, .limits = limits};
     CLEANUP(job_plan_clear) JobPlan plan = {0};
-    Needs needs = {0};
-    int r = runs_a_profile(job) ? consumer_job_plan(&input, &plan, &needs, error)
-                                : bench_job_plan(job, &needs, error);
+    const BenchOps *bench = find_bench(job);
+    if (job->type == JOB_TYPE_BENCH && !bench)
+        return fail(error, ENOTSUP, "this release has no such job as %s", job->bench);
+    Needs needs = bench ? bench->needs(job) : (Needs){0};
+    needs.file_bytes = round_down(needs.file_bytes, MIB);
+    int r = bench ? 0 : consumer_job_plan(&input, &plan, &needs, error);
     if (r == 0)
         r = plan_fit(&input, &needs, &plan, error);
     if (r < 0)
@@ -50,13 +57,15 @@ static int measure(Runner *runner, const WorkerRequest *request, bool verifies, 
                    Error *error) {
     if (verifies)
         return consumer_job_verify(runner, &request->known, runs, error);
+    if (find_bench(&request->job))
+        return bench_job_run(find_bench(&request->job), runner, runs, error);
     switch (request->job.type) {
     case JOB_TYPE_SWEEP:
         return consumer_job_sweep(runner, request->standing, runs, error);
     case JOB_TYPE_CHECK:
         return consumer_job_check(runner, runs, error);
     default:
-        return bench_job_run(runner, runs, error);
+        return consumer_job_compare(runner, runs, error);
     }
 }
 

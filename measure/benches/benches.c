@@ -4,7 +4,6 @@
 
 #define BENCH(name, ...) extern const BenchOps name##_bench;
 #include "model/benches.def"
-BENCH(compare, )
 #undef BENCH
 
 #define BENCH(name_, ...) {.name = #name_, .ops = &name_##_bench},
@@ -13,31 +12,21 @@ static const struct {
     const BenchOps *ops;
 } benches[] = {
 #include "model/benches.def"
-    BENCH(compare, )};
+};
 
-static const BenchOps *find_ops(const JobSpec *job) {
+const BenchOps *bench_find(const char *kind) {
     for (size_t i = 0; i < LENGTH(benches); i++)
-        if (streq(benches[i].name, job_spec_kind(job)))
+        if (streq(benches[i].name, kind))
             return benches[i].ops;
     return NULL;
-}
-
-int bench_job_plan(const JobSpec *job, Needs *ret, Error *error) {
-    const BenchOps *ops = find_ops(job);
-    if (!ops)
-        return fail(error, ENOTSUP, "this release has no such job as %s", job_spec_kind(job));
-    *ret = ops->needs(job);
-    ret->file_bytes = round_down(ret->file_bytes, MIB);
-    return 0;
 }
 
 static void bench_done(Bench *bench) {
     free(bench->points.items);
 }
 
-int bench_job_run(Runner *runner, RunList *runs, Error *error) {
+int bench_job_run(const BenchOps *ops, Runner *runner, RunList *runs, Error *error) {
     const JobSpec *job = runner->job;
-    const BenchOps *ops = find_ops(job);
     Run *run = LIST_APPEND(*runs);
     if (!run)
         return fail_memory(error);

@@ -1,9 +1,10 @@
-/* The jobs that measure fixed points: a benchmark, and a comparison. */
+/* The jobs that run a benchmark. */
 #pragma once
 
-#include "measure/runner/runner.h"
+#include "measure/benches/bench.h"
 
-int bench_job_plan(const JobSpec *job, Needs *ret, Error *error);
+/* NULL if there is none of this kind. */
+const BenchOps *bench_find(const char *kind);
 
-/* Adds a run with the study. */
-int bench_job_run(Runner *runner, RunList *runs, Error *error);
+/* Adds the study. */
+int bench_job_run(const BenchOps *ops, Runner *runner, RunList *runs, Error *error);

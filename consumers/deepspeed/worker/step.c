@@ -34,7 +34,7 @@ static bool times_present(const Training *training) {
 }
 
 static double reserved_share(const Runner *runner, const Training *training) {
-    if (runner->job->type == JOB_TYPE_CHECK)
+    if (runner->job->type != JOB_TYPE_SWEEP)
         return 0;
     return EXTRAS_SHARE + (times_present(training) ? PRESENT_SHARE : 0);
 }

@@ -71,10 +71,12 @@ static int plan_postgres(const PlanInput *input, JobPlan *plan, Needs *ret, Erro
                     "%s has PostgreSQL %s, and versions %d to %d are supported; name one of those "
                     "with --pg-bindir",
                     server->folder, server->version, POSTGRES_OLDEST_MAJOR, POSTGRES_NEWEST_MAJOR);
-    if (input->job->type != JOB_TYPE_SWEEP && plan->candidates.items[0].knobs != knobs)
-        return fail(error, ENOTSUP,
-                    "the setting is for another version than PostgreSQL %s in %s; sweep it first",
-                    server->version, server->folder);
+    FOR_EACH(given, plan->candidates)
+        if (input->job->type != JOB_TYPE_SWEEP && given->knobs != knobs)
+            return fail(
+                error, ENOTSUP,
+                "the setting is for another version than PostgreSQL %s in %s; sweep it first",
+                server->version, server->folder);
     if (input->job->exhaustive)
         return fail(error, EINVAL, "a sweep for PostgreSQL takes no --exhaustive; raise --time");
     if (input->job->time_usec && input->job->time_usec < LEAST_TIME_USEC)
@@ -107,7 +109,8 @@ static int plan_postgres(const PlanInput *input, JobPlan *plan, Needs *ret, Erro
         .passes = 1,
         .other_memory_bytes = SERVER_MEMORY_BYTES + clients * CLIENT_MEMORY_BYTES,
         .other_write_bytes = LOG_WRITE_BYTES,
-        .time_usec = DEFAULT_TIME_USEC,
+        .time_usec =
+            input->job->type == JOB_TYPE_SWEEP ? DEFAULT_TIME_USEC : postgres_consumer.check_usec,
         .write_bytes = DEFAULT_MAX_WRITE_BYTES,
     };
     return 0;

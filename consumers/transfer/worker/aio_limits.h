@@ -5,7 +5,7 @@
 
 /* The user named these settings, so none is left out just for being unwise. */
 static inline bool aio_settings_are_given(const JobSpec *job) {
-    return job->type == JOB_TYPE_CHECK || grid_size(&job->grid) > 0;
+    return job->type != JOB_TYPE_SWEEP || grid_size(&job->grid) > 0;
 }
 
 /* Drops the candidates that need more cores or aio events than there are, with a warning, and sets

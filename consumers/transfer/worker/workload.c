@@ -304,10 +304,13 @@ static void check_sectors(const Location *location, Findings *findings) {
         location->device.name, SIZE_TEXT(location->device.sector_size));
 }
 
+extern const struct BenchOps transfer_comparison;
+
 const WorkloadOps transfer_workload = {
     .plan = plan_transfer,
     .open = open_transfer,
     .conclude = conclude,
     .close = free,
     .diagnose = check_sectors,
+    .comparison = &transfer_comparison,
 };

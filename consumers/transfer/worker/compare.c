@@ -1,8 +1,7 @@
-/* Two settings, engines or mounts, in shuffled turns. */
+/* A comparison of transfers. Its sides may differ in their engines and their mounts too. */
 #include "consumers/transfer/worker/trials.h"
 #include "measure/benches/bench.h"
-#include "measure/strategies/pairs.h"
-#include "render/contrast.h"
+#include "measure/comparison.h"
 
 typedef struct Entrant {
     Bench *bench;
@@ -65,35 +64,6 @@ static int open_pools(Bench *bench, Entrant ret[SIDE_END], Error *error) {
     return r;
 }
 
-static void add_row(Bench *bench, const Compared *sides, size_t side, size_t stream) {
-    const Side *asked = &bench->job->sides.items[side];
-    char label[PATH_MAX] = "";
-    TEXT_APPEND(label, "%c: ", "AB"[side]);
-    if (bench->job->paths.n > 1)
-        TEXT_APPEND(label, "%s, ", bench->runner->setup.input.locations[side].device.name);
-    TEXT_APPEND(label, "%s, %s", engine_names[asked->engine], SETTING_TEXT(asked->setting));
-    build_row(&bench->out, sides[side].workload->streams[stream].name, label, 0, "");
-    build_figure(&bench->out, "bandwidth", figure_of_rate(sides[side].rates[stream]));
-}
-
-static int conclude(Bench *bench, const Compared *sides, const Ratios *ratios, Error *error) {
-    build_table(&bench->out, "In shuffled turns", "direction", "side");
-    for (size_t stream = 0; stream < sides->workload->n_streams; stream++) {
-        add_row(bench, sides, SIDE_A, stream);
-        add_row(bench, sides, SIDE_B, stream);
-        build_figure(&bench->out, "of A", figure_of_ratio(ratios->streams[stream]));
-    }
-
-    Study *study = bench->study;
-    study->comparison = (Comparison){.verdict = contrast_of(ratios->whole), .ratio = ratios->whole};
-    contrast_describe(study->comparison, "A", "B", study->advice, sizeof study->advice);
-    const Location *locations = bench->runner->setup.input.locations;
-    if (list_differences(&locations[0].device, NULL, &locations[bench->job->paths.n - 1].device,
-                         NULL, &study->differences) < 0)
-        return fail_memory(error);
-    return 0;
-}
-
 static int run(Bench *bench, Error *error) {
     const JobSpec *job = bench->job;
     Entrant entrants[SIDE_END] = {0};
@@ -114,11 +84,7 @@ static int run(Bench *bench, Error *error) {
         sides[side] =
             (Compared){.workload = &entrant->workload, .setting = job->sides.items[side].setting};
     }
-    Ratios ratios;
-    r = pairs_compare(bench->runner, sides, &ratios, error);
-    if (r < 0)
-        return r;
-    return conclude(bench, sides, &ratios, error);
+    return comparison_run(bench->runner, sides, bench->study, error);
 }
 
-const BenchOps compare_bench = {.needs = needs, .run = run};
+const BenchOps transfer_comparison = {.needs = needs, .run = run};
