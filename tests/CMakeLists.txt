@@ -18,22 +18,23 @@ target_compile_options(modeldisk-server PRIVATE -fno-sanitize=all)
 target_link_options(modeldisk-server PRIVATE -fno-sanitize=all)
 
 add_executable(forbid_io_uring system/forbid_io_uring.c)
-add_library(slow_submit MODULE system/slow_submit.c)
-set_target_properties(slow_submit PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # scripts/fuzz builds this, with clang.
 add_executable(fuzz EXCLUDE_FROM_ALL fuzz/parsers.c)
 target_link_libraries(fuzz client service -fsanitize=fuzzer)
 
-add_executable(faulty-aiotuned system/faults.c ../daemon/main.c)
-target_link_libraries(faulty-aiotuned service)
-file(STRINGS system/faults.c wrappers REGEX "^(ALLOCATES|WRAP)\\(")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS system/faults.c)
-foreach(line ${wrappers})
-  string(REGEX MATCH ", ([a-z_0-9]+), \\(" ignored "${line}")
-  target_link_options(faulty-aiotuned PRIVATE LINKER:--wrap=${CMAKE_MATCH_1})
+# The daemon that most system tests run. The functions to wrap are read from its sources.
+file(GLOB seam CONFIGURE_DEPENDS system/faults.c system/simulated/*.c)
+add_executable(faulty-aiotuned ${seam} ../daemon/main.c)
+target_link_libraries(faulty-aiotuned sim)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${seam})
+foreach(source ${seam})
+  file(STRINGS ${source} wrappers REGEX "^(ALLOCATES|WRAP|WRAPPED)\\(")
+  foreach(line ${wrappers})
+    string(REGEX MATCH "(^WRAPPED\\(|, )([a-z_0-9]+)(\\);$|, \\()" ignored "${line}")
+    target_link_options(faulty-aiotuned PRIVATE LINKER:--wrap=${CMAKE_MATCH_2})
+  endforeach()
 endforeach()
-target_link_options(faulty-aiotuned PRIVATE LINKER:--wrap=clock_gettime,--wrap=pool_run)
 
 # Both programs again, with a consumer that is one more folder and one more row in the table.
 file(READ ../consumers/consumers.def rows)

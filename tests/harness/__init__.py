@@ -7,6 +7,7 @@ from typing import Any, Callable, TypeVar
 TOP = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("AIOTUNE_BUILD", TOP / "build"))
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+MINUTE, HOUR, DAY = 60, 3600, 86400
 
 Json = dict[str, Any]
 T = TypeVar("T")

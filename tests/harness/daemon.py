@@ -11,12 +11,14 @@ from .varlink import Connection, User
 
 Result = subprocess.CompletedProcess[str]
 
-# A sweep that is over in a moment, and one that goes on until it is stopped.
+# On a simulated drive, a sweep that is over in a moment, and one that goes on until it is stopped.
 QUICK = ("--time", "1500ms", "--io-size", "8M", "--max-write", "96M")
 ENDLESS = ("--sustained", "--no-write", "--io-size", "1M", "--time", "1h")
 
-# Other tests use the machine's own disk at the same time. A run that warned `busy` of them would
-# not replace an earlier one. Tests of that rule have a model disk to themselves.
+# On the real clock, a sweep that ends when its few trials are done. Its time is there to be spared.
+SMALL = ("--time", "10min", "--io-size", "1M", "--max-write", "32M")
+
+# For a daemon that reads the counters of the machine's own disk, which other tests use too.
 SHARED_DISK = "\n[unattended]\nidle_rate = 1T\n"
 
 
@@ -100,6 +102,10 @@ class Daemon:
             return [int(pid) for pid in children.read_text().split()]
         return [int(pid) for pid in run(["pgrep", "-P", self.pid], None).stdout.split()]
 
+    def job_worker(self) -> int:
+        """The worker of the running job, once those of look-ups and plans have gone."""
+        return until(lambda: workers[0] if len(workers := self.workers()) == 1 else 0)
+
     def connect(self, user: Optional[User] = None) -> Connection:
         return Connection(self.socket, user)
 
@@ -121,17 +127,6 @@ class Daemon:
         """A quick sweep. Later options override the quick ones."""
         return self.json("sweep", *QUICK, *words, **options)
 
-    def tune_precisely(self) -> Json:
-        """Autotunes the one mount, for a result that other drives can be held against. A pause of
-        this machine can leave a short sweep's rates too rough for that, and it is then redone."""
-        for _ in range(5):
-            result: Json = self.json("autotune", "--timeout", "0")["mounts"][0]["recommendation"]
-            rates = result["read"], result["write"]
-            if all(rate["high"] < 1.5 * rate["bytes_per_second"] for rate in rates):
-                return result
-            self.tunectl("forget", result["run"])
-        raise AssertionError(f"no sweep gave precise rates: {result}")
-
     def submit(self, *words: Any, **options: Any) -> int:
         return int(self.tunectl("sweep", "--no-wait", *words, **options).stdout)
 
@@ -140,7 +135,11 @@ class Daemon:
         return job
 
     def wait_until_measuring(self, number: int) -> None:
-        until(lambda: (self.job(number)["progress"] or {}).get("phase") not in (None, "fill"))
+        def has_begun() -> bool:
+            job = self.job(number)
+            assert not job["ended_at"], job
+            return (job["progress"] or {}).get("phase") not in (None, "fill")
+        until(has_begun)
 
     def wait_until_ended(self, number: int) -> Json:
         until(lambda: self.job(number)["state"] not in ("queued", "running"), 120)

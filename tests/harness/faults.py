@@ -1,22 +1,20 @@
-"""A daemon whose allocations, store calls, clock and luck a test sets. See system/faults.c."""
+"""A daemon whose allocations, store calls and clocks a test sets. See system/faults.c."""
 import contextlib
 import mmap
-import shutil
 from pathlib import Path
-from typing import Iterator, Optional
+from typing import Any, Iterator, Optional, Sequence
 
-from . import BUILD
 from .daemon import Daemon
 
 ALLOCATION, STORE = 1, 2
-KIND, COUNTDOWN, PID, CLOCK, FLATTERED, STALLED, CONTROLS = range(7)
+KIND, COUNTDOWN, PID, DATE, UPTIME, STALLED, CONTROLS = range(7)
 
 
 class FaultyDaemon(Daemon):
-    def __init__(self, home: Path, config: str = "", state: Optional[Path] = None):
-        super().__init__(home, config, home, ["env", f"AIOTUNE_FAULTS={home}/controls"], state)
-        shutil.copy(BUILD / "faulty-aiotuned", home / "aiotuned")
-        shutil.copy(BUILD / "tunectl", home)
+    def __init__(self, home: Path, config: str, programs: Path, prefix: Sequence[Any] = (),
+                 state: Optional[Path] = None):
+        super().__init__(home, config, programs,
+                         ["env", f"AIOTUNE_FAULTS={home}/controls", *prefix], state)
         with open(home / "controls", "w+b") as file:
             file.truncate(8 * CONTROLS)
             self.controls = memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
@@ -37,8 +35,11 @@ class FaultyDaemon(Daemon):
         finally:
             self.controls[STALLED] = 0
 
-    def move_clock(self, seconds: int) -> None:
-        self.controls[CLOCK] = seconds
+    def move_date(self, seconds: int) -> None:
+        """Sets how far its date is from the true one."""
+        self.controls[DATE] = seconds
 
-    def flatter(self, block_size: int) -> None:
-        self.controls[FLATTERED] = block_size
+    def pass_time(self, seconds: int) -> None:
+        """Brings its deadlines nearer. The call wakes it, and it then acts on those that passed."""
+        self.controls[UPTIME] += seconds
+        self.call("GetStatus")

@@ -41,6 +41,25 @@ class ModelDisk:
     def mount(self, where: Path, *options: str) -> None:
         run(["mount", *options, f"/dev/{self.name}", where])
 
+    def fill_up(self) -> None:
+        """Takes all the space, the part that is reserved for root too."""
+        room = os.statvfs(self.path)
+        run(["fallocate", "-l", room.f_bavail * room.f_frsize, self.path / "ballast"], None)
+        run(["dd", "if=/dev/zero", f"of={self.path}/ballast", "bs=1M", "oflag=append",
+             "conv=notrunc"], 1)
+
+    @contextlib.contextmanager
+    def stalled(self) -> Iterator[None]:
+        self.set(stall=1)
+        try:
+            yield
+        finally:
+            self.set(stall=0)
+
+    def wait_for_a_request(self) -> None:
+        """On a stalled disk, whoever sent it is then stuck."""
+        until(lambda: Path(f"/sys/block/{self.name}/inflight").read_text().split() != ["0", "0"])
+
     @contextlib.contextmanager
     def neighbour(self) -> Iterator[None]:
         """Another program, reading the same drive."""

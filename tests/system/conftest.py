@@ -1,8 +1,10 @@
-"""Fixtures. Everything lives in one scratch folder on a real filesystem, and is taken down."""
+"""Fixtures. Everything lives in one scratch folder on a real filesystem, and is taken down.
+
+Unless a test asks for `product`, its daemon measures simulated drives on a virtual clock. See
+simulated/README.md."""
 import contextlib
 import os
 import shutil
-import sqlite3
 import tempfile
 from pathlib import Path
 
@@ -10,9 +12,10 @@ import pytest
 
 from harness import BUILD, TOP, until
 from harness.bench import scratch
-from harness.daemon import SHARED_DISK, Daemon, run
-from harness.modeldisk import ModelDisk
+from harness.daemon import Daemon, run
+from harness.faults import FaultyDaemon
 from harness.root import require_root
+from harness.simulated import Disk, SimulatedDrive
 
 os.environ["PATH"] = f"{TOP}/build-tools/usr/bin:{os.environ['PATH']}:/usr/sbin"
 
@@ -24,7 +27,7 @@ def pytest_runtest_setup(item):
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"model_disk", "mount"} & set(item.fixturenames):
+        if {"simulated_disk", "mount"} & set(item.fixturenames):
             item.add_marker("root")
     # Each worker takes the tests in runs. Slow ones that came together, or last, would leave the
     # other workers idle, so they are spread over the first half.
@@ -35,11 +38,25 @@ def pytest_collection_modifyitems(items):
         items.insert(i * step, item)
 
 
+@contextlib.contextmanager
+def installed(daemon):
+    """Both programs, where other users can run them."""
+    with scratch() as folder:
+        shutil.copy(BUILD / daemon, folder / "aiotuned")
+        shutil.copy(BUILD / "tunectl", folder)
+        yield folder
+
+
 @pytest.fixture(scope="session")
 def programs():
-    with scratch() as folder:
-        for name in "aiotuned", "tunectl":
-            shutil.copy(BUILD / name, folder)
+    with installed("faulty-aiotuned") as folder:
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def product():
+    """The programs as they are shipped, which time real I/O by the real clock."""
+    with installed("aiotuned") as folder:
         yield folder
 
 
@@ -69,23 +86,28 @@ def directory(home):
     return home / "data"
 
 
-def refuse_unattended_jobs(database):
-    """An unattended job gives way to other I/O, so only a disk of its own can test it."""
-    if database.exists():
-        with contextlib.closing(sqlite3.connect(database)) as db:
-            assert not db.execute("SELECT * FROM unattended_writes").fetchall(), "use a model disk"
+@pytest.fixture
+def drives(memory, monkeypatch):
+    """The folder from which this test's daemons read the models of their drives."""
+    (memory / "drives").mkdir()
+    (memory / "drives").chmod(0o755)
+    monkeypatch.setenv("AIOTUNE_DRIVES", str(memory / "drives"))
+    return memory / "drives"
 
 
 @pytest.fixture
-def start_daemon(home, memory, programs, cleanup, request):
+def drive(drives, directory):
+    """The simulated drive under `directory`, and under every other scratch folder."""
+    return SimulatedDrive(drives / "default", directory)
+
+
+@pytest.fixture
+def start_daemon(home, memory, programs, drives, cleanup):
     """Daemons stop before mounts are taken down, whichever came first."""
     with contextlib.ExitStack() as stack:
         def start(config="", name="daemon", **options):
-            options.setdefault("state", memory / name)
-            if "model_disk" not in request.fixturenames and "idle_rate" not in config:
-                config += SHARED_DISK
-                stack.callback(refuse_unattended_jobs, options["state"] / "aiotune.db")
-            return stack.enter_context(Daemon(home / name, config, programs, **options))
+            options = {"state": memory / name, "programs": programs, **options}
+            return stack.enter_context(FaultyDaemon(home / name, config, **options))
         yield start
 
 
@@ -97,16 +119,27 @@ def daemon(start_daemon):
 @pytest.fixture(scope="session")
 def swept(programs):
     """A daemon with one result, for tests that change nothing: (daemon, directory, result)."""
-    with scratch() as folder, Daemon(folder / "daemon", SHARED_DISK, programs) as daemon:
+    with scratch() as folder, Daemon(folder / "daemon", programs=programs) as daemon:
         (folder / "data").mkdir()
         yield daemon, folder / "data", daemon.sweep(folder / "data")
 
 
 @pytest.fixture
-def model_disk(home, cleanup):
-    def up(profile="flat", name="disk", **settings):
-        return cleanup.enter_context(
-            ModelDisk(home / name, profile, **{"size_mib": 192, **settings}))
+def simulated_disk(home, drives, cleanup):
+    """Makes a mount with a device of its own, on which the trials are simulated."""
+    def up(name="disk", **settings):
+        return cleanup.enter_context(Disk(home / name, drives, **settings))
+    return up
+
+
+@pytest.fixture
+def model_disk(simulated_disk):
+    """The same, but each trial is also done for real, and the counters are the kernel's."""
+    def up(**settings):
+        disk = simulated_disk(**settings)
+        # A slow drive moves few bytes within a budget, which keeps the real I/O short.
+        disk.drive.set(real_io=1, read_mibs=40, write_mibs=40)
+        return disk
     return up
 
 

@@ -1,28 +1,31 @@
 /* Linked into a copy of the daemon with --wrap. A test then fails its n-th allocation or store
- * call, stalls its store, moves its clock, or misleads its search, through the file that
- * AIOTUNE_FAULTS names. */
+ * call, stalls its store or moves its clocks, through the file that AIOTUNE_FAULTS names. The files
+ * in simulated/ give the same copy its drives. */
 #include <event2/buffer.h>
 #include <event2/event.h>
 #include <fcntl.h>
 #include <json.h>
 #include <sqlite3.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "base/basics.h"
-#include "measure/engines/pool.h"
+#include "tests/system/simulated/clock.h"
 
 enum { FAULT_ALLOCATION = 1, FAULT_STORE };
 
 /* tests/harness/faults.py has the same layout. */
 typedef struct Controls {
-    int64_t kind, countdown, pid, clock_seconds, flattered_block_size, stalled;
+    int64_t kind, countdown, pid, date_seconds, uptime_seconds, stalled;
 } Controls;
 
-static volatile Controls *controls;
+static volatile Controls *controls = &(Controls){0};
 
 __attribute__((constructor)) static void map_controls(void) {
     const char *path = getenv("AIOTUNE_FAULTS");
-    AUTO_CLOSE int fd = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
+    if (!path)
+        return;
+    AUTO_CLOSE int fd = open(path, O_RDWR | O_CLOEXEC);
     controls = mmap(NULL, sizeof(Controls), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (controls == MAP_FAILED)
         abort();
@@ -70,29 +73,19 @@ WRAP(FAULT_STORE, SQLITE_IOERR, int, sqlite3_step, (sqlite3_stmt *statement), (s
 WRAP(FAULT_STORE, SQLITE_IOERR, int, sqlite3_prepare_v3, (sqlite3 *db, const char *text, int size, unsigned flags, sqlite3_stmt **ret, const char **rest), (db, text, size, flags, ret, rest))
 /* clang-format on */
 
-int __real_clock_gettime(clockid_t clock, struct timespec *ret);
-int __wrap_clock_gettime(clockid_t clock, struct timespec *ret);
-
-int __wrap_clock_gettime(clockid_t clock, struct timespec *ret) {
-    int r = __real_clock_gettime(clock, ret);
-    ret->tv_sec += clock == CLOCK_REALTIME ? controls->clock_seconds : 0;
-    return r;
-}
-
-int __real_pool_run(Pool *pool, Trial *trial, Pattern pattern, uint64_t deadline_usec,
-                    Error *error);
-int __wrap_pool_run(Pool *pool, Trial *trial, Pattern pattern, uint64_t deadline_usec,
-                    Error *error);
-
-/* Until the choice is made, every other block size seems a hundred times slower than it is. */
-int __wrap_pool_run(Pool *pool, Trial *trial, Pattern pattern, uint64_t deadline_usec,
-                    Error *error) {
-    int r = __real_pool_run(pool, trial, pattern, deadline_usec, error);
-    if (controls->flattered_block_size &&
-        aio_from_setting(trial->setting).block_size != controls->flattered_block_size &&
-        (trial->phase == PHASE_SCREEN || trial->phase == PHASE_SEARCH)) {
-        trial->duration_usec *= 100;
-        trial->warm_usec *= 100;
+/* It replaces the C library's, since --wrap would not reach the timers of libevent. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int clock_gettime(clockid_t clock, struct timespec *ret) {
+    if (clock == CLOCK_MONOTONIC && virtual_clock_runs()) {
+        uint64_t usec = virtual_clock_read();
+        *ret =
+            (struct timespec){.tv_sec = (time_t)(usec / SEC), .tv_nsec = (long)(usec % SEC * 1000)};
+        return 0;
     }
+    int r = (int)syscall(SYS_clock_gettime, clock, ret);
+    if (clock == CLOCK_REALTIME)
+        ret->tv_sec += controls->date_seconds;
+    if (clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_COARSE)
+        ret->tv_sec += controls->uptime_seconds;
     return r;
 }

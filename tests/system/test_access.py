@@ -27,7 +27,7 @@ def folder_of(user, path):
 
 def worker_status(daemon, job):
     daemon.wait_until_measuring(job)
-    [worker] = daemon.workers()
+    worker = daemon.job_worker()
     lines = Path(f"/proc/{worker}/status").read_text().splitlines()
     status = {key: value.split() for key, _, value in (line.partition(":") for line in lines)}
     return {**status, "dumpable": os.stat(f"/proc/{worker}/status").st_uid != 0}

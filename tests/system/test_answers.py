@@ -11,7 +11,7 @@ import pytest
 from harness import MIB, warnings
 from harness.bench import scratch
 from harness.configs import without_daemon
-from harness.daemon import QUICK, SHARED_DISK, Daemon, run
+from harness.daemon import QUICK, Daemon, run
 from test_postgres_choice import advice, install, sweep
 from test_training import BRIEF, write_config
 
@@ -20,8 +20,8 @@ JOBS = "100M", "200M"
 
 @pytest.fixture(scope="module")
 def source(programs):
-    """Real results to make others from: (the jobs' config, an export, its results by name)."""
-    with scratch() as home, Daemon(home / "daemon", SHARED_DISK, programs) as daemon:
+    """Results to make others from: (the jobs' config, an export, its results by name)."""
+    with scratch() as home, Daemon(home / "daemon", programs=programs) as daemon:
         config = write_config(home / "ds.json", home)
         results = {size: daemon.json("sweep", "--ds-config", config, "--parameters", size, *BRIEF)
                    for size in JOBS}
@@ -44,7 +44,7 @@ class Host:
             keys = (f"ds_config = {self.config}\nparameters = {workload}" if workload in JOBS
                     else f"io_size = 8M\nranks = {workload}")
             text += f"[mount swap]\npath = {self.directory}\nallow_root_filesystem = yes\n{keys}\n"
-        return text + SHARED_DISK
+        return text
 
     def configure(self, workload):
         """A job's size, the ranks of a transfer, or None for no section."""
@@ -251,8 +251,8 @@ def test_an_import_gives_the_answer_that_its_host_gave(host, start_daemon):
     assert other.json("recommend", host.directory)["workload"]["ranks"] == 3
 
 
-def test_a_read_only_drive_has_no_fresh_answer(daemon, model_disk):
-    disk = model_disk()
+def test_a_read_only_drive_has_no_fresh_answer(daemon, simulated_disk):
+    disk = simulated_disk()
     daemon.sweep(disk.path)
     run(["mount", "-o", "remount,ro", disk.path])
     assert daemon.json("recommend", disk.path, status=4)["stale_reasons"] == [
@@ -273,6 +273,6 @@ def test_each_postgresql_keeps_its_own_answer(start_daemon, directory, home):
     assert "PostgreSQL 15.2" in advice(daemon, directory)
     assert daemon.json("recommend", "db", "--pg-bindir", new)["postgres"]["server"]["major"] == 18
 
-    daemon.reload(SHARED_DISK)
+    daemon.reload("")
     more = sweep(daemon, directory, old, "--clients", 4, "--max-write", "256M")
     assert daemon.json("recommend", directory, "--for", "postgres") == more

@@ -22,6 +22,11 @@ def autotune(daemon, status=0):
     return daemon.json("autotune", "--timeout", "0", status=status)["mounts"][0]
 
 
+def endless_job(configure, disk):
+    daemon = configure(disk.path, "mode = sustained\nwrite = no\ntime = 1h")
+    return daemon, daemon.call("Autotune")["mounts"][0]["job"]
+
+
 def test_a_fresh_result_is_reused_and_a_stale_one_is_not(configure, model_disk, home):
     disk = model_disk()
     daemon = configure(disk.path, "ranks = 2")
@@ -44,8 +49,8 @@ def test_a_fresh_result_is_reused_and_a_stale_one_is_not(configure, model_disk, 
     until(lambda: not file.exists())
 
 
-def test_a_late_mount_is_waited_for(configure, model_disk, cleanup):
-    disk = model_disk()
+def test_a_late_mount_is_waited_for(configure, simulated_disk, cleanup):
+    disk = simulated_disk()
     disk.unmount()
     daemon = configure(disk.path)
     assert autotune(daemon, 1)["state"] == "missing" and daemon.json("jobs")["jobs"] == []
@@ -64,8 +69,8 @@ def test_the_root_filesystem_is_left_alone_unless_allowed(configure):
     assert daemon.json("mounts")["mounts"][0]["state"] == "untuned"
 
 
-def test_the_daily_cap_counts_across_restarts(configure, model_disk):
-    disk = model_disk()
+def test_the_daily_cap_counts_across_restarts(configure, simulated_disk):
+    disk = simulated_disk()
     # A job needs 16 MiB to be left, and the first one leaves less.
     daemon = configure(disk.path, "[unattended]\ndaily_write = 20M")
     run_id = autotune(daemon)["recommendation"]["run"]
@@ -77,47 +82,46 @@ def test_the_daily_cap_counts_across_restarts(configure, model_disk):
     assert daemon.sweep(disk.path)["status"] == "fresh"
 
 
-def test_it_waits_for_an_idle_device_and_gives_way(configure, model_disk, directory):
-    disk = model_disk()
-    daemon = configure(disk.path, "mode = sustained\nwrite = no\ntime = 1h")
-    with disk.neighbour():
-        job = daemon.call("Autotune")["mounts"][0]["job"]
+def test_it_waits_for_an_idle_device_and_gives_way(configure, simulated_disk, directory):
+    disk = simulated_disk()
+    with disk.drive.neighbour():
+        daemon, job = endless_job(configure, disk)
         # It gives up its turn meanwhile.
         daemon.sweep(directory)
         until(lambda: daemon.job(job)["message"] == "waiting for the device to be idle")
     daemon.wait_until_measuring(job)
-    with disk.neighbour():
+    with disk.drive.neighbour():
         until(lambda: daemon.job(job)["state"] == "queued")
-    assert "gave way" in daemon.log.read_text()
+    until(lambda: "gave way" in daemon.log.read_text())
 
 
-@pytest.mark.slow
-def test_a_job_that_keeps_giving_way_ends(configure, model_disk):
-    disk = model_disk()
-    daemon = configure(disk.path, "mode = sustained\nwrite = no\ntime = 1h")
+def test_a_job_that_keeps_giving_way_ends(configure, simulated_disk):
+    disk = simulated_disk()
+    # The stall keeps each attempt from ending before the neighbour has come.
+    disk.drive.set(stall=1)
+    daemon = configure(disk.path, "time = 20s")
     job = daemon.call("Autotune")["mounts"][0]["job"]
     for _ in range(3):
         until(lambda: daemon.job(job)["state"] == "running")
-        with disk.neighbour():
-            until(lambda: daemon.job(job)["state"] != "running")
+        disk.drive.set(stall=0, neighbour_mibs=40)
+        until(lambda: daemon.job(job)["state"] != "running")
+        disk.drive.set(stall=1, neighbour_mibs=0)
     assert "gave way to other I/O 3 times" in daemon.wait_until_ended(job)["message"]
 
 
-def test_a_device_that_stays_busy_is_given_up(configure, model_disk):
-    disk = model_disk()
-    with disk.neighbour():
+def test_a_device_that_stays_busy_is_given_up(configure, simulated_disk):
+    disk = simulated_disk()
+    with disk.drive.neighbour():
         mount = autotune(configure(disk.path, "[unattended]\nidle_wait = 1s"), 1)
     assert "idle_wait" in mount["message"]
 
 
 @pytest.mark.parametrize("slow, source", [(1, "verified"), (3, "measured")])
-@pytest.mark.slow
-def test_a_new_drive_of_a_known_model(configure, model_disk, mount, slow, source):
-    # Slow enough that the model, and not this machine, sets the speed.
-    speeds = {"read_mibs": 20, "write_mibs": 20}
-    old, new = model_disk(name="old", **speeds), model_disk(name="new", slow=slow, **speeds)
-    daemon = configure(old.path, "time = 4s")
-    known = daemon.tune_precisely()
+def test_a_new_drive_of_a_known_model(configure, simulated_disk, mount, slow, source):
+    old, new = simulated_disk(name="old"), simulated_disk(name="new")
+    new.drive.set(slow=slow)
+    daemon = configure(old.path, "time = 4s\nmax_write = 1G")
+    known = autotune(daemon)["recommendation"]
     old.unmount()
     mount("--bind", new.path, old.path)
     result = autotune(daemon)["recommendation"]

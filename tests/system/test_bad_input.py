@@ -56,8 +56,8 @@ def test_read_only(daemon, directory, mount, home):
     refused(daemon, 1, "read-only", "sweep", mount("-o", "bind,ro", directory, home / "view"))
 
 
-def test_full(daemon, model_disk):
-    disk = model_disk()
+def test_full(daemon, simulated_disk):
+    disk = simulated_disk()
     result = daemon.sweep(disk.path)
     room = os.statvfs(disk.path)
     run(["fallocate", "-l", room.f_bavail * room.f_frsize - 10 * MIB, disk.path / "ballast"])

@@ -10,26 +10,25 @@ import yaml
 from harness import MIB, text_so_far, until, warnings
 from harness.daemon import run
 
-SLOW = {"read_mibs": 60, "write_mibs": 60}
+CLIFF = {"read_mibs": 120, "write_mibs": 120, "cache_mib": 96, "drain_mibs": 24}
 FAILING = r"aiotune_mount_failing{.*} 1"
 SWEEP = ("--time", "3s", "--io-size", "4M")
 LIMITS = ("--time", "6s", "--io-size", "4M", "--max-write", "256M")
 
 
-def test_a_busy_sweep_is_stored_and_marked_but_not_served(daemon, model_disk, home):
-    disk = model_disk(**SLOW)
-    good = daemon.sweep(disk.path, *SWEEP)
-    with disk.neighbour():
-        busy = daemon.sweep(disk.path, *SWEEP)
-        other = daemon.sweep(disk.path, *SWEEP, "--no-write")
-    assert daemon.json("recommend", disk.path, "--no-write") == other
+def test_a_busy_sweep_is_stored_and_marked_but_not_served(daemon, drive, home):
+    good = daemon.sweep(drive.path, *SWEEP)
+    with drive.neighbour():
+        busy = daemon.sweep(drive.path, *SWEEP)
+        other = daemon.sweep(drive.path, *SWEEP, "--no-write")
+    assert daemon.json("recommend", drive.path, "--no-write") == other
     assert "busy" in warnings(busy) and "busy" not in warnings(good)
-    assert daemon.json("recommend", disk.path) == good
+    assert daemon.json("recommend", drive.path) == good
     assert good in [result["recommendation"] for result in daemon.json("export")["results"]]
 
     marked = ["sweep (busy)" in line for line in daemon.tunectl("history").stdout.splitlines()]
     assert marked == [False, True, True, False]
-    assert "sweep (busy)" in daemon.tunectl("report", disk.path).stdout
+    assert "sweep (busy)" in daemon.tunectl("report", drive.path).stdout
     difference = daemon.json("diff", busy["run"], busy["run"])
     assert f"during run {busy['run']}" in warnings(difference)["busy"]
 
@@ -45,10 +44,10 @@ def test_a_busy_sweep_is_stored_and_marked_but_not_served(daemon, model_disk, ho
     assert daemon.json("import", home / "d.json")["results"][0]["outcome"] == "kept"
 
 
-def test_a_busy_sweep_is_served_until_autotune_has_a_better_one(start_daemon, model_disk):
-    disk = model_disk(**SLOW)
+def test_a_busy_sweep_is_served_until_autotune_has_a_better_one(start_daemon, simulated_disk):
+    disk = simulated_disk()
     daemon = start_daemon(f"[mount a]\npath = {disk.path}\nio_size = 4M\ntime = 3s")
-    with disk.neighbour():
+    with disk.drive.neighbour():
         busy = daemon.sweep(disk.path, *SWEEP)
     assert "busy" in warnings(busy) and daemon.json("recommend", disk.path) == busy
     redone = daemon.json("autotune")["mounts"][0]["recommendation"]
@@ -56,20 +55,18 @@ def test_a_busy_sweep_is_served_until_autotune_has_a_better_one(start_daemon, mo
     assert daemon.json("recommend", disk.path) == redone
 
 
-def seastar(daemon, disk):
-    result = daemon.tunectl("recommend", disk.path, "--format=seastar")
+def seastar(daemon, drive):
+    result = daemon.tunectl("recommend", drive.path, "--format=seastar")
     return yaml.safe_load(result.stdout)["disks"][0], result.stderr
 
 
-@pytest.mark.slow
-def test_busy_limits_are_not_exported(daemon, model_disk):
-    disk = model_disk()
-    daemon.tunectl("bench", "limits", disk.path, *LIMITS)
-    quiet, remark = seastar(daemon, disk)
+def test_busy_limits_are_not_exported(daemon, drive):
+    daemon.tunectl("bench", "limits", drive.path, *LIMITS)
+    quiet, remark = seastar(daemon, drive)
     assert "from a short run, after" in remark
-    with disk.neighbour():
-        assert "busy" in warnings(daemon.json("bench", "limits", disk.path, *LIMITS))
-    assert seastar(daemon, disk)[0] == quiet
+    with drive.neighbour():
+        assert "busy" in warnings(daemon.json("bench", "limits", drive.path, *LIMITS))
+    assert seastar(daemon, drive)[0] == quiet
 
 
 def metrics_say(home, *patterns):
@@ -77,9 +74,9 @@ def metrics_say(home, *patterns):
 
 
 @pytest.fixture
-def checked(start_daemon, model_disk, home):
+def checked(start_daemon, simulated_disk, home):
     """A daemon and a disk that it has swept, and checked once."""
-    disk = model_disk(**SLOW)
+    disk = simulated_disk()
     daemon = start_daemon(f"[daemon]\nmetrics_file = {home}/m.prom")
     daemon.sweep(disk.path, *SWEEP)
     daemon.tunectl("check", disk.path, "--accept")
@@ -89,7 +86,7 @@ def checked(start_daemon, model_disk, home):
 
 def test_a_check_that_meets_io_errors_gives_the_worst_verdict(checked, home):
     daemon, disk = checked
-    disk.set(eio=1)
+    disk.drive.set(eio=1)
     check = daemon.json("check", disk.path, status=5)["check"]
     assert check["verdict"] == "failed" and "Input/output error" in check["failure"]
     daemon.restart()
@@ -102,7 +99,7 @@ def test_a_check_that_meets_io_errors_gives_the_worst_verdict(checked, home):
 
 
 def test_a_filesystem_that_has_shut_down_fails_its_check(start_daemon, model_disk, home):
-    disk = model_disk(fs="xfs", size_mib=512, **SLOW)
+    disk = model_disk(fs="xfs", size_mib=512)
     daemon = start_daemon(f"[daemon]\nmetrics_file = {home}/m.prom")
     daemon.sweep(disk.path, *SWEEP)
     run(["xfs_io", "-x", "-c", "shutdown", disk.path])
@@ -138,30 +135,27 @@ def test_ctrl_c_cancels_only_a_check_that_it_started(checked):
         assert first.wait() == -signal.SIGINT and daemon.job(3)["state"] == "cancelled"
 
 
-@pytest.mark.slow
-def test_the_rate_past_a_cliff_is_what_is_checked_and_exported(daemon, model_disk):
-    disk = model_disk("cliff", size_mib=512, read_mibs=120, write_mibs=120, cache_mib=96,
-                      drain_mibs=24)
-    result = daemon.json("sweep", disk.path, "--sustained", "--io-size", "4M", "--time", "12s")
+def test_the_rate_past_a_cliff_is_what_is_checked_and_exported(daemon, drive):
+    drive.set(**CLIFF)
+    result = daemon.json("sweep", drive.path, "--sustained", "--io-size", "4M", "--time", "12s")
     assert result["write"]["after_bytes"] > result["sustained"]["cliff_bytes"] > 0
-    assert daemon.json("check", disk.path)["check"]["verdict"] == "ok"
+    assert daemon.json("check", drive.path)["check"]["verdict"] == "ok"
 
-    daemon.tunectl("bench", "limits", disk.path, *LIMITS)
-    exported, remark = seastar(daemon, disk)
+    daemon.tunectl("bench", "limits", drive.path, *LIMITS)
+    exported, remark = seastar(daemon, drive)
     assert exported["write_bandwidth"] <= 1.15 * 24 * MIB and "sustains" in remark
 
-    disk.set(drain_mibs=6)
-    assert daemon.json("check", disk.path, status=5)["check"]["verdict"] == "drop"
+    drive.set(drain_mibs=6)
+    assert daemon.json("check", drive.path, status=5)["check"]["verdict"] == "drop"
 
 
-def test_limits_can_be_measured_past_the_cliff(daemon, model_disk):
-    disk = model_disk("cliff", size_mib=512, read_mibs=120, write_mibs=120, cache_mib=96,
-                      drain_mibs=24)
-    study = daemon.json("bench", "limits", disk.path, "--sustained", "--io-size", "16M",
+def test_limits_can_be_measured_past_the_cliff(daemon, drive):
+    drive.set(**CLIFF)
+    study = daemon.json("bench", "limits", drive.path, "--sustained", "--io-size", "16M",
                         "--time", "15s")
     assert study["writes_after_bytes"] > study["sustained"]["cliff_bytes"] > 0
     peaks = [figure["value"] for row in study["tables"][0]["rows"] for figure in row["figures"]
              if (row["series"], figure["name"]) == ("write", "bandwidth")]
     assert max(peaks) == pytest.approx(24 * MIB, rel=0.25)
-    refusal = daemon.tunectl("bench", "curve", disk.path, "--sustained", status=2)
+    refusal = daemon.tunectl("bench", "curve", drive.path, "--sustained", status=2)
     assert "an option of limits" in refusal.stderr

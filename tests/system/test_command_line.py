@@ -11,6 +11,7 @@ import termios
 import pytest
 
 from harness import MIB, TOP, warnings
+from harness.configs import memlock_limit
 from harness.daemon import QUICK, run
 from harness.training import TRACES, job_options, write_safetensors
 from test_postgres_choice import install
@@ -101,9 +102,11 @@ def test_a_name_works_wherever_a_directory_does(scratch, directory, home):
                   "compare scratch --a default --dry-run", "import export.json --to scratch",
                   "deepspeed merge ds.json --from scratch"):
         scratch.tunectl(*words.split(), cwd=home)
-    assert scratch.tunectl("doctor", "scratch", status=None).returncode in (0, 5)
-    checked = scratch.tunectl("deepspeed", "check", home / "ds.json", "--from", "scratch",
-                              status=None)
+    # With so low a limit, doctor finds a problem on every host.
+    by_name, by_path = (run([*memlock_limit(MIB), *scratch.tunectl_command("doctor", where)], 5)
+                        for where in ("scratch", directory))
+    assert str(directory) in by_name.stdout and by_name.stdout == by_path.stdout
+    checked = scratch.tunectl("deepspeed", "check", home / "ds.json", "--from", "scratch")
     assert "DeepSpeed will use" in checked.stdout and "not checked" not in checked.stdout
     scratch.tunectl("check", "scratch", "--last", status=3)
     assert "the mounts are scratch" in scratch.tunectl("sweep", "scrach", status=1).stderr
@@ -149,8 +152,9 @@ def test_help(programs, monkeypatch):
         assert verb == "sweep" or not re.search("run every setting|run the grid|  tune for", text)
 
 
-def test_every_verbs_text_fits_80_columns(start_daemon, model_disk, programs, home, monkeypatch):
-    directory = model_disk(size_mib=1024).path
+def test_every_verbs_text_fits_80_columns(start_daemon, simulated_disk, programs, home,
+                                          monkeypatch):
+    directory = simulated_disk(size_mib=1024).path
     scratch = start_daemon(SECTION.format(directory))
     monkeypatch.delenv("COLUMNS")
     deep = directory / "a-folder-with-a-rather-long-name"
@@ -167,13 +171,14 @@ def test_every_verbs_text_fits_80_columns(start_daemon, model_disk, programs, ho
         ("bench", "layout", deep, *small), ("bench", "limits", deep, *small),
         ("bench", "samples", deep, "--count", 64, "--workers", "1,4", "--time", "1s"),
         ("compare", deep, "--a", "default", "--b", "queue_depth=2,io_uring", *small),
-        ("diff", 1, 2), ("diff", 4, 4), ("check", "scratch", "--timeout", "4s"), ("history",),
+        ("diff", 1, 2), ("diff", 4, 4), ("check", "scratch", "--timeout", "10min"), ("history",),
         ("pin", 1), ("mounts",), ("pin", "--clear", "scratch"), ("doctor", deep),
         ("deepspeed", "check", home / "ds.json", "--from", "scratch"),
         ("fleet", home / "export.json"), ("import", home / "export.json"), ("watch", 1),
         ("hold", "maintenance", "--for", "1h"), ("sweep", "scratch", "--no-wait"), ("mounts",),
         ("status",), ("jobs",), ("cancel", 1), ("release", "--all"), ("forget", 1),
         ("unregister", deep)]
+    finding_faults = {"doctor", "deepspeed"}
     for_programs = {"export", "facts", "report"}
     assert {words[0] for words in commands} == set(listed_verbs(programs)) - for_programs
 
@@ -181,13 +186,12 @@ def test_every_verbs_text_fits_80_columns(start_daemon, model_disk, programs, ho
     for words in commands:
         if words[0] == "fleet":
             (home / "export.json").write_text(scratch.tunectl("export").stdout)
-        result = scratch.tunectl(*words, status=None)
-        assert result.returncode != 2, result.stderr
+        result = run([*memlock_limit(MIB), *scratch.tunectl_command(*words)],
+                     status=5 if words[0] in finding_faults else 0)
         wide.update(dict.fromkeys(too_wide(result.stdout), words[0]))
         if result.stdout:
             silent.discard(words[0])
-    # On a loaded host these two may find their budgets too short to measure anything.
-    assert wide == {} and silent <= {"check", "compare"}
+    assert wide == {} and silent == set()
 
 
 def test_a_terminal_gets_its_own_width_and_a_log_whole_lines(programs, monkeypatch):

@@ -11,13 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import MIB, until
+from harness import DAY, MIB, until
 from harness.daemon import QUICK, Daemon, run
-from harness.faults import FaultyDaemon
 from harness.varlink import Refusal
 
 KILLS = 1000 if os.environ.get("AIOTUNE_LONG") else 20
-DAY = 86400
 
 
 class Client(threading.Thread):
@@ -61,7 +59,9 @@ def holders(directory):
     return found
 
 
-def test_kill_9_loses_nothing_and_leaves_nothing(start_daemon, directory):
+def test_kill_9_loses_nothing_and_leaves_nothing(start_daemon, directory, drive):
+    # Real files, and jobs that last long enough to be hit.
+    drive.set(real_io=1, paced=1, read_mibs=40, write_mibs=40)
     daemon = start_daemon("[limits]\nmounts = 100000")
     chance, client = random.Random(1), Client(daemon, directory)
     client.start()
@@ -158,35 +158,32 @@ def test_damage_while_running(daemon, directory):
     assert "damaged" in run(daemon.command, 1).stderr and daemon.database.read_bytes() == damaged
 
 
-def test_the_clock_jumps(home, model_disk):
-    disk = model_disk()
-    directory = disk.path
-    with FaultyDaemon(home / "daemon") as daemon:
-        first = daemon.sweep(directory)
-        # The drive keeps the job from ending before the clock has moved.
-        disk.set(stall=1)
-        try:
-            job = daemon.submit(directory, *QUICK)
-            until(lambda: daemon.job(job)["state"] == "running")
-            daemon.move_clock(-400 * DAY)
-        finally:
-            disk.set(stall=0)
-        second = daemon.json("watch", job)
-        assert second["measured_at"] < first["measured_at"]
-        assert daemon.json("recommend", directory) == second
-        generation = daemon.json("mounts")["generation"]
+def test_the_clock_jumps(daemon, directory, drive):
+    first = daemon.sweep(directory)
+    # The drive keeps the job from ending before the clock has moved.
+    drive.set(stall=1)
+    job = daemon.submit(directory, *QUICK)
+    until(lambda: daemon.job(job)["state"] == "running")
+    daemon.move_date(-400 * DAY)
+    drive.set(stall=0)
+    second = daemon.json("watch", job)
+    assert second["measured_at"] < first["measured_at"]
+    assert daemon.json("recommend", directory) == second
+    generation = daemon.json("mounts")["generation"]
 
-        job = daemon.submit(directory, *QUICK, "--ranks", "2")
-        daemon.move_clock(400 * DAY)
-        assert daemon.wait_until_ended(job)["state"] == "done"
-        assert "max_age" in daemon.json("recommend", directory, "--ranks", 1,
-                                        status=4)["stale_reasons"][0]
-        # So that the mount's own answer, the newest, goes stale and then fresh again.
-        daemon.move_clock(800 * DAY)
-        later = daemon.json("mounts")["generation"]
-        daemon.move_clock(-400 * DAY)
-        assert daemon.json("recommend", directory, "--ranks", 1) == second
-        assert generation < later < daemon.json("mounts")["generation"]
+    drive.set(stall=1)
+    job = daemon.submit(directory, *QUICK, "--ranks", "2")
+    daemon.move_date(400 * DAY)
+    drive.set(stall=0)
+    assert daemon.wait_until_ended(job)["state"] == "done"
+    assert "max_age" in daemon.json("recommend", directory, "--ranks", 1,
+                                    status=4)["stale_reasons"][0]
+    # So that the mount's own answer, the newest, goes stale and then fresh again.
+    daemon.move_date(800 * DAY)
+    later = daemon.json("mounts")["generation"]
+    daemon.move_date(-400 * DAY)
+    assert daemon.json("recommend", directory, "--ranks", 1) == second
+    assert generation < later < daemon.json("mounts")["generation"]
 
 
 def test_racing_daemons_leave_one_writer(programs, home, cleanup):

@@ -9,7 +9,7 @@ import signal
 
 import pytest
 
-from harness import until, warnings
+from harness import warnings
 from harness.daemon import QUICK
 from harness.varlink import User
 from test_postgres_choice import install
@@ -56,7 +56,8 @@ def test_a_pin_outlasts_later_results_and_still_goes_stale(daemon, directory, gi
 
     config = daemon.config.read_text()
     daemon.reload(config + "[daemon]\nmax_age = 1s")
-    until(lambda: answer(daemon, directory, None)["status"] == "stale")
+    daemon.move_date(60)
+    assert answer(daemon, directory, 4)["status"] == "stale"
     assert "pin --clear" in daemon.tunectl("recommend", directory, status=4).stderr
 
     daemon.reload(config)
@@ -119,8 +120,8 @@ def test_labels_kinds_and_workloads_in_the_history(daemon, directory, give):
     assert "no run 1; job 1 stored run 3" in daemon.tunectl("pin", 1, status=1).stderr
 
 
-def test_autotune_with_another_workload_a_pin_or_force(start_daemon, model_disk, home):
-    directory = model_disk().path
+def test_autotune_with_another_workload_a_pin_or_force(start_daemon, simulated_disk, home):
+    directory = simulated_disk().path
     daemon = start_daemon(f"[daemon]\npublish_directory = {home}/out\n[mount scratch]\n"
                           f"path = {directory}\nranks = 2\nio_size = 4M\ntime = 1500ms\n"
                           "max_write = 64M")
@@ -143,8 +144,8 @@ def test_autotune_with_another_workload_a_pin_or_force(start_daemon, model_disk,
     assert autotune()["run"] == 3 and answer(daemon, "scratch")["run"] == 1
 
 
-def test_all_of_it_serves_postgresql_too(start_daemon, model_disk, home):
-    directory = model_disk(size_mib=256).path
+def test_all_of_it_serves_postgresql_too(start_daemon, simulated_disk, home):
+    directory = simulated_disk(size_mib=256).path
     section = (f"[mount db]\npath = {directory}\nfor = postgres\nmax_write = 160M\n"
                f"pg_bindir = {install(home / 'pg', '16.1')}\n")
     first = start_daemon(section, name="first")

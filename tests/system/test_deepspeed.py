@@ -113,8 +113,8 @@ def test_merge_finds_the_mount_and_keeps_the_link_mode_and_owner(tuned, home):
 ], ids=range(9))
 def test_what_cannot_be_edited_safely_is_refused(tuned, home, text, cause):
     (home / "config").write_bytes(text)
-    result = tuned.tunectl("deepspeed", "merge", home / "config", "--from", home, status=None)
-    assert result.returncode in (1, 2) and cause in result.stderr
+    result = tuned.tunectl("deepspeed", "merge", home / "config", "--from", home, status=1)
+    assert cause in result.stderr
     assert (home / "config").read_bytes() == text
 
 
@@ -243,13 +243,13 @@ def test_merge_replaces_only_a_copy_that_it_made(tuned, home):
     merge(home / "copy", 1)
 
 
-def test_keep_layout_gives_the_best_of_the_rest(daemon, model_disk, home):
-    """The disk is limited by its latency, so it is the faster the more bytes are in flight."""
-    disk = model_disk("deep")
+def test_keep_layout_gives_the_best_of_the_rest(daemon, drive, home):
+    """The drive is limited by its latency, so it is the faster the more bytes are in flight."""
+    drive.set(channels=64, channel_mibs=16, read_us=1500, read_mibs=700)
     (home / "grid").write_text('{"block_size": ["64K", "256K", "2M"], "queue_depth": [1, 4]}')
-    daemon.sweep(disk.path, "--sweep-config", home / "grid", "--no-write", "--io-size", "8M",
+    daemon.sweep(drive.path, "--sweep-config", home / "grid", "--no-write", "--io-size", "8M",
                  "--time", "1min")
-    file = offloading(home / "config", disk.path, aio={"block_size": 65536, "queue_depth": 1})
+    file = offloading(home / "config", drive.path, aio={"block_size": 65536, "queue_depth": 1})
     result = daemon.tunectl("deepspeed", "merge", file, "--keep-layout")
     assert "resume" not in result.stderr
     assert list(json.loads(file.read_text())["aio"].values())[:4] == [MIB, 8, 1, 1]

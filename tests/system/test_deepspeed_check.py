@@ -199,8 +199,8 @@ def test_a_drive_that_fstab_awaits_is_not_taken_for_its_parent(tuned, home):
                                           status=1).stderr
 
 
-def test_the_hazards_of_a_drive_with_large_sectors(daemon, model_disk, home):
-    disk = model_disk(sector=4096)
+def test_the_hazards_of_a_drive_with_large_sectors(daemon, simulated_disk, home):
+    disk = simulated_disk(sector=4096)
     file = offloading(home / "config", disk.path / "swap", aio=AIO)
     found = check(daemon, file, "--io-size", "1M")
     assert problems(found) == [("alignment", "crash")]

@@ -20,9 +20,9 @@ TINY = {"workload": {"io_size": MIB, "write": False}, "time_usec": 1000000, "gri
 
 
 @pytest.fixture
-def daemon(home, memory, directory, swept):
+def daemon(home, memory, directory, programs, swept):
     config = f"[daemon]\npublish_directory = {home}/out\n[limits]\nqueued_jobs_per_user = 1000"
-    with FaultyDaemon(home / "daemon", config, memory / "state") as daemon:
+    with FaultyDaemon(home / "daemon", config, programs, state=memory / "state") as daemon:
         daemon.call("Import", export=swept[0].call("Export")["export"], path=str(directory))
         yield daemon
     with sqlite3.connect(daemon.database) as database:

@@ -97,8 +97,8 @@ def test_an_upgrade_gives_each_verdict_its_own_name(programs, home, stored, verd
 
 
 @each("export-*.json")
-def test_an_export(fixture, daemon, model_disk):
-    disk = model_disk("narrow", size_mib=2048)
+def test_an_export(fixture, daemon, simulated_disk):
+    disk = simulated_disk(size_mib=2048)
     daemon.tunectl("import", fixture, "--to", disk.path)
     for result in json.loads(fixture.read_text())["results"]:
         then = result.get("recommendation") or result["answer"]

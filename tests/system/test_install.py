@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from harness import BUILD, TOP
-from harness.daemon import QUICK, run
+from harness.daemon import SMALL, run
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def test_the_installed_client_finds_its_daemon(prefix, directory, home):
     pid = tunectl("status")["pid"]
     try:
         assert os.readlink(f"/proc/{pid}/exe") == str(prefix / "sbin/aiotuned")
-        assert tunectl("sweep", directory, *QUICK)["run"] == 1
+        assert tunectl("sweep", directory, *SMALL)["run"] == 1
     finally:
         os.kill(pid, signal.SIGTERM)
 

@@ -5,7 +5,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import until
+from harness import MINUTE, until
 from harness.daemon import ENDLESS, QUICK
 
 
@@ -56,7 +56,7 @@ def test_a_repeated_request_joins(daemon, directory, home):
 def test_queued_and_running_jobs_survive_kill_9(daemon, directory):
     running, queued = daemon.submit(directory, *ENDLESS), daemon.submit(directory, *QUICK)
     daemon.wait_until_measuring(running)
-    [worker] = daemon.workers()
+    worker = daemon.job_worker()
     daemon.restart(signal.SIGKILL)
     until(lambda: not is_alive(worker))
     daemon.wait_until_measuring(running)
@@ -70,7 +70,7 @@ def test_a_job_whose_worker_keeps_dying_is_given_up(daemon, directory):
     job = daemon.submit(directory, *ENDLESS)
     for attempt in 1, 2, 3:
         until(lambda: daemon.job(job)["attempts"] == attempt and daemon.job(job)["progress"])
-        os.kill(daemon.workers()[0], signal.SIGKILL)
+        os.kill(daemon.job_worker(), signal.SIGKILL)
     assert "interrupted 3 times" in daemon.wait_until_ended(job)["message"]
 
 
@@ -98,7 +98,8 @@ def test_ctrl_c_cancels_only_what_the_command_started(daemon, directory, cleanup
     until(lambda: not daemon.workers())
 
 
-def test_a_terminal_gets_a_progress_bar(daemon, directory, cleanup):
+def test_a_terminal_gets_a_progress_bar(daemon, directory, drive, cleanup):
+    drive.set(paced=1)
     ours, theirs = pty.openpty()
     cleanup.callback(os.close, ours)
     start(daemon, cleanup, "sweep", directory, "--no-write", "--io-size", "16M", stderr=theirs,
@@ -128,15 +129,13 @@ def test_jobs_wait_for_a_stopped_worker_that_is_slow_to_exit(start_daemon, model
     daemon, disk = start_daemon("[limits]\njob_grace = 1h"), model_disk()
     held, behind = daemon.submit(disk.path, *ENDLESS), daemon.submit(disk.path, *QUICK)
     daemon.wait_until_measuring(held)
-    disk.set(stall=1)
-    try:
-        until(lambda: Path(f"/sys/block/{disk.name}/inflight").read_text().split() != ["0", "0"])
+    with disk.stalled():
+        disk.wait_for_a_request()
         daemon.tunectl("hold")
         daemon.tunectl("release")
+        daemon.pass_time(MINUTE)
         until(lambda: "earlier job" in daemon.job(behind)["message"])
         assert [daemon.job(job)["state"] for job in (held, behind)] == ["queued", "queued"]
-    finally:
-        disk.set(stall=0)
     daemon.wait_until_measuring(held)
     daemon.tunectl("cancel", held)
     assert daemon.wait_until_ended(behind)["state"] == "done"

@@ -13,8 +13,8 @@ def workloads(export):
     return sorted(result["recommendation"]["workload"]["io_size"] for result in export["results"])
 
 
-def test_it_is_imported_exported_and_used_as_a_seed(start_daemon, model_disk, home):
-    disk = model_disk(read_mibs=50, write_mibs=50)
+def test_it_is_imported_exported_and_used_as_a_seed(start_daemon, simulated_disk, home):
+    disk = simulated_disk()
     first = start_daemon(name="first")
     first.sweep(disk.path, "--io-size", "1M")
     large = multiplied(first.json("export"), COUNT)
@@ -27,8 +27,7 @@ def test_it_is_imported_exported_and_used_as_a_seed(start_daemon, model_disk, ho
     assert file.stat().st_size > 2 * MIB
     assert workloads(json.loads(file.read_text())) == workloads(large)
     assert [group["drives"] for group in first.json("fleet", file)["groups"]] == [1]
-    assert first.json("check", disk.path, "--io-size", "1M", "--against", file, "--timeout", "5s",
-                      status=None)["check"]["against"]
+    assert first.json("check", disk.path, "--io-size", "1M", "--against", file)["check"]["against"]
 
     second = start_daemon(f"[mount a]\npath = {disk.path}\nio_size = 5M\nseed = {file}\ntime = 2s")
     tuned = second.tunectl("autotune")

@@ -4,10 +4,11 @@ import grp
 import resource
 import signal
 import socket
+from pathlib import Path
 
 import pytest
 
-from harness import MIB, until
+from harness import HOUR, MIB, until
 from harness.daemon import QUICK
 from harness.varlink import Refusal, User, frame
 
@@ -167,36 +168,42 @@ def test_registered_directories_and_holds(start_daemon, directory):
     daemon.tunectl("register", directory / "0")
 
 
-def test_the_last_of_a_filesystem_is_never_used(start_daemon, model_disk):
-    disk = model_disk()
+def test_the_last_of_a_filesystem_is_never_used(start_daemon, simulated_disk):
+    disk = simulated_disk()
     plans = [start_daemon(f"[limits]\nreserve_percent = {percent}", str(percent)).json(
         "sweep", disk.path, "--dry-run") for percent in (5, 50)]
     assert 160 * MIB > plans[0]["space_bytes"] > plans[1]["space_bytes"] + 70 * MIB
 
 
+def is_stuck(pid):
+    with contextlib.suppress(OSError):
+        return "D (disk sleep)" in Path(f"/proc/{pid}/status").read_text()
+    return False
+
+
 def test_look_ups_of_a_hung_drive_are_capped(start_daemon, model_disk, cleanup):
     disk = model_disk()
-    daemon = start_daemon("[limits]\nlookups_per_user = 3\nlookup_timeout = 1s")
+    daemon = start_daemon("[limits]\nlookups_per_user = 3\nlookup_timeout = 1h")
     for i in range(3):
         (disk.path / str(i) / "inner").mkdir(parents=True)
     # So that the look-ups have to read the directories.
     disk.unmount()
     disk.mount(disk.path)
-    disk.set(stall=1)
-    try:
+    with disk.stalled():
         waiting = [cleanup.enter_context(daemon.connect()) for _ in range(3)]
         for i, connection in enumerate(waiting):
             connection.send(frame("GetRecommendation", {"path": f"{disk.path}/{i}/inner"}))
+        until(lambda: len(daemon.workers()) == 3 and all(map(is_stuck, daemon.workers())))
+        daemon.pass_time(2 * HOUR)
         for connection in waiting:
             with pytest.raises(Refusal, match=r"tuner\.Failed.*may be hung"):
                 connection.reply("GetRecommendation")
-        if len(daemon.workers()) < 3:
-            daemon.reload(f"[limits]\nlookups_per_user = {len(daemon.workers())}")
+        # Those that only waited for the one that reads have let themselves be killed.
+        stuck = until(lambda: all(map(is_stuck, workers := daemon.workers())) and workers)
+        daemon.reload(f"[limits]\nlookups_per_user = {len(stuck)}")
         with pytest.raises(Refusal, match="lookups_per_user"):
             daemon.call("GetRecommendation", path=f"{disk.path}/0/inner")
         assert daemon.json("status")
-    finally:
-        disk.set(stall=0)
 
 
 def test_a_file_just_under_the_limit(swept, home):

@@ -1,8 +1,5 @@
-"""The pick on model disks whose best settings are known. They are so slow that the load on the
-host hardly shows."""
+"""The pick on simulated drives whose best settings are known."""
 import json
-
-import pytest
 
 from harness import DEFAULTS, GIB, KIB, MIB, warnings
 
@@ -15,27 +12,25 @@ def requests_at_the_device(aio):
     return aio["threads"] * aio["queue_depth"] * aio["block_size"] / size
 
 
-@pytest.mark.slow
-def test_slow_channels_get_a_deep_queue_and_one_thread(daemon, model_disk):
+def test_slow_channels_get_a_deep_queue_and_one_thread(daemon, drive):
     # It takes 48 requests to fill the link. The defaults have 16, and get a third of it.
-    disk = model_disk("deep", channels=64, channel_mibs=2, read_mibs=96, write_mibs=96)
-    result = daemon.json("sweep", disk.path, *BUDGETS)
+    drive.set(channels=64, channel_mibs=2, read_us=1500, write_us=2500, read_mibs=96, write_mibs=96)
+    result = daemon.json("sweep", drive.path, *BUDGETS)
     assert requests_at_the_device(result["aio"]) >= 48
     assert result["aio"]["threads"] == 1 and result["aio"]["block_size"] <= MIB
     assert result["gain_over_default"]["ratio"] > 1.5
 
 
-@pytest.mark.slow
-def test_a_small_controller_gets_a_shallow_queue(daemon, model_disk):
+def test_a_small_controller_gets_a_shallow_queue(daemon, drive):
     # Four requests fill it, and the defaults' 16 make it three times slower.
-    disk = model_disk("narrow", channel_mibs=25, read_mibs=100, write_mibs=100, knee=4, thrash=1)
-    result = daemon.json("sweep", disk.path, *BUDGETS)
+    drive.set(channels=4, channel_mibs=25, read_mibs=100, write_mibs=100, knee=4, thrash=1)
+    result = daemon.json("sweep", drive.path, *BUDGETS)
     assert 3 <= requests_at_the_device(result["aio"]) <= 4
     assert result["aio"]["threads"] == 1 and result["gain_over_default"]["ratio"] > 1.2
 
 
-def test_4k_sectors_get_one_thread(daemon, model_disk):
-    disk = model_disk(sector=4096)
+def test_4k_sectors_get_one_thread(daemon, simulated_disk):
+    disk = simulated_disk(sector=4096)
     result = daemon.sweep(disk.path)
     trials = daemon.json("show", result["run"])["trials"]
     assert {t["aio"]["threads"] for t in trials if t["phase"] != "fill"} == {1}
@@ -52,14 +47,15 @@ def test_a_large_block_is_warned_of(daemon, directory, home):
     assert "in memory" in warnings(result)["large_block"]
 
 
-def test_the_usual_memlock_limit_needs_no_warning(start_daemon, directory):
+def test_the_usual_memlock_limit_needs_no_warning(start_daemon, directory, drive):
+    drive.set(real_io=1, read_mibs=100, write_mibs=100)
     daemon = start_daemon(prefix=["prlimit", f"--memlock={8 * MIB}"])
     result = daemon.sweep(directory, "--io-size", "16M", "--max-write", "128M")
     assert "unlocked" not in warnings(result)
 
 
-def test_a_sustained_sweep_spreads_its_writes(daemon, model_disk):
-    disk = model_disk(size_mib=1024)
+def test_a_sustained_sweep_spreads_its_writes(daemon, simulated_disk):
+    disk = simulated_disk(size_mib=1024)
     options = disk.path, "--dry-run", "--sustained", "--io-size", "16M"
     plan = daemon.json("sweep", *options)
     assert 400 * MIB < plan["space_bytes"] < GIB / 2 and plan["memory_bytes"] < 64 * MIB

@@ -1,10 +1,10 @@
-"""Ways in which benchmarks mislead, on real block devices. tests/unit has the pure cases."""
+"""Ways in which benchmarks mislead. tests/unit has the pure cases."""
 import json
 import os
 
 import pytest
 
-from harness import BUILD, MIB, warnings
+from harness import BUILD, MIB, until, warnings
 from harness.daemon import QUICK, run
 
 
@@ -19,14 +19,14 @@ def test_4k_sectors(daemon, model_disk, home):
     assert "alignment" in found and "skipped" not in found
 
 
-def test_a_write_cache_is_reported_apart(daemon, model_disk):
-    disk = model_disk("cliff", size_mib=256, cache_mib=256, write_mibs=200, drain_mibs=20)
-    result = daemon.json("sweep", disk.path, "--io-size", "16M", "--sustained", "--time", "12s")
+def test_a_write_cache_is_reported_apart(daemon, drive):
+    drive.set(cache_mib=256, write_mibs=200, drain_mibs=20)
+    result = daemon.json("sweep", drive.path, "--io-size", "16M", "--sustained", "--time", "12s")
     found = result["sustained"]
     assert found["burst_bytes_per_second"] > 2 * found["sustained_bytes_per_second"]
     assert 200 * MIB < found["cliff_bytes"] < 512 * MIB
     assert result["write"]["bytes_per_second"] < 30 * MIB
-    assert "(burst)" in daemon.tunectl("recommend", disk.path).stdout
+    assert "(burst)" in daemon.tunectl("recommend", drive.path).stdout
 
 
 def test_little_space_shrinks_the_file(daemon, model_disk):
@@ -41,26 +41,33 @@ def test_one_granted_core(start_daemon, directory):
     assert ("few_cpus" in warnings(result)) == (os.cpu_count() > 1)
 
 
-def test_io_uring_forbidden(start_daemon, directory):
+def test_io_uring_forbidden(start_daemon, directory, drive):
+    drive.set(real_io=1, read_mibs=40, write_mibs=40)
     daemon = start_daemon(prefix=[BUILD / "forbid_io_uring"])
     refusal = daemon.tunectl("sweep", directory, *QUICK, "--engine", "io_uring", status=1)
     assert "io_uring is forbidden on this host; use --engine libaio" in refusal.stderr
     assert daemon.sweep(directory)["workload"]["engine"] == "libaio"
 
 
-def test_a_tiny_memlock_limit(start_daemon, directory):
+def test_a_tiny_memlock_limit(start_daemon, directory, drive):
+    drive.set(real_io=1, read_mibs=40, write_mibs=40)
     daemon = start_daemon(prefix=["prlimit", "--memlock=65536"])
     assert "ulimit -l" in warnings(daemon.sweep(directory))["unlocked"]
 
 
-def test_another_programs_io_is_labelled(daemon, model_disk, cleanup):
+def test_another_programs_io_is_labelled(daemon, model_disk):
     disk = model_disk()
-    cleanup.enter_context(disk.neighbour())
-    assert "busy" in warnings(daemon.sweep(disk.path))
+    # The job waits at its first trial, so the other program's reads fall within it.
+    disk.drive.set(stall=1)
+    job = daemon.submit(disk.path, *QUICK)
+    until(lambda: daemon.job(job)["progress"])
+    run(["dd", f"if=/dev/{disk.name}", "of=/dev/null", "iflag=direct", "bs=1M", "count=16"])
+    disk.drive.set(stall=0)
+    assert "other programs moved 16" in warnings(daemon.json("watch", job))["busy"]
 
 
-def test_a_drive_that_is_gone_gets_nothing_written_underneath(daemon, model_disk):
-    disk = model_disk()
+def test_a_drive_that_is_gone_gets_nothing_written_underneath(daemon, simulated_disk):
+    disk = simulated_disk()
     daemon.sweep(disk.path)
     daemon.tunectl("hold")
     job = daemon.submit(disk.path, *QUICK)
@@ -73,8 +80,8 @@ def test_a_drive_that_is_gone_gets_nothing_written_underneath(daemon, model_disk
     assert daemon.json("mounts")["mounts"][0]["state"] == "missing"
 
 
-def test_results_follow_the_hardware(daemon, model_disk, mount):
-    first, second = model_disk(name="a"), model_disk(name="b", fs="xfs", size_mib=320)
+def test_results_follow_the_hardware(daemon, simulated_disk, mount):
+    first, second = simulated_disk(name="a"), simulated_disk(name="b", fs="xfs", size_mib=320)
     results = daemon.sweep(first.path, second.path)["recommendations"]
     first.unmount()
     second.unmount()
@@ -83,8 +90,8 @@ def test_results_follow_the_hardware(daemon, model_disk, mount):
     assert [daemon.json("recommend", disk.path) for disk in (second, first)] == results
 
 
-def test_changed_queue_settings_make_it_stale(daemon, model_disk):
-    disk = model_disk()
+def test_changed_queue_settings_make_it_stale(daemon, simulated_disk):
+    disk = simulated_disk()
     result = daemon.sweep(disk.path)
     run(["tee", f"/sys/block/{disk.name}/queue/max_sectors_kb"], input="128")
     printed = daemon.tunectl("recommend", disk.path, "--json", status=4)

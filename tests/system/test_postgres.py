@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import until, warnings
-from harness.daemon import SHARED_DISK, run
+from harness.daemon import run
 from harness.postgres import CONDA, DEBIAN, Cluster, account, advised_settings
 
 pytestmark = pytest.mark.root
@@ -172,7 +172,7 @@ def test_a_caller_s_programs_run_as_that_caller(start_daemon, home):
 
 @pytest.mark.parametrize("victim", ["hold", "worker", "server", "daemon", "all"])
 def test_nothing_is_left_however_it_ends(start_daemon, directory, victim):
-    daemon = start_daemon("[limits]\nattempts = 1\n" + SHARED_DISK)
+    daemon = start_daemon("[limits]\nattempts = 1\n")
     scene = Scene(daemon, directory)
     if victim == "hold":
         daemon.tunectl("hold")

@@ -109,8 +109,9 @@ def check_export(daemon, other, directory, home):
     assert "wal_sync_method" in other.tunectl("import", home / "export.json", status=1).stderr
 
 
-def test_autotune_tunes_a_section_again_for_a_new_major_version(start_daemon, model_disk, home):
-    directory = model_disk(size_mib=256).path
+def test_autotune_tunes_a_section_again_for_a_new_major_version(start_daemon, simulated_disk,
+                                                                home):
+    directory = simulated_disk(size_mib=256).path
     bindir = install(home / "pg", "16.1", "rewarding")
     daemon = start_daemon(f"[mount db]\npath = {directory}\nfor = postgres\nclients = 2\n"
                           f"pg_bindir = {bindir}\nmax_write = 160M\n")
@@ -143,8 +144,8 @@ def test_autotune_tunes_a_section_again_for_a_new_major_version(start_daemon, mo
     assert until(lambda: answer()["stale_reasons"]) == [f"PostgreSQL 17 is no longer in {bindir}"]
 
 
-def test_another_readahead_makes_it_stale(daemon, model_disk, home):
-    disk = model_disk(size_mib=256)
+def test_another_readahead_makes_it_stale(daemon, simulated_disk, home):
+    disk = simulated_disk(size_mib=256)
     readahead = Path(f"/sys/class/block/{disk.name}/queue/read_ahead_kb")
     readahead.write_text("256")
     sweep(daemon, disk.path, install(home / "pg", "15.2"))

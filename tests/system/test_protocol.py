@@ -60,13 +60,17 @@ def test_pipelined_calls_are_answered_in_order(swept, home):
         assert connection.receive() is None
 
 
-def test_progress_is_streamed(daemon, directory):
+def test_progress_is_streamed(daemon, directory, drive):
+    drive.set(stall=1)
     daemon.tunectl("hold")
     job = daemon.submit(directory, *QUICK)
     with daemon.connect() as connection:
         connection.send(frame("WatchJob", {"job": job}, more=True))
         replies = [connection.receive()]
         daemon.tunectl("release")
+        while not replies[-1]["parameters"]["job"]["progress"]:
+            replies.append(connection.receive())
+        drive.set(stall=0)
         while replies[-1].get("continues"):
             replies.append(connection.receive())
         assert connection.call("GetStatus")["status"]["running_job"] is None

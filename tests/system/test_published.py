@@ -92,8 +92,8 @@ def test_another_users_dead_socket_stays(programs, home):
     assert daemon.socket.stat().st_uid == 60001
 
 
-def test_a_changed_queue_setting_is_published_unasked(start_daemon, model_disk, out):
-    disk = model_disk()
+def test_a_changed_queue_setting_is_published_unasked(start_daemon, simulated_disk, out):
+    disk = simulated_disk()
     daemon = start_daemon(configuration(out, scratch=disk.path))
     daemon.sweep(disk.path)
     setting = Path(f"/sys/block/{disk.name}/queue/nomerges")

@@ -8,8 +8,8 @@ from harness import TOP, until
 from harness.daemon import Daemon
 
 FIXTURES = TOP / "tests/fixtures"
-# As the drive that the fixtures were recorded on: slow enough that the model sets the speed.
-DISK = {"read_mibs": 40, "write_mibs": 40}
+# As the drive that the fixtures were recorded on.
+DRIVE = {"read_mibs": 40, "write_mibs": 40}
 
 
 def move_to(database, disk, device_id):
@@ -27,8 +27,10 @@ def move_to(database, disk, device_id):
         db.commit()
 
 
-def test_queued_jobs_run_and_checks_go_on_with_their_history(daemon, model_disk, programs, home):
-    disk = model_disk(**DISK, slow=5)
+def test_queued_jobs_run_and_checks_go_on_with_their_history(daemon, simulated_disk, programs,
+                                                             home):
+    disk = simulated_disk()
+    disk.drive.set(**DRIVE, slow=5)
     upgraded = Daemon(home / "upgraded", programs=programs)
     upgraded.state.mkdir()
     shutil.copy(FIXTURES / "queued-1.db", upgraded.database)

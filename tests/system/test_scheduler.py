@@ -6,10 +6,9 @@ import time
 
 import pytest
 
-from harness import text_so_far, until
+from harness import HOUR, MINUTE, text_so_far, until
 from harness.daemon import ENDLESS, QUICK
 from harness.varlink import Refusal
-from test_stalls import stalled
 
 
 def holds(daemon):
@@ -32,8 +31,9 @@ def test_a_hold_ends_by_itself_and_has_an_age(start_daemon, directory, home):
     sample = f'aiotune_hold_since_timestamp_seconds{{hold="job \\"1\\""}} {hold["since_at"]}\n'
     until(lambda: sample in text_so_far(home / "metrics"))
 
-    [renewed] = daemon.json("hold", 'job "1"', "--for", "1s")["hold_times"] or [hold]
+    [renewed] = daemon.json("hold", 'job "1"', "--for", "10min")["hold_times"]
     assert renewed["since_at"] == hold["since_at"]
+    daemon.pass_time(11 * MINUTE)
     assert daemon.wait_until_ended(job)["state"] == "done"
     until(lambda: "aiotune_hold" not in (home / "metrics").read_text())
     daemon.restart()
@@ -75,7 +75,11 @@ def test_nothing_waits_for_a_hold_if_asked_not_to(start_daemon, directory):
 def test_a_check_that_gets_no_turn_leaves_no_job(daemon, directory):
     daemon.sweep(directory)
     ahead = daemon.submit(directory, *ENDLESS)
-    daemon.tunectl("check", directory, "--timeout", "1s", status=6)
+    with subprocess.Popen(daemon.tunectl_command("check", directory, "--timeout", "10min")) as late:
+        until(lambda: len(open_jobs(daemon)) == 2)
+        daemon.wait_until_measuring(ahead)
+        daemon.pass_time(10 * MINUTE)
+        assert late.wait() == 6
     assert daemon.wait_until_ended(ahead + 1)["not_now"]
 
     # Neither its client's death nor the daemon's keeps it in the queue.
@@ -92,20 +96,23 @@ def test_a_check_that_gets_no_turn_leaves_no_job(daemon, directory):
 
 
 def test_a_stalled_drive_fails_its_check_within_the_timeout(start_daemon, model_disk):
-    disk = model_disk(read_mibs=40, write_mibs=40)
-    daemon = start_daemon(f"[limits]\njob_grace = 1h\n[mount scratch]\npath = {disk.path}")
+    disk = model_disk()
+    daemon = start_daemon(f"[limits]\njob_grace = 1d\n[mount scratch]\npath = {disk.path}")
     daemon.sweep(disk.path)
     daemon.tunectl("check", "--last", "scratch", status=3)
 
-    def check(**parameters):
-        [job] = daemon.call("Check", path="scratch", **parameters)["jobs"]
+    def check(has_come_to_rest):
+        [job] = daemon.call("Check", path="scratch", timeout_usec=HOUR * 10 ** 6)["jobs"]
+        disk.wait_for_a_request()
+        until(lambda: has_come_to_rest(daemon.job(job["id"])))
+        daemon.pass_time(HOUR)
         [run] = daemon.wait_until_ended(job["id"])["runs"]
         return daemon.call("GetRun", run=run)["run"]["study"]
 
-    with stalled(disk):
-        assert "may be hung" in check(timeout_usec=4 * 10 ** 6)["check"]["failure"]
+    with disk.stalled():
+        assert "may be hung" in check(lambda job: job["state"] == "running")["check"]["failure"]
         # This one never starts, since the first one's worker is still stuck.
-        second = check(timeout_usec=2 * 10 ** 6)
+        second = check(lambda job: job["message"])
         assert "stopped answering" in second["check"]["failure"]
         daemon.tunectl("hold")
         assert daemon.json("check", "--last", disk.path, status=5) == second
@@ -113,7 +120,7 @@ def test_a_stalled_drive_fails_its_check_within_the_timeout(start_daemon, model_
     daemon.tunectl("release")
 
     until(lambda: not daemon.workers())
-    good = daemon.json("check", "scratch", "--accept", "--timeout", "1min")
+    good = daemon.json("check", "scratch", "--accept", "--timeout", "10min")
     before = disk.counters()[0]
     assert daemon.json("check", "--last", "scratch") == good and disk.counters()[0] == before
     assert "takes no --accept" in daemon.tunectl("check", "--last", "--accept", status=2).stderr

@@ -7,22 +7,19 @@ import pytest
 
 from harness import GIB, idl, warnings
 
-# Slow enough that the model, and not this machine, sets the speed.
-SPEEDS = {"read_mibs": 20, "write_mibs": 20}
-# A transfer takes 400 ms, so that a short pause of this machine hardly shows in its rate.
 SECTION = "[mount scratch]\npath = {}\nio_size = 8M\ntime = 4s\n"
 
 
 @pytest.fixture
-def disk(model_disk):
-    return model_disk(**SPEEDS)
+def disk(simulated_disk):
+    return simulated_disk()
 
 
 @pytest.fixture
 def golden(start_daemon, disk, home):
     """The export of a good host."""
     good = start_daemon(SECTION.format(disk.path), name="good")
-    good.tune_precisely()
+    good.tunectl("sweep", "scratch")
     (home / "golden.json").write_text(json.dumps({**good.json("export"), "host": "node01"}))
     good.stop()
     return home / "golden.json"
@@ -33,31 +30,22 @@ def autotune(daemon, *words):
 
 
 def check(daemon, *words, status=0):
-    """A check that a pause of this machine left without a verdict is made again, as it advises."""
-    for _ in range(3):
-        result = daemon.tunectl("--json", "check", "scratch", *words, status=None)
-        found = json.loads(result.stdout)["check"]
-        if not found["inconclusive"]:
-            break
-        daemon.tunectl("forget", found["run"])
-    assert not found["inconclusive"] and status in (None, result.returncode), result.stdout
-    return found
+    return daemon.json("check", "scratch", *words, status=status)["check"]
 
 
-@pytest.mark.slow
 def test_a_check_holds_a_drive_against_an_export_or_an_import(start_daemon, disk, golden):
-    daemon = start_daemon(SECTION.format(disk.path) + "[unattended]\nidle_rate = 64K\n")
+    daemon = start_daemon(SECTION.format(disk.path))
     good = check(daemon, "--against", golden)
     assert (good["verdict"], good["against"]) == ("ok", "host node01")
     export = daemon.json("export")
     idl.check(export, "Results")
     assert export["results"] == [] and export["checks"][0]["check"] == good
 
-    disk.set(slow=5)
+    disk.drive.set(slow=5)
     slow = check(daemon, "--against", golden, status=5)
-    assert slow["of_normal"]["ratio"] == pytest.approx(1 / 5, rel=0.3)
-    with disk.neighbour():
-        busy = check(daemon, "--against", golden, "--timeout", "1min", status=6)
+    assert slow["of_normal"]["ratio"] == pytest.approx(1 / 5, rel=0.05)
+    with disk.drive.neighbour():
+        busy = check(daemon, "--against", golden, "--timeout", "10min", status=6)
     assert busy["verdict"] == "busy" and busy["read"]["watched_usec"] < 10 ** 7
     for run in good["run"], slow["run"], busy["run"]:
         daemon.tunectl("forget", run)
@@ -73,14 +61,13 @@ def test_a_check_holds_a_drive_against_an_export_or_an_import(start_daemon, disk
     daemon.tunectl("check", "--against", golden, status=2)
 
 
-@pytest.mark.slow
 def test_a_seed_is_verified_and_a_slow_node_is_told_of(start_daemon, disk, golden):
     config = SECTION.format(disk.path) + f"seed = {golden}"
     seeded = autotune(start_daemon(config, name="first boot"))
     assert seeded["source"] == "verified" and "slow_for_kind" not in warnings(seeded)
     assert seeded["aio"] == json.loads(golden.read_text())["results"][0]["recommendation"]["aio"]
 
-    disk.set(slow=5)
+    disk.drive.set(slow=5)
     daemon = start_daemon(config, name="second boot")
     assert "slow for its kind" in daemon.tunectl("autotune").stderr
     result = daemon.json("recommend", "scratch")
@@ -88,7 +75,7 @@ def test_a_seed_is_verified_and_a_slow_node_is_told_of(start_daemon, disk, golde
     assert "seed from node01" in warnings(result)["slow_for_kind"]
     assert "seed from node01" in check(daemon, status=5)["against"]
     check(daemon, "--accept")
-    assert check(daemon, status=None)["against"] is None
+    assert check(daemon)["against"] is None
 
 
 @pytest.mark.parametrize("content, cause", [
@@ -132,12 +119,11 @@ class Array:
             self.write(f"slaves/nvme{number}n1/device/serial", serial)
 
 
-@pytest.mark.slow
 def test_an_array_that_is_made_again_keeps_its_history(start_daemon, disk, home):
     array = Array(home / "sys", disk)
     array.make("11", "AB")
     daemon = start_daemon(SECTION.format(disk.path), prefix=array.prefix)
-    first = daemon.tune_precisely()
+    first = autotune(daemon)
 
     def boot(uuid, serials):
         array.make(uuid, serials)
@@ -150,7 +136,7 @@ def test_an_array_that_is_made_again_keeps_its_history(start_daemon, disk, home)
     verified = autotune(daemon)
     assert verified["source"] == "verified" and autotune(daemon)["run"] == verified["run"]
 
-    disk.set(slow=5)
+    disk.drive.set(slow=5)
     assert boot("33", "AB") == 2
     slow = check(daemon, status=5)
     assert (slow["verdict"], slow["against"]) == ("drop", None)

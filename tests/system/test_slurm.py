@@ -1,10 +1,11 @@
 """The scripts in contrib/slurm, called by a real Slurm."""
 import os
 import signal
+import subprocess
 
 import pytest
 
-from harness import text_so_far, until
+from harness import MINUTE, text_so_far, until
 from harness.daemon import ENDLESS, run
 from harness.slurm import NODE, SCRIPTS, Slurm
 
@@ -53,12 +54,12 @@ def test_tuning_gives_way_to_a_slurm_job(daemon, directory, start_slurm):
     until(lambda: slurm.node() == IDLE)
 
 
-def test_a_slow_drive_drains_the_node(start_daemon, model_disk, start_slurm):
-    disk = model_disk(read_mibs=100, write_mibs=100)
+def test_a_slow_drive_drains_the_node(start_daemon, simulated_disk, start_slurm):
+    disk = simulated_disk()
     daemon = start_daemon(f"[mount scratch]\npath = {disk.path}\nio_size = 4M\ntime = 2s")
     daemon.tunectl("autotune")
-    disk.set(slow=10)
-    slurm = start_slurm(daemon)
+    disk.drive.set(slow=10)
+    slurm = start_slurm(daemon, "AIOTUNE_CHECK_TIMEOUT=10min")
     until(lambda: slurm.node().startswith("drained: aiotune: a drive is slow or failing"))
 
     # Under a hold the last verdict stands, and an operator's reason is not replaced.
@@ -69,30 +70,26 @@ def test_a_slow_drive_drains_the_node(start_daemon, model_disk, start_slurm):
 
     # A mended drive passes, and is then not measured again for a while.
     slurm.run(f"mount --bind /usr/bin/true {SCRIPTS}/health-check")
-    disk.set(slow=1)
+    disk.drive.set(slow=1)
     daemon.tunectl("release")
     by_hand = "/usr/bin/env -i " + str(daemon.config.with_name("health-check"))
     run(["cp", SCRIPTS / "health-check", daemon.config.parent])
-    until(lambda: slurm.run(by_hand, status=None).returncode == 0)
     until(lambda: all(job["ended_at"] for job in daemon.json("jobs")["jobs"]))
+    slurm.run(by_hand)
     before = daemon.json("jobs")
     slurm.run(by_hand)
     assert daemon.json("jobs") == before
 
 
-def fill_up(disk):
-    run(["dd", "if=/dev/zero", f"of={disk.path}/filler", "bs=1M"], status=1)
-
-
 @pytest.mark.parametrize("strike, cause", [
-    (lambda disk: disk.unmount(), "missing"), (fill_up, "is full"),
+    (lambda disk: disk.unmount(), "missing"), (lambda disk: disk.fill_up(), "is full"),
     (lambda disk: disk.set(eio=1), "Input/output error")], ids=["unmounted", "full", "fails"])
 @pytest.mark.parametrize("tuned", [False, True])
-def test_a_node_that_cannot_swap_is_not_healthy(start_daemon, model_disk, strike, cause, tuned):
-    disk = model_disk(size_mib=96)
+def test_a_node_that_cannot_swap_is_not_healthy(start_daemon, simulated_disk, strike, cause, tuned):
+    disk = simulated_disk(size_mib=96)
     daemon = start_daemon(f"[mount scratch]\npath = {disk.path}\nio_size = 4M\ntime = 1s")
     if tuned:
-        daemon.tunectl("autotune")
+        daemon.tunectl("sweep", "scratch")
     # A running job holds all tuning, so no measurement can show the fault.
     daemon.tunectl("hold")
     check = [SCRIPTS / "health-check", "--no-drain"]
@@ -103,20 +100,19 @@ def test_a_node_that_cannot_swap_is_not_healthy(start_daemon, model_disk, strike
     assert cause in str(daemon.json("check", "--probe", status=5))
 
 
-@pytest.mark.slow
 def test_a_stalled_drive_is_found_while_a_good_verdict_stands(start_daemon, model_disk, home):
     disk = model_disk(size_mib=96)
     daemon = start_daemon(f"[mount scratch]\npath = {disk.path}\nio_size = 4M\ntime = 1s")
-    daemon.tunectl("autotune")
+    daemon.tunectl("sweep", "scratch")
     # With this find, the last good check always seems recent.
     (home / "find").write_text("#!/bin/sh\necho recent\n")
     (home / "find").chmod(0o755)
-    disk.set(stall=1)
-    try:
-        run([SCRIPTS / "health-check", "--no-drain"], 1,
-            env={"AIOTUNE_SOCKET": str(daemon.socket), "PATH": f"{home}:{daemon.programs}"})
-    finally:
-        disk.set(stall=0)
+    environment = {"AIOTUNE_SOCKET": str(daemon.socket), "PATH": f"{home}:{daemon.programs}"}
+    with disk.stalled(), subprocess.Popen([SCRIPTS / "health-check", "--no-drain"],
+                                          env=environment) as check:
+        until(lambda: len(daemon.json("jobs")["jobs"]) == 2)
+        daemon.pass_time(MINUTE)
+        assert check.wait() == 1
     until(lambda: not daemon.workers())
 
 

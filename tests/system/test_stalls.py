@@ -8,20 +8,10 @@ import pytest
 
 from harness import until
 from harness.daemon import ENDLESS, QUICK, Daemon
-from harness.faults import FaultyDaemon
 from harness.varlink import Refusal, frame
 
 IMPATIENT = "[limits]\nstore_timeout = 300ms\n"
 MAY_YET = "StoreNotAnswering.*not answering.*may yet take effect"
-
-
-@contextlib.contextmanager
-def stalled(disk):
-    disk.set(stall=1)
-    try:
-        yield
-    finally:
-        disk.set(stall=0)
 
 
 def holds(daemon):
@@ -29,12 +19,11 @@ def holds(daemon):
 
 
 @pytest.fixture
-def faulty(home, directory, swept):
+def faulty(start_daemon, directory, swept):
     """A daemon with an answer for the directory, whose store can be stalled."""
-    config = "[unattended]\nallow_root_filesystem = yes\n"
-    with FaultyDaemon(home / "daemon", config) as daemon:
-        daemon.call("Import", export=swept[0].call("Export")["export"], path=str(directory))
-        yield daemon
+    daemon = start_daemon("[unattended]\nallow_root_filesystem = yes\n")
+    daemon.call("Import", export=swept[0].call("Export")["export"], path=str(directory))
+    return daemon
 
 
 def test_a_stalled_state_disk(model_disk, programs, home, directory):
@@ -46,7 +35,7 @@ def test_a_stalled_state_disk(model_disk, programs, home, directory):
         job = daemon.submit(directory, *ENDLESS)
         daemon.wait_until_measuring(job)
         daemon.reload(IMPATIENT)
-        with stalled(disk):
+        with disk.stalled():
             complaint = daemon.tunectl("hold", "prolog", status=1).stderr
             assert "not answering" in complaint and "may yet take effect" in complaint
             until(lambda: not daemon.workers())
@@ -112,7 +101,7 @@ def test_a_hold_stops_a_job_whose_start_is_being_stored(faulty, directory):
 def test_a_stalled_publish_directory(start_daemon, model_disk, swept, directory):
     disk = model_disk()
     daemon = start_daemon(f"[daemon]\npublish_directory = {disk.path}/out")
-    with stalled(disk):
+    with disk.stalled():
         daemon.call("Import", export=swept[0].call("Export")["export"], path=str(directory))
         [mount] = daemon.json("mounts")["mounts"]
         assert mount["recommendation"] == daemon.json("recommend", directory)

@@ -10,20 +10,18 @@ import yaml
 
 from harness import BUILD, GIB, KIB, MIB, idl, text_so_far, until, warnings
 from harness.bench import scratch
-from harness.daemon import SHARED_DISK, Daemon, run
+from harness.daemon import Daemon, run
 
 SMALL = ("--time", "3s", "--io-size", "16M", "--max-write", "256M")
 KINDS = {"curve": (), "flush": (), "layout": (), "limits": ("--p99", "1min"),
          "samples": ("--count", "256", "--workers", "1,4", "--cache", "cold,warm,direct")}
 AWKWARD = '/a: #\n"\\\x7f\x85\x9b\u2028\ufeff\ufffe\xe9\U0001f600'
-# Slow enough that the model, and not this machine, sets the speed.
-SLOW = {"read_mibs": 40, "write_mibs": 40}
 
 
 @pytest.fixture(scope="module")
 def studied(programs):
     """A daemon that has run a sweep and every kind: (daemon, directory, studies)."""
-    with scratch() as home, Daemon(home / "daemon", SHARED_DISK, programs) as daemon:
+    with scratch() as home, Daemon(home / "daemon", programs=programs) as daemon:
         directory = home / '<script>"é'
         directory.mkdir()
         daemon.sweep(directory)
@@ -46,6 +44,20 @@ def test_every_kind(studied):
     check_consumers(daemon, directory, studies["limits"])
     check_report(daemon, directory, studies)
     assert "different kinds" in daemon.tunectl("diff", 1, 2, status=2).stderr
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_does_its_io_on_a_real_device(daemon, model_disk, kind):
+    disk = model_disk()
+    # Long requests leave time for few of them.
+    disk.drive.set(read_us=1000, write_us=1000, command_us=100)
+    before = disk.counters()
+    study = daemon.json("bench", kind, disk.path, *SMALL, *KINDS[kind])
+    check_stored_and_printed(daemon, kind, study)
+    written = daemon.call("GetRun", run=study["run"])["run"]["cost"]["written_bytes"]
+    assert 0 < written <= disk.counters()[1] - before[1]
+    assert not {"busy", "not_direct"} & set(warnings(study))
+    assert [path.name for path in disk.path.iterdir()] == ["lost+found"]
 
 
 def check_stored_and_printed(daemon, kind, study):
@@ -90,9 +102,10 @@ def check_report(daemon, directory, studies):
     assert "prefers-color-scheme: dark" in page and "class=heat" in page
 
 
-def test_curve_covers_each_size_and_finds_the_knee(daemon, model_disk):
+def test_curve_covers_each_size_and_finds_the_knee(daemon, simulated_disk):
     # At depth 1, a request takes 4 ms and its size over 40 MiB/s, up to 512 KiB.
-    disk = model_disk(sector=4096, read_us=4000, write_us=4000, channel_mibs=40, channels=1)
+    disk = simulated_disk(sector=4096)
+    disk.drive.set(read_us=4000, write_us=4000, channel_mibs=40, channels=1)
     study = daemon.json("bench", "curve", disk.path, "--time", "8s", "--io-size", "16M")
     sizes = [row["x"] for row in study["tables"][0]["rows"] if row["series"] == "read"]
     assert sizes == [4 * KIB << i for i in range(13)]
@@ -100,29 +113,25 @@ def test_curve_covers_each_size_and_finds_the_knee(daemon, model_disk):
     assert re.search("is (512 KiB|[12] MiB) for reads", study["advice"])
 
 
-def test_curve_gives_the_depth_that_it_reached(start_daemon, model_disk):
-    disk = model_disk(read_us=4000, write_us=4000)
-    curve = "bench", "curve", disk.path, "--depth", 8, *SMALL
-    study = start_daemon().json(*curve)
+def test_curve_gives_the_depth_that_it_reached(daemon, drive):
+    """tests/unit/test_slice.c shows that blocking submission gives such a depth."""
+    curve = "bench", "curve", drive.path, "--depth", 8, *SMALL
+    study = daemon.json(*curve)
     assert study["tables"][0]["title"].endswith("at depth 8") and "shallow" not in warnings(study)
 
-    disk.set(read_us=20, write_us=20)
-    blocking = start_daemon(name="blocking", prefix=[
-        "env", f"LD_PRELOAD={BUILD}/libslow_submit.so", "ASAN_OPTIONS=verify_asan_link_order=0"])
-    study = blocking.json(*curve)
-    [reached] = re.findall(r"at depth (.*), of the 8 asked", study["tables"][0]["title"])
-    assert float(reached) < 4 and "blocking" in warnings(study)["shallow"]
+    drive.set(most_in_flight=1.5)
+    study = daemon.json(*curve)
+    assert study["tables"][0]["title"].endswith("at depth 1.5, of the 8 asked for")
+    assert "blocking" in warnings(study)["shallow"]
 
 
-def test_flush_sees_the_cost_of_a_flush(daemon, model_disk):
-    disk = model_disk(flush_us=20000)
-    # In less time, a turn holds so few flushes that a pause of this machine shows in the mean.
-    found = rows(daemon.json("bench", "flush", disk.path, *SMALL, "--time", "8s"))
+def test_flush_sees_the_cost_of_a_flush(daemon, drive):
+    drive.set(flush_us=20000)
+    found = rows(daemon.json("bench", "flush", drive.path, *SMALL, "--time", "8s"))
     for strategy in "fdatasync", "O_DSYNC", "io_uring linked fsync":
-        assert found["on return", strategy]["over none"] > 15000
-    # Groups save little here: a loop device makes writes wait for a flush.
-    inline = found["on return", "fdatasync"]["over none"]
-    assert 0 < found["in groups", "flusher thread"]["over none"] < 1.1 * inline
+        assert found["on return", strategy]["over none"] == pytest.approx(20000, rel=0.01)
+    # How many writes share a flush depends on when the flusher's thread gets to run.
+    assert 0 < found["in groups", "flusher thread"]["over none"] < 1.01 * 20000
 
 
 def test_a_strategy_that_the_kernel_lacks_is_listed(start_daemon, directory):
@@ -131,15 +140,17 @@ def test_a_strategy_that_the_kernel_lacks_is_listed(start_daemon, directory):
     assert re.search("io_uring linked fsync +unavailable: Operation not permitted", text)
 
 
-def test_cold_samples_come_from_the_drive_and_warm_ones_do_not(daemon, model_disk):
-    disk = model_disk(read_us=5000)
+@pytest.mark.parametrize("cache, passes", [("cold", 4), ("direct", 4), ("warm", 1)])
+def test_cold_samples_come_from_the_drive_and_warm_ones_do_not(daemon, model_disk, cache, passes):
+    disk = model_disk()
     (disk.path / "other").write_bytes(bytes(MIB))
-    found = rows(daemon.json("bench", "samples", disk.path, "--count", 64, "--size", "256K",
-                             "--workers", "1,8", "--trials", 2))
-    assert found["cold", "8"]["mean time"] > 2500 > found["warm", "1"]["mean time"]
     before = disk.counters()[0]
+    daemon.tunectl("bench", "samples", disk.path, "--count", 64, "--size", "256K",
+                   "--workers", "1,8", "--trials", 2, "--cache", cache)
+    after = disk.counters()[0]
+    assert (after - before) // (16 * MIB) == passes
     (disk.path / "other").read_bytes()
-    assert disk.counters()[0] == before
+    assert disk.counters()[0] == after
 
 
 def test_a_large_data_set_is_planned_whole(swept):
@@ -149,8 +160,8 @@ def test_a_large_data_set_is_planned_whole(swept):
     assert plan["space_bytes"] > 32 * GIB or "shrunk_for_space" in warnings(plan)
 
 
-def test_iocost_needs_only_limits(daemon, model_disk, home):
-    disk = model_disk()
+def test_iocost_needs_only_limits(daemon, simulated_disk, home):
+    disk = simulated_disk()
     refusal = daemon.tunectl("recommend", disk.path, "--format=iocost", status=3)
     assert "bench limits" in refusal.stderr
     peaks = rows(daemon.json("bench", "limits", disk.path, *SMALL))
@@ -182,7 +193,9 @@ def test_wrong_usage(swept, words, cause):
 
 
 def test_compare_settings_engines_and_mounts(daemon, model_disk):
-    fast, slow = model_disk("deep", name="a"), model_disk("deep", name="b", slow=4, sector=4096)
+    fast, slow = model_disk(name="a"), model_disk(name="b", sector=4096)
+    for disk, slowdown in (fast, 1), (slow, 4):
+        disk.drive.set(channel_mibs=2, read_us=1500, write_us=2500, slow=slowdown)
     quick = "--io-size", "8M", "--time", "3s"
     study = daemon.json("compare", fast.path, "--a", "queue_depth=1", "--b", "io_uring", *quick)
     assert study["comparison"]["verdict"] == "faster" and study["differences"] == []
@@ -192,14 +205,14 @@ def test_compare_settings_engines_and_mounts(daemon, model_disk):
     assert "device sector_size: 512 -> 4096" in study["differences"]
 
 
-def test_check_catches_a_drop_until_it_is_accepted(start_daemon, model_disk, home):
-    disk = model_disk(**SLOW)
+def test_check_catches_a_drop_until_it_is_accepted(start_daemon, simulated_disk, home):
+    disk = simulated_disk()
     daemon = start_daemon(f"[daemon]\nmetrics_file = {home}/m.prom")
     daemon.tunectl("check", disk.path, status=3)
     result = daemon.sweep(disk.path, "--time", "6s", "--io-size", "4M")
     assert daemon.json("check", disk.path)["check"]["verdict"] == "ok"
 
-    disk.set(slow=6)
+    disk.drive.set(slow=6)
     run(["tee", f"/sys/block/{disk.name}/queue/nomerges"], input="2")
     first, second = (daemon.json("check", disk.path, status=5) for _ in range(2))
     assert first["check"]["verdict"] == second["check"]["verdict"] == "drop"
@@ -215,13 +228,13 @@ def test_check_catches_a_drop_until_it_is_accepted(start_daemon, model_disk, hom
     assert daemon.json("recommend", disk.path, status=4)["run"] == result["run"]
 
 
-def test_the_timers_check_is_unattended(start_daemon, model_disk):
-    disk = model_disk(**SLOW)
+def test_the_timers_check_is_unattended(start_daemon, simulated_disk):
+    disk = simulated_disk()
     daemon = start_daemon(f"[mount a]\npath = {disk.path}\nio_size = 4M\ntime = 3s")
     daemon.tunectl("check", status=3)
     daemon.tunectl("autotune")
     daemon.tunectl("check", "--accept")
-    disk.set(slow=6)
+    disk.drive.set(slow=6)
     [study] = daemon.json("check", status=5)["studies"]
     assert daemon.job(2)["unattended"] and daemon.job(3)["unattended"]
     assert study["check"]["verdict"] == "drop"

@@ -8,8 +8,7 @@ from collections import Counter
 import pytest
 
 from harness import DEFAULTS, GIB, KIB, MIB, idl, warnings
-from harness.daemon import QUICK
-from harness.faults import FaultyDaemon
+from harness.daemon import QUICK, SMALL
 
 
 def snapshot(directory):
@@ -48,10 +47,11 @@ def test_the_result_is_whole(swept):
         assert 0 < rate["low"] < rate["bytes_per_second"] < rate["high"]
 
 
-def test_the_directory_stays_as_it_was(daemon, directory):
+def test_the_directory_stays_as_it_was(start_daemon, product, directory):
+    daemon = start_daemon(programs=product)
     (directory / "model.ckpt").write_text("weights")
     before = snapshot(directory)
-    daemon.sweep(directory)
+    daemon.sweep(directory, *SMALL)
     assert snapshot(directory) == before
 
 
@@ -64,8 +64,7 @@ def test_the_answer_survives_kill_9(daemon, directory):
 def test_the_text_ends_with_a_section_to_paste(daemon, directory):
     result = daemon.tunectl("sweep", directory, *QUICK)
     labels = [line.split()[0] for line in result.stdout.split("\n\n")[0].splitlines()]
-    assert {"Device", "Setting", "Read", "Write"} <= set(labels)
-    assert "Gain" in labels or "no_gain" in result.stdout
+    assert {"Device", "Setting", "Read", "Write", "Gain"} <= set(labels)
     pasted = json.loads("{" + result.stdout.split("\n\n")[-1] + "}")
     assert pasted == daemon.json("recommend", directory, "--format", "deepspeed")
     assert "job 1: " in result.stderr and "\x1b" not in result.stderr
@@ -171,15 +170,21 @@ def test_ranks(daemon, directory):
     check_rates(daemon.json("show", result["run"]))
 
 
-def test_a_displaced_pick_leaves_no_trace_in_the_rates(model_disk, home):
+@pytest.mark.parametrize("engine", ["libaio", "io_uring"])
+def test_rates_by_the_real_clock_add_up(start_daemon, product, directory, engine):
+    daemon = start_daemon(programs=product)
+    result = daemon.sweep(directory, *SMALL, "--ranks", "2", "--engine", engine)
+    idl.check(result, "Recommendation")
+    check_rates(daemon.json("show", result["run"]))
+
+
+def test_a_displaced_pick_leaves_no_trace_in_the_rates(daemon, drive, home):
     # One small request at a time is some ten times slower here than the defaults are.
-    disk = model_disk(read_us=4000, write_us=4000, channels=32)
+    drive.set(read_us=4000, write_us=4000, channels=32, flattered_block_size=16 * KIB)
     (home / "grid.json").write_text('{"block_size": ["16K", "1M"], "queue_depth": [1, 8]}')
-    with FaultyDaemon(home / "daemon") as daemon:
-        daemon.flatter(16 * KIB)
-        result = daemon.sweep(disk.path, "--sweep-config", home / "grid.json", "--ranks", "2",
-                              "--io-size", "2M", "--time", "8s", "--max-write", "512M")
-        shown = daemon.json("show", result["run"])
+    result = daemon.sweep(drive.path, "--sweep-config", home / "grid.json", "--ranks", "2",
+                          "--io-size", "2M", "--time", "8s", "--max-write", "512M")
+    shown = daemon.json("show", result["run"])
     assert result["aio"] == DEFAULTS
     assert shown["run"]["explanation"]["displaced"]["block_size"] == 16 * KIB
     check_rates(shown)

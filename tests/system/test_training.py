@@ -11,7 +11,7 @@ import pytest
 
 from harness import GIB, MIB, until, warnings
 from harness.bench import scratch
-from harness.daemon import SHARED_DISK, Daemon, run
+from harness.daemon import Daemon, run
 from harness.training import (LARGEST_PLAN, LLAMA_70B, SHAPES, TRACES, job_options,
                               write_safetensors)
 from harness.varlink import frame
@@ -41,7 +41,7 @@ def digest(daemon, directory, model):
 @pytest.fixture(scope="module")
 def tuned(programs):
     """A daemon that has swept for the job two-ranks: (daemon, home, options, result)."""
-    with scratch() as home, Daemon(home / "daemon", SHARED_DISK, programs) as daemon:
+    with scratch() as home, Daemon(home / "daemon", programs=programs) as daemon:
         config = write_config(home / "ds.json", home / "not/made", "two-ranks",
                               checkpoint={"writer": {"type": "fast"}})
         options = ["--ds-config", config, "--ranks", 2,
@@ -78,14 +78,14 @@ def test_the_answer_is_found_by_its_job_and_no_other(tuned):
 def test_a_merge_keeps_the_jobs_answer(tuned):
     daemon, home, options, result = tuned
     merged = shutil.copy(home / "ds.json", home / "merged.json")
-    daemon.tunectl("deepspeed", "merge", merged, *options[2:], status=None)
+    daemon.tunectl("deepspeed", "merge", merged, *options[2:])
     assert json.loads(merged.read_text())["aio"]["queue_depth"] == result["aio"]["queue_depth"]
     assert daemon.json("recommend", *options, "--ds-config", merged)["run"] == result["run"]
 
 
 def test_a_check_measures_the_job(tuned):
     daemon, home, _, result = tuned
-    check = daemon.json("check", home, status=None)["check"]
+    check = daemon.json("check", home)["check"]
     assert check["workload"] == result["workload"] and check["aio"] == result["aio"]
     assert check["read"]["bytes_per_second"] > 0 and check["write"]["bytes_per_second"] > 0
 
@@ -208,7 +208,7 @@ def test_a_large_block_needs_leave_and_states_its_memory(daemon, directory, home
 
 
 def test_no_advice_breaks_a_job_on_4k_sectors(model_disk, daemon, home):
-    disk = model_disk("deep", sector=4096)
+    disk = model_disk(sector=4096)
     config = write_config(home / "ds.json", disk.path, aio={"intra_op_parallelism": 4})
     options = [*job_options("optimizer", home), "--ds-config", config]
     result = daemon.json("sweep", *options, *BRIEF)
@@ -217,6 +217,16 @@ def test_no_advice_breaks_a_job_on_4k_sectors(model_disk, daemon, home):
     assert {trial["aio"]["threads"] for trial in trials if trial["phase"] != "fill"} == {1}
     refusal = daemon.tunectl("sweep", *options, "--ranks", 2, status=1).stderr
     assert "fails on this device with every setting" in refusal and "whole sectors" in refusal
+
+
+def test_a_pipelined_job_does_its_io_on_a_real_device(model_disk, daemon, home):
+    disk = model_disk()
+    before = disk.counters()
+    result = daemon.json("sweep", disk.path, *job_options("pipelined", home), *BRIEF)
+    cost = daemon.json("show", result["run"])["run"]["cost"]
+    read, written = (now - then for now, then in zip(disk.counters(), before))
+    assert 0 < cost["read_bytes"] <= read and 0 < cost["written_bytes"] <= written <= 400 * MIB
+    assert not {"busy", "not_direct", "skipped"} & set(warnings(result))
 
 
 def test_a_long_plan_holds_up_no_other_call(daemon, directory):
@@ -239,6 +249,7 @@ def test_a_long_plan_holds_up_no_other_call(daemon, directory):
 @pytest.mark.slow
 def test_a_sustained_sweep_writes_to_ever_new_places(model_disk, daemon, home):
     disk = model_disk(size_mib=2048)
+    disk.drive.set(write_mibs=400)
     config = write_config(home / "ds.json", disk.path)
     job = daemon.submit("--ds-config", config, "--parameters", "1B", "--sustained", "--time", "1h")
 
@@ -256,8 +267,8 @@ def test_a_sustained_sweep_writes_to_ever_new_places(model_disk, daemon, home):
     daemon.tunectl("cancel", job)
 
 
-def test_a_configured_mount_is_swept_once_for_each_job(model_disk, start_daemon, home):
-    directory = model_disk().path
+def test_a_configured_mount_is_swept_once_for_each_job(simulated_disk, start_daemon, home):
+    directory = simulated_disk().path
     config = write_config(home / "ds.json", directory)
     daemon = start_daemon(f"[mount swap]\npath = {directory}\nds_config = {config}\n"
                           "parameters = 100M\ntime = 4s\nmax_write = 200M\n")
