@@ -167,11 +167,16 @@ bool runner_was_busy(const Runner *runner) {
 }
 
 /* The journal, and a program that a workload runs, do I/O for us that we cannot count. So traffic
- * is another program's only if it goes on while we do nothing. */
+ * is another program's only if it goes on while we do nothing, and have nothing left to write. */
 static int give_way_if_busy(Runner *runner, Error *error) {
     if (!runner->job->unattended || runner_time_left(runner) < TRAFFIC_WINDOW_USEC ||
         !is_busy(runner))
         return 0;
+    if (runner->write_back) {
+        runner->write_back(runner->write_back_state);
+        for (size_t i = 0; i < runner->setup.n_directories; i++)
+            traffic_restart_window(&runner->traffic[i], runner_now(runner));
+    }
     runner_pause(runner, TRAFFIC_WINDOW_USEC);
     if (!is_busy(runner))
         return 0;

@@ -91,6 +91,10 @@ typedef struct Runner {
     uint64_t writes_after_bytes; /* What had been written when the first write rate was measured. */
     bool gave_way; /* It was unattended, and another program began to use the drive. */
 
+    /* Set by a workload whose trials leave writes to the kernel. It has them done, and waits. */
+    void (*write_back)(void *state);
+    void *write_back_state;
+
     /* For the progress. A strategy sets them as it learns more. */
     Setting best;
     double best_speed;

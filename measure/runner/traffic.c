@@ -38,6 +38,18 @@ static bool exceeds(uint64_t foreign, uint64_t overhead, uint64_t bytes_per_seco
     return (double)foreign > (double)overhead + (double)bytes_per_second * (double)usec / SEC + MIB;
 }
 
+static void begin_window(Traffic *traffic, const uint64_t seen[DIRECTION_END], uint64_t now_usec) {
+    traffic->window_usec = now_usec;
+    traffic->window_foreign_bytes = foreign_bytes(traffic, seen);
+    traffic->window_overhead_bytes = overhead_bytes(traffic);
+}
+
+void traffic_restart_window(Traffic *traffic, uint64_t now_usec) {
+    uint64_t seen[DIRECTION_END];
+    if (read_seen(traffic, seen))
+        begin_window(traffic, seen, now_usec);
+}
+
 bool traffic_is_busy(Traffic *traffic, uint64_t bytes_per_second, uint64_t now_usec) {
     uint64_t seen[DIRECTION_END], usec = now_usec - traffic->window_usec;
     if (usec < TRAFFIC_WINDOW_USEC || !read_seen(traffic, seen))
@@ -45,9 +57,7 @@ bool traffic_is_busy(Traffic *traffic, uint64_t bytes_per_second, uint64_t now_u
     bool busy =
         exceeds(less_by(foreign_bytes(traffic, seen), traffic->window_foreign_bytes),
                 overhead_bytes(traffic) - traffic->window_overhead_bytes, bytes_per_second, usec);
-    traffic->window_usec = now_usec;
-    traffic->window_foreign_bytes = foreign_bytes(traffic, seen);
-    traffic->window_overhead_bytes = overhead_bytes(traffic);
+    begin_window(traffic, seen, now_usec);
     return busy;
 }
 

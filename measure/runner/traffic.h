@@ -20,6 +20,9 @@ void traffic_start(Traffic *traffic, const char *sysfs, const Counters *counters
 /* Counts our own I/O at one of `n` directories, of which several may share a drive. */
 void traffic_count_own(Traffic *all, size_t n, size_t at, Direction direction, uint64_t bytes);
 
+/* Begins a window, so that all I/O until now is left out of the next traffic_is_busy(). */
+void traffic_restart_window(Traffic *traffic, uint64_t now_usec);
+
 /* Call with none of our I/O in flight. Whether, in the window that has just ended, others moved
  * more than `bytes_per_second`, beyond what the filesystem does on our behalf. */
 bool traffic_is_busy(Traffic *traffic, uint64_t bytes_per_second, uint64_t now_usec);

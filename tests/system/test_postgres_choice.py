@@ -144,6 +144,30 @@ def test_autotune_tunes_a_section_again_for_a_new_major_version(start_daemon, si
     assert until(lambda: answer()["stale_reasons"]) == [f"PostgreSQL 17 is no longer in {bindir}"]
 
 
+def test_autotune_tells_the_servers_late_writes_from_another_programs(start_daemon, drive, home):
+    daemon = start_daemon(f"[mount db]\npath = {drive.path}\nallow_root_filesystem = yes\n"
+                          f"for = postgres\npg_bindir = {install(home / 'pg', '16.1')}\n"
+                          "max_write = 160M\ntime = 15s\n")
+    # The kernel is still writing what each server left dirty when the job pauses to look.
+    drive.set(dirty_mib=8, writeback_mibs=4)
+    assert daemon.json("autotune")["mounts"][0]["state"] == "tuned"
+    assert "gave way" not in daemon.log.read_text()
+
+    drive.set(paced=1)
+    job = daemon.call("Autotune", force=True)["mounts"][0]["job"]
+    until(lambda: daemon.job(job)["state"] == "running")
+    with drive.neighbour():
+        until(lambda: "gave way" in daemon.log.read_text())
+
+
+def test_a_server_that_finds_its_filesystem_read_only_marks_the_drive(daemon, directory, home):
+    bindir = install(home / "pg", "16.1")
+    (bindir / "psql").write_text("#!/bin/sh\necho 'ERROR: Read-only file system'\n")
+    refusal = daemon.tunectl("sweep", directory, "--pg-bindir", bindir, *SMALL, status=1).stderr
+    assert "PostgreSQL failed: ERROR: Read-only file system" in refusal
+    assert daemon.call("ListMounts")["mounts"][0]["state"] == "failing"
+
+
 def test_another_readahead_makes_it_stale(daemon, simulated_disk, home):
     disk = simulated_disk(size_mib=256)
     readahead = Path(f"/sys/class/block/{disk.name}/queue/read_ahead_kb")

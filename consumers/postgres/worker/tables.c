@@ -211,6 +211,11 @@ static int make_cluster(void *state, const TrialRequest *request, Sample *ret, E
     return 0;
 }
 
+/* A load leaves its last chunk in flight, and every server leaves dirty pages. */
+static void write_back(void *cluster) {
+    cluster_write_back(cluster);
+}
+
 int database_init(Database *database, Runner *runner, uint64_t bytes, uint64_t load_usec,
                   Error *error) {
     *database = (Database){
@@ -219,6 +224,8 @@ int database_init(Database *database, Runner *runner, uint64_t bytes, uint64_t l
         .defaults = knobs_defaults(postgres_knobs(runner->setup.input.locations[0].program.major)),
         .n_clients = runner->job->workload.ranks,
     };
+    runner->write_back = write_back;
+    runner->write_back_state = &database->cluster;
     Sample sample;
     int r = runner_trial(runner, (Work){.run = make_cluster, .state = database},
                          fill_request(database, bytes), &sample, error);

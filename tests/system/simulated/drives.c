@@ -63,16 +63,6 @@ static void wait_while_stalled(SimulatedDrive *drive) {
         sleep_really(STALL_POLL_USEC);
 }
 
-/* Until the choice is made, every other block size seems a hundred times slower than it is. */
-static void flatter(const Model *model, const TrialRequest *request, Sample *sample) {
-    if (model->flattered_block_size > 0 &&
-        aio_from_setting(request->setting).block_size != model->flattered_block_size &&
-        (request->phase == PHASE_SCREEN || request->phase == PHASE_SEARCH)) {
-        sample->usec *= 100;
-        sample->warm_usec *= 100;
-    }
-}
-
 Sample drive_transfer(SimulatedDrive *drive, TrialRequest request, uint32_t clients) {
     wait_while_stalled(drive);
     Sample sample = {0};
@@ -95,8 +85,6 @@ Sample drive_transfer(SimulatedDrive *drive, TrialRequest request, uint32_t clie
         sample.bytes = MIN(roundup(sample.bytes, 4 * KIB * clients), request.bytes);
     drive_count(drive);
     drive->bytes[request.direction] += (double)sample.bytes;
-    drive->trailing_bytes = drive->model.trailing_mib * MIB;
-    flatter(&drive->model, &request, &sample);
     return sample;
 }
 
@@ -112,9 +100,9 @@ void drive_count(SimulatedDrive *drive) {
     follow_model(drive);
     uint64_t now = now_usec();
     double seconds = (double)(now - drive->counted_usec) / SEC;
-    double trailed = fmin(drive->trailing_bytes, seconds * drive->model.trailing_mibs * MIB);
+    double written = fmin(drive->dirty_bytes, seconds * drive->model.writeback_mibs * MIB);
     drive->counted_usec = now;
-    drive->trailing_bytes -= trailed;
-    drive->bytes[DIRECTION_WRITE] += trailed;
+    drive->dirty_bytes -= written;
+    drive->bytes[DIRECTION_WRITE] += written;
     drive->bytes[DIRECTION_READ] += seconds * drive->model.neighbour_mibs * MIB;
 }

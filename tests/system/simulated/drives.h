@@ -11,8 +11,10 @@ typedef struct SimulatedDrive {
     uint64_t idle_since_usec;
 
     /* What its counters show, and when that was last brought up to date. */
-    double bytes[DIRECTION_END], trailing_bytes;
+    double bytes[DIRECTION_END];
     uint64_t counted_usec;
+
+    double dirty_bytes; /* What a server has left for the kernel to write. */
 } SimulatedDrive;
 
 void drives_open(const RunnerSetup *world);

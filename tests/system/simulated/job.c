@@ -1,13 +1,11 @@
 /* Where a worker enters the simulation. */
 #include "daemon/worker/job.h"
 
-#include "consumers/postgres/worker/server.h"
 #include "tests/system/simulated/clock.h"
 #include "tests/system/simulated/drives.h"
 #include "tests/system/simulated/wrap.h"
 
 WRAPPED(job_run);
-WRAPPED(cluster_start);
 
 /* The runner pauses to watch the counters, and real ones move only in real time. */
 static void pause_runner(void *userdata, uint64_t usec) {
@@ -28,13 +26,4 @@ int __wrap_job_run(const WorkerRequest *request, RunnerSetup world, Report *repo
     drives_open(&simulated);
     simulated.seed = (uint64_t)drive_first()->model.seed;
     return __real_job_run(request, simulated, report, error);
-}
-
-/* Each of PostgreSQL's trials starts a server. So a budget buys the same number of them however
- * long the server really takes. */
-int __wrap_cluster_start(Cluster *cluster, Duty duty, Setting setting, size_t n_clients,
-                         Error *error) {
-    int r = __real_cluster_start(cluster, duty, setting, n_clients, error);
-    virtual_clock_advance((uint64_t)drive_first()->model.server_start_us);
-    return r;
 }

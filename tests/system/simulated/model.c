@@ -29,7 +29,7 @@ static const struct { const char *name; size_t offset; } keys[] = {
     KEY(read_mibs), KEY(write_mibs), KEY(knee), KEY(thrash), KEY(cache_mib), KEY(drain_mibs),
     KEY(flush_us), KEY(noise), KEY(jitter), KEY(seed), KEY(slow),
     KEY(eio), KEY(stall), KEY(paced), KEY(real_io),
-    KEY(neighbour_mibs), KEY(trailing_mib), KEY(trailing_mibs),
+    KEY(neighbour_mibs), KEY(dirty_mib), KEY(writeback_mibs),
     KEY(most_in_flight), KEY(flattered_block_size), KEY(server_start_us),
 };
 /* clang-format on */

@@ -8,7 +8,7 @@ typedef struct Model {
     double channels, channel_mibs, command_us, read_us, write_us, read_mibs, write_mibs;
     double knee, thrash, cache_mib, drain_mibs, flush_us, noise, jitter, seed, slow;
     double eio, stall, paced, real_io;
-    double neighbour_mibs, trailing_mib, trailing_mibs;
+    double neighbour_mibs, dirty_mib, writeback_mibs;
     double most_in_flight, flattered_block_size, server_start_us;
 } Model;
 

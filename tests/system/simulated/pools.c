@@ -61,12 +61,23 @@ static int repeat_really(Pool *pool, Trial *trial, Pattern pattern, Error *error
     return r;
 }
 
+/* Until the choice is made, every other block size seems a hundred times slower than it is. */
+static void flatter(const Model *model, Trial *trial) {
+    if (model->flattered_block_size > 0 &&
+        aio_from_setting(trial->setting).block_size != model->flattered_block_size &&
+        (trial->phase == PHASE_SCREEN || trial->phase == PHASE_SEARCH)) {
+        trial->duration_usec *= 100;
+        trial->warm_usec *= 100;
+    }
+}
+
 int __wrap_pool_run(Pool *pool, Trial *trial, Pattern pattern, uint64_t deadline_usec,
                     Error *error) {
     trial->start_usec = now_usec();
     simulate(pool_spec(pool), trial, deadline_usec);
     int r = does_real_io(pool) ? repeat_really(pool, trial, pattern, error) : 0;
     virtual_clock_advance(less_by(trial->start_usec + trial->duration_usec, now_usec()));
+    flatter(model_of(pool), trial);
     last = *trial;
     return r;
 }
