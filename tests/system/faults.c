@@ -85,7 +85,7 @@ int clock_gettime(clockid_t clock, struct timespec *ret) {
     int r = (int)syscall(SYS_clock_gettime, clock, ret);
     if (clock == CLOCK_REALTIME)
         ret->tv_sec += controls->date_seconds;
-    if (clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_COARSE)
+    if (clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_COARSE || clock == CLOCK_BOOTTIME)
         ret->tv_sec += controls->uptime_seconds;
     return r;
 }

@@ -105,7 +105,7 @@ def test_a_name_works_wherever_a_directory_does(scratch, directory, home):
     # With so low a limit, doctor finds a problem on every host.
     by_name, by_path = (run([*memlock_limit(MIB), *scratch.tunectl_command("doctor", where)], 5)
                         for where in ("scratch", directory))
-    assert str(directory) in by_name.stdout and by_name.stdout == by_path.stdout
+    assert "2 ranks would lock" in by_name.stdout and by_name.stdout == by_path.stdout
     checked = scratch.tunectl("deepspeed", "check", home / "ds.json", "--from", "scratch")
     assert "DeepSpeed will use" in checked.stdout and "not checked" not in checked.stdout
     scratch.tunectl("check", "scratch", "--last", status=3)

@@ -113,7 +113,9 @@ def test_merge_finds_the_mount_and_keeps_the_link_mode_and_owner(tuned, home):
 ], ids=range(9))
 def test_what_cannot_be_edited_safely_is_refused(tuned, home, text, cause):
     (home / "config").write_bytes(text)
-    result = tuned.tunectl("deepspeed", "merge", home / "config", "--from", home, status=1)
+    # What is no text at all is wrong usage.
+    status = 2 if b"\0" in text else 1
+    result = tuned.tunectl("deepspeed", "merge", home / "config", "--from", home, status=status)
     assert cause in result.stderr
     assert (home / "config").read_bytes() == text
 

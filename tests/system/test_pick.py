@@ -4,7 +4,6 @@ import json
 from harness import DEFAULTS, GIB, KIB, MIB, warnings
 
 SPLIT = 512 * KIB  # The kernel merges a batch up to this, and splits what is larger.
-BUDGETS = "--io-size", "48M", "--time", "16s"
 
 
 def requests_at_the_device(aio):
@@ -14,8 +13,8 @@ def requests_at_the_device(aio):
 
 def test_slow_channels_get_a_deep_queue_and_one_thread(daemon, drive):
     # It takes 48 requests to fill the link. The defaults have 16, and get a third of it.
-    drive.set(channels=64, channel_mibs=2, read_us=1500, write_us=2500, read_mibs=96, write_mibs=96)
-    result = daemon.json("sweep", drive.path, *BUDGETS)
+    drive.set(channels=64, channel_mibs=20, read_mibs=960, write_mibs=960)
+    result = daemon.json("sweep", drive.path)
     assert requests_at_the_device(result["aio"]) >= 48
     assert result["aio"]["threads"] == 1 and result["aio"]["block_size"] <= MIB
     assert result["gain_over_default"]["ratio"] > 1.5
@@ -23,8 +22,8 @@ def test_slow_channels_get_a_deep_queue_and_one_thread(daemon, drive):
 
 def test_a_small_controller_gets_a_shallow_queue(daemon, drive):
     # Four requests fill it, and the defaults' 16 make it three times slower.
-    drive.set(channels=4, channel_mibs=25, read_mibs=100, write_mibs=100, knee=4, thrash=1)
-    result = daemon.json("sweep", drive.path, *BUDGETS)
+    drive.set(channels=4, channel_mibs=250, read_mibs=1000, write_mibs=1000, knee=4, thrash=1)
+    result = daemon.json("sweep", drive.path)
     assert 3 <= requests_at_the_device(result["aio"]) <= 4
     assert result["aio"]["threads"] == 1 and result["gain_over_default"]["ratio"] > 1.2
 

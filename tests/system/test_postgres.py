@@ -1,14 +1,14 @@
 """Sweeps with real PostgreSQL servers: that they accept the advice, and that a sweep is safe."""
 import contextlib
+import json
 import os
-import re
 import shutil
 import signal
 from pathlib import Path
 
 import pytest
 
-from harness import until, warnings
+from harness import HOUR, until, warnings
 from harness.daemon import run
 from harness.postgres import CONDA, DEBIAN, Cluster, account, advised_settings
 
@@ -16,6 +16,10 @@ pytestmark = pytest.mark.root
 
 FOLDER = "pgsql_tmp.aiotune.0"
 SMALL = ("--pg-bindir", DEBIAN, "--max-write", "160M")
+
+# On the virtual clock a trial takes this long, so the default minute buys little more than the
+# fewest trials that a sweep needs.
+FEW_TRIALS = {"server_start_us": 3_000_000}
 
 
 def children(pid):
@@ -75,30 +79,37 @@ def check_accepted(bindir, home, advice):
 
 
 @pytest.mark.slow
-def test_version_18_is_tuned_for_a_drive_with_slow_reads(daemon, model_disk, mount, home):
+def test_version_18_is_swept_and_accepts_a_change_of_every_knob(start_daemon, model_disk, mount,
+                                                                home):
+    """test_postgres_choice.py has what is advised for which speeds, and bench/postgres the gain."""
     if not CONDA.exists() and not shutil.which("micromamba"):
         pytest.skip("PostgreSQL 18 comes from conda-forge, and there is no micromamba")
     # Other users may be unable to enter the source tree.
     bindir = mount("--bind", CONDA.parent, home / "pg18") / "bin"
-    # Workers can fill these few channels. With more, io_method=sync would tie, at a cost to vacuum.
-    disk = model_disk("deep", size_mib=448, read_us=5000, channels=24)
-    # With little readahead, the sequential scan gains too, and is in no danger of seeming slower.
-    Path(f"/sys/class/block/{disk.name}/queue/read_ahead_kb").write_text("128")
-    result = daemon.json("sweep", disk.path, "--for", "postgres", "--pg-bindir", bindir,
-                         "--max-write", "288M")
-    scans = {scan["name"]: scan["gain"]["ratio"] for scan in result["postgres"]["scans"]}
-    assert scans["bitmap"] > 2 and min(scans.values()) > 1 / 1.1, warnings(result)
-    assert result["gain_over_default"]["low"] > 1
+    daemon, disk = start_daemon(), model_disk(size_mib=256)
+    disk.drive.set(**FEW_TRIALS)
+    result = daemon.json("sweep", disk.path, *SMALL, "--pg-bindir", bindir)
+    assert [scan["name"] for scan in result["postgres"]["scans"]] == [
+        "sequential", "bitmap", "vacuum"]
     assert not {"busy", "not_direct"} & set(warnings(result))
     assert [path.name for path in disk.path.iterdir()] == ["lost+found"]
 
-    daemon.tunectl("recommend", disk.path, "--format", "postgresql", "--output", home / "out.conf")
-    assert advised_settings((home / "out.conf").read_text())
-    check_accepted(bindir, home, (home / "out.conf").read_text())
+    export = daemon.json("export")
+    values = export["results"][0]["answer"]["setting"]["values"]
+    values.update(effective_io_concurrency=256, maintenance_io_concurrency=64, io_workers=8,
+                  io_combine_limit=512 << 10, wal_sync_method="open_datasync")
+    for method in "worker", "sync":
+        values["io_method"] = method
+        other = start_daemon(name=method)
+        other.tunectl("import", "-", "--to", disk.path, input=json.dumps(export))
+        advice = other.tunectl("recommend", disk.path, "--format", "postgresql").stdout
+        assert set(values) - set(advised_settings(advice)) == (
+            {"io_method"} if method == "worker" else set())
+        check_accepted(bindir, home / method, advice)
 
 
 @pytest.mark.slow
-def test_a_live_cluster_in_the_same_directory_is_left_alone(daemon, home):
+def test_a_live_cluster_in_the_same_directory_is_left_alone(daemon, drive, home):
     live = Cluster(DEBIAN, home / "live")
     with live.running("fsync = off\n"):
         live.sql("CREATE TABLE kept AS SELECT generate_series(1, 50000)", "CHECKPOINT")
@@ -112,8 +123,8 @@ def test_a_live_cluster_in_the_same_directory_is_left_alone(daemon, home):
         assert "PG_VERSION" in names and "aiotune" not in names
         daemon.tunectl("cancel", scene.job)
 
-        # On a busy disk, making the cluster alone can take 6 s.
-        result = daemon.json("sweep", live.path, *SMALL, "--time", "20s", "--clients", "2")
+        drive.set(**FEW_TRIALS)
+        result = daemon.json("sweep", live.path, *SMALL, "--clients", "2")
         assert result["postgres"]["server"]["major"] == 15
         assert set(os.listdir(live.path)) == before
         assert int(run(["fincore", "-nbo", "RES", table]).stdout) > 0
@@ -202,38 +213,48 @@ def test_a_full_disk_ends_it_and_gives_the_space_back(daemon, model_disk):
     scene = Scene(daemon, disk.path)
     size = int(run(["du", "--summarize", "--bytes", disk.path], None).stdout.split()[0])
     assert disk.counters()[1] - before < 1.15 * size, "the cluster is written once"
-    run(["dd", "if=/dev/zero", f"of={disk.path}/filler", "bs=1M"], status=1)
+    disk.fill_up()
     os.kill(scene.worker, signal.SIGCONT)
     message = daemon.wait_until_ended(scene.job)["message"]
     assert "filled up" in message, message
     scene.wait_until_gone()
-    assert sorted(path.name for path in disk.path.iterdir()) == ["filler", "lost+found"]
+    assert sorted(path.name for path in disk.path.iterdir()) == ["ballast", "lost+found"]
 
 
-@pytest.mark.parametrize("fault, cause", [
-    # The server meets the error itself, or the filesystem has turned read-only because of it.
-    ("eio", "Input/output error|Read-only file system"), ("stall", "may be hung")])
+def check_marked(daemon, job, cause):
+    assert cause in daemon.wait_until_ended(job)["message"]
+    [mount] = daemon.call("ListMounts")["mounts"]
+    assert mount["state"] == "failing" and mount["fault"]
+
+
 @pytest.mark.slow
-def test_a_drive_that_fails_under_the_server_is_marked(start_daemon, model_disk, fault, cause):
+def test_a_drive_that_fails_under_the_server_is_marked(daemon, model_disk):
     disk = model_disk(size_mib=256)
-    daemon = start_daemon("[limits]\njob_grace = 2s")
-    job = daemon.submit(disk.path, *SMALL, "--time", "15s")
+    job = daemon.submit(disk.path, *SMALL, "--time", "1h")
     daemon.wait_until_measuring(job)
-    disk.set(**{fault: 1})
-    try:
-        assert re.search(cause, daemon.wait_until_ended(job)["message"])
-        [mount] = daemon.call("ListMounts")["mounts"]
-        assert mount["state"] == "failing" and mount["fault"]
-    finally:
-        disk.set(**{fault: 0})
+    disk.set(read_eio=1)
+    check_marked(daemon, job, "Input/output error")
+    until(lambda: not daemon.workers())
+
+
+@pytest.mark.slow
+def test_a_drive_that_hangs_under_the_server_is_marked(daemon, model_disk):
+    disk = model_disk(size_mib=256)
+    job = daemon.submit(disk.path, *SMALL, "--time", "1h")
+    daemon.wait_until_measuring(job)
+    with disk.stalled():
+        disk.wait_for_a_request()
+        daemon.pass_time(2 * HOUR)
+        check_marked(daemon, job, "may be hung")
     until(lambda: not daemon.workers())
 
 
 @pytest.mark.slow
 def test_autotune_does_not_take_the_servers_io_for_another_programs(start_daemon, model_disk):
-    disk = model_disk(size_mib=1024, sector=4096)
-    daemon = start_daemon(f"[mount db]\npath = {disk.path}\nfor = postgres\nclients = 32\n"
-                          f"pg_bindir = {DEBIAN}\ntime = 40s\n")
+    disk = model_disk(size_mib=384, sector=4096)
+    disk.drive.set(**FEW_TRIALS)
+    daemon = start_daemon(f"[mount db]\npath = {disk.path}\nfor = postgres\nclients = 8\n"
+                          f"pg_bindir = {DEBIAN}\nmax_write = 264M\n")
     [answer] = daemon.json("autotune", "--timeout", "0")["mounts"][0]["answers"]
     assert "busy" not in warnings(answer) and "gave way" not in daemon.log.read_text()
 

@@ -195,8 +195,8 @@ def test_wrong_usage(swept, words, cause):
 def test_compare_settings_engines_and_mounts(daemon, model_disk):
     fast, slow = model_disk(name="a"), model_disk(name="b", sector=4096)
     for disk, slowdown in (fast, 1), (slow, 4):
-        disk.drive.set(channel_mibs=2, read_us=1500, write_us=2500, slow=slowdown)
-    quick = "--io-size", "8M", "--time", "3s"
+        disk.drive.set(channel_mibs=16, read_us=1500, write_us=2500, slow=slowdown)
+    quick = "--io-size", "8M", "--time", "15s"
     study = daemon.json("compare", fast.path, "--a", "queue_depth=1", "--b", "io_uring", *quick)
     assert study["comparison"]["verdict"] == "faster" and study["differences"] == []
     study = daemon.json("compare", fast.path, slow.path, *quick)
