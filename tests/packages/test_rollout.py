@@ -122,7 +122,8 @@ def test_the_role_installs(packages, managed_system, home, kind):
 
 def test_the_archive_and_the_rpm_under_real_systemd(packages, home, monkeypatch):
     monkeypatch.setattr(machine, "PACKAGES", machine.PACKAGES + ",rpm")
-    guest = machine.Machine(home, packages["deb"])
+    (home / "image").mkdir()
+    guest = machine.Machine(home, machine.Image(home / "image", packages["deb"]))
     shutil.copy(packages["rpm"], guest.share / "aiotune.rpm")
     shutil.copy(packages["archive"], guest.share / "aiotune.tar.gz")
     shutil.copy(Path(__file__).with_name("guest.sh"), guest.share / "packages.sh")

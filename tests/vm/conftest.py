@@ -1,11 +1,16 @@
-"""Each file of tests gets a machine of its own, so that the files can run at once."""
+"""Two machines, made from one image. They run at once, each on one core."""
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from harness.bench import scratch
 from harness.root import require_root
-from machine import Machine
+from machine import Image, Machine
+from recording import Boot
+
+SETUP_DRIVES_MIB = {"BTRFS": 256, "POOL1": 320, "POOL2": 320, "LVM": 192, "CRYPT": 256,
+                    "BARE1": 64, "BARE2": 64}
 
 
 def pytest_runtest_setup(item):
@@ -14,11 +19,33 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session")
 def package():
-    """scripts/test builds it, once for all the machines."""
+    """scripts/test builds it."""
     return os.environ["AIOTUNE_DEB"]
 
 
-@pytest.fixture(scope="module")
-def machine(package):
+@pytest.fixture(scope="session")
+def image(package):
     with scratch() as home:
-        yield Machine(home, package)
+        yield Image(home, package)
+
+
+@pytest.fixture(scope="session")
+def setups_boot(image):
+    """The boot that test_setups.py judges, running in the background."""
+    with scratch() as home, ThreadPoolExecutor(1) as pool:
+        machine = Machine(home, image)
+        drives = [machine.drive(serial, size) for serial, size in SETUP_DRIVES_MIB.items()]
+        yield pool.submit(machine.boot, "setups", *drives, machine.drive("PG", 320, "database"))
+
+
+@pytest.fixture(scope="session")
+def setups(setups_boot):
+    return Boot(setups_boot.result())
+
+
+@pytest.fixture(scope="session")
+def machine(image, request):
+    if any("setups" in item.fixturenames for item in request.session.items):
+        request.getfixturevalue("setups_boot")
+    with scratch() as home:
+        yield Machine(home, image)

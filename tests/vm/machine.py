@@ -1,4 +1,5 @@
 """A Debian machine with real systemd and emulated NVMe, under QEMU."""
+import lzma
 import platform
 import re
 import shutil
@@ -14,6 +15,14 @@ PACKAGES = ("systemd-sysv,udev,dbus,mount,mdadm,e2fsprogs,sqlite3,btrfs-progs,lv
 MODULES = ("virtio_pci", "virtio_blk", "crc32c_generic", "ext4", "nvme", "raid0", "9pnet_virtio",
            "9p", "autofs4", "btrfs", "dm_crypt", "xts", "ecb", "aesni_intel")
 
+# Emulation makes each of these cost seconds of a boot, and the service has no use for them.
+MASKED = ("getty.target", "timers.target", "e2scrub_reap.service", "lvm2-monitor.service",
+          "systemd-logind.service", "systemd-journal-flush.service", "systemd-random-seed.service",
+          "systemd-update-utmp.service", "systemd-update-utmp-runlevel.service",
+          "systemd-binfmt.service", "systemd-pstore.service", "systemd-modules-load.service",
+          "modprobe@.service", "dev-hugepages.mount", "dev-mqueue.mount", "sys-kernel-debug.mount",
+          "sys-kernel-tracing.mount")
+
 
 def unpack_kernel(home):
     depends = run(["apt-cache", "depends", "linux-image-amd64"]).stdout
@@ -23,6 +32,13 @@ def unpack_kernel(home):
     if not (home / "kernel/lib").exists():
         (home / "kernel/lib").symlink_to("usr/lib")
     return name[0].removeprefix("linux-image-")
+
+
+def decompress_kernel(home, release):
+    """The guest would take several times as long over it."""
+    packed = (home / f"kernel/boot/vmlinuz-{release}").read_bytes()
+    start = packed.index(b"\xfd7zXZ\0")
+    (home / "vmlinux").write_bytes(lzma.LZMADecompressor().decompress(packed[start:]))
 
 
 def make_initrd(home, release):
@@ -56,7 +72,7 @@ def copy_postgres(root):
 def make_root(home, package):
     root = home / "root"
     run(["mmdebstrap", "--variant=essential", f"--include={PACKAGES}", f"--include={package}",
-         "--hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount",
+         "--dpkgopt=force-unsafe-io", "--hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount",
          platform.freedesktop_os_release()["VERSION_CODENAME"], root])
     copy_postgres(root)
     shutil.copy(HERE / "guest/scenario.service", root / "etc/systemd/system")
@@ -64,6 +80,8 @@ def make_root(home, package):
     shutil.copy(HERE / "guest/mounts.conf", root / "etc/aiotune/aiotune.conf.d")
     wanted = root / "etc/systemd/system/multi-user.target.wants/scenario.service"
     wanted.symlink_to("../scenario.service")
+    for unit in MASKED:
+        (root / "etc/systemd/system" / unit).symlink_to("/dev/null")
     run(["mke2fs", "-q", "-t", "ext4", "-d", root, home / "root.img", "1G"])
     shutil.rmtree(root)
 
@@ -74,17 +92,26 @@ def manual_commands(heading):
     return "".join(re.findall(r"^sudo (.*\n)", section, re.MULTILINE))
 
 
-class Machine:
+class Image:
+    """A kernel, and a root filesystem with the package installed."""
+
     def __init__(self, home, package):
-        self.home, self.share = home, home / "share"
-        self.release = unpack_kernel(home)
-        make_initrd(home, self.release)
+        self.home, self.package = home, package
+        release = unpack_kernel(home)
+        decompress_kernel(home, release)
+        make_initrd(home, release)
         make_root(home, package)
+
+
+class Machine:
+    def __init__(self, home, image):
+        self.home, self.share, self.image = home, home / "share", image
+        run(["cp", "--sparse=always", image.home / "root.img", home])
         shutil.copytree(HERE / "guest", self.share)
-        shutil.copy(package, self.share / "aiotune.deb")
+        shutil.copy(image.package, self.share / "aiotune.deb")
         (self.share / "restore.sh").write_text(manual_commands("Backup and restore"))
 
-    def drive(self, serial, size_mib, label=None, sector=512, throttle=0, multipath=False):
+    def drive(self, serial, size_mib, label=None, sector=512, multipath=False):
         """Makes an image, and returns QEMU's options for it."""
         image = self.home / f"{serial}.img"
         run(["truncate", "-s", size_mib * MIB, image])
@@ -92,8 +119,7 @@ class Machine:
             run(["mke2fs", "-q", "-t", "ext4", "-b", "4096", "-L", label,
                  "-E", "lazy_itable_init=0,lazy_journal_init=0", image])
         subsystem = ["-device", f"nvme-subsys,id=s{serial},nqn={serial}"] if multipath else []
-        return [*subsystem, "-drive", f"file={image},format=raw,if=none,id={serial},cache=unsafe,"
-                f"throttling.bps-total={throttle}",
+        return [*subsystem, "-drive", f"file={image},format=raw,if=none,id={serial},cache=unsafe",
                 "-device", f"nvme,id=c{serial},serial={serial}" + f",subsys=s{serial}" * multipath,
                 "-device", f"nvme-ns,drive={serial},bus=c{serial},logical_block_size={sector},"
                 f"physical_block_size={sector}"]
@@ -101,20 +127,19 @@ class Machine:
     def command(self, scenario, *drives):
         (self.share / scenario).mkdir(exist_ok=True)
         return [
-            "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-M", "q35", "-cpu", "max",
-            "-smp", "2", "-m", "1024", "-nic", "none", "-nodefaults", "-display", "none",
+            "qemu-system-x86_64", "-accel", "tcg", "-M", "q35", "-cpu", "Westmere",
+            "-m", "1024", "-nic", "none", "-nodefaults", "-display", "none",
             "-no-reboot", "-serial", f"file:{self.home}/console.log",
-            "-kernel", f"{self.home}/kernel/boot/vmlinuz-{self.release}",
-            "-initrd", f"{self.home}/initrd.img",
+            "-kernel", self.image.home / "vmlinux", "-initrd", self.image.home / "initrd.img",
             "-append", f"console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable "
-                       f"systemd.setenv=SCENARIO={scenario}",
+                       f"cryptomgr.notests systemd.setenv=SCENARIO={scenario}",
             "-drive", f"file={self.home}/root.img,format=raw,if=virtio",
             "-virtfs", f"local,path={self.share},mount_tag=share,security_model=none",
             *(option for drive in drives for option in drive)]
 
     def boot(self, scenario, *drives):
         """Runs guest/SCENARIO.sh, and returns the folder of what it recorded."""
-        run(["timeout", "400", *self.command(scenario, *drives)], None)
+        run(["timeout", "800", *self.command(scenario, *drives)], None)
         found = self.share / scenario
         # QEMU exits 0 whatever happened inside.
         assert (found / "finished").exists(), "".join(

@@ -14,7 +14,6 @@ from harness import MIB, until
 from harness.daemon import run
 from recording import Boot, flaws
 
-THROTTLE = 20 * MIB
 CUTS = 10 if os.environ.get("AIOTUNE_LONG") else 1
 
 
@@ -24,13 +23,13 @@ def drives(machine):
         plain=machine.drive("AAA", 256, "plain", multipath=True),
         big_sectors=machine.drive("BBB", 256, "big-sectors", sector=4096),
         array=[machine.drive("CCC", 128), machine.drive("DDD", 128)],
-        slow=machine.drive("EEE", 192, "slow", throttle=THROTTLE),
-        twin=machine.drive("FFF", 192, "spare", throttle=THROTTLE))
+        old=machine.drive("EEE", 192, "old"),
+        twin=machine.drive("FFF", 192, "spare"))
 
 
 @pytest.fixture(scope="module")
 def first(machine, drives):
-    return Boot(machine.boot("first", drives.plain, drives.big_sectors, *drives.array, drives.slow))
+    return Boot(machine.boot("first", drives.plain, drives.big_sectors, *drives.array, drives.old))
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +46,7 @@ def test_the_first_boot_tunes_every_mount(first):
     first.text("autotune")
     mounts = first.mounts()
     assert {name: mount["state"] for name, mount in mounts.items()} == dict.fromkeys(
-        ("plain", "4k", "array", "slow"), "tuned")
+        ("plain", "4k", "array", "old"), "tuned")
     assert all(job["unattended"] for job in first.json("jobs")["jobs"])
     assert re.search(r"nvme\dc\dn1", first.text("multipath"))
     assert mounts["plain"]["device"]["id"] == "nvme-QEMU_NVMe_Ctrl-AAA-n1"
@@ -57,12 +56,6 @@ def test_the_first_boot_tunes_every_mount(first):
     assert first.json("published") == mounts["plain"]["recommendation"]
     for mount in mounts.values():
         assert not flaws(mount["recommendation"])
-
-
-def test_a_throttled_drives_rate(first):
-    result = first.mounts()["slow"]["recommendation"]
-    for direction in "read", "write":
-        assert result[direction]["bytes_per_second"] == pytest.approx(THROTTLE, rel=0.1)
 
 
 def test_boot_and_login_do_not_wait(first):
@@ -116,16 +109,18 @@ def test_answers_follow_the_hardware_with_no_io(first, second):
 
 def test_the_missing_drive_is_reported(second):
     second.text("autotune")
-    assert second.mounts()["slow"]["state"] == "missing"
-    assert any("slow (/mnt/slow) is missing" in line for _, line in second.journal())
+    assert second.mounts()["old"]["state"] == "missing"
+    assert any("old (/mnt/old) is missing" in line for _, line in second.journal())
     published = second.text("published").split()
-    assert "plain.json" in published and "slow.json" not in published
+    assert "plain.json" in published and "old.json" not in published
 
 
-def test_a_new_drive_of_a_known_model_is_only_checked(first, second):
-    known, new = first.mounts()["slow"], second.mounts("replaced")["slow"]
-    assert new["device"]["serial"] == "FFF" and new["recommendation"]["source"] == "verified"
-    assert new["recommendation"]["aio"] == known["recommendation"]["aio"]
+def test_a_new_drive_is_known_to_be_of_the_old_ones_model(first, second):
+    """tests/system/test_autotune.py has what autotune does with such a drive, at each speed."""
+    known, new = first.mounts()["old"], second.mounts("replaced")["old"]
+    assert (new["device"]["serial"], new["state"]) == ("FFF", "untuned")
+    assert [result["outcome"] for result in second.json("inherit")["results"]] == ["imported"]
+    assert second.json("inherited")["aio"] == known["recommendation"]["aio"]
 
 
 def test_upgrading_and_removing_keep_the_results(second):

@@ -17,6 +17,7 @@ record jobs tunectl --json jobs
 record security systemd-analyze security aiotuned.service
 record verify systemd-analyze verify --man=no aiotuned.service aiotune-ready.target aiotune-check.timer
 record timer systemctl is-enabled aiotune-check.timer
+record export tunectl export old
 record multipath ls /sys/class/block
 
 useradd -m stranger

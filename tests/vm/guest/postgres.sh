@@ -1,8 +1,6 @@
 # shellcheck shell=bash
 # Root sweeps for PostgreSQL, in a directory that only root can enter.
 
-systemctl stop aiotune-autotune.service
-udevadm settle
 mkdir -p /mnt/database
 mount -L database /mnt/database
 chmod 700 /mnt/database

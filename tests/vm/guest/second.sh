@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The controllers are swapped, and the slow drive is gone. Its twin lies blank in a spare slot.
+# The controllers are swapped, and the old drive is gone. Its twin lies blank in a spare slot.
 
 systemctl start aiotune-ready.target
 record autotune systemctl is-failed aiotune-autotune.service
@@ -10,10 +10,13 @@ record published ls /run/aiotune/mounts
 record counters cat /proc/diskstats
 
 spare=$(readlink -f /dev/disk/by-label/spare)
-e2label "$spare" slow
+e2label "$spare" old
 announce_label "$spare"
-systemctl start mnt-slow.mount
-record replaced tunectl --json autotune
+systemctl start mnt-old.mount
+until tunectl --json mounts | grep -q '"serial": "FFF"'; do sleep 0.1; done
+record replaced tunectl --json mounts
+record inherit tunectl --json import /share/first/export.out --to /mnt/old
+record inherited tunectl --json recommend old
 
 record upgrade dpkg -i /share/aiotune.deb
 record upgraded tunectl --json recommend /mnt/plain

@@ -11,8 +11,6 @@ sweep() {
   record "$1" tunectl --json sweep "/mnt/$1" --time 3s --io-size 8M
 }
 
-udevadm settle
-
 mkfs.btrfs -q --nodiscard "$(by_serial BTRFS)"
 sweep btrfs "$(by_serial BTRFS)"
 

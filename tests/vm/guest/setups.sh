@@ -1,0 +1,7 @@
+# shellcheck shell=bash source=/dev/null
+# Two scenarios in one boot, since an emulated boot is slow.
+
+systemctl stop aiotune-autotune.service
+udevadm settle
+. /share/stacks.sh
+. /share/postgres.sh
