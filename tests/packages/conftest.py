@@ -1,4 +1,5 @@
 """Fixtures for the tests of the packages. Each package is built once."""
+import contextlib
 import os
 
 import pytest
@@ -19,6 +20,12 @@ def pytest_runtest_setup(item):
 def home():
     with scratch() as folder:
         yield folder
+
+
+@pytest.fixture
+def cleanup(home):
+    with contextlib.ExitStack() as stack:
+        yield stack
 
 
 @pytest.fixture(scope="session")

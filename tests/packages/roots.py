@@ -2,7 +2,7 @@
 from harness.daemon import run
 
 ENTER = """set -e
-mount --bind "$0" "$0"
+mount --rbind "$0" "$0"
 mkdir -p "$0/dev" "$0/proc" "$0/sys"
 mount --rbind /dev "$0/dev"
 mount --rbind /sys "$0/sys"

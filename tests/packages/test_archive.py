@@ -8,14 +8,14 @@ import pytest
 
 from harness import TOP
 from harness.bench import scratch
-from harness.daemon import QUICK, run
+from harness.daemon import SMALL, run
 from roots import run_inside
 
 pytestmark = pytest.mark.skipif(not shutil.which("micromamba"),
                                 reason="the archive is built from conda-forge, with micromamba")
 
 ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/local/sbin:/usr/sbin:/usr/bin:/bin", "HOME": "/root"}
-SWEEP = f"tunectl --json sweep /data {' '.join(QUICK)}"
+SWEEP = f"tunectl --json sweep /data {' '.join(SMALL)}"
 START_DAEMON = """
 aiotuned --socket /tmp/socket --state-dir /tmp/state --config /etc/aiotune/aiotune.conf 2>/tmp/log &
 until grep -qs 'is ready' /tmp/log; do kill -0 $!; sleep 0.1; done

@@ -89,12 +89,17 @@ def tell_rpm_of_debians_packages(root, package):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_role_installs(packages, managed_system, home, kind):
+def test_the_role_installs(packages, managed_system, home, cleanup, kind):
     root = home / "root"
     run(["cp", "-a", managed_system, root])
     shutil.copytree(TOP / "contrib/ansible/roles", root / "roles")
     shutil.copy(packages[kind], root)
     (root / "data").mkdir()
+    # Autotune waits for an idle device, and the machine's own disk may never be idle.
+    run(["mke2fs", "-q", "-t", "ext4", "-E", "lazy_itable_init=0,lazy_journal_init=0",
+         home / "data.img", "256M"])
+    run(["mount", "-o", "loop", home / "data.img", root / "data"])
+    cleanup.callback(run, ["umount", "--lazy", root / "data"])
     if kind == "rpm":
         tell_rpm_of_debians_packages(root, packages[kind])
     # No systemd runs in this root, so the role's reload starts the daemon.
@@ -102,10 +107,8 @@ def test_the_role_installs(packages, managed_system, home, kind):
              "until grep -qs 'is ready' /log; do kill -0 $! || exit; sleep 0.1; done")
     variables = {"aiotune_package": f"/{packages[kind].name}",
                  "aiotune_reload": ["sh", "-c", start],
-                 "aiotune_mounts": [{"name": "data", "path": "/data", "io_size": "4M"}],
-                 "aiotune_settings": {"sweep": {"time": "2s"},
-                                      "unattended": {"idle_rate": "1T",
-                                                     "allow_root_filesystem": "yes"}},
+                 "aiotune_mounts": [{"name": "data", "path": "/data", "io_size": "1M"}],
+                 "aiotune_settings": {"sweep": {"time": "10min", "max_write": "32M"}},
                  "ansible_python_interpreter": "/usr/bin/python3"}
     (root / "site.yml").write_text(json.dumps(
         [{"hosts": "localhost", "gather_facts": False, "vars": variables, "roles": ["aiotune"]}]))

@@ -264,8 +264,9 @@ def test_each_postgresql_keeps_its_own_answer(start_daemon, directory, home):
     old, new = install(home / "15", "15.2", "rewarding"), install(home / "18", "18.0", "rewarding")
     daemon = start_daemon(f"[daemon]\npublish_directory = {home}/out\n[mount db]\nfor = postgres\n"
                           f"path = {directory}\npg_bindir = {old}\nallow_root_filesystem = yes\n")
-    own = sweep(daemon, directory, old)
-    result = daemon.tunectl("sweep", directory, "--pg-bindir", new, "--max-write", "160M")
+    own = sweep(daemon, directory, old, "--time", "10s")
+    result = daemon.tunectl("sweep", directory, "--pg-bindir", new, "--max-write", "160M",
+                            "--time", "10s")
     assert "keeps its answer" in result.stderr
     daemon.restart()
     assert daemon.json("recommend", "db", "--for", "postgres") == own
@@ -274,5 +275,5 @@ def test_each_postgresql_keeps_its_own_answer(start_daemon, directory, home):
     assert daemon.json("recommend", "db", "--pg-bindir", new)["postgres"]["server"]["major"] == 18
 
     daemon.reload("")
-    more = sweep(daemon, directory, old, "--clients", 4, "--max-write", "256M")
+    more = sweep(daemon, directory, old, "--clients", 4, "--max-write", "256M", "--time", "10s")
     assert daemon.json("recommend", directory, "--for", "postgres") == more

@@ -70,7 +70,7 @@ def test_a_sweep_by_name_takes_the_configured_job(start_daemon, directory, home)
 def test_a_mount_for_postgres(start_daemon, directory, home, monkeypatch):
     bindir = install(home / "pg", "18.1", "rewarding")
     daemon = start_daemon(f"[mount db]\npath = {directory}\nallow_root_filesystem = yes\n"
-                          f"for = postgres\npg_bindir = {bindir}\nmax_write = 160M\n")
+                          f"for = postgres\npg_bindir = {bindir}\nmax_write = 160M\ntime = 10s\n")
     found = daemon.json("sweep", "db")
     assert found["postgres"]["server"]["bindir"] == str(bindir)
     assert daemon.json("show", "db")["run"]["answer"]["run"] == found["run"]

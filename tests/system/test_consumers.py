@@ -182,7 +182,7 @@ def test_facts_with_the_daemon_up_stuck_and_down(awkward, home):
 def test_the_ansible_role(start_daemon, simulated_disk, home, profile):
     keys = {"io_size": "4M"} if profile == "transfer" else {
         "for": "postgres", "pg_bindir": str(install(home / "pg", "16.1")), "max_write": "160M",
-        "time": "60s"}
+        "time": "10s"}
     hosts, daemons = {}, []
     for name, size_mib in ("one", 256), ("two", 256), ("odd", 288):
         disk = simulated_disk(name=f"disk-{name}", size_mib=size_mib)

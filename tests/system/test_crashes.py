@@ -61,12 +61,16 @@ def holders(directory):
 
 def test_kill_9_loses_nothing_and_leaves_nothing(start_daemon, directory, drive):
     # Real files, and jobs that last long enough to be hit.
-    drive.set(real_io=1, paced=1, read_mibs=40, write_mibs=40)
-    daemon = start_daemon("[limits]\nmounts = 100000")
+    drive.set(real_io=1, paced=1, stall=1)
+    daemon = start_daemon("[limits]\nmounts = 100000\nattempts = 100")
     chance, client = random.Random(1), Client(daemon, directory)
     client.start()
     try:
-        kills = 0
+        # The first kill is sure to interrupt a job.
+        until(lambda: client.jobs and daemon.job(1)["progress"])
+        daemon.restart(signal.SIGKILL)
+        drive.set(stall=0)
+        kills = 1
         while kills < KILLS:
             time.sleep(chance.expovariate(1 / 0.15))
             workers = daemon.workers()
@@ -83,8 +87,7 @@ def test_kill_9_loses_nothing_and_leaves_nothing(start_daemon, directory, drive)
         client.join()
 
     jobs = [daemon.wait_until_ended(number) for number in sorted(client.jobs)]
-    assert max(job["attempts"] for job in jobs) in (2, 3)
-    assert all(job["state"] == "done" or "interrupted 3 times" in job["message"] for job in jobs)
+    assert jobs[0]["attempts"] > 1 and {job["state"] for job in jobs} == {"done"}
     assert client.paths <= {mount["path"] for mount in daemon.call("ListMounts")["mounts"]}
     assert client.results == {n: daemon.call("GetRun", run=n)["run"] for n in client.results}
     until(lambda: not holders(directory))

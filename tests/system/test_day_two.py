@@ -146,7 +146,7 @@ def test_autotune_with_another_workload_a_pin_or_force(start_daemon, simulated_d
 
 def test_all_of_it_serves_postgresql_too(start_daemon, simulated_disk, home):
     directory = simulated_disk(size_mib=256).path
-    section = (f"[mount db]\npath = {directory}\nfor = postgres\nmax_write = 160M\n"
+    section = (f"[mount db]\npath = {directory}\nfor = postgres\nmax_write = 160M\ntime = 10s\n"
                f"pg_bindir = {install(home / 'pg', '16.1')}\n")
     first = start_daemon(section, name="first")
     first.tunectl("autotune", "--label", "golden")

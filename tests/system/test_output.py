@@ -4,7 +4,7 @@ import os
 import pytest
 
 from harness.configs import offloading
-from test_postgres_choice import install, sweep
+from test_postgres_choice import BRIEF, install, sweep
 
 VERBS = [("recommend", "--format", name)
          for name in ("text", "json", "deepspeed", "env", "fio", "prometheus")] + [("report",)]
@@ -40,7 +40,7 @@ def test_each_kind_of_output(swept, home, verb, monkeypatch):
 
 
 def test_advice_for_postgresql(daemon, directory, home):
-    sweep(daemon, directory, install(home / "pg", "18.1", "rewarding"))
+    sweep(daemon, directory, install(home / "pg", "18.1", "rewarding"), *BRIEF)
     for name in "text", "postgresql":
         words = "recommend", directory, "--for", "postgres", "--format", name
         (home / name).write_text(daemon.tunectl(*words).stdout)

@@ -37,7 +37,7 @@ def test_little_space_shrinks_the_file(daemon, model_disk):
 def test_one_granted_core(start_daemon, directory):
     daemon = start_daemon(prefix=["taskset", "-c", min(os.sched_getaffinity(0))])
     result = daemon.sweep(directory)
-    assert result["aio"]["threads"] == 1 or os.cpu_count() == 1
+    assert result["aio"]["threads"] == 1
     assert ("few_cpus" in warnings(result)) == (os.cpu_count() > 1)
 
 

@@ -10,6 +10,8 @@ from harness.postgres import advised_settings
 from harness.varlink import Refusal
 
 SMALL = ("--max-write", "160M")
+# For a test that needs only some result. Each trial starts two programs, and this buys few trials.
+BRIEF = ("--time", "10s")
 
 
 def install(folder, version, model="flat"):
@@ -73,7 +75,7 @@ def test_the_answer_is_served_everywhere_but_to_deepspeed(start_daemon, director
     daemon = start_daemon(f"[daemon]\npublish_directory = {home}/published\n"
                           f"metrics_file = {home}/m.prom\n")
     bindir = install(home / "pg\nfsync = off <b>", "15.2", "rewarding")
-    result = sweep(daemon, directory, bindir, "--clients", "2")
+    result = sweep(daemon, directory, bindir, *BRIEF, "--clients", "2")
     daemon.restart()
     assert daemon.json("recommend", directory, "--clients", "2") == result
     assert list(advised_settings(advice(daemon, directory))) == ["effective_io_concurrency",
@@ -114,7 +116,7 @@ def test_autotune_tunes_a_section_again_for_a_new_major_version(start_daemon, si
     directory = simulated_disk(size_mib=256).path
     bindir = install(home / "pg", "16.1", "rewarding")
     daemon = start_daemon(f"[mount db]\npath = {directory}\nfor = postgres\nclients = 2\n"
-                          f"pg_bindir = {bindir}\nmax_write = 160M\n")
+                          f"pg_bindir = {bindir}\nmax_write = 160M\ntime = 10s\n")
 
     def tuned():
         [mount] = daemon.json("autotune")["mounts"]
@@ -172,7 +174,7 @@ def test_another_readahead_makes_it_stale(daemon, simulated_disk, home):
     disk = simulated_disk(size_mib=256)
     readahead = Path(f"/sys/class/block/{disk.name}/queue/read_ahead_kb")
     readahead.write_text("256")
-    sweep(daemon, disk.path, install(home / "pg", "15.2"))
+    sweep(daemon, disk.path, install(home / "pg", "15.2"), *BRIEF)
     assert "# Readahead 256 KiB" in advice(daemon, disk.path)
     readahead.write_text("4096")
     result = daemon.json("recommend", disk.path, "--for", "postgres", status=4)

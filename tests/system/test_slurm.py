@@ -70,6 +70,7 @@ def test_a_slow_drive_drains_the_node(start_daemon, simulated_disk, start_slurm)
 
     # A mended drive passes, and is then not measured again for a while.
     slurm.run(f"mount --bind /usr/bin/true {SCRIPTS}/health-check")
+    until(lambda: slurm.run("pgrep -x health-check", status=None).returncode == 1)
     disk.drive.set(slow=1)
     daemon.tunectl("release")
     by_hand = "/usr/bin/env -i " + str(daemon.config.with_name("health-check"))
@@ -85,7 +86,8 @@ def test_a_slow_drive_drains_the_node(start_daemon, simulated_disk, start_slurm)
     (lambda disk: disk.unmount(), "missing"), (lambda disk: disk.fill_up(), "is full"),
     (lambda disk: disk.set(eio=1), "Input/output error")], ids=["unmounted", "full", "fails"])
 @pytest.mark.parametrize("tuned", [False, True])
-def test_a_node_that_cannot_swap_is_not_healthy(start_daemon, simulated_disk, strike, cause, tuned):
+def test_a_node_that_cannot_swap_is_not_healthy(start_daemon, simulated_disk, home, strike, cause,
+                                                tuned):
     disk = simulated_disk(size_mib=96)
     daemon = start_daemon(f"[mount scratch]\npath = {disk.path}\nio_size = 4M\ntime = 1s")
     if tuned:
@@ -93,7 +95,11 @@ def test_a_node_that_cannot_swap_is_not_healthy(start_daemon, simulated_disk, st
     # A running job holds all tuning, so no measurement can show the fault.
     daemon.tunectl("hold")
     check = [SCRIPTS / "health-check", "--no-drain"]
-    environment = {"AIOTUNE_SOCKET": str(daemon.socket), "PATH": str(daemon.programs)}
+    # The last --timeout counts, so a busy host cannot use up the seconds that the probe gets.
+    (home / "tunectl").write_text(f'#!/bin/sh\n[ "$2" != --probe ] || set -- "$@" --timeout 1min\n'
+                                  f'exec {daemon.programs}/tunectl "$@"\n')
+    (home / "tunectl").chmod(0o755)
+    environment = {"AIOTUNE_SOCKET": str(daemon.socket), "PATH": str(home)}
     run(check, env=environment)
     strike(disk)
     assert "missing, full or failing" in run(check, 1, env=environment).stdout
@@ -111,6 +117,7 @@ def test_a_stalled_drive_is_found_while_a_good_verdict_stands(start_daemon, mode
     with disk.stalled(), subprocess.Popen([SCRIPTS / "health-check", "--no-drain"],
                                           env=environment) as check:
         until(lambda: len(daemon.json("jobs")["jobs"]) == 2)
+        until(lambda: (job := daemon.job(2))["message"] or job["state"] != "queued")
         daemon.pass_time(MINUTE)
         assert check.wait() == 1
     until(lambda: not daemon.workers())

@@ -153,11 +153,10 @@ def test_cold_samples_come_from_the_drive_and_warm_ones_do_not(daemon, model_dis
     assert disk.counters()[0] == after
 
 
-def test_a_large_data_set_is_planned_whole(swept):
-    plan = swept[0].json("bench", "samples", swept[1], "--count", 32768, "--size", "1M",
-                         "--dry-run")
-    assert plan["max_write_bytes"] > 32 * GIB > 1024 * MIB > plan["memory_bytes"]
-    assert plan["space_bytes"] > 32 * GIB or "shrunk_for_space" in warnings(plan)
+def test_a_large_data_set_is_planned_whole(swept, simulated_disk):
+    plan = swept[0].json("bench", "samples", simulated_disk(size_mib=40 << 10).path,
+                         "--count", 32768, "--size", "1M", "--dry-run")
+    assert plan["max_write_bytes"] > plan["space_bytes"] > 32 * GIB > GIB > plan["memory_bytes"]
 
 
 def test_iocost_needs_only_limits(daemon, simulated_disk, home):

@@ -3,6 +3,7 @@ import json
 import os
 import signal
 import sqlite3
+import time
 from collections import Counter
 
 import pytest
@@ -176,6 +177,26 @@ def test_rates_by_the_real_clock_add_up(start_daemon, product, directory, engine
     result = daemon.sweep(directory, *SMALL, "--ranks", "2", "--engine", engine)
     idl.check(result, "Recommendation")
     check_rates(daemon.json("show", result["run"]))
+
+
+def test_the_real_clock_times_a_trial_from_its_first_request_to_its_last(start_daemon, product,
+                                                                         simulated_disk, home):
+    """Load can only widen the distance to either bound."""
+    daemon, disk = start_daemon(programs=product), simulated_disk(read_mibs=20, write_mibs=20)
+    (home / "grid.json").write_text('{"block_size": ["256K"]}')
+    began = time.monotonic()
+    result = daemon.sweep(disk.path, *SMALL, "--sweep-config", home / "grid.json")
+    seconds = time.monotonic() - began
+    trials = daemon.json("show", result["run"])["trials"]
+    assert all(t["duration_usec"] / 1e6 >= t["bytes"] / (20 * MIB) for t in trials)
+    assert 0 < sum(t["duration_usec"] for t in trials) / 1e6 < seconds
+
+
+def test_the_rates_are_the_drives(daemon, drive):
+    drive.set(read_mibs=3000, write_mibs=1000)
+    result = daemon.json("sweep", drive.path)
+    for direction, mibs in ("read", 3000), ("write", 1000):
+        assert result[direction]["bytes_per_second"] == pytest.approx(mibs * MIB, rel=0.03)
 
 
 def test_a_displaced_pick_leaves_no_trace_in_the_rates(daemon, drive, home):

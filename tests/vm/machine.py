@@ -82,6 +82,10 @@ def make_root(home, package):
     wanted.symlink_to("../scenario.service")
     for unit in MASKED:
         (root / "etc/systemd/system" / unit).symlink_to("/dev/null")
+    # systemd runs them all again at each reload.
+    for generator in (root / "usr/lib/systemd/system-generators").iterdir():
+        if generator.name != "systemd-fstab-generator":
+            generator.unlink()
     run(["mke2fs", "-q", "-t", "ext4", "-d", root, home / "root.img", "1G"])
     shutil.rmtree(root)
 
