@@ -33,5 +33,6 @@ class Disk(ModelDisk):
     """A mounted block device. Its `drive` sets the times that the daemon measures on it."""
 
     def __init__(self, home: Path, drives: Path, **settings: Any):
-        super().__init__(home, "flat", **{"size_mib": 192, "prefault": 0, **settings})
+        # A commit that met a failing disk would turn the filesystem read-only at a random moment.
+        super().__init__(home, "flat", **{"size_mib": 192, **settings}, prefault=0, commit=600)
         self.drive = SimulatedDrive(drives / self.name, self.path)

@@ -111,7 +111,7 @@ def expected_run(workloads, pins, configured, job):
                default=None)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2))])
 def test_random_changes_leave_every_way_with_the_same_run(host, seed):
     chance, daemon = random.Random(seed), host.daemon
     workloads, pins, configured = {}, set(), None

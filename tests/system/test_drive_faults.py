@@ -17,8 +17,8 @@ JOBS = {"sweep": ("sweep", "--io-size", "8M", "--exhaustive", "--max-write", "64
 def test_the_job_fails_with_the_cause(daemon, model_disk, directory, job, strike, cause):
     disk = model_disk()
     earlier = daemon.sweep(disk.path)
-    disk.drive.set(paced=1)
-    number = int(daemon.tunectl(*JOBS[job], disk.path, "--time", "1min", "--no-wait").stdout)
+    disk.drive.set(paced=1, write_us=2000)
+    number = int(daemon.tunectl(*JOBS[job], disk.path, "--time", "30s", "--no-wait").stdout)
     daemon.wait_until_measuring(number)
     strike(disk)
     assert cause in daemon.tunectl("watch", number, status=1).stderr

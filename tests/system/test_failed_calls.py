@@ -86,7 +86,8 @@ def test_cancel_and_hold(daemon, directory, kind):
         state = daemon.job(job)["state"]
         assert stored(daemon, f"SELECT state FROM jobs WHERE id = {job}") == [state]
         assert reply is None or reply["job"]["state"] == "cancelled"
-        job = daemon.submit(directory)
+        if state == "cancelled":
+            job = daemon.submit(directory)
 
 
 @KINDS

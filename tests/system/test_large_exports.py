@@ -13,6 +13,7 @@ def workloads(export):
     return sorted(result["recommendation"]["workload"]["io_size"] for result in export["results"])
 
 
+@pytest.mark.slow
 def test_it_is_imported_exported_and_used_as_a_seed(start_daemon, simulated_disk, home):
     disk = simulated_disk()
     first = start_daemon(name="first")

@@ -140,6 +140,7 @@ def test_a_watcher_that_half_closes_and_then_leaves_is_let_go(start_daemon, pipe
 
 
 @pytest.mark.root
+@pytest.mark.slow
 def test_queued_jobs(start_daemon, directory):
     daemon = start_daemon("[daemon]\ngroup = users\n[limits]\nqueued_jobs = 102")
     directory.chmod(0o777)

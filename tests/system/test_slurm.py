@@ -24,6 +24,7 @@ def holds(daemon):
 
 
 @pytest.mark.root
+@pytest.mark.slow
 def test_tuning_gives_way_to_a_slurm_job(daemon, directory, start_slurm):
     slurm = start_slurm(daemon)
     until(lambda: slurm.node() == IDLE)
@@ -54,6 +55,7 @@ def test_tuning_gives_way_to_a_slurm_job(daemon, directory, start_slurm):
     until(lambda: slurm.node() == IDLE)
 
 
+@pytest.mark.slow
 def test_a_slow_drive_drains_the_node(start_daemon, simulated_disk, start_slurm):
     disk = simulated_disk()
     daemon = start_daemon(f"[mount scratch]\npath = {disk.path}\nio_size = 4M\ntime = 2s")

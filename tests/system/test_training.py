@@ -229,7 +229,9 @@ def test_a_pipelined_job_does_its_io_on_a_real_device(model_disk, daemon, home):
     assert not {"busy", "not_direct", "skipped"} & set(warnings(result))
 
 
-def test_a_long_plan_holds_up_no_other_call(daemon, directory):
+@pytest.mark.slow
+def test_a_long_plan_holds_up_no_other_call(start_daemon, directory):
+    daemon = start_daemon("[limits]\nlookup_timeout = 1h")
     daemon.tunectl("register", directory)
     with daemon.connect() as planner:
         planner.send(frame("PlanSweep", {"paths": [str(directory)], **LARGEST_PLAN}))

@@ -72,7 +72,8 @@ def copy_postgres(root):
 def make_root(home, package):
     root = home / "root"
     run(["mmdebstrap", "--variant=essential", f"--include={PACKAGES}", f"--include={package}",
-         "--dpkgopt=force-unsafe-io", "--hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount",
+         "--dpkgopt=force-unsafe-io",
+         "--hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount",
          platform.freedesktop_os_release()["VERSION_CODENAME"], root])
     copy_postgres(root)
     shutil.copy(HERE / "guest/scenario.service", root / "etc/systemd/system")
