@@ -109,9 +109,9 @@ def test_a_job_that_keeps_giving_way_ends(configure, simulated_disk):
     assert "gave way to other I/O 3 times" in daemon.wait_until_ended(job)["message"]
 
 
-def test_a_device_that_stays_busy_is_given_up(configure, simulated_disk):
-    disk = simulated_disk()
-    with disk.drive.neighbour():
+def test_a_device_that_stays_busy_is_given_up(configure, model_disk):
+    disk = model_disk()
+    with disk.neighbour():
         mount = autotune(configure(disk.path, "[unattended]\nidle_wait = 1s"), 1)
     assert "idle_wait" in mount["message"]
 

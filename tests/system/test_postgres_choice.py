@@ -75,7 +75,7 @@ def test_the_answer_is_served_everywhere_but_to_deepspeed(start_daemon, director
     daemon = start_daemon(f"[daemon]\npublish_directory = {home}/published\n"
                           f"metrics_file = {home}/m.prom\n")
     bindir = install(home / "pg\nfsync = off <b>", "15.2", "rewarding")
-    result = sweep(daemon, directory, bindir, *BRIEF, "--clients", "2")
+    result = sweep(daemon, directory, bindir, "--clients", "2")
     daemon.restart()
     assert daemon.json("recommend", directory, "--clients", "2") == result
     assert list(advised_settings(advice(daemon, directory))) == ["effective_io_concurrency",
