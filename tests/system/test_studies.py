@@ -109,7 +109,7 @@ def test_curve_covers_each_size_and_finds_the_knee(daemon, simulated_disk):
     study = daemon.json("bench", "curve", disk.path, "--time", "8s", "--io-size", "16M")
     sizes = [row["x"] for row in study["tables"][0]["rows"] if row["series"] == "read"]
     assert sizes == [4 * KIB << i for i in range(13)]
-    assert rows(study)["read", "4 KiB"]["median"] > 4000
+    assert rows(study)["read", "4 KiB"]["median"] == pytest.approx(4100, rel=0.1)
     assert re.search("is (512 KiB|[12] MiB) for reads", study["advice"])
 
 
