@@ -1,6 +1,10 @@
 # shellcheck shell=bash
 # A scenario for the machine of tests/vm: the life of the archive and of the RPM, in place of its .deb.
 
+# The image's autotune would wait long for mounts that this machine lacks.
+systemctl stop aiotune-autotune.service
+rm -r /etc/systemd/system/aiotune-autotune.service.d
+
 start_afresh() {
   rm -rf /etc/aiotune /var/lib/aiotune /run/aiotune
   userdel aiotune

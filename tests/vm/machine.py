@@ -69,6 +69,15 @@ def copy_postgres(root):
     shutil.copytree("/usr/share/postgresql/15", root / "usr/share/postgresql/15")
 
 
+def wait_longer_for_mounts(root):
+    """The first boot makes a mount while autotune waits, which is slow on a busy host."""
+    unit = (root / "lib/systemd/system/aiotune-autotune.service").read_text()
+    [command] = re.findall(r"^(ExecStart=.* --timeout) ", unit, re.MULTILINE)
+    folder = root / "etc/systemd/system/aiotune-autotune.service.d"
+    folder.mkdir()
+    (folder / "wait.conf").write_text(f"[Service]\nExecStart=\n{command} 10min\n")
+
+
 def make_root(home, package):
     root = home / "root"
     run(["mmdebstrap", "--variant=essential", f"--include={PACKAGES}", f"--include={package}",
@@ -76,6 +85,7 @@ def make_root(home, package):
          "--hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount",
          platform.freedesktop_os_release()["VERSION_CODENAME"], root])
     copy_postgres(root)
+    wait_longer_for_mounts(root)
     shutil.copy(HERE / "guest/scenario.service", root / "etc/systemd/system")
     shutil.copy(HERE / "guest/fstab", root / "etc")
     shutil.copy(HERE / "guest/mounts.conf", root / "etc/aiotune/aiotune.conf.d")

@@ -51,6 +51,5 @@ systemctl restart aiotuned
 record held tunectl --json status
 record watchdog systemctl show -P WatchdogTimestampMonotonic aiotuned
 
-mkdir -p /etc/systemd/system/aiotune-autotune.service.d
-printf '[Service]\nExecStart=\nExecStart=tunectl autotune --timeout 15s\n' \
-  >/etc/systemd/system/aiotune-autotune.service.d/shorter.conf
+# The next boot has a mount that never comes.
+sed -i s/10min/15s/ /etc/systemd/system/aiotune-autotune.service.d/wait.conf
