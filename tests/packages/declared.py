@@ -23,6 +23,7 @@ RPM_IN_DEBIAN = {
     "pkgconfig(sqlite3)": ["libsqlite3-dev"],
     "systemd-rpm-macros": [],  # packaging/rpm/debian.macros stands in for it.
     "xfsprogs-devel": ["xfslibs-dev"],
+    "python3": ["python3"],
 }
 
 

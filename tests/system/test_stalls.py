@@ -87,6 +87,8 @@ def test_a_hold_stops_a_job_whose_start_is_being_stored(faulty, directory):
     faulty.reload("[limits]\nstore_timeout = 1h")
     faulty.call("Hold", name="first")
     job = faulty.submit(directory, *ENDLESS)
+    # The worker that planned it may outlast the reply.
+    until(lambda: not faulty.workers())
     with faulty.connect() as releaser, faulty.connect() as holder:
         with faulty.stalled_store():
             releaser.send(frame("Release", {"name": "first"}))
