@@ -10,15 +10,15 @@ void bench_add(Bench *bench, Point point) {
         bench->out.result = -ENOMEM;
 }
 
-static int note_fill(Bench *bench, Filled filled, Error *error) {
+static int note_fill(Bench *bench, Filled filled) {
     uint64_t planned_bytes = bench->runner->plan->summary.transfer_bytes;
     bench->file_bytes = filled.file_bytes;
     if (filled.file_bytes >= planned_bytes)
         return 0;
-    return runner_warn(
-        bench->runner, error, "shrunk_for_time",
-        "the file was cut from %s to %s to fit the time; raise --time for a whole one",
-        SIZE_TEXT(planned_bytes), SIZE_TEXT(filled.file_bytes));
+    runner_warn(bench->runner, "shrunk_for_time",
+                "the file was cut from %s to %s to fit the time; raise --time for a whole one",
+                SIZE_TEXT(planned_bytes), SIZE_TEXT(filled.file_bytes));
+    return 0;
 }
 
 int bench_open_pool(Bench *bench, size_t directory, Engine engine, Aio largest, BenchPool *ret,
@@ -46,7 +46,7 @@ int bench_open_pool(Bench *bench, size_t directory, Engine engine, Aio largest, 
                        .directory = directory,
                        .file_bytes = filled.file_bytes,
                        .fill_speed = filled.speed};
-    return note_fill(bench, filled, error);
+    return note_fill(bench, filled);
 }
 
 int bench_open_file(Bench *bench, Scratch *ret, Error *error) {
@@ -54,7 +54,7 @@ int bench_open_file(Bench *bench, Scratch *ret, Error *error) {
     int r = runner_open_filled_file(bench->runner, FILL_TIME_SHARE, ret, &filled, error);
     if (r < 0)
         return r;
-    return note_fill(bench, filled, error);
+    return note_fill(bench, filled);
 }
 
 int bench_pool_trial(const BenchPool *pool, Point *point, const TrialRequest *request, Sample *ret,
@@ -109,11 +109,11 @@ int bench_measure(Bench *bench, unsigned rounds, PointWork work, Error *error) {
             "the budgets ran out before anything was measured; raise --time or --max-write");
     if (scant == 0)
         return 0;
-    return runner_warn(
-        bench->runner, error, "incomplete",
-        "the budgets left %zu of %zu points with fewer than two trials; raise --time "
-        "or --max-write",
-        scant, bench->points.n);
+    runner_warn(bench->runner, "incomplete",
+                "the budgets left %zu of %zu points with fewer than two trials; raise --time "
+                "or --max-write",
+                scant, bench->points.n);
+    return 0;
 }
 
 bool bench_row(Bench *bench, const Point *point, const char *series, const char *label,

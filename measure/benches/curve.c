@@ -64,7 +64,7 @@ static double typical_depth(const Bench *bench, uint32_t depth) {
     return n > 0 ? median(reached, n) : depth;
 }
 
-static int start_table(Bench *bench, uint32_t depth, Error *error) {
+static int start_table(Bench *bench, uint32_t depth) {
     double reached = typical_depth(bench, depth);
     if (depth == 1 || reached >= SHALLOW_SHARE * depth) {
         build_table(&bench->out, PATH("Sequential requests at depth %u", depth), "direction",
@@ -74,11 +74,11 @@ static int start_table(Bench *bench, uint32_t depth, Error *error) {
     build_table(&bench->out,
                 PATH("Sequential requests at depth %.1f, of the %u asked for", reached, depth),
                 "direction", "request");
-    return runner_warn(
-        bench->runner, error, "shallow",
-        "only %.1f of %u requests were in flight, since submitting one took about as "
-        "long as the drive did; submission may be blocking",
-        reached, depth);
+    runner_warn(bench->runner, "shallow",
+                "only %.1f of %u requests were in flight, since submitting one took about as "
+                "long as the drive did; submission may be blocking",
+                reached, depth);
+    return 0;
 }
 
 static int run(Bench *bench, Error *error) {
@@ -93,7 +93,7 @@ static int run(Bench *bench, Error *error) {
             bench_add(bench, (Point){.direction = d, .aio = unmerged_requests(size, depth)});
     r = bench_measure(bench, ROUNDS, (PointWork){.run = bench_transfer, .state = &pool}, error);
     if (r == 0)
-        r = start_table(bench, depth, error);
+        r = start_table(bench, depth);
     if (r < 0)
         return r;
     FOR_EACH_DIRECTION(d)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/histogram.h"
+#include "base/memory.h"
 #include "base/random.h"
 #include "measure/engines/pool.h"
 #include "measure/runner/plan.h"
@@ -142,8 +143,7 @@ int runner_required_trial(Runner *runner, Work work, TrialRequest request, Sampl
                           Error *error);
 
 /* Adds a warning, unless there is one with this code. */
-#define runner_warn(runner, error, ...) \
-    (add_warning(&(runner)->warnings, __VA_ARGS__) < 0 ? fail_memory(error) : 0)
+#define runner_warn(runner, ...) must_succeed(add_warning(&(runner)->warnings, __VA_ARGS__))
 
 /* Fills in a run's host and cost, and adds to `warnings` all that concern this directory.
  * With `direct`, the job's I/O bypassed the page cache, and is held against the counters. */

@@ -230,13 +230,14 @@ static int warn_of_cliff(const Sweep *sweep, size_t stream, const Tally *tally) 
     }
     if (!cliff.at_usec)
         return 0;
-    return runner_warn(
-        runner, sweep->error, "unsettled",
+    runner_warn(
+        runner, "unsettled",
         "%ss slowed by %.0f%% after %s and stayed slow, as when a cache fills or burst credits run "
         "out; %s",
         direction_names[sweep->workload->streams[stream].direction], 100 * (1 - cliff.ratio),
         DURATION_TEXT(cliff.at_usec - runner->setup.start_usec),
         runner->job->workload.mode == MODE_SUSTAINED ? "raise --time" : "try --sustained");
+    return 0;
 }
 
 int confirm_rates(Sweep *sweep, Setting pick, bool thorough, Rate ret[MAX_STREAMS]) {

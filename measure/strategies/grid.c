@@ -118,8 +118,8 @@ int grid_run(Candidates *candidates, uint32_t *ret_covered) {
     *ret_covered = (uint32_t)covered;
     if ((size_t)covered == n)
         return 0;
-    return runner_warn(
-        sweep->runner, sweep->error, "incomplete",
-        "the budgets covered %d of the grid's %zu settings; raise --time or --max-write", covered,
-        n);
+    runner_warn(sweep->runner, "incomplete",
+                "the budgets covered %d of the grid's %zu settings; raise --time or --max-write",
+                covered, n);
+    return 0;
 }

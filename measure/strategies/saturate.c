@@ -124,9 +124,10 @@ int saturate_until_settled(Sweep *sweep, Setting bulk) {
     sweep->runner->refill.full_at_usec = runner_now(sweep->runner);
     if (settled || (sustained.total_bytes > 0 && !sustained.cliff_bytes))
         return 0;
-    return runner_warn(sweep->runner, sweep->error, "unsettled",
-                       "the rate had not settled after %s; raise --time or --max-write",
-                       SIZE_TEXT(sustained.total_bytes));
+    runner_warn(sweep->runner, "unsettled",
+                "the rate had not settled after %s; raise --time or --max-write",
+                SIZE_TEXT(sustained.total_bytes));
+    return 0;
 }
 
 int saturate_past(Sweep *sweep, const Sustained *cliff) {

@@ -130,19 +130,17 @@ static bool has_rough_rate(const Sweep *sweep, const StrategyResult *result) {
 
 static int add_warnings(const Sweep *sweep, const StrategyResult *result) {
     Runner *runner = sweep->runner;
-    int r = 0;
     /* Rough rates show in their intervals. They need action only if the choice is in doubt too. */
     if (result->explanation.ending == ENDING_BUDGET && has_rough_rate(sweep, result) &&
         !warned(&runner->warnings, "unsettled"))
-        r = runner_warn(runner, sweep->error, "noisy",
-                        "the device's speed varied so much that the budgets ran out before the "
-                        "choice was settled; a longer --time makes it surer");
-    if (r == 0 && result->gain.ratio == 0)
-        r = runner_warn(
-            runner, sweep->error, "no_gain",
-            "%s's defaults could not be measured within the limits, so the gain is unknown",
-            knobs_program(result->setting.knobs));
-    return r;
+        runner_warn(runner, "noisy",
+                    "the device's speed varied so much that the budgets ran out before the "
+                    "choice was settled; a longer --time makes it surer");
+    if (result->gain.ratio == 0)
+        runner_warn(runner, "no_gain",
+                    "%s's defaults could not be measured within the limits, so the gain is unknown",
+                    knobs_program(result->setting.knobs));
+    return 0;
 }
 
 static int confirm(Candidates *candidates, Choice *choice, StrategyResult *result) {

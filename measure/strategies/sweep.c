@@ -149,8 +149,9 @@ int sweep_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
                     request.phase == PHASE_GAIN;
     if (!can_skip || sweep->failures_in_a_row == MOST_FAILURES_IN_A_ROW)
         return sweep->last_failure;
-    return runner_warn(runner, sweep->error, "skipped", "%s was skipped: %s",
-                       SETTING_TEXT(request.setting), sweep->error->message);
+    runner_warn(runner, "skipped", "%s was skipped: %s", SETTING_TEXT(request.setting),
+                sweep->error->message);
+    return 0;
 }
 
 int sweep_fail_unmeasured(const Sweep *sweep, size_t stream) {
