@@ -1,5 +1,4 @@
 /* A DeepSpeed training job. It has a transfer's knobs, and the same settings are the simplest. */
-#include "consumers/deepspeed/step/sustained.h"
 #include "consumers/deepspeed/training.h"
 
 const Option training_options[] = {
@@ -50,7 +49,7 @@ static bool identify(const Inputs *inputs, WorkloadJob *ret) {
     TEXT_APPEND(ret->label, "%.4g%s parameters, %s offload",
                 millions < 1000 ? millions : millions / 1000, millions < 1000 ? "M" : "B",
                 job->parameters.element_bytes ? offloaded : "optimizer");
-    if (job->optimizer.pipeline_read || job->optimizer.pipeline_write)
+    if (training_is_pipelined(job))
         TEXT_APPEND(ret->label, ", pipelined");
     if (job->nodes > 1)
         TEXT_APPEND(ret->label, ", %u nodes", job->nodes);

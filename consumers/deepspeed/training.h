@@ -9,6 +9,10 @@ static inline bool training_is_set(const TrainingJob *job) {
     return job->tensors.n > 0;
 }
 
+static inline bool training_is_pipelined(const TrainingJob *job) {
+    return job->optimizer.pipeline_read || job->optimizer.pipeline_write;
+}
+
 /* What the schema cannot check: the totals, and that something is offloaded. -EINVAL. */
 int training_check(const TrainingJob *job, Error *error);
 
@@ -18,6 +22,10 @@ uint64_t training_parameters(const TrainingJob *job);
 enum { TRAINING_DIGEST_SIZE = 17 };
 const char *training_digest(const TrainingJob *job, char *buffer);
 #define TRAINING_DIGEST(job) training_digest((job), (char[TRAINING_DIGEST_SIZE]){0})
+
+/* Slows a step, and its gain over the defaults, to the write rate that a sustained sweep of the
+ * same device found. It does nothing to an empty step, or to one that has such a rate already. */
+void step_use_sustained(Step *step, Ratio *gain, const Sustained *sustained);
 
 extern const Option training_options[];
 

@@ -1,11 +1,10 @@
 /* PostgreSQL's options, and when a result for it holds. */
-#include "consumers/postgres/consumer.h"
-
 #include <glob.h>
 #include <stdio.h>
 
 #include "base/files.h"
 #include "base/units.h"
+#include "consumers/postgres/knobs.h"
 #include "model/stale.h"
 
 const char *const scan_names[] = {"", "sequential", "bitmap", "vacuum", NULL};

@@ -5,9 +5,6 @@
 #define PAGE_BYTES (8 * KIB)
 #define DEFAULT_COMBINE_BYTES (128 * KIB)
 
-/* Left to itself, the server lets one process have at most this many reads under way. */
-enum { AUTOMATIC_MAX_CONCURRENCY = 64 };
-
 const char *const wal_sync_method_names[] = {"fdatasync", "open_datasync", "fsync", "open_sync",
                                              NULL};
 
@@ -73,11 +70,6 @@ static void add_line(PostgresLines *lines, const char *name, Setting setting, Po
         TEXT_SET(line->value, KNOB_PLAIN_TEXT(knob, setting.values[k]));
 }
 
-static bool is_default(Setting setting, PostgresKnob knob) {
-    return !postgres_has_knob(setting, knob) ||
-           setting.values[knob] == setting.knobs->items[knob].default_value;
-}
-
 PostgresLines postgres_lines(Setting setting) {
     static const PostgresKnob order[] = {PG_IO_METHOD,
                                          PG_IO_WORKERS,
@@ -87,7 +79,7 @@ PostgresLines postgres_lines(Setting setting) {
                                          PG_WAL_SYNC_METHOD};
     PostgresLines lines = {0};
     for (const PostgresKnob *k = order; k < order + LENGTH(order); k++)
-        if (!is_default(setting, *k))
+        if (!postgres_is_default(setting, *k))
             add_line(&lines, setting.knobs->items[*k].name, setting, *k, *k == PG_IO_METHOD);
     if (!postgres_has_knob(setting, PG_IO_METHOD))
         return lines;
@@ -138,30 +130,4 @@ const KnobSet *postgres_knobs(uint32_t major) {
     if (major == 17)
         return &postgres17_knobs;
     return major == 18 ? &postgres18_knobs : NULL;
-}
-
-static bool is_candidate(Setting setting) {
-    /* No query feels these two, so each is settled by itself, after the search. */
-    if (!is_default(setting, PG_WAL_SYNC_METHOD) ||
-        !is_default(setting, PG_MAINTENANCE_IO_CONCURRENCY))
-        return false;
-    if (!postgres_has_knob(setting, PG_IO_METHOD))
-        return true;
-    if (setting.values[PG_IO_METHOD] != IO_METHOD_WORKER)
-        return is_default(setting, PG_IO_WORKERS);
-    /* A worker does one read at a time, so neither number is of use far beyond the other. */
-    uint32_t concurrency = setting.values[PG_EFFECTIVE_IO_CONCURRENCY];
-    return setting.values[PG_IO_WORKERS] <= concurrency && concurrency <= AUTOMATIC_MAX_CONCURRENCY;
-}
-
-int postgres_list_candidates(const KnobSet *knobs, SettingList *list) {
-    size_t kept = list->n;
-    int r = knobs_combine(knobs, NULL, list);
-    if (r < 0)
-        return r;
-    for (size_t i = kept; i < list->n; i++)
-        if (is_candidate(list->items[i]))
-            list->items[kept++] = list->items[i];
-    list->n = kept;
-    return 0;
 }

@@ -1,11 +1,16 @@
-/* PostgreSQL's settings for reading ahead and for flushing its write-ahead log. */
+/* PostgreSQL's settings for reading ahead and for flushing its log, and the scans that judge them.
+ */
 #pragma once
 
 #include "model/consumer.h"
+#include "model/result.h"
 
 #define POSTGRES_CONSUMER "postgres"
 
 enum { POSTGRES_OLDEST_MAJOR = 15, POSTGRES_NEWEST_MAJOR = 18 };
+
+/* Left to itself, the server lets one process have at most this many reads under way. */
+enum { AUTOMATIC_MAX_CONCURRENCY = 64 };
 
 /* In the order in which the versions added them, so an older version has only the first few. */
 typedef enum PostgresKnob {
@@ -38,8 +43,10 @@ static inline bool postgres_has_knob(Setting setting, PostgresKnob knob) {
     return (size_t)knob < setting.knobs->n;
 }
 
-/* Appends the settings that a search chooses from. They differ only in how queries read. */
-int postgres_list_candidates(const KnobSet *knobs, SettingList *list);
+static inline bool postgres_is_default(Setting setting, PostgresKnob knob) {
+    return !postgres_has_knob(setting, knob) ||
+           setting.values[knob] == setting.knobs->items[knob].default_value;
+}
 
 /* A line of postgresql.conf. */
 typedef struct PostgresLine {
@@ -56,3 +63,12 @@ typedef struct PostgresLines {
 /* The lines that turn the version's defaults into this setting. The measured server and the user
  * get the very same ones. */
 PostgresLines postgres_lines(Setting setting);
+
+extern const Consumer postgres_consumer;
+
+typedef enum Scan { SCAN_SEQUENTIAL = 1, SCAN_BITMAP, SCAN_VACUUM, SCAN_END } Scan;
+#define FOR_EACH_SCAN(scan) for (Scan scan = SCAN_SEQUENTIAL; (scan) < SCAN_END; (scan)++)
+extern const char *const scan_names[];
+
+/* How far the kernel reads ahead in the device's files. Returns whether that is known. */
+bool readahead_find(const Device *device, uint64_t *ret_bytes);

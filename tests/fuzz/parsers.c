@@ -5,7 +5,7 @@
 #include "base/files.h"
 #include "client/cli/command.h"
 #include "client/cli/side.h"
-#include "consumers/deepspeed/client/config/aio_section.h"
+#include "consumers/deepspeed/client/config/config.h"
 #include "consumers/deepspeed/client/job/job.h"
 #include "consumers/deepspeed/client/job/model.h"
 #include "consumers/deepspeed/step/load.h"

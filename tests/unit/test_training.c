@@ -2,8 +2,8 @@
 #include "base/text.h"
 #include "consumers/deepspeed/client/job/job.h"
 #include "consumers/deepspeed/client/job/model.h"
-#include "consumers/deepspeed/step/sustained.h"
-#include "consumers/deepspeed/step/variants.h"
+#include "consumers/deepspeed/step/forecast.h"
+#include "consumers/deepspeed/training.h"
 #include "tests/unit/unit.h"
 
 enum { TRACE_BYTES = 16384 };
@@ -294,7 +294,7 @@ TEST(pipelining_is_suggested_where_reads_and_writes_overlap) {
     SCOPED(Step) step = {.seconds = SERIAL_SECONDS,
                          .written_bytes = (uint64_t)(STATE_BYTES + GRADIENT_BYTES),
                          .locked_bytes = training_locked_bytes(&job, 1)};
-    assert_ok(step_add_variants(&job, 1, AIO_DEFAULTS, 512, &curves, &step));
+    step_add_variants(&job, 1, AIO_DEFAULTS, 512, &curves, &step);
     assert_int_equal(step.variants.n, 1);
     const StepVariant *variant = step.variants.items;
     assert_string_equal(variant->options, "pipeline_read and pipeline_write true, buffer_count 12");
@@ -306,7 +306,7 @@ TEST(pipelining_is_suggested_where_reads_and_writes_overlap) {
         curves.paired[direction] =
             (SizeCurve){.points = {{.file_bytes = 1}}, .n = 1, .seconds_per_byte = 2 / 500e6};
     step.variants.n = 0;
-    assert_ok(step_add_variants(&job, 1, AIO_DEFAULTS, 512, &curves, &step));
+    step_add_variants(&job, 1, AIO_DEFAULTS, 512, &curves, &step);
     assert_int_equal(step.variants.n, 0);
 }
 

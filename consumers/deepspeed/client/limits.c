@@ -1,5 +1,4 @@
-#include "consumers/deepspeed/client/limits.h"
-
+/* What a job needs of the host, held against the limits of the calling process. */
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -115,24 +114,15 @@ static void check_locked(LockedMemory locked, uint32_t ranks, Findings *findings
         check_memlock(&locked, limit, findings);
 }
 
-static void check_buffers_suffice(const TrainingJob *job, uint32_t ranks, Findings *findings) {
-    uint32_t needed = training_buffers_needed(job, ranks);
-    if (job->optimizer.buffer_count < needed && !findings_have(findings, "few_buffers"))
-        findings_report(findings, crash_finding("few_buffers"), NULL,
-                        "offload_optimizer has a buffer_count of %u, and this job needs %u",
-                        job->optimizer.buffer_count, needed);
-    uint64_t largest = training_partitions(job, ranks).largest_tensor;
-    if (job->parameters.element_bytes && job->parameters.buffer_size < largest)
-        findings_report(findings, crash_finding("small_buffers"), NULL,
-                        "offload_param has a buffer_size of %ju, and a rank's share of the largest "
-                        "tensor has %ju elements",
-                        (uintmax_t)job->parameters.buffer_size, (uintmax_t)largest);
-}
-
 void limits_check_buffers(const DsConfig *config, const TrainingJob *job, uint32_t ranks,
                           Findings *findings) {
+    WarningList faults = {0};
     if (training_is_set(job))
-        check_buffers_suffice(job, ranks, findings);
+        training_check_buffers(job, ranks, &faults);
+    FOR_EACH(fault, faults)
+        if (!findings_have(findings, fault->code))
+            findings_report(findings, crash_finding(fault->code), NULL, "%s", fault->message);
+    free(faults.items);
     if (training_is_set(job) && !config->uses_gds) {
         check_locked(locked_exactly(training_locked_bytes(job, ranks)), ranks, findings);
         return;

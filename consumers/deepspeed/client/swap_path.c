@@ -1,5 +1,4 @@
-#include "consumers/deepspeed/client/swap_path.h"
-
+/* Finds the drive of an nvme_path, and whether that is mounted. */
 #include <libgen.h>
 #include <mntent.h>
 #include <stdio.h>
@@ -7,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "consumers/deepspeed/client/client.h"
 
 /* Cuts names off the end of an absolute path until what is left exists. */
 static int cut_to_existing(char *path, struct stat *ret_status, Error *error) {

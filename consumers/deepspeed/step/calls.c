@@ -211,15 +211,16 @@ static void write_gradients(Walk *walk) {
     wait_for(walk, HANDLE_OPTIMIZER);
 }
 
-/* `call` has the handle, the direction and the overlap. */
-static void move_state(Walk *walk, const SubGroup *group, SwapCall call) {
+static void move_state(Walk *walk, const SubGroup *group, SwapHandle handle, Direction direction,
+                       uint64_t overlapped_bytes) {
     uint32_t files = walk->job->optimizer.state_files;
-    call.content = CONTENT_STATE;
-    call.bytes = state_file_bytes(walk, group);
-    for (uint32_t i = 0; i < files; i++) {
-        call.file = group->index * files + i;
-        transfer(walk, call);
-    }
+    for (uint32_t i = 0; i < files; i++)
+        transfer(walk, (SwapCall){.handle = handle,
+                                  .direction = direction,
+                                  .content = CONTENT_STATE,
+                                  .file = group->index * files + i,
+                                  .bytes = state_file_bytes(walk, group),
+                                  .overlapped_bytes = overlapped_bytes});
 }
 
 /* Each goes to its own place in the sub-group's buffer. */
@@ -253,30 +254,23 @@ static void write_parameters(Walk *walk, const SubGroup *group) {
     wait_for(walk, HANDLE_PARAMETER_WRITES);
 }
 
-static void write_state(Walk *walk, const SubGroup *group) {
-    move_state(walk, group, (SwapCall){.handle = HANDLE_OPTIMIZER, .direction = DIRECTION_WRITE});
-}
-
 static void update_in_turn(Walk *walk) {
     const TrainingJob *job = walk->job;
     for (SubGroup group = sub_groups_begin(job, walk->ranks); next_sub_group(job, &group);) {
-        move_state(walk, &group,
-                   (SwapCall){.handle = HANDLE_OPTIMIZER, .direction = DIRECTION_READ});
+        move_state(walk, &group, HANDLE_OPTIMIZER, DIRECTION_READ, 0);
         wait_for(walk, HANDLE_OPTIMIZER);
         read_gradients(walk, &group, HANDLE_OPTIMIZER);
         wait_for(walk, HANDLE_OPTIMIZER);
         write_parameters(walk, &group);
-        write_state(walk, &group);
+        move_state(walk, &group, HANDLE_OPTIMIZER, DIRECTION_WRITE, 0);
         wait_for(walk, HANDLE_OPTIMIZER);
     }
 }
 
 /* The read runs beside the write of the sub-group before it, whose files have `before_bytes`. */
 static void read_pipelined(Walk *walk, const SubGroup *group, uint64_t before_bytes) {
-    move_state(walk, group,
-               (SwapCall){.handle = HANDLE_PIPELINED_READS,
-                          .direction = DIRECTION_READ,
-                          .overlapped_bytes = MIN(state_file_bytes(walk, group), before_bytes)});
+    uint64_t overlapped_bytes = MIN(state_file_bytes(walk, group), before_bytes);
+    move_state(walk, group, HANDLE_PIPELINED_READS, DIRECTION_READ, overlapped_bytes);
     read_gradients(walk, group, HANDLE_PIPELINED_READS);
 }
 
@@ -294,7 +288,7 @@ static void update_pipelined(Walk *walk) {
             read_pipelined(walk, &next, before_bytes);
         write_parameters(walk, &group);
         wait_for(walk, HANDLE_OPTIMIZER);
-        write_state(walk, &group);
+        move_state(walk, &group, HANDLE_OPTIMIZER, DIRECTION_WRITE, 0);
         if (!job->optimizer.pipeline_write)
             wait_for(walk, HANDLE_OPTIMIZER);
     }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "consumers/deepspeed/training.h"
-#include "model/result.h"
 
 /* DeepSpeed never swaps a tensor that is smaller than this, or than a block. */
 #define LEAST_SWAPPED_BYTES MIB
@@ -44,7 +43,3 @@ typedef struct Partitions {
 } Partitions;
 
 Partitions training_partitions(const TrainingJob *job, uint32_t ranks);
-
-static inline bool training_is_pipelined(const TrainingJob *job) {
-    return job->optimizer.pipeline_read || job->optimizer.pipeline_write;
-}

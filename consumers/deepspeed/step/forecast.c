@@ -103,7 +103,7 @@ static double below_first_point(const SizeCurve *curve, double file_bytes) {
     return clamp(on_line, in_proportion, first->seconds);
 }
 
-double size_curve_seconds(const SizeCurve *curve, double file_bytes) {
+static double size_curve_seconds(const SizeCurve *curve, double file_bytes) {
     if (curve->n == 0)
         return 0;
     if (file_bytes < (double)curve->points[0].file_bytes)
@@ -140,9 +140,7 @@ static double content_seconds(const StepLoad *load, Content content, Direction d
 
 /* Of the state, which is read and written in equal amounts. */
 static double overlapped_share(const StepLoad *load) {
-    if (load->overlapped_bytes == 0)
-        return 0;
-    return load->overlapped_bytes / load->bytes[CONTENT_STATE][DIRECTION_READ];
+    return load->overlapped_bytes / fmax(load->bytes[CONTENT_STATE][DIRECTION_READ], 1);
 }
 
 static double overlapped_state_seconds(const StepLoad *load, Direction direction,
@@ -151,16 +149,15 @@ static double overlapped_state_seconds(const StepLoad *load, Direction direction
            content_seconds(load, CONTENT_STATE, direction, &curves[direction]);
 }
 
-double forecast_alone(const StepLoad *load, const StepCurves *curves, Direction direction) {
+double forecast_stream(const StepLoad *load, const StepCurves *curves, JobStream stream) {
+    if (stream == STREAM_OVERLAPPED)
+        return fmax(overlapped_state_seconds(load, DIRECTION_READ, curves->paired),
+                    overlapped_state_seconds(load, DIRECTION_WRITE, curves->paired));
+    Direction direction = stream_direction(stream);
     double seconds = 0;
     for (Content content = 0; content < CONTENT_END; content++)
         seconds += content_seconds(load, content, direction, &curves->alone[direction]);
     return seconds - overlapped_state_seconds(load, direction, curves->alone);
-}
-
-double forecast_overlapped(const StepLoad *load, const StepCurves *curves) {
-    return fmax(overlapped_state_seconds(load, DIRECTION_READ, curves->paired),
-                overlapped_state_seconds(load, DIRECTION_WRITE, curves->paired));
 }
 
 /* Pipelining shortens the state's transfers. It also hides the gradients' reads, which follow the
@@ -168,7 +165,7 @@ double forecast_overlapped(const StepLoad *load, const StepCurves *curves) {
 static void apply_overlap(const StepLoad *load, const StepCurves *curves, Forecast *forecast) {
     double read = overlapped_state_seconds(load, DIRECTION_READ, curves->alone);
     double write = overlapped_state_seconds(load, DIRECTION_WRITE, curves->alone);
-    double both = forecast_overlapped(load, curves);
+    double both = forecast_stream(load, curves, STREAM_OVERLAPPED);
     double saved = read + write - both;
     forecast->parts[CONTENT_STATE][DIRECTION_READ] -= saved * read / (read + write);
     forecast->parts[CONTENT_STATE][DIRECTION_WRITE] -= saved * write / (read + write);
@@ -187,15 +184,10 @@ Forecast forecast_step(const StepLoad *load, const StepCurves *curves) {
                 content_seconds(load, content, direction, &curves->alone[direction]);
     if (load->overlapped_bytes > 0 && curves->paired[DIRECTION_READ].n > 0)
         apply_overlap(load, curves, &forecast);
-    for (Content content = 0; content < CONTENT_END; content++)
-        FOR_EACH_DIRECTION(direction)
-            forecast.seconds += forecast.parts[content][direction];
+    for (Content content = 0; content < CONTENT_END; content++) {
+        forecast.seconds +=
+            forecast.parts[content][DIRECTION_READ] + forecast.parts[content][DIRECTION_WRITE];
+        forecast.write_seconds += forecast.parts[content][DIRECTION_WRITE];
+    }
     return forecast;
-}
-
-double forecast_write_seconds(const Forecast *forecast) {
-    double seconds = 0;
-    for (Content content = 0; content < CONTENT_END; content++)
-        seconds += forecast->parts[content][DIRECTION_WRITE];
-    return seconds;
 }

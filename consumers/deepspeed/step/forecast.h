@@ -32,8 +32,6 @@ SizeCurve size_curve_plan(const StepLoad *load, Direction direction, uint32_t th
 /* Cuts a file to `longest_bytes` at most, so that its slices are aligned as they were. */
 uint64_t file_bytes_cut(uint64_t file_bytes, uint32_t threads, uint64_t longest_bytes);
 
-double size_curve_seconds(const SizeCurve *curve, double file_bytes);
-
 /* Moves a mean of `n` curves towards one more, whose sizes it takes. */
 void size_curve_average(SizeCurve *mean, unsigned *n, const SizeCurve *curve);
 
@@ -42,17 +40,25 @@ typedef struct StepCurves {
     SizeCurve alone[DIRECTION_END], paired[DIRECTION_END];
 } StepCurves;
 
-/* The seconds of the transfers in this direction that overlap nothing. */
-double forecast_alone(const StepLoad *load, const StepCurves *curves, Direction direction);
+/* Only a pipelined job has the last, during which it reads and writes its state at once. */
+typedef enum JobStream { STREAM_READS, STREAM_WRITES, STREAM_OVERLAPPED, STREAM_END } JobStream;
 
-/* The seconds during which reads and writes of state overlap. */
-double forecast_overlapped(const StepLoad *load, const StepCurves *curves);
+static inline Direction stream_direction(JobStream stream) {
+    return stream == STREAM_READS ? DIRECTION_READ : DIRECTION_WRITE;
+}
+
+/* The seconds that the stream takes in a step. */
+double forecast_stream(const StepLoad *load, const StepCurves *curves, JobStream stream);
 
 /* The parts add up to `seconds`. */
 typedef struct Forecast {
-    double seconds;
+    double seconds, write_seconds;
     double parts[CONTENT_END][DIRECTION_END];
 } Forecast;
 
 Forecast forecast_step(const StepLoad *load, const StepCurves *curves);
-double forecast_write_seconds(const Forecast *forecast);
+
+/* Adds to the step each change of sub_group_size, pipeline_* and buffer_count that would change its
+ * seconds by more than 10%, and that saves time or memory. `curves` are those of the setting. */
+void step_add_variants(const TrainingJob *job, uint32_t ranks, Aio setting, uint32_t sector_bytes,
+                       const StepCurves *curves, Step *step);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/memory.h"
 #include "base/units.h"
 
 /* No device asks for more than this, so it stands for "aligned to anything". */
@@ -82,9 +83,13 @@ double step_load_bytes(const StepLoad *load, Direction direction) {
 bool step_is_refused(const TrainingJob *job, uint32_t ranks, Aio setting, uint32_t sector_bytes) {
     if (sector_bytes == 0)
         return false;
+    if (setting.block_size % sector_bytes)
+        return true;
+    if (!training_is_set(job))
+        return sector_bytes > DEEPSPEED_ALIGNMENT && setting.threads > 1;
     StepLoad load;
     step_load(job, ranks, setting, &load);
-    return load.slice_alignment < sector_bytes || setting.block_size % sector_bytes != 0;
+    return load.slice_alignment < sector_bytes;
 }
 
 int training_check_swaps(const TrainingJob *job, uint32_t ranks, Error *error) {
@@ -138,6 +143,22 @@ uint32_t training_buffers_needed(const TrainingJob *job, uint32_t ranks) {
     at_once = MIN(at_once, training_partitions(job, ranks).sub_groups);
     /* Each has its gradients in one more buffer. */
     return at_once * (optimizer->state_files + 1);
+}
+
+void training_check_buffers(const TrainingJob *job, uint32_t ranks, WarningList *warnings) {
+    uint32_t needed = training_buffers_needed(job, ranks);
+    if (job->optimizer.buffer_count < needed)
+        must_succeed(add_warning(
+            warnings, "few_buffers",
+            "offload_optimizer has a buffer_count of %u, and with any setting this job needs %u",
+            job->optimizer.buffer_count, needed));
+    uint64_t largest = training_partitions(job, ranks).largest_tensor;
+    if (job->parameters.element_bytes && job->parameters.buffer_size < largest)
+        must_succeed(
+            add_warning(warnings, "small_buffers",
+                        "offload_param has a buffer_size of %ju, and with any setting this job "
+                        "needs %ju, which is a rank's share of the largest tensor",
+                        (uintmax_t)job->parameters.buffer_size, (uintmax_t)largest));
 }
 
 uint64_t training_checkpoint_bytes(const TrainingJob *job, uint32_t ranks) {

@@ -24,10 +24,11 @@ typedef struct StepLoad {
 
 void step_load(const TrainingJob *job, uint32_t ranks, Aio setting, StepLoad *ret);
 
-/* The last few loads of one job. A load depends only on the threads and on a block above 1 MiB, so
- * a sweep's hundreds of settings have few. Start with the job, the ranks and zeros. */
 /* Enough for every number of threads with every block that changes the files. */
 enum { CACHED_LOADS = 32 };
+
+/* The last few loads of one job. A load depends only on the threads and on a block above 1 MiB, so
+ * a sweep's hundreds of settings have few. Start with the job, the ranks and zeros. */
 typedef struct LoadCache {
     const TrainingJob *job;
     uint32_t ranks;
@@ -42,7 +43,8 @@ const StepLoad *load_cache_get(LoadCache *cache, Aio setting);
 double step_load_bytes(const StepLoad *load, Direction direction);
 
 /* Whether direct I/O with this sector size fails some request of the job. DeepSpeed does not look
- * at the results of its requests, so such a write is lost and a later read aborts the run. */
+ * at the results of its requests, so such a write is lost and a later read aborts the run. For an
+ * empty job, whether that is likely. */
 bool step_is_refused(const TrainingJob *job, uint32_t ranks, Aio setting, uint32_t sector_bytes);
 
 /* 0 if the job swaps something with the default setting. If not, -EINVAL says why. */
@@ -58,6 +60,9 @@ uint64_t training_unswapped_bytes(const TrainingJob *job, uint32_t ranks, Aio se
 
 /* The least offload_optimizer.buffer_count that DeepSpeed runs with. */
 uint32_t training_buffers_needed(const TrainingJob *job, uint32_t ranks);
+
+/* Adds few_buffers and small_buffers, for buffers that stop the job whatever its setting. */
+void training_check_buffers(const TrainingJob *job, uint32_t ranks, WarningList *warnings);
 
 /* The optimizer's state, which is nearly all of a checkpoint. */
 uint64_t training_checkpoint_bytes(const TrainingJob *job, uint32_t ranks);

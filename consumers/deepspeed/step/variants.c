@@ -1,8 +1,9 @@
-#include "consumers/deepspeed/step/variants.h"
-
+/* What other offload options would do to a step. */
 #include <math.h>
 
+#include "base/memory.h"
 #include "base/text.h"
+#include "consumers/deepspeed/step/forecast.h"
 
 #define NOTABLE_CHANGE 0.1
 
@@ -48,36 +49,34 @@ static void name_options(const TrainingJob *job, const TrainingJob *other, StepV
     TEXT_SET(variant->options, list + strspn(list, ", "));
 }
 
-/* Returns 1 if it was notable, and so was added. */
-static int consider(const Baseline *c, const TrainingJob *other, Step *step) {
-    if (step_is_refused(other, c->ranks, c->setting, c->sector_bytes))
-        return 0;
+/* Returns whether it was notable, and so was added. */
+static bool consider(const Baseline *c, TrainingJob other, Step *step) {
+    if (step_is_refused(&other, c->ranks, c->setting, c->sector_bytes))
+        return false;
     /* Sub-groups that are too small to swap, or that fit in max_in_cpu, would move less by taking
      * memory that is not counted here. */
     StepLoad load;
-    step_load(other, c->ranks, c->setting, &load);
+    step_load(&other, c->ranks, c->setting, &load);
     double written = step_load_bytes(&load, DIRECTION_WRITE) * c->ranks;
     if (written < (1 - NOTABLE_CHANGE / 2) * (double)step->written_bytes)
-        return 0;
+        return false;
 
-    double ratio = seconds_of(c, other) / seconds_of(c, c->job);
-    uint64_t locked_bytes = training_locked_bytes(other, c->ranks);
+    double ratio = seconds_of(c, &other) / seconds_of(c, c->job);
+    uint64_t locked_bytes = training_locked_bytes(&other, c->ranks);
     bool saves = ratio < 1 || locked_bytes < step->locked_bytes;
     if (!saves || fabs(ratio - 1) <= NOTABLE_CHANGE)
-        return 0;
-    StepVariant *variant = LIST_APPEND(step->variants);
-    if (!variant)
-        return -ENOMEM;
+        return false;
+    StepVariant *variant = LIST_ADD(step->variants);
     variant->seconds = step->seconds * ratio;
     variant->locked_bytes = locked_bytes;
-    name_options(c->job, other, variant);
-    return 1;
+    name_options(c->job, &other, variant);
+    return true;
 }
 
-int step_add_variants(const TrainingJob *job, uint32_t ranks, Aio setting, uint32_t sector_bytes,
-                      const StepCurves *curves, Step *step) {
+void step_add_variants(const TrainingJob *job, uint32_t ranks, Aio setting, uint32_t sector_bytes,
+                       const StepCurves *curves, Step *step) {
     if (!job->optimizer.element_bytes)
-        return 0;
+        return;
     const Baseline c = {.job = job,
                         .ranks = ranks,
                         .sector_bytes = sector_bytes,
@@ -87,23 +86,14 @@ int step_add_variants(const TrainingJob *job, uint32_t ranks, Aio setting, uint3
     uint64_t size = job->sub_group_size;
     uint64_t smaller = MAX(size / SIZE_FACTOR, 1U);
 
-    TrainingJob other = vary(&c, MIN(size * SIZE_FACTOR, MAX_PARAMETERS), pipelined);
-    int r = consider(&c, &other, step);
-    if (r < 0)
-        return r;
-    other = vary(&c, smaller, pipelined);
-    r = consider(&c, &other, step);
-    if (r < 0 || curves->paired[DIRECTION_READ].n == 0)
-        return MIN(r, 0);
-
-    other = vary(&c, size, !pipelined);
-    r = consider(&c, &other, step);
-    if (r != 0 || pipelined)
-        return MIN(r, 0);
+    consider(&c, vary(&c, MIN(size * SIZE_FACTOR, MAX_PARAMETERS), pipelined), step);
+    consider(&c, vary(&c, smaller, pipelined), step);
+    if (curves->paired[DIRECTION_READ].n == 0)
+        return;
+    if (consider(&c, vary(&c, size, !pipelined), step) || pipelined)
+        return;
     /* A pipeline needs several sub-groups, and a rank of many may have only one. */
-    other = vary(&c, smaller, true);
-    if (seconds_of(&c, &other) >= seconds_of(&c, job))
-        return 0;
-    r = consider(&c, &other, step);
-    return MIN(r, 0);
+    TrainingJob other = vary(&c, smaller, true);
+    if (seconds_of(&c, &other) < seconds_of(&c, job))
+        consider(&c, other, step);
 }

@@ -4,6 +4,7 @@
 #include <semaphore.h>
 #include <sys/mman.h>
 
+#include "base/memory.h"
 #include "measure/engines/slice.h"
 
 #define STACK_BYTES (256 * KIB)
@@ -47,7 +48,7 @@ static Slice slice_of(const Mover *mover, uint32_t file) {
     const FileBatch *batch = &handles->batches[mover->direction];
     uint32_t alignment = handles->spec.scratch[mover->rank].alignment;
     uint64_t bytes = round_down(batch->file_bytes / handles->setting.threads, alignment);
-    uint64_t file_offset = batch->offset + file * roundup(batch->file_bytes, 4 * KIB);
+    uint64_t file_offset = batch->offset + files_span_bytes(file, batch->file_bytes);
     return (Slice){.direction = mover->direction,
                    .setting = handles->setting,
                    .buffer = handles->buffers + mover->rank * handles->spec.scratch_bytes,
@@ -182,12 +183,6 @@ static void sum_up(const Handles *handles, Direction direction, uint64_t start_u
     }
 }
 
-static bool fits(const Handles *handles, Aio setting, const FileBatch *batch) {
-    uint64_t end = batch->offset + batch->files * roundup(batch->file_bytes, 4 * KIB);
-    return end <= handles->spec.scratch_bytes &&
-           setting.queue_depth <= handles->spec.depths[setting.threads - 1];
-}
-
 int handles_run(Handles *handles, Aio setting, FileBatch batches[DIRECTION_END],
                 uint64_t deadline_usec, Error *error) {
     handles->setting = setting;
@@ -195,7 +190,10 @@ int handles_run(Handles *handles, Aio setting, FileBatch batches[DIRECTION_END],
     handles->deadline_usec = deadline_usec;
     handles->batches_run++;
     FOR_EACH_DIRECTION(direction) {
-        if (!fits(handles, setting, &batches[direction]))
+        const FileBatch *batch = &batches[direction];
+        if (batch->offset + files_span_bytes(batch->files, batch->file_bytes) >
+                handles->spec.scratch_bytes ||
+            setting.queue_depth > handles->spec.depths[setting.threads - 1])
             return fail(error, ERANGE, "the sweep was not planned for this setting");
         handles->warm_ups[direction] =
             (WarmUp){.window_bytes = aio_window_bytes(setting) * handles->spec.ranks};
@@ -218,38 +216,22 @@ int handles_run(Handles *handles, Aio setting, FileBatch batches[DIRECTION_END],
     return 0;
 }
 
-static int add_movers(Handles *handles) {
-    for (uint32_t index = 0; index < MAX_THREADS && handles->spec.depths[index]; index++) {
-        for (uint32_t rank = 0; rank < handles->spec.ranks; rank++) {
-            FOR_EACH_DIRECTION(direction) {
-                Mover *mover = LIST_APPEND(handles->movers);
-                if (!mover)
-                    return -ENOMEM;
-                *mover = (Mover){
-                    .handles = handles, .rank = rank, .index = index, .direction = direction};
-            }
-        }
-    }
-    return 0;
-}
-
 int handles_open(const HandlesSpec *spec, Handles **ret, Error *error) {
-    CLEANUP(handles_freep) Handles *handles = calloc(1, sizeof *handles);
-    if (!handles)
-        return fail_memory(error);
-    handles->spec = *spec;
-    handles->batches_run = spec->seed;
-    sem_init(&handles->done, 0, 0);
-    if (add_movers(handles) < 0)
-        return fail_memory(error);
-
     size_t size = spec->scratch_bytes * spec->ranks;
     void *buffers = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (buffers == MAP_FAILED)
         return fail(error, errno, "cannot allocate the ranks' buffers: %s", strerror(errno));
-    handles->buffers = buffers;
     scratch_make_data(buffers, size, spec->seed);
-    *ret = TAKE(handles);
+
+    Handles *handles = must(malloc(sizeof *handles));
+    *handles = (Handles){.spec = *spec, .buffers = buffers, .batches_run = spec->seed};
+    sem_init(&handles->done, 0, 0);
+    for (uint32_t index = 0; index < MAX_THREADS && spec->depths[index]; index++)
+        for (uint32_t rank = 0; rank < spec->ranks; rank++)
+            FOR_EACH_DIRECTION(d)
+                *LIST_ADD(handles->movers) =
+                    (Mover){.handles = handles, .rank = rank, .index = index, .direction = d};
+    *ret = handles;
     return 0;
 }
 
@@ -269,8 +251,7 @@ void handles_free(Handles *handles) {
     FOR_EACH(mover, handles->movers)
         if (mover->started)
             pthread_join(mover->thread, NULL);
-    if (handles->buffers)
-        munmap(handles->buffers, handles->spec.scratch_bytes * handles->spec.ranks);
+    munmap(handles->buffers, handles->spec.scratch_bytes * handles->spec.ranks);
     free(handles->movers.items);
     free(handles);
 }

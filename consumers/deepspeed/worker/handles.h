@@ -19,7 +19,6 @@ typedef struct Handles Handles;
 
 int handles_open(const HandlesSpec *spec, Handles **ret, Error *error);
 void handles_free(Handles *handles);
-DEFINE_CLEANUP(Handles *, handles_free)
 
 /* As OpenWorkload.defragment. */
 void handles_defragment(Handles *handles);
@@ -37,6 +36,10 @@ typedef struct FileBatch {
     uint64_t first_file_usec; /* By then every thread had finished its first slice. */
     bool cut_short;           /* By the deadline. */
 } FileBatch;
+
+static inline uint64_t files_span_bytes(uint32_t files, uint64_t file_bytes) {
+    return files * roundup(file_bytes, 4 * KIB);
+}
 
 /* Runs the batch of each direction that has files, all at once. It stops early at the deadline.
  * After a failure, another setting may still be run. */

@@ -1,9 +1,8 @@
-#include "consumers/deepspeed/worker/step.h"
-
+/* Predicts a training job's step with the recommended setting. */
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "consumers/deepspeed/step/sustained.h"
-#include "consumers/deepspeed/step/variants.h"
+#include "consumers/deepspeed/worker/trial.h"
 #include "measure/strategies/gain.h"
 
 /* Shares of the budgets: for new files and pipelining, and for timing the present setting. */
@@ -33,18 +32,18 @@ static bool times_present(const Training *training) {
     return training->present.threads && !aio_equal(training->present, AIO_DEFAULTS);
 }
 
-static double reserved_share(const Runner *runner, const Training *training) {
-    if (runner->job->type != JOB_TYPE_SWEEP)
-        return 0;
-    return EXTRAS_SHARE + (times_present(training) ? PRESENT_SHARE : 0);
+static void reserve(const Runner *runner, double share, OpenWorkload *workload) {
+    workload->reserved_usec = (uint64_t)(share * (double)runner->plan->summary.time_usec);
+    workload->reserved_write_bytes = (uint64_t)(share * (double)runner->max_write_bytes);
 }
 
-uint64_t step_reserved_usec(const Runner *runner, const Training *training) {
-    return (uint64_t)(reserved_share(runner, training) * (double)runner->plan->summary.time_usec);
+void step_reserve(const Runner *runner, const Training *training, OpenWorkload *ret) {
+    if (runner->job->type == JOB_TYPE_SWEEP)
+        reserve(runner, EXTRAS_SHARE + (times_present(training) ? PRESENT_SHARE : 0), ret);
 }
 
-uint64_t step_reserved_write_bytes(const Runner *runner, const Training *training) {
-    return (uint64_t)(reserved_share(runner, training) * (double)runner->max_write_bytes);
+static const StepCurves *curves_of(const Predictor *p, Aio setting) {
+    return &training_timings(p->training, setting)->curves;
 }
 
 static const StepLoad *load_of(const Predictor *p, Aio setting) {
@@ -72,8 +71,7 @@ static int time_overlap(Predictor *p) {
 static int measure_present(Predictor *p, double *ret_ratio) {
     OpenWorkload workload = *p->training->workload;
     workload.confirms = true;
-    workload.reserved_usec = (uint64_t)(EXTRAS_SHARE * (double)p->runner->plan->summary.time_usec);
-    workload.reserved_write_bytes = (uint64_t)(EXTRAS_SHARE * (double)p->runner->max_write_bytes);
+    reserve(p->runner, EXTRAS_SHARE, &workload);
     CLEANUP(sweep_done) Sweep sweep;
     sweep_init(&sweep, p->runner, &workload, p->error);
     FOR_EACH_STREAM(s, &sweep) {
@@ -89,19 +87,15 @@ static int measure_present(Predictor *p, double *ret_ratio) {
 
 /* A setting with no timings has no parts. */
 static Forecast forecast_of(const Predictor *p, Aio setting) {
-    const Timings *timings = training_timings(p->training, setting);
-    return timings ? forecast_step(load_of(p, setting), &timings->curves) : (Forecast){0};
+    return forecast_step(load_of(p, setting), curves_of(p, setting));
 }
 
 /* The strategy's rates treat the streams as following one another, and pipelining hides some of the
  * gradients' reads. This is the share of that time which remains. */
 static double unhidden_share(const Predictor *p, Aio setting) {
-    const Timings *timings = training_timings(p->training, setting);
-    if (!timings)
-        return 1;
     double in_turn = 0;
     for (JobStream stream = 0; stream < STREAM_END; stream++)
-        in_turn += stream_seconds(load_of(p, setting), &timings->curves, stream);
+        in_turn += forecast_stream(load_of(p, setting), curves_of(p, setting), stream);
     return in_turn > 0 ? forecast_of(p, setting).seconds / in_turn : 1;
 }
 
@@ -117,7 +111,7 @@ static uint64_t node_bytes(const Predictor *p, double rank_bytes) {
     return (uint64_t)fmin(rank_bytes * p->ranks, (double)(INT64_MAX / 2));
 }
 
-static int set_totals(const Predictor *p, Step *step) {
+static void set_totals(const Predictor *p, Step *step) {
     static const char *const names[] = {"state", "gradients", "parameters"};
     const Rate *read = &p->found->read, *write = &p->found->write;
     step->seconds = seconds_at(p, read->bytes_per_second, write->bytes_per_second);
@@ -135,9 +129,7 @@ static int set_totals(const Predictor *p, Step *step) {
     for (Content content = 0; content < CONTENT_END; content++) {
         if (load->bytes[content][DIRECTION_WRITE] == 0)
             continue;
-        StepStream *stream = LIST_APPEND(step->streams);
-        if (!stream)
-            return fail_memory(p->error);
+        StepStream *stream = LIST_ADD(step->streams);
         *stream =
             (StepStream){.read_bytes = node_bytes(p, load->bytes[content][DIRECTION_READ]),
                          .written_bytes = node_bytes(p, load->bytes[content][DIRECTION_WRITE]),
@@ -145,7 +137,6 @@ static int set_totals(const Predictor *p, Step *step) {
                          .write_seconds = scale * forecast.parts[content][DIRECTION_WRITE]};
         TEXT_SET(stream->name, names[content]);
     }
-    return 0;
 }
 
 /* Turns a ratio of the streams' times in turn into one of whole steps. */
@@ -162,7 +153,7 @@ static StepBaseline baseline_of(const Predictor *p, Aio setting, double seconds)
                              .written_bytes = node_bytes(p, step_load_bytes(load, DIRECTION_WRITE)),
                              .seconds = seconds};
     if (forecast.seconds > 0)
-        baseline.write_seconds = seconds * forecast_write_seconds(&forecast) / forecast.seconds;
+        baseline.write_seconds = seconds * forecast.write_seconds / forecast.seconds;
     return baseline;
 }
 
@@ -193,11 +184,9 @@ static int set_variants(Predictor *p, Step *step) {
         if (r < 0)
             return r;
     }
-    const Timings *timings = training_timings(p->training, p->pick);
-    uint32_t sector_bytes = p->found->device.sector_size;
-    if (timings &&
-        step_add_variants(p->job, p->ranks, p->pick, sector_bytes, &timings->curves, step) < 0)
-        return fail_memory(p->error);
+    if (forecast_of(p, p->pick).seconds > 0)
+        step_add_variants(p->job, p->ranks, p->pick, p->found->device.sector_size,
+                          curves_of(p, p->pick), step);
     return 0;
 }
 
@@ -205,7 +194,7 @@ static int set_variants(Predictor *p, Step *step) {
  * for the device, and may be a hundred times slower than others, so this starts small. */
 static int measure_new_files(Predictor *p, double *ret_seconds_per_byte) {
     Work work = {.run = training_new_file_trial, .state = p->training};
-    uint64_t most = p->training->sampler.filled_bytes;
+    uint64_t most = p->training->filled_bytes;
     /* A checkpoint grows by one append at a time. */
     if (p->job->checkpoint_append_bytes)
         most = MIN(most, MAX(p->job->checkpoint_append_bytes, MIB));
@@ -253,10 +242,12 @@ static int set_new_file_costs(Predictor *p, Step *step) {
     int r = measure_new_files(p, &seconds_per_byte);
     if (r < 0)
         return r;
-    if (seconds_per_byte == 0)
-        return runner_warn(p->runner, p->error, "no_first_step",
-                           "the budgets ran out before new files were timed, so the first step's "
-                           "cost is unknown; raise --time or --max-write");
+    if (seconds_per_byte == 0) {
+        runner_warn(p->runner, "no_first_step",
+                    "the budgets ran out before new files were timed, so the first step's cost is "
+                    "unknown; raise --time or --max-write");
+        return 0;
+    }
     step->first_extra_seconds = first_extra_seconds(p, seconds_per_byte);
     if (p->job->checkpoint_append_bytes) {
         double bytes = (double)training_checkpoint_bytes(p->job, p->ranks);
@@ -275,18 +266,12 @@ int step_predict(Runner *runner, Training *training, Result *found, Error *error
                    .found = found,
                    .error = error};
     Step *step = &found->details.step;
-    int r = set_totals(&p, step);
-    if (r < 0)
-        return r;
-    r = set_baselines(&p, step);
-    if (r < 0)
-        return r;
-    r = set_variants(&p, step);
-    if (r < 0)
-        return r;
-    r = set_new_file_costs(&p, step);
-    if (r < 0)
-        return r;
+    set_totals(&p, step);
+    int r = set_baselines(&p, step);
+    if (r == 0)
+        r = set_variants(&p, step);
+    if (r == 0)
+        r = set_new_file_costs(&p, step);
     step_use_sustained(step, &found->gain_over_default, &found->sustained);
-    return 0;
+    return r;
 }

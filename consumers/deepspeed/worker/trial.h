@@ -1,11 +1,10 @@
-/* A trial of a training job: a sample of one of its streams, and the speed that this predicts. */
+/* A training job in a worker. A trial times a few files of one of the job's streams, from which
+ * consumers/deepspeed/step/forecast.h predicts the speed of the whole stream. */
 #pragma once
 
-#include "consumers/deepspeed/worker/sample.h"
+#include "consumers/deepspeed/step/forecast.h"
+#include "consumers/deepspeed/worker/handles.h"
 #include "measure/runner/workload.h"
-
-/* Only a pipelined job has the last, during which it reads and writes its state at once. */
-typedef enum JobStream { STREAM_READS, STREAM_WRITES, STREAM_OVERLAPPED, STREAM_END } JobStream;
 
 /* The mean of a setting's samples since the search ended. */
 typedef struct Timings {
@@ -14,22 +13,22 @@ typedef struct Timings {
     unsigned samples[STREAM_END][DIRECTION_END];
 } Timings;
 
-/* For the pick, the defaults, the config's present setting, and picks that yielded. */
-enum { MAX_TIMINGS = 8 };
-
 typedef struct Training {
     const OpenWorkload *workload;
+    uint32_t ranks;
+    Random random;
     Scratch scratch[MAX_RANKS];
-    Sampler sampler;
+    Handles *handles;
+    uint64_t filled_bytes; /* Of each rank's scratch file. */
+    /* If the first is set, writes go round the part of the file from filled_bytes up to it, so that
+     * no cache can absorb them as overwrites. The second is where the next one goes. */
+    uint64_t spread_bytes, spread_cursor;
+
     LoadCache loads;
     uint64_t stream_bytes[STREAM_END]; /* In a step with the default setting, of all ranks. */
-    Aio present;                       /* Zeros if it cannot be run. */
-    Timings timings[MAX_TIMINGS];
+    Aio present;                       /* The config's setting, or zeros if it cannot be run. */
+    LIST(Timings) timings;
 } Training;
-
-static inline Direction stream_direction(JobStream stream) {
-    return stream == STREAM_READS ? DIRECTION_READ : DIRECTION_WRITE;
-}
 
 /* As Work.run and OpenWorkload.trial_bytes. The state is a Training. */
 int training_trial(void *state, const TrialRequest *request, Sample *ret, Error *error);
@@ -38,7 +37,11 @@ uint64_t training_trial_bytes(void *state, size_t stream, Setting setting, doubl
 /* A trial that empties the scratch files and writes them anew, so no other kind can follow it. */
 int training_new_file_trial(void *state, const TrialRequest *request, Sample *ret, Error *error);
 
-/* NULL if the setting has had no trial since the search. */
-const Timings *training_timings(const Training *training, Aio setting);
+/* Its curves are empty if the setting has had no trial since the search. Earlier ones may move. */
+Timings *training_timings(Training *training, Aio setting);
 
-double stream_seconds(const StepLoad *load, const StepCurves *curves, JobStream stream);
+/* Sets what a sweep must leave of its budgets for step_predict(). */
+void step_reserve(const Runner *runner, const Training *training, OpenWorkload *ret);
+
+/* Fills in the recommendation's step from its rates and gain, and from a few more trials. */
+int step_predict(Runner *runner, Training *training, Result *found, Error *error);

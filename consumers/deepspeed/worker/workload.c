@@ -1,15 +1,219 @@
 /* A DeepSpeed training job: samples of its step's files, moved as its aio handles move them. */
 #include "base/memory.h"
 #include "base/units.h"
-#include "consumers/deepspeed/worker/plan.h"
-#include "consumers/deepspeed/worker/step.h"
+#include "consumers/deepspeed/worker/trial.h"
 #include "consumers/transfer/worker/aio_limits.h"
 #include "consumers/transfer/worker/trials.h"
 #include "measure/runner/scratch_files.h"
 
+/* What a grid's default budgets allow for each of its settings. */
+#define GRID_SETTING_USEC SEC
+#define GRID_SETTING_WRITE_BYTES (128 * MIB)
+
+/* The scratch files do not depend on the job. The ranks share the first figure, within the other
+ * two. */
+#define ALL_SCRATCH_BYTES (512 * MIB)
+#define MOST_SCRATCH_BYTES (256 * MIB)
+#define LEAST_SCRATCH_BYTES (32 * MIB)
+
+/* Of all ranks together. No drive gains from more. */
+enum { MOST_REQUESTS = 4096 };
+
+/* Settings of 1 to 16 threads with R requests in flight need queues of 3 R in all, and each rank
+ * has two handles. */
+enum { EVENTS_PER_REQUEST = 6, HANDLES_MEASURED = 2 };
+
+typedef struct Planner {
+    const JobSpec *job;
+    uint32_t ranks, sector_bytes;
+    LoadCache loads;
+} Planner;
+
+static uint64_t scratch_bytes(uint32_t ranks) {
+    uint64_t share = round_down(ALL_SCRATCH_BYTES / ranks, MIB);
+    return MIN(MAX(share, LEAST_SCRATCH_BYTES), MOST_SCRATCH_BYTES);
+}
+
+static bool is_refused(Planner *p, Aio aio) {
+    if (p->sector_bytes <= DEEPSPEED_ALIGNMENT)
+        return false;
+    /* The real tensors are unknown, and one thread is the safest for any. */
+    if (p->job->inputs.training.assumed_shape)
+        return aio.threads > 1;
+    return load_cache_get(&p->loads, aio)->slice_alignment < p->sector_bytes;
+}
+
+/* A large block may keep a whole stream of a small job in memory, which leaves nothing to time. */
+static bool keeps_every_stream(Planner *p, Aio aio) {
+    bool overlaps = load_cache_get(&p->loads, AIO_DEFAULTS)->overlapped_bytes > 0;
+    const StepLoad *load = load_cache_get(&p->loads, aio);
+    return load->largest_file_bytes > 0 && overlaps == (load->overlapped_bytes > 0);
+}
+
+/* A depth that even the job's largest file cannot fill is the same as half that depth. */
+static bool is_worth_trying(Planner *p, Aio aio) {
+    uint64_t largest = load_cache_get(&p->loads, aio)->largest_file_bytes;
+    uint64_t window = aio_window_bytes(aio);
+    if (aio_equal(aio, AIO_DEFAULTS))
+        return true;
+    if (aio.queue_depth == 1 && (aio.single_submit || !aio.overlap_events))
+        return false;
+    if (aio.queue_depth > 1 && window / 2 >= largest)
+        return false;
+    /* A sample needs two windows, for the steady rate. */
+    return 2 * window <= scratch_bytes(p->ranks) &&
+           (uint64_t)aio.threads * aio.queue_depth * p->ranks <= MOST_REQUESTS;
+}
+
+static int fail_refused(Planner *p, Error *error) {
+    const StepLoad *load = load_cache_get(&p->loads, AIO_DEFAULTS);
+    if (load->slice_alignment >= p->sector_bytes || p->job->inputs.training.assumed_shape)
+        return fail(error, ENOTSUP,
+                    "the job would fail with each of these settings: its threads' slices would not "
+                    "be whole sectors of %s; use 1 thread",
+                    SIZE_TEXT(p->sector_bytes));
+    return fail(error, ENOTSUP,
+                "the job fails on this device with every setting: DeepSpeed pads its files only to "
+                "1 KiB for each thread, so it would move one of %ju bytes, which is not whole "
+                "sectors of %s; use a drive with 512-byte sectors, or other ranks",
+                (uintmax_t)load->odd_file_bytes, SIZE_TEXT(p->sector_bytes));
+}
+
+static int choose_candidates(Planner *p, JobPlan *plan, Error *error) {
+    const JobSpec *job = p->job;
+    uint64_t max_block = job->inputs.training.max_block_size ?: LEAST_SWAPPED_BYTES;
+    size_t kept = 0, refused = 0;
+    FOR_EACH(setting, plan->candidates) {
+        Aio aio = aio_from_setting(*setting);
+        if (aio.block_size > max_block || !keeps_every_stream(p, aio))
+            continue;
+        if (is_refused(p, aio))
+            refused++;
+        else if (aio_settings_are_given(job) || is_worth_trying(p, aio))
+            plan->candidates.items[kept++] = *setting;
+    }
+    plan->candidates.n = kept;
+    plan->defaults_fit = !is_refused(p, AIO_DEFAULTS);
+    if (kept == 0 && refused > 0)
+        return fail_refused(p, error);
+    if (kept == 0)
+        return fail(error, ENOTSUP,
+                    "every block size is above %s, which keeps tensors in memory; --max-block "
+                    "allows that",
+                    SIZE_TEXT(max_block));
+    if (refused > 0)
+        must_succeed(add_warning(
+            &plan->summary.warnings, "alignment",
+            "%zu settings were left out, as their threads would cut a file within a sector "
+            "of %s, and DeepSpeed would abort",
+            refused, SIZE_TEXT(p->sector_bytes)));
+    return 0;
+}
+
+/* As aio_limits_depths(), with the config's present setting too. */
+static uint64_t queue_depths(const JobPlan *plan, Aio present, uint32_t ret[MAX_THREADS]) {
+    uint64_t sum = aio_limits_depths(plan, ret);
+    for (uint32_t t = 0; t < present.threads; t++) {
+        sum += less_by(present.queue_depth, ret[t]);
+        ret[t] = MAX(ret[t], present.queue_depth);
+    }
+    return sum;
+}
+
+static uint64_t events_needed(const JobPlan *plan, Aio present, uint32_t ranks) {
+    return queue_depths(plan, present, (uint32_t[MAX_THREADS]){0}) * HANDLES_MEASURED * ranks;
+}
+
+/* aio_limits_apply() allows for one handle a rank. */
+static void fit_second_handle(const Planner *p, uint64_t spare, JobPlan *plan) {
+    if (events_needed(plan, (Aio){0}, p->ranks) <= spare)
+        return;
+    uint64_t most_requests = spare / EVENTS_PER_REQUEST / p->ranks;
+    size_t kept = 0;
+    FOR_EACH(setting, plan->candidates) {
+        Aio aio = aio_from_setting(*setting);
+        if (kept == 0 || (uint64_t)aio.threads * aio.queue_depth <= most_requests)
+            plan->candidates.items[kept++] = *setting;
+    }
+    plan->candidates.n = kept;
+}
+
+/* The config's present setting if the sweep can run it, and otherwise zeros. */
+static Aio runnable_present(const PlanInput *input, const JobPlan *plan) {
+    const TrainingJob *training = &input->job->inputs.training;
+    uint32_t ranks = input->job->workload.ranks;
+    Aio present = training->present;
+    if (!present.threads ||
+        step_is_refused(training, ranks, present, input->locations[0].device.sector_size) ||
+        events_needed(plan, present, ranks) > plan_spare_aio_events(input->host))
+        return (Aio){0};
+    return present;
+}
+
+/* What stops the job as its config is now. A sweep is of use all the same. */
+static void warn_of_config(const Planner *p, WarningList *warnings) {
+    const TrainingJob *job = &p->job->inputs.training;
+    if (job->present.threads && !job->assumed_shape &&
+        step_is_refused(job, p->ranks, job->present, p->sector_bytes))
+        must_succeed(
+            add_warning(warnings, "present_fails",
+                        "the job aborts on this device with the config's present setting (%s), "
+                        "whose requests are not whole sectors of %s",
+                        AIO_TEXT(job->present), SIZE_TEXT(p->sector_bytes)));
+    training_check_buffers(job, p->ranks, warnings);
+    if (job->assumed_shape && p->sector_bytes > DEEPSPEED_ALIGNMENT)
+        must_succeed(
+            add_warning(warnings, "unknown_tensors",
+                        "some models fail on sectors of %s even with 1 thread; give --model to "
+                        "find out",
+                        SIZE_TEXT(p->sector_bytes)));
+}
+
+static bool is_shortlisted(Setting setting) {
+    Aio aio = aio_from_setting(setting);
+    if (aio.block_size <= LEAST_SWAPPED_BYTES)
+        return transfer_is_shortlisted(setting);
+    /* Each larger block that the user allows keeps other tensors in memory, so each gets a try. */
+    return aio.threads == 1 && (aio.queue_depth == 2 || aio.queue_depth == 8) &&
+           !aio.single_submit && aio.overlap_events;
+}
+
+static int plan_training(const PlanInput *input, JobPlan *plan, Needs *ret, Error *error) {
+    const JobSpec *job = input->job;
+    int r = workload_check(&job->workload, &job->inputs, error);
+    if (r == 0)
+        r = training_check_swaps(&job->inputs.training, job->workload.ranks, error);
+    if (r < 0)
+        return r;
+    AUTO_FREE Planner *p = must(calloc(1, sizeof *p));
+    p->job = job;
+    p->ranks = job->workload.ranks;
+    p->sector_bytes = input->locations[0].device.sector_size;
+    p->loads.job = &job->inputs.training;
+    p->loads.ranks = p->ranks;
+
+    r = choose_candidates(p, plan, error);
+    if (r == 0)
+        r = aio_limits_apply(input, plan, error);
+    if (r < 0)
+        return r;
+    fit_second_handle(p, plan_spare_aio_events(input->host), plan);
+    warn_of_config(p, &plan->summary.warnings);
+
+    *ret = aio_needs(job, scratch_bytes(p->ranks));
+    ret->aio_events = events_needed(plan, (Aio){0}, p->ranks);
+    if (job->exhaustive || grid_size(&job->grid) > 0) {
+        ret->time_usec += plan->candidates.n * GRID_SETTING_USEC;
+        ret->write_bytes += plan->candidates.n * GRID_SETTING_WRITE_BYTES;
+    } else if (job->type == JOB_TYPE_SWEEP) {
+        plan->summary.candidates = aio_count_candidates(plan, is_shortlisted);
+    }
+    return 0;
+}
+
 static int open_files(Runner *runner, Training *training, Error *error) {
     HandlesSpec spec = {.scratch = training->scratch,
-                        .ranks = training->sampler.ranks,
+                        .ranks = training->ranks,
                         .scratch_bytes = runner->plan->summary.transfer_bytes,
                         .seed = random_next(&runner->random)};
     for (uint32_t rank = 0; rank < spec.ranks; rank++) {
@@ -21,15 +225,15 @@ static int open_files(Runner *runner, Training *training, Error *error) {
     int r = aio_limits_check_alignment(runner->plan, training->scratch[0].alignment, error);
     if (r < 0)
         return r;
-    deepspeed_plan_depths(runner->plan, training->present, spec.depths);
-    return handles_open(&spec, &training->sampler.handles, error);
+    queue_depths(runner->plan, training->present, spec.depths);
+    return handles_open(&spec, &training->handles, error);
 }
 
 static int fill_files(Runner *runner, Work work, Filled *ret, Error *error) {
     const Training *training = work.state;
     Fill fill = {.setting = runner->plan->bulk,
                  .file_bytes = runner->plan->summary.transfer_bytes,
-                 .files = training->sampler.ranks,
+                 .files = training->ranks,
                  .time_share = transfer_fill_time_share(runner->job)};
     int r = runner_fill(runner, work, &fill, ret, error);
     if (r < 0)
@@ -48,7 +252,7 @@ static void list_streams(Training *training, double first_speed, OpenWorkload *r
         [STREAM_WRITES] = step_load_bytes(load, DIRECTION_WRITE) - load->overlapped_bytes,
         [STREAM_OVERLAPPED] = load->overlapped_bytes};
     for (JobStream stream = 0; stream < STREAM_END && bytes[stream] > 0; stream++) {
-        double all_ranks = MIN(bytes[stream] * training->sampler.ranks, (double)(INT64_MAX / 4));
+        double all_ranks = MIN(bytes[stream] * training->ranks, (double)(INT64_MAX / 4));
         training->stream_bytes[stream] = (uint64_t)all_ranks;
         ret->streams[ret->n_streams++] = (Stream){.name = names[stream],
                                                   .direction = stream_direction(stream),
@@ -59,24 +263,16 @@ static void list_streams(Training *training, double first_speed, OpenWorkload *r
 
 /* The ways in which drives differ: they want many requests, few bytes in flight, or threads. */
 static const Aio guesses[] = {
-    {.block_size = 128 * KIB,
-     .queue_depth = 128,
-     .threads = 1,
-     .single_submit = true,
-     .overlap_events = true},
-    {.block_size = MIB, .queue_depth = 4, .threads = 1, .overlap_events = true},
-    {.block_size = MIB, .queue_depth = 32, .threads = 1, .overlap_events = true},
-    {.block_size = MIB, .queue_depth = 8, .threads = 4, .overlap_events = true},
-    {.block_size = 128 * KIB,
-     .queue_depth = 32,
-     .threads = 4,
-     .single_submit = true,
-     .overlap_events = true},
+    {.block_size = 128 * KIB, .queue_depth = 128, .threads = 1, .single_submit = true},
+    {.block_size = MIB, .queue_depth = 4, .threads = 1},
+    {.block_size = MIB, .queue_depth = 32, .threads = 1},
+    {.block_size = MIB, .queue_depth = 8, .threads = 4},
+    {.block_size = 128 * KIB, .queue_depth = 32, .threads = 4, .single_submit = true},
 };
 
 static void defragment(void *state) {
     const Training *training = state;
-    handles_defragment(training->sampler.handles);
+    handles_defragment(training->handles);
 }
 
 static int open_training(Runner *runner, OpenWorkload *ret, Error *error) {
@@ -84,17 +280,17 @@ static int open_training(Runner *runner, OpenWorkload *ret, Error *error) {
     ret->work = (Work){.run = training_trial, .state = training};
     training->workload = ret;
     ret->trial_bytes = training_trial_bytes;
-    ret->window_bytes = transfer_window_bytes;
-    if (deepspeed_count_shortlisted(runner->plan) > 0)
-        ret->shortlisted = deepspeed_is_shortlisted;
-    for (size_t i = 0; i < LENGTH(guesses); i++)
-        ret->guesses[i] = setting_from_aio(guesses[i]);
+    /* With none on the shortlist, a search considers them all. */
+    if (aio_count_candidates(runner->plan, is_shortlisted) > 0)
+        ret->shortlisted = is_shortlisted;
+    aio_set_hints(guesses, LENGTH(guesses), ret);
 
     uint32_t ranks = runner->job->workload.ranks;
-    training->sampler = (Sampler){.ranks = ranks, .random = {random_next(&runner->random)}};
+    training->ranks = ranks;
+    training->random = (Random){random_next(&runner->random)};
     training->loads.job = &runner->job->inputs.training;
     training->loads.ranks = ranks;
-    training->present = deepspeed_plan_present(&runner->setup.input, runner->plan);
+    training->present = runnable_present(&runner->setup.input, runner->plan);
     runner->write_unit_bytes = ranks * MIB;
 
     int r = open_files(runner, training, error);
@@ -106,43 +302,36 @@ static int open_training(Runner *runner, OpenWorkload *ret, Error *error) {
         return r;
     /* The part beyond the fill must hold the longest write. */
     if (runner->plan->spread_bytes >= 2 * filled.file_bytes)
-        training->sampler.spread_bytes = runner->plan->spread_bytes;
+        training->spread_bytes = runner->plan->spread_bytes;
     list_streams(training, filled.speed, ret);
     ret->defragment = defragment;
-    ret->reserved_usec = step_reserved_usec(runner, training);
-    ret->reserved_write_bytes = step_reserved_write_bytes(runner, training);
+    step_reserve(runner, training, ret);
     return 0;
-}
-
-/* Only an open file tells what addresses the device takes, so the plan could not know. */
-static int warn_of_addresses(Runner *runner, Training *training, Aio pick, Error *error) {
-    uint64_t has = load_cache_get(&training->loads, pick)->memory_alignment;
-    uint32_t needs = training->scratch[0].memory_alignment;
-    if (has >= needs || runner->job->inputs.training.assumed_shape)
-        return 0;
-    return runner_warn(
-        runner, error, "unaligned_buffers",
-        "the job is likely to fail on this device with every setting: DeepSpeed "
-        "reads some gradients to addresses that are multiples of only %ju bytes, and "
-        "direct I/O here needs %u; other ranks may divide the tensors evenly",
-        (uintmax_t)has, needs);
 }
 
 static int conclude(Runner *runner, void *state, size_t directory, Result *found, Error *error) {
     (void)directory;
     if (runner->job->type == JOB_TYPE_CHECK)
         return 0;
-    int r = warn_of_addresses(runner, state, aio_from_setting(found->setting), error);
-    if (r < 0)
-        return r;
+    /* Only an open file tells what addresses the device takes, so the plan could not know. */
+    Training *training = state;
+    const StepLoad *load = load_cache_get(&training->loads, aio_from_setting(found->setting));
+    uint32_t needed = training->scratch[0].memory_alignment;
+    if (load->memory_alignment < needed && !runner->job->inputs.training.assumed_shape)
+        runner_warn(runner, "unaligned_buffers",
+                    "the job is likely to fail on this device with every setting: DeepSpeed reads "
+                    "some gradients to addresses that are multiples of only %ju bytes, and direct "
+                    "I/O here needs %u; other ranks may divide the tensors evenly",
+                    (uintmax_t)load->memory_alignment, needed);
     return step_predict(runner, state, found, error);
 }
 
 static void close_training(void *state) {
     Training *training = state;
-    handles_free(training->sampler.handles);
+    handles_free(training->handles);
+    free(training->timings.items);
     free(training);
 }
 
 const WorkloadOps deepspeed_workload = {
-    .plan = deepspeed_plan, .open = open_training, .conclude = conclude, .close = close_training};
+    .plan = plan_training, .open = open_training, .conclude = conclude, .close = close_training};

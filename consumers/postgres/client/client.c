@@ -2,7 +2,7 @@
 #include "base/files.h"
 #include "client/cli/consumers.h"
 #include "client/formats/formats.h"
-#include "consumers/postgres/consumer.h"
+#include "consumers/postgres/knobs.h"
 #include "model/names.h"
 #include "render/tables.h"
 

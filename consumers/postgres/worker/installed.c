@@ -1,5 +1,4 @@
-#include "consumers/postgres/worker/installed.h"
-
+/* Finds the PostgreSQL that is installed. */
 #include <fcntl.h>
 #include <glob.h>
 #include <sys/stat.h>
@@ -8,6 +7,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "consumers/postgres/worker/server.h"
 
 /* What `postgres --version` prints stands in the program as one string, which begins so. */
 #define VERSION_PREFIX "postgres (PostgreSQL) "
@@ -73,48 +73,35 @@ static int examine(const char *bindir, Program *ret, Error *error) {
     return 0;
 }
 
-typedef struct Finds {
-    Program newest;
-    uint32_t oldest_major;
-} Finds;
+int postgres_find(const char *bindir, Program *ret, uint32_t *ret_other_major, Error *error) {
+    *ret_other_major = 0;
+    if (bindir[0]) {
+        int r = examine(bindir, ret, error);
+        if (r == 0)
+            ret->named = true;
+        return r;
+    }
 
-static void look_in(const char *bindir, Finds *finds) {
-    Program server = {0};
-    if (examine(bindir, &server, &(Error){0}) < 0)
-        return;
-    if (server.major > finds->newest.major)
-        finds->newest = server;
-    finds->oldest_major = MIN(finds->oldest_major, server.major);
-}
-
-static int find_newest(Program *ret, uint32_t *ret_other_major, Error *error) {
-    Finds finds = {.oldest_major = UINT32_MAX};
-    glob_t places = {0};
+    CLEANUP(globfree) glob_t places = {0};
     glob(USUAL_PLACES, GLOB_BRACE, NULL, &places);
-    for (size_t i = 0; i < places.gl_pathc; i++)
-        look_in(places.gl_pathv[i], &finds);
-    globfree(&places);
-
     AUTO_FREE char *path = must(strdup(getenv("PATH") ?: ""));
-    for (char *rest = path; rest;)
-        look_in(strsep(&rest, ":"), &finds);
-
-    if (finds.newest.major == 0)
+    char *rest = path;
+    Program newest = {0};
+    uint32_t oldest_major = UINT32_MAX;
+    for (size_t i = 0; rest; i++) {
+        const char *folder = i < places.gl_pathc ? places.gl_pathv[i] : strsep(&rest, ":");
+        Program server = {0};
+        if (examine(folder, &server, &(Error){0}) < 0)
+            continue;
+        if (server.major > newest.major)
+            newest = server;
+        oldest_major = MIN(oldest_major, server.major);
+    }
+    if (newest.major == 0)
         return fail(error, ENOENT,
                     "no PostgreSQL server was found; " WHAT_TO_INSTALL
                     ", or name the folder of its programs with --pg-bindir");
-    *ret = finds.newest;
-    *ret_other_major = finds.oldest_major < finds.newest.major ? finds.oldest_major : 0;
-    return 0;
-}
-
-int postgres_find(const char *bindir, Program *ret, uint32_t *ret_other_major, Error *error) {
-    if (!bindir[0])
-        return find_newest(ret, ret_other_major, error);
-    int r = examine(bindir, ret, error);
-    if (r < 0)
-        return r;
-    ret->named = true;
-    *ret_other_major = 0;
+    *ret = newest;
+    *ret_other_major = oldest_major < newest.major ? oldest_major : 0;
     return 0;
 }

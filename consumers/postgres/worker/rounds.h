@@ -1,7 +1,8 @@
-/* Fresh trials of a few settings on the server, in as many rounds as a question needs. */
+/* The fresh trials that follow PostgreSQL's search, in as many rounds as a question needs. They
+ * settle the knobs that no query feels, and give each scan's gain. */
 #pragma once
 
-#include "consumers/postgres/worker/trial.h"
+#include "consumers/postgres/worker/tables.h"
 #include "measure/strategies/rounds.h"
 
 enum { MOST_SERVER_ROUNDS = 16, MAX_SIDES = WAL_SYNC_METHODS };
@@ -13,13 +14,11 @@ typedef struct Turns {
     Database *database;
     Exercise exercise;
     Setting sides[MAX_SIDES];
+    size_t chosen;       /* The side whose figures are reported. */
     uint64_t spare_usec; /* What a side that is behind must leave, for another setting's turn. */
     Rounds rounds;
     Series speeds[MAX_SIDES][FIGURES];
 } Turns;
-
-/* Returns the side's number. A setting that is there already keeps its own. */
-size_t turns_add_side(Turns *turns, Setting setting);
 
 /* What the rounds so far say of the question that they are run for, from the worst answer. */
 typedef enum Standing {
@@ -34,9 +33,10 @@ typedef enum Standing {
 bool turns_are_over(const Turns *turns, Standing standing, uint64_t first_left_usec,
                     double time_share);
 
-/* Runs the two rounds that an interval needs, and then more until they are over. */
-int turns_run(Turns *turns, double time_share, Standing (*judge)(const Turns *turns), Error *error);
-
 /* One side's speed, and its speed over another's, with their 95% intervals. */
 Ratio turns_speed(const Turns *turns, size_t side, size_t figure);
 Ratio turns_gain(const Turns *turns, size_t side, size_t base, size_t figure);
+
+/* Takes the search's pick from `found`, and fills in the final setting and all its figures.
+ * `second` is tried if the pick does not hold up. It may be no setting. */
+int postgres_verdict(Database *database, Setting second, Result *found, Error *error);

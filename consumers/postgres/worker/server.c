@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #include "base/files.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "device/location.h"
 
@@ -68,21 +69,14 @@ static int child_start(const Cluster *cluster, const char *const *arguments, int
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
         return fail(error, errno, "cannot start %s: %s", arguments[0], strerror(errno));
     AUTO_CLOSE int theirs = pair[1];
-    FILE *channel = fdopen(pair[0], "r");
-    if (!channel) {
-        close(pair[0]);
-        return fail_memory(error);
-    }
+    AUTO_CLOSE int ours = pair[0];
     pid_t parent = getpid();
     pid_t pid = fork();
     if (pid == 0)
         run_program(cluster, arguments, theirs, death_signal, parent);
-    if (pid < 0) {
-        int r = fail(error, errno, "cannot start %s: %s", arguments[0], strerror(errno));
-        fclose(channel);
-        return r;
-    }
-    *ret = (Child){.pid = pid, .channel = channel};
+    if (pid < 0)
+        return fail(error, errno, "cannot start %s: %s", arguments[0], strerror(errno));
+    *ret = (Child){.pid = pid, .channel = must(fdopen(take_fd(&ours), "r"))};
     return 0;
 }
 
@@ -137,6 +131,37 @@ static int fail_with_cause(const char *what, const char *cause, int otherwise, E
     return fail(error, code, "%s: %s", what, cause);
 }
 
+static int child_await(Child *child, const char *failure, Error *error) {
+    char cause[ROW_SIZE];
+    read_until(child, NULL, cause);
+    return child_end(child, 0) ? 0 : fail_with_cause(failure, cause, ENOTSUP, error);
+}
+
+/* When one of the server's processes fails, a client may hear only that it is gone. The server's
+ * log then has the cause. */
+static int fail_as_client(Cluster *cluster, const char *text, Error *error) {
+    char logged[ROW_SIZE] = "";
+    if (!code_in(text, 0) && cluster->server.pid > 0) {
+        kill(cluster->server.pid, SIGQUIT);
+        read_until(&cluster->server, NULL, logged);
+    }
+    return fail_with_cause("PostgreSQL failed", code_in(logged, 0) ? logged : text, ENOTSUP, error);
+}
+
+/* Waits for a row, as cluster_ask() does. */
+static int receive(Cluster *cluster, size_t client, char *ret, Error *error) {
+    static const char prefix[] = "ok|";
+    char line[ROW_SIZE];
+    if (!fgets(line, sizeof line, cluster->clients[client].channel))
+        return fail_as_client(cluster, "psql ended without an answer", error);
+    const char *text = text_trim(line);
+    if (!starts_with(text, prefix))
+        return fail_as_client(cluster, text, error);
+    if (ret)
+        text_copy(ret, ROW_SIZE, text + strlen(prefix));
+    return 0;
+}
+
 int cluster_init(Cluster *cluster, const char *bindir, int directory_fd, Error *error) {
     *cluster = (Cluster){.bindir = bindir, .folder = CLUSTER_FOLDER_NONE};
     int r = cluster_folder_make(directory_fd, &cluster->folder, error);
@@ -158,11 +183,7 @@ int cluster_init(Cluster *cluster, const char *bindir, int directory_fd, Error *
     r = child_start(cluster, arguments, SIGTERM, &initdb, error);
     if (r < 0)
         return r;
-    char cause[ROW_SIZE];
-    read_until(&initdb, NULL, cause);
-    if (!child_end(&initdb, 0))
-        return fail_with_cause("initdb failed", cause, ENOTSUP, error);
-    return 0;
+    return child_await(&initdb, "initdb failed", error);
 }
 
 static void end_clients(Cluster *cluster) {
@@ -232,7 +253,7 @@ int cluster_start(Cluster *cluster, Duty duty, Setting setting, size_t n_clients
     for (size_t i = 0; r == 0 && i < n_clients; i++)
         r = start_client(cluster, error);
     for (size_t i = 0; r == 0 && i < n_clients; i++)
-        r = cluster_receive(cluster, i, (char[ROW_SIZE]){0}, error);
+        r = receive(cluster, i, NULL, error);
     return r;
 }
 
@@ -240,11 +261,7 @@ int cluster_stop(Cluster *cluster, Error *error) {
     end_clients(cluster);
     /* SIGINT asks for a clean stop, after which the next start has nothing to recover. */
     kill(cluster->server.pid, SIGINT);
-    char cause[ROW_SIZE];
-    read_until(&cluster->server, NULL, cause);
-    if (!child_end(&cluster->server, 0))
-        return fail_with_cause("PostgreSQL did not stop cleanly", cause, ENOTSUP, error);
-    return 0;
+    return child_await(&cluster->server, "PostgreSQL did not stop cleanly", error);
 }
 
 int cluster_send(Cluster *cluster, size_t client, const char *text, Error *error) {
@@ -253,47 +270,20 @@ int cluster_send(Cluster *cluster, size_t client, const char *text, Error *error
         ssize_t sent = send(fd, text, left, MSG_NOSIGNAL);
         /* The client has ended, and its last words say why. */
         if (sent < 0)
-            return cluster_receive(cluster, client, (char[ROW_SIZE]){0}, error) ?: -ENOTSUP;
+            return receive(cluster, client, NULL, error) ?: -ENOTSUP;
         text += sent;
         left -= (size_t)sent;
     }
     return 0;
 }
 
-/* When one of the server's processes fails, a client may hear only that it is gone. The server's
- * log then has the cause. */
-static int fail_as_client(Cluster *cluster, const char *text, Error *error) {
-    char logged[ROW_SIZE] = "";
-    if (!code_in(text, 0) && cluster->server.pid > 0) {
-        kill(cluster->server.pid, SIGQUIT);
-        read_until(&cluster->server, NULL, logged);
-    }
-    return fail_with_cause("PostgreSQL failed", code_in(logged, 0) ? logged : text, ENOTSUP, error);
-}
-
-int cluster_receive(Cluster *cluster, size_t client, char ret[ROW_SIZE], Error *error) {
-    static const char prefix[] = "ok|";
-    char line[ROW_SIZE];
-    if (!fgets(line, sizeof line, cluster->clients[client].channel))
-        return fail_as_client(cluster, "psql ended without an answer", error);
-    const char *text = text_trim(line);
-    if (!starts_with(text, prefix))
-        return fail_as_client(cluster, text, error);
-    text_copy(ret, ROW_SIZE, text + strlen(prefix));
-    return 0;
-}
-
-int cluster_ask(Cluster *cluster, size_t client, const char *sql, char ret[ROW_SIZE],
-                Error *error) {
-    int r = cluster_send(cluster, client, sql, error);
-    if (r < 0)
-        return r;
-    return cluster_receive(cluster, client, ret, error);
+int cluster_ask(Cluster *cluster, size_t client, const char *sql, char *ret, Error *error) {
+    return cluster_send(cluster, client, sql, error) ?: receive(cluster, client, ret, error);
 }
 
 int cluster_receive_numbers(Cluster *cluster, size_t client, double *ret, size_t n, Error *error) {
     char row[ROW_SIZE];
-    int r = cluster_receive(cluster, client, row, error);
+    int r = receive(cluster, client, row, error);
     if (r < 0)
         return r;
     const char *column = row;

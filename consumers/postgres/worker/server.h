@@ -4,9 +4,14 @@
 
 #include <stdio.h>
 
-#include "consumers/postgres/consumer.h"
+#include "consumers/postgres/knobs.h"
 #include "consumers/postgres/worker/folder.h"
-#include "model/workload.h"
+
+/* The server in `bindir`; or if that is empty, the newest one in the usual places and on $PATH.
+ * `ret_other_major` gets an older version that was passed over, or 0.
+ * -ENOENT if there is none, with an error that says what to install. It runs none of the programs.
+ * It does read them, so only workers call it. */
+int postgres_find(const char *bindir, Program *ret, uint32_t *ret_other_major, Error *error);
 
 typedef struct Child {
     pid_t pid;
@@ -39,15 +44,12 @@ int cluster_stop(Cluster *cluster, Error *error);
 /* Sends SQL, or the data of a COPY, and does not wait. */
 int cluster_send(Cluster *cluster, size_t client, const char *text, Error *error);
 
-/* Waits for a row whose first column is 'ok', and gives the other columns, with '|' between them.
- * Any other output is an error. */
+/* Sends SQL, and waits for a row whose first column is 'ok'. Gives the other columns, with '|'
+ * between them, unless `ret` is NULL. Any other output is an error. */
 enum { ROW_SIZE = 512 };
-int cluster_receive(Cluster *cluster, size_t client, char ret[ROW_SIZE], Error *error);
+int cluster_ask(Cluster *cluster, size_t client, const char *sql, char *ret, Error *error);
 
-/* Sends SQL, and waits for such a row. */
-int cluster_ask(Cluster *cluster, size_t client, const char *sql, char ret[ROW_SIZE], Error *error);
-
-/* As cluster_receive(), for a row of `n` numbers. */
+/* Waits for such a row of `n` numbers. */
 int cluster_receive_numbers(Cluster *cluster, size_t client, double *ret, size_t n, Error *error);
 
 /* Opens a file of the data directory for reading. Returns the descriptor. */

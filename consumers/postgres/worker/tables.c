@@ -187,7 +187,7 @@ static int load_table(Load *load, uint64_t bytes, uint64_t deadline_usec, Error 
     if (load->table->rows == 0)
         return fail(error, ENOTSUP,
                     "the budget ran out before the tables were made; raise --max-write");
-    return cluster_ask(&database->cluster, 0, "COMMIT; SELECT 'ok', '';\n", path, error);
+    return cluster_ask(&database->cluster, 0, "COMMIT; SELECT 'ok', '';\n", NULL, error);
 }
 
 static int end_load(Database *database, Error *error) {

@@ -1,4 +1,4 @@
-/* The tables that PostgreSQL is measured on. */
+/* The tables that PostgreSQL is measured on, and a trial on them. */
 #pragma once
 
 #include "consumers/postgres/worker/server.h"
@@ -20,12 +20,10 @@ typedef struct Database {
     size_t n_clients;
     uint64_t page_bytes;
 
-    /* `scanned`, whose two halves are for the two kinds of query. Each client has a part of each.
-     */
+    /* `scanned`, whose halves are for the two kinds of query. Each client has a part of each. */
     PgTable scanned;
     /* `vacuumed_0` and so on, since only one vacuum can run on a table. */
     PgTable vacuumed[MAX_RANKS];
-
 } Database;
 
 /* Makes the cluster and the table `scanned`, which grows until it has these bytes or has
@@ -38,3 +36,23 @@ int database_add_vacuumed(Database *database, uint64_t bytes, Error *error);
 
 /* Drops the table, and nothing else, from the page cache. */
 int database_evict(const Database *database, const PgTable *table, Error *error);
+
+typedef enum Exercise { EXERCISE_QUERIES, EXERCISE_VACUUM, EXERCISE_COMMITS } Exercise;
+
+/* One trial. Each that reads has a server of its own, so its buffers are empty and even the
+ * settings that need a restart are in force. One of commits needs a server that is running. */
+typedef struct PgTrial {
+    Database *database;
+    Exercise exercise;
+
+    /* What it found. For a scan, in bytes a microsecond, of all clients together. */
+    double speeds[SCAN_END];
+    double commit_usec;
+} PgTrial;
+
+/* For Work.run, with a PgTrial as its state. The queries' sample has the geometric mean of the two
+ * scans' speeds. A trial takes a share of the job's time, whatever bytes the request asks for. */
+int postgres_trial_run(void *state, const TrialRequest *request, Sample *ret, Error *error);
+
+/* How long a trial's sequential scan runs. */
+double postgres_scan_usec(const Runner *runner);

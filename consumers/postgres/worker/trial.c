@@ -1,10 +1,10 @@
-#include "consumers/postgres/worker/trial.h"
-
+/* One trial of PostgreSQL: of its queries, its vacuum or its commits. */
 #include <sys/resource.h>
 
 #include "base/files.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "consumers/postgres/worker/tables.h"
 
 /* With the default budget, a sequential scan runs for 0.3 s. The kernel's readahead can take a
  * third of that to reach its full size. A bitmap scan and commits settle sooner. */
@@ -72,10 +72,10 @@ static int send_vacuum(Database *database, size_t client, Error *error) {
 }
 
 static int run_scan(PgTrial *trial, Scan scan, Sample *sample, Error *error) {
-    static int (*const senders[])(Database *, size_t,
-                                  Error *) = {[SCAN_SEQUENTIAL] = send_sequential,
-                                              [SCAN_BITMAP] = send_bitmap,
-                                              [SCAN_VACUUM] = send_vacuum};
+    typedef int Sender(Database *, size_t, Error *);
+    static Sender *const senders[] = {[SCAN_SEQUENTIAL] = send_sequential,
+                                      [SCAN_BITMAP] = send_bitmap,
+                                      [SCAN_VACUUM] = send_vacuum};
     Database *database = trial->database;
     int r = 0;
     for (size_t i = 0; r == 0 && i < database->n_clients; i++)
@@ -87,7 +87,6 @@ static int run_scan(PgTrial *trial, Scan scan, Sample *sample, Error *error) {
     double row_bytes = scan == SCAN_BITMAP
                            ? (double)database->page_bytes
                            : (double)database->scanned.bytes / (double)database->scanned.rows;
-    trial->speeds[scan] = 0;
     for (size_t i = 0; i < database->n_clients; i++) {
         enum { TIMED_ROWS, TIMED_SECONDS, ALL_ROWS, COLUMNS };
         double row[COLUMNS];
@@ -143,7 +142,7 @@ static int wait_for_wal_method(Database *database, size_t client, const char *me
 static int set_wal_method(Database *database, const char *method, Error *error) {
     const char *sql =
         PATH("ALTER SYSTEM SET wal_sync_method = %s; SELECT 'ok', pg_reload_conf();\n", method);
-    int r = cluster_ask(&database->cluster, 0, sql, (char[ROW_SIZE]){0}, error);
+    int r = cluster_ask(&database->cluster, 0, sql, NULL, error);
     for (size_t i = 0; r == 0 && i < database->n_clients; i++)
         r = wait_for_wal_method(database, i, method, error);
     return r;
@@ -215,17 +214,4 @@ int postgres_trial_run(void *state, const TrialRequest *request, Sample *ret, Er
                                                 : run_reads(trial, request->setting, ret, error);
     ret->usec = now_usec() - start_usec;
     return r;
-}
-
-int postgres_commits_begin(Database *database, Error *error) {
-    return cluster_start(&database->cluster, DUTY_COMMIT, database->defaults, database->n_clients,
-                         error);
-}
-
-int postgres_commits_end(Database *database, Error *error) {
-    int r = cluster_ask(&database->cluster, 0, "ALTER SYSTEM RESET ALL; SELECT 'ok', '';\n",
-                        (char[ROW_SIZE]){0}, error);
-    if (r < 0)
-        return r;
-    return cluster_stop(&database->cluster, error);
 }

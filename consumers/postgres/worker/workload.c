@@ -1,19 +1,15 @@
 /* The workload of the postgres consumer: the user's own server, on a throwaway cluster. The search
  * sees one stream, whose speed is the geometric mean of a sequential and a bitmap scan. */
-#include "consumers/postgres/worker/installed.h"
-
+#include "measure/runner/workload.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/units.h"
-#include "consumers/postgres/worker/trial.h"
-#include "consumers/postgres/worker/verdict.h"
-#include "measure/runner/workload.h"
+#include "consumers/postgres/worker/rounds.h"
 
 #define DEFAULT_TIME_USEC MINUTE
 #define DEFAULT_MAX_WRITE_BYTES (2 * GIB)
 
-/* Making the cluster and the final trials take about half of this, and the search needs the rest.
- */
+/* Making the cluster and the final trials take about half of this. The search needs the rest. */
 #define LEAST_TIME_USEC (10 * SEC)
 
 /* About as many as the final trials need, however little time there is. */
@@ -63,6 +59,21 @@ typedef struct Postgres {
     double trial_usec, best_speed;
 } Postgres;
 
+/* The settings that a search chooses from differ only in how queries read. */
+static bool is_candidate(Setting setting) {
+    /* No query feels these two, so each is settled by itself, after the search. */
+    if (!postgres_is_default(setting, PG_WAL_SYNC_METHOD) ||
+        !postgres_is_default(setting, PG_MAINTENANCE_IO_CONCURRENCY))
+        return false;
+    if (!postgres_has_knob(setting, PG_IO_METHOD))
+        return true;
+    if (setting.values[PG_IO_METHOD] != IO_METHOD_WORKER)
+        return postgres_is_default(setting, PG_IO_WORKERS);
+    /* A worker does one read at a time, so neither number is of use far beyond the other. */
+    uint32_t concurrency = setting.values[PG_EFFECTIVE_IO_CONCURRENCY];
+    return setting.values[PG_IO_WORKERS] <= concurrency && concurrency <= AUTOMATIC_MAX_CONCURRENCY;
+}
+
 static int plan_postgres(const PlanInput *input, JobPlan *plan, Needs *ret, Error *error) {
     const Program *server = &input->locations[0].program;
     const KnobSet *knobs = postgres_knobs(server->major);
@@ -84,16 +95,20 @@ static int plan_postgres(const PlanInput *input, JobPlan *plan, Needs *ret, Erro
                     DURATION_TEXT(LEAST_TIME_USEC));
 
     uint32_t other_major = input->locations[0].other_major;
-    if (other_major &&
-        add_warning(&plan->summary.warnings, "other_postgres",
-                    "these settings are for PostgreSQL %u, and %u is installed too, which may "
-                    "refuse to start with them; name the version that you run with --pg-bindir",
-                    server->major, other_major) < 0)
-        return fail_memory(error);
+    if (other_major)
+        must_succeed(
+            add_warning(&plan->summary.warnings, "other_postgres",
+                        "these settings are for PostgreSQL %u, and %u is installed too, which may "
+                        "refuse to start with them; name the version that you run with --pg-bindir",
+                        server->major, other_major));
 
     if (input->job->type == JOB_TYPE_SWEEP) {
+        CLEANUP(setting_list_clear) SettingList all = {0};
+        must_succeed(knobs_combine(knobs, NULL, &all));
         setting_list_clear(&plan->candidates);
-        must_succeed(postgres_list_candidates(knobs, &plan->candidates));
+        FOR_EACH(setting, all)
+            if (is_candidate(*setting))
+                *LIST_ADD(plan->candidates) = *setting;
         consumer_sort(&postgres_consumer, &plan->candidates);
     }
     plan->bulk = knobs_defaults(knobs);
@@ -148,9 +163,7 @@ static int measure(Postgres *postgres, const TrialRequest *request, Sample *ret,
     if (r < 0 || ret->error[0])
         return r;
 
-    Record *record = find_record(postgres, request->setting) ?: LIST_APPEND(postgres->records);
-    if (!record)
-        return fail_memory(error);
+    Record *record = find_record(postgres, request->setting) ?: LIST_ADD(postgres->records);
     record->setting = request->setting;
     record->trials++;
     record->log_speed_sums[SCAN_SEQUENTIAL] += log(trial.speeds[SCAN_SEQUENTIAL]);
@@ -188,7 +201,7 @@ static int run_trial(void *state, const TrialRequest *request, Sample *ret, Erro
     return r;
 }
 
-/* Every trial takes about as long, and the search foretells that from its bytes. */
+/* Every trial takes about as long, and the search predicts that from its bytes. */
 static uint64_t trial_bytes(void *state, size_t stream, Setting setting, double wanted_bytes) {
     (void)stream, (void)wanted_bytes;
     const Postgres *postgres = state;
@@ -197,36 +210,21 @@ static uint64_t trial_bytes(void *state, size_t stream, Setting setting, double 
                           (record ? mean_speed(record) : postgres->best_speed));
 }
 
-static bool uses_io_uring(Setting setting) {
-    return postgres_has_knob(setting, PG_IO_METHOD) &&
-           setting.values[PG_IO_METHOD] == IO_METHOD_IO_URING;
-}
-
-/* Only the server can tell whether its build has io_uring, and the kernel allows it. Returns 1 if
- * so.
- */
-static int try_io_uring(Database *database, Error *error) {
-    Setting setting = database->defaults;
+/* Only the server can tell whether its build has io_uring, and the kernel allows it. */
+static int drop_refused_candidates(Postgres *postgres, Runner *runner, Error *error) {
+    Setting setting = postgres->database.defaults;
     if (!postgres_has_knob(setting, PG_IO_METHOD))
         return 0;
     setting.values[PG_IO_METHOD] = IO_METHOD_IO_URING;
-    int r = cluster_start(&database->cluster, DUTY_READ, setting, 0, error);
-    if (r < 0)
-        return r == -ENOEXEC ? 0 : r;
-    return cluster_stop(&database->cluster, error) ?: 1;
-}
+    int r = cluster_start(&postgres->database.cluster, DUTY_READ, setting, 0, error);
+    if (r != -ENOEXEC)
+        return r < 0 ? r : cluster_stop(&postgres->database.cluster, error);
 
-static int drop_refused_candidates(Postgres *postgres, Runner *runner, Error *error) {
-    int has_io_uring = try_io_uring(&postgres->database, error);
-    if (has_io_uring < 0)
-        return has_io_uring;
     postgres->plan = *runner->plan;
     postgres->plan.candidates = (SettingList){0};
-    FOR_EACH(candidate, runner->plan->candidates) {
-        if (uses_io_uring(*candidate) && !has_io_uring)
-            continue;
-        *LIST_ADD(postgres->plan.candidates) = *candidate;
-    }
+    FOR_EACH(candidate, runner->plan->candidates)
+        if (candidate->values[PG_IO_METHOD] != IO_METHOD_IO_URING)
+            *LIST_ADD(postgres->plan.candidates) = *candidate;
     runner->plan = &postgres->plan;
     return 0;
 }
@@ -329,11 +327,9 @@ static int open_postgres(Runner *runner, OpenWorkload *ret, Error *error) {
 /* What slows one scan is mostly the method or the size of the reads. So the second choice is the
  * fastest setting that differs from the pick in one of those, or else that is less deep. */
 static bool is_unlike(Setting setting, Setting pick) {
-    static const PostgresKnob knobs[] = {PG_IO_METHOD, PG_IO_COMBINE_LIMIT};
-    for (size_t i = 0; i < LENGTH(knobs); i++)
-        if (setting.values[knobs[i]] != pick.values[knobs[i]])
-            return true;
-    return setting.values[PG_EFFECTIVE_IO_CONCURRENCY] < pick.values[PG_EFFECTIVE_IO_CONCURRENCY];
+    return setting.values[PG_IO_METHOD] != pick.values[PG_IO_METHOD] ||
+           setting.values[PG_IO_COMBINE_LIMIT] != pick.values[PG_IO_COMBINE_LIMIT] ||
+           setting.values[PG_EFFECTIVE_IO_CONCURRENCY] < pick.values[PG_EFFECTIVE_IO_CONCURRENCY];
 }
 
 static Setting find_second_choice(const Postgres *postgres, Setting pick) {

@@ -37,10 +37,9 @@ static int add_flag(FlagList *list, const char *text, bool inverted, Error *erro
     bool is_true = strcasecmp(text, "true") == 0;
     if (!is_true && strcasecmp(text, "false") != 0)
         return fail(error, EINVAL, "%.100s is neither true nor false", text);
-    FOR_EACH(known, *list)
-        if (*known == (is_true != inverted))
-            return 0;
-    *LIST_ADD(*list) = is_true != inverted;
+    bool flag = is_true != inverted;
+    if (list->n == 0 || (list->n == 1 && list->items[0] != flag))
+        *LIST_ADD(*list) = flag;
     return 0;
 }
 
@@ -111,8 +110,7 @@ int sweep_file_parse(const char *text, SweepFile *ret, Error *error) {
             return fail(error, r, "%.100s: %s", key, error->message);
     }
     fill_defaults(&file.grid);
-    *ret = file;
-    file = (SweepFile){0};
+    *ret = TAKE_STRUCT(file);
     return 0;
 }
 

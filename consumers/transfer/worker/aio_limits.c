@@ -3,6 +3,11 @@
 #include "base/memory.h"
 #include "consumers/transfer/consumer.h"
 
+#define DEFAULT_TIME_USEC (20 * SEC)
+
+/* The fill, two passes for the rate, and as much again for the search and the gain. */
+enum { WRITE_PASSES = 6 };
+
 /* With many ranks the deepest corner of the search's range never fits, and is never missed. */
 #define UNMISSED_SHARE 0.2
 
@@ -139,4 +144,40 @@ int aio_limits_apply(const PlanInput *input, JobPlan *plan, Error *error) {
     plan->bulk = setting_from_aio(bulk_setting);
     fit_cpus(input, plan);
     return fit_aio_events(input, plan, error);
+}
+
+uint32_t aio_count_candidates(const JobPlan *plan, bool (*counts)(Setting setting)) {
+    uint32_t n = 0;
+    FOR_EACH(setting, plan->candidates)
+        n += counts(*setting);
+    return n;
+}
+
+Needs aio_needs(const JobSpec *job, uint64_t file_bytes) {
+    uint32_t clients = count_clients(job);
+    bool sustained = job->type != JOB_TYPE_CHECK && job->workload.mode == MODE_SUSTAINED;
+    return (Needs){
+        .file_bytes = file_bytes,
+        .files = clients,
+        .buffers = clients,
+        .spreads_writes = job->workload.write && (sustained || job->cliff.cliff_bytes > 0),
+        .passes = job->workload.write ? WRITE_PASSES : 1,
+        .other_write_bytes = clients * MIB,
+        .time_usec = sustained ? SUSTAINED_TIME_USEC : DEFAULT_TIME_USEC,
+        .write_bytes = MAX(DEFAULT_WRITE_BYTES * clients, sustained ? SUSTAINED_WRITE_BYTES : 0),
+        .write_usec = sustained ? SUSTAINED_WRITE_USEC : SEC,
+    };
+}
+
+static double window_bytes(Setting setting) {
+    return (double)aio_window_bytes(aio_from_setting(setting));
+}
+
+void aio_set_hints(const Aio *guesses, size_t n, OpenWorkload *ret) {
+    ret->window_bytes = window_bytes;
+    for (size_t i = 0; i < n; i++) {
+        Aio guess = guesses[i];
+        guess.overlap_events = true;
+        ret->guesses[i] = setting_from_aio(guess);
+    }
 }

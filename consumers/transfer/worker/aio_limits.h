@@ -1,7 +1,7 @@
-/* Which aio settings can run on this host and device. Every workload with those knobs needs it. */
+/* What the workloads with the aio knobs share: which settings can run here, and the budgets. */
 #pragma once
 
-#include "measure/runner/plan.h"
+#include "measure/runner/workload.h"
 
 /* The user named these settings, so none is left out just for being unwise. */
 static inline bool aio_settings_are_given(const JobSpec *job) {
@@ -18,3 +18,11 @@ uint64_t aio_limits_depths(const JobPlan *plan, uint32_t ret[MAX_THREADS]);
 
 /* Refuses a block size that the device cannot do. An alignment of 0 is unknown. */
 int aio_limits_check_alignment(const JobPlan *plan, uint32_t alignment, Error *error);
+
+uint32_t aio_count_candidates(const JobPlan *plan, bool (*counts)(Setting setting));
+
+/* A file and a buffer of this size for each client, and the default budgets of the job's mode. */
+Needs aio_needs(const JobSpec *job, uint64_t file_bytes);
+
+/* Sets the hints for a search. Each guess gets overlap_events. */
+void aio_set_hints(const Aio *guesses, size_t n, OpenWorkload *ret);

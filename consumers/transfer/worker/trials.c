@@ -1,7 +1,9 @@
 #include "consumers/transfer/worker/trials.h"
 
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "consumers/transfer/consumer.h"
+#include "consumers/transfer/worker/aio_limits.h"
 #include "stats/estimate.h"
 
 #define FILL_TIME_SHARE 0.11
@@ -21,26 +23,10 @@
 /* The ways in which drives most often differ from what the defaults suit: they want many requests,
  * few bytes in flight, or several threads. */
 static const Aio guesses[] = {
-    {.block_size = 128 * KIB,
-     .queue_depth = 128,
-     .threads = 1,
-     .single_submit = true,
-     .overlap_events = true},
-    {.block_size = 128 * KIB,
-     .queue_depth = 8,
-     .threads = 1,
-     .single_submit = true,
-     .overlap_events = true},
-    {.block_size = 128 * KIB,
-     .queue_depth = 32,
-     .threads = 4,
-     .single_submit = true,
-     .overlap_events = true},
+    {.block_size = 128 * KIB, .queue_depth = 128, .threads = 1, .single_submit = true},
+    {.block_size = 128 * KIB, .queue_depth = 8, .threads = 1, .single_submit = true},
+    {.block_size = 128 * KIB, .queue_depth = 32, .threads = 4, .single_submit = true},
 };
-
-double transfer_window_bytes(Setting setting) {
-    return (double)aio_window_bytes(aio_from_setting(setting));
-}
 
 double transfer_fill_time_share(const JobSpec *job) {
     return job->type == JOB_TYPE_CHECK ? CHECK_FILL_TIME_SHARE : FILL_TIME_SHARE;
@@ -54,10 +40,8 @@ void transfer_describe(TransferShape shape, const Workload *workload, double fil
                                                       .direction = d,
                                                       .bytes = shape.file_bytes * shape.clients,
                                                       .first_speed = fill_speed};
-    ret->window_bytes = transfer_window_bytes;
     ret->shortlisted = transfer_is_shortlisted;
-    for (size_t i = 0; i < LENGTH(guesses); i++)
-        ret->guesses[i] = setting_from_aio(guesses[i]);
+    aio_set_hints(guesses, LENGTH(guesses), ret);
 }
 
 uint64_t transfer_trial_bytes(TransferShape shape, Setting setting, double wanted_bytes) {
@@ -89,7 +73,7 @@ double transfer_nominal_speed(TransferShape shape, const Workload *workload, con
 }
 
 double transfer_size_factor(TransferShape shape, const Workload *workload, Setting setting) {
-    double window = transfer_window_bytes(setting);
+    double window = (double)aio_window_bytes(aio_from_setting(setting));
     double file_bytes = (double)shape.file_bytes;
     if (file_bytes >= LEAST_WINDOWS * window)
         return 1;
@@ -114,10 +98,8 @@ Aio aio_in_effect(Aio aio, uint64_t file_bytes) {
     return aio;
 }
 
-int transfer_drop_twins(SettingList *settings, uint64_t file_bytes) {
-    AUTO_FREE Aio *effects = calloc(settings->n, sizeof *effects);
-    if (!effects)
-        return -ENOMEM;
+void transfer_drop_twins(SettingList *settings, uint64_t file_bytes) {
+    AUTO_FREE Aio *effects = must(calloc(settings->n, sizeof *effects));
     size_t kept = 0;
     FOR_EACH(setting, *settings) {
         Aio effect = aio_in_effect(aio_from_setting(*setting), file_bytes);
@@ -130,5 +112,4 @@ int transfer_drop_twins(SettingList *settings, uint64_t file_bytes) {
         settings->items[kept++] = *setting;
     }
     settings->n = kept;
-    return 0;
 }

@@ -12,9 +12,6 @@ typedef struct TransferShape {
 /* The share of the job's time that the fill may take. */
 double transfer_fill_time_share(const JobSpec *job);
 
-/* As OpenWorkload.window_bytes. */
-double transfer_window_bytes(Setting setting);
-
 /* Sets the streams, and the hints that need no state. */
 void transfer_describe(TransferShape shape, const Workload *workload, double fill_speed,
                        OpenWorkload *ret);
@@ -31,7 +28,7 @@ double transfer_predicted_speed(TransferShape shape, const Sample *sample);
 Aio aio_in_effect(Aio aio, uint64_t file_bytes);
 
 /* Of settings that are the same in effect, keeps the first. */
-int transfer_drop_twins(SettingList *settings, uint64_t file_bytes);
+void transfer_drop_twins(SettingList *settings, uint64_t file_bytes);
 
 /* As Sample.nominal_speed. */
 double transfer_nominal_speed(TransferShape shape, const Workload *workload, const Sample *sample);

@@ -9,15 +9,12 @@
 #include "consumers/transfer/worker/aio_limits.h"
 #include "consumers/transfer/worker/trials.h"
 #include "measure/runner/scratch_files.h"
-#include "measure/runner/workload.h"
 #include "measure/strategies/grid.h"
 
-#define DEFAULT_TIME_USEC (20 * SEC)
 #define GRID_BYTES_PER_USEC 100 /* The speed that a grid's default time allows for. */
 #define CHECK_TRANSFER_BYTES (256 * MIB)
 
-/* The fill, two transfers for the rate, and as much again for the search and the gain. */
-enum { WRITE_PASSES = 6, FEWEST_CHECK_PASSES = 3 };
+enum { FEWEST_CHECK_PASSES = 3 };
 
 #define CPU_BOUND_SHARE 0.9
 
@@ -46,29 +43,19 @@ typedef struct Transfer {
 } Transfer;
 
 /* DeepSpeed cuts a file into a slice for each thread, and aligns those to only 1 KiB. On a device
- * that needs more, several threads make it abort. A user's own settings are measured all the same.
- */
-static bool needs_one_thread(const JobSpec *job, uint32_t alignment) {
-    bool given = job->type == JOB_TYPE_CHECK || grid_size(&job->grid) > 0;
-    return alignment > DEEPSPEED_ALIGNMENT && job->workload.engine == ENGINE_LIBAIO && !given;
-}
-
+ * that needs more, several threads make it abort. The user's settings are measured all the same. */
 static void drop_unsafe_threads(const PlanInput *input, SettingList *candidates) {
-    bool one_thread = false;
+    uint32_t alignment = 0;
     for (size_t i = 0; i < input->job->paths.n; i++)
-        one_thread |= needs_one_thread(input->job, input->locations[i].device.sector_size);
+        alignment = MAX(alignment, input->locations[i].device.sector_size);
+    if (alignment <= DEEPSPEED_ALIGNMENT || input->job->workload.engine != ENGINE_LIBAIO ||
+        aio_settings_are_given(input->job))
+        return;
     size_t kept = 0;
     FOR_EACH(setting, *candidates)
-        if (!one_thread || aio_from_setting(*setting).threads == 1)
+        if (aio_from_setting(*setting).threads == 1)
             candidates->items[kept++] = *setting;
     candidates->n = kept;
-}
-
-static uint32_t count_shortlisted(const SettingList *candidates) {
-    uint32_t n = 0;
-    FOR_EACH(setting, *candidates)
-        n += transfer_is_shortlisted(*setting);
-    return n;
 }
 
 /* A grid gets the usual budgets, and what one trial of each of its settings takes. */
@@ -77,7 +64,7 @@ static void budget_grid(const SettingList *candidates, Needs *needs) {
     uint64_t bytes = 0;
     FOR_EACH(setting, *candidates)
         bytes += transfer_trial_bytes(shape, *setting, GRID_TRIAL_BYTES);
-    uint64_t usec = 2 * DEFAULT_TIME_USEC + 2 * bytes / GRID_BYTES_PER_USEC;
+    uint64_t usec = 2 * needs->time_usec + 2 * bytes / GRID_BYTES_PER_USEC;
     needs->time_usec = MIN(roundup(usec, SEC), MAX_TIME_USEC);
     needs->write_bytes += roundup(bytes + bytes / 4, GIB);
 }
@@ -97,36 +84,18 @@ static int plan_transfer(const PlanInput *input, JobPlan *plan, Needs *ret, Erro
     int r = aio_limits_apply(input, plan, error);
     if (r < 0)
         return r;
-    uint32_t clients = job->workload.ranks * (uint32_t)job->paths.n;
-    Needs needs = {
-        .file_bytes = round_down(job->workload.io_size, 256 * KIB),
-        .files = clients,
-        .buffers = clients,
-        .passes = job->workload.write ? WRITE_PASSES : 1,
-        .other_write_bytes = clients * MIB,
-        .time_usec = DEFAULT_TIME_USEC,
-        .write_bytes = DEFAULT_WRITE_BYTES * clients,
-        .write_usec = SEC,
-    };
+    *ret = aio_needs(job, round_down(job->workload.io_size, 256 * KIB));
     if (job->type == JOB_TYPE_CHECK) {
-        size_for_check(job, &needs);
+        size_for_check(job, ret);
         plan->wanted_file_bytes = transfer_least_file_bytes(job);
     } else if (grid_size(&job->grid) > 0) {
-        budget_grid(&plan->candidates, &needs);
+        budget_grid(&plan->candidates, ret);
     } else if (job->exhaustive) {
-        must_succeed(transfer_drop_twins(&plan->candidates, needs.file_bytes));
-        budget_grid(&plan->candidates, &needs);
+        transfer_drop_twins(&plan->candidates, ret->file_bytes);
+        budget_grid(&plan->candidates, ret);
     } else {
-        plan->summary.candidates = count_shortlisted(&plan->candidates);
+        plan->summary.candidates = aio_count_candidates(plan, transfer_is_shortlisted);
     }
-    bool sustained = job->type == JOB_TYPE_SWEEP && job->workload.mode == MODE_SUSTAINED;
-    needs.spreads_writes = job->workload.write && (sustained || job->cliff.cliff_bytes > 0);
-    if (sustained) {
-        needs.time_usec = SUSTAINED_TIME_USEC;
-        needs.write_bytes = MAX(needs.write_bytes, SUSTAINED_WRITE_BYTES);
-        needs.write_usec = SUSTAINED_WRITE_USEC;
-    }
-    *ret = needs;
     return 0;
 }
 
@@ -243,53 +212,49 @@ static bool memlock_was_lowered(void) {
     return getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur < USUAL_MEMLOCK_BYTES;
 }
 
-static int warn_of_measurement(Runner *runner, const Transfer *transfer, Error *error) {
+static void warn_of_measurement(Runner *runner, const Transfer *transfer) {
     uint64_t planned_bytes = runner->plan->summary.transfer_bytes;
-    int r = 0;
     if (transfer->sums.transfer_bytes < planned_bytes)
-        r = runner_warn(runner, error, "shrunk_for_time",
-                        "transfers were cut from %s to %s to fit the budgets; raise --time or "
-                        "--max-write for whole ones",
-                        SIZE_TEXT(planned_bytes), SIZE_TEXT(transfer->sums.transfer_bytes));
-    if (r == 0 && transfer->sums.cpu_usec > CPU_BOUND_SHARE * transfer->sums.usec)
-        r = runner_warn(runner, error, "cpu_bound",
-                        "a submitting thread was busy all the time, so the rates are bound by the "
-                        "CPU and not by the device");
-    if (r == 0 && !pool_is_locked(transfer->pool) && memlock_was_lowered())
-        r = runner_warn(runner, error, "unlocked",
-                        "the buffers were not locked in memory, and the memlock limit is below the "
-                        "kernel's default; raise ulimit -l");
-    return r;
+        runner_warn(runner, "shrunk_for_time",
+                    "transfers were cut from %s to %s to fit the budgets; raise --time or "
+                    "--max-write for whole ones",
+                    SIZE_TEXT(planned_bytes), SIZE_TEXT(transfer->sums.transfer_bytes));
+    if (transfer->sums.cpu_usec > CPU_BOUND_SHARE * transfer->sums.usec)
+        runner_warn(runner, "cpu_bound",
+                    "a submitting thread was busy all the time, so the rates are bound by the "
+                    "CPU and not by the device");
+    if (!pool_is_locked(transfer->pool) && memlock_was_lowered())
+        runner_warn(runner, "unlocked",
+                    "the buffers were not locked in memory, and the memlock limit is below the "
+                    "kernel's default; raise ulimit -l");
 }
 
-static int warn_of_setting(Runner *runner, size_t directory, Aio aio, Error *error) {
+static void warn_of_setting(Runner *runner, size_t directory, Aio aio) {
     if (runner->job->workload.engine != ENGINE_LIBAIO)
-        return 0;
+        return;
     uint32_t alignment = runner->setup.input.locations[directory].device.sector_size;
-    int r = 0;
     if (alignment > DEEPSPEED_ALIGNMENT && aio.threads > 1)
-        r = runner_warn(runner, error, "alignment",
-                        "this device needs I/O aligned to %s, and DeepSpeed aligns each thread's "
-                        "slice only to 1 KiB, so with %u threads it may abort; use 1 thread",
-                        SIZE_TEXT(alignment), aio.threads);
-    if (r == 0 && aio.block_size > AIO_DEFAULTS.block_size)
-        r = runner_warn(runner, error, "large_block",
-                        "DeepSpeed never swaps out a tensor that is smaller than a block, so a "
-                        "block of %s keeps more tensors in memory, gradients on the GPU among "
-                        "them; check that the job still fits",
-                        SIZE_TEXT(aio.block_size));
-    return r;
+        runner_warn(runner, "alignment",
+                    "this device needs I/O aligned to %s, and DeepSpeed aligns each thread's "
+                    "slice only to 1 KiB, so with %u threads it may abort; use 1 thread",
+                    SIZE_TEXT(alignment), aio.threads);
+    if (aio.block_size > AIO_DEFAULTS.block_size)
+        runner_warn(runner, "large_block",
+                    "DeepSpeed never swaps out a tensor that is smaller than a block, so a "
+                    "block of %s keeps more tensors in memory, gradients on the GPU among "
+                    "them; check that the job still fits",
+                    SIZE_TEXT(aio.block_size));
 }
 
 static int conclude(Runner *runner, void *state, size_t directory, Result *result, Error *error) {
+    (void)error;
     const Transfer *transfer = state;
     narrow_rate(transfer, DIRECTION_READ, directory, &result->read);
     narrow_rate(transfer, DIRECTION_WRITE, directory, &result->write);
     runner->cost.transfer_bytes = transfer->sums.transfer_bytes;
-    int r = warn_of_measurement(runner, transfer, error);
-    if (r < 0)
-        return r;
-    return warn_of_setting(runner, directory, aio_from_setting(result->setting), error);
+    warn_of_measurement(runner, transfer);
+    warn_of_setting(runner, directory, aio_from_setting(result->setting));
+    return 0;
 }
 
 static void check_sectors(const Location *location, Findings *findings) {

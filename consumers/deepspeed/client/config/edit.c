@@ -2,7 +2,7 @@
  * afresh after each. */
 #include "base/memory.h"
 #include "base/text.h"
-#include "consumers/deepspeed/client/config/aio_section.h"
+#include "consumers/deepspeed/client/config/config.h"
 #include "proto/json.h"
 
 /* A config needs about ten. The limit bounds the time that a strange one takes. */
@@ -158,7 +158,7 @@ static int remove_misplaced(Merger *m, const Member *section, Error *error) {
 /* The first key that lacks the setting's value, or AIO_USE_GDS. */
 static AioKey first_wrong_key(const Member *section, Aio setting) {
     for (AioKey key = 0; key < AIO_USE_GDS; key++) {
-        const Member *member = hjson_find(section, aio_keys[key].name);
+        const Member *member = aio_member(section, key);
         if (!member || !streq(RAW_TEXT(member), AIO_VALUE_TEXT(setting, key)))
             return key;
     }
@@ -168,7 +168,7 @@ static AioKey first_wrong_key(const Member *section, Aio setting) {
 /* Makes the next change to the aio section. Returns false when none is left. */
 static bool edit_section(Merger *m, const Member *section) {
     AioKey key = first_wrong_key(section, m->setting);
-    const Member *member = hjson_find(section, aio_keys[key].name);
+    const Member *member = aio_member(section, key);
     /* ds_nvme_tune prints the thread count under this name, which DeepSpeed never reads. */
     const Member *leftover = hjson_find(section, "num_threads");
     if (!section)

@@ -3,6 +3,8 @@
 
 #include <ctype.h>
 
+#include "base/text.h"
+
 /* Longer than any key. */
 enum { MAX_NAME_LENGTH = 64 };
 
@@ -134,6 +136,24 @@ static const Key fp16_keys[] = {
     {0},
 };
 const Key fp16_section = {"fp16", TYPE_OBJECT, .keys = fp16_keys};
+
+const Key aio_keys[] = {
+    [AIO_BLOCK_SIZE] = {"block_size"},
+    [AIO_QUEUE_DEPTH] = {"queue_depth"},
+    [AIO_OLD_THREADS] = {"thread_count"},
+    [AIO_NEW_THREADS] = {"intra_op_parallelism"},
+    [AIO_SINGLE_SUBMIT] = {"single_submit"},
+    [AIO_OVERLAP_EVENTS] = {"overlap_events"},
+    [AIO_USE_GDS] = {"use_gds"},
+    {0},
+};
+
+const char *aio_value_format(Aio setting, AioKey key, char buffer[PATH_MAX]) {
+    const uint32_t values[] = {setting.block_size, setting.queue_depth,   setting.threads,
+                               setting.threads,    setting.single_submit, setting.overlap_events};
+    return key < AIO_SINGLE_SUBMIT ? path_format(buffer, "%u", values[key])
+                                   : bool_text(values[key]);
+}
 
 const Key *keys_find(const Key *keys, const char *name) {
     for (const Key *key = keys; key->name; key++)

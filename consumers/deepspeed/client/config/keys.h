@@ -2,7 +2,8 @@
  * release; another may have more or fewer. */
 #pragma once
 
-#include "base/basics.h"
+#include "base/files.h"
+#include "proto/aio.h"
 
 #define DEEPSPEED_RELEASE "0.19.6"
 
@@ -40,3 +41,20 @@ const char *keys_suggest(const Key *keys, const char *typed);
 
 /* The name of the section that has this key: zero_optimization, or one inside it. NULL if none. */
 const char *keys_home(const char *name);
+
+/* The thread count is thread_count up to DeepSpeed 0.16.3 and intra_op_parallelism after it, and
+ * each release ignores the other. */
+typedef enum AioKey {
+    AIO_BLOCK_SIZE,
+    AIO_QUEUE_DEPTH,
+    AIO_OLD_THREADS,
+    AIO_NEW_THREADS,
+    AIO_SINGLE_SUBMIT,
+    AIO_OVERLAP_EVENTS,
+    AIO_USE_GDS,
+} AioKey;
+extern const Key aio_keys[];
+
+/* As JSON, for the keys before AIO_USE_GDS. */
+const char *aio_value_format(Aio setting, AioKey key, char buffer[PATH_MAX]);
+#define AIO_VALUE_TEXT(setting, key) aio_value_format((setting), (key), (char[PATH_MAX]){0})

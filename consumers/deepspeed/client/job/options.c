@@ -1,7 +1,6 @@
 /* Reads the options that describe a job. */
 #include "base/units.h"
 #include "client/cli/notice.h"
-#include "consumers/deepspeed/client/config/aio_section.h"
 #include "consumers/deepspeed/client/job/job.h"
 #include "consumers/deepspeed/client/job/model.h"
 #include "consumers/deepspeed/step/load.h"
@@ -118,7 +117,6 @@ int training_from_config(const Arguments *arguments, const DsConfig *config, con
         return fail(error, ENOTSUP, "%s: %s", path, error->message);
     FOR_EACH(sentence, assumptions)
         notice("%s", *sentence);
-    *ret = job;
-    job = (TrainingJob){0};
+    *ret = TAKE_STRUCT(job);
     return 0;
 }

@@ -4,10 +4,7 @@
 
 #include "client/cli/mount_name.h"
 #include "client/print/findings.h"
-#include "consumers/deepspeed/client/config/aio_section.h"
-#include "consumers/deepspeed/client/limits.h"
-#include "consumers/deepspeed/client/swap_path.h"
-#include "consumers/deepspeed/client/verb/layout.h"
+#include "consumers/deepspeed/client/client.h"
 #include "consumers/deepspeed/client/verb/ranking.h"
 #include "consumers/deepspeed/client/verb/verb.h"
 #include "consumers/deepspeed/step/load.h"
@@ -52,15 +49,8 @@ static void check_path_can_be_made(const Offload *offload, Findings *findings) {
                     error.message);
 }
 
-/* Whether the drive would refuse some requests. Without a model, whether that is likely. */
 static bool is_misaligned(const Review *review, Aio setting, uint32_t sector_bytes) {
-    if (sector_bytes == 0)
-        return false;
-    if (setting.block_size % sector_bytes)
-        return true;
-    if (training_is_set(&review->query->job))
-        return step_is_refused(&review->query->job, review->ranks, setting, sector_bytes);
-    return sector_bytes > DEEPSPEED_ALIGNMENT && setting.threads > 1;
+    return step_is_refused(&review->query->job, review->ranks, setting, sector_bytes);
 }
 
 static void report_misaligned(const Review *review, const Device *device) {

@@ -4,8 +4,7 @@
 #include "client/calls/answer.h"
 #include "client/cli/difference.h"
 #include "client/cli/output.h"
-#include "consumers/deepspeed/client/config/aio_section.h"
-#include "consumers/deepspeed/client/verb/layout.h"
+#include "consumers/deepspeed/client/verb/ranking.h"
 #include "consumers/deepspeed/client/verb/verb.h"
 
 /* Strict JSON has no place for a comment, so a copy is marked by this attribute. It holds the hash

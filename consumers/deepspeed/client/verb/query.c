@@ -4,10 +4,8 @@
 #include "client/calls/answer.h"
 #include "client/calls/exports.h"
 #include "client/cli/paths.h"
-#include "consumers/deepspeed/client/config/aio_section.h"
+#include "consumers/deepspeed/client/client.h"
 #include "consumers/deepspeed/client/job/job.h"
-#include "consumers/deepspeed/client/swap_path.h"
-#include "consumers/deepspeed/client/verb/layout.h"
 #include "consumers/deepspeed/client/verb/ranking.h"
 #include "consumers/deepspeed/client/verb/verb.h"
 #include "consumers/deepspeed/step/calls.h"
@@ -221,8 +219,7 @@ static int find_answer(ConfigQuery *query, Error *error) {
                     "%s and %s have different recommendations; choose one with --from, or sweep "
                     "them with --together and give that option here too",
                     places[0], places[1]);
-    query->answer = first;
-    first = (Result){0};
+    query->answer = TAKE_STRUCT(first);
     return 0;
 }
 

@@ -1,6 +1,6 @@
-#include "consumers/deepspeed/step/sustained.h"
-
+/* A sweep writes too little to fill a drive's write cache, and a training run fills it at once. */
 #include "base/numbers.h"
+#include "consumers/deepspeed/training.h"
 
 /* A sustained sweep that saw no cliff ran with a setting of its own, which may be somewhat slower
  * than the job's. If it got less than this share of the job's rate, the cache was full already. */
@@ -12,17 +12,12 @@ typedef struct Drain {
 } Drain;
 
 /* The writes wait for the cache to drain, less what it drains while the step reads. */
-static double slowed_write_seconds(Drain drain, StepBaseline step) {
+static StepBaseline slowed(Drain drain, StepBaseline step) {
     double read_seconds = step.seconds - step.write_seconds;
     double hidden_bytes = fmin(drain.cached_bytes, read_seconds * drain.bytes_per_second);
-    double seconds = ((double)step.written_bytes - hidden_bytes) / drain.bytes_per_second;
-    return fmax(seconds, step.write_seconds);
-}
-
-static StepBaseline slowed(Drain drain, StepBaseline step) {
-    double write_seconds = slowed_write_seconds(drain, step);
-    step.seconds += write_seconds - step.write_seconds;
-    step.write_seconds = write_seconds;
+    double drain_seconds = ((double)step.written_bytes - hidden_bytes) / drain.bytes_per_second;
+    step.seconds += fmax(drain_seconds - step.write_seconds, 0);
+    step.write_seconds = fmax(drain_seconds, step.write_seconds);
     return step;
 }
 
