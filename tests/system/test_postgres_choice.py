@@ -71,6 +71,33 @@ def test_a_pick_that_slows_vacuum_gives_way_to_the_defaults(daemon, directory, h
     assert "did not hold up" in daemon.tunectl("show", result["run"]).stdout
 
 
+def test_a_check_measures_the_answer_with_its_own_server(daemon, directory, home):
+    bindir = install(home / "pg", "15.2", "rewarding")
+    result = sweep(daemon, directory, bindir, *BRIEF)
+    check = daemon.json("check", directory)["check"]
+    assert (check["verdict"], check["setting"]) == ("ok", result["setting"])
+    assert check["of_normal"]["ratio"] == pytest.approx(1, rel=0.01)
+    assert "takes 30 s" in daemon.tunectl("check", directory, "--timeout=15s", status=6).stderr
+
+    # Its bitmap scan is now a quarter as fast, so the mean of the two scans is half.
+    install(bindir, "15.2", "flat")
+    check = daemon.json("check", directory, "--pg-bindir", bindir, status=5)["check"]
+    assert check["verdict"] == "drop"
+    assert check["of_normal"]["ratio"] == pytest.approx(0.5, rel=0.01)
+
+    install(bindir, "17.0")
+    assert "sweep it first" in daemon.tunectl("check", directory, status=1).stderr
+
+
+def test_a_comparison_has_the_knobs_of_the_installed_version(daemon, directory, home):
+    options = "--pg-bindir", install(home / "pg", "15.2", "rewarding"), *SMALL, *BRIEF, "--a=default"
+    study = daemon.json("compare", directory, *options, "--b=effective_io_concurrency=64")
+    assert study["comparison"]["verdict"] == "faster"
+    assert study["comparison"]["ratio"]["ratio"] == pytest.approx(2, rel=0.01)
+    refusal = daemon.tunectl("compare", directory, *options, "--b=io_workers=8", status=2)
+    assert "any of effective_io_concurrency=1,wal_sync_method=fdatasync\n" in refusal.stderr
+
+
 def test_the_answer_is_served_everywhere_but_to_deepspeed(start_daemon, directory, home):
     daemon = start_daemon(f"[daemon]\npublish_directory = {home}/published\n"
                           f"metrics_file = {home}/m.prom\n")
@@ -95,8 +122,7 @@ def test_the_answer_is_served_everywhere_but_to_deepspeed(start_daemon, director
     daemon.tunectl("recommend", directory, "--format", "deepspeed", status=3)
     daemon.tunectl("recommend", directory, "--format", "deepspeed", "--for", "postgres", status=2)
     daemon.tunectl("recommend", directory, "--pg-bindir", "/usr/bin", status=3)
-    with pytest.raises(Refusal, match="NoResult"):
-        daemon.call("Export")
+    assert [found["answer"] for found in daemon.call("Export")["export"]["results"]] == [result]
     check_export(daemon, start_daemon(name="other"), directory, home)
 
 
