@@ -1,6 +1,5 @@
 #include "measure/comparison.h"
 
-#include "base/memory.h"
 #include "render/contrast.h"
 #include "render/tables.h"
 
@@ -20,7 +19,7 @@ static void add_row(Builder *out, const Runner *runner, const Compared *sides, s
 
 int comparison_run(Runner *runner, Compared sides[SIDE_END], Study *study, Error *error) {
     Ratios ratios;
-    int r = pairs_compare(runner, sides, &ratios, error);
+    int r = gain_compare(runner, sides, &ratios, error);
     if (r < 0)
         return r;
 

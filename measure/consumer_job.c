@@ -1,10 +1,7 @@
 #include "measure/consumer_job.h"
 
-#include "base/memory.h"
-#include "base/text.h"
 #include "measure/comparison.h"
 #include "measure/strategies/strategy.h"
-#include "measure/strategies/sweep.h"
 #include "measure/workloads.h"
 #include "stats/loss.h"
 
@@ -17,7 +14,7 @@ typedef struct Measurement {
 static void measurement_done(Measurement *measurement) {
     if (measurement->workload.work.state && measurement->ops->close)
         measurement->ops->close(measurement->workload.work.state);
-    strategy_result_clear(&measurement->result);
+    Explanation_clear(&measurement->result.explanation);
 }
 
 static int list_grid(const Grid *grid, SettingList *list) {
@@ -145,10 +142,11 @@ static int add_run(Runner *runner, const Measurement *measurement, size_t direct
     if (r < 0)
         return r;
     explain_revision(result->setting, found->setting, &run->explanation);
-    return runner_conclude(runner, directory, !ops->buffered, run, &found->warnings, error);
+    runner_conclude(runner, directory, !ops->buffered, run, &found->warnings);
+    return 0;
 }
 
-static int measure(Runner *runner, Setting standing, RunList *runs, Error *error) {
+int consumer_job_sweep(Runner *runner, Setting standing, RunList *runs, Error *error) {
     CLEANUP(measurement_done)
     Measurement measurement = {.ops = workload_of(consumer_of(&runner->job->workload))};
     int r = measurement.ops->open(runner, &measurement.workload, error);
@@ -163,10 +161,6 @@ static int measure(Runner *runner, Setting standing, RunList *runs, Error *error
     return r;
 }
 
-int consumer_job_sweep(Runner *runner, Setting standing, RunList *runs, Error *error) {
-    return measure(runner, standing, runs, error);
-}
-
 /* A check's file is small on purpose, so only what puts its rates in doubt is worth a warning. */
 static bool matters_to_check(const Warning *warning) {
     return streq(warning->code, "busy") || streq(warning->code, "not_direct") ||
@@ -174,7 +168,7 @@ static bool matters_to_check(const Warning *warning) {
 }
 
 int consumer_job_check(Runner *runner, RunList *runs, Error *error) {
-    int r = measure(runner, (Setting){0}, runs, error);
+    int r = consumer_job_sweep(runner, (Setting){0}, runs, error);
     if (r < 0)
         return r;
     Run *run = runs->items;
@@ -198,7 +192,7 @@ int consumer_job_check(Runner *runner, RunList *runs, Error *error) {
 }
 
 int consumer_job_verify(Runner *runner, const Result *known, RunList *runs, Error *error) {
-    int r = measure(runner, (Setting){0}, runs, error);
+    int r = consumer_job_sweep(runner, (Setting){0}, runs, error);
     if (r < 0)
         return r;
     Result *found = &runs->items[0].result;
@@ -234,5 +228,6 @@ int consumer_job_compare(Runner *runner, RunList *runs, Error *error) {
     if (r < 0)
         return r;
     run->study.measured_at = unix_time();
-    return runner_conclude(runner, 0, !measurement.ops->buffered, run, &run->study.warnings, error);
+    runner_conclude(runner, 0, !measurement.ops->buffered, run, &run->study.warnings);
+    return 0;
 }

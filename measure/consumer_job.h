@@ -5,7 +5,8 @@
 
 int consumer_job_plan(const PlanInput *input, JobPlan *plan, Needs *ret, Error *error);
 
-/* Adds a recommendation for each directory. `standing` is the present one's setting, or zeros. */
+/* Adds a recommendation for each directory. `standing` is the present one's setting, or zeros.
+ * A job of the type `check` measures only its own setting. */
 int consumer_job_sweep(Runner *runner, Setting standing, RunList *runs, Error *error);
 
 /* Adds a study with the rates. The daemon, which has the history, gives the verdict. */

@@ -1,5 +1,7 @@
 #include "stats/estimate.h"
 
+#include "base/memory.h"
+
 /* lasting_margin() cuts a series into this many stretches. */
 enum { STRETCHES = 4 };
 
@@ -120,25 +122,17 @@ void factor_finish(const double *factor, size_t n, double *vector) {
     }
 }
 
-void factor_invert(double *matrix, double *scratch, size_t n) {
+void factor_invert(const double *factor, size_t n, double *ret) {
+    AUTO_FREE double *scratch = must(calloc(n * n + 1, sizeof *scratch));
     /* Row j of `scratch` becomes column j of L's inverse, so that every product runs along rows. */
     for (size_t j = 0; j < n; j++) {
         double *column = scratch + j * n;
-        column[j] = 1 / matrix[j * n + j];
+        column[j] = 1 / factor[j * n + j];
         for (size_t i = j + 1; i < n; i++)
-            column[i] = -dot(matrix + i * n + j, column + j, i - j) / matrix[i * n + i];
+            column[i] = -dot(factor + i * n + j, column + j, i - j) / factor[i * n + i];
     }
 
     for (size_t i = 0; i < n; i++)
         for (size_t j = 0; j <= i; j++)
-            matrix[i * n + j] = matrix[j * n + i] =
-                dot(scratch + i * n + i, scratch + j * n + i, n - i);
-}
-
-int matrix_invert(double *matrix, double *scratch, size_t n) {
-    int r = matrix_factor(matrix, n);
-    if (r < 0)
-        return r;
-    factor_invert(matrix, scratch, n);
-    return 0;
+            ret[i * n + j] = ret[j * n + i] = dot(scratch + i * n + i, scratch + j * n + i, n - i);
 }

@@ -36,8 +36,7 @@ Estimate plain_mean(const double *values, size_t n);
 double lasting_margin(const double *values, size_t n);
 
 /* The mean without the top and bottom fifth, so that one stall does not decide it, with Yuen's
- * standard error. Of fewer than five values, it is the median. Sorts `values`; needs two of them.
- */
+ * standard error. Of fewer than five values, it is the median. Sorts `values`, and needs two. */
 Estimate trimmed_mean(double *values, size_t n);
 
 /* Cholesky's factor L of a symmetric, positive definite matrix L L'. It replaces the lower
@@ -50,10 +49,7 @@ void factor_whiten(const double *factor, size_t n, double *vector);
 /* Multiplies a vector by the inverse of L'. After factor_whiten(), that solves L L' x = vector. */
 void factor_finish(const double *factor, size_t n, double *vector);
 
-/* Replaces L by the inverse of L L'. `scratch` is as large. */
-void factor_invert(double *matrix, double *scratch, size_t n);
-
-/* Inverts a symmetric, positive definite matrix in place. `scratch` is as large. -EDOM if not. */
-int matrix_invert(double *matrix, double *scratch, size_t n);
+/* The inverse of L L'. `ret` may be `factor`. */
+void factor_invert(const double *factor, size_t n, double *ret);
 
 double dot(const double *a, const double *b, size_t n);

@@ -6,11 +6,9 @@
 enum { MOST_ROUNDS = 240 };
 
 /* A margin is the half-width of the interval of a log. No number of rounds removes these: */
-#define UNSEEN_MARGIN 0.024 /* Slow drift and rare stalls, which a few seconds cannot show. */
-#define PAIRED_MARGIN 0.005 /* What is left of that between trials that take turns. */
-#define SHORT_TRIAL_MARGIN                                                 \
-    0.02 /* How far short trials may misjudge one setting against another. \
-          */
+#define UNSEEN_MARGIN 0.024     /* Slow drift and rare stalls, which a few seconds cannot show. */
+#define PAIRED_MARGIN 0.005     /* What is left of that between trials that take turns. */
+#define SHORT_TRIAL_MARGIN 0.02 /* How far short trials may misjudge a pair of settings. */
 
 #define UNKNOWN_MARGIN 1.0 /* Of a single trial: a factor of e. */
 

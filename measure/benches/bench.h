@@ -1,22 +1,58 @@
-/* What a kind of benchmark has to work with: the runner, its points, and the study that it builds.
- */
+/* What a kind of benchmark has to work with. It measures a fixed set of points in shuffled rounds,
+ * so that all meet the same noise, and builds a study of their figures. */
 #pragma once
 
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "measure/runner/scratch_files.h"
-#include "measure/strategies/points.h"
 #include "render/tables.h"
 #include "stats/loss.h"
+#include "stats/series.h"
+
+typedef enum Metric {
+    METRIC_BANDWIDTH,
+    METRIC_REQUESTS,  /* Each second. */
+    METRIC_TIME_EACH, /* The whole time, over the requests. */
+    METRIC_MEDIAN,    /* Of the latencies, as are the rest. */
+    METRIC_P99,
+    METRIC_MEAN,
+    METRIC_DEVIATION,
+    METRIC_END,
+} Metric;
+
+typedef struct Point {
+    Direction direction;
+    Aio aio;
+    unsigned variant; /* Its meaning is the benchmark's. */
+    Pattern pattern;
+    double weight;        /* Its share of the budgets, against a usual point's 1. 0 is 1 too. */
+    char unavailable[96]; /* Why it does not run. */
+
+    Sample total;
+    Series series[METRIC_END];
+    size_t turns;
+    uint64_t overrun_usec; /* By how much its last trial passed its deadline. */
+    double reached_depth;  /* The most requests that it had in flight, on average over a trial. */
+} Point;
+
+/* A pool of the runner's, and where its files are. */
+typedef struct BenchPool {
+    Pool *pool;
+    size_t directory;
+    uint64_t file_bytes;
+    double fill_speed;
+} BenchPool;
 
 typedef struct Bench {
     Runner *runner;
     const JobSpec *job;
-    PointList points;
+    LIST(Point) points;
     Study *study;
     Builder out;
     uint64_t file_bytes; /* What the fill reached. */
+    BenchPool pool;      /* For bench_transfer(). */
+    void *state;         /* For the trials of the kind. */
 } Bench;
 
 typedef struct BenchOps {
@@ -49,17 +85,6 @@ static inline Aio unmerged_requests(uint32_t block_size, uint32_t queue_depth) {
                  .overlap_events = true};
 }
 
-/* Earlier points may move. A failure shows in bench_measure(). */
-void bench_add(Bench *bench, Point point);
-
-/* A pool of the runner's, and where its files are. */
-typedef struct BenchPool {
-    Pool *pool;
-    size_t directory;
-    uint64_t file_bytes;
-    double fill_speed;
-} BenchPool;
-
 /* Opens and fills a pool for settings with up to these threads and depth. A second pool gets files
  * as large as the first's. */
 int bench_open_pool(Bench *bench, size_t directory, Engine engine, Aio largest, BenchPool *ret,
@@ -72,13 +97,23 @@ int bench_open_file(Bench *bench, Scratch *ret, Error *error);
 int bench_pool_trial(const BenchPool *pool, Point *point, const TrialRequest *request, Sample *ret,
                      Error *error);
 
-/* The same as PointWork, whose state is a BenchPool. It lowers a depth that the file cannot hold.
- */
-int bench_transfer(void *pool, Point *point, const TrialRequest *request, Sample *ret,
-                   Error *error);
+/* Runs one trial of a point. One that cannot run says why in `unavailable`, and moves nothing. */
+typedef int PointTrial(Bench *bench, Point *point, const TrialRequest *request, Sample *ret,
+                       Error *error);
 
-/* Runs the points, and warns of those that the budgets left short. */
-int bench_measure(Bench *bench, unsigned rounds, PointWork work, Error *error);
+/* Runs a point on the bench's pool. It lowers a depth that the file cannot hold. */
+PointTrial bench_transfer;
+
+/* Shares what is left of the budgets among the rounds, and warns of points that were left short. */
+int bench_measure(Bench *bench, unsigned rounds, PointTrial *trial, Error *error);
+
+size_t point_trials(const Point *point);
+
+/* From the totals, with an interval from the scatter between rounds. */
+Figure point_figure(const Point *point, Metric metric);
+
+/* b's bandwidth over a's, round by round. */
+Ratio points_ratio(const Point *a, const Point *b);
 
 /* Starts the point's row. Returns false, with a note in the row, if it has no figures. */
 bool bench_row(Bench *bench, const Point *point, const char *series, const char *label, uint64_t x);

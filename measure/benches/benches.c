@@ -1,7 +1,5 @@
 #include "measure/benches/benches.h"
 
-#include "measure/benches/bench.h"
-
 #define BENCH(name, ...) extern const BenchOps name##_bench;
 #include "model/benches.def"
 #undef BENCH
@@ -21,30 +19,22 @@ const BenchOps *bench_find(const char *kind) {
     return NULL;
 }
 
-static void bench_done(Bench *bench) {
-    free(bench->points.items);
-}
-
 int bench_job_run(const BenchOps *ops, Runner *runner, RunList *runs, Error *error) {
     const JobSpec *job = runner->job;
-    Run *run = LIST_APPEND(*runs);
-    if (!run)
-        return fail_memory(error);
+    Run *run = LIST_ADD(*runs);
     Study begun = {.device = runner->setup.input.locations[0].device, .options = job->options};
     TEXT_SET(begun.kind, job_spec_kind(job));
-    if (schema_copy(&Study_schema, &begun, &run->study) < 0)
-        return fail_memory(error);
+    must_succeed(schema_copy(&Study_schema, &begun, &run->study));
 
-    CLEANUP(bench_done)
     Bench bench = {.runner = runner, .job = job, .study = &run->study, .out.study = &run->study};
     int r = ops->run(&bench, error);
-    if (r == 0 && bench.out.result < 0)
-        r = fail_memory(error);
+    free(bench.points.items);
+    must_succeed(bench.out.result);
     run->study.measured_at = unix_time();
     run->study.writes_after_bytes = runner->writes_after_bytes;
     if (runner->pools.n == 1)
         run->study.engine = pool_spec(runner->pools.items[0])->engine;
     for (size_t i = 0; r == 0 && i < runner->setup.n_directories; i++)
-        r = runner_conclude(runner, i, !ops->buffered, run, &run->study.warnings, error);
+        runner_conclude(runner, i, !ops->buffered, run, &run->study.warnings);
     return r;
 }

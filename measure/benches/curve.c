@@ -64,12 +64,12 @@ static double typical_depth(const Bench *bench, uint32_t depth) {
     return n > 0 ? median(reached, n) : depth;
 }
 
-static int start_table(Bench *bench, uint32_t depth) {
+static void start_table(Bench *bench, uint32_t depth) {
     double reached = typical_depth(bench, depth);
     if (depth == 1 || reached >= SHALLOW_SHARE * depth) {
         build_table(&bench->out, PATH("Sequential requests at depth %u", depth), "direction",
                     "request");
-        return 0;
+        return;
     }
     build_table(&bench->out,
                 PATH("Sequential requests at depth %.1f, of the %u asked for", reached, depth),
@@ -78,24 +78,22 @@ static int start_table(Bench *bench, uint32_t depth) {
                 "only %.1f of %u requests were in flight, since submitting one took about as "
                 "long as the drive did; submission may be blocking",
                 reached, depth);
-    return 0;
 }
 
 static int run(Bench *bench, Error *error) {
     uint32_t depth = (uint32_t)job_number(bench->job, "depth");
-    BenchPool pool;
     int r = bench_open_pool(bench, 0, bench->job->workload.engine, unmerged_requests(0, depth),
-                            &pool, error);
+                            &bench->pool, error);
     if (r < 0)
         return r;
-    for (uint32_t size = pool_alignment(pool.pool); size <= LARGEST_BYTES; size *= 2)
+    for (uint32_t size = pool_alignment(bench->pool.pool); size <= LARGEST_BYTES; size *= 2)
         FOR_EACH_DIRECTION(d)
-            bench_add(bench, (Point){.direction = d, .aio = unmerged_requests(size, depth)});
-    r = bench_measure(bench, ROUNDS, (PointWork){.run = bench_transfer, .state = &pool}, error);
-    if (r == 0)
-        r = start_table(bench, depth);
+            *LIST_ADD(bench->points) =
+                (Point){.direction = d, .aio = unmerged_requests(size, depth)};
+    r = bench_measure(bench, ROUNDS, bench_transfer, error);
     if (r < 0)
         return r;
+    start_table(bench, depth);
     FOR_EACH_DIRECTION(d)
         tabulate(bench, d);
     ADVISE(bench, "The smallest request that reaches %.0f%% of the peak is ", 100 * NEAR_PEAK);

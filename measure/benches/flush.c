@@ -156,9 +156,9 @@ static int write_beside_flusher(Log *log, const TrialRequest *request, Sample *r
     return r;
 }
 
-static int trial(void *state, Point *point, const TrialRequest *request, Sample *ret,
+static int trial(Bench *bench, Point *point, const TrialRequest *request, Sample *ret,
                  Error *error) {
-    Log *log = state;
+    Log *log = bench->state;
     /* So that no strategy pays for what the one before it left. */
     if (fdatasync(log->fd) < 0)
         return fail(error, errno, "a flush failed: %s", strerror(errno));
@@ -193,6 +193,23 @@ static const char *when_durable(Strategy strategy) {
     return strategy == STRATEGY_GROUP ? "in groups" : "on return";
 }
 
+/* What each iteration takes over the base's, round by round. */
+static Figure extra_time(const Point *base, const Point *point) {
+    const double *before = base->series[METRIC_TIME_EACH].values;
+    const double *after = point->series[METRIC_TIME_EACH].values;
+    double extras[MOST_ROUNDS] = {0};
+    size_t n = 0;
+    for (size_t round = 0; round < MOST_ROUNDS; round++)
+        if (before[round] > 0 && after[round] > 0)
+            extras[n++] = after[round] - before[round];
+    Estimate found = n < 2 ? (Estimate){extras[0], fabs(extras[0])} : trimmed_mean(extras, n);
+    double margin = hypot(estimate_margin(found), UNSEEN_MARGIN * found.mean);
+    return (Figure){.unit = UNIT_MICROSECONDS,
+                    .value = found.mean,
+                    .low = found.mean - margin,
+                    .high = found.mean + margin};
+}
+
 static const Point *cheaper_of(const Point *earlier, const Point *later) {
     return !earlier || is_faster(points_ratio(earlier, later), 1, CLEARLY_CHEAPER) ? later
                                                                                    : earlier;
@@ -214,7 +231,7 @@ static void conclude(Bench *bench, uint32_t size) {
         bench_figure(bench, "p99", point, METRIC_P99);
         if (strategy == STRATEGY_NONE)
             continue;
-        build_figure(&bench->out, "over none", points_extra_time(unflushed, point));
+        build_figure(&bench->out, "over none", extra_time(unflushed, point));
         cheapest = cheaper_of(cheapest, point);
         if (strategy != STRATEGY_GROUP)
             on_return = cheaper_of(on_return, point);
@@ -259,9 +276,10 @@ static int run(Bench *bench, Error *error) {
         r = prepare(&log, strategy);
         if (r < 0)
             TEXT_SET(point.unavailable, strerror(-r));
-        bench_add(bench, point);
+        *LIST_ADD(bench->points) = point;
     }
-    r = bench_measure(bench, ROUNDS, (PointWork){.run = trial, .state = &log}, error);
+    bench->state = &log;
+    r = bench_measure(bench, ROUNDS, trial, error);
     if (r == 0)
         conclude(bench, log.size);
     return r;

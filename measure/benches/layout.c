@@ -14,8 +14,6 @@ enum { DEPTH = 8, ROUNDS = 8 };
 typedef enum Way { WAY_OVERWRITE, WAY_APPEND, WAY_PREALLOCATED, WAY_CONTIGUOUS, WAY_CHUNKS } Way;
 
 typedef struct Layout {
-    Runner *runner;
-    BenchPool reader;
     int old_fd; /* A file that has been written before. */
     uint64_t old_bytes;
     char *data;
@@ -34,13 +32,14 @@ static Needs needs(const JobSpec *job) {
 }
 
 /* As a checkpoint is written: piece by piece, and then made durable. */
-static int write_pass(const Layout *layout, int fd, uint64_t bytes, uint64_t deadline_usec,
-                      Sample *ret, Error *error) {
+static int write_pass(Bench *bench, int fd, uint64_t bytes, uint64_t deadline_usec, Sample *ret,
+                      Error *error) {
+    const Layout *layout = bench->state;
     uint64_t start_usec = now_usec();
     uint64_t done = 0;
     while (done < bytes && (done == 0 || now_usec() < deadline_usec)) {
         size_t size = MIN(PIECE_BYTES, bytes - done);
-        scratch_renew_data(layout->data, size, random_next(&layout->runner->random));
+        scratch_renew_data(layout->data, size, random_next(&bench->runner->random));
         int r = scratch_write(fd, layout->data, size, done, error);
         if (r < 0)
             return r;
@@ -52,25 +51,37 @@ static int write_pass(const Layout *layout, int fd, uint64_t bytes, uint64_t dea
     return 0;
 }
 
-static int trial(void *state, Point *point, const TrialRequest *request, Sample *ret,
+static int trial(Bench *bench, Point *point, const TrialRequest *request, Sample *ret,
                  Error *error) {
-    Layout *layout = state;
+    const Layout *layout = bench->state;
     if (point->direction == DIRECTION_READ)
-        return bench_transfer(&layout->reader, point, request, ret, error);
+        return bench_transfer(bench, point, request, ret, error);
     uint64_t bytes = round_down(MIN(layout->old_bytes, request->bytes), MIB);
     if (bytes == 0)
         return 0;
     if (point->variant == WAY_OVERWRITE)
-        return write_pass(layout, layout->old_fd, bytes, request->deadline_usec, ret, error);
+        return write_pass(bench, layout->old_fd, bytes, request->deadline_usec, ret, error);
 
     Scratch fresh;
-    int r = runner_open_file(layout->runner, 0, point->variant == WAY_PREALLOCATED ? bytes : 0,
+    int r = runner_open_file(bench->runner, 0, point->variant == WAY_PREALLOCATED ? bytes : 0,
                              &fresh, error);
     if (r < 0)
         return r;
-    r = write_pass(layout, fresh.fd, bytes, request->deadline_usec, ret, error);
-    runner_close_last_file(layout->runner);
+    r = write_pass(bench, fresh.fd, bytes, request->deadline_usec, ret, error);
+    runner_close_last_file(bench->runner);
     return r;
+}
+
+/* The bandwidth of the later half of the rounds, to that of the earlier. */
+static Ratio point_trend(const Point *point) {
+    double logs[MOST_ROUNDS];
+    size_t n = series_logs(&point->series[METRIC_BANDWIDTH], NULL, logs), half = n / 2;
+    if (half < 2)
+        return ratio_with_margin(0, UNKNOWN_MARGIN);
+    Estimate early = plain_mean(logs, half);
+    Estimate late = plain_mean(logs + n - half, half);
+    double margin = student_95(2 * (double)half - 2) * hypot(early.sd, late.sd);
+    return ratio_with_margin(late.mean - early.mean, hypot(margin, UNSEEN_MARGIN));
 }
 
 static bool add_row(Bench *bench, const Point *point, const Point *base, const char *series,
@@ -116,20 +127,21 @@ static void conclude(Bench *bench) {
 
 static void add_points(Bench *bench) {
     for (Way way = 0; way < WAY_CONTIGUOUS; way++)
-        bench_add(bench, (Point){.direction = DIRECTION_WRITE,
-                                 .aio = unmerged_requests(PIECE_BYTES, 1),
-                                 .variant = way,
-                                 .weight = WRITE_WEIGHT});
+        *LIST_ADD(bench->points) = (Point){.direction = DIRECTION_WRITE,
+                                           .aio = unmerged_requests(PIECE_BYTES, 1),
+                                           .variant = way,
+                                           .weight = WRITE_WEIGHT};
     uint32_t piece = (uint32_t)MIN(PIECE_BYTES, bench->file_bytes);
-    bench_add(bench, (Point){.direction = DIRECTION_READ,
-                             .aio = unmerged_requests(piece, DEPTH),
-                             .variant = WAY_CONTIGUOUS});
+    *LIST_ADD(bench->points) = (Point){.direction = DIRECTION_READ,
+                                       .aio = unmerged_requests(piece, DEPTH),
+                                       .variant = WAY_CONTIGUOUS};
     OptionValues chunks = job_option(bench->job, "chunks");
     for (size_t i = 0; i < chunks.n; i++)
-        bench_add(bench, (Point){.direction = DIRECTION_READ,
-                                 .aio = unmerged_requests((uint32_t)chunks.items[i], DEPTH),
-                                 .variant = WAY_CHUNKS,
-                                 .pattern = PATTERN_RANDOM});
+        *LIST_ADD(bench->points) =
+            (Point){.direction = DIRECTION_READ,
+                    .aio = unmerged_requests((uint32_t)chunks.items[i], DEPTH),
+                    .variant = WAY_CHUNKS,
+                    .pattern = PATTERN_RANDOM};
 }
 
 static int run(Bench *bench, Error *error) {
@@ -141,14 +153,13 @@ static int run(Bench *bench, Error *error) {
     int r = bench_open_file(bench, &old, error);
     if (r < 0)
         return r;
-    Layout layout = {
-        .runner = bench->runner, .old_fd = old.fd, .old_bytes = bench->file_bytes, .data = data};
+    bench->state = &(Layout){.old_fd = old.fd, .old_bytes = bench->file_bytes, .data = data};
     r = bench_open_pool(bench, 0, bench->job->workload.engine, unmerged_requests(0, DEPTH),
-                        &layout.reader, error);
+                        &bench->pool, error);
     if (r < 0)
         return r;
     add_points(bench);
-    r = bench_measure(bench, ROUNDS, (PointWork){.run = trial, .state = &layout}, error);
+    r = bench_measure(bench, ROUNDS, trial, error);
     if (r == 0)
         conclude(bench);
     return r;

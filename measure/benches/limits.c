@@ -29,14 +29,18 @@ typedef enum Test {
     TEST_DEPTH
 } Test;
 
-/* The formats seastar and iocost find their rows by these. */
-static const char *const labels[] = {"seastar bandwidth", "iocost bandwidth", "seastar random",
-                                     "iocost sequential", "iocost random"};
-
-typedef struct Limits {
-    BenchPool pool;
-    const Counters *counters;
-} Limits;
+static const struct {
+    const char *label; /* The formats seastar and iocost find their rows by this. */
+    double weight;
+    Pattern pattern;
+} tests[] = {
+    [TEST_SEASTAR_BANDWIDTH] = {"seastar bandwidth", BANDWIDTH_WEIGHT, PATTERN_SEQUENTIAL},
+    [TEST_IOCOST_BANDWIDTH] = {"iocost bandwidth", BANDWIDTH_WEIGHT, PATTERN_SEQUENTIAL},
+    [TEST_SEASTAR_IOPS] = {"seastar random", IOPS_WEIGHT, PATTERN_RANDOM},
+    [TEST_IOCOST_SEQUENTIAL] = {"iocost sequential", IOPS_WEIGHT, PATTERN_SEQUENTIAL},
+    [TEST_IOCOST_RANDOM] = {"iocost random", IOPS_WEIGHT, PATTERN_RANDOM},
+    [TEST_DEPTH] = {NULL, 1, PATTERN_RANDOM},
+};
 
 static Needs needs(const JobSpec *job) {
     bool sustained = job->workload.mode == MODE_SUSTAINED;
@@ -59,17 +63,15 @@ static uint32_t count_drives(const Device *device) {
 }
 
 static void add_test(Bench *bench, Direction direction, Test test, Aio aio) {
-    Point point = {.direction = direction, .aio = aio, .variant = test};
-    if (test == TEST_SEASTAR_BANDWIDTH || test == TEST_IOCOST_BANDWIDTH)
-        point.weight = BANDWIDTH_WEIGHT;
-    else if (test != TEST_DEPTH)
-        point.weight = IOPS_WEIGHT;
-    if (test == TEST_SEASTAR_IOPS || test == TEST_IOCOST_RANDOM || test == TEST_DEPTH)
-        point.pattern = PATTERN_RANDOM;
-    bench_add(bench, point);
+    *LIST_ADD(bench->points) = (Point){.direction = direction,
+                                       .aio = aio,
+                                       .variant = test,
+                                       .pattern = tests[test].pattern,
+                                       .weight = tests[test].weight};
 }
 
-static void add_points(Bench *bench, uint32_t alignment, uint32_t cores) {
+static void add_points(Bench *bench, uint32_t cores) {
+    uint32_t alignment = pool_alignment(bench->pool.pool);
     uint32_t page = MAX(alignment, 4 * KIB);
     uint32_t seastar_depth =
         MIN(SEASTAR_REQUESTS_PER_DRIVE * count_drives(&bench->study->device), DEEPEST);
@@ -89,11 +91,11 @@ static void add_points(Bench *bench, uint32_t alignment, uint32_t cores) {
     }
 }
 
-static int trial(void *state, Point *point, const TrialRequest *request, Sample *ret,
+static int trial(Bench *bench, Point *point, const TrialRequest *request, Sample *ret,
                  Error *error) {
-    Limits *limits = state;
+    const Counters *counters = &bench->runner->setup.input.locations[0].counters;
     /* Large requests are split in any case, so a small file or a scarce budget may shrink them. */
-    point->aio.block_size = (uint32_t)MIN(point->aio.block_size, limits->pool.file_bytes);
+    point->aio.block_size = (uint32_t)MIN(point->aio.block_size, bench->pool.file_bytes);
     while (point->aio.block_size > MAX(request->bytes, 2 * MIB))
         point->aio.block_size = (uint32_t)round_down(point->aio.block_size / 2, MIB);
 
@@ -101,9 +103,9 @@ static int trial(void *state, Point *point, const TrialRequest *request, Sample 
     uint64_t before[DIRECTION_END];
     uint64_t after[DIRECTION_END];
     bool counted = point->variant == TEST_IOCOST_SEQUENTIAL &&
-                   counters_read_requests("/sys", limits->counters, before) == 0;
-    int r = bench_transfer(&limits->pool, point, request, ret, error);
-    if (r < 0 || !counted || counters_read_requests("/sys", limits->counters, after) < 0)
+                   counters_read_requests("/sys", counters, before) == 0;
+    int r = bench_transfer(bench, point, request, ret, error);
+    if (r < 0 || !counted || counters_read_requests("/sys", counters, after) < 0)
         return r;
     uint64_t completed = less_by(after[point->direction], before[point->direction]);
     if (completed > 0)
@@ -111,9 +113,8 @@ static int trial(void *state, Point *point, const TrialRequest *request, Sample 
     return 0;
 }
 
-static int write_bulk(void *state, const TrialRequest *request, Sample *ret, Error *error) {
-    const BenchPool *pool = state;
-    return runner_pool_trial(pool->pool, PATTERN_SEQUENTIAL, pool->directory, request, ret, error);
+static int write_bulk(void *pool, const TrialRequest *request, Sample *ret, Error *error) {
+    return runner_pool_trial(pool, PATTERN_SEQUENTIAL, 0, request, ret, error);
 }
 
 static int pass_cliff(Bench *bench, Sweep *sweep) {
@@ -131,7 +132,7 @@ static void tabulate_peaks(Bench *bench, double bandwidth[DIRECTION_END],
     FOR_EACH(point, bench->points) {
         Direction d = point->direction;
         if (point->variant == TEST_DEPTH ||
-            !bench_row(bench, point, direction_names[d], labels[point->variant], 0))
+            !bench_row(bench, point, direction_names[d], tests[point->variant].label, 0))
             continue;
         bench_figure(bench, "bandwidth", point, METRIC_BANDWIDTH);
         bench_figure(bench, "iops", point, METRIC_REQUESTS);
@@ -198,18 +199,16 @@ static void conclude(Bench *bench) {
 }
 
 static int run(Bench *bench, Error *error) {
-    const PlanInput *input = &bench->runner->setup.input;
-    uint32_t cores = MIN(input->host->granted_cpus, MOST_CORES);
-    Limits limits = {.counters = &input->locations[0].counters};
+    uint32_t cores = MIN(bench->runner->setup.input.host->granted_cpus, MOST_CORES);
     int r = bench_open_pool(bench, 0, bench->job->workload.engine,
-                            (Aio){.queue_depth = DEEPEST, .threads = cores}, &limits.pool, error);
+                            (Aio){.queue_depth = DEEPEST, .threads = cores}, &bench->pool, error);
     if (r < 0)
         return r;
     OpenWorkload writes = {
-        .work = {.run = write_bulk, .state = &limits.pool},
+        .work = {.run = write_bulk, .state = bench->pool.pool},
         .streams = {{.direction = DIRECTION_WRITE,
-                     .bytes = limits.pool.file_bytes,
-                     .first_speed = limits.pool.fill_speed}},
+                     .bytes = bench->pool.file_bytes,
+                     .first_speed = bench->pool.fill_speed}},
         .n_streams = 1,
     };
     CLEANUP(sweep_done) Sweep sweep;
@@ -217,8 +216,8 @@ static int run(Bench *bench, Error *error) {
     r = bench->job->workload.mode == MODE_SUSTAINED ? pass_cliff(bench, &sweep) : 0;
     if (r < 0)
         return r;
-    add_points(bench, pool_alignment(limits.pool.pool), cores);
-    r = bench_measure(bench, ROUNDS, (PointWork){.run = trial, .state = &limits}, error);
+    add_points(bench, cores);
+    r = bench_measure(bench, ROUNDS, trial, error);
     if (r == 0)
         conclude(bench);
     return r;

@@ -16,8 +16,7 @@
 #define TIE 0.98
 #define NEAR_TIE 0.95
 
-/* The fill gets a fifth of the time, so the default time is never less than for this many passes.
- */
+/* The fill gets a fifth of the time, so the default time is for at least this many passes. */
 enum { LEAST_PASSES = 6 };
 
 typedef enum Cache { CACHE_COLD = 1, CACHE_WARM, CACHE_DIRECT } Cache;
@@ -153,14 +152,12 @@ static int start_loader(Loader *loader, DataSet *set) {
     return -r;
 }
 
-static int trial(void *state, Point *point, const TrialRequest *request, Sample *ret,
+static int trial(Bench *bench, Point *point, const TrialRequest *request, Sample *ret,
                  Error *error) {
-    DataSet *set = state;
-    Runner *runner = set->bench->runner;
+    DataSet *set = bench->state;
+    Runner *runner = bench->runner;
     size_t workers = point->aio.queue_depth;
-    AUTO_FREE Loader *loaders = calloc(workers, sizeof *loaders);
-    if (!loaders)
-        return fail_memory(error);
+    AUTO_FREE Loader *loaders = must(calloc(workers, sizeof *loaders));
     /* Preparing the cache does not count against the trial's time. */
     uint64_t allowed_usec = less_by(request->deadline_usec, now_usec());
     int r = prepare_cache(set, point->variant);
@@ -285,10 +282,10 @@ static int run(Bench *bench, Error *error) {
         if (point.variant == CACHE_WARM &&
             bench->file_bytes > bench->runner->setup.input.host->granted_memory_bytes / 4 * 3)
             TEXT_SET(point.unavailable, "the samples do not fit in memory");
-        bench_add(bench, point);
+        *LIST_ADD(bench->points) = point;
     }
-    r = bench_measure(bench, (unsigned)job_number(bench->job, "trials"),
-                      (PointWork){.run = trial, .state = &set}, error);
+    bench->state = &set;
+    r = bench_measure(bench, (unsigned)job_number(bench->job, "trials"), trial, error);
     if (r == 0)
         conclude(bench, &set);
     return r;

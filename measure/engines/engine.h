@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/histogram.h"
+#include "base/memory.h"
 #include "model/result.h"
 
 typedef struct Request {
@@ -82,11 +83,3 @@ typedef struct EngineOps {
 } EngineOps;
 
 extern const EngineOps libaio_engine, io_uring_engine;
-
-static inline const EngineOps *engine_ops(Engine engine) {
-    static const EngineOps *const engines[] = {
-        [ENGINE_LIBAIO] = &libaio_engine,
-        [ENGINE_IO_URING] = &io_uring_engine,
-    };
-    return engines[engine];
-}

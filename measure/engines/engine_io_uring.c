@@ -21,9 +21,7 @@ static int open_queue(int fd, uint32_t depth, Queue **ret) {
     /* From the cheapest way to learn of completions to the one that every kernel has. */
     static const unsigned setups[] = {IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN,
                                       IORING_SETUP_COOP_TASKRUN, 0};
-    AUTO_FREE Queue *queue = calloc(1, sizeof *queue);
-    if (!queue)
-        return -ENOMEM;
+    AUTO_FREE Queue *queue = must(calloc(1, sizeof *queue));
     int r = -EINVAL;
     for (size_t i = 0; i < LENGTH(setups) && r == -EINVAL; i++)
         r = io_uring_queue_init(depth, &queue->ring, setups[i]);

@@ -15,32 +15,28 @@ struct Queue {
 };
 
 static void close_queue(Queue *queue) {
-    if (queue->context)
-        io_destroy(queue->context);
+    io_destroy(queue->context);
     free(queue->blocks);
     free(queue->pointers);
     free(queue->events);
     free(queue);
 }
-DEFINE_CLEANUP(Queue *, close_queue)
 
 static int open_queue(int fd, uint32_t depth, Queue **ret) {
-    CLEANUP(close_queuep) Queue *queue = calloc(1, sizeof *queue);
-    if (!queue)
-        return -ENOMEM;
-    *queue = (Queue){.fd = fd,
-                     .depth = depth,
-                     .blocks = calloc(depth, sizeof(struct iocb)),
-                     .pointers = calloc(depth, sizeof(struct iocb *)),
-                     .events = calloc(depth, sizeof(struct io_event))};
-    if (!queue->blocks || !queue->pointers || !queue->events)
-        return -ENOMEM;
-    for (uint32_t i = 0; i < depth; i++)
-        queue->pointers[i] = &queue->blocks[i];
-    int r = io_setup((int)depth, &queue->context);
+    io_context_t context = NULL;
+    int r = io_setup((int)depth, &context);
     if (r < 0)
         return r;
-    *ret = TAKE(queue);
+    Queue *queue = must(malloc(sizeof *queue));
+    *queue = (Queue){.context = context,
+                     .fd = fd,
+                     .depth = depth,
+                     .blocks = must(calloc(depth, sizeof(struct iocb))),
+                     .pointers = must(calloc(depth, sizeof(struct iocb *))),
+                     .events = must(calloc(depth, sizeof(struct io_event)))};
+    for (uint32_t i = 0; i < depth; i++)
+        queue->pointers[i] = &queue->blocks[i];
+    *ret = queue;
     return 0;
 }
 
@@ -55,8 +51,7 @@ static void add(Queue *queue, const Request *request) {
     block->data = (void *)(uintptr_t)request_tag(request); // NOLINT(performance-no-int-to-ptr)
 }
 
-/* What the kernel has no room for stays in the batch. A request that it rejects counts as failed.
- */
+/* What the kernel has no room for stays in the batch. A request that it rejects has failed. */
 static void send_batch(Queue *queue, Completions *completions) {
     uint32_t sent = 0;
     while (sent < queue->batched) {

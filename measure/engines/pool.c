@@ -10,16 +10,25 @@
 /* Far below the default, since a job may have hundreds of threads. */
 #define STACK_BYTES (256 * KIB)
 
+static const EngineOps *const engines[] = {
+    [ENGINE_LIBAIO] = &libaio_engine,
+    [ENGINE_IO_URING] = &io_uring_engine,
+};
+
 typedef enum ThreadTask { THREAD_PREPARE, THREAD_RUN, THREAD_QUIT } ThreadTask;
-typedef struct Client Client;
+
+typedef struct Client {
+    Scratch scratch;
+    char *buffer;
+} Client;
 
 /* A thread and its queue. */
 typedef struct IoThread {
     Pool *pool;
     Client *client;
+    size_t index; /* Among its client's threads. */
     pthread_t thread;
     sem_t go;
-    uint32_t depth;
     Queue *queue;
     bool pinned;
     Slice slice;
@@ -28,27 +37,24 @@ typedef struct IoThread {
     uint64_t cpu_usec;
 } IoThread;
 
-struct Client {
-    Scratch scratch;
-    char *buffer;
-    IoThread *io_threads[MAX_THREADS];
-};
-
 struct Pool {
     PoolSpec spec;
     const EngineOps *engine;
-    Client *clients;
-    uint32_t n_clients, alignment;
+    LIST(Client) clients;
+    /* Each client's first thread, then each one's second, and so on. A trial uses the first
+     * `threads.n`, and the first `n_started` have been started. */
+    LIST(IoThread) threads;
+    size_t n_started;
+    uint32_t alignment;
     uint64_t filled_bytes, written_bytes; /* By each client. */
     bool flushed, locked;
     Random random;
 
     /* The trial in hand. */
     ThreadTask step;
-    uint32_t threads;
     uint64_t start_usec;
     WarmUp warm_up;
-    atomic_uint working;
+    atomic_size_t working;
     sem_t done;
 };
 
@@ -61,7 +67,8 @@ static int prepare(IoThread *io) {
         slice->completions.latency = &io->latency;
     }
     if (!io->queue) {
-        int r = pool->engine->open(io->client->scratch.fd, io->depth, &io->queue);
+        int r =
+            pool->engine->open(io->client->scratch.fd, pool->spec.depths[io->index], &io->queue);
         if (r < 0)
             return r;
     }
@@ -78,16 +85,11 @@ static int prepare(IoThread *io) {
     return 0;
 }
 
-static void wait_for(sem_t *semaphore) {
-    while (sem_wait(semaphore) < 0)
-        continue;
-}
-
 static void *thread_main(void *userdata) {
     IoThread *io = userdata;
     Pool *pool = io->pool;
     for (;;) {
-        wait_for(&io->go);
+        TEMP_FAILURE_RETRY(sem_wait(&io->go));
         if (pool->step == THREAD_QUIT)
             break;
         uint64_t cpu_before = clock_usec(CLOCK_THREAD_CPUTIME_ID);
@@ -104,49 +106,36 @@ static void *thread_main(void *userdata) {
     return NULL;
 }
 
-static int start_thread(Pool *pool, Client *client, uint32_t index) {
-    AUTO_FREE IoThread *io = calloc(1, sizeof *io);
-    if (!io)
-        return -ENOMEM;
-    *io = (IoThread){.pool = pool, .client = client, .depth = pool->spec.depths[index]};
-    sem_init(&io->go, 0, 0);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    int r = pthread_create(&io->thread, &attributes, thread_main, io);
-    pthread_attr_destroy(&attributes);
-    if (r == 0)
-        client->io_threads[index] = TAKE(io);
-    return -r;
+static int start_threads(Pool *pool) {
+    for (; pool->n_started < pool->threads.n; pool->n_started++) {
+        IoThread *io = &pool->threads.items[pool->n_started];
+        *io = (IoThread){.pool = pool,
+                         .client = &pool->clients.items[pool->n_started % pool->clients.n],
+                         .index = pool->n_started / pool->clients.n};
+        sem_init(&io->go, 0, 0);
+        pthread_attr_t attributes;
+        pthread_attr_init(&attributes);
+        pthread_attr_setstacksize(&attributes, STACK_BYTES);
+        int r = pthread_create(&io->thread, &attributes, thread_main, io);
+        pthread_attr_destroy(&attributes);
+        if (r != 0)
+            return -r;
+    }
+    return 0;
 }
 
 /* Has every thread of the trial take the step, and returns the first failure. */
 static int take_step(Pool *pool, ThreadTask step) {
     pool->step = step;
-    pool->working = pool->n_clients * pool->threads;
+    pool->working = pool->threads.n;
     pool->start_usec = now_usec();
-    for (uint32_t t = 0; t < pool->threads; t++)
-        for (uint32_t c = 0; c < pool->n_clients; c++)
-            sem_post(&pool->clients[c].io_threads[t]->go);
-    wait_for(&pool->done);
+    FOR_EACH(io, pool->threads)
+        sem_post(&io->go);
+    TEMP_FAILURE_RETRY(sem_wait(&pool->done));
 
-    for (uint32_t t = 0; t < pool->threads; t++)
-        for (uint32_t c = 0; c < pool->n_clients; c++)
-            if (pool->clients[c].io_threads[t]->result < 0)
-                return pool->clients[c].io_threads[t]->result;
-    return 0;
-}
-
-static int start_threads(Pool *pool) {
-    for (uint32_t c = 0; c < pool->n_clients; c++) {
-        for (uint32_t t = 0; t < pool->threads; t++) {
-            if (pool->clients[c].io_threads[t])
-                continue;
-            int r = start_thread(pool, &pool->clients[c], t);
-            if (r < 0)
-                return r;
-        }
-    }
+    FOR_EACH(io, pool->threads)
+        if (io->result < 0)
+            return io->result;
     return 0;
 }
 
@@ -173,7 +162,7 @@ static void choose_start(Pool *pool, Slice *slice) {
  * extend the file. After it they cover the file, and a short trial moves a random part of each. */
 static int plan_slice(Pool *pool, const Trial *trial, Pattern pattern, Slice *ret) {
     Aio aio = aio_from_setting(trial->setting);
-    uint64_t client_bytes = trial->bytes / pool->n_clients;
+    uint64_t client_bytes = trial->bytes / pool->clients.n;
     uint64_t covered_bytes = pool->flushed ? pool->filled_bytes : client_bytes;
     Slice slice = {
         .direction = trial->direction,
@@ -198,22 +187,19 @@ static int plan_slice(Pool *pool, const Trial *trial, Pattern pattern, Slice *re
 }
 
 static void assign_slices(Pool *pool, const Slice *first) {
-    pool->warm_up = (WarmUp){.window_bytes = aio_window_bytes(first->setting) * pool->n_clients};
-    for (uint32_t c = 0; c < pool->n_clients; c++) {
-        for (uint32_t t = 0; t < pool->threads; t++) {
-            Slice *slice = &pool->clients[c].io_threads[t]->slice;
-            *slice = *first;
-            slice->buffer = pool->clients[c].buffer;
-            slice->offset += t * first->size_bytes;
-            slice->random = (Random){.state = random_next(&pool->random)};
-        }
+    pool->warm_up = (WarmUp){.window_bytes = aio_window_bytes(first->setting) * pool->clients.n};
+    FOR_EACH(io, pool->threads) {
+        io->slice = *first;
+        io->slice.buffer = io->client->buffer;
+        io->slice.offset += io->index * first->size_bytes;
+        io->slice.random = (Random){.state = random_next(&pool->random)};
     }
 }
 
 Share pool_share(const Pool *pool, uint32_t client) {
     Share share = {0};
-    for (uint32_t t = 0; t < pool->threads; t++) {
-        const IoThread *io = pool->clients[client].io_threads[t];
+    for (size_t i = client; i < pool->threads.n; i += pool->clients.n) {
+        const IoThread *io = &pool->threads.items[i];
         share.bytes += io->slice.completions.bytes;
         share.usec = MAX(share.usec, less_by(io->slice.end_usec, pool->start_usec));
         share.busiest_cpu_usec = MAX(share.busiest_cpu_usec, io->cpu_usec);
@@ -222,19 +208,15 @@ Share pool_share(const Pool *pool, uint32_t client) {
 }
 
 void pool_latency(const Pool *pool, Histogram *into) {
-    for (uint32_t c = 0; c < pool->n_clients; c++)
-        for (uint32_t t = 0; t < pool->threads; t++)
-            histogram_merge(into, &pool->clients[c].io_threads[t]->latency);
+    FOR_EACH(io, pool->threads)
+        histogram_merge(into, &io->latency);
 }
 
 double pool_depth_reached(const Pool *pool) {
     Occupancy sum = {0};
-    for (uint32_t c = 0; c < pool->n_clients; c++) {
-        for (uint32_t t = 0; t < pool->threads; t++) {
-            const Occupancy *occupancy = &pool->clients[c].io_threads[t]->slice.occupancy;
-            sum.request_usec += occupancy->request_usec;
-            sum.usec += occupancy->usec;
-        }
+    FOR_EACH(io, pool->threads) {
+        sum.request_usec += io->slice.occupancy.request_usec;
+        sum.usec += io->slice.occupancy.usec;
     }
     return sum.usec > 0 ? sum.request_usec / sum.usec : 0;
 }
@@ -247,19 +229,17 @@ static int fail_trial(Trial *trial, int code, const char *message) {
 
 static void sum_up(const Pool *pool, Trial *trial) {
     uint64_t blind_usec = 0;
-    for (uint32_t c = 0; c < pool->n_clients; c++) {
-        Share share = pool_share(pool, c);
-        trial->bytes += share.bytes;
-        trial->duration_usec = MAX(trial->duration_usec, share.usec);
-        for (uint32_t t = 0; t < pool->threads; t++) {
-            const Slice *slice = &pool->clients[c].io_threads[t]->slice;
-            int code = slice->completions.error;
-            blind_usec = MAX(blind_usec, slice->blind_usec);
-            if (code == -ENODATA)
-                fail_trial(trial, -EIO, "short transfer");
-            else if (code < 0)
-                fail_trial(trial, code, strerror(-code));
-        }
+    FOR_EACH(io, pool->threads) {
+        const Slice *slice = &io->slice;
+        trial->bytes += slice->completions.bytes;
+        trial->duration_usec =
+            MAX(trial->duration_usec, less_by(slice->end_usec, pool->start_usec));
+        blind_usec = MAX(blind_usec, slice->blind_usec);
+        int code = slice->completions.error;
+        if (code == -ENODATA)
+            fail_trial(trial, -EIO, "short transfer");
+        else if (code < 0)
+            fail_trial(trial, code, strerror(-code));
     }
     /* A thread that the kernel holds up in submission counts its completions late, which would make
      * the rest of the trial look faster than it was. */
@@ -286,7 +266,7 @@ static int set_up_trial(Pool *pool, Trial *trial, Pattern pattern, uint64_t dead
     if (r < 0)
         return fail_trial(trial, r, "the transfer is too small for this setting");
     first.deadline_usec = deadline_usec;
-    pool->threads = first.setting.threads;
+    pool->threads.n = pool->clients.n * first.setting.threads;
 
     /* pthread_create() gives EAGAIN for both causes. */
     r = start_threads(pool);
@@ -306,7 +286,7 @@ int pool_run(Pool *pool, Trial *trial, Pattern pattern, uint64_t deadline_usec, 
     trial->bytes = 0;
     trial->start_usec = now_usec();
     if (r < 0) {
-        pool->threads = 0;
+        pool->threads.n = 0;
         return 0;
     }
 
@@ -315,16 +295,16 @@ int pool_run(Pool *pool, Trial *trial, Pattern pattern, uint64_t deadline_usec, 
         return fail(error, r, "%s failed: %s", engine_names[pool->spec.engine], strerror(-r));
     sum_up(pool, trial);
     if (trial->direction == DIRECTION_WRITE)
-        pool->written_bytes += trial->bytes / pool->n_clients;
+        pool->written_bytes += trial->bytes / pool->clients.n;
     if (!pool->flushed && trial->bytes == asked_bytes)
-        pool->filled_bytes += trial->bytes / pool->n_clients;
+        pool->filled_bytes += trial->bytes / pool->clients.n;
     return 0;
 }
 
 int pool_flush(Pool *pool, Error *error) {
     pool->flushed = true;
     pool->locked = true;
-    for (Client *client = pool->clients; client < pool->clients + pool->n_clients; client++) {
+    FOR_EACH(client, pool->clients) {
         if (fdatasync(client->scratch.fd) < 0)
             return fail(error, errno, "cannot flush the scratch file: %s", strerror(errno));
         /* Not mlock(), which ASan turns into a no-op. */
@@ -334,15 +314,14 @@ int pool_flush(Pool *pool, Error *error) {
 }
 
 void pool_defragment(Pool *pool) {
-    for (Client *client = pool->clients; client < pool->clients + pool->n_clients; client++) {
+    FOR_EACH(client, pool->clients)
         scratch_defragment(client->buffer, pool->filled_bytes, random_next(&pool->random));
-        for (uint32_t t = 0; t < MAX_THREADS && client->io_threads[t]; t++)
-            client->io_threads[t]->pinned = false;
-    }
+    for (size_t i = 0; i < pool->n_started; i++)
+        pool->threads.items[i].pinned = false;
 }
 
 char *pool_buffer(const Pool *pool, uint32_t client) {
-    return pool->clients[client].buffer;
+    return pool->clients.items[client].buffer;
 }
 
 bool pool_is_locked(const Pool *pool) {
@@ -358,28 +337,29 @@ uint32_t pool_alignment(const Pool *pool) {
 }
 
 int pool_open(const PoolSpec *spec, Pool **ret, Error *error) {
-    CLEANUP(pool_freep) Pool *pool = calloc(1, sizeof *pool);
-    if (!pool)
-        return fail_memory(error);
-    uint32_t n_clients = spec->n_directories * spec->ranks;
-    pool->clients = calloc(n_clients, sizeof(Client));
-    if (!pool->clients)
-        return fail_memory(error);
+    CLEANUP(pool_freep) Pool *pool = must(calloc(1, sizeof *pool));
     pool->spec = *spec;
     if (spec->buffer_bytes == 0 || spec->buffer_bytes > spec->file_bytes)
         pool->spec.buffer_bytes = spec->file_bytes;
-    pool->engine = engine_ops(spec->engine);
+    pool->engine = engines[spec->engine];
     pool->random = (Random){.state = spec->seed};
     sem_init(&pool->done, 0, 0);
 
-    while (pool->n_clients < n_clients) {
-        Client *client = &pool->clients[pool->n_clients];
-        int r = scratch_open(spec->directory_fds[pool->n_clients / spec->ranks], spec->file_bytes,
-                             &client->scratch, error);
+    uint32_t n_clients = spec->n_directories * spec->ranks;
+    size_t most_threads = MAX_THREADS;
+    while (most_threads > 1 && spec->depths[most_threads - 1] == 0)
+        most_threads--;
+    pool->threads.items = must(calloc(n_clients * most_threads, sizeof(IoThread)));
+
+    for (uint32_t i = 0; i < n_clients; i++) {
+        Scratch scratch;
+        int r =
+            scratch_open(spec->directory_fds[i / spec->ranks], spec->file_bytes, &scratch, error);
         if (r < 0)
             return r;
-        pool->n_clients++;
-        pool->alignment = MAX(pool->alignment, client->scratch.alignment);
+        Client *client = LIST_ADD(pool->clients);
+        client->scratch = scratch;
+        pool->alignment = MAX(pool->alignment, scratch.alignment);
         void *buffer = mmap(NULL, pool->spec.buffer_bytes, PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (buffer == MAP_FAILED)
@@ -399,19 +379,17 @@ void pool_free(Pool *pool) {
         return;
     /* Closing a libaio queue takes tens of milliseconds, so all the threads do it at once. */
     pool->step = THREAD_QUIT;
-    for (uint32_t c = 0; c < pool->n_clients; c++)
-        for (uint32_t t = 0; t < MAX_THREADS && pool->clients[c].io_threads[t]; t++)
-            sem_post(&pool->clients[c].io_threads[t]->go);
-    for (uint32_t c = 0; c < pool->n_clients; c++) {
-        Client *client = &pool->clients[c];
-        for (uint32_t t = 0; t < MAX_THREADS && client->io_threads[t]; t++) {
-            pthread_join(client->io_threads[t]->thread, NULL);
-            free(client->io_threads[t]);
-        }
+    pool->threads.n = pool->n_started;
+    FOR_EACH(io, pool->threads)
+        sem_post(&io->go);
+    FOR_EACH(io, pool->threads)
+        pthread_join(io->thread, NULL);
+    FOR_EACH(client, pool->clients) {
         if (client->buffer)
             munmap(client->buffer, pool->spec.buffer_bytes);
         close(client->scratch.fd);
     }
-    free(pool->clients);
+    free(pool->threads.items);
+    free(pool->clients.items);
     free(pool);
 }

@@ -8,6 +8,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/files.h"
+#include "base/memory.h"
 #include "base/random.h"
 
 /* The probe doubles its request from the one to the other, so it writes under twice the largest. */
@@ -143,9 +144,7 @@ static int probe(int fd, Scratch *ret, Error *error) {
     size_t first = MAX(least.offset, least.memory);
     if (least.offset == 0 || first > MAX_ALIGNMENT || fcntl(fd, F_SETFL, O_DIRECT) < 0)
         return fail(error, ENOTSUP, "its filesystem does not support direct I/O; %s", advise(fd));
-    AUTO_FREE char *data = aligned_alloc(MAX_ALIGNMENT, MAX_ALIGNMENT);
-    if (!data)
-        return fail_memory(error);
+    AUTO_FREE char *data = must(aligned_alloc(MAX_ALIGNMENT, MAX_ALIGNMENT));
     scratch_make_data(data, MAX_ALIGNMENT, now_usec());
 
     for (size_t size = first; size <= MAX_ALIGNMENT; size *= 2) {

@@ -28,6 +28,5 @@ void scratch_make_data(char *data, size_t size, uint64_t seed);
 /* Changes each 4 KiB, so that a deduplicating store has not seen it before. */
 void scratch_renew_data(char *data, size_t size, uint64_t seed);
 
-/* Moves a buffer to huge pages, where the kernel has any, and fills it anew. It is left unlocked.
- */
+/* Moves a buffer to huge pages, where the kernel has any, and fills it anew. It ends unlocked. */
 void scratch_defragment(void *buffer, size_t size, uint64_t seed);

@@ -3,11 +3,12 @@
 #include <assert.h>
 
 #include "base/files.h"
+#include "base/memory.h"
 #include "base/units.h"
 
-#define WORKER_OVERHEAD_BYTES                                                                  \
-    (32 * MIB)                        /* Its code, stacks and trials; bench/engines checks it. \
-                                       */
+/* Its code, stacks and trials; bench/engines checks it. */
+#define WORKER_OVERHEAD_BYTES (32 * MIB)
+
 #define LEAST_SHRUNK_BYTES (16 * MIB) /* A smaller file would measure caches. */
 
 /* One reason why a file may have to be smaller than the workload would like. */
@@ -35,11 +36,10 @@ static int shrink(const Needs *needs, Plan *plan, Bound bound, Error *error) {
         return fail(error, ENOTSUP, "needs at least %s for %s, and %s allows %s; %s",
                     SIZE_TEXT(MIN(least_bytes, plan->transfer_bytes)),
                     needs->file_noun ?: "each rank", bound.what, SIZE_TEXT(most), bound.remedy);
-    if (add_warning(&plan->warnings, bound.code,
-                    "%s were cut from %s to %s to fit %s; for whole ones, %s",
-                    needs->file_noun ?: "transfers", SIZE_TEXT(plan->transfer_bytes),
-                    SIZE_TEXT(most), bound.what, bound.remedy) < 0)
-        return fail_memory(error);
+    must_succeed(add_warning(&plan->warnings, bound.code,
+                             "%s were cut from %s to %s to fit %s; for whole ones, %s",
+                             needs->file_noun ?: "transfers", SIZE_TEXT(plan->transfer_bytes),
+                             SIZE_TEXT(most), bound.what, bound.remedy));
     plan->transfer_bytes = most;
     return 0;
 }

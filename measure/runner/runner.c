@@ -16,14 +16,13 @@ static uint64_t closing_usec(uint64_t budget_usec) {
     return MIN(budget_usec / 20 + 200 * MSEC, 5 * SEC);
 }
 
-static int add_warnings(WarningList *to, const WarningList *from, Error *error) {
+static void add_warnings(WarningList *to, const WarningList *from) {
     FOR_EACH(warning, *from)
-        if (add_warning(to, warning->code, "%s", warning->message) < 0)
-            return fail_memory(error);
-    return 0;
+        must_succeed(add_warning(to, warning->code, "%s", warning->message));
 }
 
 int runner_init(Runner *runner, const RunnerSetup *setup, Error *error) {
+    (void)error;
     const Plan *plan = &setup->plan->summary;
     *runner = (Runner){
         .setup = *setup,
@@ -38,7 +37,8 @@ int runner_init(Runner *runner, const RunnerSetup *setup, Error *error) {
     for (size_t i = 0; i < setup->n_directories; i++)
         traffic_start(&runner->traffic[i], "/sys", &setup->input.locations[i].counters,
                       runner_now(runner));
-    return add_warnings(&runner->warnings, &plan->warnings, error);
+    add_warnings(&runner->warnings, &plan->warnings);
+    return 0;
 }
 
 void runner_done(Runner *runner) {
@@ -117,7 +117,7 @@ static void complete_sample(const Runner *runner, const TrialRequest *request, S
         sample->nominal_speed = sample->speed;
 }
 
-static int record(Runner *runner, const TrialRequest *request, const Sample *sample, Error *error) {
+static void record(Runner *runner, const TrialRequest *request, const Sample *sample) {
     if (request->phase == PHASE_RATE && request->direction == DIRECTION_WRITE &&
         !runner->writes_after_bytes)
         runner->writes_after_bytes = runner->cost.written_bytes;
@@ -131,11 +131,9 @@ static int record(Runner *runner, const TrialRequest *request, const Sample *sam
         FOR_EACH_DIRECTION(d)
             traffic_count_own(runner->traffic, n, i, d, sample->moved[i][d]);
     if (!runner->setup.report)
-        return 0;
+        return;
 
-    Trial *trial = LIST_APPEND(runner->unreported);
-    if (!trial)
-        return fail_memory(error);
+    Trial *trial = LIST_ADD(runner->unreported);
     *trial = (Trial){
         .phase = request->phase,
         .direction = request->direction,
@@ -147,7 +145,6 @@ static int record(Runner *runner, const TrialRequest *request, const Sample *sam
         .warm_usec = sample->warm_usec,
     };
     TEXT_SET(trial->error, sample->error);
-    return 0;
 }
 
 static bool is_busy(Runner *runner) {
@@ -201,9 +198,8 @@ static int run_trial(Runner *runner, Work work, TrialRequest request, Sample *re
     if (ret->bytes == 0 && !ret->error[0])
         return 0;
     complete_sample(runner, &request, ret);
-    r = record(runner, &request, ret, error);
-    if (r == 0)
-        r = give_way_if_busy(runner, error);
+    record(runner, &request, ret);
+    r = give_way_if_busy(runner, error);
     if (r < 0)
         return r;
     if (ret->error[0]) {
@@ -263,13 +259,13 @@ int runner_required_trial(Runner *runner, Work work, TrialRequest request, Sampl
     return r;
 }
 
-int runner_conclude(const Runner *runner, size_t directory, bool direct, Run *run,
-                    WarningList *warnings, Error *error) {
+void runner_conclude(const Runner *runner, size_t directory, bool direct, Run *run,
+                     WarningList *warnings) {
     run->host = *runner->setup.input.host;
     run->cost = runner->cost;
     run->cost.duration_usec = runner_elapsed(runner);
-    if (direct && traffic_warn(&runner->traffic[directory], runner->setup.idle_bytes_per_second,
-                               runner_now(runner), warnings) < 0)
-        return fail_memory(error);
-    return add_warnings(warnings, &runner->warnings, error);
+    if (direct)
+        must_succeed(traffic_warn(&runner->traffic[directory], runner->setup.idle_bytes_per_second,
+                                  runner_now(runner), warnings));
+    add_warnings(warnings, &runner->warnings);
 }

@@ -132,6 +132,15 @@ static inline uint64_t runner_writes_left(const Runner *runner) {
     return less_by(runner->max_write_bytes, runner->cost.written_bytes);
 }
 
+/* The numbers below `n`, in shuffled order. The caller frees them. */
+static inline size_t *runner_shuffle(Runner *runner, size_t n) {
+    size_t *order = must(calloc(n + 1, sizeof *order));
+    for (size_t i = 0; i < n; i++)
+        order[i] = i;
+    random_shuffle(&runner->random, order, n);
+    return order;
+}
+
 /* Whether the job would get the warning `busy` if it ended now. */
 bool runner_was_busy(const Runner *runner);
 
@@ -151,5 +160,5 @@ int runner_required_trial(Runner *runner, Work work, TrialRequest request, Sampl
 
 /* Fills in a run's host and cost, and adds to `warnings` all that concern this directory.
  * With `direct`, the job's I/O bypassed the page cache, and is held against the counters. */
-int runner_conclude(const Runner *runner, size_t directory, bool direct, Run *run,
-                    WarningList *warnings, Error *error);
+void runner_conclude(const Runner *runner, size_t directory, bool direct, Run *run,
+                     WarningList *warnings);

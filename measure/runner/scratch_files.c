@@ -100,9 +100,7 @@ static int fill_pool(void *state, const TrialRequest *request, Sample *ret, Erro
 
 int runner_open_pool(Runner *runner, PoolSpec spec, Setting bulk, double time_share, Pool **ret,
                      Filled *ret_filled, Error *error) {
-    Pool **pool = LIST_APPEND(runner->pools);
-    if (!pool)
-        return fail_memory(error);
+    Pool **pool = LIST_ADD(runner->pools);
     spec.seed = random_next(&runner->random);
     if (runner->plan->spread_bytes) {
         spec.buffer_bytes = spec.file_bytes;
@@ -130,18 +128,11 @@ int runner_open_pool(Runner *runner, PoolSpec spec, Setting bulk, double time_sh
 
 int runner_open_file(Runner *runner, size_t directory, uint64_t size_bytes, Scratch *ret,
                      Error *error) {
-    Scratch scratch;
-    int r = scratch_open(runner->setup.directory_fds[directory], size_bytes, &scratch, error);
+    int r = scratch_open(runner->setup.directory_fds[directory], size_bytes, ret, error);
     if (r < 0)
         return r;
-    int *fd = LIST_APPEND(runner->files);
-    if (!fd) {
-        close(scratch.fd);
-        return fail_memory(error);
-    }
-    *fd = scratch.fd;
+    *LIST_ADD(runner->files) = ret->fd;
     charge_probes(runner, 1);
-    *ret = scratch;
     return 0;
 }
 

@@ -1,4 +1,4 @@
-#include "measure/strategies/benefit.h"
+#include "measure/strategies/search.h"
 
 /* A pick that another sweep would not repeat is as bad as one that is this much too slow. */
 #define CHANGED_ANSWER_LOSS 0.025
@@ -37,41 +37,40 @@ static double loss_if_unsettled(double clearance, double sd) {
 /* Settling a contest is worth the loss if it is now judged wrongly, by the chance of that. A trial
  * of any setting earns the share of the contest's variance that it would remove. This adds that to
  * each setting's relevance, times the variance of the trial's result. */
-static void add_contest(const Candidates *candidates, const Choice *choice,
-                        const Candidate *challenger, const Candidate *holder, size_t stream,
-                        double *relevance) {
+static void add_contest(Candidates *candidates, const Candidate *challenger,
+                        const Candidate *holder, size_t stream) {
     Estimate lead = candidates_compare(candidates, challenger, holder);
     if (lead.sd == 0)
         return;
-    double clearance = fabs(lead.mean - choice_margin(choice, challenger, holder));
+    double clearance = fabs(lead.mean - choice_margin(candidates, challenger, holder));
     double stake = (1 - OVERSURE_CHANCE) * loss_if_unsettled(clearance, lead.sd) +
                    OVERSURE_CHANCE * loss_if_unsettled(clearance, OVERSURE_FACTOR * lead.sd);
     if (stake < NEGLIGIBLE_STAKE)
         return;
-    double pick_link = candidates_link(candidates, challenger, holder, choice->pick, stream);
+    double pick_link = candidates_link(candidates, challenger, holder, candidates->pick, stream);
     FOR_EACH(rival, *candidates) {
         if (!candidate_is_in_view(rival))
             continue;
         double link = candidates_link(candidates, challenger, holder, rival, stream) - pick_link;
         double share = 1;
         if (rival != challenger && rival != holder)
-            share =
-                INDIRECT_SHARE * exp(INDIRECT_POWER * fmin(rival->score - choice->pick->score, 0));
-        relevance[rival - candidates->items] += share * stake * square(link / lead.sd);
+            share = INDIRECT_SHARE *
+                    exp(INDIRECT_POWER * fmin(rival->score - candidates->pick->score, 0));
+        rival->relevance += share * stake * square(link / lead.sd);
     }
 }
 
-void benefit_find_relevance(const Candidates *candidates, const Choice *choice, size_t stream,
-                            double *ret) {
-    memset(ret, 0, candidates->n * sizeof *ret);
+void benefit_find_relevance(Candidates *candidates, size_t stream) {
+    FOR_EACH(candidate, *candidates)
+        candidate->relevance = 0;
     /* A simpler setting than the pick must withstand the leader. Any other must beat the pick. */
     FOR_EACH(candidate, *candidates) {
         if (!candidate_is_in_view(candidate))
             continue;
-        if (choice_prefers(choice, candidate, choice->pick))
-            add_contest(candidates, choice, choice->leader, candidate, stream, ret);
+        if (choice_prefers(candidates, candidate, candidates->pick))
+            add_contest(candidates, candidates->leader, candidate, stream);
         else
-            add_contest(candidates, choice, candidate, choice->pick, stream, ret);
+            add_contest(candidates, candidate, candidates->pick, stream);
     }
 }
 
@@ -82,32 +81,32 @@ static bool is_step_from(const Candidate *from, const Candidate *to) {
     return false;
 }
 
-static double benefit_of_first_look(const Candidates *candidates, const Choice *choice,
-                                    const Candidate *rival, size_t stream) {
+static double benefit_of_first_look(const Candidates *candidates, const Candidate *rival,
+                                    size_t stream) {
     size_t primary = candidates->primary;
     double lead = log(candidate_speed(candidates, rival, primary) /
-                      candidate_speed(candidates, choice->pick, primary));
+                      candidate_speed(candidates, candidates->pick, primary));
     double benefit = PRIMARY_LEAD_SHARE * fmax(lead + PRIMARY_LEAD_SLACK, 0);
     double (*window_bytes)(Setting) = candidates->sweep->workload->window_bytes;
     bool is_deep =
-        window_bytes && window_bytes(rival->setting) >= window_bytes(choice->pick->setting);
-    if (is_step_from(choice->pick, rival) && (lead > LEAST_NEAR_LEAD || is_deep))
+        window_bytes && window_bytes(rival->setting) >= window_bytes(candidates->pick->setting);
+    if (is_step_from(candidates->pick, rival) && (lead > LEAST_NEAR_LEAD || is_deep))
         benefit += NEAR_BENEFIT;
-    if (stream == primary && choice_prefers(choice, rival, choice->pick) &&
-        !choice_is_beaten(choice, candidates, rival))
+    if (stream == primary && choice_prefers(candidates, rival, candidates->pick) &&
+        !choice_is_beaten(candidates, rival, CONTEST_OF_ALL))
         benefit += WOULD_BE_PICK_BENEFIT;
     return benefit;
 }
 
-double benefit_of_trial(const Candidates *candidates, const Choice *choice, const Candidate *rival,
-                        size_t stream, double relevance, double usec) {
+double benefit_of_trial(const Candidates *candidates, const Candidate *rival, size_t stream,
+                        double usec) {
     const Fit *fit = &candidates->fits[stream];
-    if (fit->n_observations == 0)
+    if (fit->observations.n == 0)
         fit = &candidates->fits[candidates->primary];
-    double variance = candidates_variance(candidates, rival, choice->pick, stream) +
+    double variance = candidates_variance(candidates, rival, candidates->pick, stream) +
                       noise_variance(fit->noise, usec);
-    double benefit = relevance / variance;
+    double benefit = rival->relevance / variance;
     if (candidate_trials(candidates, rival, stream) == 0)
-        benefit += benefit_of_first_look(candidates, choice, rival, stream);
+        benefit += benefit_of_first_look(candidates, rival, stream);
     return benefit;
 }

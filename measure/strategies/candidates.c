@@ -9,18 +9,14 @@ enum { MOST_UNSORTED = 64 };
 /* A stretch of the history ends at this many trials. */
 enum { STRETCH_TRIALS = 6 };
 
-int candidates_new(Sweep *sweep, bool all, Setting standing, Candidates **ret) {
+Candidates *candidates_new(Sweep *sweep, bool all, Setting standing) {
     const SettingList *settings = &sweep->runner->plan->candidates;
     bool (*shortlisted)(Setting) = sweep->workload->shortlisted;
-    CLEANUP(candidates_freep) Candidates *candidates = calloc(1, sizeof *candidates);
-    if (!candidates)
-        return -ENOMEM;
-    candidates->items = calloc(settings->n, sizeof(Candidate));
-    if (!candidates->items)
-        return -ENOMEM;
+    Candidates *candidates = must(calloc(1, sizeof *candidates));
+    candidates->items = must(calloc(settings->n, sizeof(Candidate)));
     candidates->sweep = sweep;
     candidates->primary = sweep_main_stream(sweep, DIRECTION_READ);
-    surface_init(&candidates->surface, sweep->workload, settings->items[0].knobs);
+    prior_init(&candidates->surface.prior, sweep->workload, settings->items[0].knobs);
 
     FOR_EACH(setting, *settings) {
         bool listed = settings->n <= MOST_UNSORTED || (shortlisted && shortlisted(*setting));
@@ -32,13 +28,18 @@ int candidates_new(Sweep *sweep, bool all, Setting standing, Candidates **ret) {
         if (listed || stands)
             candidates_add_to_view(candidates, candidate);
     }
-    *ret = TAKE(candidates);
-    return 0;
+    candidates->standing = candidates_find(candidates, standing);
+    return candidates;
 }
 
 void candidates_free(Candidates *candidates) {
-    if (candidates)
-        free(candidates->items);
+    if (!candidates)
+        return;
+    FOR_EACH_STREAM(s, candidates->sweep)
+        free(candidates->fits[s].observations.items);
+    free(candidates->surface.prior.terms.items);
+    free(candidates->surface.points.items);
+    free(candidates->items);
     free(candidates);
 }
 
@@ -87,71 +88,47 @@ void candidates_observe(Candidates *candidates, Candidate *candidate, size_t str
         candidates->n_tried++;
         find_steps(candidates, candidate);
     }
-    Fit *fit = &candidates->fits[stream];
-    fit->observations[fit->n_observations++] = (Observation){.setting = candidate->number,
-                                                             .start_usec = sample->start_usec,
-                                                             .usec = sample->usec,
-                                                             .log_speed = log(sample->speed)};
+    *LIST_ADD(candidates->fits[stream].observations) =
+        (Observation){.setting = candidate->number,
+                      .start_usec = sample->start_usec,
+                      .usec = sample->usec,
+                      .log_speed = log(sample->speed)};
 }
 
-static int write_history(const Fit *fit, History *history) {
-    Stretch *stretch = NULL;
+static void write_history(const Fit *fit, History *history) {
+    double level = fit_level(fit, fit->effects);
     history->n = 0;
-    for (size_t i = 0; i < fit->n_observations; i++) {
-        const Observation *observation = &fit->observations[i];
-        double speed = fit_speed(fit, observation->setting);
-        if (i % STRETCH_TRIALS == 0) {
-            stretch = LIST_APPEND(*history);
-            if (!stretch)
-                return -ENOMEM;
-            stretch->start_usec = observation->start_usec;
-        }
+    for (size_t i = 0; i < fit->observations.n; i++) {
+        const Observation *observation = &fit->observations.items[i];
+        double speed = level * exp(fit->effects[observation->setting]);
+        if (i % STRETCH_TRIALS == 0)
+            LIST_ADD(*history)->start_usec = observation->start_usec;
+        Stretch *stretch = &history->items[history->n - 1];
         stretch->usec += (double)observation->usec;
         stretch->expected_usec += (double)observation->usec * exp(observation->log_speed) / speed;
     }
-    return 0;
+}
+
+static int fail_to_fit(const Candidates *candidates, int code) {
+    return fail(candidates->sweep->error, code, "cannot fit the trials: %s", strerror(-code));
 }
 
 static int fit_stream(Candidates *candidates, size_t stream) {
     Noise expected =
         stream == candidates->primary ? usual_noise : candidates->fits[candidates->primary].noise;
-    return fit_update(&candidates->fits[stream], expected);
-}
-
-static int learn_stream(Candidates *candidates, size_t stream) {
-    Sweep *sweep = candidates->sweep;
-    Fit *fit = &candidates->fits[stream];
-    int r = fit_stream(candidates, stream);
-    if (r == 0)
-        r = write_history(fit, &sweep->histories[stream]);
-    if (r < 0)
-        return r;
-
-    size_t before_collapse = fit_find_collapse(fit);
-    if (before_collapse == fit->n_observations)
-        return 0;
-    candidates->closed[stream] = true;
-    fit->n_observations = before_collapse;
-    return fit_stream(candidates, stream);
+    int r = fit_update(&candidates->fits[stream], expected);
+    return r < 0 ? fail_to_fit(candidates, r) : 0;
 }
 
 /* Ties the surface to the speeds that a stream's trials had, or else to the first guess. */
 static double find_level(const Candidates *candidates, size_t stream) {
     const Fit *fit = &candidates->fits[stream];
     const Surface *surface = &candidates->surface;
-    double work = 0;
-    double usec = 0;
-    for (size_t i = 0; i < fit->n_observations; i++) {
-        const Observation *observation = &fit->observations[i];
-        work += (double)observation->usec *
-                exp(observation->log_speed - surface_mean(surface, observation->setting, stream));
-        usec += (double)observation->usec;
-    }
-    if (usec > 0)
-        return work / usec;
+    if (fit->observations.n > 0)
+        return fit_level(fit, surface->means[stream]);
     double highest = -INFINITY;
     for (size_t setting = 0; setting < surface->prior.n_settings; setting++)
-        highest = fmax(highest, surface_mean(surface, setting, stream));
+        highest = fmax(highest, surface->means[stream][setting]);
     return candidates->sweep->workload->streams[stream].first_speed / exp(highest);
 }
 
@@ -182,16 +159,25 @@ static void find_scores(Candidates *candidates) {
 int candidates_predict(Candidates *candidates) {
     int r = surface_update(&candidates->surface, candidates->fits);
     if (r < 0)
-        return r;
+        return fail_to_fit(candidates, r);
     find_scores(candidates);
     return 0;
 }
 
 int candidates_learn(Candidates *candidates, size_t stream) {
-    int r = learn_stream(candidates, stream);
+    Fit *fit = &candidates->fits[stream];
+    int r = fit_stream(candidates, stream);
     if (r < 0)
         return r;
-    return candidates_predict(candidates);
+    write_history(fit, &candidates->sweep->histories[stream]);
+
+    size_t before_collapse = fit_find_collapse(fit);
+    if (before_collapse < fit->observations.n) {
+        candidates->closed[stream] = true;
+        fit->observations.n = before_collapse;
+        r = fit_stream(candidates, stream);
+    }
+    return r < 0 ? r : candidates_predict(candidates);
 }
 
 unsigned candidate_trials(const Candidates *candidates, const Candidate *candidate, size_t stream) {
@@ -213,14 +199,13 @@ bool candidate_is_known(const Candidates *candidates, const Candidate *candidate
 double candidate_speed(const Candidates *candidates, const Candidate *candidate, size_t stream) {
     if (!candidate->in_view)
         return candidates->sweep->speeds[stream];
-    return candidates->levels[stream] *
-           exp(surface_mean(&candidates->surface, candidate->number, stream));
+    return candidates->levels[stream] * exp(candidates->surface.means[stream][candidate->number]);
 }
 
-void candidates_follow(const Candidates *candidates, const Candidate *pick) {
+void candidates_follow(const Candidates *candidates) {
     FOR_EACH_STREAM(s, candidates->sweep)
-        candidates->sweep->speeds[s] = candidate_speed(candidates, pick, s);
-    sweep_set_best(candidates->sweep, pick->setting);
+        candidates->sweep->speeds[s] = candidate_speed(candidates, candidates->pick, s);
+    sweep_set_best(candidates->sweep, candidates->pick->setting);
 }
 
 double candidates_link(const Candidates *candidates, const Candidate *a, const Candidate *b,

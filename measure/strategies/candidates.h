@@ -16,6 +16,9 @@ typedef struct Candidate {
     size_t number;
     double score; /* The log of its speed over the whole work, but for a common constant. */
 
+    double relevance; /* See benefit_find_relevance(). */
+    double value;     /* Of a trial in the round that is being planned. */
+
     bool tried;                     /* Its steps are known. */
     struct Candidate *steps[STEPS]; /* The nearest candidate in each direction, or NULL. */
 } Candidate;
@@ -25,6 +28,11 @@ typedef struct Candidates {
     Candidate *items; /* From the simplest, so of two pointers the lower is the simpler. */
     size_t n, n_tried;
 
+    Candidate
+        *standing;     /* The present recommendation, which counts as the simplest. May be NULL. */
+    Candidate *leader; /* The fastest, as far as is known. */
+    Candidate *pick;   /* What would be recommended now. */
+
     Fit fits[MAX_STREAMS];
     Surface surface;
     double levels[MAX_STREAMS]; /* The speed for a mean of 0 on the surface. */
@@ -32,14 +40,13 @@ typedef struct Candidates {
 
     /* The stream in which every setting is tried first. It predicts the others. */
     size_t primary;
-    /* A stream that fell off a cliff, where all good settings look alike. It gets no more trials.
-     */
+    /* A stream that fell off a cliff, where all good settings look alike. It is tried no more. */
     bool closed[MAX_STREAMS];
 } Candidates;
 
 /* Takes the plan's candidates. Unless `all`, they are only those on the workload's shortlist, and
  * `standing`. */
-int candidates_new(Sweep *sweep, bool all, Setting standing, Candidates **ret);
+Candidates *candidates_new(Sweep *sweep, bool all, Setting standing);
 void candidates_free(Candidates *candidates);
 DEFINE_CLEANUP(Candidates *, candidates_free)
 
@@ -73,7 +80,7 @@ bool candidate_is_known(const Candidates *candidates, const Candidate *candidate
 double candidate_speed(const Candidates *candidates, const Candidate *candidate, size_t stream);
 
 /* Makes the pick the sweep's best setting so far, with its speeds. */
-void candidates_follow(const Candidates *candidates, const Candidate *pick);
+void candidates_follow(const Candidates *candidates);
 
 /* The log of a's speed over b's, in the whole work. Both must be in view. */
 Estimate candidates_compare(const Candidates *candidates, const Candidate *a, const Candidate *b);

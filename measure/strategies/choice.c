@@ -1,4 +1,4 @@
-#include "measure/strategies/choice.h"
+#include "measure/strategies/search.h"
 
 /* What a challenger must prove: a lead of `margin`, in logs, even if its estimate is too high by
  * `caution` standard deviations. */
@@ -28,10 +28,10 @@ typedef struct Threshold {
 #define LIKELY_GAIN 0.02
 #define UNPROVABLE_GAIN 0.015
 
-static Threshold threshold_of(const Choice *choice, const Candidate *challenger,
+static Threshold threshold_of(const Candidates *candidates, const Candidate *challenger,
                               const Candidate *holder) {
     bool costlier = setting_costs_more(challenger->setting, holder->setting);
-    if (holder == choice->standing) {
+    if (holder == candidates->standing) {
         bool cheaper = !costlier && setting_costs_more(holder->setting, challenger->setting);
         return (Threshold){.margin = cheaper ? CHEAPER_MARGIN : STANDING_MARGIN,
                            .caution = STANDING_CAUTION};
@@ -41,66 +41,54 @@ static Threshold threshold_of(const Choice *choice, const Candidate *challenger,
     return (Threshold){.margin = COSTLY_MARGIN, .caution = COSTLY_CAUTION};
 }
 
-double choice_margin(const Choice *choice, const Candidate *challenger, const Candidate *holder) {
-    return threshold_of(choice, challenger, holder).margin;
+double choice_margin(const Candidates *candidates, const Candidate *challenger,
+                     const Candidate *holder) {
+    return threshold_of(candidates, challenger, holder).margin;
 }
 
-bool choice_prefers(const Choice *choice, const Candidate *a, const Candidate *b) {
-    return b != choice->standing && (a == choice->standing || a < b);
+bool choice_prefers(const Candidates *candidates, const Candidate *a, const Candidate *b) {
+    return b != candidates->standing && (a == candidates->standing || a < b);
 }
 
 /* The standing setting and the defaults get the benefit of all doubt. */
-static double penalty_of(const Choice *choice, const Candidates *candidates,
-                         const Candidate *challenger, const Candidate *holder) {
-    if (holder == choice->standing || setting_is_default(holder->setting))
+static double penalty_of(const Candidates *candidates, const Candidate *challenger,
+                         const Candidate *holder) {
+    if (holder == candidates->standing || setting_is_default(holder->setting))
         return 0;
     double own = candidate_all_trials(candidates, holder);
     double other = candidate_all_trials(candidates, challenger);
     return LITTLE_KNOWN_PENALTY * other / (own + other);
 }
 
-typedef enum Contest { CONTEST_OF_ALL, CONTEST_WITHOUT_COST } Contest;
-
 static bool may_enter(const Candidates *candidates, const Candidate *candidate, Contest contest) {
     return candidate_is_known(candidates, candidate) &&
            (contest == CONTEST_OF_ALL || !setting_is_costly(candidate->setting));
 }
 
-static bool is_beaten(const Choice *choice, const Candidates *candidates, const Candidate *holder,
-                      Contest contest) {
+bool choice_is_beaten(const Candidates *candidates, const Candidate *holder, Contest contest) {
     FOR_EACH(challenger, *candidates) {
         if (challenger == holder || !may_enter(candidates, challenger, contest))
             continue;
         Estimate lead = candidates_compare(candidates, challenger, holder);
-        Threshold threshold = threshold_of(choice, challenger, holder);
-        double caution = threshold.caution - penalty_of(choice, candidates, challenger, holder);
+        Threshold threshold = threshold_of(candidates, challenger, holder);
+        double caution = threshold.caution - penalty_of(candidates, challenger, holder);
         if (lead.mean - caution * lead.sd > threshold.margin)
             return true;
     }
     return false;
 }
 
-bool choice_is_beaten(const Choice *choice, const Candidates *candidates, const Candidate *holder) {
-    return is_beaten(choice, candidates, holder, CONTEST_OF_ALL);
+static bool can_hold(const Candidates *candidates, const Candidate *holder, Contest contest) {
+    return may_enter(candidates, holder, contest) && !choice_is_beaten(candidates, holder, contest);
 }
 
-static bool can_hold(const Choice *choice, const Candidates *candidates, const Candidate *holder,
-                     Contest contest) {
-    return may_enter(candidates, holder, contest) &&
-           !is_beaten(choice, candidates, holder, contest);
-}
-
-static Candidate *find_pick(const Choice *choice, const Candidates *candidates, Contest contest) {
-    if (can_hold(choice, candidates, choice->standing, contest))
-        return choice->standing;
+Candidate *choice_find_pick(const Candidates *candidates, Contest contest) {
+    if (can_hold(candidates, candidates->standing, contest))
+        return candidates->standing;
     FOR_EACH(holder, *candidates)
-        if (can_hold(choice, candidates, holder, contest))
+        if (can_hold(candidates, holder, contest))
             return holder;
     return NULL;
-}
-
-Candidate *choice_without_cost(const Choice *choice, const Candidates *candidates) {
-    return find_pick(choice, candidates, CONTEST_WITHOUT_COST);
 }
 
 static bool is_tried_in_every_stream(const Candidates *candidates, const Candidate *candidate) {
@@ -111,14 +99,14 @@ static bool is_tried_in_every_stream(const Candidates *candidates, const Candida
 }
 
 /* The defaults leave the time for fresh pairs unused, so a likely gain may as well be tested. */
-static Candidate *find_likely_gain(const Choice *choice, const Candidates *candidates) {
-    Candidate *found = choice->pick;
+static Candidate *find_likely_gain(const Candidates *candidates) {
+    Candidate *found = candidates->pick;
     double most = LIKELY_GAIN;
     FOR_EACH(challenger, *candidates) {
         if (!candidate_is_known(candidates, challenger))
             continue;
-        double excess = challenger->score - choice->pick->score -
-                        choice_margin(choice, challenger, choice->pick);
+        double excess = challenger->score - candidates->pick->score -
+                        choice_margin(candidates, challenger, candidates->pick);
         if (setting_is_costly(challenger->setting))
             excess -= UNPROVABLE_GAIN;
         if (excess > most) {
@@ -129,13 +117,13 @@ static Candidate *find_likely_gain(const Choice *choice, const Candidates *candi
     return found;
 }
 
-void choice_conclude(Choice *choice, const Candidates *candidates) {
-    const Candidate *pick = choice->pick;
-    if (pick == choice->standing)
+void choice_conclude(Candidates *candidates) {
+    const Candidate *pick = candidates->pick;
+    if (pick == candidates->standing)
         return;
     if (setting_is_default(pick->setting)) {
         if (!candidates->sweep->workload->confirms)
-            choice->pick = find_likely_gain(choice, candidates);
+            candidates->pick = find_likely_gain(candidates);
         return;
     }
     if (is_tried_in_every_stream(candidates, pick))
@@ -143,23 +131,19 @@ void choice_conclude(Choice *choice, const Candidates *candidates) {
     FOR_EACH(holder, *candidates)
         if (is_tried_in_every_stream(candidates, holder) &&
             !setting_costs_more(holder->setting, pick->setting) &&
-            can_hold(choice, candidates, holder, CONTEST_OF_ALL)) {
-            choice->pick = holder;
+            can_hold(candidates, holder, CONTEST_OF_ALL)) {
+            candidates->pick = holder;
             return;
         }
 }
 
-static Candidate *find_leader(const Candidates *candidates) {
+void choice_update(Candidates *candidates) {
     Candidate *leader = NULL;
     FOR_EACH(candidate, *candidates)
         if (candidate_is_known(candidates, candidate) &&
             (!leader || candidate->score > leader->score))
             leader = candidate;
-    return leader;
-}
-
-void choice_update(Choice *choice, const Candidates *candidates) {
-    choice->leader = find_leader(candidates);
+    candidates->leader = leader;
     /* Leads are estimated pair by pair, so in rare cases every setting is beaten by another. */
-    choice->pick = find_pick(choice, candidates, CONTEST_OF_ALL) ?: choice->leader;
+    candidates->pick = choice_find_pick(candidates, CONTEST_OF_ALL) ?: leader;
 }

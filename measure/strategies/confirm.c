@@ -27,38 +27,21 @@ enum { MOST_RATE_ROUNDS = 12 };
 #define SUSPECT_SDS 5
 enum { SUSPECTS_TO_BE_SURE = 2 }; /* One may have met a stall, so it is repeated if it can be. */
 
-double confirm_rate_usec(const Sweep *sweep) {
+ConfirmBudget confirm_budget(const Sweep *sweep) {
     if (sweep->workload->confirms)
-        return 0;
-    return fmin(RATE_UNITS * sweep_work_usec(sweep), RATE_TIME_SHARE * sweep_budget_usec(sweep));
-}
-
-double confirm_rate_write_bytes(const Sweep *sweep) {
-    if (sweep->workload->confirms)
-        return 0;
-    return fmin(sweep_work_write_bytes(sweep),
-                RATE_WRITE_SHARE * (double)sweep->runner->max_write_bytes);
-}
-
-uint64_t confirm_usec(const Sweep *sweep) {
-    if (sweep->workload->confirms)
-        return 0;
-    return (uint64_t)(confirm_rate_usec(sweep) + GAIN_TIME_SHARE * sweep_budget_usec(sweep));
-}
-
-uint64_t confirm_expected_usec(const Sweep *sweep) {
-    if (sweep->workload->confirms)
-        return 0;
-    double rates_usec =
-        fmax(confirm_rate_usec(sweep) / RATE_UNITS, RATE_REPEAT_SHARE * sweep_budget_usec(sweep));
-    return (uint64_t)(rates_usec + GAIN_TIME_SHARE / GAIN_ROUNDS * sweep_budget_usec(sweep));
-}
-
-uint64_t confirm_write_bytes(const Sweep *sweep) {
-    if (sweep->workload->confirms)
-        return 0;
-    return (uint64_t)(confirm_rate_write_bytes(sweep) +
-                      GAIN_WRITE_SHARE * (double)sweep->runner->max_write_bytes);
+        return (ConfirmBudget){0};
+    double all_usec = sweep_budget_usec(sweep);
+    double all_bytes = (double)sweep->runner->max_write_bytes;
+    double rate_usec = fmin(RATE_UNITS * sweep_work_usec(sweep), RATE_TIME_SHARE * all_usec);
+    double rate_bytes = fmin(sweep_work_write_bytes(sweep), RATE_WRITE_SHARE * all_bytes);
+    double usual_rate_usec = fmax(rate_usec / RATE_UNITS, RATE_REPEAT_SHARE * all_usec);
+    return (ConfirmBudget){
+        .usec = (uint64_t)(rate_usec + GAIN_TIME_SHARE * all_usec),
+        .write_bytes = (uint64_t)(rate_bytes + GAIN_WRITE_SHARE * all_bytes),
+        .expected_usec = (uint64_t)(usual_rate_usec + GAIN_TIME_SHARE / GAIN_ROUNDS * all_usec),
+        .rate_usec = rate_usec,
+        .rate_write_bytes = rate_bytes,
+    };
 }
 
 /* A search that settled early holds few spans as long as a whole transfer, and so few make a wide
@@ -130,12 +113,10 @@ static int measure_rate(Sweep *sweep, Setting pick, size_t stream, uint64_t dead
     if (sweep->histories[stream].n == 0)
         sweep->speeds[stream] = sample.speed;
     tally->suspects = is_suspect(sweep, stream, sample.speed) ? tally->suspects + 1 : 0;
-    Stretch *stretch = LIST_APPEND(sweep->histories[stream]);
-    if (!stretch)
-        return fail_memory(sweep->error);
-    *stretch = (Stretch){.start_usec = sample.start_usec,
-                         .usec = (double)sample.bytes / sample.speed,
-                         .expected_usec = (double)sample.bytes / sweep->speeds[stream]};
+    *LIST_ADD(sweep->histories[stream]) =
+        (Stretch){.start_usec = sample.start_usec,
+                  .usec = (double)sample.bytes / sample.speed,
+                  .expected_usec = (double)sample.bytes / sweep->speeds[stream]};
     return 1;
 }
 
@@ -145,8 +126,8 @@ static void size_rate_trials(const Sweep *sweep, Setting pick, double units, Tal
         fmin((double)sweep_time_left(sweep) / units, RATE_TIME_SHARE * sweep_budget_usec(sweep));
     double share = fmin(usec / sweep_work_usec(sweep), 1);
     if (sweep_work_write_bytes(sweep) > 0) {
-        double bytes =
-            fmin((double)sweep_writes_left(sweep) / floor(units), confirm_rate_write_bytes(sweep));
+        double bytes = fmin((double)sweep_writes_left(sweep) / floor(units),
+                            confirm_budget(sweep).rate_write_bytes);
         share = fmin(share, bytes / sweep_work_write_bytes(sweep));
     }
     FOR_EACH_STREAM(s, sweep)
@@ -218,7 +199,7 @@ static int run_rate_trials(Sweep *sweep, Setting pick, bool thorough, Tally *tal
     return 0;
 }
 
-static int warn_of_cliff(const Sweep *sweep, size_t stream, const Tally *tally) {
+static void warn_of_cliff(const Sweep *sweep, size_t stream, const Tally *tally) {
     Runner *runner = sweep->runner;
     Cliff cliff = history_find_recurring_cliff(&sweep->histories[stream]);
     /* A small cache drains between short trials, and only the long ones show it. */
@@ -229,7 +210,7 @@ static int warn_of_cliff(const Sweep *sweep, size_t stream, const Tally *tally) 
                         .ratio = share_of_peak(sweep, stream, tally->speeds.values[tally->n - 1])};
     }
     if (!cliff.at_usec)
-        return 0;
+        return;
     runner_warn(
         runner, "unsettled",
         "%ss slowed by %.0f%% after %s and stayed slow, as when a cache fills or burst credits run "
@@ -237,7 +218,6 @@ static int warn_of_cliff(const Sweep *sweep, size_t stream, const Tally *tally) 
         direction_names[sweep->workload->streams[stream].direction], 100 * (1 - cliff.ratio),
         DURATION_TEXT(cliff.at_usec - runner->setup.start_usec),
         runner->job->workload.mode == MODE_SUSTAINED ? "raise --time" : "try --sustained");
-    return 0;
 }
 
 int confirm_rates(Sweep *sweep, Setting pick, bool thorough, Rate ret[MAX_STREAMS]) {
@@ -255,7 +235,7 @@ int confirm_rates(Sweep *sweep, Setting pick, bool thorough, Rate ret[MAX_STREAM
         ret[s].peak = sweep_peak_speed(sweep, pick, s) * SEC / (double)ret[s].bytes_per_second;
     }
     /* A warning names one stream, and a cliff in writes is likelier and matters more. */
-    for (size_t s = sweep->workload->n_streams; r == 0 && s > 0; s--)
-        r = warn_of_cliff(sweep, s - 1, &tallies[s - 1]);
-    return r;
+    for (size_t s = sweep->workload->n_streams; s > 0; s--)
+        warn_of_cliff(sweep, s - 1, &tallies[s - 1]);
+    return 0;
 }

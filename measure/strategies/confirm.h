@@ -14,11 +14,11 @@ enum { GAIN_ROUNDS = 3 };
  * warns if the job met a cliff. */
 int confirm_rates(Sweep *sweep, Setting pick, bool thorough, Rate ret[MAX_STREAMS]);
 
-/* What the earlier phases must leave for the gain and the rates, and how long they usually take. */
-uint64_t confirm_usec(const Sweep *sweep);
-uint64_t confirm_write_bytes(const Sweep *sweep);
-uint64_t confirm_expected_usec(const Sweep *sweep);
+/* What the earlier phases must leave for the gain and the rates. */
+typedef struct ConfirmBudget {
+    uint64_t usec, write_bytes;
+    uint64_t expected_usec;             /* How long they usually take. */
+    double rate_usec, rate_write_bytes; /* The rates' part. */
+} ConfirmBudget;
 
-/* The rates' part of that. */
-double confirm_rate_usec(const Sweep *sweep);
-double confirm_rate_write_bytes(const Sweep *sweep);
+ConfirmBudget confirm_budget(const Sweep *sweep);

@@ -1,4 +1,4 @@
-#include "measure/strategies/explain.h"
+#include "measure/strategies/search.h"
 
 #include "base/text.h"
 #include "stats/series.h"
@@ -13,20 +13,20 @@ enum { TRIALS_TO_BE_FASTEST = 3 };
 
 typedef struct Explainer {
     const Candidates *candidates;
-    const Choice *choice;
     const Candidate *fastest;
     Explanation *explanation;
 } Explainer;
 
 static bool is_always_listed(const Explainer *explainer, Setting setting) {
     const Candidate *candidate = candidates_find(explainer->candidates, setting);
-    return candidate == explainer->choice->pick || candidate == explainer->choice->standing ||
-           setting_is_default(setting) || setting_equal(setting, explainer->explanation->displaced);
+    return candidate == explainer->candidates->pick ||
+           candidate == explainer->candidates->standing || setting_is_default(setting) ||
+           setting_equal(setting, explainer->explanation->displaced);
 }
 
 static const Candidate *find_fastest(const Explainer *explainer, unsigned least_trials) {
     const Candidates *candidates = explainer->candidates;
-    const Candidate *fastest = explainer->choice->pick;
+    const Candidate *fastest = explainer->candidates->pick;
     FOR_EACH(candidate, *candidates) {
         if (!candidate_is_known(candidates, candidate))
             continue;
@@ -66,7 +66,7 @@ static bool ties(const Explainer *explainer, const Candidate *candidate) {
         return true;
     return is_measured_throughout(explainer->candidates, candidate) &&
            log(of_fastest(explainer, candidate).ratio) > -TIE_MARGIN &&
-           !choice_is_beaten(explainer->choice, explainer->candidates, candidate);
+           !choice_is_beaten(explainer->candidates, candidate, CONTEST_OF_ALL);
 }
 
 static int compare_leaders(const void *a, const void *b) {
@@ -74,20 +74,16 @@ static int compare_leaders(const void *a, const void *b) {
                            &((const Leader *)a)->of_best.ratio);
 }
 
-static int list_leaders(const Explainer *explainer) {
+static void list_leaders(const Explainer *explainer) {
     const Candidates *candidates = explainer->candidates;
     Explanation *explanation = explainer->explanation;
-    FOR_EACH(candidate, *candidates) {
-        if (!is_shown(explainer, candidate))
-            continue;
-        Leader *leader = LIST_APPEND(explanation->leaders);
-        if (!leader)
-            return -ENOMEM;
-        *leader = (Leader){.setting = candidate->setting,
-                           .of_best = of_fastest(explainer, candidate),
-                           .trials = candidate_all_trials(candidates, candidate),
-                           .tied = ties(explainer, candidate)};
-    }
+    FOR_EACH(candidate, *candidates)
+        if (is_shown(explainer, candidate))
+            *LIST_ADD(explanation->leaders) =
+                (Leader){.setting = candidate->setting,
+                         .of_best = of_fastest(explainer, candidate),
+                         .trials = candidate_all_trials(candidates, candidate),
+                         .tied = ties(explainer, candidate)};
     if (explanation->leaders.n > 1)
         qsort(explanation->leaders.items, explanation->leaders.n, sizeof(Leader), compare_leaders);
 
@@ -96,7 +92,6 @@ static int list_leaders(const Explainer *explainer) {
         if (kept < MOST_LEADERS || is_always_listed(explainer, leader->setting))
             explanation->leaders.items[kept++] = *leader;
     explanation->leaders.n = kept;
-    return 0;
 }
 
 static bool differs_only_in(Setting a, Setting b, size_t knob, size_t other_knob) {
@@ -106,25 +101,19 @@ static bool differs_only_in(Setting a, Setting b, size_t knob, size_t other_knob
     return true;
 }
 
-static int draw_heat_map(const Explainer *explainer, const Candidate *centre) {
+static void draw_heat_map(const Explainer *explainer, const Candidate *centre) {
     const Candidates *candidates = explainer->candidates;
     const KnobSet *knobs = centre->setting.knobs;
-    FOR_EACH(candidate, *candidates) {
-        if (!is_shown(explainer, candidate) ||
-            !differs_only_in(candidate->setting, centre->setting, knobs->map_rows,
-                             knobs->map_columns))
-            continue;
-        Cell *cell = LIST_APPEND(explainer->explanation->heat_map);
-        if (!cell)
-            return -ENOMEM;
-        *cell = cell_of(candidate->setting, of_fastest(explainer, candidate),
+    FOR_EACH(candidate, *candidates)
+        if (is_shown(explainer, candidate) && differs_only_in(candidate->setting, centre->setting,
+                                                              knobs->map_rows, knobs->map_columns))
+            *LIST_ADD(explainer->explanation->heat_map) =
+                cell_of(candidate->setting, of_fastest(explainer, candidate),
                         candidate_all_trials(candidates, candidate));
-    }
-    return 0;
 }
 
 /* Adds the step of this knob alone whose effect is clearest, if one was tried. */
-static int add_effect(const Explainer *explainer, const Candidate *centre, size_t knob) {
+static void add_effect(const Explainer *explainer, const Candidate *centre, size_t knob) {
     Effect effect = {0};
     double clearest = -1;
     for (size_t step = 2 * knob; step < 2 * knob + 2; step++) {
@@ -141,28 +130,23 @@ static int add_effect(const Explainer *explainer, const Candidate *centre, size_
                               .of_pick = change};
         }
     }
-    if (!effect.verdict)
-        return 0;
     TEXT_SET(effect.knob, centre->setting.knobs->items[knob].name);
-    Effect *added = LIST_APPEND(explainer->explanation->effects);
-    if (!added)
-        return -ENOMEM;
-    *added = effect;
-    return 0;
+    if (effect.verdict)
+        *LIST_ADD(explainer->explanation->effects) = effect;
 }
 
 static Reason find_reason(const Explainer *explainer, const Candidate *unproven) {
-    const Choice *choice = explainer->choice;
+    const Candidates *candidates = explainer->candidates;
     if (explainer->explanation->displaced.knobs)
         return REASON_DEFAULTS;
-    if (choice->pick == find_fastest(explainer, 1) && !unproven)
+    if (candidates->pick == find_fastest(explainer, 1) && !unproven)
         return REASON_FASTEST;
-    return choice->pick == choice->standing ? REASON_STANDING : REASON_TIE;
+    return candidates->pick == candidates->standing ? REASON_STANDING : REASON_TIE;
 }
 
 static void write_summary(const Explainer *explainer, const Candidate *unproven) {
     Explanation *explanation = explainer->explanation;
-    Setting pick = explainer->choice->pick->setting;
+    Setting pick = explainer->candidates->pick->setting;
     const char *consumer = knobs_program(pick.knobs);
     size_t others = explainer->candidates->n_tried - 1;
     const char *rivals = explanation->tried > others + 1 ? "finalist" : "setting";
@@ -198,19 +182,17 @@ static void write_summary(const Explainer *explainer, const Candidate *unproven)
                     others + 1, rivals);
 }
 
-int explain_choice(const Candidates *candidates, const Choice *choice, const Candidate *unproven,
-                   Explanation *explanation) {
-    Explainer explainer = {.candidates = candidates, .choice = choice, .explanation = explanation};
+void explain_choice(const Candidates *candidates, const Candidate *unproven,
+                    Explanation *explanation) {
+    Explainer explainer = {.candidates = candidates, .explanation = explanation};
     explainer.fastest = find_fastest(&explainer, TRIALS_TO_BE_FASTEST);
     explanation->candidates = (uint32_t)candidates->n;
     explanation->reason = find_reason(&explainer, unproven);
     write_summary(&explainer, unproven);
 
-    const Candidate *centre = explanation->displaced.knobs ? unproven : choice->pick;
-    int r = list_leaders(&explainer);
-    if (r == 0)
-        r = draw_heat_map(&explainer, centre);
-    for (size_t knob = 0; r == 0 && knob < centre->setting.knobs->n; knob++)
-        r = add_effect(&explainer, centre, knob);
-    return r;
+    const Candidate *centre = explanation->displaced.knobs ? unproven : candidates->pick;
+    list_leaders(&explainer);
+    draw_heat_map(&explainer, centre);
+    for (size_t knob = 0; knob < centre->setting.knobs->n; knob++)
+        add_effect(&explainer, centre, knob);
 }

@@ -58,8 +58,8 @@ static double chance_of_upset(Noise noise, double usec) {
 
 static void list_pairs(const Fit *fit, Pairs *pairs) {
     pairs->n = 0;
-    for (size_t i = 1; i < fit->n_observations; i++) {
-        const Observation *later = &fit->observations[i];
+    for (size_t i = 1; i < fit->observations.n; i++) {
+        const Observation *later = &fit->observations.items[i];
         for (const Observation *earlier = later - MIN(i, (size_t)REACH); earlier < later;
              earlier++) {
             double usec = (double)(later->start_usec + later->usec - earlier->start_usec);
@@ -107,10 +107,10 @@ static int solve(Fit *fit, const Pairs *pairs, double jitter_variance) {
         sums[later] += weight * pair->log_ratio;
         sums[earlier] -= weight * pair->log_ratio;
     }
-    double scratch[FIT_MAX_SETTINGS * FIT_MAX_SETTINGS];
-    int r = matrix_invert(matrix, scratch, n);
+    int r = matrix_factor(matrix, n);
     if (r < 0)
         return r;
+    factor_invert(matrix, n, matrix);
     for (size_t i = 0; i < FIT_MAX_SETTINGS; i++)
         if (fit->trials[i] > 0)
             fit->effects[i] = dot(matrix + fit->rows[i] * n, sums, n);
@@ -122,8 +122,7 @@ static void start_effects(Fit *fit) {
     memset(fit->trials, 0, sizeof fit->trials);
     memset(fit->effects, 0, sizeof fit->effects);
     fit->n_rows = 0;
-    for (size_t i = 0; i < fit->n_observations; i++) {
-        const Observation *observation = &fit->observations[i];
+    FOR_EACH(observation, fit->observations) {
         size_t setting = observation->setting;
         if (fit->trials[setting] == 0)
             fit->rows[setting] = fit->n_rows++;
@@ -137,8 +136,8 @@ static void start_effects(Fit *fit) {
  * quickly with each further trial. */
 static void find_doubts(Fit *fit) {
     double usec[FIT_MAX_SETTINGS] = {0};
-    for (size_t i = 0; i < fit->n_observations; i++)
-        usec[fit->observations[i].setting] += (double)fit->observations[i].usec;
+    FOR_EACH(observation, fit->observations)
+        usec[observation->setting] += (double)observation->usec;
     for (size_t i = 0; i < FIT_MAX_SETTINGS; i++) {
         /* It takes a neighbour to judge a trial, so an upset has twice the trial's time to come. */
         double exposed_usec = 2 * usec[i] / MAX(fit->trials[i], 1U);
@@ -175,65 +174,62 @@ static void learn_noise(Fit *fit, const Pairs *pairs, Noise expected) {
               FEWEST_UPSETS_PER_SECOND, MOST_UPSETS_PER_SECOND);
 }
 
-static void find_typical_speed(Fit *fit) {
+double fit_level(const Fit *fit, const double effects[FIT_MAX_SETTINGS]) {
     double work = 0;
     double usec = 0;
-    for (size_t i = 0; i < fit->n_observations; i++) {
-        const Observation *observation = &fit->observations[i];
-        work += (double)observation->usec *
-                exp(observation->log_speed - fit->effects[observation->setting]);
+    FOR_EACH(observation, fit->observations) {
+        work +=
+            (double)observation->usec * exp(observation->log_speed - effects[observation->setting]);
         usec += (double)observation->usec;
     }
-    fit->typical_speed = usec > 0 ? work / usec : 0;
+    return usec > 0 ? work / usec : 0;
 }
 
 int fit_update(Fit *fit, Noise expected) {
-    AUTO_FREE Pairs *pairs = malloc(sizeof *pairs);
-    if (!pairs)
-        return -ENOMEM;
-    if (fit->n_observations > 0) {
-        double seconds = (double)fit->observations[0].usec / SEC;
+    if (fit->observations.n > 0) {
+        double seconds = (double)fit->observations.items[0].usec / SEC;
         expected.upsets_per_second =
             fmin(expected.upsets_per_second, MOST_EXPECTED_UPSETS / seconds);
     }
     if (fit->noise.jitter_variance == 0)
         fit->noise = expected;
-    list_pairs(fit, pairs);
+    Pairs pairs;
+    list_pairs(fit, &pairs);
     start_effects(fit);
 
     int r = 0;
     double variance = square(FIRST_JITTER_SD);
     while (r == 0 && variance > fit->noise.jitter_variance) {
-        r = solve(fit, pairs, variance);
+        r = solve(fit, &pairs, variance);
         variance /= 4;
     }
     if (r == 0)
-        r = solve(fit, pairs, fit->noise.jitter_variance);
+        r = solve(fit, &pairs, fit->noise.jitter_variance);
     if (r < 0)
         return r;
     find_doubts(fit);
-    learn_noise(fit, pairs, expected);
-    find_typical_speed(fit);
+    learn_noise(fit, &pairs, expected);
     return 0;
 }
 
 size_t fit_find_collapse(const Fit *fit) {
-    size_t n = fit->n_observations;
+    size_t n = fit->observations.n;
     if (n == 0)
         return 0;
-    const Observation *last = &fit->observations[n - 1];
+    const Observation *last = &fit->observations.items[n - 1];
     size_t first = n - 1;
     while (first > 0 &&
-           fit->observations[first - 1].log_speed < last->log_speed + log(THROTTLED_SPREAD))
+           fit->observations.items[first - 1].log_speed < last->log_speed + log(THROTTLED_SPREAD))
         first--;
-    if (last->start_usec + last->usec - fit->observations[first].start_usec < LEAST_COLLAPSE_USEC)
+    if (last->start_usec + last->usec - fit->observations.items[first].start_usec <
+        LEAST_COLLAPSE_USEC)
         return n;
 
     double peaks[FIT_MAX_SETTINGS] = {0};
     unsigned falls = 0;
     for (size_t i = 0; i < n; i++) {
-        double speed = exp(fit->observations[i].log_speed);
-        double *peak = &peaks[fit->observations[i].setting];
+        double speed = exp(fit->observations.items[i].log_speed);
+        double *peak = &peaks[fit->observations.items[i].setting];
         if (i < first)
             *peak = fmax(*peak, speed);
         else if (speed < COLLAPSE_RATIO * *peak)
@@ -246,14 +242,10 @@ double noise_variance(Noise noise, double usec) {
     return 2 * noise.jitter_variance + square(chance_of_upset(noise, 2 * usec) * UPSET_SD);
 }
 
-double fit_speed(const Fit *fit, size_t setting) {
-    return fit->trials[setting] > 0 ? fit->typical_speed * exp(fit->effects[setting]) : 0;
-}
-
 double fit_peak_speed(const Fit *fit, size_t setting) {
     double peak = 0;
-    for (size_t i = 0; i < fit->n_observations; i++)
-        if (fit->observations[i].setting == setting)
-            peak = fmax(peak, exp(fit->observations[i].log_speed));
+    FOR_EACH(observation, fit->observations)
+        if (observation->setting == setting)
+            peak = fmax(peak, exp(observation->log_speed));
     return peak;
 }

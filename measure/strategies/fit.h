@@ -22,8 +22,7 @@ typedef struct Noise {
 } Noise;
 
 typedef struct Fit {
-    Observation observations[FIT_MAX_TRIALS]; /* In the order in which they ran. */
-    size_t n_observations;
+    LIST(Observation) observations; /* In the order in which they ran. */
 
     /* What fit_update() found. */
     Noise noise;
@@ -33,7 +32,6 @@ typedef struct Fit {
     double doubts[FIT_MAX_SETTINGS];  /* The chance that upsets spoiled all of its trials unseen. */
     size_t rows[FIT_MAX_SETTINGS];    /* Its place in the covariance, if it has had a trial. */
     double covariance[FIT_MAX_SETTINGS * FIT_MAX_SETTINGS];
-    double typical_speed; /* For an effect of 0, over the time of all trials. */
 } Fit;
 
 /* What to expect of a device of which nothing is known. */
@@ -53,6 +51,9 @@ size_t fit_find_collapse(const Fit *fit);
 /* How far one trial of this length is expected to be off, against its neighbours. */
 double noise_variance(Noise noise, double usec);
 
-/* In bytes a microsecond. 0 if the setting has had no trial. */
-double fit_speed(const Fit *fit, size_t setting);
-double fit_peak_speed(const Fit *fit, size_t setting); /* Of its fastest trial. */
+/* The speed for an effect of 0 over the time of all trials, if the settings had these effects. In
+ * bytes a microsecond, and 0 with no trial. */
+double fit_level(const Fit *fit, const double effects[FIT_MAX_SETTINGS]);
+
+/* Of a setting's fastest trial. 0 if it has had none. */
+double fit_peak_speed(const Fit *fit, size_t setting);

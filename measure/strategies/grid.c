@@ -54,15 +54,14 @@ static int run_turn(Sweep *sweep, Turn *turn, double share, uint64_t deadline_us
     return 0;
 }
 
-/* Returns how many turns ran. The trials shrink in step where the budgets are too small for them.
- */
+/* Returns how many turns ran. The trials shrink in step where the budgets are too small. */
 static int run_turns(Sweep *sweep, Turn *turns, size_t n) {
     Runner *runner = sweep->runner;
     uint64_t end_usec =
-        runner_now(runner) +
-        (uint64_t)(TIME_SHARE * (double)less_by(sweep_time_left(sweep), confirm_usec(sweep)));
+        runner_now(runner) + (uint64_t)(TIME_SHARE * (double)less_by(sweep_time_left(sweep),
+                                                                     confirm_budget(sweep).usec));
     uint64_t kept_bytes =
-        confirm_write_bytes(sweep) +
+        confirm_budget(sweep).write_bytes +
         (uint64_t)fmin(SEARCH_WRITE_SHARE * (double)runner->max_write_bytes,
                        (double)(MOST_SEARCH_WRITE_BYTES * runner->job->workload.ranks));
     Demand demand = {0};
@@ -77,8 +76,8 @@ static int run_turns(Sweep *sweep, Turn *turns, size_t n) {
                                     demand.write_bytes);
         if (share == 0)
             return (int)i;
-        runner->expected_end_usec =
-            runner_now(runner) + (uint64_t)(fmin(share, 1) * demand.usec) + confirm_usec(sweep);
+        runner->expected_end_usec = runner_now(runner) + (uint64_t)(fmin(share, 1) * demand.usec) +
+                                    confirm_budget(sweep).usec;
         int r = run_turn(sweep, &turns[i], share,
                          MIN(runner_now(runner) + LONGEST_TURN * usec_left / (n - i), end_usec));
         if (r < 0)
@@ -95,13 +94,8 @@ static int compare_turns(const void *a, const void *b) {
 int grid_run(Candidates *candidates, uint32_t *ret_covered) {
     Sweep *sweep = candidates->sweep;
     size_t n = candidates->n;
-    AUTO_FREE size_t *order = calloc(n, sizeof *order);
-    AUTO_FREE Turn *turns = calloc(n, sizeof *turns);
-    if (!order || !turns)
-        return fail_memory(sweep->error);
-    for (size_t i = 0; i < n; i++)
-        order[i] = i;
-    random_shuffle(&sweep->runner->random, order, n);
+    AUTO_FREE size_t *order = runner_shuffle(sweep->runner, n);
+    AUTO_FREE Turn *turns = must(calloc(n, sizeof *turns));
     for (size_t i = 0; i < n; i++) {
         turns[i] = (Turn){.candidate = &candidates->items[order[i]], .work_usec = INFINITY};
         FOR_EACH_STREAM(s, sweep)
@@ -116,10 +110,10 @@ int grid_run(Candidates *candidates, uint32_t *ret_covered) {
     for (unsigned i = 0; i < MIN(n, (size_t)GUESSES) && isfinite(turns[i].work_usec); i++)
         turns[i].candidate->guess = i + 1;
     *ret_covered = (uint32_t)covered;
-    if ((size_t)covered == n)
-        return 0;
-    runner_warn(sweep->runner, "incomplete",
-                "the budgets covered %d of the grid's %zu settings; raise --time or --max-write",
-                covered, n);
+    if ((size_t)covered < n)
+        runner_warn(
+            sweep->runner, "incomplete",
+            "the budgets covered %d of the grid's %zu settings; raise --time or --max-write",
+            covered, n);
     return 0;
 }

@@ -4,10 +4,11 @@
 
 #define LEAST_DROP 0.2    /* Of the log of the speed, which is 18%. */
 #define LEAST_CLARITY 6.0 /* The drop, in standard errors. It is the clearest of many cuts. */
-#define MOST_PERSISTENCE \
-    0.8               /* A second cliff looks like persistent noise, and must not hide the first. */
-#define LEAST_SD 0.03 /* A few stretches can agree by chance. */
-#define FULL_SPAN 0.7 /* Stretches do not add up to a span exactly. This share will do. */
+#define LEAST_SD 0.03     /* A few stretches can agree by chance. */
+#define FULL_SPAN 0.7     /* Stretches do not add up to a span exactly. This share will do. */
+
+/* A second cliff looks like persistent noise, and must not hide the first. */
+#define MOST_PERSISTENCE 0.8
 
 /* One slow stretch may be a stall, and one fast one luck. */
 enum { LEAST_STRETCHES = 2 };

@@ -32,7 +32,7 @@
 #define KIND_SHARE_OF_OVERLOAD 0.3
 
 static Term *add_term(Prior *prior, Bound bound, Trait trait, double shared_sd, double own_sd) {
-    Term *term = &prior->terms[prior->n_terms++];
+    Term *term = LIST_ADD(prior->terms);
     term->bound = bound;
     term->trait = trait;
     term->usual_variances[PART_SHARED] = square(shared_sd);
@@ -130,7 +130,7 @@ size_t prior_add(Prior *prior, Setting setting) {
         means[BOUND_WINDOW] = log(workload->window_bytes(setting) / USUAL_NEED_BYTES);
         means[BOUND_CEILING] = -OVERLOAD_SLOPE * means[BOUND_WINDOW];
     }
-    for (Term *term = prior->terms; term < prior->terms + prior->n_terms; term++)
+    FOR_EACH(term, prior->terms)
         for (size_t other = 0; other <= added; other++) {
             term->likeness[added][other] = term_likeness(prior, term, added, other);
             term->likeness[other][added] = term->likeness[added][other];
@@ -144,7 +144,7 @@ void prior_sum_terms(Prior *prior) {
         for (size_t i = 0; i < n; i++) {
             for (Bound bound = 0; bound < BOUND_END; bound++)
                 memset(prior->covariances[bound][part][i], 0, n * sizeof(double));
-            for (const Term *term = prior->terms; term < prior->terms + prior->n_terms; term++)
+            FOR_EACH(term, prior->terms)
                 for (size_t j = 0; j < n; j++)
                     prior->covariances[term->bound][part][i][j] +=
                         term->variances[part] * term->likeness[i][j];

@@ -11,8 +11,6 @@
 
 typedef enum Bound { BOUND_CEILING, BOUND_WINDOW, BOUND_END } Bound;
 
-enum { MAX_TERMS = MAX_KNOBS + 7 };
-
 /* One part of a term is the same in all streams, and each stream has one of its own. */
 typedef enum Part { PART_SHARED, PART_OWN, PART_END } Part;
 
@@ -39,9 +37,9 @@ typedef struct Term {
 
 typedef struct Prior {
     const OpenWorkload *workload;
-    size_t n_terms, n_settings;
-    Term terms[MAX_TERMS];
+    LIST(Term) terms;
 
+    size_t n_settings;
     Setting settings[FIT_MAX_SETTINGS];
     double means[FIT_MAX_SETTINGS][BOUND_END];
     SettingMatrix covariances[BOUND_END][PART_END]; /* As of prior_sum_terms(). */

@@ -16,7 +16,20 @@ typedef struct Rounds {
 } Rounds;
 
 /* Runs one more round, up to MOST_ROUNDS. Returns 1 if it was completed. */
-int rounds_run_next(Rounds *rounds, Error *error);
+static inline int rounds_run_next(Rounds *rounds, Error *error) {
+    if (rounds->n == MOST_ROUNDS)
+        return 0;
+    AUTO_FREE size_t *order = runner_shuffle(rounds->runner, rounds->n_sides);
+    uint64_t start_usec = runner_now(rounds->runner);
+    for (size_t turn = 0; turn < rounds->n_sides; turn++) {
+        int r = rounds->take_turn(rounds->state, order[turn], error);
+        if (r <= 0)
+            return r;
+    }
+    rounds->n++;
+    rounds->usec += runner_now(rounds->runner) - start_usec;
+    return 1;
+}
 
 /* Whether one more like those so far would take no longer than this. */
 static inline bool rounds_next_fits(const Rounds *rounds, double usec) {

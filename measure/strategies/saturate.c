@@ -90,9 +90,7 @@ static int run_until_settled(Sweep *sweep, size_t stream, Sustained *sustained) 
         int r = soak(sweep, bytes, end_usec, &sample);
         if (r <= 0)
             return r;
-        Stretch *stretch = LIST_APPEND(*history);
-        if (!stretch)
-            return fail_memory(sweep->error);
+        Stretch *stretch = LIST_ADD(*history);
         *stretch = (Stretch){.start_usec = sample.start_usec,
                              .usec = (double)sample.usec,
                              .expected_usec = (double)sample.bytes};
@@ -122,11 +120,10 @@ int saturate_until_settled(Sweep *sweep, Setting bulk) {
     if (sustained.total_bytes > 0)
         sweep->runner->refill.cliff = sustained;
     sweep->runner->refill.full_at_usec = runner_now(sweep->runner);
-    if (settled || (sustained.total_bytes > 0 && !sustained.cliff_bytes))
-        return 0;
-    runner_warn(sweep->runner, "unsettled",
-                "the rate had not settled after %s; raise --time or --max-write",
-                SIZE_TEXT(sustained.total_bytes));
+    if (!settled && (sustained.total_bytes == 0 || sustained.cliff_bytes))
+        runner_warn(sweep->runner, "unsettled",
+                    "the rate had not settled after %s; raise --time or --max-write",
+                    SIZE_TEXT(sustained.total_bytes));
     return 0;
 }
 

@@ -1,5 +1,4 @@
-/* Uses up a drive's write cache or its burst credits, so that later trials see the sustained rate.
- */
+/* Uses up a drive's write cache or its burst credits, so that trials see the sustained rate. */
 #pragma once
 
 #include "measure/strategies/sweep.h"

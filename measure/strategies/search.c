@@ -1,6 +1,5 @@
 #include "measure/strategies/search.h"
 
-#include "measure/strategies/benefit.h"
 #include "measure/strategies/confirm.h"
 
 /* Short trials are the likeliest to meet the same conditions as their neighbours. This one is still
@@ -40,15 +39,13 @@ enum { MOST_RIVALS = 5, FEWEST_RIVALS = 2 };
  * trials that its stream has had. */
 enum { TRIALS_PER_LAP = 80 };
 
-/* For the estimate of the time left. Trials raise new questions, which the first factor allows for.
- */
+/* For the estimate of the time left. The first factor is for the questions that trials raise. */
 #define WANTED_FACTOR 1.5
 #define FORECAST_GAIN 0.2
 
 typedef struct Search {
     Candidates *candidates;
     Sweep *sweep;
-    Choice *choice;
     uint64_t start_usec, latest_usec;
     uint64_t written_before_bytes;
 
@@ -57,7 +54,6 @@ typedef struct Search {
     double budget_usec, budget_bytes;
 
     double predicted_usec; /* How long it is expected to take in all. */
-    double *values;        /* For each candidate. */
     bool out_of_budget;    /* A trial that was worth its cost did not fit. */
 } Search;
 
@@ -70,13 +66,13 @@ typedef struct Round {
 } Round;
 
 static uint64_t writes_left(const Search *search) {
-    return less_by(sweep_writes_left(search->sweep), confirm_write_bytes(search->sweep));
+    return less_by(sweep_writes_left(search->sweep), confirm_budget(search->sweep).write_bytes);
 }
 
 static void share_budgets(Search *search) {
     Sweep *sweep = search->sweep;
     search->end_usec =
-        MIN(less_by(sweep_end_usec(sweep), confirm_usec(sweep)), search->latest_usec);
+        MIN(less_by(sweep_end_usec(sweep), confirm_budget(sweep).usec), search->latest_usec);
     search->budget_usec = fmax((double)less_by(search->end_usec, search->start_usec), 1);
     uint64_t written_bytes = sweep->runner->cost.written_bytes - search->written_before_bytes;
     search->budget_bytes = fmax((double)(written_bytes + writes_left(search)), 1);
@@ -96,7 +92,7 @@ typedef struct Price {
 /* A first trial may be slower than was predicted, so its price is raised by its uncertainty. */
 static Price price_of(const Search *search, const Candidate *candidate, size_t stream) {
     const Candidates *candidates = search->candidates;
-    const Candidate *pick = search->choice->pick;
+    const Candidate *pick = candidates->pick;
     double bytes = (double)trial_bytes(search, candidate, stream);
     double usec = bytes / candidate_speed(candidates, candidate, stream);
     if (pick && candidate_trials(candidates, candidate, stream) == 0)
@@ -121,7 +117,7 @@ static bool can_afford(const Search *search, Price price) {
 }
 
 static bool can_try(const Candidates *candidates, const Candidate *candidate, size_t stream) {
-    return candidates->fits[stream].n_observations < FIT_MAX_TRIALS &&
+    return candidates->fits[stream].observations.n < FIT_MAX_TRIALS &&
            candidate_is_in_view(candidate);
 }
 
@@ -145,19 +141,14 @@ static int try_candidate(Search *search, Candidate *candidate, size_t stream) {
     return r > 0 || candidate->failed;
 }
 
-static int fail_to_fit(const Search *search, int code) {
-    return fail(search->sweep->error, code, "cannot fit the trials: %s", strerror(-code));
-}
-
 /* Where the candidates are too many to predict them all, the view follows the best. */
-static int widen_view(Search *search) {
-    Candidates *candidates = search->candidates;
-    size_t before = candidates->surface.n_points;
+static int widen_view(Candidates *candidates) {
+    size_t before = candidates->surface.points.n;
     for (size_t step = 0; step < STEPS; step++) {
-        candidates_add_to_view(candidates, search->choice->pick->steps[step]);
-        candidates_add_to_view(candidates, search->choice->leader->steps[step]);
+        candidates_add_to_view(candidates, candidates->pick->steps[step]);
+        candidates_add_to_view(candidates, candidates->leader->steps[step]);
     }
-    return candidates->surface.n_points > before ? candidates_predict(candidates) : 0;
+    return candidates->surface.points.n > before ? candidates_predict(candidates) : 0;
 }
 
 static int learn(Search *search, size_t stream) {
@@ -165,15 +156,15 @@ static int learn(Search *search, size_t stream) {
     Candidates *candidates = search->candidates;
     int r = candidates_learn(candidates, stream);
     if (r < 0)
-        return fail_to_fit(search, r);
-    choice_update(search->choice, candidates);
-    const Candidate *pick = search->choice->pick;
+        return r;
+    choice_update(candidates);
+    const Candidate *pick = candidates->pick;
     if (!pick)
         return 0;
-    r = widen_view(search);
+    r = widen_view(candidates);
     if (r < 0)
-        return fail_to_fit(search, r);
-    candidates_follow(candidates, pick);
+        return r;
+    candidates_follow(candidates);
     if (sweep_writes(sweep, stream) && candidate_trials(candidates, pick, stream) > 0)
         runner_saw_write_speed(sweep->runner, sweep->speeds[stream]);
     share_budgets(search);
@@ -189,7 +180,7 @@ static int find_first_pick(Search *search) {
             continue;
         int r = candidates_predict(candidates);
         if (r < 0)
-            return fail_to_fit(search, r);
+            return r;
         r = try_candidate(search, candidate, candidates->primary);
         if (r < 0)
             return r;
@@ -210,39 +201,36 @@ static bool is_first_guess(const Candidates *candidates, const Candidate *candid
 }
 
 static void find_values(Search *search, Round *round) {
-    const Candidates *candidates = search->candidates;
-    const Choice *choice = search->choice;
-    benefit_find_relevance(candidates, choice, round->stream, search->values);
+    Candidates *candidates = search->candidates;
+    benefit_find_relevance(candidates, round->stream);
     FOR_EACH(rival, *candidates) {
-        double *value = &search->values[rival - candidates->items];
-        if (rival == choice->pick || !can_try(candidates, rival, round->stream)) {
-            *value = 0;
+        rival->value = 0;
+        if (rival == candidates->pick || !can_try(candidates, rival, round->stream))
             continue;
-        }
         Price price = price_of(search, rival, round->stream);
-        *value = benefit_of_trial(candidates, choice, rival, round->stream, *value, price.usec) /
-                 cost_of(search, price);
+        rival->value =
+            benefit_of_trial(candidates, rival, round->stream, price.usec) / cost_of(search, price);
         /* As a rule of thumb, each trial halves the value of the next. */
-        if (*value > LEAST_VALUE)
-            round->wanted_usec += price.usec * (1 + log2(*value / LEAST_VALUE));
+        if (rival->value > LEAST_VALUE)
+            round->wanted_usec += price.usec * (1 + log2(rival->value / LEAST_VALUE));
         /* The first guesses go before all else, in their order. */
         if (is_first_guess(candidates, rival, round->stream))
-            *value = GUESS_VALUE / rival->guess;
+            rival->value = GUESS_VALUE / rival->guess;
     }
 }
 
-static size_t index_of_largest(const double *values, size_t n) {
-    size_t largest = 0;
-    for (size_t i = 1; i < n; i++)
-        if (values[i] > values[largest])
-            largest = i;
-    return largest;
+static Candidate *most_valuable(const Candidates *candidates) {
+    Candidate *best = candidates->items;
+    FOR_EACH(candidate, *candidates)
+        if (candidate->value > best->value)
+            best = candidate;
+    return best;
 }
 
 /* A slow pick must not keep quicker rivals from their trials. Without it, they are held against the
  * trials of the round before. */
 static bool runs_pick(const Search *search, size_t stream) {
-    const Candidate *pick = search->choice->pick;
+    const Candidate *pick = search->candidates->pick;
     Price price = price_of(search, pick, stream);
     return can_afford(search, price) && (price.usec < SLOW_PICK_SHARE * search->budget_usec ||
                                          candidate_trials(search->candidates, pick, stream) == 0);
@@ -250,7 +238,7 @@ static bool runs_pick(const Search *search, size_t stream) {
 
 static Round plan_round(Search *search, size_t stream) {
     Candidates *candidates = search->candidates;
-    Candidate *pick = search->choice->pick;
+    Candidate *pick = candidates->pick;
     Round round = {.stream = stream};
     if (candidates->closed[stream] || !can_try(candidates, pick, stream))
         return round;
@@ -261,12 +249,11 @@ static Round plan_round(Search *search, size_t stream) {
     double least_value = LEAST_VALUE;
     while (round.n < FEWEST_RIVALS ||
            (round.n < MOST_RIVALS && price.usec < ROUND_SHARE * search->budget_usec)) {
-        size_t best = index_of_largest(search->values, candidates->n);
-        Candidate *rival = &candidates->items[best];
-        double value = search->values[best];
+        Candidate *rival = most_valuable(candidates);
+        double value = rival->value;
         if (value < least_value)
             break;
-        search->values[best] = 0;
+        rival->value = 0;
         Price with_rival = price_add(price, price_of(search, rival, stream));
         /* A guess's price is predicted from slow defaults, and is likely to be far too high. */
         bool is_guess = is_first_guess(candidates, rival, stream);
@@ -287,13 +274,10 @@ static Round plan_round(Search *search, size_t stream) {
 
 /* Returns how many trials ran. */
 static int run_round(Search *search, const Round *round) {
-    size_t order[LENGTH(round->items)];
-    for (size_t i = 0; i < round->n; i++)
-        order[i] = i;
-    random_shuffle(&search->sweep->runner->random, order, round->n);
+    AUTO_FREE size_t *order = runner_shuffle(search->sweep->runner, round->n);
 
     int ran = 0;
-    size_t laps = 1 + search->candidates->fits[round->stream].n_observations / TRIALS_PER_LAP;
+    size_t laps = 1 + search->candidates->fits[round->stream].observations.n / TRIALS_PER_LAP;
     for (size_t i = 0; i < laps * round->n; i++) {
         Candidate *candidate = round->items[order[i % round->n]];
         if (runner_now(search->sweep->runner) >= search->end_usec)
@@ -321,8 +305,8 @@ static void predict_end(Search *search, double wanted_usec) {
     search->predicted_usec += FORECAST_GAIN * (usec - search->predicted_usec);
     uint64_t end_usec =
         MAX(search->start_usec + (uint64_t)search->predicted_usec, runner_now(runner));
-    runner->expected_end_usec =
-        end_usec + confirm_expected_usec(search->sweep) + search->sweep->workload->reserved_usec;
+    runner->expected_end_usec = end_usec + confirm_budget(search->sweep).expected_usec +
+                                search->sweep->workload->reserved_usec;
 }
 
 /* Takes the streams in turn, and passes over one whose trials are worth far less than another's.
@@ -345,25 +329,20 @@ static Round next_round(Search *search, size_t last_stream) {
     return (Round){0};
 }
 
-int search_run(Candidates *candidates, uint64_t most_usec, Choice *choice, Ending *ret) {
+int search_run(Candidates *candidates, uint64_t most_usec, Ending *ret) {
     Sweep *sweep = candidates->sweep;
-    AUTO_FREE double *values = calloc(candidates->n, sizeof *values);
-    if (!values)
-        return fail_memory(sweep->error);
     Search search = {.candidates = candidates,
                      .sweep = sweep,
-                     .choice = choice,
                      .start_usec = runner_now(sweep->runner),
                      .latest_usec = runner_now(sweep->runner) + most_usec,
-                     .written_before_bytes = sweep->runner->cost.written_bytes,
-                     .values = values};
+                     .written_before_bytes = sweep->runner->cost.written_bytes};
     share_budgets(&search);
     search.predicted_usec = search.budget_usec / 2;
 
     Round round = {.stream = candidates->primary};
     int ran = 1;
-    while (ran > 0 || !choice->pick) {
-        int r = choice->pick ? 0 : find_first_pick(&search);
+    while (ran > 0 || !candidates->pick) {
+        int r = candidates->pick ? 0 : find_first_pick(&search);
         if (r < 0)
             return r;
         round = next_round(&search, round.stream);
@@ -371,8 +350,8 @@ int search_run(Candidates *candidates, uint64_t most_usec, Choice *choice, Endin
         if (ran < 0)
             return ran;
     }
-    choice_conclude(choice, candidates);
-    candidates_follow(candidates, choice->pick);
+    choice_conclude(candidates);
+    candidates_follow(candidates);
     *ret = round.n > 0 || search.out_of_budget ? ENDING_BUDGET : ENDING_DECIDED;
     return 0;
 }

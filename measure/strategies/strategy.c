@@ -1,15 +1,13 @@
-/* The order of the phases of a sweep and of a check, and the warnings that come of them. */
+/* The order of the phases of a sweep, and the warnings that come of them. */
 #include "measure/strategies/strategy.h"
 
 #include <assert.h>
 
 #include "measure/strategies/confirm.h"
-#include "measure/strategies/explain.h"
 #include "measure/strategies/gain.h"
 #include "measure/strategies/grid.h"
 #include "measure/strategies/saturate.h"
 #include "measure/strategies/search.h"
-#include "measure/strategies/watch.h"
 #include "stats/loss.h"
 
 /* The long budgets of a grid and of a sustained sweep are meant for their first phase. */
@@ -29,21 +27,21 @@ static bool runs_grid(const JobSpec *job) {
 }
 
 /* The standing setting is measured first, and then the workload's own guesses. */
-static void add_guesses(Candidates *candidates, Candidate *standing) {
+static void add_guesses(Candidates *candidates) {
     const OpenWorkload *workload = candidates->sweep->workload;
     for (unsigned i = 0; i < MAX_GUESSES && !runs_grid(candidates->sweep->runner->job); i++) {
         Candidate *guess = candidates_find(candidates, workload->guesses[i]);
         if (guess)
             guess->guess = i + 2;
     }
-    if (standing)
-        standing->guess = 1;
+    if (candidates->standing)
+        candidates->standing->guess = 1;
     FOR_EACH(candidate, *candidates)
         if (candidate->guess > 0)
             candidates_add_to_view(candidates, candidate);
 }
 
-static int choose(Candidates *candidates, Choice *choice, Explanation *explanation) {
+static int choose(Candidates *candidates, Explanation *explanation) {
     Sweep *sweep = candidates->sweep;
     const JobSpec *job = sweep->runner->job;
     uint64_t search_usec = MAX_TIME_USEC;
@@ -57,17 +55,17 @@ static int choose(Candidates *candidates, Choice *choice, Explanation *explanati
     }
     if (r < 0)
         return r;
-    add_guesses(candidates, choice->standing);
-    r = search_run(candidates, search_usec, choice, &explanation->ending);
+    add_guesses(candidates);
+    r = search_run(candidates, search_usec, &explanation->ending);
     explanation->tried = MAX(explanation->tried, (uint32_t)candidates->n_tried);
     return r;
 }
 
-static bool is_past_cliff(const Candidates *candidates, const Candidate *pick) {
+static bool is_past_cliff(const Candidates *candidates) {
     const Sweep *sweep = candidates->sweep;
     FOR_EACH_STREAM(s, sweep) {
         double latest = sweep->latest_speeds[s];
-        double peak = fit_peak_speed(&candidates->fits[s], pick->number);
+        double peak = fit_peak_speed(&candidates->fits[s], candidates->pick->number);
         if (candidates->closed[s] || (latest > 0 && latest < THROTTLED_SHARE * peak))
             return true;
     }
@@ -79,17 +77,16 @@ static bool is_past_cliff(const Candidates *candidates, const Candidate *pick) {
  * is also dropped if the pairs and the search together put it behind, each weighted by its
  * precision. Past a cliff, a trial's rate depends on how far the cache had drained, so it cannot
  * overrule the pick. */
-static bool holds_up(const Candidates *candidates, const Choice *choice, const Candidate *defaults,
-                     Ratio gain) {
-    if (setting_is_costly(choice->pick->setting))
+static bool holds_up(const Candidates *candidates, const Candidate *defaults, Ratio gain) {
+    if (setting_is_costly(candidates->pick->setting))
         return is_faster(gain, 1, 1);
-    if (gain.ratio == 0 || is_past_cliff(candidates, choice->pick))
+    if (gain.ratio == 0 || is_past_cliff(candidates))
         return true;
     if (is_slower(gain, 1, 1))
         return false;
-    if (choice->pick == choice->standing)
+    if (candidates->pick == candidates->standing)
         return true;
-    Estimate lead = candidates_compare(candidates, choice->pick, defaults);
+    Estimate lead = candidates_compare(candidates, candidates->pick, defaults);
     double search_sd = lead.sd + SEARCH_DOUBT * fabs(lead.mean);
     double pairs_sd = log(gain.high / gain.ratio) / 2;
     return lead.mean * square(pairs_sd) + log(gain.ratio) * square(search_sd) >= 0;
@@ -98,24 +95,24 @@ static bool holds_up(const Candidates *candidates, const Choice *choice, const C
 /* Measures the pick's gain. A pick that does not hold up gives way: a costly one to the best that
  * costs nothing, and that to the defaults. A user's grid without the defaults has no such way out.
  */
-static int settle_pick(Candidates *candidates, Choice *choice, Ratio *ret_gain) {
+static int settle_pick(Candidates *candidates, Ratio *ret_gain) {
     Sweep *sweep = candidates->sweep;
-    Setting base = knobs_defaults(choice->pick->setting.knobs);
+    Setting base = knobs_defaults(candidates->pick->setting.knobs);
     Candidate *defaults = candidates_find(candidates, base);
     if (!sweep->runner->plan->defaults_fit || (defaults && defaults->failed))
         return 0;
     bool can_give_way = candidate_is_known(candidates, defaults);
-    while (choice->pick != defaults) {
-        bool costly = setting_is_costly(choice->pick->setting);
+    while (candidates->pick != defaults) {
+        bool costly = setting_is_costly(candidates->pick->setting);
         Demand demand = costly ? DEMAND_PROOF : DEMAND_NO_LOSS;
-        int r = gain_measure(sweep, choice->pick->setting, base,
+        int r = gain_measure(sweep, candidates->pick->setting, base,
                              can_give_way ? demand : DEMAND_NOTHING, ret_gain);
-        if (r < 0 || !can_give_way || holds_up(candidates, choice, defaults, *ret_gain))
+        if (r < 0 || !can_give_way || holds_up(candidates, defaults, *ret_gain))
             return r;
-        Candidate *next = costly ? choice_without_cost(choice, candidates) : NULL;
+        Candidate *next = costly ? choice_find_pick(candidates, CONTEST_WITHOUT_COST) : NULL;
         assert(defaults);
-        choice->pick = next ?: defaults;
-        candidates_follow(candidates, choice->pick);
+        candidates->pick = next ?: defaults;
+        candidates_follow(candidates);
     }
     *ret_gain = (Ratio){.ratio = 1, .low = 1, .high = 1};
     return 0;
@@ -128,30 +125,24 @@ static bool has_rough_rate(const Sweep *sweep, const StrategyResult *result) {
     return false;
 }
 
-static int add_warnings(const Sweep *sweep, const StrategyResult *result) {
-    Runner *runner = sweep->runner;
+static int confirm(Candidates *candidates, StrategyResult *result) {
+    Sweep *sweep = candidates->sweep;
+    int r = settle_pick(candidates, &result->gain);
+    if (r == 0)
+        r = confirm_rates(sweep, candidates->pick->setting, false, result->rates);
+    if (r < 0)
+        return r;
     /* Rough rates show in their intervals. They need action only if the choice is in doubt too. */
     if (result->explanation.ending == ENDING_BUDGET && has_rough_rate(sweep, result) &&
-        !warned(&runner->warnings, "unsettled"))
-        runner_warn(runner, "noisy",
+        !warned(&sweep->runner->warnings, "unsettled"))
+        runner_warn(sweep->runner, "noisy",
                     "the device's speed varied so much that the budgets ran out before the "
                     "choice was settled; a longer --time makes it surer");
     if (result->gain.ratio == 0)
-        runner_warn(runner, "no_gain",
+        runner_warn(sweep->runner, "no_gain",
                     "%s's defaults could not be measured within the limits, so the gain is unknown",
-                    knobs_program(result->setting.knobs));
+                    knobs_program(candidates->pick->setting.knobs));
     return 0;
-}
-
-static int confirm(Candidates *candidates, Choice *choice, StrategyResult *result) {
-    int r = settle_pick(candidates, choice, &result->gain);
-    if (r < 0)
-        return r;
-    result->setting = choice->pick->setting;
-    r = confirm_rates(candidates->sweep, result->setting, false, result->rates);
-    if (r < 0)
-        return r;
-    return add_warnings(candidates->sweep, result);
 }
 
 int strategy_search(Runner *runner, const OpenWorkload *workload, Setting standing,
@@ -159,54 +150,24 @@ int strategy_search(Runner *runner, const OpenWorkload *workload, Setting standi
     CLEANUP(sweep_done) Sweep sweep;
     sweep_init(&sweep, runner, workload, error);
     sweep_keep_rate_bytes(&sweep);
-    CLEANUP(candidates_freep) Candidates *candidates = NULL;
-    if (candidates_new(&sweep, runs_grid(runner->job), standing, &candidates) < 0)
-        return fail_memory(error);
+    CLEANUP(candidates_freep)
+    Candidates *candidates = candidates_new(&sweep, runs_grid(runner->job), standing);
 
-    CLEANUP(strategy_result_clear) StrategyResult result = {0};
-    Choice choice = {.standing = candidates_find(candidates, standing)};
-    int r = choose(candidates, &choice, &result.explanation);
+    StrategyResult result = {0};
+    int r = choose(candidates, &result.explanation);
     if (r < 0)
         return r;
-    const Candidate *first_pick = choice.pick;
-    r = workload->confirms ? 0 : confirm(candidates, &choice, &result);
+    const Candidate *first_pick = candidates->pick;
+    r = workload->confirms ? 0 : confirm(candidates, &result);
     if (r < 0)
         return r;
-    result.setting = choice.pick->setting;
+    result.setting = candidates->pick->setting;
     result.sustained = runner->refill.cliff;
 
-    const Candidate *unproven = first_pick == choice.pick ? NULL : first_pick;
+    const Candidate *unproven = first_pick == candidates->pick ? NULL : first_pick;
     if (unproven && setting_is_default(result.setting))
         result.explanation.displaced = unproven->setting;
-    if (explain_choice(candidates, &choice, unproven, &result.explanation) < 0)
-        return fail_memory(error);
-    *ret = result;
-    result = (StrategyResult){0};
-    return 0;
-}
-
-int strategy_check(Runner *runner, const OpenWorkload *workload, StrategyResult *ret,
-                   Error *error) {
-    CLEANUP(sweep_done) Sweep sweep;
-    sweep_init(&sweep, runner, workload, error);
-    sweep_keep_rate_bytes(&sweep);
-    const JobSpec *job = runner->job;
-    StrategyResult result = {
-        .setting = job->checked,
-        .explanation = {.reason = REASON_KNOWN,
-                        .ending = ENDING_DECIDED,
-                        .candidates = 1,
-                        .tried = 1},
-    };
-    sweep_set_best(&sweep, job->checked);
-    uint64_t start_usec = runner_now(runner);
-    int r = job->cliff.cliff_bytes ? saturate_past(&sweep, &job->cliff) : 0;
-    if (r == 0)
-        r = confirm_rates(&sweep, result.setting, true, result.rates);
-    if (r == 0)
-        r = watch_run(&sweep, start_usec, result.rates);
-    if (r < 0)
-        return r;
+    explain_choice(candidates, unproven, &result.explanation);
     *ret = result;
     return 0;
 }

@@ -12,10 +12,6 @@ typedef struct StrategyResult {
     Explanation explanation;
 } StrategyResult;
 
-static inline void strategy_result_clear(StrategyResult *result) {
-    Explanation_clear(&result->explanation);
-}
-
 /* Chooses among the plan's candidates. `standing` is the present recommendation, or zeros. */
 int strategy_search(Runner *runner, const OpenWorkload *workload, Setting standing,
                     StrategyResult *ret, Error *error);

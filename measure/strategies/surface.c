@@ -35,21 +35,16 @@ typedef struct Solver {
     Point *measured[MAX_POINTS];
 
     double *factor;              /* Cholesky's, of the measurements' covariance. */
-    double *inverse, *scratch;   /* Of that covariance. */
+    double *inverse;             /* Of that covariance. */
     double misses[MAX_POINTS];   /* The measurements less their prior means, whitened. */
     double leverage[MAX_POINTS]; /* The same, times the inverse instead. */
     double *links;               /* Each point's covariance with the measurements, whitened. */
 } Solver;
 
-void surface_init(Surface *surface, const OpenWorkload *workload, const KnobSet *knobs) {
-    prior_init(&surface->prior, workload, knobs);
-    surface->n_streams = workload->n_streams;
-}
-
 size_t surface_add(Surface *surface, Setting setting) {
     size_t number = prior_add(&surface->prior, setting);
-    for (size_t s = 0; s < surface->n_streams; s++)
-        surface->points[surface->n_points++] =
+    for (size_t s = 0; s < surface->prior.workload->n_streams; s++)
+        *LIST_ADD(surface->points) =
             (Point){.setting = number, .stream = s, .weights[BOUND_CEILING] = 1};
     return number;
 }
@@ -205,14 +200,12 @@ static void learn_term(const Solver *solver, Term *term) {
 
 static int run_pass(Solver *solver) {
     Prior *prior = &solver->surface->prior;
-    size_t n = solver->n;
     int r = factor_measurements(solver);
     if (r < 0)
         return r;
-    memcpy(solver->inverse, solver->factor, n * n * sizeof(double));
-    factor_invert(solver->inverse, solver->scratch, n);
+    factor_invert(solver->factor, solver->n, solver->inverse);
 
-    for (Term *term = prior->terms; term < prior->terms + prior->n_terms; term++)
+    FOR_EACH(term, prior->terms)
         if (term->trait != TRAIT_NONE)
             learn_term(solver, term);
     find_surprises(solver);
@@ -225,8 +218,8 @@ static void predict_points(const Solver *solver) {
     Surface *surface = solver->surface;
     const Prior *prior = &surface->prior;
     size_t n = solver->n;
-    for (size_t p = 0; p < surface->n_points; p++) {
-        Point *point = &surface->points[p];
+    for (size_t p = 0; p < surface->points.n; p++) {
+        Point *point = &surface->points.items[p];
         if (!point->measured && prior->workload->window_bytes)
             weigh_bounds(point, find_bounds(solver, point), 1);
         double *links = solver->links + p * n;
@@ -236,22 +229,22 @@ static void predict_points(const Solver *solver) {
                 links[i] += private_variance(point);
         }
         factor_whiten(solver->factor, n, links);
-        point->mean = prior_mean(prior, point) + dot(links, solver->misses, n);
+        surface->means[point->stream][point->setting] =
+            prior_mean(prior, point) + dot(links, solver->misses, n);
         for (size_t q = 0; q <= p; q++) {
-            double covariance = prior_covariance(prior, point, &surface->points[q]) -
+            double covariance = prior_covariance(prior, point, &surface->points.items[q]) -
                                 dot(links, solver->links + q * n, n);
-            surface->covariance[p * surface->n_points + q] = covariance;
-            surface->covariance[q * surface->n_points + p] = covariance;
+            surface->covariance[p * surface->points.n + q] = covariance;
+            surface->covariance[q * surface->points.n + p] = covariance;
         }
-        surface->covariance[p * surface->n_points + p] += private_variance(point);
+        surface->covariance[p * surface->points.n + p] += private_variance(point);
     }
 }
 
 /* Returns whether some point is measured for the first time. */
 static bool list_measured(Solver *solver) {
     bool news = false;
-    for (size_t p = 0; p < solver->surface->n_points; p++) {
-        Point *point = &solver->surface->points[p];
+    FOR_EACH(point, solver->surface->points) {
         const Fit *fit = &solver->fits[point->stream];
         bool measured = fit->trials[point->setting] > 0;
         if (measured && !point->measured) {
@@ -269,13 +262,10 @@ int surface_update(Surface *surface, const Fit *fits) {
     Solver solver = {.surface = surface, .fits = fits};
     unsigned passes = list_measured(&solver) ? NEW_POINT_PASSES : 1;
     size_t n = solver.n;
-    AUTO_FREE double *memory = malloc(((3 * n + surface->n_points) * n + 1) * sizeof *memory);
-    if (!memory)
-        return -ENOMEM;
+    AUTO_FREE double *memory = must(malloc(((2 * n + surface->points.n) * n + 1) * sizeof *memory));
     solver.factor = memory;
     solver.inverse = solver.factor + n * n;
-    solver.scratch = solver.inverse + n * n;
-    solver.links = solver.scratch + n * n;
+    solver.links = solver.inverse + n * n;
 
     prior_sum_terms(&surface->prior);
     for (unsigned pass = 0; pass < passes; pass++) {

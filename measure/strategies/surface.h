@@ -17,19 +17,14 @@ typedef struct Point {
     double rest_variance;
     double surprise; /* The chance that its trials are far from what the others predict. */
     bool measured;
-
-    double mean; /* But for a constant in each stream. */
 } Point;
 
 typedef struct Surface {
     Prior prior;
-    size_t n_streams, n_points;
-    Point points[MAX_POINTS];
+    LIST(Point) points;                          /* Setting by setting. */
+    double means[MAX_STREAMS][FIT_MAX_SETTINGS]; /* But for a constant in each stream. */
     double covariance[MAX_POINTS * MAX_POINTS];
 } Surface;
-
-/* `surface` must be zeroed. */
-void surface_init(Surface *surface, const OpenWorkload *workload, const KnobSet *knobs);
 
 /* Returns the setting's number, which is also that in the fits. There must be room for it. */
 size_t surface_add(Surface *surface, Setting setting);
@@ -38,14 +33,10 @@ size_t surface_add(Surface *surface, Setting setting);
 int surface_update(Surface *surface, const Fit *fits);
 
 static inline size_t surface_index(const Surface *surface, size_t setting, size_t stream) {
-    return setting * surface->n_streams + stream;
-}
-
-static inline double surface_mean(const Surface *surface, size_t setting, size_t stream) {
-    return surface->points[surface_index(surface, setting, stream)].mean;
+    return setting * surface->prior.workload->n_streams + stream;
 }
 
 /* Of two points, by their indexes. */
 static inline double surface_covariance(const Surface *surface, size_t a, size_t b) {
-    return surface->covariance[a * surface->n_points + b];
+    return surface->covariance[a * surface->points.n + b];
 }

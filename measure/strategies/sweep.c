@@ -107,15 +107,15 @@ static Peaks *find_peaks(const Sweep *sweep, Setting setting) {
     return NULL;
 }
 
-static int note_peak(Sweep *sweep, const TrialRequest *request, const Sample *sample) {
+static void note_speed(Sweep *sweep, const TrialRequest *request, const Sample *sample) {
+    size_t stream = request->stream;
+    if (setting_is_default(request->setting))
+        sweep->defaults_peaks[stream] = fmax(sweep->defaults_peaks[stream], sample->speed);
     if (request->phase == PHASE_SOAK)
-        return 0;
-    Peaks *peaks = find_peaks(sweep, request->setting) ?: LIST_APPEND(sweep->peaks);
-    if (!peaks)
-        return fail_memory(sweep->error);
+        return;
+    Peaks *peaks = find_peaks(sweep, request->setting) ?: LIST_ADD(sweep->peaks);
     peaks->setting = request->setting;
-    peaks->speeds[request->stream] = fmax(peaks->speeds[request->stream], sample->nominal_speed);
-    return 0;
+    peaks->speeds[stream] = fmax(peaks->speeds[stream], sample->nominal_speed);
 }
 
 double sweep_peak_speed(const Sweep *sweep, Setting setting, size_t stream) {
@@ -138,10 +138,8 @@ int sweep_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
         sweep->failures_in_a_row = 0;
         if (r > 0 && setting_equal(request.setting, sweep->runner->best))
             sweep->latest_speeds[request.stream] = ret->speed;
-        if (setting_is_default(request.setting))
-            sweep->defaults_peaks[request.stream] =
-                fmax(sweep->defaults_peaks[request.stream], ret->speed);
-        return note_peak(sweep, &request, ret) ?: r;
+        note_speed(sweep, &request, ret);
+        return r;
     }
     sweep->last_failure = ret->error_code < 0 ? ret->error_code : -EIO;
     sweep->failures_in_a_row++;

@@ -79,8 +79,7 @@ int sweep_fail_unmeasured(const Sweep *sweep, size_t stream);
 /* Tells the runner of the best setting so far, once `speeds` are its. */
 void sweep_set_best(Sweep *sweep, Setting best);
 
-/* 0 if it has had no trial in that stream, or if a cache that drains makes single trials too fast.
- */
+/* 0 if it has had no trial in that stream, or if a cache that drains makes its trials too fast. */
 double sweep_peak_speed(const Sweep *sweep, Setting setting, size_t stream);
 
 /* The rate of all the workload's streams in one direction: their bytes over their time. */

@@ -1,6 +1,6 @@
 #include "tests/sim/duel.h"
 
-#include "measure/strategies/pairs.h"
+#include "measure/strategies/gain.h"
 #include "stats/loss.h"
 
 static int run(void *state, const TrialRequest *request, Sample *ret, Error *error) {
@@ -26,7 +26,7 @@ Duel sim_compare(Sim *sim, Aio a, Aio b) {
     Error error;
     Ratios ratios;
     if (runner_init(&runner, &setup, &error) < 0 ||
-        pairs_compare(&runner, sides, &ratios, &error) < 0)
+        gain_compare(&runner, sides, &ratios, &error) < 0)
         abort();
     return (Duel){.verdict = contrast_of(ratios.whole),
                   .ratio = ratios.whole,

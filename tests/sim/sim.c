@@ -41,7 +41,7 @@ void sim_init(Sim *sim, Drive drive, uint64_t noise_seed) {
 void sim_done(Sim *sim) {
     runner_done(&sim->runner);
     job_plan_clear(&sim->plan);
-    strategy_result_clear(&sim->result);
+    Explanation_clear(&sim->result.explanation);
 }
 
 static void pass_time(Sim *sim, double usec, double drawn_speed) {

@@ -82,15 +82,16 @@ TEST(a_postgres_setting_that_is_behind_leaves_time_for_another) {
 TEST(a_matrix_times_its_inverse_is_the_identity) {
     enum { N = 19 };
     Random random = {1};
-    double factor[N][N], matrix[N][N], inverse[N][N], scratch[N * N];
+    double factor[N][N], matrix[N][N], inverse[N][N];
     for (size_t i = 0; i < (size_t)N * N; i++)
         factor[i / N][i % N] = sim_normal(&random);
     for (size_t i = 0; i < (size_t)N * N; i++)
         inverse[i / N][i % N] = matrix[i / N][i % N] = dot(factor[i / N], factor[i % N], N);
-    assert_ok(matrix_invert((double *)inverse, scratch, N));
+    assert_ok(matrix_factor((double *)inverse, N));
+    factor_invert((double *)inverse, N, (double *)inverse);
     for (size_t i = 0; i < (size_t)N * N; i++)
         assert_true(fabs(dot(matrix[i / N], inverse[i % N], N) - (i / N == i % N)) < 1e-7);
-    assert_int_equal(matrix_invert((double[]){1, 2, 2, 1}, scratch, 2), -EDOM);
+    assert_int_equal(matrix_factor((double[]){1, 2, 2, 1}, 2), -EDOM);
 }
 
 TEST(a_factor_solves_its_matrix) {

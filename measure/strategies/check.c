@@ -1,5 +1,9 @@
-#include "measure/strategies/watch.h"
-
+/* A check measures the rates of one setting, and holds them against the job's `level` and
+ * `against`. One dip must not drain a node, so a drive that looks slow is then watched: it gets
+ * fresh trials, until it shows its old speed or has stayed slow for long enough. */
+#include "measure/strategies/confirm.h"
+#include "measure/strategies/saturate.h"
+#include "measure/strategies/strategy.h"
 #include "stats/loss.h"
 #include "stats/series.h"
 
@@ -27,8 +31,7 @@ enum { JITTER_ROUNDS = 12 };
 
 typedef struct Watched {
     Series speeds;
-    double steps[MOST_ROUNDS]; /* How far the logs of each round's two speeds lay apart, in any
-                                  order. */
+    double steps[MOST_ROUNDS]; /* Between the logs of each round's speeds, in any order. */
     size_t n;
     uint64_t last_usec;   /* When its last round ended. */
     uint64_t spent_bytes; /* By that round, with any refill of the cache. */
@@ -171,11 +174,30 @@ static int watch_while_open(Sweep *sweep, uint64_t start_usec, Rate rates[MAX_ST
     return 0;
 }
 
-int watch_run(Sweep *sweep, uint64_t start_usec, Rate rates[MAX_STREAMS]) {
-    int r = watch_while_open(sweep, start_usec, rates);
+int strategy_check(Runner *runner, const OpenWorkload *workload, StrategyResult *ret,
+                   Error *error) {
+    CLEANUP(sweep_done) Sweep sweep;
+    sweep_init(&sweep, runner, workload, error);
+    sweep_keep_rate_bytes(&sweep);
+    const JobSpec *job = runner->job;
+    StrategyResult result = {
+        .setting = job->checked,
+        .explanation = {.reason = REASON_KNOWN,
+                        .ending = ENDING_DECIDED,
+                        .candidates = 1,
+                        .tried = 1},
+    };
+    sweep_set_best(&sweep, job->checked);
+    uint64_t start_usec = runner_now(runner);
+    int r = job->cliff.cliff_bytes ? saturate_past(&sweep, &job->cliff) : 0;
+    if (r == 0)
+        r = confirm_rates(&sweep, result.setting, true, result.rates);
+    if (r == 0)
+        r = watch_while_open(&sweep, start_usec, result.rates);
     if (r < 0)
         return r;
-    FOR_EACH_STREAM(s, sweep)
-        widen_to_level(sweep, s, rates);
+    FOR_EACH_STREAM(s, &sweep)
+        widen_to_level(&sweep, s, result.rates);
+    *ret = result;
     return 0;
 }
