@@ -6,6 +6,7 @@ import sys
 
 VERSION = "postgres (PostgreSQL) @VERSION@"
 MODEL = "@MODEL@"
+ROW_BYTES = 512
 
 
 def speeds(options):
@@ -40,9 +41,10 @@ def postgres(words):
 def answer(line, options, data):
     if "pg_relation_filepath" in line:
         open(data + "/table", "w").close()
+        options["rows"] = 0
         return "table"
     if "pg_relation_size" in line:
-        return 8 << 20
+        return options["rows"] * ROW_BYTES
     if "block_size" in line:
         return 8192
     if "SET wal_sync_method" in line:
@@ -65,7 +67,9 @@ def psql(words):
     with open(data + "/options") as file:
         options = {"wal": "fdatasync", **dict(line.split("=") for line in file.read().split())}
     for line in sys.stdin:
-        if "SELECT 'ok'" in line or line.startswith("CALL"):
+        if line[0].isdigit():
+            options["rows"] += 1
+        elif "SELECT 'ok'" in line or line.startswith("CALL"):
             print(f"ok|{answer(line, options, data)}", flush=True)
 
 
