@@ -22,6 +22,7 @@
 #define DAY (24 * HOUR)
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
 #define CLEANUP(function) __attribute__((cleanup(function)))

@@ -1,14 +1,10 @@
 #include "base/error.h"
 
-#include <stdarg.h>
-#include <stdio.h>
+#include "base/text.h"
 
 void error_format(Error *error, const char *format, ...) {
     char whole[4 * PATH_MAX];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(whole, sizeof whole, format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(whole, sizeof whole, format);
 
     /* The cause comes last, so a message that is too long loses its middle. */
     int half = (int)sizeof error->message / 2 - 2;

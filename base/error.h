@@ -27,3 +27,4 @@ static inline int negative_errno(int code) {
     })
 
 #define fail_memory(error) fail((error), ENOMEM, "out of memory")
+#define fail_errno(error) fail((error), errno, "%s", strerror(errno))

@@ -29,6 +29,11 @@ const char *path_last_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
+void path_trim_slashes(char *path) {
+    for (size_t length = strlen(path); length > 1 && path[length - 1] == '/'; length--)
+        path[length - 1] = '\0';
+}
+
 int fd_path(int fd, char ret[PATH_MAX]) {
     ssize_t length = readlink(PATH("/proc/self/fd/%d", fd), ret, PATH_MAX - 1);
     if (length < 0)
@@ -93,12 +98,12 @@ uint64_t file_read_number(const char *path, uint64_t fallback) {
 /* Gives `fd` the owner, mode and ACL of the file at `path`, or `mode` if there is no such file. */
 static int inherit_access(int fd, const char *path, mode_t mode) {
     static const char acl_name[] = "system.posix_acl_access";
-    struct stat old, new;
+    struct stat old, own;
     if (lstat(path, &old) < 0 || !S_ISREG(old.st_mode))
         return fchmod(fd, mode) < 0 ? -errno : 0;
-    if (fstat(fd, &new) < 0)
+    if (fstat(fd, &own) < 0)
         return -errno;
-    bool same_owner = new.st_uid == old.st_uid &&new.st_gid == old.st_gid;
+    bool same_owner = own.st_uid == old.st_uid && own.st_gid == old.st_gid;
     if (!same_owner && fchown(fd, old.st_uid, old.st_gid) < 0)
         return -errno;
     if (fchmod(fd, old.st_mode & ALLPERMS) < 0)

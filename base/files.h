@@ -13,6 +13,9 @@ bool path_is_within(const char *path, const char *directory);
 /* What follows the last slash, or all of a path without one. */
 const char *path_last_name(const char *path);
 
+/* Cuts slashes off the end, but leaves "/". */
+void path_trim_slashes(char *path);
+
 /* The canonical path that a descriptor has now. On failure it also leaves errno set. */
 int fd_path(int fd, char ret[PATH_MAX]);
 

@@ -12,9 +12,10 @@
 #define FOR_EACH(item, list) \
     for (__auto_type item = (list).items; (item) && (item) < (list).items + (list).n; (item)++)
 
-/* Over a TAILQ whose items have a member `link`. The body must not remove the item. */
-#define FOR_EACH_LINKED(item, head) \
-    for (__auto_type item = (head)->tqh_first; (item); (item) = (item)->link.tqe_next)
+/* Over a TAILQ whose items have a member `link`. The body may remove the item, but no other. */
+#define FOR_EACH_LINKED(item, head)                                                     \
+    for (__typeof__(*(head)->tqh_first) *item = (head)->tqh_first, *item##_next = NULL; \
+         (item) && (item##_next = (item)->link.tqe_next, true); (item) = item##_next)
 
 /* Appends a zeroed item and returns it, or NULL without memory. Earlier items may move. */
 #define LIST_APPEND(list)                                                              \
@@ -31,7 +32,7 @@
         item_;                                                                         \
     })
 
-/* Appends a value. Yields 0 or -ENOMEM. */
+/* Appends a value. Yields 0, or -ENOMEM without having evaluated it. */
 #define LIST_PUSH(list, value)                 \
     ({                                         \
         __auto_type slot_ = LIST_APPEND(list); \
@@ -41,19 +42,13 @@
     })
 
 /* Appends the items of `from`, and leaves them zeroed there. Yields 0 or -ENOMEM. */
-#define LIST_MOVE(to, from)                            \
-    ({                                                 \
-        int result_ = 0;                               \
-        FOR_EACH(item_from_, from) {                   \
-            __auto_type slot_ = LIST_APPEND(to);       \
-            if (!slot_) {                              \
-                result_ = -ENOMEM;                     \
-                break;                                 \
-            }                                          \
-            *slot_ = *item_from_;                      \
-            memset(item_from_, 0, sizeof *item_from_); \
-        }                                              \
-        result_;                                       \
+#define LIST_MOVE(to, from)                                    \
+    ({                                                         \
+        int result_ = 0;                                       \
+        FOR_EACH(moved_, from)                                 \
+            if (result_ == 0)                                  \
+                result_ = LIST_PUSH(to, TAKE_STRUCT(*moved_)); \
+        result_;                                               \
     })
 
 typedef LIST(char *) StringList;

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <math.h>
-#include <stdlib.h>
+
+#include "base/basics.h"
 
 static inline double square(double x) {
     return x * x;
@@ -13,8 +14,7 @@ static inline double clamp(double x, double low, double high) {
 }
 
 static inline int compare_doubles(const void *a, const void *b) {
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
+    return COMPARE(*(const double *)a, *(const double *)b);
 }
 
 /* Sorts the values, of which there is at least one. */

@@ -22,14 +22,10 @@ void file_place_done(FilePlace *place) {
     close_indirect(&place->directory_fd);
 }
 
-static int fail_system(Error *error) {
-    return fail(error, errno, "%s", strerror(errno));
-}
-
 static int enter(Walk *walk, const char *name, Error *error) {
     int fd = openat(walk->directory_fd, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (fd < 0)
-        return fail_system(error);
+        return fail_errno(error);
     close_indirect(&walk->directory_fd);
     walk->directory_fd = fd;
     return 0;
@@ -52,7 +48,7 @@ static int check_sticky(const Walk *walk, const char *name, uid_t owner, Error *
     const mode_t shared = S_ISVTX | S_IWOTH;
     struct stat directory;
     if (fstat(walk->directory_fd, &directory) < 0)
-        return fail_system(error);
+        return fail_errno(error);
     if (is_trusted(owner) || owner == directory.st_uid || (directory.st_mode & shared) != shared)
         return 0;
     return fail(error, EACCES,
@@ -71,7 +67,7 @@ static int follow(Walk *walk, int link_fd, const char *name, uid_t owner, Error 
         return fail(error, ELOOP, "%s", strerror(ELOOP));
     char target[PATH_MAX] = "";
     if (readlinkat(link_fd, "", target, sizeof target - 1) < 0)
-        return fail_system(error);
+        return fail_errno(error);
     if (!walk->rest[0]) {
         walk->ends_in_link = true;
         walk->foreign_owner = is_trusted(owner) ? walk->foreign_owner : owner;
@@ -84,7 +80,7 @@ static int follow(Walk *walk, int link_fd, const char *name, uid_t owner, Error 
 
 static int check_missing(const Walk *walk, const char *name, Error *error) {
     if (errno != ENOENT || walk->rest[0])
-        return fail_system(error);
+        return fail_errno(error);
     if (walk->ends_in_link)
         return fail(error, ENOENT, "it is a link to %s, which does not exist; name that file",
                     name);
@@ -101,7 +97,7 @@ static int step(Walk *walk, char name[PATH_MAX], Error *error) {
         return check_missing(walk, name, error);
     struct stat status;
     if (fstat(fd, &status) < 0)
-        return fail_system(error);
+        return fail_errno(error);
     if (S_ISLNK(status.st_mode))
         return follow(walk, fd, name, status.st_uid, error);
     if (walk->rest[0])

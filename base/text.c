@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <regex.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <utf8proc.h>
 
@@ -21,10 +20,7 @@ int text_replace(char **to, const char *text) {
 
 void text_append(char *to, size_t size, const char *format, ...) {
     size_t used = strlen(to);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(to + used, size - used, format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(to + used, size - used, format);
 }
 
 char *text_trim(char *text) {

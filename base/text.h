@@ -1,6 +1,9 @@
 /* Paths and model names are arbitrary bytes. These keep them plain text wherever they go. */
 #pragma once
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #include "base/basics.h"
 
 /* Copies as much as fits, and always terminates. */
@@ -13,6 +16,16 @@ int text_replace(char **to, const char *text);
 /* Appends as much as fits. */
 void text_append(char *to, size_t size, const char *format, ...) PRINTF(3, 4);
 #define TEXT_APPEND(array, ...) text_append((array), sizeof(array), __VA_ARGS__)
+
+/* In a function that takes `format, ...`: formats as much of those as fits, and yields `to`. */
+#define FORMAT_ARGUMENTS(to, size, format)             \
+    ({                                                 \
+        va_list arguments_;                            \
+        va_start(arguments_, format);                  \
+        vsnprintf((to), (size), (format), arguments_); \
+        va_end(arguments_);                            \
+        (to);                                          \
+    })
 
 /* Cuts white space off both ends, in place, and returns `text`. */
 char *text_trim(char *text);

@@ -25,12 +25,7 @@ enum { PRIORITY_FIRST, N_PRIORITIES = 3 };
 typedef struct Daemon {
     const DaemonOptions *options;
     Service service;
-    StoreThread store;
-    Registry registry;
-    Publisher publisher;
-    Queue jobs;
     Server server;
-    Listener listener;
     int settings_watch_fd;
     struct event *expiry; /* A result has reached max_age. */
     struct event *idle, *facts, *activity, *answers;
@@ -70,7 +65,7 @@ static void on_reload(evutil_socket_t fd, short what, void *userdata) {
     }
     Config old = daemon->service.config;
     daemon->service.config = fresh;
-    if (registry_configure(daemon->service.registry, &error) < 0)
+    if (registry_configure(&daemon->service.registry, &error) < 0)
         log_line(LOG_ERR, "cannot take up every configured mount: %s", error.message);
     config_clear(&old);
     log_line(LOG_INFO, "reloaded %s", daemon->options->config);
@@ -122,12 +117,12 @@ static void publish(Daemon *daemon) {
     SCOPED(HoldsReply) held = {0};
     Error error;
     /* The end of each look-up brings us here again. */
-    if (installations_refresh(service->registry, less_by(now_usec(), INSTALLATIONS_LAST_USEC)) ||
-        registry_is_locating(service->registry))
+    if (installations_refresh(&service->registry, less_by(now_usec(), INSTALLATIONS_LAST_USEC)) ||
+        registry_is_locating(&service->registry))
         return;
     settings_watch_add_drives(daemon->settings_watch_fd);
-    if (registry_list(service->registry, now_usec(), &list, &error) < 0 ||
-        holds_describe(&service->jobs->holds, &held, &error) < 0) {
+    if (registry_list(&service->registry, now_usec(), &list, &error) < 0 ||
+        holds_describe(&service->jobs.holds, &held, &error) < 0) {
         log_line(LOG_WARNING, "cannot publish the answers: %s", error.message);
         return;
     }
@@ -138,7 +133,7 @@ static void publish(Daemon *daemon) {
         publish_path(daemon, config->publish_directory, DEFAULT_PUBLISH_DIRECTORY);
     const char *metrics_file = publish_path(daemon, config->metrics_file, DEFAULT_METRICS_FILE);
     if (directory || metrics_file)
-        publisher_update(service->publisher, &list, &held, directory, metrics_file);
+        publisher_update(&service->publisher, &list, &held, directory, metrics_file);
 }
 
 /* A mount or a result has changed. */
@@ -155,7 +150,7 @@ static void on_facts(evutil_socket_t fd, short what, void *userdata) {
 
 static void on_idle(evutil_socket_t fd, short what, void *userdata) {
     Daemon *daemon = userdata;
-    const Queue *jobs = daemon->service.jobs;
+    const Queue *jobs = &daemon->service.jobs;
     if (daemon->server.connections.n == 0 && jobs_count_queued(jobs) == 0 &&
         jobs_running_id(jobs) == 0)
         on_stop(fd, what, userdata);
@@ -218,30 +213,27 @@ static int start(Daemon *daemon, Error *error) {
     if (r == 0)
         r = lock_state(service->state_directory, error);
     if (r == 0)
-        r = store_thread_start(service->store, service->state_directory, daemon->answers, error);
+        r = store_thread_start(&service->store, service->state_directory, daemon->answers, error);
     if (r == 0)
-        r = listener_open(daemon->options->socket, &daemon->listener, error);
+        r = server_start(&daemon->server, service, daemon->options->socket, error);
     if (r == 0)
-        r = publisher_start(service->publisher, daemon->activity, error);
+        r = publisher_start(&service->publisher, daemon->activity, error);
     if (r == 0)
-        r = registry_start(service->registry, service->store, &service->processes, daemon->answers,
-                           error);
+        r = registry_start(&service->registry, &service->store, &service->processes,
+                           daemon->answers, error);
     if (r == 0)
-        r = jobs_start(service->jobs, service->store, &service->processes, daemon->activity,
+        r = jobs_start(&service->jobs, &service->store, &service->processes, daemon->activity,
                        daemon->facts, error);
-    if (r == 0)
-        r = server_start(&daemon->server, service, daemon->listener.fd, error);
     return r;
 }
 
 /* Undoes what would outlast the process, and finishes the writes. It may follow a failed start. */
 static void stop(Daemon *daemon) {
-    connections_close_all(&daemon->server.connections);
-    listener_close(&daemon->listener);
-    jobs_stop(&daemon->jobs);
-    store_thread_stop(&daemon->store);
+    server_stop(&daemon->server);
+    jobs_stop(&daemon->service.jobs);
+    store_thread_stop(&daemon->service.store);
     processes_kill_all(&daemon->service.processes);
-    thread_drain(&daemon->publisher.thread);
+    thread_drain(&daemon->service.publisher.thread);
 }
 
 int daemon_run(const DaemonOptions *options, Error *error) {
@@ -249,13 +241,8 @@ int daemon_run(const DaemonOptions *options, Error *error) {
     static Daemon daemon;
     daemon = (Daemon){
         .options = options,
-        .service = {.state_directory = options->state_directory,
-                    .start_usec = now_usec(),
-                    .store = &daemon.store,
-                    .registry = &daemon.registry,
-                    .publisher = &daemon.publisher,
-                    .jobs = &daemon.jobs},
-        .listener.fd = -1,
+        .service = {.state_directory = options->state_directory, .start_usec = now_usec()},
+        .server.fd = -1,
     };
     log_start_thread();
     int r = start(&daemon, error);

@@ -1,5 +1,4 @@
 /* aiotuned's command line. */
-#include <getopt.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
@@ -7,7 +6,6 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
-#include "base/units.h"
 #include "daemon/common/log.h"
 #include "daemon/daemon.h"
 #include "daemon/worker/worker.h"
@@ -56,67 +54,45 @@ static int print(const char *text) {
     return fputs(text, stdout) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static int refuse(const char *word) {
-    log_line(LOG_ERR, "cannot use \"%s\" here; see aiotuned --help", word);
-    return EXIT_USAGE;
+static int parse(char **words, Arguments *arguments, uint64_t *ret_idle_usec, Error *error) {
+    static const Option table[] = {
+        {"socket", "PATH"}, {"state-dir", "DIR"}, {"config", "FILE"}, {"exit-idle", "TIME"},
+        {"check-config"},   {"version"},          {"help"},           {0},
+    };
+    int r = arguments_parse(arguments, words, (const Option *[]){table, NULL}, true, error);
+    if (r < 0)
+        return r;
+    if (words[r])
+        return fail(error, EINVAL, "cannot use \"%s\" here", words[r]);
+    return option_duration(arguments, "exit-idle", 0, INT64_MAX, ret_idle_usec, error);
 }
 
 int main(int argc, char **argv) {
-    static const struct option table[] = {
-        {"socket", required_argument, NULL, 's'},
-        {"state-dir", required_argument, NULL, 'd'},
-        {"config", required_argument, NULL, 'c'},
-        {"check-config", no_argument, NULL, 'k'},
-        {"exit-idle", required_argument, NULL, 'i'},
-        {"worker", no_argument, NULL, 'w'},
-        {"version", no_argument, NULL, 'v'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    char socket[PATH_MAX], state_directory[PATH_MAX], config[PATH_MAX];
-    DaemonOptions options = {.socket = SYSTEM_SOCKET,
-                             .state_directory = DEFAULT_STATE_DIRECTORY,
-                             .config = DEFAULT_CONFIG};
-    bool only_check = false;
-    opterr = 0;
-    int option;
-    while ((option = getopt_long(argc, argv, "h", table, NULL)) != -1) {
-        switch (option) {
-        case 's':
-            options.socket = make_absolute(optarg, socket);
-            break;
-        case 'd':
-            options.state_directory = make_absolute(optarg, state_directory);
-            break;
-        case 'c':
-            options.config = make_absolute(optarg, config);
-            break;
-        case 'i':
-            if (parse_duration(optarg, &options.exit_idle_usec) < 0)
-                return refuse(argv[optind - 1]);
-            break;
-        case 'k':
-            only_check = true;
-            break;
-        case 'w':
-            return worker_main();
-        case 'h':
-            return print(help);
-        case 'v':
-            return print("aiotuned " AIOTUNE_VERSION "\n");
-        default:
-            return refuse(argv[optind - 1]);
-        }
-    }
-    if (argv[optind])
-        return refuse(argv[optind]);
+    if (argc == 2 && streq(argv[1], "--worker"))
+        return worker_main();
 
-    prepare_process();
+    CLEANUP(arguments_done) Arguments arguments = {0};
+    DaemonOptions options = {0};
     Error error;
-    int r = only_check ? daemon_check_config(&options, &error) : daemon_run(&options, &error);
+    int r = parse(argv + MIN(argc, 1), &arguments, &options.exit_idle_usec, &error);
     if (r < 0) {
-        log_line(LOG_ERR, "%s", error.message);
-        return EXIT_FAILURE;
+        log_line(LOG_ERR, "%s; see aiotuned --help", error.message);
+        return r == -EINVAL ? EXIT_USAGE : EXIT_FAILURE;
     }
-    return EXIT_SUCCESS;
+    if (option_text(&arguments, "help"))
+        return print(help);
+    if (option_text(&arguments, "version"))
+        return print("aiotuned " AIOTUNE_VERSION "\n");
+
+    char socket[PATH_MAX], state[PATH_MAX], config[PATH_MAX];
+    options.socket = make_absolute(option_text(&arguments, "socket") ?: SYSTEM_SOCKET, socket);
+    options.state_directory =
+        make_absolute(option_text(&arguments, "state-dir") ?: DEFAULT_STATE_DIRECTORY, state);
+    options.config = make_absolute(option_text(&arguments, "config") ?: DEFAULT_CONFIG, config);
+    prepare_process();
+    r = option_text(&arguments, "check-config") ? daemon_check_config(&options, &error)
+                                                : daemon_run(&options, &error);
+    if (r < 0)
+        log_line(LOG_ERR, "%s", error.message);
+    return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

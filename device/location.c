@@ -35,42 +35,31 @@ static void set_id(Device *device, const void *bytes, size_t size) {
     device_set_id(device, "fs", text);
 }
 
-/* An ioctl needs a descriptor that is open for reading. Any directory on the mount will do. */
-static int ask_filesystem(int fd, MountEntry *mount, unsigned long request, void *ret) {
+/* `uuid` lies in the reply. An ioctl needs a descriptor that is open for reading, and any directory
+ * on the mount will do. */
+static int ask_for_uuid(int fd, MountEntry *mount, unsigned long request, void *reply,
+                        const void *uuid, Device *device) {
     AUTO_CLOSE int readable = openat(fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (readable < 0)
         readable = open(mnt_fs_get_target(mount), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (readable < 0 || ioctl(readable, request, ret) < 0)
+    if (readable < 0 || ioctl(readable, request, reply) < 0)
         return -errno;
+    set_id(device, uuid, UUID_BYTES);
     return 0;
-}
-
-/* Its f_fsid is only the device number, which changes between boots. */
-static int identify_xfs(int fd, MountEntry *mount, Device *device) {
-    struct xfs_fsop_geom_v1 geometry = {0};
-    int r = ask_filesystem(fd, mount, XFS_IOC_FSGEOMETRY_V1, &geometry);
-    if (r == 0)
-        set_id(device, geometry.uuid, UUID_BYTES);
-    return r;
-}
-
-/* Its f_fsid differs between subvolumes. */
-static int identify_btrfs(int fd, MountEntry *mount, Device *device) {
-    struct btrfs_ioctl_fs_info_args info = {0};
-    int r = ask_filesystem(fd, mount, BTRFS_IOC_FS_INFO, &info);
-    if (r == 0)
-        set_id(device, info.fsid, UUID_BYTES);
-    return r;
 }
 
 static int identify_filesystem(int fd, MountEntry *mount, Device *device) {
     struct statfs facts;
     if (fstatfs(fd, &facts) < 0)
         return -errno;
+    /* XFS's f_fsid is only the device number, which changes between boots. */
+    struct xfs_fsop_geom_v1 xfs = {0};
     if (facts.f_type == XFS_SUPER_MAGIC)
-        return identify_xfs(fd, mount, device);
+        return ask_for_uuid(fd, mount, XFS_IOC_FSGEOMETRY_V1, &xfs, xfs.uuid, device);
+    /* That of btrfs differs between subvolumes. */
+    struct btrfs_ioctl_fs_info_args btrfs = {0};
     if (facts.f_type == BTRFS_SUPER_MAGIC)
-        return identify_btrfs(fd, mount, device);
+        return ask_for_uuid(fd, mount, BTRFS_IOC_FS_INFO, &btrfs, btrfs.fsid, device);
 
     uint64_t id;
     memcpy(&id, &facts.f_fsid, sizeof id);
@@ -122,7 +111,7 @@ int location_examine(int fd, Location *ret, Error *error) {
     struct stat status;
     struct statfs facts;
     if (fd_path(fd, path) < 0 || fstat(fd, &status) < 0 || fstatfs(fd, &facts) < 0)
-        return fail(error, errno, "%s", strerror(errno));
+        return fail_errno(error);
     AUTO_MOUNTS MountTable *table = mounts_read(MOUNTINFO);
     MountEntry *mount = find_mount_by_id(table, fd);
     if (!mount)
@@ -152,7 +141,7 @@ int location_examine(int fd, Location *ret, Error *error) {
 int location_check_usable(int fd, const Location *location, Error *error) {
     struct statfs facts;
     if (fstatfs(fd, &facts) < 0)
-        return fail(error, errno, "%s", strerror(errno));
+        return fail_errno(error);
     if (facts.f_type == TMPFS_MAGIC || facts.f_type == RAMFS_MAGIC || facts.f_blocks == 0)
         return fail(error, ENOTSUP,
                     "it is on %s, not on a drive, so there is no direct I/O to measure; choose a "
@@ -183,7 +172,7 @@ int location_check_still(int fd, const Location *location, uint32_t reserve_perc
     if (fd_path(fd, path) < 0 || !streq(path, location->path))
         return fail(error, ENOENT, "it was unmounted or moved during the job");
     if (fstatfs(fd, &facts) < 0)
-        return fail(error, errno, "%s", strerror(errno));
+        return fail_errno(error);
     /* The job left the reserve free. It gives way once others have used half of that. */
     uint64_t reserve_blocks = facts.f_blocks * reserve_percent / 100;
     if (facts.f_bavail <= reserve_blocks / 2)

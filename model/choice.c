@@ -75,8 +75,9 @@ void choice_offer(Choice *choice, const Result *result) {
     choice->best_merits = merits;
 }
 
-Query query_for_workload(const Workload *workload) {
-    return (Query){.workload = workload_to_options(workload)};
+Choice choice_for_section(Section section) {
+    Workload wanted = workload_from_options(&section.workload);
+    return (Choice){.query.workload = workload_to_options(&wanted), .section = section};
 }
 
 bool section_wants_other(const Section *section, const Workload *workload) {

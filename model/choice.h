@@ -21,8 +21,8 @@ bool choice_takes_program(const Choice *choice, const Workload *workload, const 
 #define OTHER_WORKLOAD "other_workload"
 int choice_add_warning(const Choice *choice, Result *answer);
 
-/* The query that only a result for this very workload answers. */
-Query query_for_workload(const Workload *workload);
+/* It takes the result for the section's very workload, and lets no other stand in. */
+Choice choice_for_section(Section section);
 
 /* Whether a result would have the knobs that the section asks for, and yet another workload. */
 bool section_wants_other(const Section *section, const Workload *workload);

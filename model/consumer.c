@@ -76,10 +76,6 @@ const char *knobs_program(const KnobSet *knobs) {
     return "the consumer";
 }
 
-static int compare_numbers(uint32_t a, uint32_t b) {
-    return (a > b) - (a < b);
-}
-
 static uint32_t count_changed(Setting setting) {
     uint32_t changed = 0;
     for (size_t k = 0; k < setting.knobs->n; k++)
@@ -89,14 +85,14 @@ static uint32_t count_changed(Setting setting) {
 
 static int compare_by_declaration(Setting a, Setting b) {
     const KnobSet *knobs = a.knobs;
-    int order = compare_numbers(!setting_is_default(a), !setting_is_default(b));
+    int order = COMPARE(!setting_is_default(a), !setting_is_default(b));
     for (size_t k = 0; order == 0 && k < knobs->n; k++)
         if (knobs->items[k].cost)
-            order = compare_numbers(a.values[k], b.values[k]);
+            order = COMPARE(a.values[k], b.values[k]);
     if (order == 0)
-        order = compare_numbers(count_changed(a), count_changed(b));
+        order = COMPARE(count_changed(a), count_changed(b));
     for (size_t k = 0; order == 0 && k < knobs->n; k++)
-        order = compare_numbers(a.values[k], b.values[k]);
+        order = COMPARE(a.values[k], b.values[k]);
     return order;
 }
 

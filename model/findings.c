@@ -1,7 +1,5 @@
 #include "model/findings.h"
 
-#include <stdarg.h>
-
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/workload.h"
@@ -22,10 +20,7 @@ void findings_report(Findings *findings, FindingKind kind, const char *fix, cons
     else if (kind.consequence)
         TEXT_APPEND(message, "%s: ", headlines[kind.consequence]);
     size_t used = strlen(message);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message + used, sizeof message - used, format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(message + used, sizeof message - used, format);
 
     Finding finding = {.severity = kind.severity,
                        .message = must(strdup(message)),

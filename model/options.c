@@ -38,10 +38,9 @@ static int parse_option(Arguments *arguments, char *const *words, const Option *
         value = word[length] ? word + length + 1 : words[1];
     if (!value)
         return fail(error, EINVAL, "--%s needs a %s", option->name, option->value);
-    Given *given = LIST_APPEND(arguments->given);
-    if (!given)
+    Given given = {option, value};
+    if (LIST_PUSH(arguments->given, given) < 0)
         return fail_memory(error);
-    *given = (Given){option, value};
     return option->value && !word[length] ? 2 : 1;
 }
 
@@ -69,11 +68,8 @@ int arguments_parse(Arguments *arguments, char *const *words, const Option *cons
             at += taken;
         } else if (to_operand) {
             break;
-        } else {
-            const char **operand = LIST_APPEND(arguments->operands);
-            if (!operand)
-                return fail_memory(error);
-            *operand = words[at++];
+        } else if (LIST_PUSH(arguments->operands, words[at++]) < 0) {
+            return fail_memory(error);
         }
     }
     return at;

@@ -1,7 +1,21 @@
 #include "model/result.h"
 
-#include <stdarg.h>
 #include <stdio.h>
+
+#define MAX_GAIN 1e5
+
+bool rate_is_sane(Rate rate, bool measured) {
+    if (!measured)
+        return rate.bytes_per_second == 0;
+    return rate.bytes_per_second > 0 && rate.low <= rate.bytes_per_second &&
+           rate.bytes_per_second <= rate.high && rate.peak >= 0 && rate.peak <= MAX_GAIN &&
+           rate.peak_margin >= 0;
+}
+
+bool gain_is_sane(Ratio gain) {
+    return gain.low >= 0 && gain.low <= gain.ratio && gain.ratio <= gain.high &&
+           gain.ratio <= MAX_GAIN;
+}
 
 const Program *result_program(const Result *result) {
     static const Program none;
@@ -66,10 +80,7 @@ int add_warning(WarningList *list, const char *code, const char *format, ...) {
     if (!warning)
         return -ENOMEM;
     TEXT_SET(warning->code, code);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(warning->message, sizeof warning->message, format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(warning->message, sizeof warning->message, format);
     return 0;
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/text.h"
-#include "model/figures.h"
 #include "model/workload.h"
 
 #define FOR_EACH_DIRECTION(d) for (Direction d = DIRECTION_READ; (d) < DIRECTION_END; (d)++)
@@ -18,9 +17,19 @@ static inline uint64_t usec_past_cliff(const Sustained *cliff) {
                       (double)MAX(cliff->sustained_bytes_per_second, 1));
 }
 
+/* Of any struct that has the members `read` and `write`. */
+#define RATE_OF(holder, direction) \
+    ((direction) == DIRECTION_READ ? (holder)->read : (holder)->write)
+
 static inline Rate reference_rate(const Reference *reference, Direction direction) {
-    return direction == DIRECTION_READ ? reference->read : reference->write;
+    return RATE_OF(reference, direction);
 }
+
+/* Whether it is there if it was measured, absent if not, and inside its interval. */
+bool rate_is_sane(Rate rate, bool measured);
+
+/* Whether it is absent, or inside its interval and not absurd. */
+bool gain_is_sane(Ratio gain);
 
 /* The installed program that gave the result. Zeros if its consumer runs none. */
 const Program *result_program(const Result *result);

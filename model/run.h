@@ -19,9 +19,8 @@ static inline const char *run_kind(const Run *run) {
 
 /* Of a sweep or a check. Zeros for anything else. */
 static inline Rate run_rate(const Run *run, Direction direction) {
-    if (run_is_study(run))
-        return direction == DIRECTION_READ ? run->study.check.read : run->study.check.write;
-    return direction == DIRECTION_READ ? run->result.read : run->result.write;
+    return run_is_study(run) ? RATE_OF(&run->study.check, direction)
+                             : RATE_OF(&run->result, direction);
 }
 
 /* Of a sweep or a check. */

@@ -354,3 +354,10 @@ void schema_clear(const Schema *schema, void *value) {
     }
     memset(value, 0, schema->size);
 }
+
+void schema_clear_list(const Schema *schema, void *list) {
+    const Field fields[] = {
+        {.name = "", .kind = AS_OBJECT, .size = schema->size, .max_items = 1, .schema = schema},
+        {0}};
+    schema_clear(&(Schema){.size = sizeof(AnyList), .fields = fields}, list);
+}

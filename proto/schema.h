@@ -61,10 +61,13 @@ typedef LIST(uint32_t) NumberList;
 typedef LIST(uint64_t) IdList;
 typedef LIST(bool) FlagList;
 
-#define DECLARE_SCHEMA(Type)                       \
-    extern const Schema Type##_schema;             \
-    static inline void Type##_clear(void *value) { \
-        schema_clear(&Type##_schema, value);       \
+#define DECLARE_SCHEMA(Type)                                \
+    extern const Schema Type##_schema;                      \
+    static inline void Type##_clear(void *value) {          \
+        schema_clear(&Type##_schema, value);                \
+    }                                                       \
+    static inline void Type##List_clear(Type##List *list) { \
+        schema_clear_list(&Type##_schema, list);            \
     }
 
 /* A local that is cleared when it leaves scope. Initialise it with {0}. */
@@ -88,6 +91,7 @@ bool schema_equal(const Schema *schema, const void *a, const void *b);
 
 /* Frees what the value owns, and zeroes it. */
 void schema_clear(const Schema *schema, void *value);
+void schema_clear_list(const Schema *schema, void *list);
 
 /* The index of `name` among an enum's names, or 0. */
 unsigned enum_from_name(const char *const *names, const char *name);

@@ -70,7 +70,7 @@ static void print_result(Pass *pass, const Result *result) {
             SAMPLE(pass, "setting", setting->values[k], "knob", knob->name);
     }
     FOR_EACH_DIRECTION(d) {
-        Rate rate = d == DIRECTION_READ ? result->read : result->write;
+        Rate rate = RATE_OF(result, d);
         if (rate.bytes_per_second == 0)
             continue;
         const char *name = "rate_bytes_per_second", *direction = direction_names[d];

@@ -60,8 +60,7 @@ int answer_get_run(Command *command, const char *typed, bool trials, RunReply *r
         return r;
     /* The run has the answer as it was made; this one says whether it still holds. */
     Result_clear(&ret->run.result);
-    ret->run.result = answer;
-    answer = (Result){0};
+    ret->run.result = TAKE_STRUCT(answer);
     return 0;
 }
 

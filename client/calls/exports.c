@@ -13,10 +13,8 @@ int export_fetch(Command *command, DeviceQuery query, Export *ret, Error *error)
         int r = CALL(&command->link, Export, &query, &page, error);
         if (r < 0)
             return r;
-        if (!query.after) {
-            whole = page.export;
-            page.export = (Export){0};
-        }
+        if (!query.after)
+            whole = TAKE_STRUCT(page.export);
         must_succeed(LIST_MOVE(whole.results, page.export.results));
         if (whole.results.n > MAX_EXPORT_RESULTS)
             return fail(error, EFBIG,
@@ -25,8 +23,7 @@ int export_fetch(Command *command, DeviceQuery query, Export *ret, Error *error)
                         MAX_EXPORT_RESULTS);
         query.after = page.next;
     } while (query.after);
-    *ret = whole;
-    whole = (Export){0};
+    *ret = TAKE_STRUCT(whole);
     return 0;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/cli/command.h"
-#include "model/peer_result.h"
+#include "model/export.h"
 
 /* All pages of the export of a device, or with no path of every mount. */
 int export_fetch(Command *command, DeviceQuery query, Export *ret, Error *error);

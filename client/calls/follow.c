@@ -110,8 +110,7 @@ static int watch(Link *link, uint64_t id, Display *display, bool *heard, Job *re
         if (r < 0)
             return r;
         if (r == 0) {
-            *ret = reply.job;
-            reply.job = (Job){0};
+            *ret = TAKE_STRUCT(reply.job);
             return 0;
         }
         *heard = true;
@@ -153,12 +152,12 @@ int follow_job(Command *command, uint64_t id, bool own, Job *ret, Error *error) 
 
 int follow_and_print(Command *command, uint64_t id, bool own, Error *error) {
     SCOPED(Job) job = {0};
-    SCOPED(RunsReply) found = {0};
+    SCOPED(RunList) found = {0};
     int r = follow_job(command, id, own, &job, error);
     if (r == 0)
-        r = collect_runs(command, &job, &found.runs, error);
+        r = collect_runs(command, &job, &found, error);
     if (r == 0)
-        print_runs(command, &found.runs, false);
+        print_runs(command, &found, false);
     return r;
 }
 

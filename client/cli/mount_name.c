@@ -24,10 +24,8 @@ int resolve_directory_or_mount(Link *link, const char *typed, const char *verb, 
             return fail(error, ENOENT, "cannot %s %s (%s): %s", verb, typed, mount->path,
                         why_missing(mount));
         text_copy(ret, PATH_MAX, mount->path);
-        if (ret_mount) {
-            *ret_mount = *mount;
-            *mount = (Mount){0};
-        }
+        if (ret_mount)
+            *ret_mount = TAKE_STRUCT(*mount);
         return 0;
     }
     if (as_directory != -ENOENT)

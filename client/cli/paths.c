@@ -38,7 +38,6 @@ int resolve_target(const char *typed, char ret[PATH_MAX], uint64_t *ret_device_n
         path_format(ret, "%s/%s", directory, typed);
     else
         text_copy(ret, PATH_MAX, typed);
-    for (size_t length = strlen(ret); length > 1 && ret[length - 1] == '/';)
-        ret[--length] = '\0';
+    path_trim_slashes(ret);
     return 0;
 }

@@ -1,16 +1,5 @@
 #include "client/document/document.h"
 
-#include <stdarg.h>
-
-#define FORMAT(text, format)                                  \
-    ({                                                        \
-        va_list arguments;                                    \
-        va_start(arguments, format);                          \
-        vsnprintf((text), sizeof(text), (format), arguments); \
-        va_end(arguments);                                    \
-        (text);                                               \
-    })
-
 /* Returns whether the renderer shows such a block. */
 static bool begin(Document *doc, Block block, bool is_shown) {
     if (!is_shown)
@@ -24,19 +13,19 @@ static bool begin(Document *doc, Block block, bool is_shown) {
 void doc_heading(Document *doc, const char *format, ...) {
     char text[PATH_MAX];
     if (begin(doc, BLOCK_HEADING, doc->renderer->heading))
-        doc->renderer->heading(doc->out, FORMAT(text, format));
+        doc->renderer->heading(doc->out, FORMAT_ARGUMENTS(text, sizeof text, format));
 }
 
 void doc_paragraph(Document *doc, const char *format, ...) {
     char text[PATH_MAX];
     if (begin(doc, BLOCK_PARAGRAPH, doc->renderer->paragraph))
-        doc->renderer->paragraph(doc->out, FORMAT(text, format));
+        doc->renderer->paragraph(doc->out, FORMAT_ARGUMENTS(text, sizeof text, format));
 }
 
 void doc_fact(Document *doc, const char *label, const char *format, ...) {
     char text[PATH_MAX];
     if (begin(doc, BLOCK_FACT, doc->renderer->fact))
-        doc->renderer->fact(doc->out, label, FORMAT(text, format));
+        doc->renderer->fact(doc->out, label, FORMAT_ARGUMENTS(text, sizeof text, format));
 }
 
 void doc_code(Document *doc, const char *lines) {

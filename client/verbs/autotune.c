@@ -32,8 +32,7 @@ static void add_seed(const Mount *mount, AutotuneRequest *request) {
     FOR_EACH(job, request->jobs)
         if (streq(job->name, mount->name))
             consumer_identify(&job->inputs, &section.workload);
-    Workload wanted = workload_from_options(&section.workload);
-    Choice choice = {.query = query_for_workload(&wanted), .section = section};
+    Choice choice = choice_for_section(section);
     MountSeed seed = {.name = ""};
     TEXT_SET(seed.name, mount->name);
     Error error;
@@ -83,8 +82,7 @@ static int ask_again(Command *command, const AutotuneRequest *request, Mount *mo
     if (r < 0 || reply.mounts.n == 0)
         return r;
     Mount_clear(mount);
-    *mount = reply.mounts.items[0];
-    reply.mounts.items[0] = (Mount){0};
+    *mount = TAKE_STRUCT(reply.mounts.items[0]);
     return 0;
 }
 
@@ -114,7 +112,7 @@ static int wait_for_mounts(Command *command, const AutotuneRequest *request, uin
 /* Puts the outcome of the mount's job in place of what it had. Returns EXIT_FAILED if it failed. */
 static int wait_for_job(Command *command, Mount *mount, Error *error) {
     SCOPED(Job) job = {0};
-    SCOPED(RunsReply) found = {0};
+    SCOPED(RunList) found = {0};
     if (mount->message)
         notice("%s: %s", mount->name, mount->message);
     free(TAKE(mount->message));
@@ -123,15 +121,15 @@ static int wait_for_job(Command *command, Mount *mount, Error *error) {
         return r;
     mount->job = 0;
     mount->job_state = 0;
-    r = collect_runs(command, &job, &found.runs, error);
+    r = collect_runs(command, &job, &found, error);
     if (r == -EBUSY)
         return r;
-    if (r < 0 || found.runs.n == 0) {
+    if (r < 0 || found.n == 0) {
         mount->message = must(strdup(r < 0 ? error->message : "its run has been forgotten"));
         return EXIT_FAILED;
     }
 
-    Result *result = &found.runs.items[0].result;
+    Result *result = &found.items[0].result;
     Result *answer = mount_own_answer(mount) ?: LIST_ADD(mount->answers);
     if (answer->pinned) {
         notice("%s: stored run %ju, but the pinned run %ju stays the answer", mount->name,
@@ -139,8 +137,7 @@ static int wait_for_job(Command *command, Mount *mount, Error *error) {
         return EXIT_DONE;
     }
     Result_clear(answer);
-    *answer = *result;
-    *result = (Result){0};
+    *answer = TAKE_STRUCT(*result);
     mount->state = MOUNT_TUNED;
     free(TAKE(mount->fault));
     return EXIT_DONE;

@@ -25,12 +25,10 @@ static const Option options[] = {
 
 /* A path on a stalled drive may block us for good, so the daemon's workers look at it instead. */
 static bool take_untouched(const char *typed, char ret[PATH_MAX]) {
-    size_t length = strlen(typed);
-    if (typed[0] != '/' || length >= PATH_MAX)
+    if (typed[0] != '/' || strlen(typed) >= PATH_MAX)
         return false;
-    while (length > 1 && typed[length - 1] == '/')
-        length--;
-    text_copy(ret, length + 1, typed);
+    text_copy(ret, PATH_MAX, typed);
+    path_trim_slashes(ret);
     return true;
 }
 
@@ -139,7 +137,7 @@ static int print_last(Command *command, Error *error) {
     char path[PATH_MAX];
     StudyQuery query = {.path = typed ? path : NULL};
     SCOPED(MountListing) list = {0};
-    SCOPED(RunsReply) found = {0};
+    SCOPED(RunList) found = {0};
     int r = refuse_other_options(&command->arguments, "last", error);
     if (r == 0 && typed && !take_untouched(typed, path))
         r = resolve_target(typed, path, &query.device_number, error);
@@ -147,13 +145,13 @@ static int print_last(Command *command, Error *error) {
         r = CALL(&command->link, ListMounts, NULL, &list, error);
     if (r < 0)
         return r;
-    r = typed ? fetch_check(command, query, &found.runs, error)
-              : fetch_configured(command, &list, &found.runs, error);
+    r = typed ? fetch_check(command, query, &found, error)
+              : fetch_configured(command, &list, &found, error);
     watchdog_stop();
 
     int status = EXIT_DONE;
     FOR_EACH(mount, list.mounts) {
-        if (!is_meant(mount, query.path, &found.runs))
+        if (!is_meant(mount, query.path, &found))
             continue;
         if (mount->fault)
             notice("%s is failing: %s", mount->name, mount->fault);
@@ -162,10 +160,10 @@ static int print_last(Command *command, Error *error) {
     }
     if (r < 0 && (r != -ENODATA || status == EXIT_DONE))
         return r;
-    FOR_EACH(run, found.runs)
+    FOR_EACH(run, found)
         if (is_still_bad(&run->study.check, &list))
             status = EXIT_PROBLEM;
-    print_runs(command, &found.runs, !typed);
+    print_runs(command, &found, !typed);
     return status;
 }
 
@@ -248,12 +246,12 @@ static int measure(Command *command, uint64_t deadline_usec, Error *error) {
     if (r < 0 && !(missing && (r == -ENODATA || r == -EBUSY)))
         return r;
 
-    SCOPED(RunsReply) found = {0};
+    SCOPED(RunList) found = {0};
     int status = EXIT_DONE;
     FOR_EACH(job, reply.jobs) {
         if (reply.joined)
             notice("joining job %ju, which is the same check", (uintmax_t)job->id);
-        r = follow_check(command, job->id, !job->unattended && !reply.joined, &found.runs, error);
+        r = follow_check(command, job->id, !job->unattended && !reply.joined, &found, error);
         if (r < 0 && ((reply.jobs.n == 1 && !missing) || r == -EINTR))
             return r;
         /* One mount's trouble does not cost the others their verdicts. */
@@ -263,14 +261,14 @@ static int measure(Command *command, uint64_t deadline_usec, Error *error) {
         }
     }
     watchdog_stop();
-    FOR_EACH(run, found.runs) {
+    FOR_EACH(run, found) {
         if (check_verdict_is_bad(run->study.check.verdict))
             status = EXIT_PROBLEM;
         else if (deadline_usec && check_verdict_is_open(run->study.check.verdict) &&
                  status == EXIT_DONE)
             status = EXIT_NOT_NOW;
     }
-    print_runs(command, &found.runs, is_for_all);
+    print_runs(command, &found, is_for_all);
     return missing ? EXIT_PROBLEM : status;
 }
 

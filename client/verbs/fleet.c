@@ -22,7 +22,7 @@ typedef struct Drive {
     uint64_t measured_at;
     char *failure; /* Of a check that could not measure it. */
 
-    Rate rates[DIRECTION_END];
+    Rate read, write;
     char *workload;  /* With the job, host and mount, what a later measurement replaces. */
     char *group;     /* The kind of drive and the workload: peers share it. */
     WorkloadJob job; /* They share this too: two jobs may have one label. */
@@ -85,8 +85,8 @@ static void add_result(Fleet *fleet, Drive seen, const Exported *exported) {
     seen.mount = keep_text(fleet, exported->mount);
     seen.device = result->device;
     seen.measured_at = result->measured_at;
-    seen.rates[DIRECTION_READ] = result->read;
-    seen.rates[DIRECTION_WRITE] = result->write;
+    seen.read = result->read;
+    seen.write = result->write;
     add_latest(&fleet->latest, &seen);
 
     uint32_t major = result_program(result)->major;
@@ -104,8 +104,8 @@ static void add_check(Fleet *fleet, Drive seen, const ExportedCheck *exported) {
     seen.device = exported->device;
     seen.measured_at = check->measured_at;
     seen.failure = check->failure[0] ? keep_text(fleet, check->failure) : NULL;
-    seen.rates[DIRECTION_READ] = check->read;
-    seen.rates[DIRECTION_WRITE] = check->write;
+    seen.read = check->read;
+    seen.write = check->write;
     add_latest(&fleet->latest, &seen);
 
     if (seen.failure)
@@ -142,8 +142,7 @@ static int compare_by_group(const void *left, const void *right) {
 
 static int compare_by_host_newest_first(const void *left, const void *right) {
     const Drive *a = left, *b = right;
-    return strcmp(a->host, b->host)
-               ?: (a->measured_at < b->measured_at) - (a->measured_at > b->measured_at);
+    return strcmp(a->host, b->host) ?: COMPARE(b->measured_at, a->measured_at);
 }
 
 /* A mount's device gets a new id whenever its array is made again, and a device may be renamed. */
@@ -169,7 +168,7 @@ static void keep_newest(Drives *peers) {
 static void judge_direction(const Drive *peers, size_t n, Direction d, PeerGroup *group) {
     AUTO_FREE double *values = must(calloc(n, sizeof *values));
     for (size_t i = 0; i < n; i++)
-        values[i] = (double)peers[i].rates[d].bytes_per_second;
+        values[i] = (double)RATE_OF(&peers[i], d).bytes_per_second;
     double middle = median(values, n);
     for (size_t i = 0; i < n; i++)
         values[i] = fabs(values[i] - middle);
@@ -177,13 +176,13 @@ static void judge_direction(const Drive *peers, size_t n, Direction d, PeerGroup
         clamp(DEVIATIONS * median(values, n) / middle, LEAST_SHORTFALL, MOST_SHORTFALL);
 
     for (const Drive *peer = peers; peer < peers + n; peer++) {
-        if ((double)peer->rates[d].high >= middle * (1 - shortfall))
+        if ((double)RATE_OF(peer, d).high >= middle * (1 - shortfall))
             continue;
         SlowDrive borrowed = {.host = peer->host,
                               .file = peer->file,
                               .mount = peer->mount,
                               .direction = d,
-                              .rate = peer->rates[d],
+                              .rate = RATE_OF(peer, d),
                               .median_bytes_per_second = (uint64_t)middle};
         must_succeed(schema_copy(&SlowDrive_schema, &borrowed, LIST_ADD(group->slow)));
     }
@@ -196,7 +195,7 @@ static void judge_group(const Drive *peers, size_t n, PeerGroup *group) {
     for (size_t i = 0; !group->judged && i < n; i++)
         strings_add(&group->hosts, peers[i].host);
     FOR_EACH_DIRECTION(d)
-        if (group->judged && peers->rates[d].bytes_per_second)
+        if (group->judged && RATE_OF(peers, d).bytes_per_second)
             judge_direction(peers, n, d, group);
 }
 

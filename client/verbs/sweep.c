@@ -1,5 +1,4 @@
 #include "client/calls/follow.h"
-#include "client/calls/mount_options.h"
 #include "client/cli/consumers.h"
 #include "client/cli/mount_name.h"
 
@@ -9,6 +8,98 @@ static const Option options[] = {
     {"unless-held", NULL, "under a hold, exit 6 and queue nothing, instead of waiting"},
     {0},
 };
+
+/* NULL if the options leave it open. */
+static const Consumer *typed_consumer(const Arguments *typed) {
+    if (option_text(typed, "for"))
+        return consumer_find(option_text(typed, "for"));
+    FOR_EACH_CONSUMER(consumer)
+        if (option_first_given(typed, consumer->options))
+            return consumer;
+    return option_text(typed, "io-size") ? consumers[0] : NULL;
+}
+
+static bool is_displaced(const Arguments *typed, const Option *option) {
+    FOR_EACH(given, typed->given)
+        if (streq(given->option->name, option->name) ||
+            streq(given->option->name, option->rival ?: "") ||
+            streq(given->option->rival ?: "", option->name))
+            return true;
+    bool is_grid = option_text(typed, "exhaustive") || option_text(typed, "sweep-config");
+    if (streq(option->name, "sustained"))
+        return is_grid || option_text(typed, "together");
+    /* Grids and sustained sweeps have larger budgets of their own. */
+    bool is_budget = streq(option->name, "time") || streq(option->name, "max-write");
+    return is_budget && (is_grid || option_text(typed, "sustained"));
+}
+
+/* Exact, unlike the rounded sizes that are printed elsewhere. */
+static void add_size(StringList *words, const char *name, uintmax_t bytes) {
+    if (bytes % MIB)
+        strings_add(words, PATH("--%s=%ju", name, bytes));
+    else if (bytes)
+        strings_add(words, PATH("--%s=%juM", name, bytes / MIB));
+}
+
+static void list_section(const Mount *mount, StringList *words) {
+    const WorkloadOptions *workload = &mount->workload;
+    if (workload->consumer[0] && mount->job_options.n == 0)
+        strings_add(words, PATH("--for=%s", workload->consumer));
+    if (workload->ranks && mount->job_options.n == 0)
+        strings_add(words, PATH("--ranks=%u", workload->ranks));
+    add_size(words, "io-size", workload->io_size);
+    if (workload->engine)
+        strings_add(words, PATH("--engine=%s", engine_names[workload->engine]));
+    if (workload->read == TRISTATE_NO)
+        strings_add(words, "--no-read");
+    if (workload->write == TRISTATE_NO)
+        strings_add(words, "--no-write");
+    if (workload->mode == MODE_SUSTAINED)
+        strings_add(words, "--sustained");
+    if (mount->time_usec % SEC)
+        strings_add(words, PATH("--time=%jums", (uintmax_t)(mount->time_usec / MSEC)));
+    else if (mount->time_usec)
+        strings_add(words, PATH("--time=%jus", (uintmax_t)(mount->time_usec / SEC)));
+    add_size(words, "max-write", mount->max_write_bytes);
+    FOR_EACH(word, mount->job_options)
+        strings_add(words, *word);
+}
+
+/* A sweep for another consumer takes only the node's ranks, which a database does not have. */
+static bool applies(const Mount *mount, const Arguments *typed, const Option *option) {
+    const Consumer *configured = consumer_find(mount->workload.consumer);
+    const Consumer *wanted = typed_consumer(typed);
+    if (!wanted || wanted == configured)
+        return true;
+    return streq(option->name, "ranks") && configured && !configured->rank_noun &&
+           !wanted->rank_noun;
+}
+
+/* Appends what the section adds to the command line. What was typed wins over it. */
+static void mount_options_list(const Command *command, const Mount *mount, StringList *words) {
+    const Arguments *typed = &command->arguments;
+    CLEANUP(string_list_clear) StringList section = {0};
+    list_section(mount, &section);
+    FOR_EACH(word, section) {
+        const char *name = *word + strlen("--");
+        const Option *option = options_find(command->options, name, strcspn(name, "="));
+        if (!option || (applies(mount, typed, option) && !is_displaced(typed, option)))
+            strings_add(words, *word);
+    }
+}
+
+/* Whether the `merged` options still describe the job of the mount's section. */
+static bool mount_options_keep_job(const Mount *mount, const Arguments *typed,
+                                   const Arguments *merged) {
+    if (!mount_reads_files(mount))
+        return false;
+    const Option *own = consumer_find(mount->workload.consumer)->options;
+    for (const Option *option = own; option->name; option++)
+        if (!option->keeps_job && option_text(typed, option->name))
+            return false;
+    return option_first_given(merged, own) && !option_text(typed, "ranks") &&
+           !option_text(typed, "sweep-config");
+}
 
 /* One set of options, with the files that they name. */
 typedef struct SweepOptions {
@@ -125,14 +216,14 @@ static void add_sweeps(Sweeps *sweeps, SweepOptions *given, char **paths) {
 static int read_sweeps(Command *command, Sweeps *sweeps, Error *error) {
     CLEANUP(options_done) SweepOptions typed = {0};
     CLEANUP(string_list_clear) StringList paths = {0};
-    SCOPED(MountsReply) named = {0};
-    int r = find_directories(command, &typed, &paths, &named.mounts, error);
+    SCOPED(MountList) named = {0};
+    int r = find_directories(command, &typed, &paths, &named, error);
     for (size_t i = 0; r == 0 && i < paths.n;) {
         CLEANUP(string_list_clear) StringList words = {0};
-        mount_options_list(command, &named.mounts.items[i], &words);
+        mount_options_list(command, &named.items[i], &words);
         CLEANUP(options_done) SweepOptions merged = {0};
         SweepOptions *given = words.n > 0 ? &merged : &typed;
-        r = words.n > 0 ? read_merged(command, &named.mounts.items[i], &words, given, error)
+        r = words.n > 0 ? read_merged(command, &named.items[i], &words, given, error)
                         : read_options(command, &command->arguments, given, error);
         if (r == 0)
             add_sweeps(sweeps, given, paths.items + i);
@@ -198,7 +289,7 @@ static int give_up(Command *command, const Sweeps *sweeps, size_t first, Error *
 
 /* One directory's failure does not cost the others their results. */
 static int wait_for_all(Command *command, const Sweeps *sweeps, Error *error) {
-    SCOPED(RunsReply) found = {0};
+    SCOPED(RunList) found = {0};
     int result = 0;
     for (size_t i = 0; i < sweeps->n; i++) {
         SCOPED(Job) job = {0};
@@ -207,15 +298,15 @@ static int wait_for_all(Command *command, const Sweeps *sweeps, Error *error) {
             return give_up(command, sweeps, i, error);
         if (r < 0)
             return r;
-        r = collect_runs(command, &job, &found.runs, error);
+        r = collect_runs(command, &job, &found, error);
         if (r < 0 && i + 1 < sweeps->n)
             notice("%s", error->message);
         else if (r == 0 && result < 0)
             error_format(error, "not every sweep succeeded");
         result = MIN(result, r);
     }
-    if (found.runs.n > 0)
-        print_runs(command, &found.runs, sweeps->n > 1);
+    if (found.n > 0)
+        print_runs(command, &found, sweeps->n > 1);
     return result;
 }
 

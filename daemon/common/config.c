@@ -8,7 +8,6 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/text_file.h"
-#include "model/export.h"
 
 #define DEFAULT_GROUP "aiotune"
 #define MAX_FILE_BYTES (16 * MIB)
@@ -16,29 +15,6 @@
 enum {
     MAX_LINE = 2 * PATH_MAX, /* Room for the longest path, its key and a comment. */
     MAX_MOUNT_NAME = 40,
-};
-
-static const Config defaults = {
-    .max_age_usec = DEFAULT_MAX_AGE_USEC,
-    .keep_trials = 200,
-    .idle_bytes_per_second = MIB,
-    .idle_wait_usec = 10 * MINUTE,
-    .limits = {.request_size = MIB,
-               .request_depth = 32,
-               .unread_replies = 4 * MIB,
-               .client_memory = 32 * MIB,
-               .connections = 4096,
-               .connections_per_user = 1024,
-               .queued_jobs = 1000,
-               .queued_jobs_per_user = 100,
-               .attempts = 3,
-               .job_grace_usec = 30 * SEC,
-               .lookups_per_user = 32,
-               .lookup_timeout_usec = 10 * SEC,
-               .store_timeout_usec = 8 * SEC,
-               .mounts = 1024,
-               .holds = 1024,
-               .reserve_percent = 5},
 };
 
 /* inih tells comments, keys and syntax errors apart. As upstream builds it, it cuts lines at 200
@@ -277,7 +253,8 @@ static int look_up_group(Config *config, Error *error) {
 }
 
 int config_load(const char *path, bool must_exist, Config *ret, Error *error) {
-    CLEANUP(config_clear) Config config = defaults;
+    CLEANUP(config_clear) Config config = {0};
+    config_set_defaults(&config);
     int r = load_file(path, &config, error);
     if (r == 0 || (r == -ENOENT && !must_exist))
         r = load_drop_ins(path, &config, error);

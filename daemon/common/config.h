@@ -51,6 +51,8 @@ const MountConfig *config_find_mount(const Config *config, const char *name);
 
 /* config_keys.c */
 
+void config_set_defaults(Config *config);
+
 /* The section's name as the table of keys spells it, or NULL if there is no such section. */
 const char *config_find_section(const char *name);
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "daemon/common/config.h"
+#include "model/export.h"
 
 typedef enum KeyKind {
     KEY_COUNT,
@@ -23,6 +24,7 @@ typedef struct Key {
     const char *section, *name;
     KeyKind kind;
     size_t offset, size; /* Of its member in Config, or in MountConfig for a [mount] key. */
+    uint64_t fallback;   /* The default of a uint64_t in Config. */
     uint64_t min, max;   /* For a count, a size or a duration. */
 } Key;
 
@@ -34,30 +36,30 @@ static const Key keys[] = {
     {"daemon", "group", KEY_WORD, AT(Config, group)},
     {"daemon", "publish_directory", KEY_PATH, AT(Config, publish_directory)},
     {"daemon", "metrics_file", KEY_PATH, AT(Config, metrics_file)},
-    {"daemon", "max_age", KEY_DURATION, AT(Config, max_age_usec), .max = ANY},
-    {"daemon", "keep_trials", KEY_COUNT, AT(Config, keep_trials), .max = ANY},
+    {"daemon", "max_age", KEY_DURATION, AT(Config, max_age_usec), .fallback = DEFAULT_MAX_AGE_USEC, .max = ANY},
+    {"daemon", "keep_trials", KEY_COUNT, AT(Config, keep_trials), .fallback = 200, .max = ANY},
     {"sweep", "time", KEY_DURATION, AT(Config, budget.time_usec), .min = MIN_TIME_USEC, .max = MAX_TIME_USEC},
     {"sweep", "max_write", KEY_SIZE, AT(Config, budget.max_write_bytes), .min = MIN_WRITE_BYTES, .max = ANY},
     {"unattended", "allow_root_filesystem", KEY_FLAG, AT(Config, allow_root_filesystem)},
     {"unattended", "daily_write", KEY_SIZE, AT(Config, daily_write_bytes), .min = MIN_WRITE_BYTES, .max = ANY},
-    {"unattended", "idle_rate", KEY_SIZE, AT(Config, idle_bytes_per_second), .min = 1, .max = 1024 * GIB},
-    {"unattended", "idle_wait", KEY_DURATION, AT(Config, idle_wait_usec), .min = SEC, .max = 365 * DAY},
-    {"limits", "request_size", KEY_SIZE, AT(Config, limits.request_size), .min = KIB, .max = GIB},
-    {"limits", "request_depth", KEY_COUNT, AT(Config, limits.request_depth), .min = 4, .max = 1000},
-    {"limits", "unread_replies", KEY_SIZE, AT(Config, limits.unread_replies), .min = KIB, .max = GIB},
-    {"limits", "client_memory", KEY_SIZE, AT(Config, limits.client_memory), .min = 64 * KIB, .max = ANY},
-    {"limits", "connections", KEY_COUNT, AT(Config, limits.connections), .min = 1, .max = 1000000},
-    {"limits", "connections_per_user", KEY_COUNT, AT(Config, limits.connections_per_user), .min = 1, .max = 1000000},
-    {"limits", "queued_jobs", KEY_COUNT, AT(Config, limits.queued_jobs), .min = 1, .max = 1000000},
-    {"limits", "queued_jobs_per_user", KEY_COUNT, AT(Config, limits.queued_jobs_per_user), .min = 1, .max = 1000000},
-    {"limits", "attempts", KEY_COUNT, AT(Config, limits.attempts), .min = 1, .max = 100},
-    {"limits", "job_grace", KEY_DURATION, AT(Config, limits.job_grace_usec), .min = SEC, .max = DAY},
-    {"limits", "lookups_per_user", KEY_COUNT, AT(Config, limits.lookups_per_user), .min = 1, .max = 4096},
-    {"limits", "lookup_timeout", KEY_DURATION, AT(Config, limits.lookup_timeout_usec), .min = 100 * MSEC, .max = HOUR},
-    {"limits", "store_timeout", KEY_DURATION, AT(Config, limits.store_timeout_usec), .min = 100 * MSEC, .max = HOUR},
-    {"limits", "mounts", KEY_COUNT, AT(Config, limits.mounts), .min = 1, .max = 1000000},
-    {"limits", "holds", KEY_COUNT, AT(Config, limits.holds), .min = 1, .max = 1000000},
-    {"limits", "reserve_percent", KEY_COUNT, AT(Config, limits.reserve_percent), .max = 99},
+    {"unattended", "idle_rate", KEY_SIZE, AT(Config, idle_bytes_per_second), .fallback = MIB, .min = 1, .max = 1024 * GIB},
+    {"unattended", "idle_wait", KEY_DURATION, AT(Config, idle_wait_usec), .fallback = 10 * MINUTE, .min = SEC, .max = 365 * DAY},
+    {"limits", "request_size", KEY_SIZE, AT(Config, limits.request_size), .fallback = MIB, .min = KIB, .max = GIB},
+    {"limits", "request_depth", KEY_COUNT, AT(Config, limits.request_depth), .fallback = 32, .min = 4, .max = 1000},
+    {"limits", "unread_replies", KEY_SIZE, AT(Config, limits.unread_replies), .fallback = 4 * MIB, .min = KIB, .max = GIB},
+    {"limits", "client_memory", KEY_SIZE, AT(Config, limits.client_memory), .fallback = 32 * MIB, .min = 64 * KIB, .max = ANY},
+    {"limits", "connections", KEY_COUNT, AT(Config, limits.connections), .fallback = 4096, .min = 1, .max = 1000000},
+    {"limits", "connections_per_user", KEY_COUNT, AT(Config, limits.connections_per_user), .fallback = 1024, .min = 1, .max = 1000000},
+    {"limits", "queued_jobs", KEY_COUNT, AT(Config, limits.queued_jobs), .fallback = 1000, .min = 1, .max = 1000000},
+    {"limits", "queued_jobs_per_user", KEY_COUNT, AT(Config, limits.queued_jobs_per_user), .fallback = 100, .min = 1, .max = 1000000},
+    {"limits", "attempts", KEY_COUNT, AT(Config, limits.attempts), .fallback = 3, .min = 1, .max = 100},
+    {"limits", "job_grace", KEY_DURATION, AT(Config, limits.job_grace_usec), .fallback = 30 * SEC, .min = SEC, .max = DAY},
+    {"limits", "lookups_per_user", KEY_COUNT, AT(Config, limits.lookups_per_user), .fallback = 32, .min = 1, .max = 4096},
+    {"limits", "lookup_timeout", KEY_DURATION, AT(Config, limits.lookup_timeout_usec), .fallback = 10 * SEC, .min = 100 * MSEC, .max = HOUR},
+    {"limits", "store_timeout", KEY_DURATION, AT(Config, limits.store_timeout_usec), .fallback = 8 * SEC, .min = 100 * MSEC, .max = HOUR},
+    {"limits", "mounts", KEY_COUNT, AT(Config, limits.mounts), .fallback = 1024, .min = 1, .max = 1000000},
+    {"limits", "holds", KEY_COUNT, AT(Config, limits.holds), .fallback = 1024, .min = 1, .max = 1000000},
+    {"limits", "reserve_percent", KEY_COUNT, AT(Config, limits.reserve_percent), .fallback = 5, .max = 99},
     {"mount", "path", KEY_PATH, AT(MountConfig, path)},
     {"mount", "ranks", KEY_COUNT, AT(MountConfig, workload.ranks), .min = 1, .max = MAX_RANKS},
     {"mount", "clients", KEY_COUNT, AT(MountConfig, workload.ranks), .min = 1, .max = MAX_RANKS},
@@ -89,19 +91,13 @@ static int parse_flag(const char *text, uint64_t *ret) {
 }
 
 static int parse_engine(const char *text, uint64_t *ret) {
-    unsigned engine = enum_from_name(engine_names, text);
-    if (!engine)
-        return -EINVAL;
-    *ret = engine;
-    return 0;
+    *ret = enum_from_name(engine_names, text);
+    return *ret ? 0 : -EINVAL;
 }
 
 static int parse_mode(const char *text, uint64_t *ret) {
-    unsigned mode = enum_from_name(mode_names, text);
-    if (mode != MODE_SEARCH && mode != MODE_SUSTAINED)
-        return -EINVAL;
-    *ret = mode;
-    return 0;
+    *ret = enum_from_name(mode_names, text);
+    return *ret == MODE_SEARCH || *ret == MODE_SUSTAINED ? 0 : -EINVAL;
 }
 
 /* The kinds of value that are stored as a number. */
@@ -178,12 +174,8 @@ static const char *find_comment(const char *text) {
 /* A path may hold any character, so one without quotes runs to the end of its line. */
 static int set_path(char *text, char **member, Error *error) {
     bool quoted = unquote(text);
-    size_t length = strlen(text);
-    while (length > 1 && text[length - 1] == '/') {
-        length--;
-        text[length] = '\0';
-    }
-    if (text[0] != '/' || length >= PATH_MAX)
+    path_trim_slashes(text);
+    if (text[0] != '/' || strlen(text) >= PATH_MAX)
         return fail(error, EINVAL, "expected an absolute path of under %d bytes, not \"%s\"",
                     PATH_MAX, text);
 
@@ -216,13 +208,6 @@ static int set_value(const Key *key, const char *value, void *member, Error *err
     return set_number(key, text, member, error);
 }
 
-static char **find_option(const StringList *options, const char *option) {
-    FOR_EACH(word, *options)
-        if (starts_with(*word, option) && (*word)[strlen(option)] == '=')
-            return word;
-    return NULL;
-}
-
 /* A consumer's key is kept as the option that it stands for, until the section is complete. */
 static int set_option(const Option *option, const char *value, StringList *options, Error *error) {
     AUTO_FREE char *text = NULL;
@@ -234,9 +219,16 @@ static int set_option(const Option *option, const char *value, StringList *optio
     const char *word = PATH("--%s=%s", option->name, text);
     if (!word[0])
         return fail(error, EINVAL, "the value is too long");
-    char **earlier = find_option(options, PATH("--%s", option->name));
-    int added = earlier ? text_replace(earlier, word) : string_list_add(options, word);
-    return added < 0 ? fail_memory(error) : r;
+    FOR_EACH(earlier, *options)
+        if (starts_with(*earlier, PATH("--%s=", option->name)))
+            return text_replace(earlier, word) < 0 ? fail_memory(error) : r;
+    return string_list_add(options, word) < 0 ? fail_memory(error) : r;
+}
+
+void config_set_defaults(Config *config) {
+    for (const Key *key = keys; key < keys + LENGTH(keys); key++)
+        if (key->fallback)
+            memcpy((char *)config + key->offset, &key->fallback, sizeof key->fallback);
 }
 
 const char *config_find_section(const char *name) {

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -27,10 +26,7 @@ static bool stderr_is_journal(void) {
 
 void log_line(int priority, const char *format, ...) {
     char message[PATH_MAX];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(message, sizeof message, format);
 
     bool buffered = writer.write_fd >= 0;
     bool to_journal = buffered ? writer.to_journal : stderr_is_journal();

@@ -17,6 +17,67 @@
 /* A check under this share of the level is where a slide began. */
 #define SLIDE_SHARE 0.97
 
+Reference reference_of(const Result *result, const char *name) {
+    Reference reference = {.read = result->read, .write = result->write};
+    TEXT_SET(reference.name, name);
+    return reference;
+}
+
+static Reference find_in_answer(Store *store, const char *device_id, const Result *answer) {
+    if (!answer->run || store_last_accepted(store, device_id, &answer->workload) > answer->run)
+        return (Reference){0};
+    if (answer->source == SOURCE_IMPORTED)
+        return reference_of(answer, PATH("the imported run %ju", (uintmax_t)answer->run));
+    return answer->short_of;
+}
+
+/* What the device still has to reach for this workload: the rates of an imported answer, or those
+ * that its answer fell short of. Zeros if there are none, or a check was accepted since. */
+static Reference shortfall_find_standing(Store *store, const char *device_id,
+                                         const Workload *workload) {
+    SCOPED(Result) answer = {0};
+    store_find_answer(store, device_id, workload, "", &answer);
+    return find_in_answer(store, device_id, &answer);
+}
+
+static Reference find_expected(Store *store, const JobSpec *job, const Device *device) {
+    SCOPED(Result) answer = {0};
+    store_find_answer(store, device->id, &job->workload, job->inputs.program_folder, &answer);
+    Reference standing = find_in_answer(store, device->id, &answer);
+    if (standing.name[0])
+        return standing;
+    /* A drive with a result of its own is for checks to judge. */
+    if (job->against.name[0] || (answer.run && !was_busy(&answer.warnings)))
+        return job->against;
+
+    SCOPED(Result) like = {0};
+    store_find_like(store, device, &job->workload, &like);
+    if (!like.run)
+        return (Reference){0};
+    return reference_of(&like, PATH("run %ju, on another drive of its kind", (uintmax_t)like.run));
+}
+
+void shortfall_note(Store *store, const JobSpec *job, Result *found) {
+    /* Two grids, or two sets of drives, have one workload and need not have the same rates. */
+    if (job->workload.mode == MODE_GRID || job->workload.mode == MODE_TOGETHER ||
+        was_busy(&found->warnings))
+        return;
+    Reference expected = find_expected(store, job, &found->device);
+    FOR_EACH_DIRECTION(d) {
+        Rate rate = RATE_OF(found, d);
+        Rate wanted = RATE_OF(&expected, d);
+        if (!falls_short(rate, wanted))
+            continue;
+        found->short_of = expected;
+        store_check_memory(
+            store, add_warning(&found->warnings, "slow_for_kind",
+                               "%ss run at %s, which is %.0f%% of the %s of %s; see tunectl doctor",
+                               direction_names[d], RATE_TEXT(rate.bytes_per_second),
+                               100 * share_of(rate, wanted).ratio,
+                               RATE_TEXT(wanted.bytes_per_second), expected.name));
+    }
+}
+
 int check_make_spec(const Result *found, bool past_cliff, JobSpec *ret, Error *error) {
     if (found->workload.mode == MODE_TOGETHER)
         return fail(error, ENOTSUP,
@@ -107,8 +168,8 @@ static Expected read_past(Store *store, const JobSpec *job, RunList *past) {
 }
 
 Expected check_find_expected(Store *store, const JobSpec *job) {
-    SCOPED(RunsReply) past = {0};
-    return read_past(store, job, &past.runs);
+    SCOPED(RunList) past = {0};
+    return read_past(store, job, &past);
 }
 
 /* How the check stands against one reference. */
@@ -119,25 +180,21 @@ typedef struct Standing {
     Ratio shares[DIRECTION_END];
 } Standing;
 
-static Rate rate_of(const Check *check, Direction direction) {
-    return direction == DIRECTION_READ ? check->read : check->write;
-}
-
 static Standing judge(const Reference *reference, double least_share, const RunList *past,
                       const Check *check) {
     Standing standing = {.reference = reference};
     FOR_EACH_DIRECTION(d) {
         Rate level = reference_rate(reference, d);
-        if (level.bytes_per_second == 0 || rate_of(check, d).bytes_per_second == 0)
+        if (level.bytes_per_second == 0 || RATE_OF(check, d).bytes_per_second == 0)
             continue;
         Rate readings[MAX_HISTORY + 1];
         size_t n = 0;
         FOR_EACH(run, *past)
             if (run_is_study(run))
                 readings[n++] = run_rate(run, d);
-        readings[n++] = rate_of(check, d);
+        readings[n++] = RATE_OF(check, d);
         Loss loss = loss_judge(level, least_share, readings, n);
-        standing.shares[d] = loss_share(level, rate_of(check, d), loss);
+        standing.shares[d] = loss_share(level, RATE_OF(check, d), loss);
         bool is_lower = standing.shares[d].ratio < standing.shares[standing.direction].ratio;
         if (!standing.direction || loss > standing.loss || (loss == standing.loss && is_lower)) {
             standing.loss = loss;
@@ -222,10 +279,10 @@ static int tabulate(const Standing *standing, Study *study) {
     build_table(&builder, check->against[0] ? "Against its kind" : "Against its level", "direction",
                 "setting");
     FOR_EACH_DIRECTION(d) {
-        if (rate_of(check, d).bytes_per_second == 0)
+        if (RATE_OF(check, d).bytes_per_second == 0)
             continue;
         build_row(&builder, direction_names[d], SETTING_TEXT(check->setting), 0, "");
-        build_figure(&builder, "bandwidth", figure_of_rate(rate_of(check, d)));
+        build_figure(&builder, "bandwidth", figure_of_rate(RATE_OF(check, d)));
         if (standing->shares[d].ratio > 0)
             build_figure(&builder, "of normal", figure_of_ratio(standing->shares[d]));
     }
@@ -265,7 +322,7 @@ static int give_verdict(const RunList *past, const Expected *expected, const Hos
     return tabulate(standing, study);
 }
 
-int check_conclude(Store *store, const JobSpec *job, Run *run, Error *error) {
+void check_conclude(Store *store, const JobSpec *job, Run *run) {
     /* Of what the worker said, only the rates and the warnings are taken. */
     const Study *measured = &run->study;
     Study study = {
@@ -286,10 +343,9 @@ int check_conclude(Store *store, const JobSpec *job, Run *run, Error *error) {
     Study_clear(&run->study);
     run->study = study;
 
-    SCOPED(RunsReply) past = {0};
-    Expected expected = read_past(store, job, &past.runs);
-    store_check_memory(store, give_verdict(&past.runs, &expected, &run->host, &run->study));
-    return store_failure(store, error);
+    SCOPED(RunList) past = {0};
+    Expected expected = read_past(store, job, &past);
+    store_check_memory(store, give_verdict(&past, &expected, &run->host, &run->study));
 }
 
 void check_add_failure(Store *store, const JobSpec *job, const Device *device, const char *why,

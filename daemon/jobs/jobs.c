@@ -126,9 +126,9 @@ uint64_t jobs_running_id(const Queue *queue) {
 }
 
 static void put_back_running(Queue *queue, const char *why) {
-    OpenJob *open = find_open(queue, jobs_running_id(queue));
-    if (open && open->attempt)
-        attempt_put_back(open->attempt, why);
+    FOR_EACH_LINKED(open, &queue->jobs)
+        if (open->attempt)
+            attempt_put_back(open->attempt, why);
 }
 
 int jobs_hold(Queue *queue, const HoldRequest *request, Error *error) {

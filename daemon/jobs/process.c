@@ -110,8 +110,7 @@ static void reap(Process *process, int status) {
 static void on_child(evutil_socket_t number, short what, void *userdata) {
     (void)number, (void)what;
     Processes *processes = userdata;
-    for (Process *process = TAILQ_FIRST(&processes->all), *next; process; process = next) {
-        next = TAILQ_NEXT(process, link);
+    FOR_EACH_LINKED(process, &processes->all) {
         int status = 0;
         if (waitpid(process->pid, &status, WNOHANG) != process->pid)
             continue;

@@ -62,7 +62,7 @@ void queue_note(Queue *queue, OpenJob *open, const char *message) {
 static void job_write_clear(JobWrite *write) {
     Job_clear(&write->job);
     free(write->outcome.trials.items);
-    RunsReply_clear(&(RunsReply){.runs = write->outcome.runs});
+    RunList_clear(&write->outcome.runs);
 }
 
 /* Stores a copy of `job`. It takes over what `write` holds, even on failure. */
@@ -104,13 +104,6 @@ int queue_add(Queue *queue, OpenJob *open, Error *error) {
     return 0;
 }
 
-static const char *explain_failure(const OpenJob *open, const char *cause, Error *ret) {
-    const StringList *paths = &open->job.paths;
-    error_format(ret, "cannot %s %s: %s", open->spec.type == JOB_TYPE_SWEEP ? "sweep" : "measure",
-                 paths->n == 1 ? paths->items[0] : "these directories together", cause);
-    return ret->message;
-}
-
 /* The store still has the job as queued or running, so a restart takes it up again. */
 static void settle_unstored(Queue *queue, OpenJob *open, JobState state, const char *message,
                             const char *cause) {
@@ -129,7 +122,7 @@ static void settle_unstored(Queue *queue, OpenJob *open, JobState state, const c
 /* Adds what the daemon knows to what the worker found. */
 static void complete_run(Store *store, const JobSpec *spec, const Job *job, Run *run) {
     if (job->state == JOB_DONE && spec->type == JOB_TYPE_CHECK)
-        check_conclude(store, spec, run, &(Error){0});
+        check_conclude(store, spec, run);
     if (job->state == JOB_DONE && spec->type == JOB_TYPE_SWEEP) {
         /* These two are not a worker's to set. */
         run->result.pinned = false;
@@ -184,8 +177,13 @@ void queue_settle(Queue *queue, OpenJob *open, Outcome outcome) {
     if (outcome.drive_failed && open->spec.device_ids.n == 1)
         TEXT_SET(write.drive_failure, outcome.message);
     Error failure;
-    if (outcome.state == JOB_FAILED || outcome.not_now)
-        outcome.message = explain_failure(open, outcome.message, &failure);
+    if (outcome.state == JOB_FAILED || outcome.not_now) {
+        const StringList *paths = &open->job.paths;
+        error_format(
+            &failure, "cannot %s %s: %s", open->spec.type == JOB_TYPE_SWEEP ? "sweep" : "measure",
+            paths->n == 1 ? paths->items[0] : "these directories together", outcome.message);
+        outcome.message = failure.message;
+    }
     /* After a restart a running job is queued anyway, so this need not wait for the store. */
     if (outcome.state == JOB_QUEUED)
         queue_show_state(queue, open, JOB_QUEUED, outcome.message);

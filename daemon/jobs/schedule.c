@@ -149,45 +149,34 @@ static bool is_hung(const Config *config, Attempt *attempt) {
     return now_usec() - attempt->progressed_usec > config->limits.job_grace_usec;
 }
 
-typedef enum Decision { DECISION_START, DECISION_WAIT, DECISION_FAIL, DECISION_HUNG } Decision;
-
-static Decision decide_by_idleness(const Config *config, OpenJob *open, Error *why) {
-    if (open->times_given_way >= MOST_TIMES_GIVEN_WAY) {
-        error_format(why,
-                     "it gave way to other I/O %u times; run it again when the device is quieter",
-                     open->times_given_way);
-        return DECISION_FAIL;
-    }
+static int decide_by_idleness(const Config *config, OpenJob *open, Error *error) {
+    if (open->times_given_way >= MOST_TIMES_GIVEN_WAY)
+        return fail(error, ECANCELED,
+                    "it gave way to other I/O %u times; run it again when the device is quieter",
+                    open->times_given_way);
     if (!open->waiting_since_usec)
         open->waiting_since_usec = now_usec();
-    if (now_usec() - open->waiting_since_usec > config->idle_wait_usec + IDLE_SAMPLE_USEC) {
-        error_format(why, "the device stayed busy for %s, which is the limit (idle_wait)",
-                     DURATION_TEXT(config->idle_wait_usec));
-        return DECISION_FAIL;
-    }
-    if (device_is_idle(config, open))
-        return DECISION_START;
-    error_format(why, "waiting for the device to be idle");
-    return DECISION_WAIT;
+    if (now_usec() - open->waiting_since_usec > config->idle_wait_usec + IDLE_SAMPLE_USEC)
+        return fail(error, ECANCELED,
+                    "the device stayed busy for %s, which is the limit (idle_wait)",
+                    DURATION_TEXT(config->idle_wait_usec));
+    return device_is_idle(config, open) ? 0
+                                        : fail(error, EAGAIN, "waiting for the device to be idle");
 }
 
-static Decision decide(const Queue *queue, OpenJob *open, Error *why) {
+/* 0 if the job may start, -EAGAIN if it has to wait, and -ETIMEDOUT if its drive is hung. */
+static int decide(const Queue *queue, OpenJob *open, Error *error) {
     const Config *config = queue->config;
-    if (open->job.attempts >= config->limits.attempts) {
-        error_format(why, "it was interrupted %u times, which is the limit (attempts)",
-                     open->job.attempts);
-        return DECISION_FAIL;
-    }
+    if (open->job.attempts >= config->limits.attempts)
+        return fail(error, ECANCELED, "it was interrupted %u times, which is the limit (attempts)",
+                    open->job.attempts);
     Attempt *lingering = find_lingering(queue, open);
-    if (lingering && is_hung(config, lingering)) {
-        error_format(why, "an earlier job is still stuck on this drive, which seems to be hung");
-        return DECISION_HUNG;
-    }
-    if (lingering) {
-        error_format(why, "waiting for an earlier job's I/O to end");
-        return DECISION_WAIT;
-    }
-    return open->job.unattended ? decide_by_idleness(config, open, why) : DECISION_START;
+    if (lingering && is_hung(config, lingering))
+        return fail(error, ETIMEDOUT,
+                    "an earlier job is still stuck on this drive, which seems to be hung");
+    if (lingering)
+        return fail(error, EAGAIN, "waiting for an earlier job's I/O to end");
+    return open->job.unattended ? decide_by_idleness(config, open, error) : 0;
 }
 
 /* A job that has to wait gives up its turn. */
@@ -195,20 +184,20 @@ static void start_next(Queue *queue) {
     FOR_EACH_LINKED(open, &queue->jobs) {
         if (open->job.state != JOB_QUEUED || deadline_is_too_near(open))
             continue;
-        Error why;
-        Decision decision = decide(queue, open, &why);
-        if (decision == DECISION_WAIT) {
-            queue_note(queue, open, why.message);
+        Error error;
+        int r = decide(queue, open, &error);
+        if (r == -EAGAIN) {
+            queue_note(queue, open, error.message);
             timer_arm(queue->scheduler, RETRY_USEC);
             continue;
         }
-        bool drive_failed = decision == DECISION_HUNG && open->spec.type == JOB_TYPE_CHECK;
-        if (decision == DECISION_START)
+        bool drive_failed = r == -ETIMEDOUT && open->spec.type == JOB_TYPE_CHECK;
+        if (r == 0)
             attempt_start(queue, open);
         else
             queue_settle(queue, open,
                          (Outcome){.state = JOB_FAILED,
-                                   .message = why.message,
+                                   .message = error.message,
                                    .drive_failed = drive_failed});
         return;
     }

@@ -17,10 +17,8 @@ static int add_other_answers(const Entry *entry, const Facts *facts, const Mount
             continue;
         if (r < 0)
             return r;
-        Result *answer = LIST_APPEND(mount->answers);
-        if (!answer)
+        if (LIST_PUSH(mount->answers, TAKE_STRUCT(found)) < 0)
             return fail_memory(error);
-        *answer = TAKE_STRUCT(found);
     }
     return 0;
 }
@@ -111,9 +109,9 @@ static void begin_generation(Registry *registry, uint64_t digest) {
 }
 
 int registry_list(Registry *registry, uint64_t not_before_usec, MountListing *ret, Error *error) {
-    FOR_EACH(item, registry->entries) {
+    FOR_EACH_LINKED(entry, &registry->entries) {
         Mount *mount = LIST_APPEND(ret->mounts);
-        int r = mount ? entry_describe(*item, not_before_usec, mount, error) : fail_memory(error);
+        int r = mount ? entry_describe(entry, not_before_usec, mount, error) : fail_memory(error);
         if (r < 0)
             return r;
     }

@@ -7,6 +7,8 @@
 enum { PATH_NAME_SIZE = 100 };
 
 static void entry_free(Entry *entry) {
+    TAILQ_REMOVE(&entry->registry->entries, entry, link);
+    entry->registry->n_entries--;
     process_kill(entry->lookup);
     free(entry->path);
     free(entry->mount_point);
@@ -15,7 +17,6 @@ static void entry_free(Entry *entry) {
     Location_clear(&entry->location);
     free(entry);
 }
-DEFINE_CLEANUP(Entry *, entry_free)
 
 /* /mnt/nvme is "mnt-nvme". Where that would be ambiguous, a hash of the path follows. */
 void entry_update_name(Entry *entry) {
@@ -43,21 +44,33 @@ static bool entry_matches(const Entry *entry, const char *key) {
 }
 
 Entry *registry_find(const Registry *registry, const char *key) {
-    FOR_EACH(item, registry->entries)
-        if (entry_matches(*item, key))
-            return *item;
+    FOR_EACH_LINKED(entry, &registry->entries)
+        if (entry_matches(entry, key))
+            return entry;
+    return NULL;
+}
+
+Entry *registry_find_on(const Registry *registry, const char *device_id) {
+    FOR_EACH_LINKED(entry, &registry->entries)
+        if (entry_is_on(entry, device_id))
+            return entry;
     return NULL;
 }
 
 Entry *registry_new_entry(Registry *registry, const char *path) {
-    CLEANUP(entry_freep) Entry *entry = calloc(1, sizeof *entry);
-    if (!entry)
+    AUTO_FREE Entry *entry = calloc(1, sizeof *entry);
+    if (!entry || text_replace(&entry->path, path) < 0)
         return NULL;
     entry->registry = registry;
-    entry->path = strdup(path);
-    if (!entry->path || LIST_PUSH(registry->entries, entry) < 0)
-        return NULL;
     entry_update_name(entry);
+    Entry *later = TAILQ_FIRST(&registry->entries);
+    while (later && strcmp(later->path, path) < 0)
+        later = TAILQ_NEXT(later, link);
+    if (later)
+        TAILQ_INSERT_BEFORE(later, entry, link);
+    else
+        TAILQ_INSERT_TAIL(&registry->entries, entry, link);
+    registry->n_entries++;
     return TAKE(entry);
 }
 
@@ -66,23 +79,10 @@ void registry_announce_change(Registry *registry) {
     event_active(registry->changed, 0, 0);
 }
 
-static int compare_paths(const void *a, const void *b) {
-    const Entry *const *left = a;
-    const Entry *const *right = b;
-    return strcmp((*left)->path, (*right)->path);
-}
-
 void registry_prune(Registry *registry) {
-    size_t kept = 0;
-    FOR_EACH(item, registry->entries) {
-        if ((*item)->registered || (*item)->config)
-            registry->entries.items[kept++] = *item;
-        else
-            entry_free(*item);
-    }
-    registry->entries.n = kept;
-    if (kept > 1)
-        qsort(registry->entries.items, kept, sizeof(Entry *), compare_paths);
+    FOR_EACH_LINKED(entry, &registry->entries)
+        if (!entry->registered && !entry->config)
+            entry_free(entry);
     registry_announce_change(registry);
 }
 

@@ -11,7 +11,7 @@ typedef struct Import {
     Registry *registry;
     const ImportRequest *request;
     ArrivalList *arrivals;
-    RunsReply *accepted; /* The runs to store. */
+    RunList *accepted; /* The runs to store. */
 } Import;
 
 /* What becomes of one result on one device. */
@@ -91,7 +91,7 @@ static Run *find_pending(const RunList *runs, const Result *here) {
 
 static uint64_t pending_id(const Import *import, const Run *run) {
     return import->registry->store->snapshot.last_run + 1 +
-           (uint64_t)(run - import->accepted->runs.items);
+           (uint64_t)(run - import->accepted->items);
 }
 
 /* Two drives of one kind may each bring a result. Returns 1 if `here` is the better, and then
@@ -141,11 +141,11 @@ static int weigh(const Import *import, const Result *foreign, const Facts *facts
             return conclude(ret, IMPORT_KEPT, standing.run, reason);
     }
 
-    Run *pending = find_pending(&import->accepted->runs, &here);
+    Run *pending = find_pending(import->accepted, &here);
     int r = pending ? displace_pending(import, facts, pending, &here, ret) : 1;
     if (r <= 0)
         return r;
-    Run *run = pending ?: LIST_APPEND(import->accepted->runs);
+    Run *run = pending ?: LIST_APPEND(*import->accepted);
     if (!run || adopt(foreign, &facts->device, &run->result) < 0)
         return -ENOMEM;
     const char *host = import->request->export.host;
@@ -175,8 +175,7 @@ static int import_one(const Import *import, const Result *foreign, const Entry *
     Fate refusal = {.outcome = IMPORT_REFUSED,
                     .why = {"no directory is registered here; name one with --to"}};
     size_t before = import->arrivals->n;
-    FOR_EACH(item, import->registry->entries) {
-        Entry *entry = *item;
+    FOR_EACH_LINKED(entry, &import->registry->entries) {
         if (entry->state != ENTRY_PRESENT || (only && entry != only))
             continue;
         const Facts *facts = entry_facts(entry, less_by(now_usec(), FACTS_LAST_USEC));
@@ -195,13 +194,14 @@ static int import_one(const Import *import, const Result *foreign, const Entry *
 }
 
 static void write_import(Store *store, void *data) {
-    SCOPED(RunsReply) accepted = *(RunsReply *)data;
-    store_add_runs(store, accepted.runs, &(Error){0});
+    SCOPED(RunList) accepted = *(RunList *)data;
+    FOR_EACH(run, accepted)
+        store_add_run(store, run);
 }
 
 int registry_import(Registry *registry, const ImportRequest *request, const Entry *only,
                     ImportReply *reply, Error *error) {
-    SCOPED(RunsReply) accepted = {0};
+    SCOPED(RunList) accepted = {0};
     Import import = {.registry = registry,
                      .request = request,
                      .arrivals = &reply->results,
@@ -209,7 +209,7 @@ int registry_import(Registry *registry, const ImportRequest *request, const Entr
     FOR_EACH(exported, request->export.results)
         if (import_one(&import, &exported->result, only) < 0)
             return fail_memory(error);
-    if (accepted.runs.n == 0)
+    if (accepted.n == 0)
         return 0;
     StoreTask task = {
         .access = STORE_WRITE_RESULTS, .run = write_import, .purpose = "store an import"};

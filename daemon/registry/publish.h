@@ -1,5 +1,6 @@
 /* Answers as world-readable files, for containers and scripts that cannot use the socket. They are
- * written by a thread of their own, since their disk may stall. */
+ * written by a thread of their own, since their disk may stall. It replaces no file that the daemon
+ * did not make. */
 #pragma once
 
 #include "daemon/common/thread.h"
@@ -23,11 +24,3 @@ int publisher_start(Publisher *publisher, struct event *caught_up, Error *error)
  * two lists hold. Either path may be NULL. Failures are logged. */
 void publisher_update(Publisher *publisher, MountListing *mounts, HoldsReply *holds,
                       const char *directory, const char *metrics_file);
-
-/* published_files.c: these may block. Each file that cannot be written adds to `failures`. */
-
-/* Writes the mounts' answers, and removes the others that were written there before. */
-void write_answer_files(const char *directory, const MountList *mounts, StringList *failures);
-
-void write_metrics_file(const char *path, const MountList *mounts, const HoldList *holds,
-                        StringList *failures);

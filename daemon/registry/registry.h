@@ -20,6 +20,7 @@ typedef struct Facts {
 } Facts;
 
 typedef struct Entry {
+    TAILQ_ENTRY(Entry) link;
     Registry *registry;
     char name[NAME_SIZE];
     char *path;
@@ -58,8 +59,9 @@ struct Registry {
     const Config *config;
     StoreThread *store;
     Processes *processes;
-    struct event *changed; /* Made active when an entry comes, goes or changes. */
-    LIST(Entry *) entries;
+    struct event *changed;       /* Made active when an entry comes, goes or changes. */
+    TAILQ_HEAD(, Entry) entries; /* By path, so that lists are the same after a restart. */
+    uint32_t n_entries;
     LIST(Installation *) installations;
     SectionJobList section_jobs;
     MountTable *mounts;
@@ -83,6 +85,15 @@ int registry_add(Registry *registry, const Credentials *caller, const Location *
 /* The entry goes once the store has forgotten it. */
 int entry_remove(Entry *entry, Error *error);
 
+bool registry_is_locating(const Registry *registry);
+
+/* For a call that began at that time, looks again for the entries that had been missing for a
+ * while. A directory can appear with no change of the mounts. */
+void registry_retry_missing(Registry *registry, uint64_t asked_usec);
+
+/* -ENOENT if the location is only what lies underneath a mount that is not there. */
+int registry_check_mounted(const Registry *registry, const Location *location, Error *error);
+
 /* entries.c */
 
 static inline bool entry_is_on(const Entry *entry, const char *device_id) {
@@ -98,8 +109,10 @@ void entry_update_name(Entry *entry);
 /* By path, as it was given or canonical; or by name. */
 Entry *registry_find(const Registry *registry, const char *key);
 
-/* Frees the entries that are neither registered nor configured. It also sorts the rest, so that
- * lists are the same after a restart. */
+/* The first that is present on this device, or NULL. */
+Entry *registry_find_on(const Registry *registry, const char *device_id);
+
+/* Frees the entries that are neither registered nor configured. */
 void registry_prune(Registry *registry);
 
 void registry_announce_change(Registry *registry);
@@ -109,29 +122,6 @@ void facts_read(const Registry *registry, MountEntry *mount, const Device *known
 
 /* A present entry's facts, read again unless they are from `not_before_usec` or later. */
 const Facts *entry_facts(Entry *entry, uint64_t not_before_usec);
-
-/* locate.c */
-
-int registry_watch_mounts(Registry *registry, Error *error);
-
-bool registry_is_locating(const Registry *registry);
-
-/* Looks the entry up anew. */
-void entry_locate(Entry *entry);
-
-/* For a call that began at that time, looks again for the entries that had been missing for a
- * while. A directory can appear with no change of the mounts. */
-void registry_retry_missing(Registry *registry, uint64_t asked_usec);
-
-/* Begins to store where the entry was seen; or with an empty mount point, to forget it. */
-int entry_store(Entry *entry, const char *mount_point, Error *error);
-
-/* Takes a location that was just examined as the entry's present one, and begins to store its
- * mount point if that is new. An entry whose first registration cannot be stored goes again. */
-int entry_settle(Entry *entry, const Location *location, Error *error);
-
-/* -ENOENT if the location is only what lies underneath a mount that is not there. */
-int registry_check_mounted(const Registry *registry, const Location *location, Error *error);
 
 /* sections.c */
 

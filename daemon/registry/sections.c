@@ -39,8 +39,7 @@ Section registry_section(const Registry *registry, const MountConfig *config) {
 const MountConfig *registry_find_config(const Registry *registry, const char *device_id,
                                         const char *key) {
     const MountConfig *found = NULL;
-    FOR_EACH(item, registry->entries) {
-        const Entry *entry = *item;
+    FOR_EACH_LINKED(entry, &registry->entries) {
         if (!entry->config || !entry_is_on(entry, device_id))
             continue;
         if (streq(entry->name, key) || streq(entry->path, key))

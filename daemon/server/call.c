@@ -26,28 +26,17 @@ static bool is_pointless(const Connection *connection, const Method *method) {
     return connection->gone && method->access == ACCESS_ANYONE && !method->changes;
 }
 
-/* Zeroed. One byte more, since a message may have no fields. */
-static void *message_new(const Schema *schema) {
-    return calloc(1, schema->size + 1);
-}
-
-static void message_free(const Schema *schema, void *message) {
-    if (message)
-        schema_clear(schema, message);
-    free(message);
-}
-
 static void destroy(Call *call) {
-    FOR_EACH(location, call->locations)
-        Location_clear(location);
-    free(call->locations.items);
+    LocationList_clear(&call->locations);
     Plan_clear(&call->plan);
     free(call->failed_lookup.message);
     free(call->failed_change.message);
     free(call->reply);
     free(call->items.text);
-    message_free(call->method->in, call->in);
-    message_free(call->method->out, call->reading.out);
+    schema_clear(call->method->in, call->in);
+    schema_clear(call->method->out, call->out);
+    free(call->in);
+    free(call->out);
     free(call);
 }
 
@@ -61,22 +50,17 @@ void call_free(Call *call) {
         destroy(call);
 }
 
-static void finish(Call *call, const char *reply) {
+/* Takes over the reply. */
+static void finish(Call *call, char *reply) {
     if (!call->oneway)
         connection_send(call->connection, reply);
     call_free(call);
+    free(reply);
 }
 
 static void finish_with_error(Call *call, int code, const char *message) {
     /* On the wire, ETIMEDOUT stands for StoreNotAnswering and for nothing else. */
-    AUTO_FREE char *reply = reply_error(code == -ETIMEDOUT ? -EIO : code, message);
-    finish(call, reply);
-}
-
-static void finish_with_service_error(Call *call, const char *name, const char *key,
-                                      const char *value) {
-    AUTO_FREE char *reply = reply_service_error(name, key, value);
-    finish(call, reply);
+    finish(call, reply_error(code == -ETIMEDOUT ? -EIO : code, message));
 }
 
 static void finish_without_store(Call *call, uint64_t waited_usec) {
@@ -86,15 +70,14 @@ static void finish_without_store(Call *call, uint64_t waited_usec) {
                  call->change_begun_usec
                      ? "the change may yet take effect"
                      : "present answers are still served, but past runs and jobs cannot be read");
-    AUTO_FREE char *reply = reply_error(-ETIMEDOUT, error.message);
-    finish(call, reply);
+    finish(call, reply_error(-ETIMEDOUT, error.message));
 }
 
 /* A read waits as long as the store is making progress. A change has a deadline of its own too. */
 static void wait_for_store(Call *call) {
     const Service *service = call->service;
     uint64_t timeout_usec = service->config.limits.store_timeout_usec;
-    uint64_t waited_usec = thread_busy_usec(&service->store->thread);
+    uint64_t waited_usec = thread_busy_usec(&service->store.thread);
     if (call->change_begun_usec)
         waited_usec = MAX(waited_usec, now_usec() - call->change_begun_usec);
     if (waited_usec >= timeout_usec) {
@@ -109,14 +92,14 @@ void call_begin_urgent_change(Call *call) {
     if (!call->change_begun_usec)
         call->change_begun_usec = now_usec();
     if (!call->changing)
-        call->first_write = call->service->store->writes_added + 1;
+        call->first_write = call->service->store.writes_added + 1;
     call->changing = true;
 }
 
 int call_begin_change(Call *call) {
     if (!call->change_begun_usec)
         call->change_begun_usec = now_usec();
-    if (!call->changing && store_thread_is_writing(call->service->store))
+    if (!call->changing && store_thread_is_writing(&call->service->store))
         return CALL_WAIT_FOR_STORE;
     call_begin_urgent_change(call);
     return 0;
@@ -142,7 +125,7 @@ static void run_read(Store *store, void *data) {
     const Method *method = call->method;
     method->read(store, &call->reading);
     if (!method->finish && store_failure(store, &(Error){0}) == 0)
-        store_check_memory(store, reply_take_items(method->out, call->reading.out, &call->items));
+        store_check_memory(store, reply_take_items(method->out, call->out, &call->items));
 }
 
 /* A reply is sent at once, not in a turn, so that none lies about uncharged. */
@@ -160,38 +143,34 @@ static void on_read(void *data, int result, const Error *store_error) {
     if (result == 0 && call->reading.more)
         result = connection_keep_partial_reply(connection, call->items.length, &error);
     else if (result == 0 && method->finish)
-        result = method->finish(call, call->reading.out, &error);
+        result = method->finish(call, &error);
     if (result < 0) {
         finish_with_error(call, result, error.message);
     } else if (!call->reading.more) {
-        call->reply = reply_result_with_items(method->out, call->reading.out, &call->items, false);
         connection_keep_partial_reply(connection, 0, &error);
-        finish(call, call->reply);
+        finish(call, reply_result_with_items(method->out, call->out, &call->items, false));
     }
     connection_served(connection, now_usec() - begun_usec);
 }
 
 int call_read_store(Call *call, const char *device_id) {
     call->read_state = READ_WANTED;
-    call->reading.in = call->in;
+    call->reading = (Reading){.in = call->in, .out = call->out};
     TEXT_SET(call->reading.device_id, device_id);
     return CALL_WAIT_FOR_STORE;
 }
 
-int call_only_read(Call *call, const void *in, void *out, Error *error) {
-    (void)in, (void)out, (void)error;
+int call_only_read(Call *call, Error *error) {
+    (void)error;
     return call_read_store(call, "");
 }
 
 /* The store has one slice of one read at a time. So a write never waits for more than that, and who
  * reads next is decided by the users' turns. */
 static void read_when_free(Call *call) {
-    if (call->service->store->n_reads == 0) {
+    if (call->service->store.n_reads == 0) {
         StoreTask task = {.access = STORE_READ, .run = run_read, .done = on_read};
-        if (!call->reading.out)
-            call->reading.out = message_new(call->method->out);
-        if (!call->reading.out ||
-            store_thread_add(call->service->store, task, call, 0, &(Error){0}) < 0) {
+        if (store_thread_add(&call->service->store, task, call, 0, &(Error){0}) < 0) {
             finish_with_error(call, -ENOMEM, "out of memory");
             return;
         }
@@ -214,12 +193,12 @@ static void stream(Call *call, const char *reply) {
 static char *run_method(Call *call) {
     const Method *method = call->method;
     Error error;
-    void *out = message_new(method->out);
-    int r = out ? method->run(call, call->in, out, &error) : fail_memory(&error);
-    AUTO_FREE char *reply = r >= 0 ? reply_result(method->out, out, r == CALL_CONTINUES) : NULL;
-    message_free(method->out, out);
+    int r = method->run(call, &error);
+    AUTO_FREE char *reply =
+        r >= 0 ? reply_result(method->out, call->out, r == CALL_CONTINUES) : NULL;
+    schema_clear(method->out, call->out);
     if (call->changing)
-        call->end_write = call->service->store->writes_added + 1;
+        call->end_write = call->service->store.writes_added + 1;
     call->changing = false;
 
     if (has_pending_writes(call)) {
@@ -233,8 +212,9 @@ static char *run_method(Call *call) {
     } else if (r == 0) {
         /* A look-up is made with the caller's rights, so its reply is not for others. */
         bool shared = method->polled && call->locations.n == 0 && !call->oneway;
-        finish(call, reply);
-        return shared ? TAKE(reply) : NULL;
+        char *copy = shared && reply ? strdup(reply) : NULL;
+        finish(call, TAKE(reply));
+        return copy;
     } else if (r == CALL_CONTINUES) {
         stream(call, reply);
     } else if (call->read_state) {
@@ -248,7 +228,7 @@ static char *run_method(Call *call) {
 }
 
 static bool waits_for_files(const Call *call) {
-    return call->method->after_files && call->service->publisher->behind;
+    return call->method->after_files && call->service->publisher.behind;
 }
 
 void call_resume(Call *call) {
@@ -265,21 +245,23 @@ void call_resume(Call *call) {
     else if (waits_for_files(call))
         return;
     else if (call->reply)
-        finish(call, call->reply);
+        finish(call, TAKE(call->reply));
     else
         free(run_method(call));
 }
 
 static Call *call_new(Connection *connection, const Method *method, bool oneway) {
     AUTO_FREE Call *call = malloc(sizeof *call);
-    AUTO_FREE void *in = message_new(method->in);
-    if (!call || !in)
+    AUTO_FREE void *in = calloc(1, method->in->size);
+    AUTO_FREE void *out = calloc(1, method->out->size);
+    if (!call || !in || !out)
         return NULL;
     *call = (Call){.connection = connection,
                    .service = connection->connections->service,
                    .caller = &connection->peer,
                    .method = method,
                    .in = TAKE(in),
+                   .out = TAKE(out),
                    .oneway = oneway,
                    .begun_usec = now_usec()};
     connection->call = call;
@@ -304,13 +286,13 @@ char *call_begin(Connection *connection, const Method *method, const Envelope *e
     Error error;
     int r = schema_decode(method->in, envelope->parameters, REFUSE_UNKNOWN, call->in, &error);
     if (r == -EINVAL)
-        finish_with_service_error(call, "InvalidParameter", "parameter", error.message);
+        finish(call, reply_service_error("InvalidParameter", "parameter", error.message));
     else if (r < 0)
         finish_with_error(call, r, error.message);
     else if (envelope->upgrade)
-        finish_with_service_error(call, "MethodNotImplemented", "method", envelope->method);
+        finish(call, reply_service_error("MethodNotImplemented", "method", envelope->method));
     else if (method->streams && !envelope->more)
-        finish_with_service_error(call, "ExpectedMore", NULL, NULL);
+        finish(call, reply_service_error("ExpectedMore", NULL, NULL));
     else if (!waits_for_files(call))
         return run_method(call);
     return NULL;

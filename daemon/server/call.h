@@ -31,12 +31,12 @@ typedef struct Method {
     bool streams;
     bool polled;      /* Its reply is the same for everyone, and is worth remembering. */
     bool after_files; /* Whoever gets its reply is to find the published files up to date. */
-    int (*run)(Call *call, const void *in, void *out, Error *error);
+    int (*run)(Call *call, Error *error);
 
     /* After call_read_store(), `read` fills in the reply on the store's thread. Then `finish`, if
      * there is one, completes it on the loop; that is for replies of one slice. */
     void (*read)(Store *store, Reading *reading);
-    int (*finish)(Call *call, void *out, Error *error);
+    int (*finish)(Call *call, Error *error);
 } Method;
 
 #define METHOD(Name, ...) \
@@ -53,12 +53,13 @@ struct Call {
     Service *service;
     const Credentials *caller;
     const Method *method;
-    void *in;
+    void *in,
+        *out; /* The structs of its parameters, and of its reply, which each run finds zeroed. */
     bool oneway;
     uint64_t begun_usec, last_reply_hash;
 
-    LIST(Location) locations; /* Of the look-ups so far. */
-    Plan plan;                /* Once a worker has made it. */
+    LocationList locations; /* Of the look-ups so far. */
+    Plan plan;              /* Once a worker has made it. */
     Process *lookup;
     Failed failed_lookup, failed_change;
 
@@ -93,11 +94,11 @@ void call_begin_urgent_change(Call *call);
 
 /* CALL_WAIT_FOR_STORE, or 0 once no write is under way. */
 static inline int call_await_writes(const Call *call) {
-    return store_thread_is_writing(call->service->store) ? CALL_WAIT_FOR_STORE : 0;
+    return store_thread_is_writing(&call->service->store) ? CALL_WAIT_FOR_STORE : 0;
 }
 
 /* A `run` for a method that only reads. */
-int call_only_read(Call *call, const void *in, void *out, Error *error);
+int call_only_read(Call *call, Error *error);
 
 /* Has the method's `read` give the reply. `run` returns the result. `device_id` may be empty. */
 int call_read_store(Call *call, const char *device_id);

@@ -40,21 +40,17 @@ static void charge_memory(Connection *connection) {
                         &connection->memory_charge, bytes);
 }
 
-static const char *explain_no_memory(const Connection *connection, const char *what, Error *ret) {
-    error_format(ret,
-                 "the %s does not fit in uid %u's share of %s (client_memory); ask for less at "
-                 "once, or read the replies on other connections",
-                 what, connection->peer.uid, SIZE_TEXT(limits_of(connection)->client_memory));
-    return ret->message;
+static int fail_no_memory(const Connection *connection, const char *what, Error *error) {
+    return fail(error, EDQUOT,
+                "the %s does not fit in uid %u's share of %s (client_memory); ask for less at "
+                "once, or read the replies on other connections",
+                what, connection->peer.uid, SIZE_TEXT(limits_of(connection)->client_memory));
 }
 
 int connection_keep_partial_reply(Connection *connection, size_t bytes, Error *error) {
     connection->partial_reply_bytes = bytes;
     charge_memory(connection);
-    if (spare_memory(connection) > 0)
-        return 0;
-    explain_no_memory(connection, "reply", error);
-    return -EDQUOT;
+    return spare_memory(connection) > 0 ? 0 : fail_no_memory(connection, "reply", error);
 }
 
 static void empty_buffer(struct evbuffer *buffer) {
@@ -79,7 +75,8 @@ bool connection_send(Connection *connection, const char *reply) {
     bool fits = !reply || strlen(reply) <= MAX(spare_memory(connection), SHORT_REPLY_BYTES);
     AUTO_FREE char *refusal = NULL;
     if (!fits) {
-        refusal = reply_error(-EDQUOT, explain_no_memory(connection, "reply", &(Error){0}));
+        Error error;
+        refusal = reply_error(fail_no_memory(connection, "reply", &error), error.message);
         reply = refusal;
     }
     if (!connection->gone && (!reply || add_in_pieces(connection->output, reply) < 0)) {
@@ -233,12 +230,13 @@ static void settle(Connection *connection) {
 
 static void refuse_long_request(Connection *connection) {
     uint64_t limit = limits_of(connection)->request_size;
+    Error error;
     if (evbuffer_get_length(connection->input) > limit)
-        connection_refuse(
-            connection,
-            PATH("the request is larger than the limit of %s (request_size)", SIZE_TEXT(limit)));
+        error_format(&error, "the request is larger than the limit of %s (request_size)",
+                     SIZE_TEXT(limit));
     else
-        connection_refuse(connection, explain_no_memory(connection, "request", &(Error){0}));
+        fail_no_memory(connection, "request", &error);
+    connection_refuse(connection, error.message);
 }
 
 static void take_turn(Connection *connection) {
@@ -380,6 +378,6 @@ int connections_init(Connections *connections, Service *service, CallHandlers ha
 }
 
 void connections_close_all(Connections *connections) {
-    while (!TAILQ_EMPTY(&connections->all))
-        connection_free(TAILQ_FIRST(&connections->all));
+    FOR_EACH_LINKED(connection, &connections->all)
+        connection_free(connection);
 }

@@ -6,19 +6,12 @@ static void on_looked_up(void *userdata, int result, Report *report, const Error
     Call *call = userdata;
     call->lookup = NULL;
     connection_wake(call->connection);
-    if (result < 0) {
+    if (result < 0)
         call->failed_lookup = (Failed){.code = result, .message = strdup(error->message)};
-        return;
-    }
-    if (report->plan.time_usec) {
+    else if (report->plan.time_usec)
         call->plan = TAKE_STRUCT(report->plan);
-        return;
-    }
-    Location *kept = LIST_APPEND(call->locations);
-    if (kept)
-        *kept = TAKE_STRUCT(report->location);
     else
-        call->failed_lookup.code = -ENOMEM;
+        call->failed_lookup.code = LIST_PUSH(call->locations, TAKE_STRUCT(report->location));
 }
 
 /* Starts a worker, unless one is at work or has failed. A failure reads "cannot VERB SUBJECT". */
@@ -57,7 +50,7 @@ static int inspect_for(Call *call, const JobSpec *spec, Error *error) {
     if (r < 0)
         return r;
     FOR_EACH(location, call->locations) {
-        r = registry_check_mounted(call->service->registry, location, error);
+        r = registry_check_mounted(&call->service->registry, location, error);
         if (r < 0)
             return fail(error, r, "cannot use %s: %s", location->path, error->message);
         for (const Location *earlier = call->locations.items; earlier < location; earlier++)
@@ -93,7 +86,7 @@ static int register_locations(Call *call, Error *error) {
     if (r < 0)
         return r;
     FOR_EACH(location, call->locations) {
-        r = registry_add(call->service->registry, call->caller, location, error);
+        r = registry_add(&call->service->registry, call->caller, location, error);
         if (r < 0)
             return r;
     }
@@ -106,7 +99,7 @@ int call_register(Call *call, char *path, Entry **ret, Error *error) {
         r = register_locations(call, error);
     if (r < 0)
         return r;
-    *ret = registry_find(call->service->registry, call->locations.items[0].path);
+    *ret = registry_find(&call->service->registry, call->locations.items[0].path);
     return 0;
 }
 
@@ -114,7 +107,7 @@ int call_submit(Call *call, const JobSpec *spec, Job *ret, Error *error) {
     int r = register_locations(call, error);
     if (r < 0)
         return r;
-    return jobs_submit(call->service->jobs, spec, call->locations.items, ret, error);
+    return jobs_submit(&call->service->jobs, spec, call->locations.items, ret, error);
 }
 
 int call_submit_unattended(Call *call, const JobSpec *spec, const Entry *entry, Job *ret,
@@ -125,13 +118,13 @@ int call_submit_unattended(Call *call, const JobSpec *spec, const Entry *entry, 
     JobSpec unattended = *spec;
     unattended.unattended = true;
     unattended.paths.n = 1;
-    r = jobs_submit(call->service->jobs, &unattended, &entry->location, ret, error);
+    r = jobs_submit(&call->service->jobs, &unattended, &entry->location, ret, error);
     return MIN(r, 0);
 }
 
 int call_describe_job(Call *call, const MountConfig *config, const Inputs *inputs, Error *error) {
     int r = call_begin_change(call);
     if (r == 0)
-        r = registry_describe_job(call->service->registry, config, inputs, error);
+        r = registry_describe_job(&call->service->registry, config, inputs, error);
     return r < 0 ? r : call_await_writes(call);
 }

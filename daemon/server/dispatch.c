@@ -90,7 +90,7 @@ static bool is_too_costly_to_parse(const char *request, const Limits *limits) {
 }
 
 static uint64_t revision_of(const Service *service) {
-    return service->registry->revision + service->store->writes_ended;
+    return service->registry.revision + service->store.writes_ended;
 }
 
 static Memo *memo_for(Service *service, const char *request) {

@@ -2,7 +2,6 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "daemon/server/methods.h"
-#include "model/peer_result.h"
 
 static const Inputs *find_job(const AutotuneRequest *request, const MountConfig *config) {
     FOR_EACH(job, request->jobs)
@@ -41,15 +40,8 @@ static Workload configured_workload(const Entry *entry) {
     return workload_from_options(&section.workload);
 }
 
-/* It takes the result for the section's very workload, and lets no other stand in. */
-static Choice exact_choice(const Entry *entry) {
-    Workload wanted = configured_workload(entry);
-    return (Choice){.query = query_for_workload(&wanted),
-                    .section = registry_section(entry->registry, entry->config)};
-}
-
 static const Result *find_stored(const Entry *entry) {
-    Choice choice = exact_choice(entry);
+    Choice choice = choice_for_section(registry_section(entry->registry, entry->config));
     registry_choose(entry->registry, &entry->facts, &choice);
     return choice.best;
 }
@@ -71,10 +63,8 @@ static int take_own_answer(const Entry *entry, const Result *stored, Mount *moun
         return 0;
     }
     int r = registry_recall(entry->registry, &entry->facts, stored, answer, error);
-    if (r < 0)
-        return r;
     mount->state = mount_state_of(mount, answer);
-    return 0;
+    return r;
 }
 
 static bool could_be_better(const Result *stored, const JobSpec *spec) {
@@ -97,7 +87,7 @@ static const Result *choose_from_seed(const Call *call, const MountSeed *seed, c
         error_format(why, "only root and the daemon's own user may give one");
         return NULL;
     }
-    Choice choice = exact_choice(entry);
+    Choice choice = choice_for_section(registry_section(entry->registry, entry->config));
     if (export_check(&seed->export, why) < 0 ||
         peer_result_choose(&seed->export, &entry->facts.device, PEER_FOR_SEED, &choice, why) < 0)
         return NULL;
@@ -206,16 +196,16 @@ static bool is_asked_for(const AutotuneRequest *request, const Entry *entry) {
 
 /* Everything that may have to wait comes before the first job is queued. */
 static int prepare(Call *call, const AutotuneRequest *request, Error *error) {
-    Registry *registry = call->service->registry;
+    Registry *registry = &call->service->registry;
     FOR_EACH(name, request->names)
         if (!config_find_mount(&call->service->config, *name))
             return fail(error, ENOENT, "there is no [mount %s] in the configuration", *name);
     registry_retry_missing(registry, call->begun_usec);
-    FOR_EACH(item, registry->entries)
-        if ((*item)->state == ENTRY_LOCATING && (*item)->config)
+    FOR_EACH_LINKED(entry, &registry->entries)
+        if (entry->state == ENTRY_LOCATING && entry->config)
             return CALL_WAIT;
-    FOR_EACH(item, registry->entries) {
-        int r = is_asked_for(request, *item) ? import_seed(call, request, *item, error) : 0;
+    FOR_EACH_LINKED(entry, &registry->entries) {
+        int r = is_asked_for(request, entry) ? import_seed(call, request, entry, error) : 0;
         if (r < 0)
             return r;
     }
@@ -224,21 +214,21 @@ static int prepare(Call *call, const AutotuneRequest *request, Error *error) {
     return describe_jobs(call, request, error);
 }
 
-static int autotune(Call *call, const void *in, void *out, Error *error) {
-    const AutotuneRequest *request = in;
-    MountsReply *reply = out;
+static int autotune(Call *call, Error *error) {
+    const AutotuneRequest *request = call->in;
+    MountsReply *reply = call->out;
     int r = prepare(call, request, error);
     if (r < 0)
         return r;
-    FOR_EACH(item, call->service->registry->entries) {
-        if (!is_asked_for(request, *item))
+    FOR_EACH_LINKED(entry, &call->service->registry.entries) {
+        if (!is_asked_for(request, entry))
             continue;
         Mount *mount = LIST_APPEND(reply->mounts);
         if (!mount)
             return fail_memory(error);
-        r = entry_describe(*item, connection_not_before_usec(call->connection), mount, error);
+        r = entry_describe(entry, connection_not_before_usec(call->connection), mount, error);
         if (r == 0)
-            r = autotune_entry(call, *item, request, mount, error);
+            r = autotune_entry(call, entry, request, mount, error);
         if (r < 0)
             return r;
     }

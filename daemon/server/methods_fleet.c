@@ -52,29 +52,21 @@ static int add_drive(Exporter *exporter, const Facts *facts, const char *name,
     /* Only the first page has the sections and the checks. */
     if (exporter->query->after)
         return 0;
-    FOR_EACH(item, exporter->registry->entries) {
-        const MountConfig *config = (*item)->config;
-        if (!config || (only && config != only) || !entry_is_on(*item, facts->device.id))
+    FOR_EACH_LINKED(entry, &exporter->registry->entries) {
+        const MountConfig *config = entry->config;
+        if (!config || (only && config != only) || !entry_is_on(entry, facts->device.id))
             continue;
-        ExportedSection *exported = LIST_APPEND(export->sections);
-        if (!exported)
+        ExportedSection exported = {.section = registry_section(exporter->registry, config)};
+        TEXT_SET(exported.mount, name);
+        if (LIST_PUSH(export->sections, exported) < 0)
             return -ENOMEM;
-        TEXT_SET(exported->mount, name);
-        exported->section = registry_section(exporter->registry, config);
     }
     return add_check(results, facts, name, export);
 }
 
-static const Entry *find_first_on(const Registry *registry, const char *device_id) {
-    FOR_EACH(item, registry->entries)
-        if (entry_is_on(*item, device_id))
-            return *item;
-    return NULL;
-}
-
 /* It is named for its configured mount, else for any mount on it, else as the kernel names it. */
 static int add_target(Exporter *exporter, const Target *target) {
-    const Entry *entry = find_first_on(exporter->registry, target->facts.device.id);
+    const Entry *entry = registry_find_on(exporter->registry, target->facts.device.id);
     const char *name = entry ? entry->name : target->facts.device.name;
     return add_drive(exporter, &target->facts, target->config ? target->config->name : name,
                      target->config);
@@ -82,10 +74,9 @@ static int add_target(Exporter *exporter, const Target *target) {
 
 static int add_mounts(Exporter *exporter, uint64_t not_before_usec) {
     const Registry *registry = exporter->registry;
-    FOR_EACH(item, registry->entries) {
-        Entry *entry = *item;
+    FOR_EACH_LINKED(entry, &registry->entries) {
         if (entry->state != ENTRY_PRESENT ||
-            find_first_on(registry, entry->location.device.id) != entry)
+            registry_find_on(registry, entry->location.device.id) != entry)
             continue;
         const Facts *facts = entry_facts(entry, not_before_usec);
         const MountConfig *config = registry_find_config(registry, facts->device.id, entry->path);
@@ -96,9 +87,7 @@ static int add_mounts(Exporter *exporter, uint64_t not_before_usec) {
 }
 
 static int compare_listed(const void *a, const void *b) {
-    uint64_t left = ((const Listed *)a)->result->run;
-    uint64_t right = ((const Listed *)b)->result->run;
-    return (left > right) - (left < right);
+    return COMPARE(((const Listed *)a)->result->run, ((const Listed *)b)->result->run);
 }
 
 static int fill_page(Exporter *exporter, Error *error) {
@@ -129,10 +118,10 @@ static int fill_page(Exporter *exporter, Error *error) {
     return 0;
 }
 
-static int export_results(Call *call, const void *in, void *out, Error *error) {
-    const DeviceQuery *query = in;
-    ExportReply *reply = out;
-    Registry *registry = call->service->registry;
+static int export_results(Call *call, Error *error) {
+    const DeviceQuery *query = call->in;
+    ExportReply *reply = call->out;
+    Registry *registry = &call->service->registry;
     if (installations_refresh_for_call(registry, call->begun_usec) ||
         (!query->path && registry_is_locating(registry)))
         return CALL_WAIT;
@@ -156,9 +145,9 @@ static int export_results(Call *call, const void *in, void *out, Error *error) {
     return r < 0 ? fail_memory(error) : fill_page(&exporter, error);
 }
 
-static int import_results(Call *call, const void *in, void *out, Error *error) {
-    const ImportRequest *request = in;
-    Registry *registry = call->service->registry;
+static int import_results(Call *call, Error *error) {
+    const ImportRequest *request = call->in;
+    Registry *registry = &call->service->registry;
     int r = export_check(&request->export, error);
     if (r < 0)
         return r;
@@ -169,7 +158,7 @@ static int import_results(Call *call, const void *in, void *out, Error *error) {
     r = request->path ? call_register(call, request->path, &only, error) : call_begin_change(call);
     if (r < 0)
         return r;
-    return registry_import(registry, request, only, out, error);
+    return registry_import(registry, request, only, call->out, error);
 }
 
 const Method fleet_methods[] = {

@@ -31,10 +31,10 @@ static int make_sweep_spec(const Call *call, const SweepRequest *request, JobSpe
     return 0;
 }
 
-static int plan_sweep(Call *call, const void *in, void *out, Error *error) {
-    PlanReply *reply = out;
+static int plan_sweep(Call *call, Error *error) {
+    PlanReply *reply = call->out;
     JobSpec spec;
-    int r = make_sweep_spec(call, in, &spec, error);
+    int r = make_sweep_spec(call, call->in, &spec, error);
     if (r < 0)
         return r;
     return call_plan(call, &spec, &reply->plan, error);
@@ -43,12 +43,11 @@ static int plan_sweep(Call *call, const void *in, void *out, Error *error) {
 /* Says where the result will not be the answer, or not the one that a configured mount needs. */
 static int add_notes(const Call *call, const JobSpec *spec, const Location *location,
                      StringList *notes) {
-    const Registry *registry = call->service->registry;
-    FOR_EACH(item, registry->entries) {
-        if (!(*item)->config || !entry_is_on(*item, location->device.id))
+    const Registry *registry = &call->service->registry;
+    FOR_EACH_LINKED(entry, &registry->entries) {
+        if (!entry->config || !entry_is_on(entry, location->device.id))
             continue;
-        Choice choice = {.query = query_for_workload(&spec->workload),
-                         .section = registry_section(registry, (*item)->config)};
+        Choice choice = {.section = registry_section(registry, entry->config)};
         const Section *section = &choice.section;
 
         if (section_wants_other(section, &spec->workload) &&
@@ -84,9 +83,9 @@ static int describe_section_job(Call *call, const SweepRequest *request, Error *
     return call_describe_job(call, config, &request->inputs, error);
 }
 
-static int sweep(Call *call, const void *in, void *out, Error *error) {
-    const SweepRequest *request = in;
-    SweepReply *reply = out;
+static int sweep(Call *call, Error *error) {
+    const SweepRequest *request = call->in;
+    SweepReply *reply = call->out;
     SCOPED(Plan) planned = {0};
     JobSpec spec;
     int r = make_sweep_spec(call, request, &spec, error);
@@ -113,7 +112,7 @@ static void redact(const Call *call, Job *job) {
         return;
     size_t kept = 0;
     FOR_EACH(path, job->paths) {
-        if (registry_find(call->service->registry, *path))
+        if (registry_find(&call->service->registry, *path))
             job->paths.items[kept++] = *path;
         else
             free(*path);
@@ -129,27 +128,27 @@ static void read_job(Store *store, Reading *reading) {
     store_get_job(store, parameter->job, &reply->job);
 }
 
-static int finish_job(Call *call, void *out, Error *error) {
+static int finish_job(Call *call, Error *error) {
     (void)error;
-    JobReply *reply = out;
+    JobReply *reply = call->out;
     redact(call, &reply->job);
     return 0;
 }
 
-static int get_job(Call *call, const void *in, void *out, Error *error) {
-    const JobParameter *parameter = in;
-    JobReply *reply = out;
-    const Job *job = jobs_find(call->service->jobs, parameter->job);
+static int get_job(Call *call, Error *error) {
+    const JobParameter *parameter = call->in;
+    JobReply *reply = call->out;
+    const Job *job = jobs_find(&call->service->jobs, parameter->job);
     if (!job)
         return call_read_store(call, "");
     if (schema_copy(&Job_schema, job, &reply->job) < 0)
         return fail_memory(error);
-    return finish_job(call, reply, error);
+    return finish_job(call, error);
 }
 
-static int watch_job(Call *call, const void *in, void *out, Error *error) {
-    const JobReply *reply = out;
-    int r = get_job(call, in, out, error);
+static int watch_job(Call *call, Error *error) {
+    const JobReply *reply = call->out;
+    int r = get_job(call, error);
     if (r < 0)
         return r;
     return job_has_ended(reply->job.state) ? 0 : CALL_CONTINUES;
@@ -160,23 +159,22 @@ static int check_may_cancel(const Call *call, const Job *job, Error *error) {
 }
 
 /* The reply comes from the store, once the job has left the queue. */
-static int cancel_job(Call *call, const void *in, void *out, Error *error) {
-    (void)out;
-    const JobParameter *parameter = in;
-    const Job *job = jobs_find(call->service->jobs, parameter->job);
+static int cancel_job(Call *call, Error *error) {
+    const JobParameter *parameter = call->in;
+    const Job *job = jobs_find(&call->service->jobs, parameter->job);
     if (!job)
         return call_read_store(call, "");
     int r = check_may_cancel(call, job, error);
     if (r < 0)
         return r;
     call_begin_urgent_change(call);
-    jobs_cancel(call->service->jobs, job->id);
+    jobs_cancel(&call->service->jobs, job->id);
     /* With no write under way, not even this one could be begun. */
     return call_await_writes(call) ?: fail_memory(error);
 }
 
-static int finish_cancel(Call *call, void *out, Error *error) {
-    const JobReply *reply = out;
+static int finish_cancel(Call *call, Error *error) {
+    const JobReply *reply = call->out;
     return check_may_cancel(call, &reply->job, error);
 }
 
@@ -184,11 +182,11 @@ static void read_jobs(Store *store, Reading *reading) {
     store_list_jobs(store, *(Page *)reading->in, reading->out);
 }
 
-static int finish_jobs(Call *call, void *out, Error *error) {
-    JobsReply *reply = out;
+static int finish_jobs(Call *call, Error *error) {
+    JobsReply *reply = call->out;
     FOR_EACH(job, reply->jobs) {
         /* Progress and the reason for a wait are only in memory. */
-        const Job *live = jobs_find(call->service->jobs, job->id);
+        const Job *live = jobs_find(&call->service->jobs, job->id);
         if (live) {
             Job_clear(job);
             if (schema_copy(&Job_schema, live, job) < 0)
@@ -199,22 +197,22 @@ static int finish_jobs(Call *call, void *out, Error *error) {
     return 0;
 }
 
-static int hold(Call *call, const void *in, void *out, Error *error) {
-    const HoldRequest *request = in;
-    Queue *jobs = call->service->jobs;
+static int hold(Call *call, Error *error) {
+    const HoldRequest *request = call->in;
+    Queue *jobs = &call->service->jobs;
     if (!request->name[0])
         return fail(error, EINVAL, "a hold needs a name");
     call_begin_urgent_change(call);
     int r = jobs_hold(jobs, request, error);
     if (r < 0)
         return r;
-    return holds_describe(&jobs->holds, out, error);
+    return holds_describe(&jobs->holds, call->out, error);
 }
 
-static int release(Call *call, const void *in, void *out, Error *error) {
-    const ReleaseRequest *request = in;
-    HoldsReply *reply = out;
-    Queue *jobs = call->service->jobs;
+static int release(Call *call, Error *error) {
+    const ReleaseRequest *request = call->in;
+    HoldsReply *reply = call->out;
+    Queue *jobs = &call->service->jobs;
     if (request->all == (request->name[0] != '\0'))
         return fail(error, EINVAL, "a release needs either a name or all");
     call_begin_urgent_change(call);

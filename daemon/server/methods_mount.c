@@ -3,7 +3,7 @@
 #include "daemon/server/methods.h"
 
 static int note_job(const Call *call, const Entry *entry, Mount *mount, Error *error) {
-    const Job *job = jobs_find_for_path(call->service->jobs, entry->location.path ?: entry->path);
+    const Job *job = jobs_find_for_path(&call->service->jobs, entry->location.path ?: entry->path);
     if (!job)
         return 0;
     mount->job = job->id;
@@ -11,9 +11,9 @@ static int note_job(const Call *call, const Entry *entry, Mount *mount, Error *e
     return text_replace(&mount->job_message, job->message) < 0 ? fail_memory(error) : 0;
 }
 
-static int register_path(Call *call, const void *in, void *out, Error *error) {
-    const PathParameter *parameter = in;
-    MountReply *reply = out;
+static int register_path(Call *call, Error *error) {
+    const PathParameter *parameter = call->in;
+    MountReply *reply = call->out;
     Entry *entry = NULL;
     int r = call_register(call, parameter->path, &entry, error);
     if (r == 0)
@@ -24,10 +24,9 @@ static int register_path(Call *call, const void *in, void *out, Error *error) {
     return note_job(call, entry, &reply->mount, error);
 }
 
-static int unregister_path(Call *call, const void *in, void *out, Error *error) {
-    (void)out;
-    const PathParameter *parameter = in;
-    Entry *entry = registry_find(call->service->registry, parameter->path);
+static int unregister_path(Call *call, Error *error) {
+    const PathParameter *parameter = call->in;
+    Entry *entry = registry_find(&call->service->registry, parameter->path);
     if (!entry)
         return fail(error, ENOENT, "%s is not registered; see tunectl mounts", parameter->path);
     if (entry->owner.uid != call->caller->uid && !call_is_from_owner(call))
@@ -39,7 +38,7 @@ static int unregister_path(Call *call, const void *in, void *out, Error *error) 
 }
 
 static int list_answers(Call *call, MountListing *ret, Error *error) {
-    Registry *registry = call->service->registry;
+    Registry *registry = &call->service->registry;
     registry_retry_missing(registry, call->begun_usec);
     if (registry_is_locating(registry) ||
         installations_refresh_for_call(registry, call->begun_usec))
@@ -47,30 +46,29 @@ static int list_answers(Call *call, MountListing *ret, Error *error) {
     return registry_list(registry, connection_not_before_usec(call->connection), ret, error);
 }
 
-static int list_mounts(Call *call, const void *in, void *out, Error *error) {
-    (void)in;
-    MountListing *list = out;
+static int list_mounts(Call *call, Error *error) {
+    MountListing *list = call->out;
     int r = list_answers(call, list, error);
-    for (size_t i = 0; r == 0 && i < list->mounts.n; i++)
-        r = note_job(call, call->service->registry->entries.items[i], &list->mounts.items[i],
-                     error);
+    Mount *mount = list->mounts.items;
+    FOR_EACH_LINKED(entry, &call->service->registry.entries)
+        if (r == 0)
+            r = note_job(call, entry, mount++, error);
     return r;
 }
 
-static int watch_mounts(Call *call, const void *in, void *out, Error *error) {
-    (void)in;
-    int r = list_answers(call, out, error);
+static int watch_mounts(Call *call, Error *error) {
+    int r = list_answers(call, call->out, error);
     return r < 0 ? r : CALL_CONTINUES;
 }
 
-static int diagnose(Call *call, const void *in, void *out, Error *error) {
-    const PathParameter *parameter = in;
+static int diagnose(Call *call, Error *error) {
+    const PathParameter *parameter = call->in;
     WorkerTask task = call_is_from_operator(call) ? TASK_PROBE : TASK_DIAGNOSE;
     int r = call_look_up(call, task, parameter->path, error);
     if (r < 0)
         return r;
     const Findings *findings = &call->locations.items[0].health;
-    return schema_copy(&Findings_schema, findings, out) < 0 ? fail_memory(error) : 0;
+    return schema_copy(&Findings_schema, findings, call->out) < 0 ? fail_memory(error) : 0;
 }
 
 const Method mount_methods[] = {

@@ -4,33 +4,34 @@
 /* A slice of either takes 10 to 20 ms to read and encode, which is how long others wait for it. */
 enum { RUNS_IN_A_SLICE = 100, TRIALS_IN_A_SLICE = 1000 };
 
-static int answer_query(Call *call, const Query *query, ResultReply *reply, Error *error) {
+static int answer_query(Call *call, const Query *query, Error *error) {
+    ResultReply *reply = call->out;
     Target target;
     int r = call_find_target(call, query->path, query->device_number, &target, error);
     if (r < 0)
         return r;
-    return registry_answer(call->service->registry, &target.facts, target.config, query,
+    return registry_answer(&call->service->registry, &target.facts, target.config, query,
                            &reply->result, error);
 }
 
-static int get_recommendation(Call *call, const void *in, void *out, Error *error) {
-    const Query *query = in;
+static int get_recommendation(Call *call, Error *error) {
+    const Query *query = call->in;
     Workload workload = workload_from_options(&query->workload);
     if (!workload_has_aio(&workload))
         return fail(error, EINVAL, "\"%s\" is no profile with the aio knobs; see GetAnswer",
                     workload.consumer);
-    return answer_query(call, query, out, error);
+    return answer_query(call, query, error);
 }
 
-static int get_answer(Call *call, const void *in, void *out, Error *error) {
-    const Query *query = in;
+static int get_answer(Call *call, Error *error) {
+    const Query *query = call->in;
     Workload workload = workload_from_options(&query->workload);
     if (workload_has_aio(&workload))
         return fail(error, EINVAL,
                     "name a profile with other knobs than aio, or see GetRecommendation");
-    if (installations_refresh_for_call(call->service->registry, call->begun_usec))
+    if (installations_refresh_for_call(&call->service->registry, call->begun_usec))
         return CALL_WAIT;
-    return answer_query(call, query, out, error);
+    return answer_query(call, query, error);
 }
 
 static void read_run(Store *store, Reading *reading) {
@@ -49,16 +50,15 @@ static void read_run(Store *store, Reading *reading) {
     reading->more = reply->trials.n == TRIALS_IN_A_SLICE;
 }
 
-static int list_runs(Call *call, const void *in, void *out, Error *error) {
-    (void)out;
-    const HistoryQuery *query = in;
+static int list_runs(Call *call, Error *error) {
+    const HistoryQuery *query = call->in;
     if (!query->path)
         return call_read_store(call, "");
     Target target;
     int r = call_find_target(call, query->path, query->device_number, &target, error);
     if (r < 0)
         return r;
-    const char *known_id = registry_results(call->service->registry, &target.facts)->id;
+    const char *known_id = registry_results(&call->service->registry, &target.facts)->id;
     return call_read_store(call, known_id ?: target.facts.device.id);
 }
 
@@ -74,12 +74,11 @@ static void read_runs(Store *store, Reading *reading) {
     reading->more = reply->next && reading->n_items < query->limit;
 }
 
-static int get_status(Call *call, const void *in, void *out, Error *error) {
-    (void)in;
-    StatusReply *reply = out;
+static int get_status(Call *call, Error *error) {
+    StatusReply *reply = call->out;
     const Service *service = call->service;
     SCOPED(HoldsReply) held = {0};
-    int r = holds_describe(&service->jobs->holds, &held, error);
+    int r = holds_describe(&service->jobs.holds, &held, error);
     if (r < 0)
         return r;
     Status status = {
@@ -88,10 +87,10 @@ static int get_status(Call *call, const void *in, void *out, Error *error) {
         .uptime_usec = now_usec() - service->start_usec,
         .state_directory = call_is_from_owner(call) ? (char *)service->state_directory : NULL,
         .schema_version = store_schema_version(),
-        .mounts = (uint32_t)service->registry->entries.n,
-        .queued_jobs = jobs_count_queued(service->jobs),
+        .mounts = service->registry.n_entries,
+        .queued_jobs = jobs_count_queued(&service->jobs),
         .connections = call->connection->connections->n,
-        .running_job = jobs_running_id(service->jobs),
+        .running_job = jobs_running_id(&service->jobs),
         .holds = held.holds,
         .hold_times = held.hold_times,
         .group = service->config.group,

@@ -7,7 +7,7 @@ static int begin_edit(Call *call, void (*run)(Store *, void *), const void *data
     if (r < 0)
         return r;
     StoreTask task = {.access = STORE_WRITE_RESULTS, .run = run};
-    return store_thread_add(call->service->store, task, data, size, error);
+    return store_thread_add(&call->service->store, task, data, size, error);
 }
 
 static void write_pin(Store *store, void *parameter) {
@@ -22,19 +22,17 @@ static void write_forget(Store *store, void *parameter) {
     store_forget(store, ((RunParameter *)parameter)->run);
 }
 
-static int pin(Call *call, const void *in, void *out, Error *error) {
-    (void)out;
-    return begin_edit(call, write_pin, in, sizeof(RunParameter), error);
+static int pin(Call *call, Error *error) {
+    return begin_edit(call, write_pin, call->in, sizeof(RunParameter), error);
 }
 
-static int forget(Call *call, const void *in, void *out, Error *error) {
-    (void)out;
-    return begin_edit(call, write_forget, in, sizeof(RunParameter), error);
+static int forget(Call *call, Error *error) {
+    return begin_edit(call, write_forget, call->in, sizeof(RunParameter), error);
 }
 
-static int unpin(Call *call, const void *in, void *out, Error *error) {
-    const UnpinRequest *request = in;
-    UnpinReply *reply = out;
+static int unpin(Call *call, Error *error) {
+    const UnpinRequest *request = call->in;
+    UnpinReply *reply = call->out;
     Target target;
     int r = call_find_target(call, request->path, request->device_number, &target, error);
     if (r == 0)
@@ -42,7 +40,7 @@ static int unpin(Call *call, const void *in, void *out, Error *error) {
     if (r < 0)
         return r;
 
-    const DeviceResults *results = registry_results(call->service->registry, &target.facts);
+    const DeviceResults *results = registry_results(&call->service->registry, &target.facts);
     FOR_EACH_LINKED(answer, &results->answers)
         if (answer->result.pinned && LIST_PUSH(reply->runs, answer->result.run) < 0)
             return fail_memory(error);

@@ -2,13 +2,11 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "daemon/jobs/deadlines.h"
 #include "daemon/server/methods.h"
-#include "model/peer_result.h"
 
-static int bench(Call *call, const void *in, void *out, Error *error) {
-    const BenchRequest *request = in;
-    BenchReply *reply = out;
+static int bench(Call *call, Error *error) {
+    const BenchRequest *request = call->in;
+    BenchReply *reply = call->out;
     if (!request->dry_run && !call_is_from_operator(call))
         return fail(error, EPERM, "only a dry run is open to anyone");
     Workload workload;
@@ -95,13 +93,13 @@ static int check_entry(Call *call, Entry *entry, const CheckRequest *request, Ch
 
 static int check_configured(Call *call, const CheckRequest *request, CheckReply *reply,
                             Error *error) {
-    Registry *registry = call->service->registry;
+    Registry *registry = &call->service->registry;
     if (registry_is_locating(registry))
         return CALL_WAIT;
-    FOR_EACH(item, registry->entries) {
-        if (!(*item)->config)
+    FOR_EACH_LINKED(entry, &registry->entries) {
+        if (!entry->config)
             continue;
-        int r = check_entry(call, *item, request, reply, error);
+        int r = check_entry(call, entry, request, reply, error);
         if (r < 0)
             return r;
     }
@@ -115,7 +113,7 @@ static int check_configured(Call *call, const CheckRequest *request, CheckReply 
 /* A registered directory is not inspected first. Whatever is wrong with it then fails the job, and
  * so becomes the drive's verdict. */
 static int locate_checked(Call *call, char *path, Error *error) {
-    const Entry *entry = registry_find(call->service->registry, path);
+    const Entry *entry = registry_find(&call->service->registry, path);
     if (!entry && path[0] != '/')
         return fail(error, ENOENT, "no mount is named %s; see tunectl mounts", path);
     if (entry && entry->state == ENTRY_LOCATING)
@@ -162,7 +160,7 @@ static int find_checked(Call *call, const CheckRequest *request, Result *ret,
     r = call_find_target(call, location->path, location->device_number, &target, error);
     if (r < 0)
         return r;
-    const Registry *registry = call->service->registry;
+    const Registry *registry = &call->service->registry;
     Query query = {.path = location->path,
                    .workload = request->workload,
                    .job_scope = JOB_SCOPE_ANY,
@@ -175,12 +173,12 @@ static int find_checked(Call *call, const CheckRequest *request, Result *ret,
                            choice.best ? &choice.query : &query, ret, error);
 }
 
-static int check(Call *call, const void *in, void *out, Error *error) {
-    const CheckRequest *request = in;
-    CheckReply *reply = out;
+static int check(Call *call, Error *error) {
+    const CheckRequest *request = call->in;
+    CheckReply *reply = call->out;
     int r = request->against.version ? check_export(request, error) : 0;
     if (r == 0 && request->timeout_usec)
-        r = jobs_check_not_held(call->service->jobs, error);
+        r = jobs_check_not_held(&call->service->jobs, error);
     if (r < 0)
         return r;
     if (!request->path)
@@ -211,14 +209,14 @@ static int check(Call *call, const void *in, void *out, Error *error) {
     return MIN(r, 0);
 }
 
-static int get_study(Call *call, const void *in, void *out, Error *error) {
-    const StudyQuery *query = in;
-    Study *study = &((StudyReply *)out)->study;
+static int get_study(Call *call, Error *error) {
+    const StudyQuery *query = call->in;
+    Study *study = &((StudyReply *)call->out)->study;
     Target target;
     int r = call_find_target(call, query->path, query->device_number, &target, error);
     if (r < 0)
         return r;
-    const DeviceResults *results = registry_results(call->service->registry, &target.facts);
+    const DeviceResults *results = registry_results(&call->service->registry, &target.facts);
     const Study *stored = device_find_study(results, query->kind);
     if (!stored && streq(query->kind, KIND_CHECK))
         return fail(error, ENODATA, "%s has not been checked yet; run tunectl check", query->path);

@@ -4,7 +4,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "model/mount.h"
 
 typedef LIST(char) AnyList;
 
@@ -67,21 +66,21 @@ char *reply_result(const Schema *schema, void *value, bool continues) {
     return reply;
 }
 
-char *reply_error(int code, const char *message) {
-    /* PermissionDenied is org.varlink.service's, and has no parameters. */
-    if (code == -EPERM)
-        return reply_text(varlink_error_name(code), json_object_new_object(), false);
-    ErrorMessage parameters = {.message = (char *)message};
-    return reply_text(varlink_error_name(code), schema_encode(&ErrorMessage_schema, &parameters),
-                      false);
-}
-
-char *reply_service_error(const char *name, const char *key, const char *value) {
+static char *error_text(const char *name, const char *key, const char *value) {
     AUTO_JSON json_object *parameters = json_object_new_object();
     if (key) {
         AUTO_FREE char *wire = text_to_wire(value);
         if (!wire || json_add(parameters, key, json_object_new_string(wire)) < 0)
             return NULL;
     }
-    return reply_text(PATH(SERVICE_INTERFACE ".%s", name), TAKE(parameters), false);
+    return reply_text(name, TAKE(parameters), false);
+}
+
+char *reply_error(int code, const char *message) {
+    /* PermissionDenied is org.varlink.service's, and has no parameters. */
+    return error_text(varlink_error_name(code), code == -EPERM ? NULL : "message", message);
+}
+
+char *reply_service_error(const char *name, const char *key, const char *value) {
+    return error_text(PATH(SERVICE_INTERFACE ".%s", name), key, value);
 }

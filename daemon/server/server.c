@@ -1,11 +1,89 @@
 #include "daemon/server/server.h"
 
+#include <libgen.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <systemd/sd-daemon.h>
 
+#include "base/files.h"
+#include "base/text.h"
 #include "daemon/common/log.h"
 #include "daemon/server/methods.h"
 #include "daemon/server/replies.h"
+#include "proto/varlink.h"
+
+/* Returns the socket, or -ENOENT if systemd passed none. */
+static int take_from_systemd(Error *error) {
+    AUTO_FREE char **names = NULL;
+    int n = sd_listen_fds_with_names(true, &names);
+    int found = -1;
+    for (int i = 0; i < n; i++) {
+        int fd = SD_LISTEN_FDS_START + i;
+        if ((n == 1 || streq(names[i], "varlink")) &&
+            sd_is_socket(fd, AF_UNIX, SOCK_STREAM, true) > 0)
+            found = fd;
+        free(names[i]);
+    }
+    if (n <= 0)
+        return -ENOENT;
+    if (found < 0)
+        return fail(error, EINVAL, "systemd passed no Unix stream socket named varlink");
+    return found;
+}
+
+/* A daemon that was killed leaves its socket behind. */
+static int remove_dead_socket(const char *path, Error *error) {
+    struct stat status;
+    if (lstat(path, &status) < 0)
+        return 0;
+    if (!S_ISSOCK(status.st_mode))
+        return fail(error, EEXIST, "cannot listen on %s: it exists and is not a socket", path);
+    AUTO_CLOSE int fd = varlink_connect(path);
+    if (fd >= 0)
+        return fail(error, EADDRINUSE, "cannot listen on %s: another daemon is listening there",
+                    path);
+    if (status.st_uid != geteuid())
+        return fail(error, EEXIST,
+                    "cannot listen on %s: it is a socket of uid %u; remove it if it is not needed",
+                    path, status.st_uid);
+    if (fd == -ECONNREFUSED)
+        unlink(path);
+    return 0;
+}
+
+/* Anyone may connect; each method checks the peer's credentials. */
+static int bind_for_everyone(const struct sockaddr_un *address) {
+    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return -errno;
+    mode_t mask = umask(0111);
+    int r = bind(fd, (const struct sockaddr *)address, sizeof *address);
+    umask(mask);
+    if (r < 0 || listen(fd, SOMAXCONN) < 0)
+        return -errno;
+    return take_fd(&fd);
+}
+
+static int listen_at(Server *server, const char *path, Error *error) {
+    struct sockaddr_un address;
+    if (varlink_address(path, &address) < 0)
+        return fail(error, ENAMETOOLONG,
+                    "cannot listen on %s: a socket's path must be under %zu bytes", path,
+                    sizeof address.sun_path);
+    char parent[sizeof address.sun_path];
+    TEXT_SET(parent, path);
+    directory_make(dirname(parent), 0755);
+    int r = remove_dead_socket(path, error);
+    if (r < 0)
+        return r;
+
+    int fd = bind_for_everyone(&address);
+    if (fd < 0)
+        return fail(error, fd, "cannot listen on %s: %s", path, strerror(-fd));
+    server->path = path;
+    lstat(path, &server->file);
+    return fd;
+}
 
 /* Descriptors that clients other than root cannot use up. */
 enum { RESERVED_FDS = 128 };
@@ -106,14 +184,29 @@ static void on_store_task_ended(void *userdata, uint64_t write, int result, cons
             call_hear_of_store(connection->call, write, result, error);
 }
 
-int server_start(Server *server, Service *service, int listen_fd, Error *error) {
+int server_start(Server *server, Service *service, const char *path, Error *error) {
+    server->fd = take_from_systemd(error);
+    if (server->fd == -ENOENT)
+        server->fd = listen_at(server, path, error);
+    if (server->fd < 0)
+        return server->fd;
     CallHandlers handlers = {.begin = dispatch_request, .resume = call_resume, .free = call_free};
-    evutil_make_socket_nonblocking(listen_fd);
-    server->acceptable = must_watch(service->base, listen_fd, EV_READ, on_acceptable, server);
+    evutil_make_socket_nonblocking(server->fd);
+    server->acceptable = must_watch(service->base, server->fd, EV_READ, on_acceptable, server);
     server->pause = must_make_timer(service->base, on_pause_over, server);
-    service->store->listener = on_store_task_ended;
-    service->store->listener_data = server;
+    service->store.listener = on_store_task_ended;
+    service->store.listener_data = server;
     return connections_init(&server->connections, service, handlers, error);
+}
+
+void server_stop(Server *server) {
+    connections_close_all(&server->connections);
+    /* While the socket is open, no other file can have its inode number. */
+    struct stat present;
+    if (server->path && lstat(server->path, &present) == 0 &&
+        present.st_dev == server->file.st_dev && present.st_ino == server->file.st_ino)
+        unlink(server->path);
+    close_indirect(&server->fd);
 }
 
 void server_wake(Server *server) {

@@ -16,11 +16,11 @@ typedef struct Service {
     Config config;
     const char *state_directory;
     uint64_t start_usec;
-    StoreThread *store;
+    StoreThread store;
     Processes processes;
-    Registry *registry;
-    Publisher *publisher;
-    Queue *jobs;
+    Registry registry;
+    Publisher publisher;
+    Queue jobs;
     Memo memos[64];
     struct event *connection_closed; /* Made active at each. */
 } Service;

@@ -4,7 +4,7 @@
 
 static int from_entry(Call *call, Entry *entry, Facts *ret, Error *error) {
     if (entry->state == ENTRY_MISSING)
-        registry_retry_missing(call->service->registry, call->begun_usec);
+        registry_retry_missing(&call->service->registry, call->begun_usec);
     if (entry->state == ENTRY_LOCATING)
         return CALL_WAIT;
     if (entry->state == ENTRY_MISSING)
@@ -14,13 +14,13 @@ static int from_entry(Call *call, Entry *entry, Facts *ret, Error *error) {
 }
 
 static int from_path(Call *call, char *path, uint64_t number, Facts *ret, Error *error) {
-    Registry *registry = call->service->registry;
-    Entry *entry = registry_find(registry, path);
-    if (entry)
-        return from_entry(call, entry, ret, error);
-    FOR_EACH(item, registry->entries)
-        if (number && (*item)->state == ENTRY_PRESENT && (*item)->location.device_number == number)
-            return from_entry(call, *item, ret, error);
+    Registry *registry = &call->service->registry;
+    Entry *named = registry_find(registry, path);
+    if (named)
+        return from_entry(call, named, ret, error);
+    FOR_EACH_LINKED(entry, &registry->entries)
+        if (number && entry->state == ENTRY_PRESENT && entry->location.device_number == number)
+            return from_entry(call, entry, ret, error);
     MountEntry *mount =
         number ? mnt_table_find_devno(registry->mounts, number, MNT_ITER_BACKWARD) : NULL;
     facts_read(registry, mount, NULL, ret);
@@ -35,10 +35,10 @@ static int from_path(Call *call, char *path, uint64_t number, Facts *ret, Error 
 }
 
 static int from_device_id(Call *call, const char *id, Facts *ret, Error *error) {
-    FOR_EACH(item, call->service->registry->entries)
-        if (entry_is_on(*item, id))
-            return from_entry(call, *item, ret, error);
-    if (!snapshot_find_device(&call->service->store->snapshot, id)->id)
+    Entry *entry = registry_find_on(&call->service->registry, id);
+    if (entry)
+        return from_entry(call, entry, ret, error);
+    if (!snapshot_find_device(&call->service->store.snapshot, id)->id)
         return fail(error, ENOENT, "%s is no absolute path, and no known mount or device", id);
     /* A device that is not attached has no present facts but its id. */
     TEXT_SET(ret->device.id, id);
@@ -47,7 +47,7 @@ static int from_device_id(Call *call, const char *id, Facts *ret, Error *error) 
 
 /* A mount's name, a kernel name such as nvme0n1, or a device's id. */
 static int from_name(Call *call, const char *name, Facts *ret, Error *error) {
-    Registry *registry = call->service->registry;
+    Registry *registry = &call->service->registry;
     Entry *entry = registry_find(registry, name);
     if (entry)
         return from_entry(call, entry, ret, error);
@@ -68,8 +68,7 @@ static int from_name(Call *call, const char *name, Facts *ret, Error *error) {
 /* Whether a configured mount that may be on the path's device is still being looked up. */
 static bool config_may_come(const Registry *registry, const char *path) {
     MountEntry *mount = mounts_covering(registry->mounts, path);
-    FOR_EACH(item, registry->entries) {
-        const Entry *entry = *item;
+    FOR_EACH_LINKED(entry, &registry->entries) {
         bool may_be_it =
             path[0] != '/' || (mount && mnt_fs_get_devno(mount) == entry->mount_number);
         if (entry->config && entry->state == ENTRY_LOCATING && may_be_it)
@@ -83,7 +82,7 @@ int call_find_target(Call *call, char *path, uint64_t device_number, Target *ret
                            : from_name(call, path, &ret->facts, error);
     if (r < 0)
         return r;
-    const Registry *registry = call->service->registry;
+    const Registry *registry = &call->service->registry;
     if (config_may_come(registry, path))
         return CALL_WAIT;
     ret->config = registry_find_config(registry, ret->facts.device.id, path);

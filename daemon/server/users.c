@@ -18,8 +18,7 @@ static void decay_load(User *user, uint64_t now) {
 
 static void forget_departed(Users *users) {
     uint64_t now = now_usec();
-    for (User *user = TAILQ_FIRST(&users->all), *next; user; user = next) {
-        next = TAILQ_NEXT(user, link);
+    FOR_EACH_LINKED(user, &users->all) {
         decay_load(user, now);
         if (user->n_connections == 0 && user->load_usec == 0) {
             TAILQ_REMOVE(&users->all, user, link);

@@ -90,12 +90,6 @@ void store_add_run(Store *store, Run *run) {
     }
 }
 
-int store_add_runs(Store *store, RunList runs, Error *error) {
-    FOR_EACH(run, runs)
-        store_add_run(store, run);
-    return store_failure(store, error);
-}
-
 void store_pin(Store *store, uint64_t id) {
     SCOPED(Run) run = {0};
     store_get_run(store, id, &run);

@@ -122,33 +122,28 @@ static void remove_answer(DeviceResults *device, Answer *answer) {
 
 static void remove_device(Snapshot *snapshot, DeviceResults *device) {
     TAILQ_REMOVE(&snapshot->devices, device, link);
-    while (!TAILQ_EMPTY(&device->answers))
-        remove_answer(device, TAILQ_FIRST(&device->answers));
-    FOR_EACH(study, device->studies)
-        Study_clear(study);
-    free(device->studies.items);
+    FOR_EACH_LINKED(answer, &device->answers)
+        remove_answer(device, answer);
+    StudyList_clear(&device->studies);
     free(device->id);
     string_list_clear(&device->later_ids);
     free(device);
 }
 
 void snapshot_changes_clear(SnapshotChanges *changes) {
-    while (!TAILQ_EMPTY(&changes->changed.devices))
-        remove_device(&changes->changed, TAILQ_FIRST(&changes->changed.devices));
+    FOR_EACH_LINKED(device, &changes->changed.devices)
+        remove_device(&changes->changed, device);
     free(changes->outdated_runs.items);
 }
 
 static int compare_runs(const void *a, const void *b) {
-    uint64_t left = *(const uint64_t *)a;
-    uint64_t right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 static void drop_outdated(DeviceResults *device, const SnapshotChanges *changes) {
     if (changes->outdated_runs.n == 0)
         return;
-    for (Answer *answer = TAILQ_FIRST(&device->answers), *next; answer; answer = next) {
-        next = TAILQ_NEXT(answer, link);
+    FOR_EACH_LINKED(answer, &device->answers) {
         if (bsearch(&answer->result.run, changes->outdated_runs.items, changes->outdated_runs.n,
                     sizeof(uint64_t), compare_runs))
             remove_answer(device, answer);
@@ -156,8 +151,7 @@ static void drop_outdated(DeviceResults *device, const SnapshotChanges *changes)
 }
 
 void snapshot_apply(Snapshot *snapshot, SnapshotChanges *changes) {
-    while (!TAILQ_EMPTY(&changes->changed.devices)) {
-        DeviceResults *device = TAILQ_FIRST(&changes->changed.devices);
+    FOR_EACH_LINKED(device, &changes->changed.devices) {
         TAILQ_REMOVE(&changes->changed.devices, device, link);
         DeviceResults *old = find_by_first_id(snapshot, device->id);
         if (old) {

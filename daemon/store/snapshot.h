@@ -19,7 +19,7 @@ typedef struct DeviceResults {
     Device latest; /* As its latest run found it. */
     uint64_t last_run;
     TAILQ_HEAD(, Answer) answers;
-    LIST(Study) studies; /* One for each kind. */
+    StudyList studies; /* One for each kind. */
     Sustained sustained;
     bool recovered; /* Its latest check failed, but a later sweep shows that it works again. */
 } DeviceResults;

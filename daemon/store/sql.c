@@ -1,7 +1,5 @@
 #include "daemon/store/sql.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 const char *store_stamp(const Store *store, char ret[STAMP_SIZE]) {
@@ -17,10 +15,7 @@ void store_fail(Store *store, int code, const char *format, ...) {
     if (store->failure)
         return;
     char message[2 * PATH_MAX];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(message, sizeof message, format);
     store->failure = fail(&store->error, code, "%s", message);
 }
 

@@ -119,9 +119,6 @@ void store_recognise_device(Store *store, const Device *device);
 /* Gives the run its id, and makes a result its device's answer. */
 void store_add_run(Store *store, Run *run);
 
-/* The same for each. Returns store_failure(). */
-int store_add_runs(Store *store, RunList runs, Error *error);
-
 void store_pin(Store *store, uint64_t id);
 void store_unpin(Store *store, const char *device_id);
 void store_forget(Store *store, uint64_t id);

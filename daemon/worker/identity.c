@@ -91,7 +91,7 @@ static int open_path(const WorkerRequest *request, const char *path, Error *erro
 
     struct stat status;
     if (fstat(fd, &status) < 0)
-        return fail(error, errno, "%s", strerror(errno));
+        return fail_errno(error);
     if (!is_look_up && !S_ISDIR(status.st_mode))
         return fail(error, ENOTDIR, "it is not a directory; name a directory on the drive");
     if (request->task == TASK_RUN_JOB && leads_elsewhere(fd, path))
@@ -129,7 +129,7 @@ static int become_owner(const int *fds, size_t n, const char *program, Error *er
     for (size_t i = 0; i < n; i++) {
         struct stat status;
         if (fstat(fds[i], &status) < 0)
-            return fail(error, errno, "%s", strerror(errno));
+            return fail_errno(error);
         if (status.st_uid == 0)
             continue;
         gid_t gid = status.st_gid;

@@ -94,10 +94,10 @@ int job_run(const WorkerRequest *request, RunnerSetup world, Report *report, Err
     world.plan = &plan;
     world.idle_bytes_per_second = request->idle_bytes_per_second;
     CLEANUP(runner_done) Runner runner = {0};
-    SCOPED(RunsReply) found = {0};
+    SCOPED(RunList) found = {0};
     r = runner_init(&runner, &world, error);
     if (r == 0)
-        r = measure(&runner, request, verifies, &found.runs, error);
+        r = measure(&runner, request, verifies, &found, error);
     report->trials = TAKE_STRUCT(runner.unreported);
     if (runner.gave_way)
         report->failure = FAILURE_GAVE_WAY;
@@ -105,6 +105,6 @@ int job_run(const WorkerRequest *request, RunnerSetup world, Report *report, Err
         report->failure = FAILURE_UNLIKE;
     if (r < 0)
         return r;
-    report->runs = TAKE_STRUCT(found.runs);
+    report->runs = TAKE_STRUCT(found);
     return 0;
 }

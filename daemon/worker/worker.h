@@ -14,6 +14,3 @@ int worker_main(void);
 /* identity.c: takes on the caller's identity for good, and opens the request's paths with O_PATH.
  */
 int identity_assume(const WorkerRequest *request, int ret_fds[MAX_PATHS], Error *error);
-
-/* diagnose.c: fills in the location's health. With `active`, it does a little I/O. */
-void diagnose_directory(int directory_fd, bool active, Location *location);

@@ -1,7 +1,6 @@
 #include "tests/sim/checks.h"
 
 #include "daemon/jobs/check.h"
-#include "daemon/jobs/deadlines.h"
 
 Patient patient_of(const Sim *swept) {
     return (Patient){.drive = swept->drive,

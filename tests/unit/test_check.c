@@ -29,7 +29,8 @@ static Result result_of(Source source, Rate rate) {
 }
 
 static void store(Store *to, Run *run) {
-    assert_ok(store_add_runs(to, (RunList){.items = run, .n = 1}, &error));
+    store_add_run(to, run);
+    assert_ok(store_end(to, &error));
 }
 
 static Store *open_with(const char *folder, Source source, Rate rate) {
@@ -56,7 +57,7 @@ static Check conclude(Store *in, Rate rate, bool accept) {
                                  .measured_at = ++checks_made,
                                  .device = answer.device,
                                  .check = {.read = rate, .write = rate}}};
-    assert_ok(check_conclude(in, &job, &run, &error));
+    check_conclude(in, &job, &run);
     store(in, &run);
     TEXT_SET(advice, run.study.advice);
     return run.study.check;
