@@ -79,6 +79,10 @@ static int check_entry(Call *call, Entry *entry, const CheckRequest *request, Ch
     if (!choice.best || choice.best->workload.mode == MODE_TOGETHER ||
         !fits_timeout(request, call->service->config.mounts.n, choice.best))
         return 0;
+    /* The job is root's, so it must not run a program that only some other user's sweep named. */
+    const char *program = result_variant(choice.best);
+    if (program[0] && !streq(program, choice.section.inputs.program_folder))
+        return 0;
 
     JobSpec spec;
     int r = check_make_spec(choice.best, false, &spec, error);
