@@ -1,8 +1,6 @@
 #include "base/files.h"
 
 #include <fcntl.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <regex.h>
-#include <stdio.h>
 #include <utf8proc.h>
 
 void text_copy(char *to, size_t size, const char *from) {

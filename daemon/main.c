@@ -1,7 +1,6 @@
 /* aiotuned's command line. */
 #include <malloc.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 

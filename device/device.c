@@ -1,12 +1,10 @@
 #include "device/device.h"
 
 #include <glob.h>
-#include <stdio.h>
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
 
 #include "base/files.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "device/drive.h"
 

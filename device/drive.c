@@ -1,9 +1,6 @@
 #include "device/drive.h"
 
-#include <stdio.h>
-
 #include "base/files.h"
-#include "base/text.h"
 
 #define READ(array, directory, name) \
     file_read_text(PATH("%s/%s", (directory), (name)), (array), sizeof(array))

@@ -3,7 +3,6 @@
 #include <glob.h>
 
 #include "base/files.h"
-#include "base/text.h"
 #include "base/units.h"
 
 #define FULL_PERCENT 90

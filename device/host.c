@@ -1,12 +1,10 @@
 #include "device/host.h"
 
 #include <sched.h>
-#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include "base/files.h"
-#include "base/text.h"
 #include "base/units.h"
 
 /* Finds the line that starts with `key` in a file such as meminfo, and copies the rest of it. */

@@ -11,7 +11,6 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "device/drive.h"
 

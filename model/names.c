@@ -1,7 +1,5 @@
 #include "model/names.h"
 
-#include <stdio.h>
-
 #include "base/units.h"
 
 const char *workload_format(const Workload *workload, char *buffer) {

@@ -1,7 +1,5 @@
 #include "model/result.h"
 
-#include <stdio.h>
-
 #define MAX_GAIN 1e5
 
 bool rate_is_sane(Rate rate, bool measured) {

@@ -1,7 +1,5 @@
 #include "model/workload.h"
 
-#include <stdio.h>
-
 #include "base/text.h"
 
 #define DEFAULT_IO_SIZE (400 * MIB)

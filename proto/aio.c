@@ -1,7 +1,5 @@
 #include "proto/aio.h"
 
-#include <stdio.h>
-
 #include "base/text.h"
 #include "base/units.h"
 

@@ -1,6 +1,5 @@
 #include "proto/knobs.h"
 
-#include <stdio.h>
 #include <strings.h>
 
 #include "base/text.h"

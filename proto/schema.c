@@ -1,7 +1,6 @@
 #include "proto/schema.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "base/text.h"
 #include "proto/json.h"

@@ -1,7 +1,6 @@
 #include "render/tables.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "base/units.h"
 

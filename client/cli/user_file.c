@@ -1,7 +1,5 @@
 #include "client/cli/user_file.h"
 
-#include <stdio.h>
-
 int user_text_read(const char *path, const char *what, size_t limit_bytes, TextFile *ret,
                    Error *error) {
     char name[PATH_MAX];

@@ -1,5 +1,4 @@
 #include <ctype.h>
-#include <math.h>
 
 #include "client/calls/follow.h"
 #include "render/contrast.h"

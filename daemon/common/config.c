@@ -6,7 +6,6 @@
 #include <ini.h>
 
 #include "base/files.h"
-#include "base/text.h"
 #include "base/text_file.h"
 
 #define DEFAULT_GROUP "aiotune"

@@ -1,10 +1,8 @@
 /* The keys of the configuration, and the forms that their values take. */
 #include <ctype.h>
-#include <stdio.h>
 #include <strings.h>
 
 #include "base/files.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "daemon/common/config.h"
 #include "model/export.h"

@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "base/numbers.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "render/contrast.h"
 #include "render/tables.h"

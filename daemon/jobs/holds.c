@@ -1,7 +1,6 @@
 #include "daemon/jobs/holds.h"
 
 #include "base/files.h"
-#include "base/text.h"
 #include "daemon/common/log.h"
 
 /* Bounds the memory, 5 MiB, that prologs and epilogs can fill while the store is stalled. */

@@ -1,7 +1,5 @@
 #include "daemon/jobs/jobs.h"
 
-#include "base/text.h"
-
 static OpenJob *find_open(const Queue *queue, uint64_t id) {
     FOR_EACH_LINKED(open, &queue->jobs)
         if (open->job.id == id)

@@ -1,6 +1,5 @@
 #include "daemon/jobs/queue.h"
 
-#include "base/text.h"
 #include "daemon/common/log.h"
 
 /* A job on its way to the store. The thread reads the open job's spec and device. */

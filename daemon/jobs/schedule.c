@@ -1,6 +1,5 @@
 /* Decides which job runs next, and ends those that are not to wait any longer. */
 #include "base/files.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "daemon/jobs/queue.h"
 

@@ -1,5 +1,4 @@
 /* A device's stored results, held against its present facts. */
-#include "base/text.h"
 #include "daemon/registry/registry.h"
 #include "model/names.h"
 #include "model/stale.h"

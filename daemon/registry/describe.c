@@ -1,6 +1,5 @@
 /* Entries as clients see them: each with its state and its answers. */
 #include "base/files.h"
-#include "base/text.h"
 #include "daemon/registry/registry.h"
 
 /* The answer of each consumer with other knobs than aio. */

@@ -1,5 +1,4 @@
 /* The list of entries, their names and their facts. */
-#include "base/text.h"
 #include "daemon/registry/registry.h"
 #include "device/host.h"
 

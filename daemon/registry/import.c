@@ -1,6 +1,5 @@
 /* Importing another host's answers. */
 #include "base/files.h"
-#include "base/text.h"
 #include "daemon/registry/registry.h"
 #include "model/names.h"
 

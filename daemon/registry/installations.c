@@ -1,6 +1,5 @@
 /* Which version of a consumer's program is installed now, in each place that an answer took it
  * from. Finding out reads files, so a worker does it. */
-#include "base/text.h"
 #include "daemon/registry/registry.h"
 
 Installation *installations_find(const Registry *registry, const Result *result) {

@@ -1,11 +1,9 @@
 #include "daemon/registry/publish.h"
 
 #include <libgen.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/files.h"
-#include "base/text.h"
 #include "daemon/common/log.h"
 #include "proto/json.h"
 #include "render/metrics.h"

@@ -6,7 +6,6 @@
 #include <sys/utsname.h>
 
 #include "base/files.h"
-#include "base/text.h"
 #include "daemon/common/log.h"
 
 /* Each is a process. Enough that one slow drive does not hold up the others. */

@@ -2,7 +2,6 @@
  * never reads. A caller describes the job, and that holds for as long as the section names the same
  * files. */
 #include "base/files.h"
-#include "base/text.h"
 #include "daemon/registry/registry.h"
 
 static uint64_t hash_job_options(const MountConfig *config) {

@@ -1,6 +1,5 @@
 #include "daemon/server/call.h"
 
-#include "base/text.h"
 #include "base/units.h"
 
 bool call_is_from_owner(const Call *call) {

@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <sys/epoll.h>
 
-#include "base/files.h"
 #include "base/units.h"
 #include "daemon/server/replies.h"
 

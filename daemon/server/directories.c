@@ -1,5 +1,4 @@
 /* From a directory's path to a job on it. */
-#include "base/text.h"
 #include "daemon/server/methods.h"
 
 static void on_looked_up(void *userdata, int result, Report *report, const Error *error) {

@@ -1,6 +1,5 @@
 /* From a request's text to the method that answers it. */
 #include "base/files.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "daemon/server/methods.h"
 #include "daemon/server/replies.h"

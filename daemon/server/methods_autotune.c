@@ -1,6 +1,5 @@
 /* Autotune: what each configured mount needs for a fresh answer. */
 #include "base/files.h"
-#include "base/text.h"
 #include "daemon/server/methods.h"
 
 static const Inputs *find_job(const AutotuneRequest *request, const MountConfig *config) {

@@ -1,7 +1,6 @@
 /* Methods that carry results between hosts. */
 #include <sys/utsname.h>
 
-#include "base/text.h"
 #include "daemon/server/methods.h"
 
 typedef struct Listed {

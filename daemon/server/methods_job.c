@@ -1,6 +1,5 @@
 /* Methods that queue, watch, cancel and hold jobs. */
 #include "base/files.h"
-#include "base/text.h"
 #include "daemon/server/methods.h"
 
 /* The spec borrows from the request. */

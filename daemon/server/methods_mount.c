@@ -1,5 +1,4 @@
 /* Methods on registered and configured directories. */
-#include "base/text.h"
 #include "daemon/server/methods.h"
 
 static int note_job(const Call *call, const Entry *entry, Mount *mount, Error *error) {

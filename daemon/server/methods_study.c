@@ -1,6 +1,5 @@
 /* Methods that queue benchmarks, comparisons and checks, and read what they found. */
 #include "base/files.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "daemon/server/methods.h"
 

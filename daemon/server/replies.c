@@ -1,7 +1,5 @@
 #include "daemon/server/replies.h"
 
-#include <stdio.h>
-
 #include "base/files.h"
 #include "base/text.h"
 

@@ -6,11 +6,9 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/files.h"
-#include "base/text.h"
 #include "daemon/common/log.h"
 #include "daemon/server/methods.h"
 #include "daemon/server/replies.h"
-#include "proto/varlink.h"
 
 /* Returns the socket, or -ENOENT if systemd passed none. */
 static int take_from_systemd(Error *error) {

@@ -1,5 +1,4 @@
 /* From a query's path or name to a device: from memory if possible, and otherwise by a look-up. */
-#include "base/text.h"
 #include "daemon/server/methods.h"
 
 static int from_entry(Call *call, Entry *entry, Facts *ret, Error *error) {

@@ -1,5 +1,4 @@
 /* What changes the stored results: new runs and their devices, pins, and forgotten runs. */
-#include "base/text.h"
 #include "daemon/store/sql.h"
 
 void store_recognise_device(Store *store, const Device *device) {

@@ -1,5 +1,4 @@
 /* Jobs, their trials, and the ledger of unattended writes. */
-#include "base/text.h"
 #include "daemon/store/sql.h"
 
 uint64_t store_last_job_id(Store *store) {

@@ -1,5 +1,4 @@
 /* Registered directories, their generation, the jobs of their sections, and holds. */
-#include "base/text.h"
 #include "daemon/store/sql.h"
 
 void store_put_registration(Store *store, const Registration *registration) {

@@ -9,7 +9,6 @@
 #include <sys/syscall.h>
 
 #include "base/files.h"
-#include "base/text.h"
 #include "daemon/worker/worker.h"
 #include "measure/workloads.h"
 

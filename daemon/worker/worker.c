@@ -6,7 +6,6 @@
 #include <sys/resource.h>
 
 #include "base/files.h"
-#include "base/text.h"
 #include "daemon/worker/job.h"
 #include "device/health.h"
 #include "device/host.h"
