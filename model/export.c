@@ -121,15 +121,17 @@ static bool is_array_of_same_drives(const Device *a, const Device *b) {
 }
 
 static int fail_no_result(const Export *export, const Device *device, Error *error) {
-    if (export->results.n == 0)
-        return fail(error, ENOTSUP, "the export of %s holds no result", export->host);
-    FOR_EACH(result, export->results)
+    const Device *other = NULL;
+    FOR_EACH(result, export->results) {
+        other = other ?: &result->result.device;
         if (is_same_kind(&result->result.device, device))
             return fail(error, ENOTSUP,
                         "the export of %s has no result for this workload that was measured alone "
                         "on a quiet drive",
                         export->host);
-    const Device *other = &export->results.items[0].result.device;
+    }
+    if (!other)
+        return fail(error, ENOTSUP, "the export of %s holds no result", export->host);
     return fail(error, ENOTSUP, "the export of %s is for another %s: (%s), and this is (%s)",
                 export->host, device_kind_differs(other, device), KIND_TEXT(other),
                 KIND_TEXT(device));
