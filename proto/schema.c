@@ -1,7 +1,6 @@
 #include "proto/schema.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "base/text.h"
 #include "proto/json.h"
@@ -353,4 +352,11 @@ void schema_clear(const Schema *schema, void *value) {
             free(values.items);
     }
     memset(value, 0, schema->size);
+}
+
+void schema_clear_list(const Schema *schema, void *list) {
+    const Field fields[] = {
+        {.name = "", .kind = AS_OBJECT, .size = schema->size, .max_items = 1, .schema = schema},
+        {0}};
+    schema_clear(&(Schema){.size = sizeof(AnyList), .fields = fields}, list);
 }

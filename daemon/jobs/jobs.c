@@ -1,7 +1,5 @@
 #include "daemon/jobs/jobs.h"
 
-#include "base/text.h"
-
 static OpenJob *find_open(const Queue *queue, uint64_t id) {
     FOR_EACH_LINKED(open, &queue->jobs)
         if (open->job.id == id)
@@ -126,9 +124,9 @@ uint64_t jobs_running_id(const Queue *queue) {
 }
 
 static void put_back_running(Queue *queue, const char *why) {
-    OpenJob *open = find_open(queue, jobs_running_id(queue));
-    if (open && open->attempt)
-        attempt_put_back(open->attempt, why);
+    FOR_EACH_LINKED(open, &queue->jobs)
+        if (open->attempt)
+            attempt_put_back(open->attempt, why);
 }
 
 int jobs_hold(Queue *queue, const HoldRequest *request, Error *error) {

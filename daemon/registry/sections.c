@@ -2,7 +2,6 @@
  * never reads. A caller describes the job, and that holds for as long as the section names the same
  * files. */
 #include "base/files.h"
-#include "base/text.h"
 #include "daemon/registry/registry.h"
 
 static uint64_t hash_job_options(const MountConfig *config) {
@@ -39,8 +38,7 @@ Section registry_section(const Registry *registry, const MountConfig *config) {
 const MountConfig *registry_find_config(const Registry *registry, const char *device_id,
                                         const char *key) {
     const MountConfig *found = NULL;
-    FOR_EACH(item, registry->entries) {
-        const Entry *entry = *item;
+    FOR_EACH_LINKED(entry, &registry->entries) {
         if (!entry->config || !entry_is_on(entry, device_id))
             continue;
         if (streq(entry->name, key) || streq(entry->path, key))

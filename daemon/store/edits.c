@@ -1,5 +1,4 @@
 /* What changes the stored results: new runs and their devices, pins, and forgotten runs. */
-#include "base/text.h"
 #include "daemon/store/sql.h"
 
 void store_recognise_device(Store *store, const Device *device) {
@@ -88,12 +87,6 @@ void store_add_run(Store *store, Run *run) {
                 VALUES(NUMBER(id), DOCUMENT(Result, &run->result)));
         settle_answer(store, id, 0);
     }
-}
-
-int store_add_runs(Store *store, RunList runs, Error *error) {
-    FOR_EACH(run, runs)
-        store_add_run(store, run);
-    return store_failure(store, error);
 }
 
 void store_pin(Store *store, uint64_t id) {
