@@ -72,6 +72,8 @@ int consumer_job_plan(const PlanInput *input, JobPlan *plan, Needs *ret, Error *
     plan->defaults_fit = true;
     plan->bulk = knobs_defaults(consumer->knobs);
     int r = workload_of(consumer)->plan(input, plan, ret, error);
+    if (r == 0 && plan->candidates.n > 0)
+        plan->summary.defaults = knobs_defaults(plan->candidates.items[0].knobs);
     if (r == 0 && plan->summary.candidates == 0)
         plan->summary.candidates = (uint32_t)plan->candidates.n;
     return r < 0 ? r : check_sides(input->job, plan, error);

@@ -106,22 +106,44 @@ static const Option compare_options[] = {
     {0},
 };
 
-/* A stored answer also tells which version's knobs the consumer has here. */
+/* Only the daemon can tell which version is installed, and a sweep's plan says so. */
+static int find_defaults(Command *command, const Subject *subject, const char *directory,
+                         Setting *ret, Error *error) {
+    const Consumer *consumer = consumer_find(subject->workload.consumer);
+    if (!consumer->older_knobs) {
+        *ret = knobs_defaults(consumer->knobs);
+        return 0;
+    }
+    char path[PATH_MAX];
+    SweepRequest request = {.paths = {.items = (char *[]){path}, .n = 1},
+                            .workload = subject->workload,
+                            .inputs = subject->inputs};
+    SCOPED(PlanReply) reply = {0};
+    int r = resolve_directory_or_mount(&command->link, directory, "measure", path, NULL, error);
+    if (r == 0)
+        r = CALL(&command->link, PlanSweep, &request, &reply, error);
+    if (r == 0)
+        *ret = reply.plan.defaults;
+    return r;
+}
+
 static int read_side(Command *command, const Subject *subject, const char *name,
                      const char *directory, Side *ret, Error *error) {
     static const char word[] = "recommended";
     const char *text = option_text(&command->arguments, name) ?: "";
-    Workload workload = workload_from_options(&subject->workload);
     bool needs_answer = starts_with(text, word);
-    SCOPED(Result) found = {0};
-    int r = answer_get(command, directory, subject, &found, error);
-    if (r < 0 && (needs_answer || (!text[0] && r != -ENODATA)))
+    *ret = (Side){.engine = subject->workload.engine};
+    int r = find_defaults(command, subject, directory, &ret->setting, error);
+    if (r < 0)
         return r;
-
-    const KnobSet *knobs = found.setting.knobs ?: consumer_of(&workload)->knobs;
-    *ret = (Side){.engine = workload.engine, .setting = knobs_defaults(knobs)};
-    if (r == 0 && (needs_answer || !text[0]))
-        ret->setting = found.setting;
+    if (needs_answer || !text[0]) {
+        SCOPED(Result) found = {0};
+        r = answer_get(command, directory, subject, &found, error);
+        if (r == 0)
+            ret->setting = found.setting;
+        else if (needs_answer || r != -ENODATA)
+            return r;
+    }
     if (side_parse(text + (needs_answer ? strlen(word) : 0), ret, error) < 0)
         return fail(error, EINVAL, "--%s: %s", name, error->message);
     return 0;

@@ -66,6 +66,14 @@ static bool fits_timeout(const CheckRequest *request, size_t n_jobs, const Resul
                                          deadline_budget_usec(request->timeout_usec, n_jobs);
 }
 
+/* A job has its caller's rights, so it must not run a program that only another user's sweep named.
+ */
+static bool may_run_program(const Choice *choice, const Result *result) {
+    const char *folder = result_variant(result);
+    return !folder[0] || streq(folder, choice->query.inputs.program_folder) ||
+           streq(folder, choice->section.inputs.program_folder);
+}
+
 /* Queues nothing for a mount with no result of its own, or whose check would take too long. */
 static int check_entry(Call *call, Entry *entry, const CheckRequest *request, CheckReply *reply,
                        Error *error) {
@@ -76,11 +84,8 @@ static int check_entry(Call *call, Entry *entry, const CheckRequest *request, Ch
     choose_checked(entry->registry,
                    entry_facts(entry, connection_not_before_usec(call->connection)), &choice);
     if (!choice.best || choice.best->workload.mode == MODE_TOGETHER ||
-        !fits_timeout(request, call->service->config.mounts.n, choice.best))
-        return 0;
-    /* The job is root's, so it must not run a program that only some other user's sweep named. */
-    const char *program = result_variant(choice.best);
-    if (program[0] && !streq(program, choice.section.inputs.program_folder))
+        !fits_timeout(request, call->service->config.mounts.n, choice.best) ||
+        !may_run_program(&choice, choice.best))
         return 0;
 
     JobSpec spec;
@@ -169,11 +174,19 @@ static int find_checked(Call *call, const CheckRequest *request, Result *ret,
                    .job_scope = JOB_SCOPE_ANY,
                    .inputs = request->inputs};
     Choice choice = {.query = query, .section = registry_section(registry, target.config)};
-    if (request->against.version)
-        return find_in_export(request, &target, choice, ret, ret_against, error);
-    choose_checked(registry, &target.facts, &choice);
-    return registry_answer(registry, &target.facts, target.config,
-                           choice.best ? &choice.query : &query, ret, error);
+    if (request->against.version) {
+        r = find_in_export(request, &target, choice, ret, ret_against, error);
+    } else {
+        choose_checked(registry, &target.facts, &choice);
+        r = registry_answer(registry, &target.facts, target.config,
+                            choice.best ? &choice.query : &query, ret, error);
+    }
+    if (r < 0 || may_run_program(&choice, ret))
+        return r;
+    return fail(error, EINVAL,
+                "checking run %ju would run the programs in %s; if you trust them, name that "
+                "folder as its sweep did",
+                (uintmax_t)ret->run, result_variant(ret));
 }
 
 static int check(Call *call, Error *error) {

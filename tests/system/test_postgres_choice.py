@@ -74,23 +74,41 @@ def test_a_pick_that_slows_vacuum_gives_way_to_the_defaults(daemon, directory, h
 def test_a_check_measures_the_answer_with_its_own_server(daemon, directory, home):
     bindir = install(home / "pg", "15.2", "rewarding")
     result = sweep(daemon, directory, bindir, *BRIEF)
-    check = daemon.json("check", directory)["check"]
+    # Another user may have named those programs, so they run only when they are named again.
+    assert f"programs in {bindir};" in daemon.tunectl("check", directory, status=2).stderr
+    named = "check", directory, "--pg-bindir", bindir
+    check = daemon.json(*named)["check"]
     assert (check["verdict"], check["setting"]) == ("ok", result["setting"])
     assert check["of_normal"]["ratio"] == pytest.approx(1, rel=0.01)
-    assert "takes 30 s" in daemon.tunectl("check", directory, "--timeout=15s", status=6).stderr
+    assert "takes 30 s" in daemon.tunectl(*named, "--timeout=15s", status=6).stderr
 
     # Its bitmap scan is now a quarter as fast, so the mean of the two scans is half.
     install(bindir, "15.2", "flat")
-    check = daemon.json("check", directory, "--pg-bindir", bindir, status=5)["check"]
+    check = daemon.json(*named, status=5)["check"]
     assert check["verdict"] == "drop"
     assert check["of_normal"]["ratio"] == pytest.approx(0.5, rel=0.01)
 
     install(bindir, "17.0")
-    assert "sweep it first" in daemon.tunectl("check", directory, status=1).stderr
+    assert "sweep it first" in daemon.tunectl(*named, status=1).stderr
+
+
+def test_the_daily_check_runs_only_the_programs_that_a_section_names(start_daemon, directory, home):
+    bindir = install(home / "pg", "15.2")
+    section = f"[mount db]\npath = {directory}\nallow_root_filesystem = yes\n"
+    daemon = start_daemon(section)
+    sweep(daemon, directory, bindir, *BRIEF)
+    daemon.tunectl("check", status=3)
+
+    daemon.config.write_text(daemon.config.read_text().replace(
+        section, f"{section}pg_bindir = {bindir}\n"))
+    daemon.restart()
+    [study] = daemon.json("check")["studies"]
+    assert (study["check"]["verdict"], study["check"]["workload"]["profile"]) == ("ok", "postgres")
 
 
 def test_a_comparison_has_the_knobs_of_the_installed_version(daemon, directory, home):
-    options = "--pg-bindir", install(home / "pg", "15.2", "rewarding"), *SMALL, *BRIEF, "--a=default"
+    bindir = install(home / "pg", "15.2", "rewarding")
+    options = "--pg-bindir", bindir, *SMALL, *BRIEF, "--a=default"
     study = daemon.json("compare", directory, *options, "--b=effective_io_concurrency=64")
     assert study["comparison"]["verdict"] == "faster"
     assert study["comparison"]["ratio"]["ratio"] == pytest.approx(2, rel=0.01)
