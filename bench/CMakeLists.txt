@@ -11,6 +11,7 @@ add_executable(coverage coverage.c)
 target_link_libraries(coverage sim)
 target_link_options(coverage PRIVATE LINKER:--wrap=scratch_open,--wrap=handles_open,--wrap=handles_run)
 add_test(NAME coverage COMMAND coverage 1 120 82)
+set_tests_properties(coverage PROPERTIES DISABLED ${AIOTUNE_SANITIZE})
 
 add_executable(poll poll.c)
 target_link_libraries(poll shared)

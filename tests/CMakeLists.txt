@@ -10,6 +10,8 @@ foreach(source ${unit_tests})
   target_link_libraries(${name} client sim PkgConfig::cmocka)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+# These count outcomes over thousands of sweeps, of code that other tests run under the sanitizers.
+set_tests_properties(test_sweep_limits test_verdicts PROPERTIES DISABLED ${AIOTUNE_SANITIZE})
 
 # Never sanitized: it has to keep time.
 add_executable(modeldisk-server modeldisk/server.c)
@@ -20,8 +22,9 @@ target_link_options(modeldisk-server PRIVATE -fno-sanitize=all)
 add_executable(forbid_io_uring system/forbid_io_uring.c)
 
 # scripts/fuzz builds this, with clang.
-add_executable(fuzz EXCLUDE_FROM_ALL fuzz/parsers.c)
-target_link_libraries(fuzz client service -fsanitize=fuzzer)
+file(GLOB configuration ../daemon/common/config*.c)
+add_executable(fuzz EXCLUDE_FROM_ALL fuzz/parsers.c ${configuration})
+target_link_libraries(fuzz client PkgConfig::inih -fsanitize=fuzzer)
 
 # The daemon that most system tests run. The functions to wrap are read from its sources.
 file(GLOB seam CONFIGURE_DEPENDS system/faults.c system/simulated/*.c)

@@ -90,7 +90,8 @@ static void deepspeed(const char *text, size_t size) {
     AUTO_FREE char *again = NULL;
     if (ds_config_parse(text, &before, &error) < 0)
         return;
-    SCOPED(Findings) findings = ds_config_check(&before, "");
+    Findings findings = ds_config_check(&before, "");
+    Findings_clear(&findings);
     if (ds_config_merge(text, setting, &merged, &error) < 0)
         return;
     REQUIRE(ds_config_merge(merged, setting, &again, &error) == 0 && streq(merged, again));

@@ -18,7 +18,8 @@ def start(home, name, config=""):
     for program in "aiotuned", "tunectl":
         if not (home / program).exists():
             shutil.copy(BUILD / f"toy-{program}", home / program)
-    return Daemon(home / name, f"{config}[daemon]\nmetrics_file = {home}/m.prom" + SHARED_DISK, home)
+    config += f"[daemon]\nmetrics_file = {home}/m.prom" + SHARED_DISK
+    return Daemon(home / name, config, home)
 
 
 @pytest.fixture

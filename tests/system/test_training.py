@@ -49,7 +49,7 @@ def tuned(programs):
         yield daemon, home, options, daemon.json("sweep", *options, *BRIEF, "--endurance", "3500T")
 
 
-def test_a_sweep_foretells_the_step_of_all_ranks(tuned):
+def test_a_sweep_predicts_the_step_of_all_ranks(tuned):
     _, home, _, result = tuned
     step = result["step"]
     assert not (home / "not").exists()

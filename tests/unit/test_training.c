@@ -1,4 +1,4 @@
-/* A job's description, the step derived from it, and the arithmetic that foretells its time. */
+/* A job's description, the step derived from it, and the arithmetic that predicts its time. */
 #include "base/text.h"
 #include "consumers/deepspeed/client/job/job.h"
 #include "consumers/deepspeed/client/job/model.h"
@@ -278,7 +278,7 @@ static StepCurves curves_on(const StepLoad *load, double latency) {
 #define GRADIENT_BYTES 242745344.0
 #define SERIAL_SECONDS (2 * (STATE_BYTES + GRADIENT_BYTES) / 500e6)
 
-TEST(short_samples_foretell_the_whole_step) {
+TEST(short_samples_predict_the_whole_step) {
     SCOPED(TrainingJob) job = recorded_job("optimizer", 1);
     StepLoad load;
     step_load(&job, 1, AIO_DEFAULTS, &load);
@@ -351,6 +351,6 @@ RUN_TESTS(T(a_rate_with_no_cliff_counts_only_if_it_is_far_lower),
           T(auto_is_resolved_as_hugging_face_does), T(the_digest_follows_the_io_alone),
           T(a_config_gives_the_models_parameters),
           T(an_assumed_shape_has_about_the_parameters_asked_for),
-          T(short_samples_foretell_the_whole_step),
+          T(short_samples_predict_the_whole_step),
           T(pipelining_is_suggested_where_reads_and_writes_overlap),
           T(a_sustained_rate_slows_the_writes_and_the_gain))
