@@ -24,7 +24,8 @@ int comparison_run(Runner *runner, Compared sides[SIDE_END], Study *study, Error
         return r;
 
     Builder out = {.study = study};
-    build_table(&out, "In shuffled turns", "direction", "side");
+    build_table(&out, "In shuffled turns", setting_is_aio(sides->setting) ? "direction" : "stream",
+                "side");
     for (size_t stream = 0; stream < sides->workload->n_streams; stream++) {
         add_row(&out, runner, sides, SIDE_A, stream);
         add_row(&out, runner, sides, SIDE_B, stream);

@@ -10,6 +10,7 @@ enum {
     MERIT_CONFIGURED = 1 << 2,
     MERIT_PINNED = 1 << 3,
     MERIT_ADVICE = 1 << 4,
+    MERIT_ASKED_KNOBS = 1 << 5,
 };
 
 /* A section for one consumer says nothing of what another should get. */
@@ -57,14 +58,20 @@ static bool is_usual(const Choice *choice, const Workload *workload) {
 
 void choice_offer(Choice *choice, const Result *result) {
     const Workload *workload = &result->workload;
-    if (!workload_matches(workload, &choice->query.workload) ||
+    WorkloadOptions asked = choice->query.workload;
+    bool stands_in = choice->takes_other_knobs && !workload_has_aio(workload) &&
+                     !asked.consumer[0] && !asked.engine && !asked.io_size;
+    if (stands_in)
+        TEXT_SET(asked.consumer, workload->consumer);
+    if (!workload_matches(workload, &asked) ||
         !choice_takes_program(choice, workload, result_program(result)))
         return;
     bool is_advice = !workload->job.digest[0] || is_for_named_job(choice, workload);
     if (!is_advice && choice->query.job_scope != JOB_SCOPE_ANY)
         return;
 
-    unsigned merits = (is_advice ? MERIT_ADVICE : 0) | (result->pinned ? MERIT_PINNED : 0) |
+    unsigned merits = (stands_in ? 0 : MERIT_ASKED_KNOBS) | (is_advice ? MERIT_ADVICE : 0) |
+                      (result->pinned ? MERIT_PINNED : 0) |
                       (is_configured(choice, workload) ? MERIT_CONFIGURED : 0) |
                       (was_busy(&result->warnings) ? 0 : MERIT_QUIET) |
                       (is_usual(choice, workload) ? MERIT_USUAL : 0);

@@ -8,7 +8,8 @@
 typedef struct Choice {
     Query query; /* Its path and device number play no part. */
     Section section;
-    const Result *best; /* Borrowed. NULL while no result may answer. */
+    bool takes_other_knobs; /* If the query names no consumer, and no aio result answers it. */
+    const Result *best;     /* Borrowed. NULL while no result may answer. */
     unsigned best_merits;
 } Choice;
 

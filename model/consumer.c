@@ -1,5 +1,6 @@
 #include "model/consumer.h"
 
+#include "base/files.h"
 #include "base/text.h"
 
 #define CONSUMER(name) extern const Consumer name##_consumer;
@@ -168,8 +169,7 @@ static void identify_options(const Option *table, const NamedValueList *given, W
                 TEXT_APPEND(job.label, "%s%s %s", job.label[0] ? ", " : "", typed->name,
                             typed->value);
     }
-    if (values[0])
-        TEXT_APPEND(job.digest, "%016jx", (uintmax_t)text_hash(values));
+    TEXT_SET(job.digest, values[0] ? PATH("%016jx", (uintmax_t)text_hash(values)) : DEFAULT_JOB);
     *ret = job;
 }
 

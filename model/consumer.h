@@ -18,6 +18,7 @@ typedef struct Consumer {
      * values of the knobs that have a cost, and then the fewest knobs changed. */
     int (*compare)(Setting a, Setting b);
 
+    bool has_ranks;          /* Its workload runs as many clients at once as Workload.ranks says. */
     const char *rank_noun;   /* Its word for a rank, if a rank is no process of the node's job. */
     const char *job_noun;    /* Its word for what its options describe. */
     const char *job_options; /* The options that name such a job, for a message. */
@@ -89,5 +90,7 @@ const Option *consumer_find_option(const char *name, size_t length);
 /* Sets the workload's consumer if an option of one was given, and reads its options. */
 int consumer_read_options(const Arguments *arguments, WorkloadOptions *workload, Inputs *inputs,
                           Error *error);
+/* As a digest in WorkloadOptions: the options were given, with their default values. */
+#define DEFAULT_JOB "default"
 /* Narrows the workload to the job that the inputs hold, if there is one. */
 void consumer_identify(const Inputs *inputs, WorkloadOptions *workload);

@@ -191,7 +191,11 @@ static int parse_values(const Option *rule, const char *text, OptionValues *ret,
         if (parse_value(rule, word, &value) < 0)
             return fail(error, EINVAL, "--%s: \"%s\" is not a value such as %s", rule->name, word,
                         rule->fallback);
-        if (value < rule->min || value > rule->max)
+        bool is_in_range = value >= rule->min && value <= rule->max;
+        if (!is_in_range && rule->parse == parse_size)
+            return fail(error, EINVAL, "--%s: %s is not from %s to %s", rule->name, word,
+                        SIZE_TEXT(rule->min), SIZE_TEXT(rule->max));
+        if (!is_in_range)
             return fail(error, EINVAL, "--%s: %s is not from %ju to %ju", rule->name, word,
                         (uintmax_t)rule->min, (uintmax_t)rule->max);
         if (ret->n == (rule->several ? MAX_OPTION_VALUES : 1))

@@ -12,8 +12,9 @@ Workload workload_from_options(const WorkloadOptions *options) {
         .read = options->read != TRISTATE_NO,
         .write = options->write != TRISTATE_NO,
         .mode = options->mode ?: MODE_SEARCH,
-        .job = options->job,
     };
+    if (!streq(options->job.digest, DEFAULT_JOB))
+        workload.job = options->job;
     if (!streq(options->consumer, consumers[0]->name))
         TEXT_SET(workload.consumer, options->consumer);
     return workload;
@@ -94,6 +95,10 @@ int workload_check(const Workload *workload, const Inputs *inputs, Error *error)
     const Consumer *consumer = consumer_of(workload);
     if (!workload->read && !workload->write)
         return fail(error, EINVAL, "--no-read and --no-write together leave nothing to measure");
+
+    if (workload->ranks > 1 && !consumer->has_ranks)
+        return fail(error, EINVAL, "%s is measured as one process, so it takes no --ranks",
+                    consumer->program);
 
     WorkloadOptions plain = {.ranks = workload->ranks, .job = workload->job};
     TEXT_SET(plain.consumer, workload->consumer);

@@ -31,11 +31,16 @@ int side_parse(const char *text, Side *side, Error *error) {
     TEXT_SET(list, text);
     for (char *value = strtok_r(list, ", ", &rest); value; value = strtok_r(NULL, ", ", &rest)) {
         const char *word = strsep(&value, "=");
-        if (!apply(side, word, value))
-            return fail(error, EINVAL,
-                        "cannot use \"%s%s%s\"; give default, recommended, or any of %s", word,
-                        value ? "=" : "", value ?: "",
-                        list_defaults(side->setting.knobs, (char[PATH_MAX]){0}));
+        if (apply(side, word, value))
+            continue;
+        int k = knobs_find(side->setting.knobs, word);
+        const Knob *knob = k >= 0 ? &side->setting.knobs->items[k] : NULL;
+        if (value && knob && knob->max)
+            return fail(error, EINVAL, "cannot use \"%s=%s\"; give a value from %s to %s", word,
+                        value, KNOB_TEXT(knob, knob->min), KNOB_TEXT(knob, knob->max));
+        return fail(error, EINVAL, "cannot use \"%s%s%s\"; give default, recommended, or any of %s",
+                    word, value ? "=" : "", value ?: "",
+                    list_defaults(side->setting.knobs, (char[PATH_MAX]){0}));
     }
     return 0;
 }

@@ -69,7 +69,7 @@ static inline Document text_document(FILE *out) {
 
 void doc_heading(Document *doc, const char *format, ...) PRINTF(2, 3);
 void doc_paragraph(Document *doc, const char *format, ...) PRINTF(2, 3);
-/* A label has up to 9 characters. An empty one continues the fact before. */
+/* Labels of up to 9 characters line up. An empty one continues the fact before. */
 void doc_fact(Document *doc, const char *label, const char *format, ...) PRINTF(3, 4);
 /* Lines to paste somewhere. */
 void doc_code(Document *doc, const char *lines);

@@ -246,7 +246,7 @@ static void paragraph(FILE *out, const char *text) {
 }
 
 static void fact(FILE *out, const char *label, const char *text) {
-    int taken = fprintf(out, "%-*s", LABEL_WIDTH, label);
+    int taken = fprintf(out, "%-*s ", LABEL_WIDTH - 1, label);
     print_wrapped(out, PRINTABLE(text), (size_t)taken, LABEL_WIDTH);
 }
 

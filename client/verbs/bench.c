@@ -127,8 +127,19 @@ static int find_defaults(Command *command, const Subject *subject, const char *d
     return r;
 }
 
-static int read_side(Command *command, const Subject *subject, const char *name,
-                     const char *directory, Side *ret, Error *error) {
+/* A section's job answers for a consumer that was named without one, so that job is measured. */
+static void adopt_job(Subject *subject, const Result *answer) {
+    if (!subject->workload.consumer[0] || subject->workload.job.digest[0] ||
+        !answer->workload.job.digest[0])
+        return;
+    subject->workload.job = answer->workload.job;
+    subject->workload.ranks = answer->workload.ranks;
+    Inputs_clear(&subject->inputs);
+    must_succeed(schema_copy(&Inputs_schema, &answer->inputs, &subject->inputs));
+}
+
+static int read_side(Command *command, Subject *subject, const char *name, const char *directory,
+                     Side *ret, Error *error) {
     static const char word[] = "recommended";
     const char *text = option_text(&command->arguments, name) ?: "";
     bool needs_answer = starts_with(text, word);
@@ -139,10 +150,12 @@ static int read_side(Command *command, const Subject *subject, const char *name,
     if (needs_answer || !text[0]) {
         SCOPED(Result) found = {0};
         r = answer_get(command, directory, subject, &found, error);
-        if (r == 0)
-            ret->setting = found.setting;
-        else if (needs_answer || r != -ENODATA)
+        if (r < 0 && (needs_answer || r != -ENODATA))
             return r;
+        if (r == 0) {
+            ret->setting = found.setting;
+            adopt_job(subject, &found);
+        }
     }
     if (side_parse(text + (needs_answer ? strlen(word) : 0), ret, error) < 0)
         return fail(error, EINVAL, "--%s: %s", name, error->message);

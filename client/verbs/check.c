@@ -188,10 +188,11 @@ static int read_reference(Command *command, const char *file, const WorkloadOpti
     AUTO_FREE Choice *choices = must(calloc(list.mounts.n + 1, sizeof *choices));
     Query query = {.workload = *workload, .job_scope = JOB_SCOPE_ANY};
     size_t n = 0;
-    choices[n++].query = query;
+    choices[n++] = (Choice){.query = query, .takes_other_knobs = true};
     FOR_EACH(mount, list.mounts)
         if (mount->configured)
-            choices[n++] = (Choice){.query = query, .section = mount_section(mount)};
+            choices[n++] = (Choice){
+                .query = query, .section = mount_section(mount), .takes_other_knobs = true};
     return export_read_narrowed(file, choices, n, ret, error);
 }
 

@@ -100,6 +100,7 @@ static bool is_outdated(const Result *result, const Inputs *inputs) {
 const Consumer deepspeed_consumer = {
     .name = TRAINING_CONSUMER,
     .program = "DeepSpeed",
+    .has_ranks = true,
     .knobs = &aio_knobs,
     .compare = transfer_compare,
     .job_noun = "training job",

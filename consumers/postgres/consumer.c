@@ -108,6 +108,7 @@ static int note_changes(Result *result, const Present *present) {
 const Consumer postgres_consumer = {
     .name = POSTGRES_CONSUMER,
     .program = "PostgreSQL",
+    .has_ranks = true,
     .knobs = &postgres18_knobs,
     .older_knobs = (const KnobSet *const[]){&postgres17_knobs, &postgres15_knobs, NULL},
     .rank_noun = "client",

@@ -111,6 +111,7 @@ static int note_changes(Result *result, const Present *present) {
 const Consumer transfer_consumer = {
     .name = "transfer",
     .program = "DeepSpeed",
+    .has_ranks = true,
     .knobs = &aio_knobs,
     .compare = transfer_compare,
     .aio_events = transfer_aio_events,

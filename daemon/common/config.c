@@ -89,6 +89,10 @@ static int read_line(Parser *parser) {
     char *end = strchr(parser->line, ']');
     if (parser->line[0] != '[' || !end)
         return 0;
+    const char *rest = text_trim(end + 1);
+    if (rest[0] && !strchr("#;", rest[0]))
+        return fail(parser->error, EINVAL,
+                    "\"%s\" follows the section's header; put it on a line of its own", rest);
     *end = '\0';
     int r = enter_section(parser, parser->line + 1);
     parser->line[0] = '\0';
@@ -167,14 +171,16 @@ static int load_drop_ins(const char *path, Config *config, Error *error) {
     return r;
 }
 
-/* A consumer's messages name options, such as --max-write, and a section has keys, such as
- * max_write. */
+/* A consumer's messages name its options, and a section has those as keys, with underscores. */
 static void spell_as_keys(char *message) {
-    for (char *name = strstr(message, "--"); name; name = strstr(name, "--")) {
+    for (char *name = strstr(message, "--"); name; name = strstr(name + 1, "--")) {
+        size_t length = strspn(name + strlen("--"), "abcdefghijklmnopqrstuvwxyz-");
+        if (!consumer_find_option(name + strlen("--"), length))
+            continue;
         text_copy(name, strlen(name), name + strlen("--"));
-        for (; islower((unsigned char)*name) || *name == '-'; name++)
-            if (*name == '-')
-                *name = '_';
+        for (size_t i = 0; i < length; i++)
+            if (name[i] == '-')
+                name[i] = '_';
     }
 }
 

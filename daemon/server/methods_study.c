@@ -47,19 +47,6 @@ static void apply_request(const Call *call, const CheckRequest *request, size_t 
     check_fit_time(spec, deadline_budget_usec(request->timeout_usec, n_jobs));
 }
 
-/* Where the query names no consumer and no aio result answers it, any other consumer's does. */
-static void choose_checked(const Registry *registry, const Facts *facts, Choice *choice) {
-    registry_choose(registry, facts, choice);
-    if (choice->query.workload.consumer[0])
-        return;
-    FOR_EACH_CONSUMER(consumer) {
-        if (choice->best)
-            return;
-        TEXT_SET(choice->query.workload.consumer, consumer->name);
-        registry_choose(registry, facts, choice);
-    }
-}
-
 /* A check with a long set-up cannot be cut short. */
 static bool fits_timeout(const CheckRequest *request, size_t n_jobs, const Result *result) {
     return !request->timeout_usec || consumer_of(&result->workload)->check_usec <=
@@ -80,9 +67,10 @@ static int check_entry(Call *call, Entry *entry, const CheckRequest *request, Ch
     if (entry->state != ENTRY_PRESENT)
         return 0;
     Choice choice = {.query.job_scope = JOB_SCOPE_ANY,
+                     .takes_other_knobs = true,
                      .section = registry_section(entry->registry, entry->config)};
-    choose_checked(entry->registry,
-                   entry_facts(entry, connection_not_before_usec(call->connection)), &choice);
+    registry_choose(entry->registry,
+                    entry_facts(entry, connection_not_before_usec(call->connection)), &choice);
     if (!choice.best || choice.best->workload.mode == MODE_TOGETHER ||
         !fits_timeout(request, call->service->config.mounts.n, choice.best) ||
         !may_run_program(&choice, choice.best))
@@ -173,13 +161,16 @@ static int find_checked(Call *call, const CheckRequest *request, Result *ret,
                    .workload = request->workload,
                    .job_scope = JOB_SCOPE_ANY,
                    .inputs = request->inputs};
-    Choice choice = {.query = query, .section = registry_section(registry, target.config)};
+    Choice choice = {.query = query,
+                     .takes_other_knobs = true,
+                     .section = registry_section(registry, target.config)};
     if (request->against.version) {
         r = find_in_export(request, &target, choice, ret, ret_against, error);
     } else {
-        choose_checked(registry, &target.facts, &choice);
-        r = registry_answer(registry, &target.facts, target.config,
-                            choice.best ? &choice.query : &query, ret, error);
+        registry_choose(registry, &target.facts, &choice);
+        if (choice.best && !workload_has_aio(&choice.best->workload))
+            TEXT_SET(query.workload.consumer, choice.best->workload.consumer);
+        r = registry_answer(registry, &target.facts, target.config, &query, ret, error);
     }
     if (r < 0 || may_run_program(&choice, ret))
         return r;

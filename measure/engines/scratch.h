@@ -4,7 +4,7 @@
 #include "base/error.h"
 
 typedef struct Scratch {
-    int fd;
+    int fd;                    /* Open for direct I/O. */
     uint32_t alignment;        /* Of offsets and sizes, for direct I/O. */
     uint32_t memory_alignment; /* Of buffers. It is never larger. */
 } Scratch;

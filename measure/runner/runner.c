@@ -255,7 +255,7 @@ int runner_required_trial(Runner *runner, Work work, TrialRequest request, Sampl
                           Error *error) {
     int r = runner_trial(runner, work, request, ret, error);
     if (r == 0 && ret->error[0])
-        return ret->error_code < 0 ? ret->error_code : -EIO;
+        return negative_errno(ret->error_code);
     return r;
 }
 

@@ -141,7 +141,7 @@ int sweep_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
         note_speed(sweep, &request, ret);
         return r;
     }
-    sweep->last_failure = ret->error_code < 0 ? ret->error_code : -EIO;
+    sweep->last_failure = negative_errno(ret->error_code);
     sweep->failures_in_a_row++;
     bool can_skip = request.phase == PHASE_SCREEN || request.phase == PHASE_SEARCH ||
                     request.phase == PHASE_GAIN;

@@ -20,6 +20,7 @@ from harness.daemon import Daemon, run
     ("[mount a]\npath = mnt", "2: path: expected an absolute path"),
     ("[mount a]\npath = /a\nranks = 65", "3: ranks: 65 is above the maximum, 64"),
     ("[mount a]\npath = /a\n[mount b]\npath = /a/", "3: path: [mount a] has the same one"),
+    ("[mount a] ranks = 8", "1: \"ranks = 8\" follows the section's header"),
     ("[mount a]\npath = /a\nnodes = 2", "1: [mount a]: nodes needs ds_config"),
     ("[mount a]\npath = /a\nds_config = /b", "1: [mount a]: name the job's model with model"),
     ("[mount a]\npath = /a\nmodel = gpt2", "3: model: expected an absolute path"),

@@ -85,8 +85,11 @@ def test_its_option_names_a_job_of_its_own(toy, directory):
     assert "--toy-cores N" in toy.tunectl("help", "sweep").stdout
     assert "65 is not from 1 to 64" in toy.tunectl(
         "sweep", directory, "--toy-cores=65", status=2).stderr
-    usual = toy.json("sweep", directory, "--for=toy")
+    assert "takes no --ranks" in toy.tunectl(
+        "sweep", directory, "--for=toy", "--ranks=2", status=2).stderr
     wide = toy.json("sweep", directory, "--toy-cores=16")
+    toy.tunectl("show", directory, "--toy-cores=4", status=3)
+    usual = toy.json("sweep", directory, "--for=toy")
     assert wide["setting"]["values"] == BEST | {"readers": 16}
     assert wide["consumer_options"] == [{"name": "toy-cores", "value": "16"}]
     assert toy.json("recommend", directory, "--toy-cores=016") == wide
@@ -120,7 +123,12 @@ def test_its_mount_keys_seeds_and_exports(home, directory):
         assert swept["setting"]["values"]["readers"] == 16
         assert first.json("recommend", "t", "--for=toy") == swept
         assert first.json("mounts")["mounts"][0]["state"] == "tuned"
+        first.tunectl("recommend", "t", "--toy-cores=4", status=3)
         (home / "seed.json").write_text(first.tunectl("export").stdout)
+        assert first.json("check", "t", "--against", home / "seed.json")["check"]["verdict"] == "ok"
+        first.tunectl("check", "t", "--engine=libaio", status=3)
+        study = first.json("compare", "t", "--for=toy", "--a=recommended,readers=4", "--time=3s")
+        assert study["comparison"]["ratio"]["ratio"] == pytest.approx(2, rel=0.02)
     with start(home, "second", section) as second:
         [seeded] = second.json("autotune")["mounts"][0]["answers"]
         assert (seeded["source"], seeded["setting"]) == ("imported", swept["setting"])
