@@ -34,8 +34,8 @@ int side_parse(const char *text, Side *side, Error *error) {
         if (apply(side, word, value))
             continue;
         int k = knobs_find(side->setting.knobs, word);
-        const Knob *knob = k >= 0 ? &side->setting.knobs->items[k] : NULL;
-        if (value && knob && knob->max)
+        const Knob *knob = &side->setting.knobs->items[MAX(k, 0)];
+        if (value && k >= 0 && knob->max)
             return fail(error, EINVAL, "cannot use \"%s=%s\"; give a value from %s to %s", word,
                         value, KNOB_TEXT(knob, knob->min), KNOB_TEXT(knob, knob->max));
         return fail(error, EINVAL, "cannot use \"%s%s%s\"; give default, recommended, or any of %s",
