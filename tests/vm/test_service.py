@@ -43,6 +43,7 @@ def test_lintian_finds_no_error(package):
 
 
 def test_the_first_boot_tunes_every_mount(first):
+    assert [job["message"] for job in first.json("jobs")["jobs"] if job["state"] != "done"] == []
     first.text("autotune")
     mounts = first.mounts()
     assert {name: mount["state"] for name, mount in mounts.items()} == dict.fromkeys(
