@@ -26,8 +26,7 @@ typedef struct Sample {
     uint64_t bytes;
     uint64_t usec;
     char error[64]; /* If this is set, the setting failed and there is no rate. */
-    int error_code; /* Its errno, of either sign. 0 counts as EIO, which marks the drive as failing.
-                     */
+    int error_code; /* Its errno, of either sign. 0 counts as EIO, a fault of the drive. */
 
     /* A workload may leave out the rest. */
     uint64_t start_usec;

@@ -147,6 +147,7 @@ class Machine:
             "-no-reboot", "-serial", f"file:{self.home}/console.log",
             "-kernel", self.image.home / "vmlinux", "-initrd", self.image.home / "initrd.img",
             "-append", f"console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable "
+                       "nvme_core.io_timeout=300 "
                        f"cryptomgr.notests systemd.setenv=SCENARIO={scenario}",
             "-drive", f"file={self.home}/root.img,format=raw,if=virtio",
             "-virtfs", f"local,path={self.share},mount_tag=share,security_model=none",

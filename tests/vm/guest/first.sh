@@ -24,7 +24,7 @@ useradd -m stranger
 useradd -m -G aiotune member
 chmod 700 /home/*
 as() { setpriv --reuid "$1" --regid "$1" --init-groups "${@:2}"; }
-sweep=(tunectl --json sweep --time 2s --io-size 4M)
+sweep=(tunectl --json sweep --time 4s --io-size 4M)
 record published as stranger cat /run/aiotune/mounts/plain.json
 record stranger as stranger "${sweep[@]}" /home/stranger
 record trespass as member "${sweep[@]}" /mnt/plain

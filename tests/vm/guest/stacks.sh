@@ -8,7 +8,7 @@ make_ext4() { mke2fs -q -t ext4 -E nodiscard,lazy_itable_init=0,lazy_journal_ini
 sweep() {
   mkdir "/mnt/$1"
   mount "$2" "/mnt/$1"
-  record "$1" tunectl --json sweep "/mnt/$1" --time 3s --io-size 8M
+  record "$1" tunectl --json sweep "/mnt/$1" --time 6s --io-size 8M
 }
 
 mkfs.btrfs -q --nodiscard "$(by_serial BTRFS)"
