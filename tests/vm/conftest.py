@@ -33,7 +33,7 @@ def image(package):
 def setups_boot(image):
     """The boot that test_setups.py judges, running in the background."""
     with scratch() as home, ThreadPoolExecutor(1) as pool:
-        machine = Machine(home, image)
+        machine = Machine(home, image, 1)
         drives = [machine.drive(serial, size) for serial, size in SETUP_DRIVES_MIB.items()]
         yield pool.submit(machine.boot, "setups", *drives, machine.drive("PG", 320, "database"))
 

@@ -1,5 +1,6 @@
 """A Debian machine with real systemd and emulated NVMe, under QEMU."""
 import lzma
+import os
 import platform
 import re
 import shutil
@@ -119,8 +120,14 @@ class Image:
 
 
 class Machine:
-    def __init__(self, home, image):
+    """All of its threads share one of the host's cores. Under emulation, QEMU 7.2 does not order
+    its NVMe controller's use of the shadow doorbell with the guest's. On two cores a doorbell is
+    then lost now and then, and the drive answers nothing more."""
+
+    def __init__(self, home, image, number=0):
         self.home, self.share, self.image = home, home / "share", image
+        cores = sorted(os.sched_getaffinity(0))
+        self.core = cores[number % len(cores)]
         run(["cp", "--sparse=always", image.home / "root.img", home])
         shutil.copytree(HERE / "guest", self.share)
         shutil.copy(image.package, self.share / "aiotune.deb")
@@ -142,6 +149,7 @@ class Machine:
     def command(self, scenario, *drives):
         (self.share / scenario).mkdir(exist_ok=True)
         return [
+            "taskset", "--cpu-list", str(self.core),
             "qemu-system-x86_64", "-accel", "tcg", "-M", "q35", "-cpu", "Westmere",
             "-m", "1024", "-nic", "none", "-nodefaults", "-display", "none",
             "-no-reboot", "-serial", f"file:{self.home}/console.log",
