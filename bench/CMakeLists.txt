@@ -1,6 +1,9 @@
 add_executable(simulate simulate.c)
 target_link_libraries(simulate sim)
 
+add_executable(holdout holdout.c)
+target_link_libraries(holdout sim)
+
 add_executable(transfer transfer.c)
 target_link_libraries(transfer service)
 

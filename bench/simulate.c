@@ -25,6 +25,8 @@ static Setting peer_pick(Drive drive) {
     FOR_EACH(setting, settings) {
         double sum = 0;
         FOR_EACH_DIRECTION(d) {
+            if (d == DIRECTION_WRITE && !sim.job.workload.write)
+                continue;
             sim.now_usec += PYTHON_START_USEC;
             sim.reserve_bytes = fmin(sim.reserve_bytes + PYTHON_START_USEC * drive.refill_speed,
                                      drive.reserve_bytes);
@@ -71,6 +73,8 @@ static void print_pick(const Sim *sim, Optimum optimum) {
     printf(", \"pick\": %.4f, \"defaults\": %.4f, \"plain\": %.4f, \"peer\": %.4f",
            score / optimum.score, defaults / optimum.score, optimum.plain_score / optimum.score,
            sim_true_score(sim, peer_pick(sim->drive)) / optimum.score);
+    if (sim->drive.grid)
+        printf(", \"measured\": %d", measured_has(sim->drive.grid, aio));
     printf(", \"shortlist\": %.4f", optimum.shortlist_score / optimum.score);
 
     /* Each interval, with the truth between its ends. */
@@ -122,17 +126,43 @@ static void simulate(Drive drive, uint64_t repeats) {
     printf(", \"repeats\": %ju, \"same\": %ju}\n", (uintmax_t)repeats, (uintmax_t)same);
 }
 
+static bool draw_drive(const char *family, const MeasuredGrid *grid, uint64_t seed, Drive *ret) {
+    if (streq(family, "usual"))
+        *ret = drive_draw(seed);
+    else if (streq(family, "quirky"))
+        *ret = drive_draw_quirky(seed);
+    else if (streq(family, "fitted"))
+        *ret = drive_draw_fitted(seed);
+    else if (streq(family, "shared-grid") && grid->n > 0)
+        *ret = drive_from_grid(grid, seed);
+    else if (streq(family, "idle-grid") && grid->n > 0)
+        *ret = drive_without_neighbours(drive_from_grid(grid, seed));
+    else
+        return false;
+    return true;
+}
+
+static int usage(void) {
+    fputs("usage: simulate usual|quirky|fitted FIRST_SEED COUNT REPEATS\n"
+          "       simulate idle-grid|shared-grid FIRST_SEED COUNT REPEATS " CELL_USAGE "...\n",
+          stderr);
+    return 2;
+}
+
 int main(int argc, char **argv) {
+    enum { FIRST_CELL = 5 };
     uint64_t first;
     uint64_t count;
     uint64_t repeats;
-    if (argc != 5 || (!streq(argv[1], "usual") && !streq(argv[1], "quirky")) ||
-        parse_count(argv[2], &first) < 0 || parse_count(argv[3], &count) < 0 ||
-        parse_count(argv[4], &repeats) < 0) {
-        fputs("usage: simulate usual|quirky FIRST_SEED COUNT REPEATS\n", stderr);
-        return 2;
+    MeasuredGrid grid;
+    if (argc < FIRST_CELL || parse_count(argv[2], &first) < 0 || parse_count(argv[3], &count) < 0 ||
+        parse_count(argv[4], &repeats) < 0 || measured_parse(argv + FIRST_CELL, &grid) < 0)
+        return usage();
+    for (uint64_t seed = first; seed < first + count; seed++) {
+        Drive drive;
+        if (!draw_drive(argv[1], &grid, seed, &drive))
+            return usage();
+        simulate(drive, repeats);
     }
-    for (uint64_t seed = first; seed < first + count; seed++)
-        simulate(streq(argv[1], "usual") ? drive_draw(seed) : drive_draw_quirky(seed), repeats);
     return 0;
 }

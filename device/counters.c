@@ -1,7 +1,5 @@
 #include "device/counters.h"
 
-#include <glob.h>
-
 #include "base/files.h"
 #include "base/units.h"
 #include "device/drive.h"
@@ -17,6 +15,7 @@ enum {
     WRITE_SECTORS,
     WRITE_MSEC,
     IN_FLIGHT,
+    BUSY_MSEC,
     COLUMNS
 };
 
@@ -39,16 +38,6 @@ static bool add_columns(const char *directory, uint64_t sums[COLUMNS]) {
     return true;
 }
 
-/* Under NVMe's native multipath, nvme2n1 has a hidden device for each path: nvme2c0n1 and so on. */
-static bool find_paths(const char *sysfs, const char *name, glob_t *ret) {
-    if (!starts_with(name, "nvme"))
-        return false;
-    const char *namespace = strrchr(name, 'n');
-    int subsystem_length = (int)(namespace - name);
-    return glob(PATH("%s/class/block/%.*sc[0-9]*%s", sysfs, subsystem_length, name, namespace), 0,
-                NULL, ret) == 0;
-}
-
 static bool add_paths(const glob_t *paths, uint64_t sums[COLUMNS]) {
     bool counted = false;
     for (size_t i = 0; i < paths->gl_pathc; i++) {
@@ -69,7 +58,7 @@ static bool add_device(const char *sysfs, const char *name, uint64_t sums[COLUMN
 
     /* Before Linux 6.2, only the paths of a multipath drive count. */
     CLEANUP(globfree) glob_t paths = {0};
-    if (find_paths(sysfs, name, &paths))
+    if (drive_find_paths(sysfs, name, &paths))
         return add_paths(&paths, sums);
 
     /* md and device-mapper have no request queue (`mq`), and may count although iostats reads 0. */
@@ -116,5 +105,19 @@ int counters_read_activity(const char *sysfs, const Counters *counters, Activity
         return r;
     *ret = (Activity){.bytes = (sums[READ_SECTORS] + sums[WRITE_SECTORS]) * SYSFS_SECTOR_BYTES,
                       .in_flight = sums[IN_FLIGHT]};
+    return 0;
+}
+
+int counters_read_work(const char *sysfs, const char *name, DeviceWork *ret) {
+    uint64_t sums[COLUMNS] = {0};
+    if (!add_device(sysfs, name, sums))
+        return -ENODATA;
+    *ret = (DeviceWork){.busy_usec = sums[BUSY_MSEC] * MSEC};
+    ret->done[DIRECTION_READ] = (Completed){.requests = sums[READ_REQUESTS],
+                                            .bytes = sums[READ_SECTORS] * SYSFS_SECTOR_BYTES,
+                                            .wait_usec = sums[READ_MSEC] * MSEC};
+    ret->done[DIRECTION_WRITE] = (Completed){.requests = sums[WRITE_REQUESTS],
+                                             .bytes = sums[WRITE_SECTORS] * SYSFS_SECTOR_BYTES,
+                                             .wait_usec = sums[WRITE_MSEC] * MSEC};
     return 0;
 }

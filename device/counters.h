@@ -16,3 +16,16 @@ typedef struct Activity {
 } Activity;
 
 int counters_read_activity(const char *sysfs, const Counters *counters, Activity *ret);
+
+typedef struct Completed {
+    uint64_t requests, bytes;
+    uint64_t wait_usec; /* The sum of the requests' times, in the queue and in the drive. */
+} Completed;
+
+/* What one disk or partition has done since boot. */
+typedef struct DeviceWork {
+    Completed done[DIRECTION_END];
+    uint64_t busy_usec; /* With at least one request in flight. */
+} DeviceWork;
+
+int counters_read_work(const char *sysfs, const char *name, DeviceWork *ret);

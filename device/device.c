@@ -1,6 +1,5 @@
 #include "device/device.h"
 
-#include <glob.h>
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
 
@@ -11,15 +10,9 @@
 /* Deeper than any real stack. It ends a walk that goes in a circle. */
 enum { MAX_LAYERS = 8 };
 
-/* What a walk down a stack of block devices finds. */
-typedef struct Stack {
-    StringList drives; /* Directories in sysfs. */
-    char layout[64];
-    bool repeats_writes; /* As mirrors and parity do: the drives see more than was written. */
-} Stack;
-
-static void stack_done(Stack *stack) {
+void stack_done(Stack *stack) {
     string_list_clear(&stack->drives);
+    string_list_clear(&stack->layers);
 }
 
 /* The real directory of the whole disk that `link` is, or is a partition of. */
@@ -68,6 +61,8 @@ static void walk(Stack *stack, const char *disk, unsigned depth) {
         return;
     }
     note_layer(stack, disk, slaves.gl_pathc);
+    if (!string_list_has(&stack->layers, disk))
+        string_list_add(&stack->layers, disk);
     for (size_t i = 0; i < slaves.gl_pathc; i++) {
         char below[PATH_MAX];
         if (find_disk(slaves.gl_pathv[i], below))
@@ -109,13 +104,13 @@ static void join(const Device *drives, size_t n, size_t offset, Repeats repeats,
     join((drives), (n), offsetof(Device, member), SKIP_REPEATS, (device)->member, \
          sizeof(device)->member)
 
-static void describe_members(const Stack *stack, Device *device) {
+static void describe_members(const char *sysfs, const Stack *stack, Device *device) {
     size_t n = stack->drives.n;
     AUTO_FREE Device *drives = n ? calloc(n, sizeof *drives) : NULL;
     if (!drives)
         return;
     for (size_t i = 0; i < n; i++) {
-        drive_describe(stack->drives.items[i], &drives[i]);
+        drive_describe(sysfs, stack->drives.items[i], &drives[i]);
         if (!drives[i].id[0])
             TEXT_APPEND(drives[i].id, "%s" UNNAMED_MEMBER "%s", drives[i].model,
                         SIZE_TEXT(drives[i].size_bytes));
@@ -123,7 +118,6 @@ static void describe_members(const Stack *stack, Device *device) {
     JOIN(device, model, drives, n);
     JOIN(device, firmware, drives, n);
     JOIN(device, queue, drives, n);
-    JOIN(device, numa_nodes, drives, n);
     join(drives, n, offsetof(Device, id), KEEP_REPEATS, device->members, sizeof device->members);
     TEXT_SET(device->layout, stack->layout);
 }
@@ -152,18 +146,19 @@ static bool is_array_without_superblock(const char *disk) {
     return streq(version, "none");
 }
 
-static void describe_disk(const char *disk, Device *device, Counters *counters) {
+static void describe_disk(const char *sysfs, const char *disk, Device *device, Counters *counters) {
     CLEANUP(stack_done) Stack stack = {0};
     walk(&stack, disk, 0);
     if (stack.layout[0]) {
         drive_measure(disk, device);
-        describe_members(&stack, device);
+        describe_members(sysfs, &stack, device);
         if (!is_array_without_superblock(disk))
             take_id_from("md", disk, device);
         take_id_from("dm", disk, device);
     } else {
-        drive_describe(disk, device);
+        drive_describe(sysfs, disk, device);
     }
+    drives_locate(sysfs, &stack.drives, device);
     name_counters(&stack, device, counters);
 }
 
@@ -212,7 +207,8 @@ static bool describe_btrfs(const char *sysfs, const char *name, Device *device,
         size_bytes += device->size_bytes;
     }
     device->size_bytes = size_bytes;
-    describe_members(&stack, device);
+    describe_members(sysfs, &stack, device);
+    drives_locate(sysfs, &stack.drives, device);
     device_set_id(device, "btrfs", path_last_name(filesystem));
     /* Without a device on top, mirrored writes cannot be told from someone else's. */
     if (access(PATH("%s/allocation/data/single", filesystem), F_OK) == 0 ||
@@ -260,7 +256,7 @@ void device_describe(const char *sysfs, MountTable *table, MountEntry *mount, De
     bool described = streq(type, "btrfs") && name_source(sysfs, mnt_fs_get_source(mount), name) &&
                      describe_btrfs(sysfs, name, ret, ret_counters);
     if (!described && find_mount_disk(sysfs, mount, disk))
-        describe_disk(disk, ret, ret_counters);
+        describe_disk(sysfs, disk, ret, ret_counters);
     if (!ret->name[0])
         describe_without_disk(mount, ret);
     TEXT_SET(ret->filesystem, type);
@@ -276,18 +272,32 @@ int device_describe_name(const char *sysfs, const char *name, Device *ret) {
     if (!find_named_disk(sysfs, name, disk))
         return -ENODEV;
     *ret = (Device){0};
-    describe_disk(disk, ret, &(Counters){0});
+    describe_disk(sysfs, disk, ret, &(Counters){0});
     return 0;
 }
 
-void device_list_drives(const char *sysfs, const char *names, StringList *ret) {
-    Stack stack = {0};
-    char list[PATH_MAX], disk[PATH_MAX], *rest = NULL;
-    TEXT_SET(list, names);
-    for (char *name = strtok_r(list, " ", &rest); name; name = strtok_r(NULL, " ", &rest))
-        if (find_named_disk(sysfs, name, disk))
-            walk(&stack, disk, 0);
-    *ret = stack.drives;
+void stack_add(const char *sysfs, const char *name, Stack *stack) {
+    char disk[PATH_MAX];
+    if (find_named_disk(sysfs, name, disk))
+        walk(stack, disk, 0);
+}
+
+void stack_of_device(const char *sysfs, const Device *device, Stack *stack) {
+    if (!starts_with(device->id, "btrfs-")) {
+        stack_add(sysfs, device->name, stack);
+        return;
+    }
+    /* A btrfs on several drives has only its first for a name. */
+    const char *filesystem = PATH("%s/fs/btrfs/%s", sysfs, device->id + strlen("btrfs-"));
+    string_list_add(&stack->layers, filesystem);
+    CLEANUP(globfree) glob_t members = {0};
+    layer_find_members(filesystem, &members);
+    for (size_t i = 0; i < members.gl_pathc; i++)
+        stack_add(sysfs, path_last_name(members.gl_pathv[i]), stack);
+}
+
+void layer_find_members(const char *layer, glob_t *ret) {
+    glob(PATH("%s/{slaves,devices}/*", layer), GLOB_BRACE, NULL, ret);
 }
 
 MountEntry *device_find_mount(const char *sysfs, MountTable *table, const char *name) {

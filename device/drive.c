@@ -65,34 +65,81 @@ static void describe_scsi(const char *directory, Device *device) {
         device_set_id(device, "scsi", PATH("%s-%s", device->model, device->serial));
 }
 
-static void describe_queue(const char *directory, Device *device) {
+bool drive_find_paths(const char *sysfs, const char *name, glob_t *ret) {
+    if (!starts_with(name, "nvme"))
+        return false;
+    const char *namespace = strrchr(name, 'n');
+    int subsystem_length = (int)(namespace - name);
+    return glob(PATH("%s/class/block/%.*sc[0-9]*%s", sysfs, subsystem_length, name, namespace), 0,
+                NULL, ret) == 0;
+}
+
+void drive_find_controllers(const char *directory, glob_t *ret) {
+    /* Under native multipath, `device` is the subsystem, and the controllers lie in that. */
+    glob(PATH("%s/device/{,nvme[0-9],nvme[0-9][0-9],nvme[0-9][0-9][0-9]}", directory), GLOB_BRACE,
+         NULL, ret);
+}
+
+void drive_read_queue(const char *directory, const char *setting, char ret[QUEUE_SETTING_SIZE]) {
+    char text[QUEUE_SETTING_SIZE];
+    file_read_text(PATH("%s/queue/%s", directory, setting), text, sizeof text);
+    char *bracket = strchr(text, '[');
+    char *value = bracket ? bracket + 1 : text;
+    value[strcspn(value, "]")] = '\0';
+    text_make_name(value);
+    text_copy(ret, QUEUE_SETTING_SIZE, value);
+}
+
+static void note_queue_setting(Device *device, const char *name, const char *value) {
+    if (value[0] && !strstr(device->queue, PATH("%s=%s", name, value)))
+        TEXT_APPEND(device->queue, "%s%s=%s", device->queue[0] ? " " : "", name, value);
+}
+
+static void describe_queue(const char *sysfs, const char *directory, Device *device) {
     static const char *const settings[] = {"scheduler", "nr_requests", "max_sectors_kb", "nomerges",
                                            "write_cache"};
+    char value[QUEUE_SETTING_SIZE];
     for (size_t i = 0; i < LENGTH(settings); i++) {
-        char text[96];
-        file_read_text(PATH("%s/queue/%s", directory, settings[i]), text, sizeof text);
-        if (!text[0])
-            continue;
-        /* A list such as "[none] mq-deadline" has the setting in brackets. */
-        char *bracket = strchr(text, '[');
-        char *value = bracket ? bracket + 1 : text;
-        value[strcspn(value, "]")] = '\0';
-        text_make_name(value);
-        TEXT_APPEND(device->queue, "%s%s=%s", device->queue[0] ? " " : "", settings[i], value);
+        drive_read_queue(directory, settings[i], value);
+        note_queue_setting(device, settings[i], value);
+    }
+
+    /* Results go stale when this text changes. So it says nothing of paths without a scheduler,
+     * which is the kernel's default, and stays the same when such a path comes or goes. */
+    CLEANUP(globfree) glob_t paths = {0};
+    drive_find_paths(sysfs, device->name, &paths);
+    for (size_t i = 0; i < paths.gl_pathc; i++) {
+        drive_read_queue(paths.gl_pathv[i], "scheduler", value);
+        if (!streq(value, "none"))
+            note_queue_setting(device, "path_scheduler", value);
     }
 }
 
-static void describe_numa_node(const char *directory, Device *device) {
+static void mark_numa_node(const char *directory, bool used[MAX_NUMA_NODES]) {
     /* Where the PCI device lies depends on the driver. */
     static const char *const places[] = {"device/numa_node", "device/device/numa_node",
                                          "device/../numa_node"};
     for (size_t i = 0; i < LENGTH(places); i++) {
         uint64_t node = file_read_number(PATH("%s/%s", directory, places[i]), UINT64_MAX);
         if (node < MAX_NUMA_NODES) {
-            TEXT_APPEND(device->numa_nodes, "%ju", (uintmax_t)node);
+            used[node] = true;
             return;
         }
     }
+}
+
+void drives_locate(const char *sysfs, const StringList *directories, Device *device) {
+    bool used[MAX_NUMA_NODES] = {0};
+    FOR_EACH(directory, *directories) {
+        CLEANUP(globfree) glob_t paths = {0};
+        if (!drive_find_paths(sysfs, path_last_name(*directory), &paths))
+            mark_numa_node(*directory, used);
+        for (size_t i = 0; i < paths.gl_pathc; i++)
+            mark_numa_node(paths.gl_pathv[i], used);
+    }
+    for (size_t node = 0; node < MAX_NUMA_NODES; node++)
+        if (used[node])
+            TEXT_APPEND(device->numa_nodes, "%s%zu", device->numa_nodes[0] ? ", " : "", node);
 }
 
 static const char *model_from_name(const char *name) {
@@ -103,7 +150,7 @@ static const char *model_from_name(const char *name) {
     return "unknown";
 }
 
-void drive_describe(const char *directory, Device *ret) {
+void drive_describe(const char *sysfs, const char *directory, Device *ret) {
     *ret = (Device){0};
     drive_measure(directory, ret);
     READ(ret->model, directory, "device/model");
@@ -114,8 +161,7 @@ void drive_describe(const char *directory, Device *ret) {
         describe_scsi(directory, ret);
     if (!ret->model[0])
         TEXT_SET(ret->model, model_from_name(ret->name));
-    describe_queue(directory, ret);
-    describe_numa_node(directory, ret);
+    describe_queue(sysfs, directory, ret);
 }
 
 void drive_measure(const char *directory, Device *device) {

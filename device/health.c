@@ -1,9 +1,12 @@
 #include "device/health.h"
 
-#include <glob.h>
+#include <ctype.h>
 
 #include "base/files.h"
 #include "base/units.h"
+#include "device/array.h"
+#include "device/drive.h"
+#include "device/pcie.h"
 
 #define FULL_PERCENT 90
 
@@ -15,42 +18,6 @@
 #define LOWEST_HEAT_LIMIT (40 * DEGREES)
 #define HIGHEST_HEAT_LIMIT (125 * DEGREES)
 #define HIGHEST_HEAT (200 * DEGREES)
-
-/* A PCIe link has no more. Virtual devices report placeholders such as 63 or 255. */
-enum { MAX_LANES = 32 };
-
-typedef struct Link {
-    double gigatransfers;
-    uint64_t lanes;
-} Link;
-
-/* `which` is "current" or "max". What is unknown comes out as 0. */
-static Link read_link(const char *pci, const char *which) {
-    Link link = {.lanes = file_read_number(PATH("%s/%s_link_width", pci, which), 0)};
-    char speed[32]; /* As in "16.0 GT/s PCIe". */
-    file_read_text(PATH("%s/%s_link_speed", pci, which), speed, sizeof speed);
-    const char *cursor = speed;
-    scan_real(&cursor, &link.gigatransfers);
-    return link;
-}
-
-static void check_link(const char *controller, const char *name, Findings *findings) {
-    char pci[PATH_MAX];
-    if (!realpath(PATH("%s/device", controller), pci))
-        return;
-    Link now = read_link(pci, "current");
-    Link best = read_link(pci, "max");
-    if (now.gigatransfers <= 0 || now.lanes == 0 || best.lanes > MAX_LANES)
-        return;
-    if (now.gigatransfers >= best.gigatransfers && now.lanes >= best.lanes)
-        return;
-    findings_add(
-        findings, SEVERITY_PROBLEM, "pcie_link",
-        PATH("sudo lspci -vv -s %s | grep Lnk  # then reseat it, or move it to a faster slot",
-             QUOTED(path_last_name(pci))),
-        "%s's PCIe link runs at %g GT/s x%ju, and the drive can do %g GT/s x%ju", name,
-        now.gigatransfers, (uintmax_t)now.lanes, best.gigatransfers, (uintmax_t)best.lanes);
-}
 
 static void check_heat(const char *controller, const char *name, Findings *findings) {
     CLEANUP(globfree) glob_t sensors = {0};
@@ -69,35 +36,38 @@ static void check_heat(const char *controller, const char *name, Findings *findi
                  (uintmax_t)(limit / DEGREES));
 }
 
-static void check_scheduler(const char *drive, Findings *findings) {
-    /* A hard disk gains from a scheduler, which sorts its requests. */
-    if (file_read_number(PATH("%s/queue/rotational", drive), 1))
+/* `disk` is a drive, or one of its paths. */
+static void check_scheduler(const char *disk, Findings *findings) {
+    char scheduler[QUEUE_SETTING_SIZE];
+    drive_read_queue(disk, "scheduler", scheduler);
+    if (!scheduler[0] || streq(scheduler, "none"))
         return;
-    char text[96]; /* As in "none [mq-deadline] bfq". */
-    file_read_text(PATH("%s/queue/scheduler", drive), text, sizeof text);
-    const char *bracket = strchr(text, '[');
-    if (!bracket || starts_with(bracket, "[none]"))
-        return;
-    const char *chosen = bracket + 1;
-    const char *name = path_last_name(drive);
+    const char *name = path_last_name(disk);
     findings_add(
         findings, SEVERITY_PROBLEM, "scheduler",
         PATH("echo none | sudo tee /sys/block/%s/queue/scheduler", name),
-        "%s uses the I/O scheduler %.*s, which costs CPU time and latency on a solid-state drive",
-        name, (int)strcspn(chosen, "]"), chosen);
+        "%s uses the I/O scheduler %s, which costs CPU time and latency on a solid-state drive",
+        name, scheduler);
 }
 
-static void check_drive(const char *drive, bool active, Findings *findings) {
-    /* Under native multipath, `device` is the subsystem, and the controllers lie in that. */
+static void check_drive(const char *sysfs, const char *drive, bool active, Findings *findings) {
+    const char *name = path_last_name(drive);
     CLEANUP(globfree) glob_t controllers = {0};
-    glob(PATH("%s/device/{,nvme[0-9],nvme[0-9][0-9],nvme[0-9][0-9][0-9]}", drive), GLOB_BRACE, NULL,
-         &controllers);
+    drive_find_controllers(drive, &controllers);
     for (size_t i = 0; i < controllers.gl_pathc; i++) {
-        check_link(controllers.gl_pathv[i], path_last_name(drive), findings);
+        pcie_check(controllers.gl_pathv[i], name, findings);
         if (active)
-            check_heat(controllers.gl_pathv[i], path_last_name(drive), findings);
+            check_heat(controllers.gl_pathv[i], name, findings);
     }
-    check_scheduler(drive, findings);
+
+    /* A hard disk gains from a scheduler, which sorts its requests. */
+    if (file_read_number(PATH("%s/queue/rotational", drive), 1))
+        return;
+    CLEANUP(globfree) glob_t paths = {0};
+    if (!drive_find_paths(sysfs, name, &paths))
+        check_scheduler(drive, findings);
+    for (size_t i = 0; i < paths.gl_pathc; i++)
+        check_scheduler(paths.gl_pathv[i], findings);
 }
 
 static void check_space(const Location *location, Findings *findings) {
@@ -111,13 +81,37 @@ static void check_space(const Location *location, Findings *findings) {
                  SIZE_TEXT(location->total_bytes));
 }
 
+/* A unit file gives meanings to blanks, quotes, backslashes, `:` and `%`. */
+static bool needs_no_escape(const char *path) {
+    for (const char *c = path; *c; c++)
+        if (!isalnum((unsigned char)*c) && !strchr("/._-+@", *c))
+            return false;
+    return true;
+}
+
+static void check_protection(const Location *location, Findings *findings) {
+    Error error;
+    if (location_check_unprotected(location, &error) == 0)
+        return;
+    const char *folder = "/etc/systemd/system/aiotuned.service.d";
+    const char *fix = "sudo systemctl edit aiotuned  # add ReadWritePaths= under [Service]";
+    const char *drop_in =
+        PATH("sudo mkdir -p %s && printf '[Service]\\nReadWritePaths=-%%s\\n' %s | sudo tee -a "
+             "%s/writable.conf && sudo systemctl daemon-reload && sudo systemctl restart aiotuned",
+             folder, location->path, folder);
+    findings_add(findings, SEVERITY_PROBLEM, "protected",
+                 needs_no_escape(location->path) && drop_in[0] ? drop_in : fix, "%s: %s",
+                 location->path, error.message);
+}
+
 void health_check(const char *sysfs, const Location *location, bool active, Findings *findings) {
-    /* A btrfs on several drives has only its first for a name, and all of them in its counters. */
-    const char *names =
-        location->counters.names[0] ? location->counters.names : location->device.name;
-    CLEANUP(string_list_clear) StringList drives = {0};
-    device_list_drives(sysfs, names, &drives);
-    FOR_EACH(drive, drives)
-        check_drive(*drive, active, findings);
+    CLEANUP(stack_done) Stack stack = {0};
+    stack_of_device(sysfs, &location->device, &stack);
+    FOR_EACH(drive, stack.drives)
+        check_drive(sysfs, *drive, active, findings);
+    FOR_EACH(layer, stack.layers)
+        array_check(sysfs, *layer, findings);
     check_space(location, findings);
+    if (location->path)
+        check_protection(location, findings);
 }

@@ -137,6 +137,16 @@ int location_examine(int fd, Location *ret, Error *error) {
     return 0;
 }
 
+int location_check_unprotected(const Location *location, Error *error) {
+    AUTO_MOUNTS MountTable *table = mounts_read(MOUNTINFO);
+    MountEntry *mount = mounts_covering(table, location->path);
+    if (!mount || !mounts_is_protected(mount))
+        return 0;
+    return fail(error, EPERM,
+                "the service's ProtectSystem=full makes it read-only for aiotuned; list it as "
+                "ReadWritePaths= in a drop-in for aiotuned.service");
+}
+
 int location_check_usable(int fd, const Location *location, Error *error) {
     struct statfs facts;
     if (fstatfs(fd, &facts) < 0)
@@ -146,9 +156,13 @@ int location_check_usable(int fd, const Location *location, Error *error) {
                     "it is on %s, not on a drive, so there is no direct I/O to measure; choose a "
                     "directory on the drive",
                     location->device.filesystem);
-    if (facts.f_flags & ST_RDONLY)
+    if (facts.f_flags & ST_RDONLY) {
+        int r = location_check_unprotected(location, error);
+        if (r < 0)
+            return r;
         return fail(error, EROFS,
                     "its filesystem is mounted read-only, and a sweep needs scratch files");
+    }
     if (faccessat(fd, ".", W_OK | X_OK, 0) < 0)
         return fail(error, errno,
                     "uid %u cannot create files there: %s; choose a directory that you can write",

@@ -9,6 +9,9 @@ int location_examine(int directory_fd, Location *ret, Error *error);
 /* Whether scratch files could be made there, and would mean something. Writes nothing. */
 int location_check_usable(int directory_fd, const Location *location, Error *error);
 
+/* -EPERM if the service's sandbox makes it read-only. That is no fault of the drive's. */
+int location_check_unprotected(const Location *location, Error *error);
+
 /* -ENOSPC if it has too little room left for any program to work in. */
 int location_check_not_full(const Location *location, Error *error);
 

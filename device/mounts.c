@@ -54,9 +54,22 @@ static bool has_option(const char *options, const char *name) {
     return options && mnt_optstr_get_option(options, name, NULL, NULL) == 0;
 }
 
-bool mounts_is_read_only(MountEntry *mount) {
-    const char *filesystem_options = mnt_fs_get_fs_options(mount);
+static bool has_read_only_filesystem(MountEntry *mount) {
+    const char *options = mnt_fs_get_fs_options(mount);
     /* After an error, newer kernels leave ext4 marked "rw" and add "emergency_ro". */
-    return has_option(mnt_fs_get_vfs_options(mount), "ro") ||
-           has_option(filesystem_options, "ro") || has_option(filesystem_options, "emergency_ro");
+    return has_option(options, "ro") || has_option(options, "emergency_ro");
+}
+
+bool mounts_is_read_only(MountEntry *mount) {
+    return has_option(mnt_fs_get_vfs_options(mount), "ro") || has_read_only_filesystem(mount);
+}
+
+bool mounts_is_protected(MountEntry *mount) {
+    static const char *const folders[] = {"/usr", "/boot", "/efi", "/etc"};
+    if (!mounts_is_read_only(mount) || has_read_only_filesystem(mount))
+        return false;
+    for (size_t i = 0; i < LENGTH(folders); i++)
+        if (path_is_within(mnt_fs_get_target(mount), folders[i]))
+            return true;
+    return false;
 }

@@ -26,5 +26,9 @@ MountEntry *mounts_by_id(MountTable *table, int id);
 /* The mount that takes the writes: an overlay's upper layer if it can be seen from here. */
 MountEntry *mounts_backing(MountTable *table, MountEntry *mount);
 
+/* Whether the mount is as systemd's ProtectSystem=full leaves it: a read-only view, under /usr,
+ * /boot, /efi or /etc, of a filesystem that is writable. */
+bool mounts_is_protected(MountEntry *mount);
+
 /* Whether the mount or its filesystem is read-only, as ext4 makes itself after an error. */
 bool mounts_is_read_only(MountEntry *mount);

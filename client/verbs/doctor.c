@@ -6,6 +6,7 @@
 #include "client/calls/answer.h"
 #include "client/cli/mount_name.h"
 #include "client/print/findings.h"
+#include "client/print/stripe.h"
 
 static const Option options[] = {
     {"ranks", "N", "check the limits for this many ranks (those that the drive was tuned for)"},
@@ -36,13 +37,19 @@ static bool is_known(const Findings *findings, const char *message) {
 }
 
 /* Directories on one drive have the same faults, and each fault is listed once. */
-static int diagnose(Command *command, char *path, Findings *findings, Error *error) {
-    SCOPED(Findings) found = {0};
-    int r = CALL(&command->link, Diagnose, &(PathParameter){.path = path}, &found, error);
-    FOR_EACH(finding, found.findings)
+static void add_unknown(const Findings *found, Findings *findings) {
+    FOR_EACH(finding, found->findings)
         if (!is_known(findings, finding->message))
             findings_add(findings, finding->severity, finding->code, finding->fix, "%s",
                          finding->message);
+}
+
+static int diagnose(Command *command, char *path, const Result *answer, Findings *findings,
+                    Error *error) {
+    SCOPED(Findings) found = {0};
+    int r = CALL(&command->link, Diagnose, &(PathParameter){.path = path}, &found, error);
+    stripe_check(answer, &found);
+    add_unknown(&found, findings);
     return r;
 }
 
@@ -59,7 +66,7 @@ static int examine_directory(Command *command, Result *ret_answer, Findings *fin
         subject.workload.engine = ENGINE_LIBAIO;
         answer_get(command, path, &subject, ret_answer, error);
     }
-    return diagnose(command, path, findings, error);
+    return diagnose(command, path, ret_answer, findings, error);
 }
 
 static void examine_mounts(Command *command, const MountListing *list, Findings *findings) {
@@ -72,7 +79,7 @@ static void examine_mounts(Command *command, const MountListing *list, Findings 
             findings_add(findings, SEVERITY_PROBLEM, "missing",
                          PATH("sudo mount %s", QUOTED(mount->path)), "%s: %s", mount->path,
                          mount->message ?: "missing");
-        else if (diagnose(command, mount->path, findings, &error) < 0)
+        else if (diagnose(command, mount->path, &mount->result, findings, &error) < 0)
             findings_add(findings, SEVERITY_NOTE, "unchecked", NULL, "%s", error.message);
     }
 }
@@ -134,9 +141,9 @@ const Verb doctor_verb = {
     .name = "doctor",
     .operands = "[DIR]",
     .summary = "Explain why this host is slower than it should be",
-    .details =
-        "It checks DIR's drives, or every registered one, and the limits of the calling shell, so "
-        "run it where your program runs. It changes nothing, and exits 5 for a problem.",
+    .details = "It checks DIR's drives and array, or every registered one, and the limits of the "
+               "calling shell, so "
+               "run it where your program runs. It changes nothing, and exits 5 for a problem.",
     .example = "tunectl doctor /mnt/nvme --ranks 8",
     .most_operands = 1,
     .options = {options},

@@ -2,6 +2,7 @@
 #include "client/calls/answer.h"
 #include "client/cli/output.h"
 #include "client/cli/paths.h"
+#include "client/print/stripe.h"
 #include "client/report/chart.h"
 
 enum { FETCHED_RUNS = 120, LISTED_RUNS = 10, CHARTED_WORKLOADS = 4 };
@@ -56,6 +57,59 @@ static void print_sweep(Document *doc, const Run *sweep) {
         fputs("</section>\n<section><h2>The sweep</h2>\n", doc_draw(doc));
         explanation_describe(doc, &sweep->explanation, found->setting);
     }
+    fputs("</section>\n", doc_draw(doc));
+}
+
+/* A directory on the device: the one that was typed, or else that of a registered mount. */
+static bool find_directory(Command *command, const Device *device, char ret[PATH_MAX]) {
+    Error ignored;
+    if (resolve_directory(command_operand(command, 0), "examine", ret, &ignored) == 0)
+        return true;
+    SCOPED(MountListing) list = {0};
+    CALL(&command->link, ListMounts, NULL, &list, &ignored);
+    FOR_EACH(mount, list.mounts) {
+        if (mount->state != MOUNT_MISSING && streq(mount->device.id, device->id)) {
+            text_copy(ret, PATH_MAX, mount->path);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The rest of what doctor finds is about one directory, or about this moment's free space. */
+static bool is_about_the_drives(const Finding *finding) {
+    static const char *const codes[] = {"pcie_link",   "pcie_slot", "scheduler", "narrow_member",
+                                        "slow_member", "resync",    "degraded",  "stripe"};
+    for (size_t i = 0; i < LENGTH(codes); i++)
+        if (streq(finding->code, codes[i]))
+            return true;
+    return false;
+}
+
+/* The stored results are worth a page even where the drives cannot be examined now. */
+static void print_health(Command *command, Document *doc, const Device *device,
+                         const Result *answer) {
+    SCOPED(Findings) findings = {0};
+    char path[PATH_MAX];
+    Error error;
+    int r = find_directory(command, device, path)
+                ? CALL(&command->link, ListFindings, &(PathParameter){path}, &findings, &error)
+                : fail(&error, ENOENT, "no directory on them was named or is registered");
+    stripe_check(answer, &findings);
+
+    fputs("<section><h2>The drives now</h2>\n", doc_draw(doc));
+    bool is_sound = true;
+    FOR_EACH(finding, findings.findings) {
+        if (!is_about_the_drives(finding))
+            continue;
+        is_sound = false;
+        doc_fact(doc, finding->severity == SEVERITY_PROBLEM ? "Warning" : "Note", "%s",
+                 finding->message);
+    }
+    if (r < 0)
+        doc_paragraph(doc, "They were not examined: %s.", error.message);
+    else if (is_sound)
+        doc_paragraph(doc, "The kernel shows no fault in a link, a scheduler or an array.");
     fputs("</section>\n", doc_draw(doc));
 }
 
@@ -163,6 +217,7 @@ static int print_page(Command *command, FILE *out, Error *error) {
         print_sweep(&doc, &sweep.run);
     else if (r != -ENODATA)
         return r;
+    print_health(command, &doc, &RUN_FIELD(recent.runs.items, device), &sweep.run.result);
     r = print_studies(command, &doc,
                       (StudyQuery){.path = path, .device_number = query.device_number}, error);
     if (r == 0)
@@ -187,8 +242,8 @@ const Verb report_verb = {
     .name = "report",
     .operands = "PATH|NAME|DEVICE",
     .summary = "Write one HTML page with all that is known of a drive",
-    .details = "It has the recommendation, the sweep's heat map, the latest of each benchmark and "
-               "the history. It works offline.",
+    .details = "It has the recommendation, the sweep's heat map, the drives' present faults, the "
+               "latest of each benchmark and the history. It works offline.",
     .example = "tunectl report /mnt/nvme --output nvme.html",
     .least_operands = 1,
     .most_operands = 1,

@@ -5,11 +5,18 @@
 #include "consumers/transfer/worker/trials.h"
 
 const char *const drive_kind_names[] = {
-    [DRIVE_HDD] = "hard disk",         [DRIVE_SATA] = "SATA SSD",
-    [DRIVE_CLOUD] = "cloud volume",    [DRIVE_NVME] = "NVMe",
-    [DRIVE_ARRAY] = "array",           [DRIVE_ONE_WRITER] = "slower with threads",
-    [DRIVE_STRIPED] = "RAID stripes",  [DRIVE_COLLECTING] = "garbage collection",
+    [DRIVE_HDD] = "hard disk",
+    [DRIVE_SATA] = "SATA SSD",
+    [DRIVE_CLOUD] = "cloud volume",
+    [DRIVE_NVME] = "NVMe",
+    [DRIVE_ARRAY] = "array",
+    [DRIVE_ONE_WRITER] = "slower with threads",
+    [DRIVE_STRIPED] = "RAID stripes",
+    [DRIVE_COLLECTING] = "garbage collection",
     [DRIVE_CREDITS] = "burst credits",
+    [DRIVE_FITTED_NVME] = "fitted NVMe",
+    [DRIVE_FITTED_ARRAY] = "fitted array",
+    [DRIVE_MEASURED] = "measured",
 };
 
 typedef struct Range {
@@ -122,8 +129,7 @@ static void add_quirk(Drive *drive, Random *random) {
     }
 }
 
-static Drive draw_from(Random *random, DriveKind kind, uint64_t seed) {
-    const Family *family = &families[kind];
+static Drive draw_from(Random *random, DriveKind kind, const Family *family, uint64_t seed) {
     Drive drive = {.kind = kind, .seed = seed};
     drive.link[DIRECTION_READ] = draw(random, family->link);
     drive.link[DIRECTION_WRITE] =
@@ -158,6 +164,38 @@ static Drive draw_from(Random *random, DriveKind kind, uint64_t seed) {
     return drive;
 }
 
+/* The ranges span three grids of bench/measured: unnamed-x4, unnamed-md-raid0-of-2 and
+ * intel-ssdpf2kx076t1s. The others are kept for `bench/grids --holdout`.
+ *
+ * Latency: 16 reads of 16 KiB take 54 us each on the first, and a lone read of 1 MiB takes 444 us
+ * on the last. CPU: one thread of the first two does a million requests a second, and at 14 GB/s in
+ * requests of 128 KiB it is 37% busy. The last spends 42 us on submitting 1 MiB, which is 25 GB/s.
+ * None of them slows by more than 4% under a deep queue or with ten threads. */
+static Drive draw_fitted(Random *random, double member_speed, uint32_t members, uint64_t seed) {
+    Drive drive = {.kind = members > 1 ? DRIVE_FITTED_ARRAY : DRIVE_FITTED_NVME, .seed = seed};
+    drive.link[DIRECTION_READ] = member_speed * members;
+    drive.link[DIRECTION_WRITE] = drive.link[DIRECTION_READ] * draw(random, (Range){0.9, 0.97});
+    drive.members = members > 1 ? members : 0;
+    drive.split_bytes = 512 * KIB; /* mdadm's default chunk. */
+    drive.channels = 64 * members;
+    drive.command_usec = 0.55 / members;
+    double latency = draw(random, (Range){40, 200});
+    double channel_speed = member_speed * draw(random, (Range){0.35, 1});
+    FOR_EACH_DIRECTION(d) {
+        drive.latency[d] = latency;
+        drive.channel_speed[d] = channel_speed;
+    }
+    drive.cores = (double)(16U << random_below(random, 4));
+    drive.cpu_request_usec = draw(random, (Range){0.6, 1});
+    drive.cpu_call_usec = draw(random, (Range){0.2, 0.5});
+    drive.cpu_speed = draw(random, (Range){25000, 55000});
+    drive.thread_cost = 0.008 * random_unit(random);
+    drive.sharpness = draw(random, (Range){2.5, 6});
+    drive.texture = 0.015 * random_unit(random);
+    draw_noise(&drive, random);
+    return drive;
+}
+
 static Random random_for(uint64_t seed) {
     return (Random){seed * 0x2545F4914F6CDD1D};
 }
@@ -167,20 +205,50 @@ Drive drive_draw(uint64_t seed) {
                                     DRIVE_NVME, DRIVE_NVME, DRIVE_NVME,  DRIVE_ARRAY, DRIVE_ARRAY};
     Random random = random_for(seed);
     DriveKind kind = mix[random_below(&random, LENGTH(mix))];
-    return draw_from(&random, kind, seed);
+    return draw_from(&random, kind, &families[kind], seed);
 }
 
 Drive drive_draw_quirky(uint64_t seed) {
     Random random = random_for(seed);
-    return draw_from(&random,
-                     (DriveKind)(DRIVE_ONE_WRITER + seed % (DRIVE_KINDS - DRIVE_ONE_WRITER)), seed);
+    DriveKind kind = (DriveKind)(DRIVE_ONE_WRITER + seed % (DRIVE_CREDITS + 1 - DRIVE_ONE_WRITER));
+    return draw_from(&random, kind, &families[kind], seed);
+}
+
+Drive drive_draw_fitted(uint64_t seed) {
+    enum { MOST_MEMBERS = 8, FASTEST_ARRAY = 50000 };
+    Random random = random_for(seed);
+    uint32_t members = seed % 2 ? 1 : 2 + (uint32_t)random_below(&random, MOST_MEMBERS - 1);
+    /* From a full link of PCIe 3.0 x4 to one of 4.0 x4. */
+    double member_speed = draw(&random, (Range){3300, 7350});
+    return draw_fitted(&random, fmin(member_speed, (double)FASTEST_ARRAY / members), members, seed);
+}
+
+Drive drive_draw_like(DriveKind kind, double read_speed, uint32_t members, uint64_t seed) {
+    Random random = random_for(seed);
+    if (kind >= DRIVE_FITTED_NVME)
+        return draw_fitted(&random, read_speed / members, members, seed);
+    Family family = families[kind];
+    family.link = (Range){read_speed, read_speed};
+    return draw_from(&random, kind, &family, seed);
+}
+
+Drive drive_from_grid(const MeasuredGrid *grid, uint64_t seed) {
+    Random random = random_for(seed);
+    Drive drive = {.kind = DRIVE_MEASURED, .grid = grid, .seed = seed};
+    draw_noise(&drive, &random);
+    return drive;
+}
+
+Drive drive_without_neighbours(Drive drive) {
+    drive.neighbour = 0;
+    drive.stall_usec = 0;
+    return drive;
 }
 
 Drive drive_without_noise(Drive drive) {
-    drive.neighbour = 0;
+    drive = drive_without_neighbours(drive);
     drive.drift_sd = 0;
     drive.jitter_sd = 0;
-    drive.stall_usec = 0;
     return drive;
 }
 
@@ -201,6 +269,11 @@ static double share_of_members_busy(const Drive *drive, double streams, double w
 Timing drive_timing(const Drive *drive, Aio setting, Direction d, uint32_t clients,
                     uint64_t transfer_bytes) {
     Aio s = aio_in_effect(setting, transfer_bytes);
+    if (drive->grid) {
+        /* A measured rate includes the time that its queue took to fill. */
+        s.threads *= clients;
+        return (Timing){.speed = measured_speed(drive->grid, s, d)};
+    }
     double streams = (double)s.threads * clients;
     double block = s.block_size;
     double window = block * s.queue_depth;

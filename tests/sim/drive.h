@@ -3,6 +3,7 @@
 
 #include "model/result.h"
 #include "proto/aio.h"
+#include "tests/sim/grid.h"
 
 typedef enum DriveKind {
     DRIVE_HDD,
@@ -16,6 +17,12 @@ typedef enum DriveKind {
     DRIVE_STRIPED,
     DRIVE_COLLECTING,
     DRIVE_CREDITS,
+
+    /* Kinds whose ranges come from the grids in bench/measured. */
+    DRIVE_FITTED_NVME,
+    DRIVE_FITTED_ARRAY,
+
+    DRIVE_MEASURED, /* Its speeds are those of one grid. */
     DRIVE_KINDS
 } DriveKind;
 extern const char *const drive_kind_names[];
@@ -35,6 +42,7 @@ typedef struct Drive {
     double sharpness;   /* Of the corner between two limits. */
     double texture;     /* Small, arbitrary likes and dislikes. */
     uint64_t seed;
+    const MeasuredGrid *grid; /* Takes the place of all the speeds above. */
 
     /* A store of bytes that is refilled at `refill_speed`: a write cache, or burst credits. */
     double reserve_bytes, refill_speed;
@@ -51,6 +59,16 @@ typedef struct Drive {
 
 Drive drive_draw(uint64_t seed);
 Drive drive_draw_quirky(uint64_t seed);
+Drive drive_draw_fitted(uint64_t seed);
+
+/* One of a kind, whose link reads at this speed. Only the fitted kinds heed `members`. */
+Drive drive_draw_like(DriveKind kind, double read_speed, uint32_t members, uint64_t seed);
+
+/* Only the noise is drawn. The grid must outlive the drive. */
+Drive drive_from_grid(const MeasuredGrid *grid, uint64_t seed);
+
+/* Keeps the drift and the jitter, which a drive has even when nothing else uses it. */
+Drive drive_without_neighbours(Drive drive);
 Drive drive_without_noise(Drive drive);
 
 /* Without noise, and with the reserve unspent. */

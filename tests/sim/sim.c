@@ -32,6 +32,8 @@ void sim_init(Sim *sim, Drive drive, uint64_t noise_seed) {
                 .workload = workload_from_options(&(WorkloadOptions){0})},
         .seed = noise_seed,
     };
+    if (drive.grid && !drive.grid->has_writes)
+        sim->job.workload.write = false;
     sim->drift = drive.drift_sd * sim_normal(&sim->random);
     sim->next_stall_usec =
         drive.stall_usec > 0 ? exponential(&sim->random, drive.stall_every_usec) : INFINITY;
@@ -266,7 +268,8 @@ Optimum sim_optimum(const Sim *sim) {
     CLEANUP(setting_list_clear) SettingList all = {0};
     if (knobs_combine(&aio_knobs, NULL, &all) < 0)
         abort();
-    Optimum optimum = {0};
+    /* A grid's best cell need not be among the settings. */
+    Optimum optimum = {.score = sim->drive.grid ? measured_best(sim->drive.grid) * SEC : 0};
     FOR_EACH(setting, all) {
         Aio aio = aio_from_setting(*setting);
         double score = sim_true_score(sim, *setting);

@@ -1,4 +1,4 @@
-"""tunectl doctor. tests/unit/test_device.c has the PCIe link and the temperature."""
+"""tunectl doctor. tests/unit/test_health.c has links, temperatures and arrays."""
 import json
 import os
 import sys
@@ -10,6 +10,7 @@ from harness import BUILD, MIB
 from harness.configs import memlock_limit, offloading
 from harness.daemon import run
 from harness.varlink import User
+from test_slow_node import Array
 
 
 def problems(daemon, *words, prefix=(), **options):
@@ -40,6 +41,51 @@ def test_each_fault_of_a_drive_is_found_and_nothing_changes(daemon, model_disk):
     run(["sh", "-c", found["scheduler"]["fix"].replace("sudo ", "")])
     daemon.tunectl("register", sick.path)
     assert set(problems(daemon)) == set(found) - {"scheduler"}
+
+
+def test_the_report_names_a_fault_of_the_drive_and_starts_no_io(daemon, simulated_disk):
+    disk = simulated_disk()
+    daemon.sweep(disk.path)
+    assert "shows no fault" in daemon.tunectl("report", disk.path).stdout
+    queue = Path("/sys/block", disk.name, "queue")
+    (queue / "rotational").write_text("0")
+    (queue / "scheduler").write_text("mq-deadline")
+    daemon.tunectl("register", disk.path)
+    before = disk.counters()[0]
+    for operand in disk.path, disk.name:
+        page = daemon.tunectl("report", operand).stdout
+        assert f"Warning<td>{disk.name} uses the I/O scheduler" in page
+        assert "shows no fault" not in page
+    assert disk.counters()[0] == before
+
+
+def test_doctor_and_the_report_name_a_chunk_that_is_too_large(start_daemon, simulated_disk, home):
+    disk = simulated_disk()
+    array = Array(home / "sys", disk)
+    array.make("11", "AB")
+    array.write("md/level", "raid0")
+    array.write("md/chunk_size", str(64 * MIB))
+    daemon = start_daemon(prefix=array.prefix)
+    (home / "grid").write_text('{"block_size": ["1M"], "queue_depth": [8], "io_parallel": [1]}')
+    daemon.sweep(disk.path, "--sweep_config", home / "grid")
+    for verb in "doctor", "report":
+        said = daemon.tunectl(verb, disk.path, status=None).stdout
+        assert "chunk of 64 MiB" in said and "cover 1 of a stripe" in said
+
+
+@pytest.mark.root
+def test_the_sandbox_is_named_with_a_drop_in_that_opens_it(start_daemon, directory, home):
+    """The daemon's own view of /usr/local is a read-only one, of a scratch folder."""
+    protect = f'mount --bind -o ro {directory} /usr/local && exec "$@"'
+    daemon = start_daemon(prefix=["unshare", "--mount", "sh", "-c", protect, "sh"])
+    found = problems(daemon, "/usr/local")
+    assert "cannot_write" not in found and "ProtectSystem=full" in found["protected"]["message"]
+    assert "ReadWritePaths=" in daemon.tunectl("sweep", "/usr/local", status=1).stderr
+
+    fix = found["protected"]["fix"].replace("/etc/", f"{home}/etc/").replace("sudo ", "")
+    run(["sh", "-c", fix.replace("systemctl ", "true ")])
+    drop_in = home / "etc/systemd/system/aiotuned.service.d/writable.conf"
+    assert drop_in.read_text() == "[Service]\nReadWritePaths=-/usr/local\n"
 
 
 def test_the_memlock_limit_binds_each_rank_alone(daemon, directory, home):

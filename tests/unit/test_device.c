@@ -1,49 +1,7 @@
 /* Device identity, on a made-up sysfs; and what makes a result stale. */
-#include "base/text.h"
-#include "device/health.h"
 #include "model/export.h"
 #include "model/stale.h"
-#include "tests/unit/unit.h"
-
-static void link_to(const char *sys, const char *name, const char *block) {
-    assert_ok(directory_make(dirname((char *)PATH("%s/%s", sys, name)), 0755));
-    assert_int_equal(symlink(PATH("%s/devices/%s", sys, block), PATH("%s/%s", sys, name)), 0);
-}
-
-/* `block` is "sda" or "sda/sda1". Attributes come as "name=value", up to a NULL. */
-static void add_block(const char *sys, const char *block, const char *number,
-                      const char *const *attributes) {
-    put(sys, PATH("devices/%s/size", block), "2097152\n");
-    put(sys,
-        PATH("devices/%s/%s", block, strchr(block, '/') ? "partition" : "queue/logical_block_size"),
-        "512\n");
-    link_to(sys, PATH("dev/block/%s", number), block);
-    link_to(sys, PATH("class/block/%s", strchr(block, '/') ? strchr(block, '/') + 1 : block),
-            block);
-    for (; *attributes; attributes++)
-        put(sys, PATH("devices/%s/%.*s", block, (int)strcspn(*attributes, "="), *attributes),
-            strchr(*attributes, '=') + 1);
-}
-#define BLOCK(sys, block, number, ...) \
-    add_block((sys), (block), (number), (const char *[]){__VA_ARGS__, NULL})
-
-static void add_nvme(const char *sys, const char *name, const char *number, const char *serial) {
-    BLOCK(sys, name, number, "nsid=1\n", "device/model=Fast 9000      \n",
-          PATH("device/serial=%s     \n", serial), "device/firmware_rev=1.0  \n",
-          PATH("wwid=eui.%s\n", number), "queue/scheduler=[none] mq-deadline\n");
-}
-
-static Device describe(const char *sys, const char *mountinfo, const char *path) {
-    put(sys, "mountinfo", mountinfo);
-    AUTO_MOUNTS MountTable *table = mounts_read(PATH("%s/mountinfo", sys));
-    Device device;
-    device_describe(sys, table, mounts_covering(table, path), &device, &(Counters){0});
-    return device;
-}
-
-static Device on(const char *sys, const char *number) {
-    return describe(sys, PATH("9 1 %s / /mnt rw - ext4 /dev/x rw\n", number), "/mnt");
-}
+#include "tests/unit/sysfs.h"
 
 TEST(nvme_is_known_by_model_serial_and_namespace) {
     FOLDER(sys);
@@ -142,6 +100,20 @@ TEST(a_mount_is_read_only_by_its_own_options_or_its_filesystems) {
         check(mounts_is_read_only(mounts_by_id(table, id)) == (id > 1), "mount %d", id);
 }
 
+TEST(only_a_read_only_view_of_a_system_folder_counts_as_protected) {
+    FOLDER(folder);
+    put(folder, "mountinfo",
+        "1 0 8:0 /usr /usr ro - ext4 /dev/sda rw\n"
+        "2 1 8:1 / /usr/local/pgsql/data ro - xfs /dev/sdb rw\n"
+        "3 1 8:0 /usr/allowed /usr/allowed rw - ext4 /dev/sda rw\n"
+        "4 1 8:2 / /usr/failed ro - ext4 /dev/sdc rw,emergency_ro\n"
+        "5 0 8:3 / /boot ro - ext4 /dev/sdd ro\n"
+        "6 0 8:0 /data /usr2 ro - ext4 /dev/sda rw\n");
+    AUTO_MOUNTS MountTable *table = mounts_read(PATH("%s/mountinfo", folder));
+    for (int id = 1; id <= 6; id++)
+        check(mounts_is_protected(mounts_by_id(table, id)) == (id <= 2), "mount %d", id);
+}
+
 TEST(zeros_are_no_identity) {
     FOLDER(sys);
     add_nvme(sys, "nvme0n1", "259:0", "00000000");
@@ -219,6 +191,29 @@ TEST(a_multipath_drive_without_counters_is_counted_by_its_paths) {
     assert_int_equal(count_reads(sys, "nvme1n1"), 120);
 }
 
+TEST(a_multipath_drive_has_the_nodes_and_the_scheduler_of_its_paths) {
+    FOLDER(sys);
+    BLOCK(sys, "nvme1n1", "259:0", "nsid=1", "queue/nomerges=0");
+    BLOCK(sys, "nvme1c0n1", "0:1", "device/numa_node=10", "queue/scheduler=[none] bfq");
+    BLOCK(sys, "nvme1c2n1", "0:2", "device/numa_node=2", "queue/scheduler=[none] bfq");
+    BLOCK(sys, "nvme1c0n2", "0:3", "device/numa_node=7", "queue/scheduler=none [kyber]");
+    Device drive = on(sys, "259:0");
+    assert_string_equal(drive.numa_nodes, "2, 10");
+    assert_string_equal(drive.queue, "nomerges=0");
+
+    put(sys, "devices/nvme1c0n1/queue/scheduler", "none [bfq]");
+    put(sys, "devices/nvme1c2n1/queue/scheduler", "none [bfq]");
+    drive = on(sys, "259:0");
+    assert_string_equal(drive.queue, "nomerges=0 path_scheduler=bfq");
+
+    BLOCK(sys, "nvme2n1", "259:1", "nsid=1", "device/numa_node=2");
+    BLOCK(sys, "md0", "9:0", "md/level=raid0\n");
+    link_to(sys, "devices/md0/slaves/nvme1n1", "nvme1n1");
+    link_to(sys, "devices/md0/slaves/nvme2n1", "nvme2n1");
+    Device array = on(sys, "9:0");
+    assert_string_equal(array.numa_nodes, "2, 10");
+}
+
 TEST(counters_that_are_switched_off_are_not_taken_for_an_idle_drive) {
     FOLDER(sys);
     BLOCK(sys, "sda", "8:0", "stat=1 0 8 0 0 0 0", "mq/0=", "queue/iostats=1");
@@ -237,37 +232,6 @@ TEST(an_absurd_attribute_loses_only_itself) {
     assert_string_equal(device.id, "nvme-M-AAA-n1");
     assert_true(!device.sector_size && !device.size_bytes && !device.numa_nodes[0] &&
                 !device.firmware[0]);
-}
-
-static void expect_health(const char *sys, bool active, const char *codes) {
-    SCOPED(Findings) findings = {0};
-    char found[128] = "";
-    health_check(sys, &(Location){.device.name = "nvme0n1"}, active, &findings);
-    FOR_EACH(finding, findings.findings)
-        TEXT_APPEND(found, "%s ", finding->code);
-    assert_string_equal(found, codes);
-}
-
-TEST(a_slow_link_and_a_hot_drive_are_found_with_or_without_multipath) {
-    for (int multipath = 0; multipath < 2; multipath++) {
-        FOLDER(sys);
-        add_nvme(sys, "nvme0n1", "259:0", "AAA");
-        const char *controller =
-            PATH("%s/devices/nvme0n1/device%s", sys, multipath ? "/nvme3" : "");
-        put(controller, "device/max_link_speed", "16.0 GT/s PCIe\n");
-        put(controller, "device/current_link_speed", "16.0 GT/s PCIe\n");
-        put(controller, "device/max_link_width", "4\n");
-        put(controller, "device/current_link_width", "4\n");
-        put(controller, "hwmon2/temp1_max", "76850\n");
-        put(controller, "hwmon2/temp1_input", "72850\n");
-        expect_health(sys, true, "");
-        put(controller, "hwmon2/temp1_input", "80850\n");
-        put(controller, "device/current_link_width", "2\n");
-        expect_health(sys, true, "pcie_link hot ");
-        put(controller, "device/current_link_width", "4\n");
-        put(controller, "device/current_link_speed", "8.0 GT/s PCIe\n");
-        expect_health(sys, false, "pcie_link ");
-    }
 }
 
 static const Device measured = {.firmware = "1.0",
@@ -354,6 +318,7 @@ RUN_TESTS(T(nvme_is_known_by_model_serial_and_namespace),
           T(a_multipath_drive_without_counters_is_counted_by_its_paths),
           T(counters_that_are_switched_off_are_not_taken_for_an_idle_drive),
           T(an_absurd_attribute_loses_only_itself),
-          T(a_slow_link_and_a_hot_drive_are_found_with_or_without_multipath),
+          T(a_multipath_drive_has_the_nodes_and_the_scheduler_of_its_paths),
+          T(only_a_read_only_view_of_a_system_folder_counts_as_protected),
           T(several_threads_on_large_sectors_are_stale_unless_a_job_or_a_grid_chose_them),
           T(each_change_makes_a_result_stale_with_its_reason))
