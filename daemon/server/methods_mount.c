@@ -60,14 +60,21 @@ static int watch_mounts(Call *call, Error *error) {
     return r < 0 ? r : CALL_CONTINUES;
 }
 
-static int diagnose(Call *call, Error *error) {
+static int examine(Call *call, WorkerTask task, Error *error) {
     const PathParameter *parameter = call->in;
-    WorkerTask task = call_is_from_operator(call) ? TASK_PROBE : TASK_DIAGNOSE;
     int r = call_look_up(call, task, parameter->path, error);
     if (r < 0)
         return r;
     const Findings *findings = &call->locations.items[0].health;
     return schema_copy(&Findings_schema, findings, call->out) < 0 ? fail_memory(error) : 0;
+}
+
+static int diagnose(Call *call, Error *error) {
+    return examine(call, call_is_from_operator(call) ? TASK_PROBE : TASK_DIAGNOSE, error);
+}
+
+static int list_findings(Call *call, Error *error) {
+    return examine(call, TASK_DIAGNOSE, error);
 }
 
 const Method mount_methods[] = {
@@ -76,5 +83,6 @@ const Method mount_methods[] = {
     METHOD(ListMounts, .after_files = true, .run = list_mounts),
     METHOD(WatchMounts, .streams = true, .after_files = true, .run = watch_mounts),
     METHOD(Diagnose, .run = diagnose),
+    METHOD(ListFindings, .run = list_findings),
     {0},
 };
