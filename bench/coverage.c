@@ -118,11 +118,13 @@ static void count_job(Drive drive) {
     CLEANUP(sim_done) Sim sim;
     sim_init(&sim, drive, 3);
     SCOPED(Result) found = {0};
-    if (sim_sweep_job(&sim, &found, &(Error){0}) < 0)
+    if (sim_sweep_job(&sim, &sim_training, &found, &(Error){0}) < 0)
         abort();
     double seconds = sim_true_step_seconds(&sim, aio_from_setting(found.setting));
-    count(JOB_STEP, found.details.step.low, seconds / drive_noise_factor(&drive),
-          found.details.step.high);
+    /* A step that writes more than its sweep did has no upper bound, and so no interval. */
+    if (found.details.step.high > 0)
+        count(JOB_STEP, found.details.step.low, seconds / drive_noise_factor(&drive),
+              found.details.step.high);
     count(JOB_GAIN, found.gain_over_default.low,
           sim_true_step_seconds(&sim, AIO_DEFAULTS) / seconds, found.gain_over_default.high);
 }

@@ -31,9 +31,11 @@ static VerbGroup groups[] = {
 static void add_consumers_verbs(void) {
     const Verb **end = groups[0].verbs;
     FOR_EACH_CONSUMER(consumer) {
-        while (*end)
-            end++;
-        *end = client_of(consumer)->verb;
+        for (size_t i = 0; i < LENGTH(client_of(consumer)->verbs); i++) {
+            while (*end)
+                end++;
+            *end = client_of(consumer)->verbs[i];
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
+#include "base/cgroup.h"
 #include "base/files.h"
 #include "base/units.h"
 
@@ -42,7 +43,8 @@ static void limit_cpus(uint64_t quota, uint64_t period, Host *host) {
 }
 
 /* Takes the limits of one control group, of either version. */
-static void apply_group(const char *group, Host *host) {
+static void apply_group(const char *group, void *userdata) {
+    Host *host = userdata;
     limit_memory(group, "memory.max", "memory.current", "inactive_file ", host);
     limit_memory(group, "memory.high", "memory.current", "inactive_file ", host);
     limit_memory(group, "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file ",
@@ -56,27 +58,6 @@ static void apply_group(const char *group, Host *host) {
     limit_cpus(quota, period, host);
     limit_cpus(file_read_number(PATH("%s/cpu.cfs_quota_us", group), 0),
                file_read_number(PATH("%s/cpu.cfs_period_us", group), 0), host);
-}
-
-static void apply_groups(const char *root, Host *host) {
-    AUTO_FREE char *text = NULL;
-    char *rest = NULL;
-    if (file_read(PATH("%s/proc/self/cgroup", root), MIB, &text, NULL) < 0)
-        return;
-    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        /* Each line is "ID:CONTROLLERS:PATH". Version 2 names no controllers. */
-        strsep(&line, ":");
-        const char *controllers = strsep(&line, ":");
-        if (!line)
-            continue;
-        if (controllers[0] && !strstr(controllers, "memory") && !strstr(controllers, "cpu"))
-            continue;
-        /* Every group above ours limits us too. */
-        for (char *end = line + strlen(line); end; end = strrchr(line, '/')) {
-            *end = '\0';
-            apply_group(PATH("%s/sys/fs/cgroup/%s%s", root, controllers, line), host);
-        }
-    }
 }
 
 uint64_t host_aio_max_nr(const char *root) {
@@ -108,6 +89,6 @@ void host_read(const char *root, Host *ret) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) == 0)
         host.granted_memory_bytes = MIN(host.granted_memory_bytes, limit.rlim_cur / 2);
-    apply_groups(root, &host);
+    cgroups_visit(root, apply_group, &host);
     *ret = host;
 }

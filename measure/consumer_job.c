@@ -94,10 +94,18 @@ static bool keeps_changes(Setting setting, Setting pick) {
 }
 
 /* A workload's own last trials may add to the search's pick, or overturn it. */
-static void explain_revision(Setting pick, Setting final, Explanation *explanation) {
+static void explain_revision(const Workload *workload, Setting pick, Setting final,
+                             Explanation *explanation) {
     if (setting_equal(pick, final))
         return;
     explanation->displaced = explanation_pick(explanation, pick);
+    if (workload_is_for_any_job(workload)) {
+        TEXT_APPEND(explanation->summary,
+                    " The search's pick (%s) was for one job. The answer is the setting that loses "
+                    "least over the usual jobs.",
+                    SETTING_TEXT(pick));
+        return;
+    }
     if (keeps_changes(final, pick)) {
         TEXT_APPEND(
             explanation->summary,
@@ -143,7 +151,7 @@ static int add_run(Runner *runner, const Measurement *measurement, size_t direct
                 : 0;
     if (r < 0)
         return r;
-    explain_revision(result->setting, found->setting, &run->explanation);
+    explain_revision(&found->workload, result->setting, found->setting, &run->explanation);
     runner_conclude(runner, directory, !ops->buffered, run, &found->warnings);
     return 0;
 }

@@ -6,11 +6,12 @@
 /* Each outweighs all those before it. Between results with the same merits, the newer wins. */
 enum {
     MERIT_USUAL = 1 << 0,
-    MERIT_QUIET = 1 << 1,
-    MERIT_CONFIGURED = 1 << 2,
-    MERIT_PINNED = 1 << 3,
-    MERIT_ADVICE = 1 << 4,
-    MERIT_ASKED_KNOBS = 1 << 5,
+    MERIT_ANY_JOB = 1 << 1,
+    MERIT_QUIET = 1 << 2,
+    MERIT_CONFIGURED = 1 << 3,
+    MERIT_PINNED = 1 << 4,
+    MERIT_ADVICE = 1 << 5,
+    MERIT_ASKED_KNOBS = 1 << 6,
 };
 
 /* A section for one consumer says nothing of what another should get. */
@@ -74,6 +75,7 @@ void choice_offer(Choice *choice, const Result *result) {
                       (result->pinned ? MERIT_PINNED : 0) |
                       (is_configured(choice, workload) ? MERIT_CONFIGURED : 0) |
                       (was_busy(&result->warnings) ? 0 : MERIT_QUIET) |
+                      (workload_is_for_any_job(workload) ? MERIT_ANY_JOB : 0) |
                       (is_usual(choice, workload) ? MERIT_USUAL : 0);
     if (choice->best && (merits < choice->best_merits ||
                          (merits == choice->best_merits && result->run < choice->best->run)))

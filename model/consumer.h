@@ -18,8 +18,10 @@ typedef struct Consumer {
      * values of the knobs that have a cost, and then the fewest knobs changed. */
     int (*compare)(Setting a, Setting b);
 
-    bool has_ranks;          /* Its workload runs as many clients at once as Workload.ranks says. */
-    const char *rank_noun;   /* Its word for a rank, if a rank is no process of the node's job. */
+    bool has_ranks;        /* Its workload runs as many clients at once as Workload.ranks says. */
+    const char *rank_noun; /* Its word for a rank, if a rank is no process of the node's job. */
+    /* Its word for a result with no job, if such a result advises for any of its jobs. */
+    const char *jobless_name;
     const char *job_noun;    /* Its word for what its options describe. */
     const char *job_options; /* The options that name such a job, for a message. */
 

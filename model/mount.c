@@ -20,5 +20,5 @@ Section mount_section(const Mount *mount) {
 
 bool mount_reads_files(const Mount *mount) {
     const Consumer *consumer = consumer_find(mount->workload.consumer);
-    return consumer && consumer->reads_files;
+    return consumer && consumer->reads_files && mount->job_options.n > 0;
 }

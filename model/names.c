@@ -8,6 +8,8 @@ const char *workload_format(const Workload *workload, char *buffer) {
     else
         snprintf(buffer, WORKLOAD_TEXT_SIZE, "%s, %s transfers", engine_names[workload->engine],
                  SIZE_TEXT(workload->io_size));
+    if (workload_is_for_any_job(workload))
+        text_append(buffer, WORKLOAD_TEXT_SIZE, ", %s", consumer_of(workload)->jobless_name);
     if (workload->job.label[0])
         text_append(buffer, WORKLOAD_TEXT_SIZE, ", %s", PRINTABLE(workload->job.label));
     if (workload->ranks > 1)

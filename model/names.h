@@ -4,7 +4,7 @@
 #include "model/mount.h"
 
 /* "libaio, 400 MiB transfers, 8 ranks", and whatever else is not at its default. */
-enum { WORKLOAD_TEXT_SIZE = 224 };
+enum { WORKLOAD_TEXT_SIZE = 256 };
 const char *workload_format(const Workload *workload, char *buffer);
 #define WORKLOAD_TEXT(workload) workload_format((workload), (char[WORKLOAD_TEXT_SIZE]){0})
 

@@ -23,6 +23,7 @@ typedef struct Option {
 
     /* For a consumer's option. */
     bool is_path;
+    bool repeats;      /* Each time that it is given adds a value. */
     bool keeps_job;    /* A job is still the same one with another value of it. */
     const char *rival; /* Typing either of the two replaces the other in a mount's section. */
 } Option;

@@ -19,6 +19,11 @@ bool workload_matches(const Workload *workload, const WorkloadOptions *options);
 /* -EINVAL unless its consumer is known, and can run it with these inputs. */
 int workload_check(const Workload *workload, const Inputs *inputs, Error *error);
 
+/* Whether a result of the workload advises for any job of its consumer. */
+static inline bool workload_is_for_any_job(const Workload *workload) {
+    return consumer_of(workload)->jobless_name && !workload->job.digest[0];
+}
+
 /* Whether results of the workload are settings of the aio knobs. */
 bool workload_has_aio(const Workload *workload);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/cli/command.h"
+#include "model/export.h"
 
 /* What a command is about: a workload, and what its consumer's options say. */
 typedef struct Subject {
@@ -26,7 +27,7 @@ typedef struct VerbExtension {
 
 /* All of it is optional. */
 typedef struct ClientOps {
-    const Verb *verb;
+    const Verb *verbs[2];
     const struct Format *format;
     VerbExtension extensions[2];
     /* Rewrites the options of an extension as the usual ones. */
@@ -37,6 +38,10 @@ typedef struct ClientOps {
     /* The directory that those places are in. */
     int (*find_directory)(const StringList *places, char ret[PATH_MAX], Error *error);
     int (*read_sweep_file)(const char *path, SweepFile *ret, Error *error);
+    /* Works an answer out from results that advise for any job: those of a drive's export, or of
+     * each kind of drive in a file's. -ENOENT if the export has none, and -ENODATA names what they
+     * leave unanswered. */
+    int (*forecast)(const Export *export, const Subject *subject, Result *ret, Error *error);
     /* Holds a stored result against the options that do not change its job. */
     int (*adapt)(const Inputs *inputs, Result *result, Error *error);
 

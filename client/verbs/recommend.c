@@ -1,4 +1,5 @@
 #include "client/calls/answer.h"
+#include "client/calls/answer_file.h"
 #include "client/cli/output.h"
 #include "client/cli/paths.h"
 #include "client/formats/formats.h"
@@ -83,19 +84,20 @@ static int recommend_limits(Command *command, const char *typed, const Format *f
 
 static int recommend_setting(Command *command, const char *typed, const Subject *subject,
                              const Format *format, Error *error) {
-    char path[PATH_MAX];
+    char path[PATH_MAX] = "";
     SCOPED(Result) found = {0};
     SCOPED(MountListing) list = {0};
-    int r = answer_get(command, typed, subject, &found, error);
-    if (r == -ENODATA && !subject->workload.consumer[0] && !format->needs_aio)
+    bool from_file = option_text(&command->arguments, "from");
+    int r = answer_get_from(command, typed, subject, &found, error);
+    if (r == -ENODATA && !from_file && !subject->workload.consumer[0] && !format->needs_aio)
         hint_at_others(command, typed, error);
     if (r == 0 && format->needs_aio && !setting_is_aio(found.setting))
         r = fail(error, EINVAL,
                  "--format %s holds aio settings, and the profile %s has other knobs", format->name,
                  found.workload.consumer);
-    if (r == 0)
+    if (r == 0 && !from_file)
         r = resolve_target(typed, path, &(uint64_t){0}, error);
-    if (r == 0 && format->needs_mount)
+    if (r == 0 && !from_file && format->needs_mount)
         r = CALL(&command->link, ListMounts, NULL, &list, error);
     if (r < 0)
         return r;
@@ -134,19 +136,23 @@ static int narrow_to_format(const Format *format, WorkloadOptions *workload, Err
 static int run(Command *command, Error *error) {
     const Format *format = NULL;
     CLEANUP(subject_done) Subject subject = {0};
-    char directory[PATH_MAX];
+    char directory[PATH_MAX] = "";
+    bool from_file = option_text(&command->arguments, "from");
     const char *typed = command_operand(command, 0) ?: directory;
     int r = choose_format(command, &format, error);
     if (r == 0)
         r = subject_read(&command->arguments, &subject, error);
     if (r == 0)
         r = narrow_to_format(format, &subject.workload, error);
-    if (r == 0 && command->arguments.operands.n == 0)
+    if (r == 0 && !from_file && command->arguments.operands.n == 0)
         r = subject_directory(
             &subject, "recommend needs PATH or DEVICE, as in \"tunectl recommend /mnt/nvme\"",
             directory, error);
     if (r < 0)
         return r;
+    if (format->print_limits && from_file)
+        return fail(error, EINVAL, "--format %s draws on a benchmark, which no export holds",
+                    format->name);
     if (format->print_limits)
         return recommend_limits(command, typed, format, error);
     return recommend_setting(command, typed, &subject, format, error);
@@ -160,10 +166,11 @@ const Verb recommend_verb = {
         "Name any path on the mount, the mount's name, or the device's name or id. It starts no "
         "I/O. It gives a pinned result, else the one for the mount's configured workload, else the "
         "newest; the options of a sweep narrow that choice. A result that was measured for a job "
-        "takes that job's options and its --ranks, and one with other knobs than aio takes --for.",
+        "takes that job's options and its --ranks; for a job that was never swept, the answer "
+        "comes from the drive's survey. A result with other knobs than aio takes --for.",
     .example = "tunectl recommend /mnt/nvme --format env",
     .most_operands = 1,
-    .options = {options, workload_options},
+    .options = {options, answer_file_options, workload_options},
     .takes_consumers = true,
     .chooses_result = true,
     .run = run,

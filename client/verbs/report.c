@@ -1,5 +1,6 @@
 /* report writes one HTML page, which loads nothing and runs no script. */
 #include "client/calls/answer.h"
+#include "client/calls/answer_file.h"
 #include "client/cli/output.h"
 #include "client/cli/paths.h"
 #include "client/print/stripe.h"
@@ -195,8 +196,27 @@ static void print_history(Document *doc, const RunList *runs) {
     fputs("</section>\n", doc_draw(doc));
 }
 
+/* A file has the answer, and neither its sweep nor the drive's history. */
+static int print_exported_page(Command *command, FILE *out, Error *error) {
+    SCOPED(RunReply) sweep = {0};
+    int r = answer_get_run(command, command_operand(command, 0), false, &sweep, error);
+    if (r < 0)
+        return r;
+    const Result *found = &sweep.run.result;
+    TEXT_SET(sweep.run.host.name, "the exporting host");
+    TEXT_SET(sweep.run.host.kernel, found->kernel);
+    print_head(out, found->device.name, &sweep.run);
+    print_sweep(&(Document){.out = out, .renderer = &html_renderer}, &sweep.run);
+    return 0;
+}
+
 static int print_page(Command *command, FILE *out, Error *error) {
     const char *typed = command_operand(command, 0);
+    if (option_text(&command->arguments, "from"))
+        return print_exported_page(command, out, error);
+    if (!typed)
+        return fail(error, EINVAL, "report needs PATH or --from FILE, as in \"%s\"",
+                    report_verb.example);
     char path[PATH_MAX];
     HistoryQuery query = {.path = path, .limit = FETCHED_RUNS};
     SCOPED(RunsReply) recent = {0};
@@ -240,14 +260,13 @@ static int run(Command *command, Error *error) {
 
 const Verb report_verb = {
     .name = "report",
-    .operands = "PATH|NAME|DEVICE",
+    .operands = "[PATH|NAME|DEVICE]",
     .summary = "Write one HTML page with all that is known of a drive",
     .details = "It has the recommendation, the sweep's heat map, the drives' present faults, the "
                "latest of each benchmark and the history. It works offline.",
     .example = "tunectl report /mnt/nvme --output nvme.html",
-    .least_operands = 1,
     .most_operands = 1,
-    .options = {options, workload_options},
+    .options = {options, answer_file_options, workload_options},
     .takes_consumers = true,
     .chooses_result = true,
     .run = run,

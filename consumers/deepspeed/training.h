@@ -5,8 +5,26 @@
 
 #define TRAINING_CONSUMER "deepspeed"
 
+/* DeepSpeed never swaps a tensor that is smaller than this, or than a block. */
+#define LEAST_SWAPPED_BYTES MIB
+
+/* DeepSpeed's defaults. */
+#define DEFAULT_SUB_GROUP_SIZE 1000000000
+#define DEFAULT_OPTIMIZER_BUFFERS 4
+
+#define ROLE_TRAINED ((TensorRole)0)
+
+static inline bool role_is_trained(TensorRole role) {
+    return role == ROLE_TRAINED || role == ROLE_NO_DECAY;
+}
+
+static inline bool training_is_recorded(const TrainingJob *job) {
+    return job->recorded.files.n > 0;
+}
+
+/* A sweep or a result of this consumer with no job is a survey. */
 static inline bool training_is_set(const TrainingJob *job) {
-    return job->tensors.n > 0;
+    return job->tensors.n > 0 || training_is_recorded(job);
 }
 
 static inline bool training_is_pipelined(const TrainingJob *job) {
@@ -17,15 +35,15 @@ static inline bool training_is_pipelined(const TrainingJob *job) {
 int training_check(const TrainingJob *job, Error *error);
 
 uint64_t training_parameters(const TrainingJob *job);
+uint64_t training_trained_parameters(const TrainingJob *job);
+
+/* Whether both describe tensors that DeepSpeed treats alike, whatever their counts. */
+bool tensor_runs_alike(const TensorRun *a, const TensorRun *b);
 
 /* Jobs with the same digest do the same I/O, given the same ranks. */
 enum { TRAINING_DIGEST_SIZE = 17 };
 const char *training_digest(const TrainingJob *job, char *buffer);
 #define TRAINING_DIGEST(job) training_digest((job), (char[TRAINING_DIGEST_SIZE]){0})
-
-/* Slows a step, and its gain over the defaults, to the write rate that a sustained sweep of the
- * same device found. It does nothing to an empty step, or to one that has such a rate already. */
-void step_use_sustained(Step *step, Ratio *gain, const Sustained *sustained);
 
 extern const Option training_options[];
 
@@ -34,8 +52,8 @@ enum { FIRST_MODEL_OPTION = 3 };
 #define MODEL_OPTIONS (&training_options[FIRST_MODEL_OPTION])
 
 static inline bool model_options_given(const Arguments *arguments) {
-    return option_text(arguments, "model") || option_text(arguments, "parameters");
+    return option_first_given(arguments, MODEL_OPTIONS);
 }
 
-/* -EINVAL unless exactly one option gives the model. */
+/* -EINVAL unless they describe one job. */
 int model_options_check(const Arguments *arguments, Error *error);

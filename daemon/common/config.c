@@ -198,15 +198,14 @@ static int read_consumer_options(MountConfig *mount, Error *error) {
 
     Workload workload = workload_from_options(&mount->workload);
     const Consumer *consumer = consumer_of(&workload);
-    if (consumer->reads_files && mount->job_options.n == 0)
-        return fail(error, EINVAL, "it is for %s, which needs --%s", consumer->name,
-                    consumer->options->name);
     /* The ranks go along with the options, since a job's files may depend on that number. */
     if (mount->job_options.n > 0 && (ranks || consumer->reads_files) &&
         string_list_add(&mount->job_options, PATH("--ranks=%u", MAX(ranks, 1U))) < 0)
         return fail_memory(error);
     /* A job that is made from files is checked once tunectl has described it. */
-    return consumer->reads_files ? 0 : workload_check(&workload, &mount->inputs, error);
+    return consumer->reads_files && mount->job_options.n > 0
+               ? 0
+               : workload_check(&workload, &mount->inputs, error);
 }
 
 static int take_consumer(MountConfig *mount, Error *error) {

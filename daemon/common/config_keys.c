@@ -206,8 +206,31 @@ static int set_value(const Key *key, const char *value, void *member, Error *err
     return set_number(key, text, member, error);
 }
 
+static int set_flag_option(const Option *option, const char *value, StringList *options,
+                           Error *error) {
+    Tristate flag = TRISTATE_UNSET;
+    int r = set_value(&(Key){.kind = KEY_FLAG, .size = sizeof flag}, value, &flag, error);
+    if (r < 0)
+        return r;
+    const char *word = PATH("--%s", option->name);
+    size_t kept = 0;
+    FOR_EACH(earlier, *options) {
+        if (streq(*earlier, word))
+            free(*earlier);
+        else
+            options->items[kept++] = *earlier;
+    }
+    options->n = kept;
+    return flag == TRISTATE_YES && string_list_add(options, word) < 0 ? fail_memory(error) : 0;
+}
+
 /* A consumer's key is kept as the option that it stands for, until the section is complete. */
 static int set_option(const Option *option, const char *value, StringList *options, Error *error) {
+    /* One place is left for the ranks. */
+    if (options->n + 1 >= MAX_OPTIONS)
+        return fail(error, EINVAL, "the section has more than %d such keys", MAX_OPTIONS - 1);
+    if (!option->value)
+        return set_flag_option(option, value, options, error);
     AUTO_FREE char *text = NULL;
     int r = set_value(&(Key){.kind = option->is_path ? KEY_PATH : KEY_WORD}, value, &text, error);
     if (r < 0)
@@ -218,7 +241,7 @@ static int set_option(const Option *option, const char *value, StringList *optio
     if (!word[0])
         return fail(error, EINVAL, "the value is too long");
     FOR_EACH(earlier, *options)
-        if (starts_with(*earlier, PATH("--%s=", option->name)))
+        if (!option->repeats && starts_with(*earlier, PATH("--%s=", option->name)))
             return text_replace(earlier, word) < 0 ? fail_memory(error) : r;
     return string_list_add(options, word) < 0 ? fail_memory(error) : r;
 }

@@ -27,7 +27,7 @@ static const char *find_message(const Entry *entry, const Facts *facts, const Re
                                 char buffer[PATH_MAX]) {
     const Section section = registry_section(entry->registry, entry->config);
     const Consumer *consumer = consumer_find(section.workload.consumer);
-    if (consumer->reads_files && !section.workload.job.digest[0])
+    if (entry->config && section_reads_files(entry->config) && !section.workload.job.digest[0])
         return path_format(buffer, "its %s is not known yet; run tunectl autotune",
                            consumer_job_noun(consumer));
     if (!answer)

@@ -126,7 +126,7 @@ const Facts *entry_facts(Entry *entry, uint64_t not_before_usec);
 /* sections.c */
 
 static inline bool section_reads_files(const MountConfig *config) {
-    return consumer_find(config->workload.consumer)->reads_files;
+    return consumer_find(config->workload.consumer)->reads_files && config->job_options.n > 0;
 }
 
 /* Zeros for NULL. */

@@ -366,9 +366,8 @@ int pool_open(const PoolSpec *spec, Pool **ret, Error *error) {
             return fail(error, errno,
                         "cannot allocate a transfer buffer: %s; try a smaller --io-size",
                         strerror(errno));
+        /* Huge pages change how requests split. Like DeepSpeed, this leaves them to the host. */
         client->buffer = buffer;
-        /* Huge pages change how requests split, and the consumers' buffers have none. */
-        madvise(buffer, pool->spec.buffer_bytes, MADV_NOHUGEPAGE);
     }
     *ret = TAKE(pool);
     return 0;

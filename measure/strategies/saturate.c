@@ -71,18 +71,22 @@ static int soak(Sweep *sweep, double bytes, uint64_t deadline_usec, Sample *ret)
     return sweep_trial(sweep, request, ret);
 }
 
+/* A default budget for writes may grow while the soak runs. */
+static uint64_t most_written_bytes(const Runner *runner, SoakBudget budget) {
+    return budget.write_bytes ?: (uint64_t)(BUDGET_SHARE * (double)runner->max_write_bytes);
+}
+
 /* Returns 1 if the rate settled. */
-static int run_until_settled(Sweep *sweep, size_t stream, Sustained *sustained) {
+static int run_until_settled(Sweep *sweep, size_t stream, SoakBudget budget, Sustained *sustained) {
     Runner *runner = sweep->runner;
     History *history = &sweep->histories[stream];
     bool writes = sweep_writes(sweep, stream);
-    double budget_usec = BUDGET_SHARE * (double)(sweep_end_usec(sweep) - runner->setup.start_usec);
-    uint64_t end_usec = runner->setup.start_usec + (uint64_t)budget_usec;
+    uint64_t end_usec = budget.end_usec;
+    double budget_usec = (double)less_by(end_usec, runner->setup.start_usec);
     double trial_usec = fmax(TRIAL_TIME_SHARE * budget_usec, SHORTEST_TRIAL_USEC);
 
     while (runner_now(runner) < end_usec &&
-           (!writes ||
-            (double)runner->cost.written_bytes < BUDGET_SHARE * (double)runner->max_write_bytes)) {
+           (!writes || runner->cost.written_bytes < most_written_bytes(runner, budget))) {
         double bytes = trial_usec * sweep->speeds[stream];
         if (writes)
             bytes = fmin(bytes, MOST_TRIAL_WRITE_SHARE * (double)runner->max_write_bytes);
@@ -105,11 +109,11 @@ static int run_until_settled(Sweep *sweep, size_t stream, Sustained *sustained) 
     return 0;
 }
 
-int saturate_until_settled(Sweep *sweep, Setting bulk) {
+int saturate_find_cliff(Sweep *sweep, Setting bulk, SoakBudget budget, Sustained *ret) {
     size_t stream = plan_soak(sweep, bulk, DIRECTION_WRITE);
     Sustained sustained = {.direction = sweep->workload->streams[stream].direction};
     uint64_t filled_bytes = sweep->runner->cost.written_bytes;
-    int settled = run_until_settled(sweep, stream, &sustained);
+    int settled = run_until_settled(sweep, stream, budget, &sustained);
     if (settled < 0)
         return settled;
     sweep->histories[stream].n = 0;
@@ -117,6 +121,18 @@ int saturate_until_settled(Sweep *sweep, Setting bulk) {
     /* The fill used up some of the cache too. */
     if (sweep_writes(sweep, stream) && sustained.cliff_bytes)
         sustained.cliff_bytes += filled_bytes;
+    *ret = sustained;
+    return settled;
+}
+
+int saturate_until_settled(Sweep *sweep, Setting bulk) {
+    uint64_t start_usec = sweep->runner->setup.start_usec;
+    double usec = BUDGET_SHARE * (double)(sweep_end_usec(sweep) - start_usec);
+    Sustained sustained = {0};
+    int settled = saturate_find_cliff(
+        sweep, bulk, (SoakBudget){.end_usec = start_usec + (uint64_t)usec}, &sustained);
+    if (settled < 0)
+        return settled;
     if (sustained.total_bytes > 0)
         sweep->runner->refill.cliff = sustained;
     sweep->runner->refill.full_at_usec = runner_now(sweep->runner);

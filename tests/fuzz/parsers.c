@@ -7,7 +7,8 @@
 #include "client/cli/side.h"
 #include "consumers/deepspeed/client/config/config.h"
 #include "consumers/deepspeed/client/job/job.h"
-#include "consumers/deepspeed/client/job/model.h"
+#include "consumers/deepspeed/client/model/model.h"
+#include "consumers/deepspeed/client/record/recording.h"
 #include "consumers/deepspeed/step/load.h"
 #include "consumers/transfer/client/sweep_file.h"
 #include "daemon/common/config.h"
@@ -102,11 +103,11 @@ static void deepspeed(const char *text, size_t size) {
 }
 
 /* A job that the client accepts passes the daemon's checks, and its step can be derived. */
-static void require_sound_job(const ModelSizes *model, TrainingJob *job) {
-    if (model_sizes_pack(model, &job->tensors, &error) < 0)
+static void require_sound_job(const Model *model, TrainingJob *job) {
+    if (model_describe(model, (ModelUse){true, true, true}, &job->tensors, &error) < 0)
         return;
     REQUIRE(training_check(job, &error) == 0);
-    REQUIRE(training_parameters(job) == model->total_elements);
+    REQUIRE(training_parameters(job) == model->elements);
     require_round_trip(&TrainingJob_schema, job);
     StepLoad load;
     step_load(job, 1, AIO_DEFAULTS, &load);
@@ -115,14 +116,15 @@ static void require_sound_job(const ModelSizes *model, TrainingJob *job) {
 
 /* The text is tried as a safetensors header, and then as a config.json. */
 static void models(const char *text, size_t size) {
-    CLEANUP(checkpoint_done) Checkpoint checkpoint = {0};
-    CLEANUP(model_sizes_done) ModelSizes model = {0};
+    CLEANUP(model_done) Model model = {0};
     AUTO_JSON json_object *config = NULL;
     int r = -EBADMSG;
-    if (safetensors_parse(text, size, &checkpoint, &error) == 0)
-        r = checkpoint_sizes(&checkpoint, &model, &error);
-    else if (json_parse(text, size, JSON_DEFAULT_DEPTH, &config, &error) == 0)
+    if (safetensors_parse(text, size, &model, &error) == 0) {
+        r = checkpoint_load(&model, NULL, &error);
+    } else if (json_parse(text, size, JSON_DEFAULT_DEPTH, &config, &error) == 0) {
+        model_done(&model);
         r = decoder_from_config(config, &model, &error);
+    }
     SCOPED(TrainingJob)
     job = {.nodes = 1, .sub_group_size = GIB, .optimizer = {.state_files = 3, .element_bytes = 4}};
     if (r == 0)
@@ -132,7 +134,7 @@ static void models(const char *text, size_t size) {
 static void offloads(const char *text, size_t size) {
     (void)size;
     CLEANUP(ds_config_done) DsConfig config = {0};
-    CLEANUP(model_sizes_done) ModelSizes model = {0};
+    CLEANUP(model_done) Model model = {0};
     CLEANUP(string_list_clear) StringList assumptions = {0};
     SCOPED(TrainingJob) job = {.nodes = 1};
     REQUIRE(decoder_from_count(100000000, &model, &error) == 0);
@@ -140,6 +142,17 @@ static void offloads(const char *text, size_t size) {
     if (ds_config_parse(text, &config, &error) == 0 &&
         offload_read(&config, context, &job, &assumptions, &error) == 0)
         require_sound_job(&model, &job);
+}
+
+static void recordings(const char *text, size_t size) {
+    (void)size;
+    SCOPED(TrainingJob) job = {.nodes = 1};
+    uint32_t ranks = 0;
+    if (recording_parse(text, &job.recorded, &ranks, &error) < 0)
+        return;
+    require_round_trip(&TrainingJob_schema, &job);
+    REQUIRE(training_check_swaps(&job, ranks, &error) == 0 ||
+            job.recorded.files.items[0].content == CONTENT_GRADIENTS);
 }
 
 static void exports(const char *text, size_t size) {
@@ -164,10 +177,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const struct {
         const char *name;
         void (*run)(const char *text, size_t size);
-    } targets[] = {{"requests", requests},       {"sizes", sizes},
-                   {"sweep_files", sweep_files}, {"deepspeed", deepspeed},
-                   {"exports", exports},         {"configuration", configuration},
-                   {"models", models},           {"offloads", offloads}};
+    } targets[] = {
+        {"requests", requests},   {"sizes", sizes},       {"sweep_files", sweep_files},
+        {"deepspeed", deepspeed}, {"exports", exports},   {"configuration", configuration},
+        {"models", models},       {"offloads", offloads}, {"recordings", recordings}};
     const char *name = getenv("AIOTUNE_FUZZ");
     size_t i = 0;
     while (i < LENGTH(targets) && !(name && streq(targets[i].name, name)))

@@ -48,6 +48,17 @@ def without_daemon(home: Path, *words: Any, **options: Any) -> Result:
     return run([BUILD / "tunectl", "--socket", home / "no-socket", "deepspeed", *words], **options)
 
 
+def ask(export: Path, *words: Any, **options: Any) -> Result:
+    """Runs a verb on an export, with a socket that nothing listens on."""
+    return run([BUILD / "tunectl", "--socket", export.parent / "no-socket", *words,
+                "--from", export], **options)
+
+
+def answer_from(export: Path, *words: Any, **options: Any) -> Json:
+    found: Json = json.loads(ask(export, "--json", "recommend", *words, **options).stdout)
+    return found
+
+
 def paste(daemon: Daemon, command: str) -> Result:
     """Runs a Fix line in a shell."""
     return run(["sh", "-c", command],

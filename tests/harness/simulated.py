@@ -5,6 +5,10 @@ from typing import Any, Iterator
 
 from .modeldisk import ModelDisk
 
+# Like the model disk of that name: many slow channels.
+DEEP = {"channels": 64, "channel_mibs": 16, "command_us": 60, "read_us": 1500, "write_us": 2500,
+        "read_mibs": 700, "write_mibs": 500}
+
 
 class SimulatedDrive:
     def __init__(self, file: Path, path: Path):

@@ -2,6 +2,7 @@
 import json
 import math
 import struct
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,10 @@ from .daemon import run
 
 TRACES = TOP / "tests/traces"
 RANKS = {"optimizer": 1, "pipelined": 1, "two-ranks": 2}
+TRAINER_JOBS: dict[str, list[Any]] = {
+    "trainer": ["--gradient-checkpointing"], "lora": ["--adapter", TRACES / "lora"],
+    "inference": [], "experts": []}
+ELEMENT_BYTES = {"BF16": 2, "F8_E4M3": 1, "I32": 4}
 SHAPES: dict[str, list[int]] = json.loads((TRACES / "tensors.json").read_text())
 
 LLAMA_70B = {"model_type": "llama", "hidden_size": 8192, "intermediate_size": 28672,
@@ -27,13 +32,14 @@ LARGEST_PLAN: Json = {
              "threads": list(range(1, 17)), "single_submit": [False], "overlap_events": [True]}}
 
 
-def write_safetensors(path: Path, shapes: dict[str, list[int]] = SHAPES) -> Path:
-    """A sparse file of bf16 tensors, sorted by name as the safetensors library sorts them."""
+def write_safetensors(path: Path, shapes: dict[str, list[int]] = SHAPES,
+                      dtype: str = "BF16") -> Path:
+    """A sparse file of tensors, sorted by name as the safetensors library sorts them."""
     header = {}
     end = 0
     for name in sorted(shapes):
-        start, end = end, end + 2 * math.prod(shapes[name])
-        header[name] = {"dtype": "BF16", "shape": shapes[name], "data_offsets": [start, end]}
+        start, end = end, end + ELEMENT_BYTES[dtype] * math.prod(shapes[name])
+        header[name] = {"dtype": dtype, "shape": shapes[name], "data_offsets": [start, end]}
     text = json.dumps(header).encode()
     with path.open("wb") as file:
         file.write(struct.pack("<Q", len(text)) + text)
@@ -41,10 +47,24 @@ def write_safetensors(path: Path, shapes: dict[str, list[int]] = SHAPES) -> Path
     return path
 
 
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_text())
+
+
 def job_options(name: str, home: Path) -> list[Any]:
     """What tells tunectl of a recorded job."""
+    if name in TRAINER_JOBS:
+        return ["--ds-config", TRACES / name / "ds_config.json", "--model", TRACES / name,
+                *TRAINER_JOBS[name]]
     return ["--ds-config", TRACES / f"{name}.config.json", "--ranks", RANKS[name],
             "--model", write_safetensors(home / "model.safetensors")]
+
+
+def fake_job(name: str | Path, swap: Path, *options: Any, ranks: int = 1) -> list[str]:
+    """A command that opens and closes swap files as a recorded job, or a file of events, says."""
+    events = name if isinstance(name, Path) else TRACES / name / "run.events"
+    program = TOP / "tests/system/fake_job.py"
+    return [str(word) for word in (sys.executable, program, events, swap, ranks, *options)]
 
 
 def replay(name: str, directory: Path, aio: Json, limit: float = 600) -> float:
@@ -52,6 +72,7 @@ def replay(name: str, directory: Path, aio: Json, limit: float = 600) -> float:
     Its files stay in the folder."""
     setting = (int(aio[key]) for key in
                ("block_size", "queue_depth", "threads", "single_submit", "overlap_events"))
-    result = run([BUILD / "replay", TRACES / f"{name}.trace", directory, RANKS[name], *setting,
+    trace = TRACES / name / "step.trace" if name in TRAINER_JOBS else TRACES / f"{name}.trace"
+    result = run([BUILD / "replay", trace, directory, RANKS.get(name, 1), *setting,
                   round(1000 * limit)])
     return max(map(float, result.stdout.split()))

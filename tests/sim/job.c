@@ -14,11 +14,11 @@ static Sim *running;
 static TensorRun layer[] = {{.elements = 1 << 22, .count = 4},
                             {.elements = 11 << 20, .count = 3},
                             {.elements = 1 << 19, .count = 2}};
-static TensorBlock layers = {.runs = {.items = layer, .n = LENGTH(layer)}, .repeat = 8};
-static const TrainingJob training = {
+static TensorBlock layers = {.runs = {.items = layer, .n = LENGTH(layer)}, .repeat = 1};
+const TrainingJob sim_training = {
     .tensors = {.items = &layers, .n = 1},
     .nodes = 1,
-    .sub_group_size = 100000000,
+    .sub_group_size = 25000000,
     .optimizer = {.state_files = 3, .element_bytes = 4, .buffer_count = 4},
 };
 
@@ -73,12 +73,12 @@ static uint64_t lead_now(void *sim) {
     return sim_now(sim) + CLOCK_LEAD_USEC;
 }
 
-int sim_sweep_job(Sim *sim, Result *ret, Error *error) {
+int sim_sweep_job(Sim *sim, const TrainingJob *job, Result *ret, Error *error) {
     running = sim;
-    WorkloadOptions options = {0};
-    consumer_identify(&(Inputs){.training = training}, &options);
+    WorkloadOptions options = {.consumer = TRAINING_CONSUMER};
+    consumer_identify(&(Inputs){.training = *job}, &options);
     sim->job.workload = workload_from_options(&options);
-    sim->job.inputs.training = training;
+    sim->job.inputs.training = *job;
     RunnerSetup setup = {.directory_fds = &(int){-1}, .start_usec = lead_now(sim), .now = lead_now};
     int r = sim_start(sim, setup, error);
     if (r < 0)
@@ -108,6 +108,6 @@ static void replay_call(const SwapCall *call, void *userdata) {
 
 double sim_true_step_seconds(const Sim *sim, Aio setting) {
     Replay replay = {.drive = &sim->drive, .setting = setting};
-    step_visit_calls(&training, 1, setting, replay_call, &replay);
+    step_visit_calls(&sim_training, 1, setting, replay_call, &replay);
     return replay.usec / SEC;
 }

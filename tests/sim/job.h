@@ -4,8 +4,11 @@
 
 #include "tests/sim/sim.h"
 
-/* Sweeps for a small dense model with an offloaded optimizer, on one rank. */
-int sim_sweep_job(Sim *sim, Result *ret, Error *error);
+/* A small dense model with an offloaded optimizer. */
+extern const TrainingJob sim_training;
 
-/* The seconds of that job's step with no noise, from each of its reads and writes. */
+/* Sweeps for the job on one rank, or with an empty one surveys the drive. */
+int sim_sweep_job(Sim *sim, const TrainingJob *job, Result *ret, Error *error);
+
+/* The seconds of sim_training's step with no noise, from each of its reads and writes. */
 double sim_true_step_seconds(const Sim *sim, Aio setting);

@@ -15,7 +15,7 @@ from harness.bench import scratch
 from harness.daemon import Daemon, run
 from harness.faults import FaultyDaemon
 from harness.root import require_root
-from harness.simulated import Disk, SimulatedDrive
+from harness.simulated import DEEP, Disk, SimulatedDrive
 
 os.environ["PATH"] = f"{TOP}/build-tools/usr/bin:{os.environ['PATH']}:/usr/sbin"
 
@@ -122,6 +122,19 @@ def swept(programs):
     with scratch() as folder, Daemon(folder / "daemon", programs=programs) as daemon:
         (folder / "data").mkdir()
         yield daemon, folder / "data", daemon.sweep(folder / "data")
+
+
+@pytest.fixture(scope="session")
+def survey(programs):
+    """The export of a survey for 8 ranks, of a simulated drive that wants a deep queue."""
+    with scratch() as folder, pytest.MonkeyPatch.context() as patch:
+        SimulatedDrive(folder / "default", folder).set(**DEEP)
+        patch.setenv("AIOTUNE_DRIVES", str(folder))
+        with Daemon(folder / "daemon", programs=programs) as daemon:
+            patch.undo()
+            daemon.tunectl("sweep", folder, "--for", "deepspeed", "--ranks", 8)
+            (folder / "export.json").write_text(daemon.tunectl("export").stdout)
+        yield folder / "export.json"
 
 
 @pytest.fixture

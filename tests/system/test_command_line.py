@@ -13,7 +13,7 @@ import pytest
 from harness import MIB, TOP, warnings
 from harness.configs import memlock_limit
 from harness.daemon import QUICK, run
-from harness.training import TRACES, job_options, write_safetensors
+from harness.training import TRACES, fake_job, job_options, write_safetensors
 from test_postgres_choice import install
 
 BRIEF = ("--time", "1s", "--io-size", "4M")
@@ -139,7 +139,8 @@ def test_help(programs, monkeypatch):
         return run([programs / "tunectl", *words], **options).stdout
     verbs = listed_verbs(programs)
     declared = re.findall(r"(\w+)_verb\b", (TOP / "client/cli/command.h").read_text())
-    assert sorted(verbs) == sorted(declared + ["deepspeed"]) and verbs[:2] == ["sweep", "recommend"]
+    assert sorted(verbs) == sorted(declared + ["deepspeed", "record"])
+    assert verbs[:2] == ["sweep", "recommend"]
     assert tunectl("help") == tunectl("--help") and not too_wide(tunectl("help"))
     tunectl("help", "nonsense", status=2)
     for verb in verbs:
@@ -177,6 +178,8 @@ def test_every_verbs_text_fits_80_columns(start_daemon, simulated_disk, programs
         ("fleet", home / "export.json"), ("import", home / "export.json"), ("watch", 1),
         ("hold", "maintenance", "--for", "1h"), ("sweep", "scratch", "--no-wait"), ("mounts",),
         ("status",), ("jobs",), ("cancel", 1), ("release", "--all"), ("forget", 1),
+        ("record", home / "swap", "--output", home / "job.json", "--",
+         *fake_job("lora", home / "swap", "--forever")),
         ("unregister", deep)]
     finding_faults = {"doctor", "deepspeed"}
     for_programs = {"export", "facts", "report"}

@@ -35,7 +35,7 @@ def test_the_shipped_file_has_every_key_at_its_default(start_daemon, directory):
     text = (TOP / "etc/aiotune.conf").read_text()
     keys = set(re.findall(r'"(\w+)", KEY_', (TOP / "daemon/common/config_keys.c").read_text()))
     for source in TOP.glob("consumers/*/consumer.c"):
-        options = re.findall(r'\{"([a-z-]+)",\s+"[A-Z]+",', source.read_text())
+        options = re.findall(r'\{"([a-z-]+)",\s+(?:"[A-Z]+"|NULL),', source.read_text())
         keys |= {option.replace("-", "_") for option in options}
     assert len(keys) > 20 and set(re.findall(r"^#(\w+) =", text, re.M)) == keys
     spelled_out = re.sub(r"^#(\[mount|\w+ = (?!/run)\S)", r"\1", text, flags=re.M)

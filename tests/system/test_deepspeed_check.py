@@ -23,6 +23,7 @@ def tuned(programs):
 
 
 def findings_of(result):
+    assert result.stdout, result.stderr
     findings = json.loads(result.stdout)["findings"]
     assert result.returncode == (5 if any(f["severity"] == "problem" for f in findings) else 0)
     return findings

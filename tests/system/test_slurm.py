@@ -1,13 +1,16 @@
 """The scripts in contrib/slurm, called by a real Slurm."""
 import os
+import re
 import signal
 import subprocess
 
 import pytest
 
-from harness import MINUTE, text_so_far, until
+from harness import MINUTE, TOP, text_so_far, until
 from harness.daemon import ENDLESS, run
+from harness.simulated import DEEP
 from harness.slurm import NODE, SCRIPTS, Slurm
+from harness.training import TRACES, read_json
 
 IDLE = "idle: none"
 
@@ -53,6 +56,30 @@ def test_tuning_gives_way_to_a_slurm_job(daemon, directory, start_slurm):
     daemon.stop()
     assert slurm.run("srun echo ran").stdout == "ran\n"
     until(lambda: slurm.node() == IDLE)
+
+
+@pytest.mark.root
+@pytest.mark.slow
+def test_a_job_tunes_its_config_from_the_survey_under_its_own_hold(start_daemon, simulated_disk,
+                                                                   start_slurm, home):
+    path = simulated_disk(**DEEP).path
+    daemon = start_daemon(f"[mount scratch]\npath = {path}\nfor = deepspeed\nranks = 8\n")
+    daemon.tunectl("autotune")
+    config = (TRACES / "optimizer.config.json").read_text().replace("/mnt/nvme", str(path))
+    (home / "ds_config.json").write_text(config)
+    script = re.search(r"```sh\n(#!/bin/sh.*?)```", (TOP / "docs/slurm.md").read_text(), re.S)[1]
+    # The node has no GPU, and this stands in for DeepSpeed.
+    stand_in = (f"PATH=/usr/local/bin:$PATH TMPDIR={home} MODEL={TRACES}/trainer; export TMPDIR\n"
+                "deepspeed() { tunectl status >held; cp $3 copy; mv copy seen; }")
+    (home / "job.sh").write_text(re.sub("#SBATCH.*", stand_in, script))
+
+    slurm = start_slurm(daemon)
+    until(lambda: slurm.node() == IDLE)
+    job = slurm.run(f"sbatch --parsable --chdir {home} {home}/job.sh").stdout.strip()
+    until((home / "seen").exists)
+    assert f"slurm-{job}" in (home / "held").read_text()
+    assert read_json(home / "seen")["aio"]["queue_depth"] > 0
+    assert (home / "ds_config.json").read_text() == config
 
 
 @pytest.mark.slow

@@ -42,8 +42,7 @@ def digest(daemon, directory, model):
 def tuned(programs):
     """A daemon that has swept for the job two-ranks: (daemon, home, options, result)."""
     with scratch() as home, Daemon(home / "daemon", programs=programs) as daemon:
-        config = write_config(home / "ds.json", home / "not/made", "two-ranks",
-                              checkpoint={"writer": {"type": "fast"}})
+        config = write_config(home / "ds.json", home / "not/made", "two-ranks")
         options = ["--ds-config", config, "--ranks", 2,
                    "--model", write_safetensors(home / "<b>.safetensors")]
         yield daemon, home, options, daemon.json("sweep", *options, *BRIEF, "--endurance", "3500T")
@@ -57,7 +56,8 @@ def test_a_sweep_predicts_the_step_of_all_ranks(tuned):
     # More threads pad the files a little more.
     for key, verb in ("read_bytes", "read"), ("written_bytes", "write"):
         assert step[key] == pytest.approx(2 * traced_bytes("two-ranks", verb), rel=0.002)
-    assert 0 < step["low"] <= step["seconds"] <= step["high"]
+    # The brief sweep wrote less than one step does.
+    assert 0 < step["low"] <= step["seconds"] and step["high"] is None
     assert [stream["name"] for stream in step["streams"]] == ["state", "gradients", "parameters"]
     assert sum(stream["read_seconds"] + stream["write_seconds"] for stream in step["streams"]) \
         == pytest.approx(step["seconds"], rel=0.001)
@@ -68,7 +68,7 @@ def test_the_answer_is_found_by_its_job_and_no_other(tuned):
     assert daemon.json("recommend", *options)["step"] == result["step"]
     text = daemon.tunectl("recommend", *options, "--endurance", "7PB").stdout
     assert f"allows {7 * 10**15 // result['step']['written_bytes']} steps" in text
-    assert "burst rate" in text and "TB written for 1,000 steps" in text
+    assert "at least" in text and "TB written for 1,000 steps" in text
     daemon.tunectl("recommend", *options, "--ranks", 4, status=3)
     daemon.tunectl("recommend", home, *job_options("optimizer", home), status=3)
     page = daemon.tunectl("report", home, *options).stdout
@@ -171,7 +171,8 @@ def test_a_bad_model_gets_a_clear_error(tuned, home, name, content, message):
 @pytest.mark.parametrize("zero, message", [
     ({"stage": 3, "offload_optimizer": {"device": "cpu"}}, "swaps nothing: neither"),
     ({"stage": 2, "offload_optimizer": {"device": "nvme"}}, "swaps nothing: only ZeRO stage 3"),
-    ({"stage": 3, "offload_param": {"device": "nvme"}}, "fit in offload_param.max_in_cpu"),
+    ({"stage": 3, "offload_param": {"device": "nvme"}, "offload_optimizer": {"device": "cpu"}},
+     "fit in offload_param.max_in_cpu"),
     ({"stage": 3, "offload_optimizer": {"device": "nvme"}, "sub_group_size": "big"},
      'sub_group_size is "big"'),
 ])
@@ -191,7 +192,8 @@ def test_options_that_do_not_suit_a_job_are_refused(tuned):
                            ([*options, "--endurance", "3500"], "such as 3500T"),
                            ([*options, "--engine", "io_uring"], "libaio"),
                            ([*options, "--io-size", "1G"], "--io-size"),
-                           (["--for", "deepspeed"], "needs a job")]:
+                           (["--for", "deepspeed", "--sustained"],
+                            "looks for the cliff by itself")]:
         assert message in daemon.tunectl("sweep", directory, *words, status=2).stderr
 
 

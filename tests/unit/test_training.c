@@ -1,9 +1,10 @@
 /* A job's description, the step derived from it, and the arithmetic that predicts its time. */
 #include "base/text.h"
 #include "consumers/deepspeed/client/job/job.h"
-#include "consumers/deepspeed/client/job/model.h"
+#include "consumers/deepspeed/client/model/model.h"
 #include "consumers/deepspeed/step/forecast.h"
-#include "consumers/deepspeed/training.h"
+#include "consumers/deepspeed/step/needs.h"
+#include "consumers/deepspeed/sustained.h"
 #include "tests/unit/unit.h"
 
 enum { TRACE_BYTES = 16384 };
@@ -28,33 +29,33 @@ static json_object *parse(const char *text) {
     return object;
 }
 
-static ModelSizes recorded_model(void) {
+static Model recorded_model(void) {
     AUTO_FREE char *text = read_trace_file("tensors.json");
     AUTO_JSON json_object *shapes = parse(text);
-    ModelSizes model = {.hidden_size = 1024};
+    Model model = {.hidden_size = 1024};
     json_object_object_foreach(shapes, name, shape) {
         uint64_t elements = 1;
         for (size_t i = 0; i < json_object_array_length(shape); i++)
             elements *= json_object_get_uint64(json_object_array_get_idx(shape, i));
-        check(model_sizes_add(&model, elements, &error) == 0, "%s", name);
+        check(model_add(&model, (NamedTensor){name, elements}, &error) == 0, "%s", name);
     }
     return model;
 }
 
-static TrainingJob job_of(const char *config_text, const ModelSizes *model, uint32_t ranks) {
+static TrainingJob job_of(const char *config_text, const Model *model, uint32_t ranks) {
     CLEANUP(ds_config_done) DsConfig config = {0};
     CLEANUP(string_list_clear) StringList assumptions = {0};
     TrainingJob job = {.nodes = 1};
     JobContext context = {.hidden_size = model->hidden_size, .world_size = ranks};
     assert_ok(ds_config_parse(config_text, &config, &error));
     assert_ok(offload_read(&config, context, &job, &assumptions, &error));
-    assert_ok(model_sizes_pack(model, &job.tensors, &error));
+    assert_ok(model_describe(model, (ModelUse){0}, &job.tensors, &error));
     assert_ok(training_check(&job, &error));
     return job;
 }
 
 static TrainingJob recorded_job(const char *name, uint32_t ranks) {
-    CLEANUP(model_sizes_done) ModelSizes model = recorded_model();
+    CLEANUP(model_done) Model model = recorded_model();
     AUTO_FREE char *config = read_trace_file(PATH("%s.config.json", name));
     return job_of(config, &model, ranks);
 }
@@ -95,7 +96,7 @@ static void trace_add(Trace *trace, char *line) {
 }
 
 static void trace_add_call(const SwapCall *call, void *trace) {
-    static const char *const contents[] = {"state", "grad", "param"};
+    static const char *const contents[] = {[CONTENT_STATE] = "state", "grad", "param"};
     char line[128] = "";
     if (call->direction)
         TEXT_APPEND(line, "%d %s %s%u %ju %ju", call->handle, direction_names[call->direction],
@@ -161,10 +162,10 @@ TEST(parameters_are_read_again_when_their_reuse_is_far) {
 }
 
 TEST(auto_is_resolved_as_hugging_face_does) {
-    CLEANUP(model_sizes_done) ModelSizes model = recorded_model();
+    CLEANUP(model_done) Model model = recorded_model();
     SCOPED(TrainingJob) job =
         job_of("bf16: {enabled: 'auto'}, train_batch_size: 24, train_micro_batch_size_per_gpu: 4,"
-               "checkpoint: {writer: {type: 'fast'}}, zero_optimization: {stage: 3,"
+               "zero_optimization: {stage: 3,"
                "offload_param: {device: 'nvme'}, stage3_prefetch_bucket_size: 'auto',"
                "stage3_param_persistence_threshold: 'auto', sub_group_size: 'auto'}",
                &model, 2);
@@ -173,7 +174,6 @@ TEST(auto_is_resolved_as_hugging_face_does) {
     assert_int_equal(job.parameters.element_bytes, 2);
     assert_int_equal(job.parameters.micro_batches, 3);
     assert_int_equal(job.sub_group_size, 1000000000);
-    assert_int_equal(job.checkpoint_append_bytes, 32 * MIB);
     assert_int_equal(training_check_swaps(&job, 2, &error), -EINVAL);
     assert_contains(error.message, "max_in_cpu");
 }
@@ -223,6 +223,10 @@ TEST(a_config_gives_the_models_parameters) {
         {125239296, "opt",
          "'hidden_size':768,'ffn_dim':3072,'num_hidden_layers':12,'num_attention_heads':12,"
          "'max_position_embeddings':2048,'vocab_size':50272"},
+        {331196416, "opt",
+         "'hidden_size':1024,'ffn_dim':4096,'num_hidden_layers':24,'num_attention_heads':16,"
+         "'max_position_embeddings':2048,'vocab_size':50272,'word_embed_proj_dim':512,"
+         "'do_layer_norm_before':false"},
         {559214592, "bloom", "'n_embed':1024,'n_layer':24,'n_head':16,'vocab_size':250880"},
         {6921720704, "falcon",
          "'hidden_size':4544,'num_hidden_layers':32,'num_attention_heads':71,'vocab_size':65024"},
@@ -232,23 +236,25 @@ TEST(a_config_gives_the_models_parameters) {
         for (char *quote = strchr(text, '\''); quote; quote = strchr(quote, '\''))
             *quote = '"';
         AUTO_JSON json_object *config = parse(text);
-        CLEANUP(model_sizes_done) ModelSizes model = {0};
+        CLEANUP(model_done) Model model = {0};
         SCOPED(TrainingJob) job = {.nodes = 1};
         assert_ok(decoder_from_config(config, &model, &error));
-        assert_ok(model_sizes_pack(&model, &job.tensors, &error));
+        assert_ok(model_describe(&model, (ModelUse){0}, &job.tensors, &error));
         check(training_parameters(&job) == models[i].parameters, "%s has %ju", models[i].type,
               (uintmax_t)training_parameters(&job));
-        AUTO_FREE char *description = schema_to_text(&TrainingJob_schema, &job);
-        check(strlen(description) < 2 * KIB, "%s", description);
+        size_t runs = 0;
+        FOR_EACH(block, job.tensors)
+            runs += block->runs.n;
+        check(runs <= 32, "%s has %zu runs, so its layers were not folded", models[i].type, runs);
     }
 }
 
 TEST(an_assumed_shape_has_about_the_parameters_asked_for) {
     static const double counts[] = {125e6, 1e9, 7e9, 13e9, 70e9, 405e9, 5e12};
     for (size_t i = 0; i < LENGTH(counts); i++) {
-        CLEANUP(model_sizes_done) ModelSizes model = {0};
+        CLEANUP(model_done) Model model = {0};
         assert_ok(decoder_from_count((uint64_t)counts[i], &model, &error));
-        assert_near(model.total_elements, counts[i], 0.05);
+        assert_near(model.elements, counts[i], 0.05);
     }
 }
 
@@ -345,7 +351,42 @@ TEST(a_rate_with_no_cliff_counts_only_if_it_is_far_lower) {
     assert_near(step.seconds, 50 + 400, 1e-9);
 }
 
-RUN_TESTS(T(a_rate_with_no_cliff_counts_only_if_it_is_far_lower),
+static Result result_with(Step step) {
+    return (Result){.workload.ranks = 1, .details.step = step};
+}
+
+TEST(a_step_that_writes_more_than_was_measured_has_no_upper_bound) {
+    StepStream stream = {.written_bytes = 100 * GIB, .read_seconds = 50, .write_seconds = 100};
+    Result result = result_with((Step){.written_bytes = 100 * GIB,
+                                       .seconds = 150,
+                                       .low = 125,
+                                       .high = 180,
+                                       .streams = {.items = &stream, .n = 1}});
+    step_complete(&result, &(Sustained){0});
+    assert_true(result.details.step.high == 0);
+    step_complete(&result, &(Sustained){.direction = DIRECTION_WRITE,
+                                        .sustained_bytes_per_second = GIB,
+                                        .total_bytes = 101 * GIB});
+    assert_near(result.details.step.high, 180, 1e-9);
+}
+
+TEST(the_first_step_is_paid_for_by_the_later_ones) {
+    Result result = result_with((Step){.seconds = 5,
+                                       .low = 5,
+                                       .high = 5,
+                                       .first_extra_seconds = 78,
+                                       .measured_write_bytes = GIB,
+                                       .present = {.seconds = 14.5, .first_extra_seconds = 26.5}});
+    result.inputs.training.recorded = (RecordedStep){.seconds = 20, .io_seconds = 16};
+    step_complete(&result, &(Sustained){0});
+    /* 51.5 s more at first, and 9.5 s less in each step. */
+    assert_int_equal(result.details.step.payback_steps, 6);
+    assert_near(result.details.step.whole_seconds, 20 - 9.5, 1e-9);
+}
+
+RUN_TESTS(T(a_step_that_writes_more_than_was_measured_has_no_upper_bound),
+          T(the_first_step_is_paid_for_by_the_later_ones),
+          T(a_rate_with_no_cliff_counts_only_if_it_is_far_lower),
           T(the_derived_steps_are_the_recorded_ones), T(threads_break_a_job_on_4k_sectors),
           T(memory_is_counted_for_one_rank), T(parameters_are_read_again_when_their_reuse_is_far),
           T(auto_is_resolved_as_hugging_face_does), T(the_digest_follows_the_io_alone),

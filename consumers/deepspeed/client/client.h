@@ -4,7 +4,10 @@
 #include "client/cli/consumers.h"
 #include "consumers/deepspeed/client/config/config.h"
 
-extern const Verb deepspeed_verb;
+extern const Verb deepspeed_verb, record_verb;
+
+void deepspeed_describe(Document *doc, const Result *result);
+int deepspeed_forecast(const Export *export, const Subject *subject, Result *ret, Error *error);
 
 void deepspeed_advise(Document *doc, const Result *result);
 int deepspeed_examine(const Arguments *arguments, const ResultList *answers, Findings *findings,
@@ -18,10 +21,16 @@ static inline FindingKind crash_finding(const char *code) {
 /* Whether DeepSpeed would need more than fs.aio-max-nr, while other programs hold `used`. */
 void limits_check_aio(Aio setting, uint32_t ranks, uint64_t used, Findings *findings);
 
-/* The swap buffers: whether they are enough for the model, and whether they can be locked. `job` is
+/* Whether the swap buffers are enough for the model, and whether they can be locked here. `job` is
  * empty if the model is not known. */
 void limits_check_buffers(const DsConfig *config, const TrainingJob *job, uint32_t ranks,
                           Findings *findings);
+void limits_check_memory(const DsConfig *config, const TrainingJob *job, uint32_t ranks,
+                         Findings *findings);
+
+/* Whether the job's swap files fit on the drives of its nvme_paths. */
+void space_check(const DsConfig *config, const TrainingJob *job, uint32_t ranks,
+                 Findings *findings);
 
 /* Which drive an nvme_path is on. DeepSpeed creates the path, so it often does not exist yet. */
 typedef struct SwapPath {

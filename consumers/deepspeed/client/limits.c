@@ -2,9 +2,10 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "base/cgroup.h"
 #include "consumers/deepspeed/client/client.h"
 #include "consumers/deepspeed/client/job/job.h"
-#include "consumers/deepspeed/step/load.h"
+#include "consumers/deepspeed/step/needs.h"
 
 /* The kernel's default for fs.aio-max-nr. */
 enum { DEFAULT_AIO_MAX_NR = 65536 };
@@ -93,20 +94,32 @@ static void check_memlock(const LockedMemory *locked, rlim_t limit, Findings *fi
         findings_add(findings, SEVERITY_PROBLEM, "memlock", MEMLOCK_FIX, "%s", sum);
 }
 
-/* The host's memory binds all ranks together, and the memlock limit each process. */
+static void lower_to_limit(const char *group, void *userdata) {
+    double *bytes = userdata;
+    *bytes = fmin(*bytes, (double)file_read_number(PATH("%s/memory.max", group), UINT64_MAX));
+    *bytes =
+        fmin(*bytes, (double)file_read_number(PATH("%s/memory.limit_in_bytes", group), UINT64_MAX));
+}
+
+/* The host's memory, or the less that a batch system allows, binds all ranks together, and the
+ * memlock limit each process. */
 static void check_locked(LockedMemory locked, uint32_t ranks, Findings *findings) {
     struct rlimit limits = {.rlim_cur = RLIM_INFINITY};
     getrlimit(RLIMIT_MEMLOCK, &limits);
     rlim_t limit = limits.rlim_cur;
     double host_bytes = (double)sysconf(_SC_PHYS_PAGES) * getpagesize();
+    double all_bytes = host_bytes;
+    cgroups_visit("", lower_to_limit, &host_bytes);
     const char *sum =
-        PATH("%u rank%s would lock %s (for each rank, %s). This host has %s of "
+        PATH("%u rank%s would lock %s (for each rank, %s). This %s %s of "
              "memory, and the memlock limit is %s",
              ranks, PLURAL(ranks), SIZE_TEXT(locked.most_bytes * ranks), locked.basis,
-             SIZE_TEXT(host_bytes), limit == RLIM_INFINITY ? "unlimited" : SIZE_TEXT(limit));
+             host_bytes < all_bytes ? "shell's cgroup allows" : "host has", SIZE_TEXT(host_bytes),
+             limit == RLIM_INFINITY ? "unlimited" : SIZE_TEXT(limit));
     if (locked.least_bytes * ranks > host_bytes)
         findings_report(findings, crash_finding("host_memory"), NULL,
-                        "%s; use fewer or smaller buffers", sum);
+                        "%s; use fewer or smaller buffers, or give the job more than %s", sum,
+                        SIZE_TEXT(locked.least_bytes * ranks));
     else if (locked.most_bytes * ranks > host_bytes)
         findings_add(findings, SEVERITY_NOTE, "host_memory", NULL,
                      "%s; the config with --model gives the real sum", sum);
@@ -117,12 +130,21 @@ static void check_locked(LockedMemory locked, uint32_t ranks, Findings *findings
 void limits_check_buffers(const DsConfig *config, const TrainingJob *job, uint32_t ranks,
                           Findings *findings) {
     WarningList faults = {0};
+    Aio setting = ds_config_setting(config);
     if (training_is_set(job))
-        training_check_buffers(job, ranks, &faults);
+        training_check_buffers(job, ranks, setting.threads ? setting : AIO_DEFAULTS, &faults);
+    /* The check of the file alone has told of too few buffers for the optimizer. */
+    bool is_told = findings_have(findings, "few_buffers");
     FOR_EACH(fault, faults)
-        if (!findings_have(findings, fault->code))
+        if (streq(fault->code, "prefetch_twice"))
+            findings_add(findings, SEVERITY_PROBLEM, fault->code, NULL, "%s", fault->message);
+        else if (!is_told || !starts_with(fault->message, "offload_optimizer"))
             findings_report(findings, crash_finding(fault->code), NULL, "%s", fault->message);
     free(faults.items);
+}
+
+void limits_check_memory(const DsConfig *config, const TrainingJob *job, uint32_t ranks,
+                         Findings *findings) {
     if (training_is_set(job) && !config->uses_gds) {
         check_locked(locked_exactly(training_locked_bytes(job, ranks)), ranks, findings);
         return;
@@ -165,10 +187,12 @@ static int examine_config(const Arguments *arguments, uint32_t ranks, Findings *
     SCOPED(TrainingJob) job = {0};
     int r = ds_config_read(path, &config, error);
     if (r == 0 && model_options_given(arguments))
-        r = training_from_config(arguments, &config, path, ranks, &job, error);
-    if (r == 0)
-        limits_check_buffers(&config, &job, ranks, findings);
-    return r;
+        r = training_from_config(arguments, &config, path, &ranks, &job, error);
+    if (r < 0)
+        return r;
+    limits_check_buffers(&config, &job, ranks, findings);
+    limits_check_memory(&config, &job, ranks, findings);
+    return 0;
 }
 
 int deepspeed_examine(const Arguments *arguments, const ResultList *answers, Findings *findings,
@@ -184,7 +208,9 @@ int deepspeed_examine(const Arguments *arguments, const ResultList *answers, Fin
     limits_check_aio(demand.setting, demand.ranks, file_read_number("/proc/sys/fs/aio-nr", 0),
                      findings);
     if (option_text(arguments, "ds-config"))
-        return examine_config(arguments, demand.ranks, findings, error);
+        return examine_config(arguments,
+                              option_text(arguments, "job") ? (uint32_t)asked_ranks : demand.ranks,
+                              findings, error);
     if (model_options_given(arguments))
         return fail(error, EINVAL, "--model and --parameters need --ds-config FILE");
 

@@ -4,11 +4,7 @@
 
 #include "consumers/deepspeed/training.h"
 
-/* DeepSpeed never swaps a tensor that is smaller than this, or than a block. */
-#define LEAST_SWAPPED_BYTES MIB
-
-/* What a swap file holds. */
-typedef enum Content { CONTENT_STATE, CONTENT_GRADIENTS, CONTENT_PARAMETERS, CONTENT_END } Content;
+#define FOR_EACH_CONTENT(c) for (Content c = CONTENT_STATE; (c) < CONTENT_END; (c)++)
 
 typedef enum SwapHandle {
     HANDLE_PARAMETER_READS,
@@ -32,14 +28,7 @@ typedef struct SwapCall {
 
 typedef void SwapVisitor(const SwapCall *call, void *userdata);
 
-/* The job must have passed training_check(). Of the setting, the threads and the block count. */
+/* The job must have passed training_check(). Of the setting, the threads and the block count. A
+ * recorded job's calls come in no order, and with no waits. */
 void step_visit_calls(const TrainingJob *job, uint32_t ranks, Aio setting, SwapVisitor *visit,
                       void *userdata);
-
-/* Sizes count the elements that one rank holds. */
-typedef struct Partitions {
-    uint32_t sub_groups;
-    uint64_t elements, largest_sub_group, largest_tensor;
-} Partitions;
-
-Partitions training_partitions(const TrainingJob *job, uint32_t ranks);

@@ -2,9 +2,6 @@
 
 #include "base/numbers.h"
 
-/* The filesystem's block, to which a write must be aligned to take the fast path. */
-#define PAGE_BYTES (4 * KIB)
-
 /* In ranking sizes by their time, starting and draining a file counts as this many more bytes. */
 #define FILE_OVERHEAD_BYTES (4.0 * MIB)
 
@@ -30,7 +27,7 @@ static int compare_sizes(const void *a, const void *b) {
 
 static SizeClass class_of_all_contents(const StepLoad *load, Direction direction, size_t index) {
     SizeClass sum = {0};
-    for (Content content = 0; content < CONTENT_END; content++) {
+    FOR_EACH_CONTENT(content) {
         const SizeClass *class = &load->classes[content][direction][index];
         sum.transfers += class->transfers;
         sum.bytes += class->bytes;
@@ -103,7 +100,7 @@ static double below_first_point(const SizeCurve *curve, double file_bytes) {
     return clamp(on_line, in_proportion, first->seconds);
 }
 
-static double size_curve_seconds(const SizeCurve *curve, double file_bytes) {
+double size_curve_seconds(const SizeCurve *curve, double file_bytes) {
     if (curve->n == 0)
         return 0;
     if (file_bytes < (double)curve->points[0].file_bytes)
@@ -155,8 +152,8 @@ double forecast_stream(const StepLoad *load, const StepCurves *curves, JobStream
                     overlapped_state_seconds(load, DIRECTION_WRITE, curves->paired));
     Direction direction = stream_direction(stream);
     double seconds = 0;
-    for (Content content = 0; content < CONTENT_END; content++)
-        seconds += content_seconds(load, content, direction, &curves->alone[direction]);
+    FOR_EACH_CONTENT(content)
+    seconds += content_seconds(load, content, direction, &curves->alone[direction]);
     return seconds - overlapped_state_seconds(load, direction, curves->alone);
 }
 
@@ -178,13 +175,13 @@ static void apply_overlap(const StepLoad *load, const StepCurves *curves, Foreca
 
 Forecast forecast_step(const StepLoad *load, const StepCurves *curves) {
     Forecast forecast = {0};
-    for (Content content = 0; content < CONTENT_END; content++)
-        FOR_EACH_DIRECTION(direction)
-            forecast.parts[content][direction] =
-                content_seconds(load, content, direction, &curves->alone[direction]);
+    FOR_EACH_CONTENT(content)
+    FOR_EACH_DIRECTION(direction)
+        forecast.parts[content][direction] =
+            content_seconds(load, content, direction, &curves->alone[direction]);
     if (load->overlapped_bytes > 0 && curves->paired[DIRECTION_READ].n > 0)
         apply_overlap(load, curves, &forecast);
-    for (Content content = 0; content < CONTENT_END; content++) {
+    FOR_EACH_CONTENT(content) {
         forecast.seconds +=
             forecast.parts[content][DIRECTION_READ] + forecast.parts[content][DIRECTION_WRITE];
         forecast.write_seconds += forecast.parts[content][DIRECTION_WRITE];

@@ -8,18 +8,12 @@
 
 #include "consumers/deepspeed/step/load.h"
 
+/* Of a trial in a search. */
 enum { MAX_SAMPLE_SIZES = 5 };
-
-/* `files` files of one size, one after another. All ranks move as many at once. */
-typedef struct FileTime {
-    uint64_t file_bytes;
-    uint32_t files;
-    double seconds; /* For each file. */
-} FileTime;
 
 /* A file's time by its size. */
 typedef struct SizeCurve {
-    FileTime points[MAX_SAMPLE_SIZES]; /* From the smallest up. */
+    FileTime points[MAX_CURVE_POINTS]; /* From the smallest up. */
     size_t n;
     double seconds_per_byte; /* Beyond the last point. */
 } SizeCurve;
@@ -31,6 +25,8 @@ SizeCurve size_curve_plan(const StepLoad *load, Direction direction, uint32_t th
 
 /* Cuts a file to `longest_bytes` at most, so that its slices are aligned as they were. */
 uint64_t file_bytes_cut(uint64_t file_bytes, uint32_t threads, uint64_t longest_bytes);
+
+double size_curve_seconds(const SizeCurve *curve, double file_bytes);
 
 /* Moves a mean of `n` curves towards one more, whose sizes it takes. */
 void size_curve_average(SizeCurve *mean, unsigned *n, const SizeCurve *curve);

@@ -1,10 +1,13 @@
-/* One rank's step in sum: its files by size, what a device must accept, and the memory it takes. */
+/* One rank's step in sum: its files by size, and what a device must accept. */
 #pragma once
 
 #include "consumers/deepspeed/step/calls.h"
 
 /* Files within a quarter of an octave count as one size, from 1 MiB to beyond MAX_PARAMETERS. */
 enum { CLASSES_PER_OCTAVE = 4, SIZE_CLASSES = 27 * CLASSES_PER_OCTAVE };
+
+/* The filesystem's block, to which a write must be aligned to take the fast path. */
+#define PAGE_BYTES (4 * KIB)
 
 typedef struct SizeClass {
     double transfers, bytes; /* In a step. */
@@ -15,6 +18,7 @@ typedef struct StepLoad {
     SizeClass classes[CONTENT_END][DIRECTION_END][SIZE_CLASSES];
     double bytes[CONTENT_END][DIRECTION_END];
     double overlapped_bytes; /* The state that is read while as much is written. */
+    double unaligned_bytes;  /* What is written in slices that are not whole pages. */
     uint64_t largest_file_bytes;
     uint32_t write_bursts;
     /* The largest powers of two that divide every slice, and every address in a buffer. */
@@ -42,27 +46,16 @@ const StepLoad *load_cache_get(LoadCache *cache, Aio setting);
 
 double step_load_bytes(const StepLoad *load, Direction direction);
 
-/* Whether direct I/O with this sector size fails some request of the job. DeepSpeed does not look
- * at the results of its requests, so such a write is lost and a later read aborts the run. For an
- * empty job, whether that is likely. */
+/* Whether direct I/O with this sector size may fail some request of the job. DeepSpeed does not
+ * look at the results of its requests, so such a write is lost and a later read aborts the run. For
+ * an empty job, whether that is likely. */
 bool step_is_refused(const TrainingJob *job, uint32_t ranks, Aio setting, uint32_t sector_bytes);
+/* The same, given the job's load with that setting. */
+bool load_is_refused(const TrainingJob *job, const StepLoad *load, Aio setting,
+                     uint32_t sector_bytes);
+
+/* -ENOTSUP, with the reason why the job has no setting left on such sectors. */
+int fail_every_setting(const TrainingJob *job, uint32_t ranks, uint32_t sector_bytes, Error *error);
 
 /* 0 if the job swaps something with the default setting. If not, -EINVAL says why. */
 int training_check_swaps(const TrainingJob *job, uint32_t ranks, Error *error);
-
-/* The rest is for one rank. */
-
-/* The buffers that it locks. */
-uint64_t training_locked_bytes(const TrainingJob *job, uint32_t ranks);
-
-/* The tensors that stay in memory only because the block is larger than 1 MiB. */
-uint64_t training_unswapped_bytes(const TrainingJob *job, uint32_t ranks, Aio setting);
-
-/* The least offload_optimizer.buffer_count that DeepSpeed runs with. */
-uint32_t training_buffers_needed(const TrainingJob *job, uint32_t ranks);
-
-/* Adds few_buffers and small_buffers, for buffers that stop the job whatever its setting. */
-void training_check_buffers(const TrainingJob *job, uint32_t ranks, WarningList *warnings);
-
-/* The optimizer's state, which is nearly all of a checkpoint. */
-uint64_t training_checkpoint_bytes(const TrainingJob *job, uint32_t ranks);

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "consumers/deepspeed/step/forecast.h"
+#include "consumers/deepspeed/step/needs.h"
 
 #define NOTABLE_CHANGE 0.1
 
@@ -75,7 +76,7 @@ static bool consider(const Baseline *c, TrainingJob other, Step *step) {
 
 void step_add_variants(const TrainingJob *job, uint32_t ranks, Aio setting, uint32_t sector_bytes,
                        const StepCurves *curves, Step *step) {
-    if (!job->optimizer.element_bytes)
+    if (!job->optimizer.element_bytes || training_is_recorded(job))
         return;
     const Baseline c = {.job = job,
                         .ranks = ranks,

@@ -131,7 +131,9 @@ static int mover_start(Mover *mover) {
 
 static bool takes_part(const Mover *mover) {
     const Handles *handles = mover->handles;
-    return mover->index < handles->setting.threads && handles->batches[mover->direction].files > 0;
+    const FileBatch *batch = &handles->batches[mover->direction];
+    return mover->index < handles->setting.threads && mover->rank < batch->ranks &&
+           batch->files > 0;
 }
 
 /* Returns when every thread that takes part has done the task, with the first failure. */
@@ -196,7 +198,7 @@ int handles_run(Handles *handles, Aio setting, FileBatch batches[DIRECTION_END],
             setting.queue_depth > handles->spec.depths[setting.threads - 1])
             return fail(error, ERANGE, "the sweep was not planned for this setting");
         handles->warm_ups[direction] =
-            (WarmUp){.window_bytes = aio_window_bytes(setting) * handles->spec.ranks};
+            (WarmUp){.window_bytes = aio_window_bytes(setting) * batch->ranks};
     }
 
     int r = run_task(handles, prepare);
@@ -216,12 +218,30 @@ int handles_run(Handles *handles, Aio setting, FileBatch batches[DIRECTION_END],
     return 0;
 }
 
+static int make_buffer(Mover *mover) {
+    const HandlesSpec *spec = &mover->handles->spec;
+    Random seed = {spec->seed + mover->rank};
+    scratch_make_data(mover->handles->buffers + mover->rank * spec->scratch_bytes,
+                      spec->scratch_bytes, random_next(&seed));
+    return 0;
+}
+
+/* A page lies on the NUMA node of the thread that first touches it. DeepSpeed's launcher binds no
+ * rank by default, so each gets its memory wherever the kernel runs it. */
+static int make_buffers(Handles *handles) {
+    const FileBatch one_each[DIRECTION_END] = {{.ranks = handles->spec.ranks, .files = 1}};
+    handles->setting = (Aio){.threads = 1};
+    handles->batches = one_each;
+    int r = run_task(handles, make_buffer);
+    handles->batches = NULL;
+    return r;
+}
+
 int handles_open(const HandlesSpec *spec, Handles **ret, Error *error) {
     size_t size = spec->scratch_bytes * spec->ranks;
     void *buffers = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (buffers == MAP_FAILED)
         return fail(error, errno, "cannot allocate the ranks' buffers: %s", strerror(errno));
-    scratch_make_data(buffers, size, spec->seed);
 
     Handles *handles = must(malloc(sizeof *handles));
     *handles = (Handles){.spec = *spec, .buffers = buffers, .batches_run = spec->seed};
@@ -231,6 +251,11 @@ int handles_open(const HandlesSpec *spec, Handles **ret, Error *error) {
             FOR_EACH_DIRECTION(d)
                 *LIST_ADD(handles->movers) =
                     (Mover){.handles = handles, .rank = rank, .index = index, .direction = d};
+    int r = make_buffers(handles);
+    if (r < 0) {
+        handles_free(handles);
+        return fail(error, r, "cannot start a thread: out of memory, or at the limit of tasks");
+    }
     *ret = handles;
     return 0;
 }

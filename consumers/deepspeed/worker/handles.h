@@ -27,6 +27,7 @@ void handles_defragment(Handles *handles);
 typedef struct FileBatch {
     uint64_t offset, file_bytes;
     uint32_t files;
+    uint32_t ranks;       /* The first so many take part. */
     uint64_t shift_bytes; /* As in Slice. */
 
     /* The outcome, for all ranks. By warm_usec, a first queue's worth of warm_bytes was done; both

@@ -1,17 +1,13 @@
-/* Predicts a training job's step with the recommended setting. */
-#include "base/memory.h"
+#include "consumers/deepspeed/worker/step.h"
+
 #include "base/numbers.h"
-#include "base/text.h"
-#include "consumers/deepspeed/worker/trial.h"
+#include "consumers/deepspeed/step/summary.h"
+#include "consumers/deepspeed/sustained.h"
 #include "measure/strategies/gain.h"
 
 /* Shares of the budgets: for new files and pipelining, and for timing the present setting. */
 #define EXTRAS_SHARE 0.05
 #define PRESENT_SHARE 0.06
-
-/* A new file starts with this many blocks for each thread, and grows until it takes this long. */
-enum { NEW_FILE_BLOCKS = 4, NEW_FILE_GROWTH = 4 };
-#define NEW_FILE_USEC (60 * MSEC)
 
 /* The size of the trial of pipelining: in the pick's time, and at most as a share of the writes
  * left. */
@@ -37,9 +33,9 @@ static void reserve(const Runner *runner, double share, OpenWorkload *workload) 
     workload->reserved_write_bytes = (uint64_t)(share * (double)runner->max_write_bytes);
 }
 
-void step_reserve(const Runner *runner, const Training *training, OpenWorkload *ret) {
-    if (runner->job->type == JOB_TYPE_SWEEP)
-        reserve(runner, EXTRAS_SHARE + (times_present(training) ? PRESENT_SHARE : 0), ret);
+void step_reserve(Training *training) {
+    reserve(training->runner, EXTRAS_SHARE + (times_present(training) ? PRESENT_SHARE : 0),
+            training->workload);
 }
 
 static const StepCurves *curves_of(const Predictor *p, Aio setting) {
@@ -64,7 +60,8 @@ static int time_overlap(Predictor *p) {
         .setting = setting,
         .bytes = training_trial_bytes(p->training, STREAM_OVERLAPPED, setting, wanted),
         .deadline_usec = p->runner->end_usec};
-    return runner_trial(p->runner, p->training->workload->work, request, &(Sample){0}, p->error);
+    int r = runner_trial(p->runner, p->training->workload->work, request, &(Sample){0}, p->error);
+    return MIN(r, 0);
 }
 
 /* How many times as long a step takes with the present setting. 0 if that is unknown. */
@@ -107,157 +104,81 @@ static double seconds_at(const Predictor *p, uint64_t read_rate, uint64_t write_
     return seconds * unhidden_share(p, p->pick);
 }
 
-static uint64_t node_bytes(const Predictor *p, double rank_bytes) {
-    return (uint64_t)fmin(rank_bytes * p->ranks, (double)(INT64_MAX / 2));
-}
-
-static void set_totals(const Predictor *p, Step *step) {
-    static const char *const names[] = {"state", "gradients", "parameters"};
-    const Rate *read = &p->found->read, *write = &p->found->write;
-    step->seconds = seconds_at(p, read->bytes_per_second, write->bytes_per_second);
-    step->low = seconds_at(p, read->high, write->high);
-    step->high = seconds_at(p, read->low, write->low);
-    step->locked_bytes = training_locked_bytes(p->job, p->ranks);
-    step->unswapped_bytes = training_unswapped_bytes(p->job, p->ranks, p->pick);
-
-    Forecast forecast = forecast_of(p, p->pick);
-    double scale = forecast.seconds > 0 ? step->seconds / forecast.seconds : 0;
-    const StepLoad *load = load_of(p, p->pick);
-    step->read_bytes = node_bytes(p, step_load_bytes(load, DIRECTION_READ));
-    step->written_bytes = node_bytes(p, step_load_bytes(load, DIRECTION_WRITE));
-    step->write_bursts = load->write_bursts;
-    for (Content content = 0; content < CONTENT_END; content++) {
-        if (load->bytes[content][DIRECTION_WRITE] == 0)
-            continue;
-        StepStream *stream = LIST_ADD(step->streams);
-        *stream =
-            (StepStream){.read_bytes = node_bytes(p, load->bytes[content][DIRECTION_READ]),
-                         .written_bytes = node_bytes(p, load->bytes[content][DIRECTION_WRITE]),
-                         .read_seconds = scale * forecast.parts[content][DIRECTION_READ],
-                         .write_seconds = scale * forecast.parts[content][DIRECTION_WRITE]};
-        TEXT_SET(stream->name, names[content]);
-    }
-}
-
 /* Turns a ratio of the streams' times in turn into one of whole steps. */
 static double step_ratio(const Predictor *p, Aio other, double ratio) {
     return ratio * unhidden_share(p, other) / unhidden_share(p, p->pick);
 }
 
-static StepBaseline baseline_of(const Predictor *p, Aio setting, double seconds) {
-    if (seconds <= 0)
-        return (StepBaseline){0};
-    Forecast forecast = forecast_of(p, setting);
-    const StepLoad *load = load_of(p, setting);
-    StepBaseline baseline = {.read_bytes = node_bytes(p, step_load_bytes(load, DIRECTION_READ)),
-                             .written_bytes = node_bytes(p, step_load_bytes(load, DIRECTION_WRITE)),
-                             .seconds = seconds};
-    if (forecast.seconds > 0)
-        baseline.write_seconds = seconds * forecast.write_seconds / forecast.seconds;
-    return baseline;
-}
-
-static int set_baselines(Predictor *p, Step *step) {
-    Ratio *gain = &p->found->gain_over_default;
-    *gain = (Ratio){.ratio = step_ratio(p, AIO_DEFAULTS, gain->ratio),
-                    .low = step_ratio(p, AIO_DEFAULTS, gain->low),
-                    .high = step_ratio(p, AIO_DEFAULTS, gain->high)};
-    step->defaults = baseline_of(p, AIO_DEFAULTS, step->seconds * gain->ratio);
-
+/* Of the config's setting, over the pick's. 0 if that is unknown. */
+static int find_present_ratio(Predictor *p, double *ret_ratio) {
     Aio present = p->training->present;
-    if (!present.threads)
+    *ret_ratio = aio_equal(present, p->pick);
+    if (!times_present(p->training) || aio_equal(present, p->pick))
         return 0;
-    if (!times_present(p->training)) {
-        step->present = step->defaults;
-        return 0;
-    }
-    double ratio = 1;
-    int r = aio_equal(present, p->pick) ? 0 : measure_present(p, &ratio);
-    step->present = baseline_of(p, present, step->seconds * step_ratio(p, present, ratio));
+    int r = measure_present(p, ret_ratio);
+    *ret_ratio = step_ratio(p, present, *ret_ratio);
     return r;
 }
 
-static int set_variants(Predictor *p, Step *step) {
+static int time_missing_overlap(Predictor *p) {
     /* A job that is not pipelined has not yet shown how reads and writes share the device. */
-    if (p->job->optimizer.element_bytes && !p->training->stream_bytes[STREAM_OVERLAPPED]) {
-        int r = time_overlap(p);
-        if (r < 0)
-            return r;
-    }
-    if (forecast_of(p, p->pick).seconds > 0)
-        step_add_variants(p->job, p->ranks, p->pick, p->found->device.sector_size,
-                          curves_of(p, p->pick), step);
-    return 0;
+    bool could_overlap = p->job->optimizer.element_bytes && !training_is_recorded(p->job) &&
+                         p->training->stream_bytes[STREAM_WRITES] > 0;
+    return could_overlap && !p->training->stream_bytes[STREAM_OVERLAPPED] ? time_overlap(p) : 0;
 }
 
-/* The seconds for each byte of one rank, or 0 if that is unknown. A write that extends a file waits
- * for the device, and may be a hundred times slower than others, so this starts small. */
-static int measure_new_files(Predictor *p, double *ret_seconds_per_byte) {
-    Work work = {.run = training_new_file_trial, .state = p->training};
-    uint64_t most = p->training->filled_bytes;
-    /* A checkpoint grows by one append at a time. */
-    if (p->job->checkpoint_append_bytes)
-        most = MIN(most, MAX(p->job->checkpoint_append_bytes, MIB));
-    uint64_t bytes = (uint64_t)p->pick.block_size * p->pick.threads * NEW_FILE_BLOCKS;
-    for (; runner_time_left(p->runner) > 0; bytes *= NEW_FILE_GROWTH) {
-        bytes = MIN(bytes, most);
-        if (bytes * p->ranks > runner_writes_left(p->runner))
-            return 0;
-        TrialRequest request = {.phase = PHASE_FILL,
-                                .stream = STREAM_WRITES,
-                                .direction = DIRECTION_WRITE,
-                                .setting = setting_from_aio(p->pick),
-                                .bytes = bytes * p->ranks,
-                                .deadline_usec = p->runner->end_usec};
-        Sample sample;
-        int r = runner_trial(p->runner, work, request, &sample, p->error);
-        if (r <= 0)
-            return r;
-        *ret_seconds_per_byte = (double)sample.usec / SEC / ((double)sample.bytes / p->ranks);
-        if (sample.usec >= NEW_FILE_USEC || bytes == most)
-            return 0;
-    }
-    return 0;
-}
-
-/* The master weights and the parameters get their files at start-up. The first step makes those of
- * the gradients and of the optimizer's other tensors, which it therefore does not read. */
-static double first_extra_seconds(const Predictor *p, double new_seconds_per_byte) {
-    uint32_t state_files = p->job->optimizer.state_files;
-    if (state_files == 0)
-        return 0;
-    double new_share = 1 - 1.0 / state_files;
-    Forecast usual = forecast_of(p, p->pick);
-    const StepLoad *load = load_of(p, p->pick);
-    double new_bytes = load->bytes[CONTENT_GRADIENTS][DIRECTION_WRITE] +
-                       new_share * load->bytes[CONTENT_STATE][DIRECTION_WRITE];
-    const double *state = usual.parts[CONTENT_STATE];
-    double usual_seconds = usual.parts[CONTENT_GRADIENTS][DIRECTION_WRITE] +
-                           new_share * (state[DIRECTION_READ] + state[DIRECTION_WRITE]);
-    return fmax(new_bytes * new_seconds_per_byte - usual_seconds, 0);
-}
-
-static int set_new_file_costs(Predictor *p, Step *step) {
+/* The result points into lists that the next such call may change. */
+static int find_basis(Predictor *p, Aio setting, StepBasis *ret) {
     double seconds_per_byte = 0;
-    int r = measure_new_files(p, &seconds_per_byte);
+    bool makes_files = load_of(p, setting)->bytes[CONTENT_STATE][DIRECTION_WRITE] > 0;
+    int r = makes_files ? training_time_new_files(p->training, setting, &seconds_per_byte, p->error)
+                        : 0;
     if (r < 0)
         return r;
-    if (seconds_per_byte == 0) {
+    if (makes_files && seconds_per_byte == 0)
         runner_warn(p->runner, "no_first_step",
                     "the budgets ran out before new files were timed, so the first step's cost is "
                     "unknown; raise --time or --max-write");
-        return 0;
-    }
-    step->first_extra_seconds = first_extra_seconds(p, seconds_per_byte);
-    if (p->job->checkpoint_append_bytes) {
-        double bytes = (double)training_checkpoint_bytes(p->job, p->ranks);
-        step->checkpoint_bytes = node_bytes(p, bytes);
-        step->checkpoint_seconds = bytes * seconds_per_byte;
-    }
+    *ret = (StepBasis){.job = p->job,
+                       .ranks = p->ranks,
+                       .setting = setting,
+                       .load = load_of(p, setting),
+                       .curves = curves_of(p, setting),
+                       .new_seconds_per_byte = seconds_per_byte};
     return 0;
 }
 
-int step_predict(Runner *runner, Training *training, Result *found, Error *error) {
+static int find_baseline(Predictor *p, const StepBasis *of_pick, Aio setting, double seconds,
+                         StepBaseline *ret) {
+    StepBasis basis = *of_pick;
+    basis.curves = curves_of(p, p->pick);
+    int r = seconds > 0 && !aio_equal(setting, p->pick) ? find_basis(p, setting, &basis) : 0;
+    if (r == 0)
+        *ret = step_baseline(&basis, seconds);
+    return r;
+}
+
+static int describe_step(Predictor *p, double present_ratio, Step *step) {
+    StepBasis basis;
+    int r = find_basis(p, p->pick, &basis);
+    if (r < 0)
+        return r;
+    step_summarize(&basis, step);
+    if (forecast_of(p, p->pick).seconds > 0)
+        step_add_variants(p->job, p->ranks, p->pick, p->found->device.sector_size,
+                          curves_of(p, p->pick), step);
+    r = find_baseline(p, &basis, AIO_DEFAULTS, step->seconds * p->found->gain_over_default.ratio,
+                      &step->defaults);
+    if (r == 0 && times_present(p->training))
+        return find_baseline(p, &basis, p->training->present, step->seconds * present_ratio,
+                             &step->present);
+    if (p->training->present.threads)
+        step->present = step->defaults;
+    return r;
+}
+
+int step_predict(Training *training, Result *found, Error *error) {
+    Runner *runner = training->runner;
     Predictor p = {.runner = runner,
                    .training = training,
                    .job = &runner->job->inputs.training,
@@ -266,12 +187,22 @@ int step_predict(Runner *runner, Training *training, Result *found, Error *error
                    .found = found,
                    .error = error};
     Step *step = &found->details.step;
-    set_totals(&p, step);
-    int r = set_baselines(&p, step);
+    step->seconds = seconds_at(&p, found->read.bytes_per_second, found->write.bytes_per_second);
+    step->low = seconds_at(&p, found->read.high, found->write.high);
+    step->high = seconds_at(&p, found->read.low, found->write.low);
+    Ratio *gain = &found->gain_over_default;
+    *gain = (Ratio){.ratio = step_ratio(&p, AIO_DEFAULTS, gain->ratio),
+                    .low = step_ratio(&p, AIO_DEFAULTS, gain->low),
+                    .high = step_ratio(&p, AIO_DEFAULTS, gain->high)};
+
+    /* New files come last, since their trials empty the scratch files. */
+    double present_ratio = 0;
+    int r = find_present_ratio(&p, &present_ratio);
     if (r == 0)
-        r = set_variants(&p, step);
+        r = time_missing_overlap(&p);
     if (r == 0)
-        r = set_new_file_costs(&p, step);
-    step_use_sustained(step, &found->gain_over_default, &found->sustained);
+        r = describe_step(&p, present_ratio, step);
+    step->measured_write_bytes = runner->cost.written_bytes;
+    step_complete(found, &found->sustained);
     return r;
 }

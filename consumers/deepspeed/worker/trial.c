@@ -13,6 +13,10 @@ enum { LEAST_WINDOWS = 2 };
 /* A sample that is too large for its trial is cut by this factor at a time. */
 #define SHRINK_FACTOR 0.9
 
+/* A new file starts with this many blocks for each thread, and grows until it takes this long. */
+enum { NEW_FILE_BLOCKS = 4, NEW_FILE_GROWTH = 4 };
+#define NEW_FILE_USEC (60 * MSEC)
+
 /* The trial in hand. Working out its size takes only the first three fields. */
 typedef struct Sampler {
     Training *training;
@@ -21,6 +25,7 @@ typedef struct Sampler {
     const TrialRequest *request;
     Sample *sample;
     Error *error;
+    uint64_t deadline_usec; /* The request's, put off by any wait for the cache. */
 } Sampler;
 
 /* How long a sample is. Its longest file has at least `windows` times the bytes that a rank keeps
@@ -131,13 +136,31 @@ static void spread_write(Training *training, FileBatch *batch) {
     training->spread_cursor += span;
 }
 
+static void wait_for_cache(Sampler *s, double bytes) {
+    Pace *pace = &s->training->pace;
+    const Runner *runner = s->training->runner;
+    if (pace->room_bytes == 0 || bytes == 0)
+        return;
+    double drained = pace->drain_speed * (double)(runner_now(runner) - pace->level_usec);
+    pace->level_bytes = fmax(pace->level_bytes - drained, 0);
+    double excess = clamp(pace->level_bytes + bytes - pace->room_bytes, 0, pace->level_bytes);
+    uint64_t usec = MIN((uint64_t)(excess / pace->drain_speed), runner_time_left(runner));
+    runner_pause(runner, usec);
+    s->deadline_usec = MIN(s->deadline_usec + usec, runner->end_usec);
+    pace->level_bytes += bytes - excess;
+    pace->level_usec = runner_now(runner);
+}
+
 /* Adds the batches to the trial's sample. Returns false if the setting failed, as that then says.
  */
-static bool run(const Sampler *s, FileBatch batches[DIRECTION_END]) {
+static bool run(Sampler *s, FileBatch batches[DIRECTION_END]) {
+    FileBatch *write = &batches[DIRECTION_WRITE];
+    FOR_EACH_DIRECTION(d)
+        batches[d].ranks = s->training->ranks;
     if (s->training->spread_bytes)
-        spread_write(s->training, &batches[DIRECTION_WRITE]);
-    int r =
-        handles_run(s->training->handles, s->setting, batches, s->request->deadline_usec, s->error);
+        spread_write(s->training, write);
+    wait_for_cache(s, (double)(write->file_bytes * write->files * write->ranks));
+    int r = handles_run(s->training->handles, s->setting, batches, s->deadline_usec, s->error);
     FOR_EACH_DIRECTION(d)
         s->sample->moved[0][d] += batches[d].bytes;
     s->sample->bytes += batches[s->request->direction].bytes;
@@ -149,7 +172,7 @@ static bool run(const Sampler *s, FileBatch batches[DIRECTION_END]) {
 }
 
 /* Moves this stretch of each rank's scratch file, as one file. */
-static bool run_stretch(const Sampler *s, uint64_t offset, uint64_t bytes) {
+static bool run_stretch(Sampler *s, uint64_t offset, uint64_t bytes) {
     FileBatch batches[DIRECTION_END] = {0};
     batches[s->request->direction] = (FileBatch){.offset = offset, .file_bytes = bytes, .files = 1};
     return run(s, batches);
@@ -181,13 +204,12 @@ static double steady_seconds_per_byte(const FileBatch *batch, FileTime time, Aio
 }
 
 /* Fills in an empty curve. At the deadline, it makes do with the sizes that it has. */
-static bool sample_alone(const Sampler *s, SampleSize size, SizeCurve *curve) {
-    const SizeCurve planned = plan_alone(s, size);
-    double later_seconds[MAX_SAMPLE_SIZES] = {0};
-    for (size_t i = 0; i < planned.n; i++) {
+static bool sample_alone(Sampler *s, const SizeCurve *planned, SizeCurve *curve) {
+    double later_seconds[MAX_CURVE_POINTS] = {0};
+    for (size_t i = 0; i < planned->n; i++) {
         FileBatch batches[DIRECTION_END] = {0};
         FileBatch *batch = &batches[stream_direction(s->stream)];
-        *batch = place(s, &planned.points[i], 0, s->training->filled_bytes);
+        *batch = place(s, &planned->points[i], 0, s->training->filled_bytes);
         if (!run(s, batches))
             return false;
         FileTime time = time_of(s, batch);
@@ -197,7 +219,7 @@ static bool sample_alone(const Sampler *s, SampleSize size, SizeCurve *curve) {
             curve->points[curve->n++] = time;
             curve->seconds_per_byte = steady_seconds_per_byte(batch, time, s->setting);
         }
-        if (now_usec() >= s->request->deadline_usec)
+        if (now_usec() >= s->deadline_usec)
             break;
     }
     /* However much is hidden, no file moves faster than a long one. */
@@ -218,8 +240,8 @@ static bool sample_alone(const Sampler *s, SampleSize size, SizeCurve *curve) {
 }
 
 /* Reads one file of state while it writes another. */
-static bool sample_paired(const Sampler *s, SampleSize size, SizeCurve ret[DIRECTION_END]) {
-    FileTime point = {.file_bytes = paired_file_bytes(s, size), .files = 1};
+static bool sample_paired(Sampler *s, uint64_t file_bytes, SizeCurve ret[DIRECTION_END]) {
+    FileTime point = {.file_bytes = file_bytes, .files = 1};
     FileBatch batches[DIRECTION_END] = {0};
     batches[DIRECTION_READ] = place(s, &point, 0, half_bytes(s));
     batches[DIRECTION_WRITE] = place(s, &point, half_bytes(s), half_bytes(s));
@@ -253,17 +275,24 @@ static void keep_timings(const Sampler *s, const StepCurves *curves) {
     }
 }
 
-static void sample_stream(const Sampler *s) {
+static bool sample_files(Sampler *s, const SizeCurve *planned, StepCurves *curves) {
+    if (s->stream == STREAM_OVERLAPPED)
+        return sample_paired(s, planned->points[0].file_bytes, curves->paired);
+    return sample_alone(s, planned, &curves->alone[stream_direction(s->stream)]);
+}
+
+static void sample_stream(Sampler *s) {
     SampleSize size = fit(s, s->request->bytes);
     if (bytes_of(s, size) > s->request->bytes)
         return;
     StepCurves curves = {0};
-    bool ran = s->stream == STREAM_OVERLAPPED
-                   ? sample_paired(s, size, curves.paired)
-                   : sample_alone(s, size, &curves.alone[stream_direction(s->stream)]);
-    if (!ran)
+    SizeCurve planned = {.points = {{.file_bytes = paired_file_bytes(s, size)}}};
+    if (s->stream != STREAM_OVERLAPPED)
+        planned = plan_alone(s, size);
+    if (!sample_files(s, &planned, &curves))
         return;
-    if (s->request->phase == PHASE_RATE || s->request->phase == PHASE_GAIN)
+    if (s->request->phase == PHASE_RATE || s->request->phase == PHASE_GAIN ||
+        training_is_set(&s->training->usual))
         keep_timings(s, &curves);
     double seconds = forecast_stream(load_of(s), &curves, s->stream);
     if (seconds > 0)
@@ -271,16 +300,16 @@ static void sample_stream(const Sampler *s) {
 }
 
 /* Appends to the scratch files. */
-static void fill(const Sampler *s) {
+static void fill(Sampler *s) {
     uint64_t bytes = s->request->bytes / s->training->ranks;
     if (run_stretch(s, s->training->filled_bytes, bytes) && s->sample->bytes == s->request->bytes)
         s->training->filled_bytes += bytes;
 }
 
 /* Goes round the scratch files in long transfers, to fill a cache. */
-static void soak(const Sampler *s) {
+static void soak(Sampler *s) {
     uint64_t left = round_down(s->request->bytes / s->training->ranks, MIB);
-    while (left > 0 && now_usec() < s->request->deadline_usec) {
+    while (left > 0 && now_usec() < s->deadline_usec) {
         uint64_t bytes = MIN(left, s->training->filled_bytes);
         uint64_t places = (s->training->filled_bytes - bytes) / MIB + 1;
         if (!run_stretch(s, random_below(&s->training->random, places) * MIB, bytes))
@@ -292,7 +321,8 @@ static void soak(const Sampler *s) {
 static Sampler sampler_of(Training *training, const TrialRequest *request, Sample *sample,
                           Error *error) {
     Aio setting = aio_from_setting(request->setting);
-    return (Sampler){training, setting, (JobStream)request->stream, request, sample, error};
+    return (Sampler){training, setting, (JobStream)request->stream, request,
+                     sample,   error,   request->deadline_usec};
 }
 
 int training_trial(void *state, const TrialRequest *request, Sample *ret, Error *error) {
@@ -306,7 +336,40 @@ int training_trial(void *state, const TrialRequest *request, Sample *ret, Error 
     return 0;
 }
 
-int training_new_file_trial(void *state, const TrialRequest *request, Sample *ret, Error *error) {
+typedef struct PlannedTrial {
+    Training *training;
+    const SizeCurve *planned;
+    StepCurves curves;
+} PlannedTrial;
+
+static int planned_trial(void *state, const TrialRequest *request, Sample *ret, Error *error) {
+    PlannedTrial *trial = state;
+    Sampler s = sampler_of(trial->training, request, ret, error);
+    sample_files(&s, trial->planned, &trial->curves);
+    return 0;
+}
+
+int training_time_files(Training *training, Aio setting, JobStream stream, const SizeCurve *planned,
+                        uint64_t deadline_usec, StepCurves *ret, Error *error) {
+    TrialRequest request = {.phase = PHASE_GAIN,
+                            .stream = stream,
+                            .direction = stream_direction(stream),
+                            .setting = setting_from_aio(setting),
+                            .deadline_usec = deadline_usec};
+    for (size_t i = 0; i < planned->n; i++)
+        request.bytes += span_bytes(&planned->points[i]) * training->ranks;
+    if (runner_now(training->runner) >= deadline_usec ||
+        (stream != STREAM_READS && request.bytes > runner_writes_left(training->runner)))
+        return 0;
+    PlannedTrial trial = {.training = training, .planned = planned};
+    Work work = {.run = planned_trial, .state = &trial};
+    int r = runner_trial(training->runner, work, request, &(Sample){0}, error);
+    if (r > 0)
+        *ret = trial.curves;
+    return r;
+}
+
+static int new_file_trial(void *state, const TrialRequest *request, Sample *ret, Error *error) {
     Training *training = state;
     uint64_t bytes = request->bytes / training->ranks;
     for (uint32_t rank = 0; rank < training->ranks; rank++)
@@ -316,4 +379,50 @@ int training_new_file_trial(void *state, const TrialRequest *request, Sample *re
     Sampler s = sampler_of(training, request, ret, error);
     run_stretch(&s, 0, bytes);
     return 0;
+}
+
+/* A write that extends a file waits for the device, and may be a hundred times slower than others,
+ * so this starts small. */
+int training_time_new_files(Training *training, Aio setting, double *ret, Error *error) {
+    Runner *runner = training->runner;
+    Work work = {.run = new_file_trial, .state = training};
+    uint64_t bytes = (uint64_t)setting.block_size * setting.threads * NEW_FILE_BLOCKS;
+    *ret = 0;
+    for (; runner_time_left(runner) > 0; bytes *= NEW_FILE_GROWTH) {
+        bytes = MIN(bytes, training->filled_bytes);
+        if (bytes * training->ranks > runner_writes_left(runner))
+            return 0;
+        TrialRequest request = {.phase = PHASE_FILL,
+                                .stream = STREAM_WRITES,
+                                .direction = DIRECTION_WRITE,
+                                .setting = setting_from_aio(setting),
+                                .bytes = bytes * training->ranks,
+                                .deadline_usec = runner->end_usec};
+        Sample sample;
+        int r = runner_trial(runner, work, request, &sample, error);
+        if (r <= 0)
+            return r;
+        *ret = (double)sample.usec / SEC / ((double)sample.bytes / training->ranks);
+        if (sample.usec >= NEW_FILE_USEC || bytes == training->filled_bytes)
+            return 0;
+    }
+    return 0;
+}
+
+void training_list_streams(Training *training, double first_speed, OpenWorkload *ret) {
+    static const char *const names[] = {"read", "write", "overlapped"};
+    const StepLoad *load = load_cache_get(&training->loads, AIO_DEFAULTS);
+    const double bytes[] = {
+        [STREAM_READS] = step_load_bytes(load, DIRECTION_READ) - load->overlapped_bytes,
+        [STREAM_WRITES] = step_load_bytes(load, DIRECTION_WRITE) - load->overlapped_bytes,
+        [STREAM_OVERLAPPED] = load->overlapped_bytes};
+    ret->n_streams = 0;
+    for (JobStream stream = 0; stream < STREAM_END && bytes[stream] > 0; stream++) {
+        double all_ranks = MIN(bytes[stream] * training->ranks, (double)(INT64_MAX / 4));
+        training->stream_bytes[stream] = (uint64_t)all_ranks;
+        ret->streams[ret->n_streams++] = (Stream){.name = names[stream],
+                                                  .direction = stream_direction(stream),
+                                                  .bytes = training->stream_bytes[stream],
+                                                  .first_speed = first_speed};
+    }
 }

@@ -1,7 +1,11 @@
-/* A DeepSpeed training job: samples of its step's files, moved as its aio handles move them. */
+/* A DeepSpeed training job, or for a survey a usual one: samples of its step's files, moved as its
+ * aio handles move them. */
 #include "base/memory.h"
 #include "base/units.h"
-#include "consumers/deepspeed/worker/trial.h"
+#include "consumers/deepspeed/step/needs.h"
+#include "consumers/deepspeed/survey/usual.h"
+#include "consumers/deepspeed/worker/step.h"
+#include "consumers/deepspeed/worker/survey.h"
 #include "consumers/transfer/worker/aio_limits.h"
 #include "consumers/transfer/worker/trials.h"
 #include "measure/runner/scratch_files.h"
@@ -35,12 +39,8 @@ static uint64_t scratch_bytes(uint32_t ranks) {
 }
 
 static bool is_refused(Planner *p, Aio aio) {
-    if (p->sector_bytes <= DEEPSPEED_ALIGNMENT)
-        return false;
-    /* The real tensors are unknown, and one thread is the safest for any. */
-    if (p->job->inputs.training.assumed_shape)
-        return aio.threads > 1;
-    return load_cache_get(&p->loads, aio)->slice_alignment < p->sector_bytes;
+    return p->sector_bytes > DEEPSPEED_ALIGNMENT &&
+           load_is_refused(p->loads.job, load_cache_get(&p->loads, aio), aio, p->sector_bytes);
 }
 
 /* A large block may keep a whole stream of a small job in memory, which leaves nothing to time. */
@@ -65,20 +65,6 @@ static bool is_worth_trying(Planner *p, Aio aio) {
            (uint64_t)aio.threads * aio.queue_depth * p->ranks <= MOST_REQUESTS;
 }
 
-static int fail_refused(Planner *p, Error *error) {
-    const StepLoad *load = load_cache_get(&p->loads, AIO_DEFAULTS);
-    if (load->slice_alignment >= p->sector_bytes || p->job->inputs.training.assumed_shape)
-        return fail(error, ENOTSUP,
-                    "the job would fail with each of these settings: its threads' slices would not "
-                    "be whole sectors of %s; use 1 thread",
-                    SIZE_TEXT(p->sector_bytes));
-    return fail(error, ENOTSUP,
-                "the job fails on this device with every setting: DeepSpeed pads its files only to "
-                "1 KiB for each thread, so it would move one of %ju bytes, which is not whole "
-                "sectors of %s; use a drive with 512-byte sectors, or other ranks",
-                (uintmax_t)load->odd_file_bytes, SIZE_TEXT(p->sector_bytes));
-}
-
 static int choose_candidates(Planner *p, JobPlan *plan, Error *error) {
     const JobSpec *job = p->job;
     uint64_t max_block = job->inputs.training.max_block_size ?: LEAST_SWAPPED_BYTES;
@@ -95,7 +81,7 @@ static int choose_candidates(Planner *p, JobPlan *plan, Error *error) {
     plan->candidates.n = kept;
     plan->defaults_fit = !is_refused(p, AIO_DEFAULTS);
     if (kept == 0 && refused > 0)
-        return fail_refused(p, error);
+        return fail_every_setting(p->loads.job, p->ranks, p->sector_bytes, error);
     if (kept == 0)
         return fail(error, ENOTSUP,
                     "every block size is above %s, which keeps tensors in memory; --max-block "
@@ -160,7 +146,7 @@ static void warn_of_config(const Planner *p, WarningList *warnings) {
                         "the job aborts on this device with the config's present setting (%s), "
                         "whose requests are not whole sectors of %s",
                         AIO_TEXT(job->present), SIZE_TEXT(p->sector_bytes)));
-    training_check_buffers(job, p->ranks, warnings);
+    training_check_buffers(job, p->ranks, AIO_DEFAULTS, warnings);
     if (job->assumed_shape && p->sector_bytes > DEEPSPEED_ALIGNMENT)
         must_succeed(
             add_warning(warnings, "unknown_tensors",
@@ -180,16 +166,19 @@ static bool is_shortlisted(Setting setting) {
 
 static int plan_training(const PlanInput *input, JobPlan *plan, Needs *ret, Error *error) {
     const JobSpec *job = input->job;
+    bool is_survey = !training_is_set(&job->inputs.training);
+    SCOPED(TrainingJob) usual = usual_job(MIXED_FILES_JOB, job->workload.ranks);
+    const TrainingJob *training = is_survey ? &usual : &job->inputs.training;
     int r = workload_check(&job->workload, &job->inputs, error);
     if (r == 0)
-        r = training_check_swaps(&job->inputs.training, job->workload.ranks, error);
+        r = training_check_swaps(training, job->workload.ranks, error);
     if (r < 0)
         return r;
     AUTO_FREE Planner *p = must(calloc(1, sizeof *p));
     p->job = job;
     p->ranks = job->workload.ranks;
     p->sector_bytes = input->locations[0].device.sector_size;
-    p->loads.job = &job->inputs.training;
+    p->loads.job = training;
     p->loads.ranks = p->ranks;
 
     r = choose_candidates(p, plan, error);
@@ -198,10 +187,13 @@ static int plan_training(const PlanInput *input, JobPlan *plan, Needs *ret, Erro
     if (r < 0)
         return r;
     fit_second_handle(p, plan_spare_aio_events(input->host), plan);
-    warn_of_config(p, &plan->summary.warnings);
+    if (!is_survey)
+        warn_of_config(p, &plan->summary.warnings);
 
     *ret = aio_needs(job, scratch_bytes(p->ranks));
     ret->aio_events = events_needed(plan, (Aio){0}, p->ranks);
+    if (is_survey && job->type == JOB_TYPE_SWEEP)
+        survey_plan(p->ranks, ret);
     if (job->exhaustive || grid_size(&job->grid) > 0) {
         ret->time_usec += plan->candidates.n * GRID_SETTING_USEC;
         ret->write_bytes += plan->candidates.n * GRID_SETTING_WRITE_BYTES;
@@ -244,23 +236,6 @@ static int fill_files(Runner *runner, Work work, Filled *ret, Error *error) {
     return 0;
 }
 
-static void list_streams(Training *training, double first_speed, OpenWorkload *ret) {
-    static const char *const names[] = {"read", "write", "overlapped"};
-    const StepLoad *load = load_cache_get(&training->loads, AIO_DEFAULTS);
-    const double bytes[] = {
-        [STREAM_READS] = step_load_bytes(load, DIRECTION_READ) - load->overlapped_bytes,
-        [STREAM_WRITES] = step_load_bytes(load, DIRECTION_WRITE) - load->overlapped_bytes,
-        [STREAM_OVERLAPPED] = load->overlapped_bytes};
-    for (JobStream stream = 0; stream < STREAM_END && bytes[stream] > 0; stream++) {
-        double all_ranks = MIN(bytes[stream] * training->ranks, (double)(INT64_MAX / 4));
-        training->stream_bytes[stream] = (uint64_t)all_ranks;
-        ret->streams[ret->n_streams++] = (Stream){.name = names[stream],
-                                                  .direction = stream_direction(stream),
-                                                  .bytes = training->stream_bytes[stream],
-                                                  .first_speed = first_speed};
-    }
-}
-
 /* The ways in which drives differ: they want many requests, few bytes in flight, or threads. */
 static const Aio guesses[] = {
     {.block_size = 128 * KIB, .queue_depth = 128, .threads = 1, .single_submit = true},
@@ -278,6 +253,7 @@ static void defragment(void *state) {
 static int open_training(Runner *runner, OpenWorkload *ret, Error *error) {
     Training *training = must(calloc(1, sizeof *training));
     ret->work = (Work){.run = training_trial, .state = training};
+    training->runner = runner;
     training->workload = ret;
     ret->trial_bytes = training_trial_bytes;
     /* With none on the shortlist, a search considers them all. */
@@ -289,6 +265,10 @@ static int open_training(Runner *runner, OpenWorkload *ret, Error *error) {
     training->ranks = ranks;
     training->random = (Random){random_next(&runner->random)};
     training->loads.job = &runner->job->inputs.training;
+    if (!training_is_set(training->loads.job)) {
+        training->usual = usual_job(MIXED_FILES_JOB, ranks);
+        training->loads.job = &training->usual;
+    }
     training->loads.ranks = ranks;
     training->present = runnable_present(&runner->setup.input, runner->plan);
     runner->write_unit_bytes = ranks * MIB;
@@ -303,9 +283,13 @@ static int open_training(Runner *runner, OpenWorkload *ret, Error *error) {
     /* The part beyond the fill must hold the longest write. */
     if (runner->plan->spread_bytes >= 2 * filled.file_bytes)
         training->spread_bytes = runner->plan->spread_bytes;
-    list_streams(training, filled.speed, ret);
+    training_list_streams(training, filled.speed, ret);
     ret->defragment = defragment;
-    step_reserve(runner, training, ret);
+    if (runner->job->type != JOB_TYPE_SWEEP)
+        return 0;
+    if (training_is_set(&training->usual))
+        return survey_begin(training, error);
+    step_reserve(training);
     return 0;
 }
 
@@ -313,8 +297,10 @@ static int conclude(Runner *runner, void *state, size_t directory, Result *found
     (void)directory;
     if (runner->job->type == JOB_TYPE_CHECK)
         return 0;
-    /* Only an open file tells what addresses the device takes, so the plan could not know. */
     Training *training = state;
+    if (training_is_set(&training->usual))
+        return survey_conclude(training, found, error);
+    /* Only an open file tells what addresses the device takes, so the plan could not know. */
     const StepLoad *load = load_cache_get(&training->loads, aio_from_setting(found->setting));
     uint32_t needed = training->scratch[0].memory_alignment;
     if (load->memory_alignment < needed && !runner->job->inputs.training.assumed_shape)
@@ -323,12 +309,13 @@ static int conclude(Runner *runner, void *state, size_t directory, Result *found
                     "some gradients to addresses that are multiples of only %ju bytes, and direct "
                     "I/O here needs %u; other ranks may divide the tensors evenly",
                     (uintmax_t)load->memory_alignment, needed);
-    return step_predict(runner, state, found, error);
+    return step_predict(training, found, error);
 }
 
 static void close_training(void *state) {
     Training *training = state;
     handles_free(training->handles);
+    TrainingJob_clear(&training->usual);
     free(training->timings.items);
     free(training);
 }

@@ -9,11 +9,8 @@ WRAPPED(handles_open);
 WRAPPED(handles_defragment);
 WRAPPED(handles_run);
 
-static uint32_t ranks;
-
 /* Without real I/O there are no handles, and so no buffers. */
 int __wrap_handles_open(const HandlesSpec *spec, Handles **ret, Error *error) {
-    ranks = spec->ranks;
     if (drive_first()->model.real_io > 0)
         return __real_handles_open(spec, ret, error);
     *ret = NULL;
@@ -33,9 +30,9 @@ static int simulate(Aio setting, Direction direction, uint64_t deadline_usec, Fi
         TrialRequest request = {.phase = PHASE_RATE,
                                 .direction = direction,
                                 .setting = setting_from_aio(setting),
-                                .bytes = batch->file_bytes * ranks,
+                                .bytes = batch->file_bytes * batch->ranks,
                                 .deadline_usec = less_by(deadline_usec, batch->usec)};
-        Sample sample = drive_transfer(drive_first(), request, ranks);
+        Sample sample = drive_transfer(drive_first(), request, batch->ranks);
         if (sample.error_code < 0)
             return fail(error, sample.error_code, "%s", sample.error);
         batch->bytes += sample.bytes;

@@ -85,6 +85,31 @@ static int refuse_accelerate(Error *error) {
                 "JSON file to tunectl");
 }
 
+/* LLaMA-Factory, Axolotl and Hugging Face's Trainer name DeepSpeed's config in a key of their own.
+ * `value` is that key's, or NULL. */
+static int refuse_trainer(const char *value, Error *error) {
+    char file[PATH_MAX];
+    value = value ? value + strspn(value, " \t\"'") : "";
+    path_format(file, "%.*s", (int)strcspn(value, "\"'#\r\n"), value);
+    return fail(error, EMEDIUMTYPE,
+                "it is a trainer's own config, and DeepSpeed does not read it; %s",
+                text_trim(file)[0]
+                    ? PATH("give tunectl the file that its deepspeed key names, %.500s", file)
+                    : "name a DeepSpeed config in its deepspeed key, and give tunectl that file");
+}
+
+/* What follows the key in the first line that begins with it, or NULL. */
+static const char *find_yaml_key(const char *text, const char *key) {
+    const char *line = starts_with(text, key) ? text : strstr(text, PATH("\n%s", key));
+    return line ? line + (*line == '\n') + strlen(key) : NULL;
+}
+
+static bool is_trainers_yaml(const char *text) {
+    return !strstr(text, "zero_optimization") &&
+           (find_yaml_key(text, "deepspeed:") || find_yaml_key(text, "model_name_or_path:") ||
+            find_yaml_key(text, "base_model:"));
+}
+
 /* Much YAML is also Hjson without braces, but its nesting is lost, and an edit would break it. The
  * sign is a key with nothing after it, which takes the next line for its value. */
 static int refuse_yaml(const Member *top, Error *error) {
@@ -174,8 +199,10 @@ static void read_sections(DsConfig *config) {
 
 int ds_config_parse(const char *text, DsConfig *config, Error *error) {
     /* Accelerate saves its config as YAML or as JSON. */
-    if (starts_with(text, "distributed_type:") || strstr(text, "\ndistributed_type:"))
+    if (find_yaml_key(text, "distributed_type:"))
         return refuse_accelerate(error);
+    if (is_trainers_yaml(text))
+        return refuse_trainer(find_yaml_key(text, "deepspeed:"), error);
     int r = hjson_parse(text, &config->top, error);
     if (r == 0)
         r = refuse_yaml(config->top, error);
@@ -186,7 +213,8 @@ int ds_config_parse(const char *text, DsConfig *config, Error *error) {
     read_sections(config);
     if (!config->zero && hjson_find(config->root, "distributed_type"))
         return refuse_accelerate(error);
-    return 0;
+    const char *named = value_text(hjson_find(config->root, "deepspeed"), NULL);
+    return !config->zero && named ? refuse_trainer(named, error) : 0;
 }
 
 int ds_config_read(const char *path, DsConfig *config, Error *error) {

@@ -61,6 +61,7 @@ static void read_optimizer(Reader *reader, const Member *section, OptimizerOfflo
                                         MAX_SWAP_BUFFERS);
     ret->pipeline_read = flag(reader, section, "pipeline_read", false);
     ret->pipeline_write = flag(reader, section, "pipeline_write", false);
+    ret->fast_init = flag(reader, section, "fast_init", false);
 }
 
 static uint32_t parameter_bytes(Reader *reader, const Member *bf16, const Member *fp16) {
@@ -113,15 +114,6 @@ static void read_parameters(Reader *reader, const Member *section, ParameterOffl
                                                  AUTO_PERSISTENCE_FACTOR * hidden);
 }
 
-/* The fast writer appends its buffer, or half of it while it fills the other half. */
-static uint32_t checkpoint_append_bytes(Reader *reader, const Member *writer) {
-    const char *type = value_text(hjson_find(writer, "type"), "fast");
-    if (!writer || writer->kind != HJSON_OBJECT || strcasecmp(type, "fast") != 0)
-        return 0;
-    uint64_t bytes = count(reader, writer, "io_buffer_size", 64.0 * MIB, UINT32_MAX);
-    return (uint32_t)(flag(reader, writer, "io_buffer_double", true) ? bytes / 2 : bytes);
-}
-
 int offload_read(const DsConfig *config, JobContext context, TrainingJob *job,
                  StringList *assumptions, Error *error) {
     if (!config->optimizer.to_nvme && !config->parameters.to_nvme)
@@ -147,6 +139,13 @@ int offload_read(const DsConfig *config, JobContext context, TrainingJob *job,
         read_optimizer(&reader, config->optimizer.section, &job->optimizer);
     if (config->parameters.swaps)
         read_parameters(&reader, config->parameters.section, &job->parameters);
-    job->checkpoint_append_bytes = checkpoint_append_bytes(&reader, config->writer);
     return reader.result;
+}
+
+int training_refuse_gds(const DsConfig *config, Error *error) {
+    if (!config->uses_gds)
+        return 0;
+    return fail(error, ENOTSUP,
+                "the file sets use_gds, and only host memory is measured, which says nothing of "
+                "GPUDirect Storage; set use_gds to false to get an answer");
 }

@@ -190,6 +190,19 @@ static void note_setting(const Review *review) {
                      refused ? "once it accepts the file, " : "", AIO_TEXT(review->setting));
 }
 
+/* A login node's limits say nothing of the node that will run the job. */
+static void check_host(const Review *review) {
+    const ConfigQuery *query = review->query;
+    if (query->is_from_afar) {
+        findings_add(review->findings, SEVERITY_NOTE, "unchecked", NULL,
+                     "the export is of another host, so memory, space and limits were not checked");
+        return;
+    }
+    limits_check_aio(review->setting, review->ranks, 0, review->findings);
+    limits_check_memory(&query->config, &query->job, review->ranks, review->findings);
+    space_check(&query->config, &query->job, review->ranks, review->findings);
+}
+
 /* What is said when there is no problem. It owns up to whatever could not be looked at. */
 static const char *closing_words(const Review *review) {
     const Findings *findings = review->findings;
@@ -235,7 +248,7 @@ int deepspeed_check(ConfigQuery *query, Error *error) {
     FOR_EACH(place, query->places)
         check_drive(&review, *place);
     check_recommendation(&review, error->message);
-    limits_check_aio(review.setting, review.ranks, 0, &findings);
     limits_check_buffers(config, &query->job, review.ranks, &findings);
+    check_host(&review);
     return print_findings(query->command, &findings, closing_words(&review));
 }

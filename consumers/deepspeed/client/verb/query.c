@@ -1,5 +1,6 @@
 /* Finds the drive of a config, its answer, and the setting to write. */
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include "client/calls/answer.h"
 #include "client/calls/exports.h"
@@ -9,15 +10,17 @@
 #include "consumers/deepspeed/client/verb/ranking.h"
 #include "consumers/deepspeed/client/verb/verb.h"
 #include "consumers/deepspeed/step/calls.h"
+#include "consumers/deepspeed/survey/table.h"
 #include "model/names.h"
 
 /* More would not fit in a message. */
 enum { MAX_RESULTS_LISTED = 8 };
 
 static void append_option(char *command, const ConfigQuery *query, const char *name) {
-    const char *value = option_text(&query->command->arguments, name);
-    if (value)
-        text_append(command, PATH_MAX, " --%s%s", name, value[0] ? PATH(" %s", QUOTED(value)) : "");
+    FOR_EACH(given, query->command->arguments.given)
+        if (streq(given->option->name, name))
+            text_append(command, PATH_MAX, " --%s%s", name,
+                        given->value[0] ? PATH(" %s", QUOTED(given->value)) : "");
 }
 
 /* A path that starts with a dash would be taken for an option. */
@@ -59,9 +62,8 @@ int query_read_job(ConfigQuery *query, Error *error) {
         return 0;
     /* A job's files depend on its ranks, so a result for other ranks is for another job. */
     WorkloadOptions *wanted = &query->question.workload;
-    wanted->ranks = MAX(wanted->ranks, 1U);
-    int r = training_from_config(arguments, &query->config, query->path, wanted->ranks, &query->job,
-                                 error);
+    int r = training_from_config(arguments, &query->config, query->path, &wanted->ranks,
+                                 &query->job, error);
     if (r < 0)
         return r;
     TEXT_SET(wanted->consumer, TRAINING_CONSUMER);
@@ -112,8 +114,9 @@ static int find_places(ConfigQuery *query, Error *error) {
 
 const char *answer_format(const Result *answer, char buffer[PATH_MAX]) {
     /* A workload's text names its ranks only if there are several. */
-    return path_format(buffer, "run %ju (%s%s)", (uintmax_t)answer->run,
-                       WORKLOAD_TEXT(&answer->workload),
+    return path_format(buffer, "%srun %ju (%s%s)",
+                       answer->details.from_survey.ranks ? "the survey of " : "",
+                       (uintmax_t)answer->run, WORKLOAD_TEXT(&answer->workload),
                        answer->workload.ranks == 1 ? ", 1 rank" : "");
 }
 
@@ -160,7 +163,14 @@ static bool may_be_tuned(const ConfigQuery *query, const Result *answer) {
 }
 
 /* On the job itself, the best setting for one long transfer is often the slower. */
-static int keep_job_tuning(const Export *export, Error *error) {
+static int keep_job_tuning(const Export *export, Aio present, Error *error) {
+    FOR_EACH(result, export->results)
+        if (survey_find(&result->result.details.survey, present, 1).more)
+            return fail(
+                error, EALREADY,
+                "the config's setting may have been chosen for a job, from the survey. Give "
+                "the job's --model and --ranks, or --for deepspeed to use the setting for "
+                "any job");
     FOR_EACH(result, export->results)
         if (training_is_set(&result->result.inputs.training))
             return fail(
@@ -173,38 +183,54 @@ static int keep_job_tuning(const Export *export, Error *error) {
 }
 
 /* Also fetches the drive's other results, where they will be needed. */
-static int ask_daemon(const ConfigQuery *query, const char *place, Export *stored, Result *answer,
-                      Error *error) {
-    char path[PATH_MAX];
-    Query question = query->question;
-    question.path = path;
-    int r = resolve_target(place, path, &question.device_number, error);
-    if (r == 0)
-        r = answer_ask(query->command, &question, answer, error);
+static int ask_daemon(const ConfigQuery *query, const Subject *subject, const char *place,
+                      Export *stored, Result *answer, Error *error) {
+    int r = answer_get(query->command, place, subject, answer, error);
     if (r == 0 ? !may_be_tuned(query, answer) : r != -ENODATA)
         return r;
-    DeviceQuery drive = {.path = path, .device_number = question.device_number};
-    int fetched = export_fetch(query->command, drive, stored, error);
+    char path[PATH_MAX];
+    DeviceQuery drive = {.path = path};
+    int fetched = resolve_target(place, path, &drive.device_number, error);
+    if (fetched == 0)
+        fetched = export_fetch(query->command, drive, stored, error);
     return fetched < 0 && fetched != -ENODATA ? fetched : r;
 }
 
+static int ask_files(ConfigQuery *query, const Subject *subject, Export *stored, Result *answer,
+                     Error *error) {
+    int r = answer_files_read(&query->command->arguments, NULL, stored, error);
+    struct utsname here;
+    query->is_from_afar =
+        stored->host[0] && uname(&here) == 0 && !streq(stored->host, here.nodename);
+    return r < 0 ? r : answer_get_exported(query->command, stored, subject, answer, error);
+}
+
+static bool has_survey(const Export *export) {
+    FOR_EACH(result, export->results)
+        if (result->result.details.survey.rows.n > 0)
+            return true;
+    return false;
+}
+
 /* `source` is the file that --from names, or one of the places. */
-static int ask(const ConfigQuery *query, const char *source, Result *answer, Error *error) {
+static int ask(ConfigQuery *query, const char *source, Result *answer, Error *error) {
     SCOPED(Export) stored = {0};
-    const char *mount = option_text(&query->command->arguments, "mount");
-    int r = query->from_file
-                ? answer_file_choose(source, &query->question, mount, &stored, answer, error)
-                : ask_daemon(query, source, &stored, answer, error);
-    if (r == -ENODATA)
+    const Subject subject = {.workload = query->question.workload,
+                             .inputs.training = query->job,
+                             .job_scope = query->question.job_scope};
+    int r = query->from_file ? ask_files(query, &subject, &stored, answer, error)
+                             : ask_daemon(query, &subject, source, &stored, answer, error);
+    /* A survey that cannot answer has said why. */
+    if (r == -ENODATA && !has_survey(&stored))
         return fail_listing(query, source, &stored, error);
-    return r == 0 && may_be_tuned(query, answer) ? keep_job_tuning(&stored, error) : r;
+    if (r < 0 || !may_be_tuned(query, answer))
+        return r;
+    return keep_job_tuning(&stored, ds_config_setting(query_config_in_use(query)), error);
 }
 
 static int find_answer(ConfigQuery *query, Error *error) {
-    if (query->config.uses_gds)
-        return fail(error, ENOTSUP,
-                    "the file sets use_gds, and the results were measured for host memory, so they "
-                    "say nothing of GPUDirect Storage; set use_gds to false to use them");
+    if (training_refuse_gds(&query->config, error) < 0)
+        return -ENOTSUP;
     char **places = query->places.items;
     SCOPED(Result) first = {0};
     SCOPED(Result) second = {0};
@@ -233,6 +259,10 @@ static int keep_layout(ConfigQuery *query, Error *error) {
     query->target = ranking_best_with_layout(&query->answer, &query->measured, present);
     if (query->target.threads)
         return 0;
+    if (query->from_file && query->answer.details.from_survey.ranks)
+        return fail(error, ENODATA,
+                    "the survey in %s has no setting with %s; sweep for the job on its node",
+                    query->from, LAYOUT_TEXT(present));
     if (query->from_file)
         return fail(error, ENODATA,
                     "%s holds only its recommendation, which does not have %s; merge where the "
@@ -258,7 +288,9 @@ int query_resolve(ConfigQuery *query, Error *error) {
     if (r < 0)
         return r;
     RunParameters parameters = {.run = query->answer.run, .trials = query->keep_layout};
-    if (!query->from_file)
+    FOR_EACH(leader, query->answer.details.from_survey.settings)
+        *LIST_ADD(query->measured.run.explanation.leaders) = *leader;
+    if (!query->from_file && !query->answer.details.from_survey.ranks)
         CALL(&query->command->link, GetRun, &parameters, &query->measured, &(Error){0});
     if (query->keep_layout)
         return keep_layout(query, error);

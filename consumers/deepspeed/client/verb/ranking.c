@@ -129,6 +129,13 @@ Aio ranking_best_with_layout(const Result *answer, const RunReply *measured, Aio
         return recommended;
     Aio best = {0};
     double best_speed = 0;
+    FOR_EACH(leader, answer->details.from_survey.settings) {
+        Aio candidate = aio_from_setting(leader->setting);
+        if (layout_is_same(candidate, present) && leader->of_best.ratio > best_speed) {
+            best = candidate;
+            best_speed = leader->of_best.ratio;
+        }
+    }
     FOR_EACH(trial, measured->trials) {
         Aio candidate = aio_from_setting(trial->setting);
         if (trial->phase == PHASE_FILL || !layout_is_same(candidate, present))

@@ -7,8 +7,7 @@
 static const Option options[] = {
     {.name = "from",
      .value = "PATH",
-     .help = "use this mount, or with no daemon this published answer or export"},
-    {.name = "mount", .value = "NAME", .help = "the mount to use, in an export that has several"},
+     .help = "use this mount, or with no daemon these published answers or exports"},
     {.name = "keep-layout", .help = "use the best setting with which checkpoints still resume"},
     {.name = "allow-block-change",
      .help = "change the block even if a run that resumes would lose its weights"},
@@ -37,9 +36,6 @@ static int read_options(const Arguments *arguments, ConfigQuery *query, Error *e
         return fail(error, EINVAL, "the config and --from cannot both be standard input");
     if (option_text(arguments, "mount") && !query->from_file)
         return fail(error, EINVAL, "--mount goes with --from EXPORT.json");
-    if (option_text(arguments, "nodes") && !model_options_given(arguments))
-        return fail(error, EINVAL, "--nodes needs --model or --parameters");
-
     /* The config may be any job's, so not even the job of the mount's section is taken for it. */
     query->question.job_scope = JOB_SCOPE_ASKED;
     WorkloadOptions *wanted = &query->question.workload;
@@ -82,12 +78,12 @@ const Verb deepspeed_verb = {
         "check says whether DeepSpeed refuses the file, the job will crash, a key does nothing or\n"
         "the setting is slow, and exits 5 for a problem. merge replaces the aio settings in one\n"
         "step, and leaves every other byte as it was. Both find the drive from the file's\n"
-        "nvme_path, and take - for standard input. With --model or --parameters they use the\n"
-        "answer that was measured for that job.",
+        "nvme_path, and take - for standard input. With --model, --parameters or --job they\n"
+        "use that job's own result, or else predict one from the drive's survey.",
     .example = "tunectl deepspeed merge ds_config.json --ranks 8 --dry-run",
     .least_operands = 2,
     .most_operands = 2,
-    .options = {options, MODEL_OPTIONS, workload_options},
+    .options = {options, answer_file_options, MODEL_OPTIONS, workload_options},
     .chooses_result = true,
     .run = run,
 };

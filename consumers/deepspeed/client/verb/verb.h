@@ -2,7 +2,7 @@
  * daemon or a file, for the drive of its nvme_path and for the workload or job of the options. */
 #pragma once
 
-#include "client/cli/command.h"
+#include "client/calls/answer_file.h"
 #include "consumers/deepspeed/client/config/config.h"
 #include "model/export.h"
 
@@ -15,10 +15,11 @@ typedef struct ConfigQuery {
     DsConfig config;
     DsConfig earlier; /* What the file that merge is to replace holds now, if anything. */
 
-    TrainingJob job;   /* Empty without --model or --parameters. */
+    TrainingJob job;   /* Empty unless the options describe one. */
     StringList places; /* Where the drives are: directories, or the name that --from gave. */
     Result answer;
     RunReply measured; /* The answer's run, if the daemon has it. */
+    bool is_from_afar; /* The answer is from the export of another host. */
     Aio target;        /* What a merge would write. */
 } ConfigQuery;
 
@@ -47,12 +48,3 @@ const char *merge_command(const ConfigQuery *query, char buffer[PATH_MAX]);
 /* "run 7 (libaio, 400 MiB transfers, 1 rank)". */
 const char *answer_format(const Result *answer, char buffer[PATH_MAX]);
 #define ANSWER_TEXT(answer) answer_format((answer), (char[PATH_MAX]){0})
-
-/* Whether the path names a published answer or an export, rather than something on a mount. */
-bool answer_file_is(const char *path);
-
-/* Reads such a file into `export`, which the caller clears on failure too. Gives the answer that
- * the exporting host would give for `mount`, or with NULL for any, at its age today. -EIO for a bad
- * file, -ENODATA if it has no answer, and -ENOTSUP if several mounts have one and they differ. */
-int answer_file_choose(const char *path, const Query *query, const char *mount, Export *export,
-                       Result *ret, Error *error);

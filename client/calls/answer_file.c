@@ -1,11 +1,16 @@
-/* Answers from a file, where no daemon runs: one that the service published, or an export. */
+#include "client/calls/answer_file.h"
+
 #include <sys/stat.h>
 
 #include "client/cli/user_file.h"
-#include "consumers/deepspeed/client/verb/verb.h"
-#include "model/choice.h"
 #include "model/stale.h"
 #include "proto/json.h"
+
+const Option answer_file_options[] = {
+    {"from", "FILE", "with no daemon, use this export or published answer; may be repeated"},
+    {"mount", "NAME", "the mount to use, in an export that has several"},
+    {0},
+};
 
 bool answer_file_is(const char *path) {
     const char *suffix = strrchr(path, '.');
@@ -61,36 +66,77 @@ static int read_export(const char *path, Export *export, Error *error) {
     return 0;
 }
 
-int answer_file_choose(const char *path, const Query *query, const char *mount, Export *export,
-                       Result *ret, Error *error) {
-    int r = read_export(path, export, error);
-    if (r < 0)
-        return r;
+static const char *name_of(const ExportedSection *listed) {
+    return listed->section.name[0] ? listed->section.name : listed->mount;
+}
+
+static bool has_mount(const Export *export, const char *name) {
+    FOR_EACH(listed, export->sections)
+        if (name && streq(name_of(listed), name))
+            return true;
+    return false;
+}
+
+/* Two hosts' mounts often have one name, so those of a later file get its number too. */
+static void take_mount(Export *from, const ExportedSection *listed, size_t file, Export *to) {
+    ExportedSection *section = LIST_ADD(to->sections);
+    must_succeed(schema_copy(&ExportedSection_schema, listed, section));
+    if (file > 1)
+        TEXT_SET(section->mount, PATH("%.100s of file %zu", listed->mount, file));
+    uint64_t max_age_usec = from->ageless ? 0 : from->max_age_usec ?: DEFAULT_MAX_AGE_USEC;
+    FOR_EACH(exported, from->results) {
+        if (!exported->result.status || !streq(exported->mount, listed->mount))
+            continue;
+        Exported *taken = LIST_ADD(to->results);
+        taken->result = TAKE_STRUCT(exported->result);
+        TEXT_SET(taken->mount, section->mount);
+        must_succeed(stale_check_age(&taken->result, unix_time(), max_age_usec));
+    }
+}
+
+int answer_files_read(const Arguments *arguments, const char *hint, Export *export, Error *error) {
+    size_t files = 0;
+    FOR_EACH(given, arguments->given) {
+        if (!streq(given->option->name, "from"))
+            continue;
+        SCOPED(Export) one = {0};
+        int r = read_export(given->value, &one, error);
+        if (r < 0)
+            return r;
+        files++;
+        TEXT_SET(export->host, one.host);
+        const char *mount = option_text(arguments, "mount") ?: has_mount(&one, hint) ? hint : NULL;
+        FOR_EACH(listed, one.sections)
+            if (!mount || streq(name_of(listed), mount))
+                take_mount(&one, listed, files, export);
+    }
+    return 0;
+}
+
+int answer_files_choose(const Export *export, const char *name, const Subject *subject, Result *ret,
+                        Error *error) {
+    Query query = {
+        .workload = subject->workload, .job_scope = subject->job_scope, .inputs = subject->inputs};
     Choice first = {0};
     const char *first_name = NULL;
     FOR_EACH(listed, export->sections) {
-        const char *name = listed->section.name[0] ? listed->section.name : listed->mount;
-        if (mount && !streq(name, mount))
-            continue;
-        Choice choice = {.query = *query, .section = listed->section};
+        Choice choice = {.query = query, .section = listed->section};
         FOR_EACH(result, export->results)
             if (streq(result->mount, listed->mount))
                 choice_offer(&choice, &result->result);
         if (!first.best) {
             first = choice;
-            first_name = name;
+            first_name = name_of(listed);
         } else if (choice.best && !setting_equal(choice.best->setting, first.best->setting)) {
             return fail(error, ENOTSUP,
                         "%s: its mounts %s and %s have different recommendations; choose one with "
                         "--mount",
-                        path, first_name, name);
+                        name, first_name, name_of(listed));
         }
     }
     if (!first.best)
-        return -ENODATA;
-    uint64_t max_age_usec = export->ageless ? 0 : export->max_age_usec ?: DEFAULT_MAX_AGE_USEC;
+        return fail(error, ENODATA, "%s has no result for these options", name);
     must_succeed(schema_copy(&Result_schema, first.best, ret));
     must_succeed(choice_add_warning(&first, ret));
-    must_succeed(stale_check_age(ret, unix_time(), max_age_usec));
     return 0;
 }

@@ -2,11 +2,10 @@
  * type and shape. The data that follows is never read, and need not be there. */
 #include <endian.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <sys/stat.h>
 
 #include "base/memory.h"
-#include "consumers/deepspeed/client/job/model.h"
+#include "consumers/deepspeed/client/model/model.h"
 
 /* The limit of the safetensors library. */
 enum { MAX_HEADER_BYTES = 100000000 };
@@ -22,24 +21,6 @@ static const struct {
     {"U16", 2, false},    {"I8", 1, false},     {"U8", 1, false},     {"BOOL", 1, false},
 };
 
-/* Checkpoints hold these beside the parameters, and nothing trains them. */
-static const char *const buffers[] = {"*.inv_freq", "*.attn.bias", "*.attention.bias",
-                                      "*.masked_bias", "*_scale_inv"};
-
-void checkpoint_done(Checkpoint *checkpoint) {
-    FOR_EACH(tensor, checkpoint->tensors)
-        free(tensor->name);
-    free(checkpoint->tensors.items);
-    *checkpoint = (Checkpoint){0};
-}
-
-static bool is_buffer(const char *name) {
-    for (size_t i = 0; i < LENGTH(buffers); i++)
-        if (fnmatch(buffers[i], name, 0) == 0)
-            return true;
-    return false;
-}
-
 /* -1 for anything but a whole number. */
 static int64_t count_at(json_object *array, size_t index) {
     json_object *item = json_object_array_get_idx(array, index);
@@ -50,12 +31,13 @@ static int read_shape(json_object *shape, NamedTensor *tensor, Error *error) {
     if (!json_object_is_type(shape, json_type_array))
         return fail(error, EBADMSG, "has no shape");
     tensor->elements = 1;
+    tensor->dimensions = (uint32_t)json_object_array_length(shape);
     for (size_t i = 0; i < json_object_array_length(shape); i++) {
         int64_t dimension = count_at(shape, i);
         if (dimension < 0)
             return fail(error, EBADMSG, "has a shape that is not a list of whole numbers");
-        tensor->last_dimension = (uint64_t)dimension;
-        if (__builtin_mul_overflow(tensor->elements, tensor->last_dimension, &tensor->elements) ||
+        tensor->columns = (uint64_t)dimension;
+        if (__builtin_mul_overflow(tensor->elements, tensor->columns, &tensor->elements) ||
             tensor->elements > MAX_PARAMETERS)
             return fail(error, EBADMSG, "has an absurd shape, of more than %.0e elements",
                         (double)MAX_PARAMETERS);
@@ -75,7 +57,7 @@ static int check_offsets(json_object *offsets, uint64_t bytes, Error *error) {
 }
 
 /* A failure's message completes a sentence about the tensor. */
-static int add_tensor(Checkpoint *checkpoint, const char *name, json_object *entry, Error *error) {
+static int add_tensor(Model *model, const char *name, json_object *entry, Error *error) {
     const char *type_name = json_object_get_string(json_object_object_get(entry, "dtype"));
     if (!type_name)
         return fail(error, EBADMSG, "has no dtype");
@@ -85,28 +67,27 @@ static int add_tensor(Checkpoint *checkpoint, const char *name, json_object *ent
     if (type == LENGTH(types))
         return fail(error, EBADMSG, "has the unknown dtype \"%.40s\"", type_name);
 
-    NamedTensor tensor = {0};
+    NamedTensor tensor = {.name = (char *)name};
     int r = read_shape(json_object_object_get(entry, "shape"), &tensor, error);
     if (r < 0)
         return r;
     uint64_t bytes = tensor.elements * types[type].bytes;
     r = check_offsets(json_object_object_get(entry, "data_offsets"), bytes, error);
-    if (r < 0 || is_buffer(name))
+    if (r < 0)
         return r;
-    if (!types[type].is_float) {
-        checkpoint->integer_bytes += (double)bytes;
-        return 0;
-    }
-
-    if (checkpoint->tensors.n == MAX_TENSORS)
-        return fail(error, EBADMSG, "is past the limit of %d tensors", MAX_TENSORS);
-    tensor.name = must(strdup(name));
-    *LIST_ADD(checkpoint->tensors) = tensor;
-    checkpoint->trained_bytes += (double)bytes;
+    if (types[type].is_float)
+        return model_add(model, tensor, error) < 0
+                   ? fail(error, E2BIG, "is too much: %s", error->message)
+                   : 0;
+    /* Other integers are buffers, such as masks and positions. */
+    if (name_matches(name, "*.@(qweight|weight|weight_packed|*_proj_blocks)") || !strchr(name, '.'))
+        return fail(
+            error, ENOTSUP,
+            "is quantized to integers, so its swap files cannot be told from it; " USE_RECORD);
     return 0;
 }
 
-int safetensors_parse(const char *text, size_t length, Checkpoint *checkpoint, Error *error) {
+int safetensors_parse(const char *text, size_t length, Model *model, Error *error) {
     AUTO_JSON json_object *header = NULL;
     int r = json_parse(text, length, JSON_DEFAULT_DEPTH, &header, error);
     if (r < 0)
@@ -114,14 +95,14 @@ int safetensors_parse(const char *text, size_t length, Checkpoint *checkpoint, E
     json_object_object_foreach(header, name, entry) {
         if (streq(name, "__metadata__"))
             continue;
-        r = add_tensor(checkpoint, name, entry, error);
+        r = add_tensor(model, name, entry, error);
         if (r < 0)
             return fail(error, r, "its header's tensor \"%.200s\" %s", name, error->message);
     }
     return 0;
 }
 
-int safetensors_read(const char *path, Checkpoint *checkpoint, Error *error) {
+int safetensors_read(const char *path, Model *model, Error *error) {
     /* Without O_NONBLOCK, opening a pipe would wait for a writer. */
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     struct stat status;
@@ -152,78 +133,5 @@ int safetensors_read(const char *path, Checkpoint *checkpoint, Error *error) {
         return fail(error, EBADMSG,
                     "its safetensors header is truncated, at %zd of %ju bytes; copy the file again",
                     got, (uintmax_t)length);
-    return safetensors_parse(text, length, checkpoint, error);
-}
-
-/* The length of "model.layers.12." in a name that starts so, or 0 if it has no such number. */
-static size_t layer_prefix_length(const char *name) {
-    for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
-        size_t digits = strspn(dot + 1, "0123456789");
-        if (digits > 0 && dot[1 + digits] == '.')
-            return (size_t)(dot - name) + digits + 2;
-    }
-    return 0;
-}
-
-typedef enum ModelPart { PART_EMBEDDING, PART_LAYERS, PART_FINAL, PART_HEAD } ModelPart;
-
-static ModelPart part_of(const char *name) {
-    if (layer_prefix_length(name) > 0)
-        return PART_LAYERS;
-    if (strstr(name, "head") || strstr(name, "embed_out") || starts_with(name, "output"))
-        return PART_HEAD;
-    if (strstr(name, "embed") || strstr(name, "wte") || strstr(name, "wpe"))
-        return PART_EMBEDDING;
-    return PART_FINAL;
-}
-
-/* The place of a tensor in its layer, as Llama and its kin declare them. */
-static int place_in_layer(const char *name) {
-    static const char *const parts[] = {"q_proj", "qkv_proj", "k_proj", "v_proj", "o_proj",
-                                        "attn.",  "gate",     "up_",    "down_",  "mlp",
-                                        "moe",    "input_",   NULL};
-    int part = 0;
-    while (parts[part] && !strstr(name + layer_prefix_length(name), parts[part]))
-        part++;
-    return 2 * part + (strstr(name, ".bias") ? 1 : 0);
-}
-
-static int compare_tensors(const void *left, const void *right) {
-    const char *a = ((const NamedTensor *)left)->name;
-    const char *b = ((const NamedTensor *)right)->name;
-    size_t prefix = layer_prefix_length(a);
-    int order = (int)part_of(a) - (int)part_of(b);
-    if (order == 0 && prefix == layer_prefix_length(b) && strncmp(a, b, prefix) == 0)
-        order = place_in_layer(a) - place_in_layer(b);
-    /* This puts "layers.9." before "layers.10.". */
-    return order ? order : strverscmp(a, b);
-}
-
-int checkpoint_sizes(Checkpoint *checkpoint, ModelSizes *model, Error *error) {
-    if (checkpoint->integer_bytes > checkpoint->trained_bytes)
-        return fail(error, EBADMSG,
-                    "its weights are quantized to integers, which DeepSpeed does not train; name "
-                    "the model's config.json");
-    if (checkpoint->trained_bytes == 0)
-        return fail(error, EBADMSG, "it holds no tensors");
-    qsort(checkpoint->tensors.items, checkpoint->tensors.n, sizeof(NamedTensor), compare_tensors);
-
-    const char *previous = NULL;
-    uint64_t largest = 0;
-    FOR_EACH(tensor, checkpoint->tensors) {
-        if (previous && streq(previous, tensor->name))
-            return fail(error, EBADMSG, "two of its files hold the tensor \"%.200s\"", previous);
-        previous = tensor->name;
-        /* The token embedding is the largest tensor of its part, and as wide as the model. */
-        if (part_of(tensor->name) == PART_EMBEDDING && tensor->elements > largest) {
-            largest = tensor->elements;
-            model->hidden_size = tensor->last_dimension;
-        }
-        int r = model_sizes_add(model, tensor->elements, error);
-        if (r < 0)
-            return r;
-    }
-    if (model->hidden_size == 0)
-        model->hidden_size = checkpoint->tensors.items[0].last_dimension;
-    return 0;
+    return safetensors_parse(text, length, model, error);
 }
