@@ -84,11 +84,12 @@ static void print_options(const Option *const *tables, bool chooses_result) {
     puts("\nOptions:");
     for (const Option *const *table = tables; *table; table++) {
         for (const Option *option = *table; option->name; option++) {
-            if (!option->help || options_find(tables, option->name, strlen(option->name)) != option)
+            const char *text =
+                chooses_result && option->result_help ? option->result_help : option->help;
+            if (!text || options_find(tables, option->name, strlen(option->name)) != option)
                 continue;
             char help[PATH_MAX];
-            TEXT_SET(help,
-                     chooses_result && option->result_help ? option->result_help : option->help);
+            TEXT_SET(help, text);
             if (option->fallback)
                 TEXT_APPEND(help, " (%s)", option->fallback);
             if (option->list_values)
@@ -240,12 +241,18 @@ static int run(Command *command, char **words, Error *error) {
             r = client_of(consumer)->translate(arguments, error);
     if (r < 0)
         return r;
+    if (verb->runs_program && arguments->operands.n > arguments->n_after_dashes) {
+        arguments->operands.n -= arguments->n_after_dashes;
+        command->program.items = arguments->operands.items + arguments->operands.n;
+        command->program.n = arguments->n_after_dashes;
+    }
     if (arguments->operands.n < verb->least_operands)
         return fail(error, EINVAL, "%s needs %s, as in \"%s\"", verb->name, verb->operands,
                     verb->example);
     if (arguments->operands.n > verb->most_operands)
-        return fail(error, EINVAL, "\"%s\" is one argument too many; see tunectl %s --help",
-                    arguments->operands.items[verb->most_operands], verb->name);
+        return fail(error, EINVAL, "\"%s\" is one argument too many%s; see tunectl %s --help",
+                    arguments->operands.items[verb->most_operands],
+                    verb->runs_program ? " (a command goes after --)" : "", verb->name);
 
     r = read_shared_options(command, error);
     return r < 0 ? r : verb->run(command, error);

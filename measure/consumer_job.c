@@ -39,7 +39,8 @@ static int list_candidates(const JobSpec *job, const Consumer *consumer, Setting
     if (grid_size(&job->grid) > 0)
         return list_grid(&job->grid, list);
     if (job->type == JOB_TYPE_SWEEP)
-        return knobs_combine(consumer->knobs, NULL, list);
+        return knobs_combine(
+            consumer->knobs_of ? consumer->knobs_of(&job->inputs) : consumer->knobs, NULL, list);
     if (job->type == JOB_TYPE_CHECK)
         *LIST_ADD(*list) = job->checked;
     FOR_EACH(side, job->sides)

@@ -26,6 +26,9 @@ OptionValues bench_option(const char *kind, const NamedValueList *given, const c
 
 static int check_comparison(const BenchRequest *request, const Workload *workload, Error *error) {
     const Consumer *consumer = consumer_of(workload);
+    if (consumer->runs_in_client)
+        return fail(error, EINVAL, "the profile %s cannot be compared; see tunectl tune",
+                    consumer->name);
     if (request->paths.n == 0)
         return fail(error, EINVAL, "compare takes one directory or two");
     if (request->sides.n != 2)

@@ -10,8 +10,9 @@ enum {
     MERIT_QUIET = 1 << 2,
     MERIT_CONFIGURED = 1 << 3,
     MERIT_PINNED = 1 << 4,
-    MERIT_ADVICE = 1 << 5,
-    MERIT_ASKED_KNOBS = 1 << 6,
+    MERIT_OWN = 1 << 5,
+    MERIT_ADVICE = 1 << 6,
+    MERIT_ASKED_KNOBS = 1 << 7,
 };
 
 /* A section for one consumer says nothing of what another should get. */
@@ -57,26 +58,55 @@ static bool is_usual(const Choice *choice, const Workload *workload) {
     return workload_equal(workload, &usual);
 }
 
+static bool is_asked_job_of(const Choice *choice, const Workload *workload, uint32_t uid) {
+    WorkloadJob wanted = choice->query.workload.job;
+    job_set_owner(&wanted, uid);
+    return streq(wanted.digest, workload->job.digest);
+}
+
+/* A user's result may end up in a program's environment, so it is advice only for that user, and
+ * for whoever names them. Root's is advice for everyone. Returns false if it is not what was asked
+ * for at all. */
+static bool weigh_owned(const Choice *choice, const Workload *workload, unsigned *merits) {
+    const WorkloadJob *asked = &choice->query.workload.job;
+    uint32_t uid = choice->asker_uid;
+    uint32_t owner = 0;
+    bool names_user = job_find_owner(asked, &uid);
+    job_find_owner(&workload->job, &owner);
+    if (is_asked_job_of(choice, workload, uid))
+        *merits |= MERIT_ADVICE | MERIT_OWN;
+    else if (!names_user && is_asked_job_of(choice, workload, 0))
+        *merits |= MERIT_ADVICE;
+    return !asked->digest[0] || is_asked_job_of(choice, workload, owner);
+}
+
 void choice_offer(Choice *choice, const Result *result) {
     const Workload *workload = &result->workload;
     WorkloadOptions asked = choice->query.workload;
     bool stands_in = choice->takes_other_knobs && !workload_has_aio(workload) &&
-                     !asked.consumer[0] && !asked.engine && !asked.io_size;
+                     !workload_runs_in_client(workload) && !asked.consumer[0] && !asked.engine &&
+                     !asked.io_size;
     if (stands_in)
         TEXT_SET(asked.consumer, workload->consumer);
+    unsigned merits = 0;
+    if (workload_runs_in_client(workload)) {
+        if (!weigh_owned(choice, workload, &merits))
+            return;
+        asked.job = workload->job;
+    } else if (!workload->job.digest[0] || is_for_named_job(choice, workload)) {
+        merits |= MERIT_ADVICE;
+    }
     if (!workload_matches(workload, &asked) ||
         !choice_takes_program(choice, workload, result_program(result)))
         return;
-    bool is_advice = !workload->job.digest[0] || is_for_named_job(choice, workload);
-    if (!is_advice && choice->query.job_scope != JOB_SCOPE_ANY)
+    if (!(merits & MERIT_ADVICE) && choice->query.job_scope != JOB_SCOPE_ANY)
         return;
 
-    unsigned merits = (stands_in ? 0 : MERIT_ASKED_KNOBS) | (is_advice ? MERIT_ADVICE : 0) |
-                      (result->pinned ? MERIT_PINNED : 0) |
-                      (is_configured(choice, workload) ? MERIT_CONFIGURED : 0) |
-                      (was_busy(&result->warnings) ? 0 : MERIT_QUIET) |
-                      (workload_is_for_any_job(workload) ? MERIT_ANY_JOB : 0) |
-                      (is_usual(choice, workload) ? MERIT_USUAL : 0);
+    merits |= (stands_in ? 0 : MERIT_ASKED_KNOBS) | (result->pinned ? MERIT_PINNED : 0) |
+              (is_configured(choice, workload) ? MERIT_CONFIGURED : 0) |
+              (was_busy(&result->warnings) ? 0 : MERIT_QUIET) |
+              (workload_is_for_any_job(workload) ? MERIT_ANY_JOB : 0) |
+              (is_usual(choice, workload) ? MERIT_USUAL : 0);
     if (choice->best && (merits < choice->best_merits ||
                          (merits == choice->best_merits && result->run < choice->best->run)))
         return;

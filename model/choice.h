@@ -9,6 +9,7 @@ typedef struct Choice {
     Query query; /* Its path and device number play no part. */
     Section section;
     bool takes_other_knobs; /* If the query names no consumer, and no aio result answers it. */
+    uint32_t asker_uid;     /* Of results that have an owner, it gets its own, or else root's. */
     const Result *best;     /* Borrowed. NULL while no result may answer. */
     unsigned best_merits;
 } Choice;

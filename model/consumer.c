@@ -67,6 +67,8 @@ const KnobSet *consumer_find_knobs(const char *name) {
 }
 
 bool consumer_has_knobs(const Consumer *consumer, const KnobSet *knobs) {
+    if (consumer->knobs_of)
+        return knobs && knobs->is_declared;
     return knobs && consumer->knobs && find_own_knobs(consumer, knobs->name) == knobs;
 }
 
@@ -77,13 +79,6 @@ const char *knobs_program(const KnobSet *knobs) {
     return "the consumer";
 }
 
-static uint32_t count_changed(Setting setting) {
-    uint32_t changed = 0;
-    for (size_t k = 0; k < setting.knobs->n; k++)
-        changed += setting.values[k] != setting.knobs->items[k].default_value;
-    return changed;
-}
-
 static int compare_by_declaration(Setting a, Setting b) {
     const KnobSet *knobs = a.knobs;
     int order = COMPARE(!setting_is_default(a), !setting_is_default(b));
@@ -91,7 +86,7 @@ static int compare_by_declaration(Setting a, Setting b) {
         if (knobs->items[k].cost)
             order = COMPARE(a.values[k], b.values[k]);
     if (order == 0)
-        order = COMPARE(count_changed(a), count_changed(b));
+        order = COMPARE(setting_count_changes(a), setting_count_changes(b));
     for (size_t k = 0; order == 0 && k < knobs->n; k++)
         order = COMPARE(a.values[k], b.values[k]);
     return order;
@@ -122,7 +117,9 @@ void consumer_add_option_tables(const Option *tables[MAX_OPTION_TABLES]) {
 
 const Option *consumer_find_option(const char *name, size_t length) {
     const Option *tables[MAX_OPTION_TABLES] = {0};
-    consumer_add_option_tables(tables);
+    FOR_EACH_CONSUMER(consumer)
+        if (!consumer->runs_in_client)
+            options_add_table(tables, consumer->options);
     return options_find(tables, name, length);
 }
 

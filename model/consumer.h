@@ -18,6 +18,12 @@ typedef struct Consumer {
      * values of the knobs that have a cost, and then the fewest knobs changed. */
     int (*compare)(Setting a, Setting b);
 
+    /* For a consumer whose users declare the knobs: those of this job. `knobs` is then empty. */
+    const KnobSet *(*knobs_of)(const Inputs *inputs);
+    /* The client that asked for the job runs its trials, and the worker only orders them. Nobody
+     * else saw the figures, so the result belongs to that user and says nothing of the drive. */
+    bool runs_in_client;
+
     bool has_ranks;        /* Its workload runs as many clients at once as Workload.ranks says. */
     const char *rank_noun; /* Its word for a rank, if a rank is no process of the node's job. */
     /* Its word for a result with no job, if such a result advises for any of its jobs. */
@@ -49,6 +55,8 @@ typedef struct Consumer {
     uint64_t (*aio_events)(const Result *result);
     /* Adds its own reasons why the result is stale. */
     int (*note_changes)(Result *result, const Present *present);
+    /* Its knobs may be among the queue settings, so note_changes() judges those too. */
+    bool judges_queue;
     /* Corrects its figures by what a sustained sweep of the same device found. */
     void (*use_sustained)(Result *result, const Sustained *sustained);
     /* Whether a sweep with these inputs may find a better setting for the same job. */
@@ -87,7 +95,8 @@ void consumer_sort(const Consumer *consumer, SettingList *settings);
 
 /* Appends each consumer's table of options to an array that ends in a NULL. */
 void consumer_add_option_tables(const Option *tables[MAX_OPTION_TABLES]);
-/* The option of any consumer with this name, or NULL. '_' and '-' count as the same. */
+/* The consumer's option that this key of [mount] stands for, or NULL. '_' and '-' count as the
+ * same. */
 const Option *consumer_find_option(const char *name, size_t length);
 /* Sets the workload's consumer if an option of one was given, and reads its options. */
 int consumer_read_options(const Arguments *arguments, WorkloadOptions *workload, Inputs *inputs,

@@ -19,8 +19,8 @@ static int check_version(const char *format, int64_t version, Error *error) {
 static const char *find_rate_fault(const Workload *workload, Rate read, Rate write, bool measured) {
     /* Only a transfer is told whether to write. */
     bool writes = workload->consumer[0] ? write.bytes_per_second > 0 : workload->write;
-    if (!rate_is_sane(read, measured && workload->read) ||
-        read.bytes_per_second > MAX_BYTES_PER_SECOND)
+    bool reads = workload_runs_in_client(workload) ? read.bytes_per_second > 0 : workload->read;
+    if (!rate_is_sane(read, measured && reads) || read.bytes_per_second > MAX_BYTES_PER_SECOND)
         return "read";
     if (!rate_is_sane(write, measured && writes) || write.bytes_per_second > MAX_BYTES_PER_SECOND)
         return "write";

@@ -12,6 +12,9 @@ const char *workload_format(const Workload *workload, char *buffer) {
         text_append(buffer, WORKLOAD_TEXT_SIZE, ", %s", consumer_of(workload)->jobless_name);
     if (workload->job.label[0])
         text_append(buffer, WORKLOAD_TEXT_SIZE, ", %s", PRINTABLE(workload->job.label));
+    uint32_t owner = 0;
+    if (job_find_owner(&workload->job, &owner) && owner != 0)
+        text_append(buffer, WORKLOAD_TEXT_SIZE, ", uid %u", owner);
     if (workload->ranks > 1)
         text_append(buffer, WORKLOAD_TEXT_SIZE, ", %u %ss", workload->ranks,
                     consumer_of(workload)->rank_noun ?: "rank");

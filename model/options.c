@@ -70,6 +70,8 @@ int arguments_parse(Arguments *arguments, char *const *words, const Option *cons
             break;
         } else if (LIST_PUSH(arguments->operands, words[at++]) < 0) {
             return fail_memory(error);
+        } else {
+            arguments->n_after_dashes += plain;
         }
     }
     return at;

@@ -39,6 +39,7 @@ typedef struct Given {
 typedef struct Arguments {
     LIST(Given) given;
     LIST(const char *) operands;
+    size_t n_after_dashes; /* How many of the operands came after "--". */
 } Arguments;
 
 /* Options may stand anywhere before "--". With `to_operand`, stops at the first operand instead.

@@ -2,6 +2,7 @@
  * and one that names its knob set for any others. */
 #include "model/consumer.h"
 #include "proto/aio.h"
+#include "proto/declared_knobs.h"
 #include "proto/json.h"
 
 static bool is_aio_setting(const void *setting) {
@@ -52,10 +53,12 @@ static json_object *encode_named(const void *value) {
 }
 
 static int decode_named(json_object *json, Strictness strictness, void *ret, Error *error) {
-    (void)strictness;
-    json_object *name = json_object_object_get(json, "knobs");
+    const char *name = json_object_get_string(json_object_object_get(json, "knobs")) ?: "";
     json_object *values = json_object_object_get(json, "values");
-    const KnobSet *knobs = consumer_find_knobs(json_object_get_string(name) ?: "");
+    const KnobSet *knobs = consumer_find_knobs(name);
+    int r = knobs ? 0 : knobs_declare(name, strictness == REFUSE_UNKNOWN, &knobs, error);
+    if (r == -ENOMEM || r == -EDQUOT)
+        return r;
     if (!knobs)
         return fail(error, EINVAL, "knobs");
     if (!json_object_is_type(values, json_type_object))

@@ -22,6 +22,7 @@ static const char *kernel_series(const char *release, char buffer[PATH_MAX]) {
 
 static int note_changed_facts(Result *result, const Present *present) {
     const Device *then = &result->device, *now = present->device;
+    bool skips_queue = consumer_of(&result->workload)->judges_queue;
     const struct {
         const char *what, *then, *now;
     } facts[] = {
@@ -31,7 +32,7 @@ static int note_changed_facts(Result *result, const Present *present) {
         {"the sector size", SIZE_IF_KNOWN(then->sector_size), SIZE_IF_KNOWN(now->sector_size)},
         {"the capacity", SIZE_IF_KNOWN(then->size_bytes), SIZE_IF_KNOWN(now->size_bytes)},
         {"the filesystem", then->filesystem, now->filesystem},
-        {"the queue settings", then->queue, now->queue},
+        {"the queue settings", skips_queue ? "" : then->queue, now->queue},
         {"the kernel series", SERIES(result->kernel), SERIES(present->kernel)},
     };
     int r = 0;

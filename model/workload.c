@@ -1,6 +1,7 @@
 #include "model/workload.h"
 
 #include "base/text.h"
+#include "base/units.h"
 
 #define DEFAULT_IO_SIZE (400 * MIB)
 
@@ -78,6 +79,21 @@ bool workload_equal(const Workload *a, const Workload *b) {
            a->read == b->read && a->write == b->write && a->mode == b->mode &&
            streq(a->consumer, b->consumer) &&
            (!a->consumer[0] || streq(a->job.digest, b->job.digest));
+}
+
+void job_set_owner(WorkloadJob *job, uint32_t uid) {
+    size_t longest = sizeof job->digest - sizeof OWNER_MARK "4294967295";
+    job->digest[MIN(strcspn(job->digest, OWNER_MARK), longest)] = '\0';
+    TEXT_APPEND(job->digest, "%s" OWNER_MARK "%u", job->digest[0] ? "" : DEFAULT_JOB, uid);
+}
+
+bool job_find_owner(const WorkloadJob *job, uint32_t *ret_uid) {
+    const char *mark = strstr(job->digest, OWNER_MARK);
+    uint64_t uid = 0;
+    if (!mark || parse_count(mark + 1, &uid) < 0 || uid > UINT32_MAX)
+        return false;
+    *ret_uid = (uint32_t)uid;
+    return true;
 }
 
 size_t grid_size(const Grid *grid) {

@@ -35,6 +35,17 @@ const char *workload_key(const Workload *workload, char buffer[WORKLOAD_KEY_SIZE
 /* Whether both have the same key. */
 bool workload_equal(const Workload *a, const Workload *b);
 
+static inline bool workload_runs_in_client(const Workload *workload) {
+    return consumer_of(workload)->runs_in_client;
+}
+
+/* The digest of such a workload's job ends in this mark and its owner's uid. So each user has their
+ * own results, history and checks under one name. */
+#define OWNER_MARK "@"
+void job_set_owner(WorkloadJob *job, uint32_t uid);
+/* Returns false, and leaves `ret` alone, if the digest names nobody. */
+bool job_find_owner(const WorkloadJob *job, uint32_t *ret_uid);
+
 size_t grid_size(const Grid *grid);
 
 /* The workload that a request stands for. -EINVAL if its parts contradict each other. */

@@ -23,8 +23,7 @@ static bool is_number(const Knob *knob) {
     return knob->kind == KNOB_SIZE || knob->kind == KNOB_COUNT;
 }
 
-/* How many values a search tries. */
-static size_t count_searched(const Knob *knob) {
+size_t knob_count_searched(const Knob *knob) {
     if (is_number(knob))
         return knob->searched.n;
     if (knob->kind == KNOB_FLAG)
@@ -41,7 +40,8 @@ int knobs_combine(const KnobSet *knobs, const KnobValues *values, SettingList *l
     size_t combinations = 1;
     for (size_t k = 0; k < n_knobs; k++) {
         const Knob *knob = &knobs->items[k];
-        axes[k] = values ? values[k] : (KnobValues){knob->searched.items, count_searched(knob)};
+        axes[k] =
+            values ? values[k] : (KnobValues){knob->searched.items, knob_count_searched(knob)};
         if (axes[k].n == 0)
             return 0;
         combinations *= axes[k].n;
@@ -66,17 +66,20 @@ int knobs_combine(const KnobSet *knobs, const KnobValues *values, SettingList *l
 static bool knob_allows(const Knob *knob, uint64_t value) {
     if (is_number(knob))
         return value >= knob->min && value <= knob->max;
-    return value < count_searched(knob);
+    return value < knob_count_searched(knob);
 }
 
 static int parse_name(const Knob *knob, const char *text, uint64_t *ret) {
+    int r = -EINVAL;
     for (uint32_t value = 0; knob_allows(knob, value); value++) {
-        if (strcasecmp(text, KNOB_PLAIN_TEXT(knob, value)) == 0) {
+        const char *name = KNOB_PLAIN_TEXT(knob, value);
+        /* Two names may differ only in case, and then the exact one is meant. */
+        if (streq(text, name) || (r < 0 && strcasecmp(text, name) == 0)) {
             *ret = value;
-            return 0;
+            r = 0;
         }
     }
-    return -EINVAL;
+    return r;
 }
 
 int knob_parse(const Knob *knob, const char *text, uint32_t *ret) {
@@ -117,6 +120,13 @@ bool setting_equal(Setting a, Setting b) {
 
 bool setting_is_default(Setting setting) {
     return setting.knobs && setting_equal(setting, knobs_defaults(setting.knobs));
+}
+
+uint32_t setting_count_changes(Setting setting) {
+    uint32_t changes = 0;
+    for (size_t k = 0; k < setting.knobs->n; k++)
+        changes += setting.values[k] != setting.knobs->items[k].default_value;
+    return changes;
 }
 
 const char *setting_format(Setting setting, char buffer[SETTING_TEXT_SIZE]) {

@@ -36,6 +36,8 @@ typedef struct Knob {
 
     const char *const *choices; /* For a choice: its names from the simplest, up to a NULL. */
     const char *cost;           /* What raising it takes from the user, or NULL if nothing. */
+    /* Optional, for a choice whose names are numbers: where each lies, in doublings. */
+    const double *positions;
 } Knob;
 
 typedef struct KnobSet KnobSet;
@@ -57,12 +59,16 @@ struct KnobSet {
     size_t map_rows, map_columns; /* The two knobs that the heat map is drawn over. */
     /* Optional: words for a setting that are shorter than a list of every knob. */
     const char *(*format)(Setting setting, char buffer[SETTING_TEXT_SIZE]);
+    bool is_declared; /* By a user, at run time. See declared_knobs.h. */
 };
 
 Setting knobs_defaults(const KnobSet *knobs);
 
 /* The index of the knob with this name, or -ENOENT. */
 int knobs_find(const KnobSet *knobs, const char *name);
+
+/* How many values a search tries. */
+size_t knob_count_searched(const Knob *knob);
 
 /* Appends every combination of these values, of which there is a list for each knob. With NULL,
  * it combines the values that a search tries. */
@@ -79,6 +85,8 @@ const char *knob_format_plain(const Knob *knob, uint32_t value, char buffer[KNOB
 
 bool setting_equal(Setting a, Setting b);
 bool setting_is_default(Setting setting);
+/* How many of its knobs are not at their defaults. */
+uint32_t setting_count_changes(Setting setting);
 
 const char *setting_format(Setting setting, char buffer[SETTING_TEXT_SIZE]);
 #define SETTING_TEXT(setting) setting_format((setting), (char[SETTING_TEXT_SIZE]){0})

@@ -131,8 +131,8 @@ int answer_get_run(Command *command, const char *typed, bool trials, RunReply *r
 }
 
 ExitStatus answer_remark(const Result *result, bool warnings) {
-    const char *remedy =
-        result->pinned ? "it is pinned, so see tunectl pin --clear" : "sweep again";
+    const char *again = workload_runs_in_client(&result->workload) ? "tune again" : "sweep again";
+    const char *remedy = result->pinned ? "it is pinned, so see tunectl pin --clear" : again;
     FOR_EACH(reason, result->stale_reasons)
         notice("the result is stale: %s; %s", *reason,
                starts_with(*reason, FAILING_REASON) ? "see tunectl doctor" : remedy);

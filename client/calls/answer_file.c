@@ -120,7 +120,7 @@ int answer_files_choose(const Export *export, const char *name, const Subject *s
     Choice first = {0};
     const char *first_name = NULL;
     FOR_EACH(listed, export->sections) {
-        Choice choice = {.query = query, .section = listed->section};
+        Choice choice = {.query = query, .section = listed->section, .asker_uid = geteuid()};
         FOR_EACH(result, export->results)
             if (streq(result->mount, listed->mount))
                 choice_offer(&choice, &result->result);

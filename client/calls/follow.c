@@ -6,6 +6,7 @@
 
 #define RECONNECT_USEC (30 * SEC)
 #define PLAIN_LINE_USEC (5 * SEC)
+#define REDRAW_USEC (250 * MSEC)
 enum { BAR_WIDTH = 16 };
 
 static volatile sig_atomic_t interrupted;
@@ -26,6 +27,13 @@ typedef struct Display {
     char activity[256];
     uint64_t printed_usec;
 } Display;
+
+struct Follower {
+    Link *link;
+    Display display;
+    Attendant attendant;
+    Job *job; /* Whose order is being run. */
+};
 
 static const char *describe_activity(const Job *job) {
     static const char *const doing[] = {
@@ -55,7 +63,9 @@ static void draw_bar(const Job *job, const char *activity) {
         TEXT_APPEND(line, "[%.*s%*s] %s  ", filled, "################", BAR_WIDTH - filled, "",
                     TIME_LEFT_TEXT(progress));
     }
-    if (progress->best.knobs)
+    if (progress->best.knobs && workload_runs_in_client(&job->workload))
+        TEXT_APPEND(line, "best: %s", PRINTABLE(SETTING_TEXT(progress->best)));
+    else if (progress->best.knobs)
         TEXT_APPEND(line, "best: %s at %s", SETTING_TEXT(progress->best),
                     RATE_TEXT(progress->best_bytes_per_second));
     else
@@ -97,9 +107,37 @@ static int wait_for_reply(const Link *link) {
     return interrupted ? -EINTR : 0;
 }
 
+static void let_time_pass(Progress *progress, uint64_t usec) {
+    progress->elapsed_usec += usec;
+    progress->remaining_usec = less_by(progress->remaining_usec, usec);
+    if (progress->expected_remaining_usec)
+        progress->expected_remaining_usec =
+            MAX(less_by(progress->expected_remaining_usec, usec), 1);
+}
+
+int follower_wait(Follower *follower, int fd) {
+    struct pollfd fds[] = {{.fd = follower->link->fd, .events = POLLIN},
+                           {.fd = fd, .events = POLLIN}};
+    while (!interrupted) {
+        int ready = poll(fds, LENGTH(fds), fd < 0 ? 0 : (int)(REDRAW_USEC / MSEC));
+        if (ready < 0)
+            continue;
+        if (fds[0].revents || reader_has_message(&follower->link->reader))
+            return 0;
+        if (fd < 0 || fds[1].revents)
+            return 1;
+        let_time_pass(&follower->job->progress, REDRAW_USEC);
+        show(&follower->display, follower->job);
+    }
+    return -EINTR;
+}
+
 /* `heard` is set once the daemon has answered. */
-static int watch(Link *link, uint64_t id, Display *display, bool *heard, Job *ret, Error *error) {
-    int r = link_send(link, "WatchJob", &JobParameter_schema, &(JobParameter){id}, true, error);
+static int watch(Follower *follower, uint64_t id, bool *heard, Job *ret, Error *error) {
+    Link *link = follower->link;
+    Attendant attendant = follower->attendant;
+    const char *method = attendant.run_order ? "AttendJob" : "WatchJob";
+    int r = link_send(link, method, &JobParameter_schema, &(JobParameter){id}, true, error);
     if (r < 0)
         return r;
     for (;;) {
@@ -114,18 +152,27 @@ static int watch(Link *link, uint64_t id, Display *display, bool *heard, Job *re
             return 0;
         }
         *heard = true;
-        show(display, &reply.job);
+        show(&follower->display, &reply.job);
+        if (!attendant.run_order || !reply.job.progress.order.number)
+            continue;
+        follower->job = &reply.job;
+        r = attendant.run_order(attendant.state, &reply.job, follower, error);
+        follower->job = NULL;
+        if (r < 0)
+            return r;
     }
 }
 
-int follow_job(Command *command, uint64_t id, bool own, Job *ret, Error *error) {
+static int follow(Command *command, uint64_t id, bool own, Attendant attendant, Job *ret,
+                  Error *error) {
     const char *terminal = getenv("TERM");
     Display display = {.terminal = isatty(STDERR_FILENO) && !(terminal && streq(terminal, "dumb"))};
+    Follower follower = {.link = &command->link, .display = display, .attendant = attendant};
     uint64_t lost_usec = 0;
     int r;
     for (;;) {
         bool heard = false;
-        r = watch(&command->link, id, &display, &heard, ret, error);
+        r = watch(&follower, id, &heard, ret, error);
         if (display.terminal)
             fputs("\r\033[K", stderr);
         /* Closing is the only way to end a streaming call. */
@@ -148,6 +195,14 @@ int follow_job(Command *command, uint64_t id, bool own, Job *ret, Error *error) 
         return fail(error, EINTR, "detached; job %ju goes on (tunectl watch %ju)", (uintmax_t)id,
                     (uintmax_t)id);
     return r;
+}
+
+int follow_job(Command *command, uint64_t id, bool own, Job *ret, Error *error) {
+    return follow(command, id, own, (Attendant){0}, ret, error);
+}
+
+int follow_and_attend(Command *command, uint64_t id, Attendant attendant, Job *ret, Error *error) {
+    return follow(command, id, true, attendant, ret, error);
 }
 
 int follow_and_print(Command *command, uint64_t id, bool own, Error *error) {

@@ -19,7 +19,22 @@ void follow_catch_interrupt(void);
  * job if it is the command's `own`, and otherwise leaves it running. */
 int follow_job(Command *command, uint64_t id, bool own, Job *ret, Error *error);
 
-/* The same, and then prints its runs. */
+typedef struct Follower Follower;
+
+/* Runs the order in a job's progress. */
+typedef struct Attendant {
+    int (*run_order)(void *state, const Job *job, Follower *follower, Error *error);
+    void *state;
+} Attendant;
+
+/* As follow_job(), for the command's own job whose trials it runs. */
+int follow_and_attend(Command *command, uint64_t id, Attendant attendant, Job *ret, Error *error);
+
+/* For an attendant: keeps the progress bar going until `fd` is readable, and returns 1. Returns 0
+ * if the order is withdrawn first, and -EINTR after Ctrl-C. With no `fd`, it returns at once. */
+int follower_wait(Follower *follower, int fd);
+
+/* As follow_job(), and then prints its runs. */
 int follow_and_print(Command *command, uint64_t id, bool own, Error *error);
 
 /* Cancels a job after Ctrl-C. -EINTR, with what became of it, unless that fails. */

@@ -21,6 +21,7 @@ typedef struct Command {
     Arguments arguments;
     const Option *options[MAX_OPTION_TABLES]; /* All the tables of the verb. */
     const char *label;                        /* Of --label, or empty. */
+    LIST(const char *) program; /* For a verb that runs one: its words. It borrows the operands. */
     Link link;
     Document doc; /* On stdout, in the style of --format. With --json it shows nothing. */
     bool json, printed_json;
@@ -32,6 +33,7 @@ typedef struct Verb {
     size_t least_operands, most_operands;
     const Option *options[10]; /* Tables, up to a NULL. */
     bool takes_consumers;      /* It also takes each consumer's options. */
+    bool runs_program;         /* What follows an operand and "--" is a program's words. */
     bool chooses_result;       /* Its help describes options as they choose among stored results. */
     /* Returns an ExitStatus, or an errno: -EINVAL for wrong usage, -ENODATA for no result, and
      * -EBUSY if it could not run now. */

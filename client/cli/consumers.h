@@ -45,6 +45,11 @@ typedef struct ClientOps {
     /* Holds a stored result against the options that do not change its job. */
     int (*adapt)(const Inputs *inputs, Result *result, Error *error);
 
+    /* For a consumer that runs in the client: as follow_job(), and runs the job's trials. */
+    int (*attend)(Command *command, const Job *queued, Job *ret, Error *error);
+
+    /* Replaces the usual variables of --format env, which come after AIOTUNE_STATUS. */
+    void (*print_variables)(FILE *out, const Result *result);
     /* Adds facts to a result's summary. With `describes_reads`, they replace its read rate. */
     void (*describe)(Document *doc, const Result *result);
     bool describes_reads;

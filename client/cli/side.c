@@ -1,20 +1,5 @@
 #include "client/cli/side.h"
 
-/* `value` is NULL for a bare word. Returns false if it makes no sense. */
-static bool apply(Side *side, const char *word, const char *value) {
-    const KnobSet *knobs = side->setting.knobs;
-    if (!value && (streq(word, "default") || streq(word, "defaults"))) {
-        side->setting = knobs_defaults(knobs);
-        return true;
-    }
-    if (!value || streq(word, "engine")) {
-        side->engine = enum_from_name(engine_names, value ?: word);
-        return side->engine != 0;
-    }
-    int k = knobs_find(knobs, word);
-    return k >= 0 && knob_parse(&knobs->items[k], value, &side->setting.values[k]) == 0;
-}
-
 static const char *list_defaults(const KnobSet *knobs, char buffer[PATH_MAX]) {
     for (size_t k = 0; k < knobs->n; k++) {
         const Knob *knob = &knobs->items[k];
@@ -25,22 +10,40 @@ static const char *list_defaults(const KnobSet *knobs, char buffer[PATH_MAX]) {
     return buffer;
 }
 
+/* `value` is NULL for a bare word. */
+static int apply(Side *side, const char *word, const char *value, Error *error) {
+    const KnobSet *knobs = side->setting.knobs;
+    if (!value && (streq(word, "default") || streq(word, "defaults"))) {
+        side->setting = knobs_defaults(knobs);
+        return 0;
+    }
+    if (!value || streq(word, "engine")) {
+        side->engine = enum_from_name(engine_names, value ?: word);
+        if (side->engine)
+            return 0;
+    }
+    int k = value ? knobs_find(knobs, word) : -ENOENT;
+    if (k >= 0) {
+        const Knob *knob = &knobs->items[k];
+        if (knob_parse(knob, value, &side->setting.values[k]) == 0)
+            return 0;
+        if (knob->max)
+            return fail(error, EINVAL, "cannot use \"%s=%s\"; give a value from %s to %s", word,
+                        value, KNOB_TEXT(knob, knob->min), KNOB_TEXT(knob, knob->max));
+    }
+    return fail(error, EINVAL, "cannot use \"%s%s%s\"; give default, recommended, or any of %s",
+                word, value ? "=" : "", value ?: "", list_defaults(knobs, (char[PATH_MAX]){0}));
+}
+
 int side_parse(const char *text, Side *side, Error *error) {
     char list[PATH_MAX];
     char *rest = NULL;
     TEXT_SET(list, text);
     for (char *value = strtok_r(list, ", ", &rest); value; value = strtok_r(NULL, ", ", &rest)) {
         const char *word = strsep(&value, "=");
-        if (apply(side, word, value))
-            continue;
-        int k = knobs_find(side->setting.knobs, word);
-        const Knob *knob = &side->setting.knobs->items[MAX(k, 0)];
-        if (value && k >= 0 && knob->max)
-            return fail(error, EINVAL, "cannot use \"%s=%s\"; give a value from %s to %s", word,
-                        value, KNOB_TEXT(knob, knob->min), KNOB_TEXT(knob, knob->max));
-        return fail(error, EINVAL, "cannot use \"%s%s%s\"; give default, recommended, or any of %s",
-                    word, value ? "=" : "", value ?: "",
-                    list_defaults(side->setting.knobs, (char[PATH_MAX]){0}));
+        int r = apply(side, word, value, error);
+        if (r < 0)
+            return r;
     }
     return 0;
 }

@@ -1,14 +1,19 @@
 /* Variables for a shell, or for a unit's EnvironmentFile=. */
 #include <ctype.h>
 
+#include "client/cli/consumers.h"
 #include "client/formats/formats.h"
 
 /* Double quotes are the one form that both read alike. */
-static void print_text(FILE *out, const char *name, const char *text) {
-    fprintf(out, "AIOTUNE_%s=\"", name);
+void env_print_variable(FILE *out, const char *name, const char *text) {
+    fprintf(out, "%s=\"", name);
     for (const char *c = PRINTABLE(text); *c; c++)
         fprintf(out, "%s%c", strchr("\"\\$`", *c) ? "\\" : "", *c);
     fputs("\"\n", out);
+}
+
+static void print_text(FILE *out, const char *name, const char *text) {
+    env_print_variable(out, PATH("AIOTUNE_%s", name), text);
 }
 
 static void print_number(FILE *out, const char *name, uint64_t number) {
@@ -29,11 +34,19 @@ static void print_knob(FILE *out, const Knob *knob, uint32_t value) {
 static void print(FILE *out, const Mount *mount) {
     const Result *found = &mount->result;
     print_text(out, "STATUS", freshness_names[found->status]);
+    const ClientOps *client = client_of(consumer_of(&found->workload));
+    if (client->print_variables) {
+        client->print_variables(out, found);
+        print_text(out, "DEVICE_ID", found->device.id);
+        return;
+    }
     print_text(out, "SOURCE", source_names[found->source]);
     print_text(out, "DEVICE_ID", found->device.id);
     print_text(out, "DEVICE_MODEL", found->device.model);
-    print_text(out, "ENGINE", engine_names[found->workload.engine]);
-    print_number(out, "IO_SIZE", found->workload.io_size);
+    if (workload_has_aio(&found->workload)) {
+        print_text(out, "ENGINE", engine_names[found->workload.engine]);
+        print_number(out, "IO_SIZE", found->workload.io_size);
+    }
     print_number(out, "RANKS", found->workload.ranks);
     for (size_t k = 0; k < found->setting.knobs->n; k++)
         print_knob(out, &found->setting.knobs->items[k], found->setting.values[k]);
@@ -45,7 +58,8 @@ static void print(FILE *out, const Mount *mount) {
 
 const Format env_format = {
     .name = "env",
-    .pattern = "^AIOTUNE_STATUS=" ANY_LINE "(AIOTUNE_[A-Z0-9_]+=" ANY_LINE ")+"
-               "AIOTUNE_(READ|WRITE)_BYTES_PER_SECOND=" ANY_LINE "$",
+    .pattern = "^AIOTUNE_STATUS=" ANY_LINE "((AIOTUNE_[A-Z0-9_]+=" ANY_LINE ")+"
+               "AIOTUNE_(READ|WRITE)_BYTES_PER_SECOND=|"
+               "([A-Za-z0-9_]+=" ANY_LINE ")*AIOTUNE_DEVICE_ID=)" ANY_LINE "$",
     .print = print,
 };

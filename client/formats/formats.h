@@ -24,6 +24,9 @@ typedef struct Format {
 
 extern const Format env_format, fio_format, seastar_format, iocost_format;
 
+/* A line of --format env. */
+void env_print_variable(FILE *out, const char *name, const char *text);
+
 /* NULL if there is none of this name. */
 const Format *format_find(const char *name);
 /* `buffer` must be empty. */

@@ -196,6 +196,21 @@ static int read_reference(Command *command, const char *file, const WorkloadOpti
     return export_read_narrowed(file, choices, n, ret, error);
 }
 
+/* The words of a program are not stored, so its check has to be given them again. */
+static int match_program(const Command *command, WorkloadOptions *workload, Error *error) {
+    FOR_EACH_CONSUMER(consumer)
+        if (consumer->runs_in_client && command->program.n > 0 && !workload->consumer[0])
+            TEXT_SET(workload->consumer, consumer->name);
+    bool runs_here = consumer_find(workload->consumer)->runs_in_client;
+    if (runs_here && command->program.n == 0)
+        return fail(error, EINVAL,
+                    "a tuned command is not stored, so give it again, as in \"tunectl check "
+                    "/mnt/nvme --name NAME --cold PATH -- COMMAND...\"");
+    if (!runs_here && command->program.n > 0)
+        return fail(error, EINVAL, "a check for %s runs no command", workload->consumer);
+    return 0;
+}
+
 /* The jobs are to have ended by `deadline_usec`, unless that is 0. */
 static int submit(Command *command, uint64_t deadline_usec, CheckReply *ret, Error *error) {
     const Arguments *arguments = &command->arguments;
@@ -204,6 +219,8 @@ static int submit(Command *command, uint64_t deadline_usec, CheckReply *ret, Err
                             .accept = option_text(arguments, "accept")};
     CLEANUP(subject_done) Subject subject = {0};
     int r = subject_read(arguments, &subject, error);
+    if (r == 0)
+        r = match_program(command, &subject.workload, error);
     request.workload = subject.workload;
     request.inputs = subject.inputs;
     TEXT_SET(request.label, command->label);
@@ -225,9 +242,12 @@ static int submit(Command *command, uint64_t deadline_usec, CheckReply *ret, Err
 }
 
 /* A drive that cannot be measured fails the job, and that is the worst verdict rather than none. */
-static int follow_check(Command *command, uint64_t id, bool own, RunList *runs, Error *error) {
+static int follow_check(Command *command, const Job *queued, bool own, RunList *runs,
+                        Error *error) {
     SCOPED(Job) job = {0};
-    int r = follow_job(command, id, own, &job, error);
+    const ClientOps *client = client_of(consumer_of(&queued->workload));
+    int r = client->attend ? client->attend(command, queued, &job, error)
+                           : follow_job(command, queued->id, own, &job, error);
     if (job.runs.n > 0)
         job.state = JOB_DONE;
     return r < 0 ? r : collect_runs(command, &job, runs, error);
@@ -252,7 +272,7 @@ static int measure(Command *command, uint64_t deadline_usec, Error *error) {
     FOR_EACH(job, reply.jobs) {
         if (reply.joined)
             notice("joining job %ju, which is the same check", (uintmax_t)job->id);
-        r = follow_check(command, job->id, !job->unattended && !reply.joined, &found, error);
+        r = follow_check(command, job, !job->unattended && !reply.joined, &found, error);
         if (r < 0 && ((reply.jobs.n == 1 && !missing) || r == -EINTR))
             return r;
         /* One mount's trouble does not cost the others their verdicts. */
@@ -311,6 +331,7 @@ const Verb check_verb = {
     .most_operands = 1,
     .options = {options, label_options, workload_options},
     .takes_consumers = true,
+    .runs_program = true,
     .chooses_result = true,
     .run = run,
 };

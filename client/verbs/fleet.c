@@ -125,8 +125,10 @@ static void add_file(Fleet *fleet, const char *file, Error *error) {
         return;
     }
     Drive origin = {.file = (char *)file, .host = keep_text(fleet, export.host)};
+    /* A user's own figures are no ground for calling a drive slow. */
     FOR_EACH(result, export.results)
-        add_result(fleet, origin, result);
+        if (!workload_runs_in_client(&result->result.workload))
+            add_result(fleet, origin, result);
     FOR_EACH(check, export.checks)
         add_check(fleet, origin, check);
 }

@@ -57,9 +57,10 @@ static Reference find_expected(Store *store, const JobSpec *job, const Device *d
 }
 
 void shortfall_note(Store *store, const JobSpec *job, Result *found) {
-    /* Two grids, or two sets of drives, have one workload and need not have the same rates. */
+    /* Two grids, two sets of drives, or two programs of one name have one workload and need not
+     * have the same rates. */
     if (job->workload.mode == MODE_GRID || job->workload.mode == MODE_TOGETHER ||
-        was_busy(&found->warnings))
+        workload_runs_in_client(&job->workload) || was_busy(&found->warnings))
         return;
     Reference expected = find_expected(store, job, &found->device);
     FOR_EACH_DIRECTION(d) {

@@ -72,8 +72,9 @@ int jobs_submit(Queue *queue, const JobSpec *asked, const Location *locations, J
     CLEANUP(open_job_freep) OpenJob *open = open_job_new(asked, locations);
     if (!open)
         return fail_memory(error);
-    /* A job with a timeout has a deadline of its own, so it joins no other. */
-    const OpenJob *equal = asked->timeout_usec ? NULL : find_equal(queue, open);
+    /* A job with a deadline or a client of its own joins no other. */
+    bool is_unique = asked->timeout_usec || workload_runs_in_client(&asked->workload);
+    const OpenJob *equal = is_unique ? NULL : find_equal(queue, open);
     if (equal)
         return schema_copy(&Job_schema, &equal->job, ret) < 0 ? fail_memory(error) : 1;
 
@@ -95,6 +96,34 @@ void jobs_cancel(Queue *queue, uint64_t id) {
         attempt_cancel(open->attempt);
     else
         queue_settle(queue, open, (Outcome){.state = JOB_CANCELLED});
+}
+
+void jobs_attend(Queue *queue, uint64_t id) {
+    OpenJob *open = find_open(queue, id);
+    if (!open)
+        return;
+    open->n_clients++;
+    queue_schedule_soon(queue);
+}
+
+void jobs_leave(Queue *queue, uint64_t id) {
+    OpenJob *open = find_open(queue, id);
+    if (!open || queue->stopping)
+        return;
+    open->n_clients--;
+    open->client_due_usec = now_usec();
+    queue_schedule_soon(queue);
+}
+
+int jobs_finish_trial(Queue *queue, uint64_t id, const TrialOutcome *outcome, Error *error) {
+    OpenJob *open = find_open(queue, id);
+    if (!open || !open->attempt || !outcome->number ||
+        outcome->number != open->job.progress.order.number)
+        return 0;
+    if (process_send(open->attempt->process, &TrialOutcome_schema, outcome) < 0)
+        return fail_memory(error);
+    open->job.progress.order = (TrialOrder){0};
+    return 0;
 }
 
 const Job *jobs_find(const Queue *queue, uint64_t id) {

@@ -22,6 +22,13 @@ int jobs_submit(Queue *queue, const JobSpec *asked, const Location *locations, J
 /* Does nothing while a change of the job is being stored: ask again after that. */
 void jobs_cancel(Queue *queue, uint64_t id);
 
+/* Counts the client that runs a job's trials in and out. Without one, the job is cancelled. */
+void jobs_attend(Queue *queue, uint64_t id);
+void jobs_leave(Queue *queue, uint64_t id);
+
+/* Hands the outcome to the job's worker, unless that no longer waits for it. */
+int jobs_finish_trial(Queue *queue, uint64_t id, const TrialOutcome *outcome, Error *error);
+
 /* A job with its progress, or NULL if only the store has it. Borrowed until the loop next runs. */
 const Job *jobs_find(const Queue *queue, uint64_t id);
 

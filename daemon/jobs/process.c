@@ -146,6 +146,13 @@ void process_allow(Process *process, uint64_t timeout_usec) {
     timer_arm(process->timer, timeout_usec);
 }
 
+int process_send(Process *process, const Schema *schema, const void *message) {
+    AUTO_FREE char *text = schema_to_text(schema, message);
+    if (!text || bufferevent_write(process->channel, text, strlen(text) + 1) < 0)
+        return -ENOMEM;
+    return 0;
+}
+
 int process_start(Processes *processes, const WorkerRequest *request, ReportHandler handler,
                   void (*gone)(void *userdata), void *userdata, Process **ret, Error *error) {
     int pair[2];
@@ -155,9 +162,8 @@ int process_start(Processes *processes, const WorkerRequest *request, ReportHand
     AUTO_CLOSE int theirs = pair[1];
     evutil_make_socket_nonblocking(ours);
 
-    AUTO_FREE char *text = schema_to_text(&WorkerRequest_schema, request);
     CLEANUP(process_freep) Process *process = calloc(1, sizeof *process);
-    if (!text || !process)
+    if (!process)
         return fail_memory(error);
     *process =
         (Process){.caller = request->job.caller.uid,
@@ -171,7 +177,7 @@ int process_start(Processes *processes, const WorkerRequest *request, ReportHand
         return fail_memory(error);
     take_fd(&ours);
     bufferevent_setcb(process->channel, on_input, NULL, NULL, process);
-    if (!process->timer || bufferevent_write(process->channel, text, strlen(text) + 1) < 0 ||
+    if (!process->timer || process_send(process, &WorkerRequest_schema, request) < 0 ||
         bufferevent_enable(process->channel, EV_READ) < 0)
         return fail_memory(error);
 

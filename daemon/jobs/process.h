@@ -31,6 +31,9 @@ int process_start(Processes *processes, const WorkerRequest *request, ReportHand
 int lookup_start(Processes *processes, const WorkerRequest *request, ReportHandler handler,
                  void *userdata, Process **ret, Error *error);
 
+/* Sends the worker a further message. */
+int process_send(Process *process, const Schema *schema, const void *message);
+
 /* Starts the timeout afresh. */
 void process_allow(Process *process, uint64_t timeout_usec);
 

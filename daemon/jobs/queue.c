@@ -172,15 +172,16 @@ void queue_settle(Queue *queue, OpenJob *open, Outcome outcome) {
                       .open = open,
                       .outcome = outcome,
                       .keep_trials = queue->config->keep_trials};
-    /* Of several drives, there is no telling which one failed. */
-    if (outcome.drive_failed && open->spec.device_ids.n == 1)
+    /* Of several drives, there is no telling which one failed. A client's trials prove nothing. */
+    bool runs_in_client = workload_runs_in_client(&open->spec.workload);
+    if (outcome.drive_failed && open->spec.device_ids.n == 1 && !runs_in_client)
         TEXT_SET(write.drive_failure, outcome.message);
     Error failure;
     if (outcome.state == JOB_FAILED || outcome.not_now) {
         const StringList *paths = &open->job.paths;
-        error_format(
-            &failure, "cannot %s %s: %s", open->spec.type == JOB_TYPE_SWEEP ? "sweep" : "measure",
-            paths->n == 1 ? paths->items[0] : "these directories together", outcome.message);
+        error_format(&failure, "cannot %s %s: %s", job_spec_verb(&open->spec),
+                     paths->n == 1 ? paths->items[0] : "these directories together",
+                     outcome.message);
         outcome.message = failure.message;
     }
     /* After a restart a running job is queued anyway, so this need not wait for the store. */

@@ -25,6 +25,10 @@ typedef struct OpenJob {
     char met_hold[NAME_SIZE];
     uint64_t deadline_usec; /* With the spec's timeout. 0 after a restart, so it is overdue. */
     uint64_t moved_bytes, moved_usec; /* Its device's counters, and when they last changed. */
+
+    /* For a job whose trials run in its client. */
+    unsigned n_clients;
+    uint64_t client_due_usec; /* With no client by then, it is cancelled. 0 until it is set. */
 } OpenJob;
 
 typedef struct Queue {

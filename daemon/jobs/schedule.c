@@ -18,6 +18,9 @@ enum { MOST_TIMES_GIVEN_WAY = 3 };
 /* A busy host may delay a worker by less than this. A longer overrun is the drive's doing. */
 #define HOST_DELAY_USEC (3 * SEC)
 
+/* For the client that runs a job's trials to turn up, or to come back after a restart. */
+#define CLIENT_WAIT_USEC (10 * SEC)
+
 /* A job starts only if its budget leaves this much, so that an overrun means something. */
 static uint64_t margin_usec(const OpenJob *open) {
     return MIN(open->spec.timeout_usec / 4, 2 * HOST_DELAY_USEC);
@@ -69,6 +72,27 @@ static bool review_waiting(Queue *queue, OpenJob *open) {
     return false;
 }
 
+static bool lacks_client(const OpenJob *open) {
+    return workload_runs_in_client(&open->spec.workload) && open->n_clients == 0;
+}
+
+static uint64_t await_client(Queue *queue, OpenJob *open) {
+    static const char gone[] = "the tunectl that ran its trials is gone";
+    if (!open->client_due_usec)
+        open->client_due_usec = now_usec() + CLIENT_WAIT_USEC;
+    uint64_t left_usec = less_by(open->client_due_usec, now_usec());
+    if (left_usec > 0)
+        return left_usec;
+    if (open->attempt) {
+        attempt_put_back(open->attempt, gone);
+        return UINT64_MAX;
+    }
+    /* If the store cannot take this, it is tried again, but not at once. */
+    open->client_due_usec = 0;
+    queue_settle(queue, open, (Outcome){.state = JOB_CANCELLED, .message = gone});
+    return UINT64_MAX;
+}
+
 /* Returns how soon to look at the job again. A change of its state also brings us here. */
 static uint64_t review(Queue *queue, OpenJob *open) {
     if (open->saving || job_has_ended(open->job.state))
@@ -77,6 +101,8 @@ static uint64_t review(Queue *queue, OpenJob *open) {
         queue_give_up(queue, open, PATH("held by %s", open->met_hold));
         return UINT64_MAX;
     }
+    if (lacks_client(open))
+        return await_client(queue, open);
     if (!open->spec.timeout_usec)
         return UINT64_MAX;
 
@@ -181,7 +207,7 @@ static int decide(const Queue *queue, OpenJob *open, Error *error) {
 /* A job that has to wait gives up its turn. */
 static void start_next(Queue *queue) {
     FOR_EACH_LINKED(open, &queue->jobs) {
-        if (open->job.state != JOB_QUEUED || deadline_is_too_near(open))
+        if (open->job.state != JOB_QUEUED || deadline_is_too_near(open) || lacks_client(open))
             continue;
         Error error;
         int r = decide(queue, open, &error);

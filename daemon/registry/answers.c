@@ -52,7 +52,9 @@ int registry_recall(const Registry *registry, const Facts *facts, const Result *
 static int fail_no_answer(const Registry *registry, const Facts *facts, Choice choice,
                           Error *error) {
     const char *path = choice.query.path;
-    if (TAILQ_EMPTY(&registry_results(registry, facts)->answers))
+    const Consumer *asked = consumer_find(choice.query.workload.consumer);
+    bool runs_in_client = asked && asked->runs_in_client;
+    if (!runs_in_client && TAILQ_EMPTY(&registry_results(registry, facts)->answers))
         return fail(error, ENODATA, "no result for %s yet; run tunectl sweep on a directory there",
                     path);
     choice.query.job_scope = JOB_SCOPE_ANY;
@@ -65,15 +67,17 @@ static int fail_no_answer(const Registry *registry, const Facts *facts, Choice c
                     path, consumer_job_noun(consumer), (uintmax_t)choice.best->run,
                     WORKLOAD_TEXT(&choice.best->workload), consumer->job_options ?: "options");
     }
+    if (runs_in_client)
+        return fail(error, ENODATA, "no such %s on %s yet; see tunectl tune and tunectl history",
+                    consumer_job_noun(asked), path);
     return fail(error, ENODATA,
                 "no result for %s with this workload yet; run tunectl sweep on a directory "
                 "there, with the same options",
                 path);
 }
 
-int registry_answer(const Registry *registry, const Facts *facts, const MountConfig *config,
-                    const Query *query, Result *ret, Error *error) {
-    Choice choice = {.query = *query, .section = registry_section(registry, config)};
+int registry_answer(const Registry *registry, const Facts *facts, Choice choice, Result *ret,
+                    Error *error) {
     registry_choose(registry, facts, &choice);
     if (!choice.best)
         return fail_no_answer(registry, facts, choice, error);

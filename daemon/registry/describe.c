@@ -8,10 +8,11 @@ static int add_other_answers(const Entry *entry, const Facts *facts, const Mount
     FOR_EACH_CONSUMER(consumer) {
         if (consumer->knobs == &aio_knobs)
             continue;
-        Query query = {.path = entry->path};
-        TEXT_SET(query.workload.consumer, consumer->name);
+        Choice choice = {.query.path = entry->path,
+                         .section = registry_section(entry->registry, config)};
+        TEXT_SET(choice.query.workload.consumer, consumer->name);
         SCOPED(Result) found = {0};
-        int r = registry_answer(entry->registry, facts, config, &query, &found, error);
+        int r = registry_answer(entry->registry, facts, choice, &found, error);
         if (r == -ENODATA)
             continue;
         if (r < 0)
@@ -50,8 +51,8 @@ static int describe_present(const Entry *entry, const Facts *facts, Mount *mount
     const MountConfig *config =
         entry->config ?: registry_find_config(registry, facts->device.id, entry->path);
     mount->device = facts->device;
-    int r = registry_answer(registry, facts, config, &(Query){.path = entry->path}, &mount->result,
-                            error);
+    Choice choice = {.query.path = entry->path, .section = registry_section(registry, config)};
+    int r = registry_answer(registry, facts, choice, &mount->result, error);
     if (r == 0 || r == -ENODATA)
         r = add_other_answers(entry, facts, config, mount, error);
     if (r < 0)

@@ -173,9 +173,9 @@ int registry_judge(const Registry *registry, const Facts *facts, Result *result)
 int registry_recall(const Registry *registry, const Facts *facts, const Result *stored, Result *ret,
                     Error *error);
 
-/* The result that a query gets, judged. -ENODATA if there is none. `config` may be NULL. */
-int registry_answer(const Registry *registry, const Facts *facts, const MountConfig *config,
-                    const Query *query, Result *ret, Error *error);
+/* The result that the choice takes, judged. -ENODATA if there is none. */
+int registry_answer(const Registry *registry, const Facts *facts, Choice choice, Result *ret,
+                    Error *error);
 
 /* describe.c */
 

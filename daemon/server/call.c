@@ -1,6 +1,7 @@
 #include "daemon/server/call.h"
 
 #include "base/units.h"
+#include "proto/declared_knobs.h"
 
 bool call_is_from_owner(const Call *call) {
     return call->caller->uid == 0 || call->caller->uid == geteuid();
@@ -45,6 +46,8 @@ void call_free(Call *call) {
     connection->partial_reply_bytes = 0;
     event_del(connection->alarm);
     process_kill(call->lookup);
+    if (call->attended_job)
+        jobs_leave(&call->service->jobs, call->attended_job);
     if (call->read_state != READ_ON_THREAD)
         destroy(call);
 }
@@ -210,7 +213,8 @@ static char *run_method(Call *call) {
         wait_for_store(call);
     } else if (r == 0) {
         /* A look-up is made with the caller's rights, so its reply is not for others. */
-        bool shared = method->polled && call->locations.n == 0 && !call->oneway;
+        bool shared =
+            method->polled && call->locations.n == 0 && !call->is_personal && !call->oneway;
         char *copy = shared && reply ? strdup(reply) : NULL;
         finish(call, TAKE(reply));
         return copy;
@@ -283,7 +287,9 @@ char *call_begin(Connection *connection, const Method *method, const Envelope *e
     }
 
     Error error;
+    knobs_allow_new(call_is_from_operator(call));
     int r = schema_decode(method->in, envelope->parameters, REFUSE_UNKNOWN, call->in, &error);
+    knobs_allow_new(true);
     if (r == -EINVAL)
         finish(call, reply_service_error("InvalidParameter", "parameter", error.message));
     else if (r < 0)

@@ -56,6 +56,8 @@ struct Call {
     void *in,
         *out; /* The structs of its parameters, and of its reply, which each run finds zeroed. */
     bool oneway;
+    bool is_personal;      /* Its reply depends on who asks, even if the method is polled. */
+    uint64_t attended_job; /* The job whose trials its client runs, or 0. */
     uint64_t begun_usec, last_reply_hash;
 
     LocationList locations; /* Of the look-ups so far. */

@@ -75,8 +75,7 @@ int call_plan(Call *call, const JobSpec *spec, Plan *ret, Error *error) {
     WorkerRequest request = {.task = TASK_PLAN, .job = *spec, .reserve_percent = reserve_percent};
     const char *subject =
         spec->paths.n == 1 ? call->locations.items[0].path : "these directories together";
-    return await_worker(call, &request, spec->type == JOB_TYPE_SWEEP ? "sweep" : "measure", subject,
-                        error);
+    return await_worker(call, &request, job_spec_verb(spec), subject, error);
 }
 
 /* Returns 0 once every location is registered and stored. */

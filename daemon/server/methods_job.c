@@ -20,8 +20,12 @@ static int make_sweep_spec(const Call *call, const SweepRequest *request, JobSpe
     int r = sweep_request_workload(request, &spec.workload, error);
     if (r < 0)
         return r;
-    /* Grids and sustained runs have larger defaults of their own. */
-    if (!spec.exhaustive && grid_size(&spec.grid) == 0 && spec.workload.mode != MODE_SUSTAINED) {
+    bool runs_in_client = workload_runs_in_client(&spec.workload);
+    if (runs_in_client)
+        job_set_owner(&spec.workload.job, call->caller->uid);
+    /* Grids, sustained runs and whole programs have larger defaults of their own. */
+    if (!runs_in_client && !spec.exhaustive && grid_size(&spec.grid) == 0 &&
+        spec.workload.mode != MODE_SUSTAINED) {
         Budget configured = call->service->config.budget;
         spec.time_usec = spec.time_usec ?: configured.time_usec;
         spec.max_write_bytes = spec.max_write_bytes ?: configured.max_write_bytes;
@@ -153,6 +157,39 @@ static int watch_job(Call *call, Error *error) {
     return job_has_ended(reply->job.state) ? 0 : CALL_CONTINUES;
 }
 
+/* Not even root may stand in, as the result is stored as that of the job's user. */
+static int check_may_attend(const Call *call, const Job *job, Error *error) {
+    if (job->uid != call->caller->uid)
+        return fail(error, EPERM, "it is another user's job");
+    if (!workload_runs_in_client(&job->workload))
+        return fail(error, EINVAL, "job %ju runs its own trials", (uintmax_t)job->id);
+    return 0;
+}
+
+static int attend_job(Call *call, Error *error) {
+    const JobParameter *parameter = call->in;
+    const Job *job = jobs_find(&call->service->jobs, parameter->job);
+    if (job && !call->attended_job) {
+        int r = check_may_attend(call, job, error);
+        if (r < 0)
+            return r;
+        call->attended_job = job->id;
+        jobs_attend(&call->service->jobs, job->id);
+    }
+    return watch_job(call, error);
+}
+
+static int finish_trial(Call *call, Error *error) {
+    const TrialReply *reply = call->in;
+    const Job *job = jobs_find(&call->service->jobs, reply->job);
+    if (!job)
+        return 0;
+    int r = check_may_attend(call, job, error);
+    if (r < 0)
+        return r;
+    return jobs_finish_trial(&call->service->jobs, job->id, &reply->outcome, error);
+}
+
 static int check_may_cancel(const Call *call, const Job *job, Error *error) {
     return is_callers(call, job) ? 0 : fail(error, EPERM, "it is another user's job");
 }
@@ -228,6 +265,9 @@ const Method job_methods[] = {
     METHOD(GetJob, .after_files = true, .run = get_job, .read = read_job, .finish = finish_job),
     METHOD(WatchJob, .streams = true, .after_files = true, .run = watch_job, .read = read_job,
            .finish = finish_job),
+    METHOD(AttendJob, .streams = true, .after_files = true, .run = attend_job, .read = read_job,
+           .finish = finish_job),
+    METHOD(FinishTrial, .access = ACCESS_OPERATOR, .run = finish_trial),
     METHOD(CancelJob, .access = ACCESS_OPERATOR, .run = cancel_job, .read = read_job,
            .finish = finish_cancel),
     METHOD(ListJobs, .run = call_only_read, .read = read_jobs, .finish = finish_jobs),

@@ -10,8 +10,11 @@ static int answer_query(Call *call, const Query *query, Error *error) {
     int r = call_find_target(call, query->path, query->device_number, &target, error);
     if (r < 0)
         return r;
-    return registry_answer(&call->service->registry, &target.facts, target.config, query,
-                           &reply->result, error);
+    const Registry *registry = &call->service->registry;
+    Choice choice = {.query = *query,
+                     .section = registry_section(registry, target.config),
+                     .asker_uid = call->caller->uid};
+    return registry_answer(registry, &target.facts, choice, &reply->result, error);
 }
 
 static int get_recommendation(Call *call, Error *error) {
@@ -29,6 +32,7 @@ static int get_answer(Call *call, Error *error) {
     if (workload_has_aio(&workload))
         return fail(error, EINVAL,
                     "name a profile with other knobs than aio, or see GetRecommendation");
+    call->is_personal = workload_runs_in_client(&workload);
     if (installations_refresh_for_call(&call->service->registry, call->begun_usec))
         return CALL_WAIT;
     return answer_query(call, query, error);

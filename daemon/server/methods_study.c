@@ -164,14 +164,19 @@ static int find_checked(Call *call, const CheckRequest *request, Result *ret,
     Choice choice = {.query = query,
                      .takes_other_knobs = true,
                      .section = registry_section(registry, target.config)};
-    if (request->against.version) {
-        r = find_in_export(request, &target, choice, ret, ret_against, error);
-    } else {
-        registry_choose(registry, &target.facts, &choice);
-        if (choice.best && !workload_has_aio(&choice.best->workload))
-            TEXT_SET(query.workload.consumer, choice.best->workload.consumer);
-        r = registry_answer(registry, &target.facts, target.config, &query, ret, error);
+    /* Another user's setting must not reach the caller's program, nor the check their history. */
+    Workload asked = workload_from_options(&query.workload);
+    if (workload_runs_in_client(&asked)) {
+        uint32_t named = 0;
+        if (job_find_owner(&asked.job, &named) && named != call->caller->uid)
+            return fail(error, EINVAL, "only uid %u can check what it has tuned", named);
+        job_set_owner(&choice.query.workload.job, call->caller->uid);
+        choice.query.job_scope = JOB_SCOPE_ASKED;
     }
+    if (request->against.version)
+        r = find_in_export(request, &target, choice, ret, ret_against, error);
+    else
+        r = registry_answer(registry, &target.facts, choice, ret, error);
     if (r < 0 || may_run_program(&choice, ret))
         return r;
     return fail(error, EINVAL,

@@ -44,6 +44,9 @@ static void load_answer(Row row, Snapshot *snapshot) {
     answer->result.pinned = row_number(row, 1);
 }
 
+/* A run that has an owner is that user's word on their program, and no verdict on the drive. */
+#define HAS_NO_OWNER "instr(ifnull(workload, ''), '" OWNER_MARK "') = 0"
+
 /* The latest of each kind; a disturbed one only if all are. */
 static void load_studies(Store *store, DeviceResults *device) {
     /* Steps through the index from one kind to the next, where DISTINCT would read every run. */
@@ -52,7 +55,8 @@ static void load_studies(Store *store, DeviceResults *device) {
         "SELECT (SELECT min(kind) FROM runs WHERE device = ?1 AND kind > name) "
         "FROM kinds WHERE name IS NOT NULL) "
         "SELECT document FROM kinds CROSS JOIN studies ON run = (SELECT id FROM runs "
-        "WHERE device = ?1 AND kind = name ORDER BY disturbed, id DESC LIMIT 1) "
+        "WHERE device = ?1 AND kind = name AND " HAS_NO_OWNER
+        " ORDER BY disturbed, id DESC LIMIT 1) "
         "WHERE name != '" KIND_SWEEP "'";
     Row row = sql_query(store, text, VALUES(STRING(device->id)));
     while (sql_next(row))
@@ -60,10 +64,11 @@ static void load_studies(Store *store, DeviceResults *device) {
 
     const Study *check = device_find_study(device, KIND_CHECK);
     if (check && check->check.verdict == CHECK_FAILED)
-        device->recovered = sql_number(store,
-                                       "SELECT count(*) FROM runs WHERE device = ? AND id > ? "
-                                       "AND kind = '" KIND_SWEEP "' AND job IS NOT NULL",
-                                       VALUES(STRING(device->id), NUMBER(check->run))) > 0;
+        device->recovered =
+            sql_number(store,
+                       "SELECT count(*) FROM runs WHERE device = ? AND id > ? "
+                       "AND kind = '" KIND_SWEEP "' AND job IS NOT NULL AND " HAS_NO_OWNER,
+                       VALUES(STRING(device->id), NUMBER(check->run))) > 0;
 }
 
 static void load_device(Row row, Snapshot *snapshot) {

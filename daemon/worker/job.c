@@ -95,9 +95,8 @@ int job_run(const WorkerRequest *request, RunnerSetup world, Report *report, Err
     world.idle_bytes_per_second = request->idle_bytes_per_second;
     CLEANUP(runner_done) Runner runner = {0};
     SCOPED(RunList) found = {0};
-    r = runner_init(&runner, &world, error);
-    if (r == 0)
-        r = measure(&runner, request, verifies, &found, error);
+    runner_init(&runner, &world);
+    r = measure(&runner, request, verifies, &found, error);
     report->trials = TAKE_STRUCT(runner.unreported);
     if (runner.gave_way)
         report->failure = FAILURE_GAVE_WAY;

@@ -1,5 +1,6 @@
 #include "daemon/worker/worker.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
@@ -82,6 +83,10 @@ static int send_report(const Report *report) {
     return varlink_send(STDIN_FILENO, message);
 }
 
+static bool needs_scratch_files(const WorkerRequest *request) {
+    return !workload_runs_in_client(&request->job.workload);
+}
+
 /* Fails once the daemon is gone, or a directory is no longer fit to work in. */
 static int report_progress(void *userdata, const Progress *progress, const TrialList *trials,
                            Error *error) {
@@ -89,12 +94,28 @@ static int report_progress(void *userdata, const Progress *progress, const Trial
     for (size_t i = 0; i < worker->n; i++) {
         int r = location_check_still(worker->fds[i], &worker->locations[i],
                                      worker->request->reserve_percent, error);
-        if (r < 0)
+        if (r < 0 && (r != -ENOSPC || needs_scratch_files(worker->request)))
             return r;
     }
     if (send_report(&(Report){.progress = *progress, .trials = *trials}) < 0)
         return fail(error, ECANCELED, "the daemon is gone");
     return 0;
+}
+
+static int read_message(const Schema *schema, void *ret, Error *error) {
+    CLEANUP(reader_done) Reader reader = {0};
+    AUTO_JSON json_object *message = NULL;
+    int r = reader_next(&reader, STDIN_FILENO, &message, error);
+    if (r < 0)
+        return r;
+    return schema_decode(schema, message, REFUSE_UNKNOWN, ret, error);
+}
+
+static int receive_outcome(uint64_t timeout_usec, TrialOutcome *ret, Error *error) {
+    struct pollfd daemon = {.fd = STDIN_FILENO, .events = POLLIN};
+    if (TEMP_FAILURE_RETRY(poll(&daemon, 1, (int)(timeout_usec / MSEC))) == 0)
+        return fail(error, ECANCELED, "its tunectl stopped answering, so it lost its turn");
+    return read_message(&TrialOutcome_schema, ret, error);
 }
 
 /* Early in a boot the kernel may have no random numbers yet, and any seed will do for a shuffle. */
@@ -121,7 +142,9 @@ static int examine(Worker *worker, size_t i, Error *error) {
                     "it is no longer on the device that the job was queued for (%s), so nothing "
                     "was written",
                     expected->items[i]);
-    return location_check_usable(worker->fds[i], location, error);
+    r = location_check_usable(worker->fds[i], location, error);
+    bool is_unwritable = r == -EROFS || r == -EACCES || r == -EPERM;
+    return is_unwritable && !needs_scratch_files(request) ? 0 : r;
 }
 
 static int open_directories(Worker *worker, Error *error) {
@@ -168,6 +191,7 @@ static int work(const WorkerRequest *request, Report *report, Error *error) {
             .start_usec = start_usec,
             .seed = make_seed(),
             .report = report_progress,
+            .receive = receive_outcome,
             .userdata = &worker,
         };
         r = job_run(request, world, report, error);
@@ -186,15 +210,6 @@ static int work(const WorkerRequest *request, Report *report, Error *error) {
     return 0;
 }
 
-static int read_request(WorkerRequest *ret, Error *error) {
-    CLEANUP(reader_done) Reader reader = {0};
-    AUTO_JSON json_object *message = NULL;
-    int r = reader_next(&reader, STDIN_FILENO, &message, error);
-    if (r < 0)
-        return r;
-    return schema_decode(&WorkerRequest_schema, message, REFUSE_UNKNOWN, ret, error);
-}
-
 static Failure classify(int code) {
     if (code == -ENOENT)
         return FAILURE_NO_PATH;
@@ -210,7 +225,7 @@ int worker_main(void) {
     WorkerRequest request = {0};
     Report report = {0};
     Error error;
-    int r = read_request(&request, &error);
+    int r = read_message(&WorkerRequest_schema, &request, &error);
     if (r == 0)
         r = work(&request, &report, &error);
     if (r < 0) {

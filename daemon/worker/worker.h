@@ -1,5 +1,6 @@
 /* A worker: aiotuned run again with --worker, to do one task on a mount as the caller. It gets one
- * WorkerRequest, and sends any number of Reports. proto/internal.varlink documents both. */
+ * WorkerRequest, and sends any number of Reports. proto/internal.varlink documents both. A report
+ * with an order for the job's client is answered with a TrialOutcome. */
 #pragma once
 
 #include "device/location.h"

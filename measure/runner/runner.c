@@ -7,6 +7,9 @@
 /* The speed is an estimate and the budget a promise, so the budget grows by a little less. */
 #define TRUSTED_SPEED_SHARE 0.9
 
+/* Beyond an order's limit, for stopping the program and writing back what it left. */
+#define CLIENT_GRACE_USEC (30 * SEC)
+
 #define LEAST_REFILL_BYTES (256 * KIB) /* Less than this makes no trial faster. */
 #define REFILL_EXCESS 1.2   /* The rates that a refill is worked out from are estimates. */
 #define LEAST_NET_SHARE 0.2 /* Bounds the refill where the cliff is a low one. */
@@ -21,8 +24,7 @@ static void add_warnings(WarningList *to, const WarningList *from) {
         must_succeed(add_warning(to, warning->code, "%s", warning->message));
 }
 
-int runner_init(Runner *runner, const RunnerSetup *setup, Error *error) {
-    (void)error;
+void runner_init(Runner *runner, const RunnerSetup *setup) {
     const Plan *plan = &setup->plan->summary;
     *runner = (Runner){
         .setup = *setup,
@@ -38,7 +40,6 @@ int runner_init(Runner *runner, const RunnerSetup *setup, Error *error) {
         traffic_start(&runner->traffic[i], "/sys", &setup->input.locations[i].counters,
                       runner_now(runner));
     add_warnings(&runner->warnings, &plan->warnings);
-    return 0;
 }
 
 void runner_done(Runner *runner) {
@@ -80,11 +81,8 @@ void runner_saw_write_speed(Runner *runner, double speed) {
     runner->max_write_bytes = MAX(runner->max_write_bytes, MIN(earned, cap));
 }
 
-static int report_progress(Runner *runner, Phase phase, Error *error) {
+static int send_progress(Runner *runner, Phase phase, const TrialOrder *order, Error *error) {
     uint64_t now = runner_now(runner);
-    if (!runner->setup.report ||
-        (runner->reported_usec && now < runner->reported_usec + REPORT_EVERY_USEC))
-        return 0;
     runner->reported_usec = now;
     uint64_t remaining_usec = less_by(runner->time_usec, runner_elapsed(runner));
     Progress progress = {
@@ -94,6 +92,7 @@ static int report_progress(Runner *runner, Phase phase, Error *error) {
         .trials = runner->cost.trials,
         .best = runner->best,
         .best_bytes_per_second = (uint64_t)(runner->best_speed * SEC),
+        .order = *order,
     };
     /* Zero would mean that there is no estimate. */
     if (runner->expected_end_usec)
@@ -102,6 +101,24 @@ static int report_progress(Runner *runner, Phase phase, Error *error) {
     int r = runner->setup.report(runner->setup.userdata, &progress, &runner->unreported, error);
     runner->unreported.n = 0;
     return r;
+}
+
+static int report_progress(Runner *runner, Phase phase, Error *error) {
+    if (!runner->setup.report ||
+        (runner->reported_usec && runner_now(runner) < runner->reported_usec + REPORT_EVERY_USEC))
+        return 0;
+    return send_progress(runner, phase, &(TrialOrder){0}, error);
+}
+
+int runner_ask_client(Runner *runner, Phase phase, TrialOrder order, TrialOutcome *ret,
+                      Error *error) {
+    /* The clock does not start over with the job, so a late answer fits no later order. */
+    order.number = runner_now(runner);
+    order.device = runner->setup.input.locations[0].device;
+    int r = send_progress(runner, phase, &order, error);
+    if (r < 0)
+        return r;
+    return runner->setup.receive(order.total_usec + CLIENT_GRACE_USEC, ret, error);
 }
 
 /* Fills in what the workload left out. */

@@ -61,6 +61,8 @@ typedef struct RunnerSetup {
     void (*pause)(void *userdata, uint64_t usec); /* Goes with `now`. */
     /* Is told of the progress now and then, with the trials since last time. May be NULL. */
     int (*report)(void *userdata, const Progress *progress, const TrialList *trials, Error *error);
+    /* Waits for the client's answer to the order in the latest report. */
+    int (*receive)(uint64_t timeout_usec, TrialOutcome *ret, Error *error);
     void *userdata;
 } RunnerSetup;
 
@@ -110,7 +112,7 @@ typedef struct Runner {
 } Runner;
 
 /* The plan and all that the setup points to must outlast the runner. */
-int runner_init(Runner *runner, const RunnerSetup *setup, Error *error);
+void runner_init(Runner *runner, const RunnerSetup *setup);
 void runner_done(Runner *runner);
 
 uint64_t runner_now(const Runner *runner);
@@ -154,6 +156,10 @@ int runner_trial(Runner *runner, Work work, TrialRequest request, Sample *ret, E
 /* The same, where a setting that fails leaves no way on. */
 int runner_required_trial(Runner *runner, Work work, TrialRequest request, Sample *ret,
                           Error *error);
+
+/* For a workload that runs in the client: has it run one trial, and waits for that. */
+int runner_ask_client(Runner *runner, Phase phase, TrialOrder order, TrialOutcome *ret,
+                      Error *error);
 
 /* Adds a warning, unless there is one with this code. */
 #define runner_warn(runner, ...) must_succeed(add_warning(&(runner)->warnings, __VA_ARGS__))

@@ -47,6 +47,11 @@ typedef struct OpenWorkload {
     /* conclude() measures the pick afresh itself, within those reserves. So a search runs no trials
      * for the gain or the rates, keeps no budget for them, and leaves them zero with no warning. */
     bool confirms;
+
+    /* Set if a trial is a whole run of a program, of which nothing is known but its knobs. It gives
+     * how long a run of this speed would take. Such trials are few and long, so the search learns
+     * which knobs matter, and proof.h confirms the pick within the reserves. */
+    double (*run_usec)(void *state, double speed);
 } OpenWorkload;
 
 typedef struct WorkloadOps {

@@ -18,8 +18,9 @@ Candidates *candidates_new(Sweep *sweep, bool all, Setting standing) {
     candidates->primary = sweep_main_stream(sweep, DIRECTION_READ);
     prior_init(&candidates->surface.prior, sweep->workload, settings->items[0].knobs);
 
+    size_t most_unsorted = sweep->workload->run_usec ? FIT_MAX_SETTINGS : MOST_UNSORTED;
     FOR_EACH(setting, *settings) {
-        bool listed = settings->n <= MOST_UNSORTED || (shortlisted && shortlisted(*setting));
+        bool listed = settings->n <= most_unsorted || (shortlisted && shortlisted(*setting));
         bool stands = setting_equal(*setting, standing);
         if (!all && !listed && shortlisted && !stands)
             continue;
@@ -172,7 +173,8 @@ int candidates_learn(Candidates *candidates, size_t stream) {
     write_history(fit, &candidates->sweep->histories[stream]);
 
     size_t before_collapse = fit_find_collapse(fit);
-    if (before_collapse < fit->observations.n) {
+    /* One long run outlasts a stall by itself, so runs cannot tell the two apart. */
+    if (before_collapse < fit->observations.n && !candidates->sweep->workload->run_usec) {
         candidates->closed[stream] = true;
         fit->observations.n = before_collapse;
         r = fit_stream(candidates, stream);

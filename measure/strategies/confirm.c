@@ -28,7 +28,7 @@ enum { MOST_RATE_ROUNDS = 12 };
 enum { SUSPECTS_TO_BE_SURE = 2 }; /* One may have met a stall, so it is repeated if it can be. */
 
 ConfirmBudget confirm_budget(const Sweep *sweep) {
-    if (sweep->workload->confirms)
+    if (sweep->workload->confirms || sweep->workload->run_usec)
         return (ConfirmBudget){0};
     double all_usec = sweep_budget_usec(sweep);
     double all_bytes = (double)sweep->runner->max_write_bytes;

@@ -1,5 +1,7 @@
 #include "measure/strategies/search.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
 #include "stats/series.h"
 
@@ -189,6 +191,7 @@ void explain_choice(const Candidates *candidates, const Candidate *unproven,
     explanation->candidates = (uint32_t)candidates->n;
     explanation->reason = find_reason(&explainer, unproven);
     write_summary(&explainer, unproven);
+    explanation->summary[0] = (char)toupper((unsigned char)explanation->summary[0]);
 
     const Candidate *centre = explanation->displaced.knobs ? unproven : candidates->pick;
     list_leaders(&explainer);

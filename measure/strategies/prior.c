@@ -15,6 +15,13 @@
 #define BLIND_KNOBS_SD 0.4
 #define BLIND_IDENTITY_SD 0.03
 
+/* Any of a program's knobs may do nothing. With terms that leave it out, the runs of all its values
+ * count together. */
+#define PROGRAM_KNOB_SD 0.25
+#define PROGRAM_OTHER_KNOBS_SD 0.15
+#define PROGRAM_KNOBS_SD 0.1
+#define PROGRAM_IDENTITY_SD 0.015
+
 /* Those of the window's bound. How large a window a device needs is all but unknown. */
 #define USUAL_NEED_BYTES (4.0 * MIB)
 #define NEED_SD 1.6
@@ -45,8 +52,22 @@ static Term *add_ceiling_term(Prior *prior, Trait trait, double sd) {
     return add_term(prior, BOUND_CEILING, trait, sd, OWN_SHARE * sd);
 }
 
+static void add_program_terms(Prior *prior, const KnobSet *knobs) {
+    for (size_t k = 0; k < knobs->n; k++) {
+        add_ceiling_term(prior, TRAIT_KNOB, PROGRAM_KNOB_SD)->knob = k;
+        if (knobs->n > 2)
+            add_ceiling_term(prior, TRAIT_OTHER_KNOBS, PROGRAM_OTHER_KNOBS_SD)->knob = k;
+    }
+    add_ceiling_term(prior, TRAIT_KNOBS, PROGRAM_KNOBS_SD);
+    add_ceiling_term(prior, TRAIT_IDENTITY, PROGRAM_IDENTITY_SD);
+}
+
 void prior_init(Prior *prior, const OpenWorkload *workload, const KnobSet *knobs) {
     prior->workload = workload;
+    if (workload->run_usec) {
+        add_program_terms(prior, knobs);
+        return;
+    }
     if (!workload->window_bytes) {
         add_ceiling_term(prior, TRAIT_KNOBS, BLIND_KNOBS_SD);
         add_ceiling_term(prior, TRAIT_IDENTITY, BLIND_IDENTITY_SD);
@@ -69,6 +90,8 @@ void prior_init(Prior *prior, const OpenWorkload *workload, const KnobSet *knobs
 }
 
 double knob_distance(const Knob *knob, uint32_t from, uint32_t to) {
+    if (knob->positions)
+        return knob->positions[to] - knob->positions[from];
     if (knob->kind == KNOB_FLAG || knob->kind == KNOB_CHOICE)
         return (double)to - from;
     return log2(fmax(to, 0.5) / fmax(from, 0.5));
@@ -84,7 +107,7 @@ static double knob_likeness(Setting a, Setting b, size_t k) {
     const Knob *knob = &a.knobs->items[k];
     if (a.values[k] == b.values[k])
         return 1;
-    if (knob->kind == KNOB_CHOICE)
+    if (knob->kind == KNOB_CHOICE && !knob->positions)
         return CHOICE_LIKENESS;
     if (knob->kind == KNOB_FLAG)
         return likeness_at(ALIKE_DOUBLINGS);
@@ -115,6 +138,9 @@ static double term_likeness(const Prior *prior, const Term *term, size_t i, size
                (1 - KIND_SHARE_OF_OVERLOAD * (1 - knobs_likeness(a, b, false)));
     }
     case TRAIT_KNOBS:
+        return knobs_likeness(a, b, true);
+    case TRAIT_OTHER_KNOBS:
+        b.values[term->knob] = a.values[term->knob];
         return knobs_likeness(a, b, true);
     default:
         return i == j;

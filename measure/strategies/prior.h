@@ -23,13 +23,14 @@ typedef enum Trait {
     TRAIT_KIND,   /* Every knob that is not a count. */
     TRAIT_WINDOW, /* And, in part, their kind. */
     TRAIT_KNOBS,
+    TRAIT_OTHER_KNOBS, /* All but one. */
     TRAIT_IDENTITY
 } Trait;
 
 typedef struct Term {
     Bound bound;
     Trait trait;
-    size_t knob; /* For TRAIT_KNOB. */
+    size_t knob; /* For TRAIT_KNOB and TRAIT_OTHER_KNOBS. */
     double usual_variances[PART_END];
     double variances[PART_END]; /* On this device, as far as is known. */
     SettingMatrix likeness;     /* The correlation of each pair of settings. */

@@ -94,7 +94,10 @@ static Price price_of(const Search *search, const Candidate *candidate, size_t s
     const Candidates *candidates = search->candidates;
     const Candidate *pick = candidates->pick;
     double bytes = (double)trial_bytes(search, candidate, stream);
-    double usec = bytes / candidate_speed(candidates, candidate, stream);
+    const OpenWorkload *workload = search->sweep->workload;
+    double speed = candidate_speed(candidates, candidate, stream);
+    double usec =
+        workload->run_usec ? workload->run_usec(workload->work.state, speed) : bytes / speed;
     if (pick && candidate_trials(candidates, candidate, stream) == 0)
         usec *= exp(PRICE_CAUTION *
                     sqrt(fmax(candidates_variance(candidates, candidate, pick, stream), 0)));
@@ -144,6 +147,10 @@ static int try_candidate(Search *search, Candidate *candidate, size_t stream) {
 /* Where the candidates are too many to predict them all, the view follows the best. */
 static int widen_view(Candidates *candidates) {
     size_t before = candidates->surface.points.n;
+    /* For each knob, this may add four steps. The proof then needs room to undo its change. */
+    if (candidates->sweep->workload->run_usec &&
+        before + 5 * candidates->pick->setting.knobs->n > FIT_MAX_SETTINGS)
+        return 0;
     for (size_t step = 0; step < STEPS; step++) {
         candidates_add_to_view(candidates, candidates->pick->steps[step]);
         candidates_add_to_view(candidates, candidates->leader->steps[step]);

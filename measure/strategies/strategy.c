@@ -6,6 +6,7 @@
 #include "measure/strategies/confirm.h"
 #include "measure/strategies/gain.h"
 #include "measure/strategies/grid.h"
+#include "measure/strategies/proof.h"
 #include "measure/strategies/saturate.h"
 #include "measure/strategies/search.h"
 #include "stats/loss.h"
@@ -26,6 +27,28 @@ static bool runs_grid(const JobSpec *job) {
     return job->exhaustive || grid_size(&job->grid) > 0;
 }
 
+/* Whoever lists a value expects it to be tried, and no prior foresees one that fails. So these
+ * guesses have each value of each knob, in shuffled company: a Latin hypercube. */
+static void guess_every_value(Candidates *candidates) {
+    const KnobSet *knobs = candidates->items[0].setting.knobs;
+    size_t most = 1;
+    for (size_t k = 0; k < knobs->n; k++)
+        most = MAX(most, knob_count_searched(&knobs->items[k]));
+    AUTO_FREE Setting *settings = must(calloc(most, sizeof *settings));
+    for (size_t k = 0; k < knobs->n; k++) {
+        size_t count = MAX(knob_count_searched(&knobs->items[k]), 1U);
+        AUTO_FREE size_t *order = runner_shuffle(candidates->sweep->runner, count);
+        for (size_t i = 0; i < most; i++)
+            settings[i].values[k] = (uint32_t)order[i % count];
+    }
+    for (size_t i = 0; i < most; i++) {
+        settings[i].knobs = knobs;
+        Candidate *guess = candidates_find(candidates, settings[i]);
+        if (guess && !guess->guess)
+            guess->guess = MAX_GUESSES + 2 + (unsigned)i;
+    }
+}
+
 /* The standing setting is measured first, and then the workload's own guesses. */
 static void add_guesses(Candidates *candidates) {
     const OpenWorkload *workload = candidates->sweep->workload;
@@ -34,6 +57,8 @@ static void add_guesses(Candidates *candidates) {
         if (guess)
             guess->guess = i + 2;
     }
+    if (workload->run_usec)
+        guess_every_value(candidates);
     if (candidates->standing)
         candidates->standing->guess = 1;
     FOR_EACH(candidate, *candidates)
@@ -150,15 +175,24 @@ int strategy_search(Runner *runner, const OpenWorkload *workload, Setting standi
     CLEANUP(sweep_done) Sweep sweep;
     sweep_init(&sweep, runner, workload, error);
     sweep_keep_rate_bytes(&sweep);
+    /* A program's user says what is in use now, and that is its default. */
     CLEANUP(candidates_freep)
-    Candidates *candidates = candidates_new(&sweep, runs_grid(runner->job), standing);
+    Candidates *candidates = candidates_new(&sweep, runs_grid(runner->job),
+                                            workload->run_usec ? (Setting){0} : standing);
 
     StrategyResult result = {0};
     int r = choose(candidates, &result.explanation);
     if (r < 0)
         return r;
+    if (workload->run_usec)
+        r = proof_simplify(candidates);
+    if (r < 0)
+        return r;
     const Candidate *first_pick = candidates->pick;
-    r = workload->confirms ? 0 : confirm(candidates, &result);
+    if (workload->run_usec)
+        r = proof_measure_gain(candidates, &result.gain);
+    else if (!workload->confirms)
+        r = confirm(candidates, &result);
     if (r < 0)
         return r;
     result.setting = candidates->pick->setting;

@@ -145,6 +145,9 @@ int sweep_trial(Sweep *sweep, TrialRequest request, Sample *ret) {
     sweep->failures_in_a_row++;
     bool can_skip = request.phase == PHASE_SCREEN || request.phase == PHASE_SEARCH ||
                     request.phase == PHASE_GAIN;
+    /* A program may well refuse many of its settings, and its workload reports them. */
+    if (can_skip && sweep->workload->run_usec)
+        return 0;
     if (!can_skip || sweep->failures_in_a_row == MOST_FAILURES_IN_A_ROW)
         return sweep->last_failure;
     runner_warn(runner, "skipped", "%s was skipped: %s", SETTING_TEXT(request.setting),

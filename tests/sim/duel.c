@@ -25,8 +25,8 @@ Duel sim_compare(Sim *sim, Aio a, Aio b) {
     CLEANUP(runner_done) Runner runner = {0};
     Error error;
     Ratios ratios;
-    if (runner_init(&runner, &setup, &error) < 0 ||
-        gain_compare(&runner, sides, &ratios, &error) < 0)
+    runner_init(&runner, &setup);
+    if (gain_compare(&runner, sides, &ratios, &error) < 0)
         abort();
     return (Duel){.verdict = contrast_of(ratios.whole),
                   .ratio = ratios.whole,

@@ -206,7 +206,8 @@ int sim_start(Sim *sim, RunnerSetup setup, Error *error) {
     setup.pause = sim_pause;
     setup.report = note_progress;
     setup.userdata = sim;
-    return runner_init(&sim->runner, &setup, error);
+    runner_init(&sim->runner, &setup);
+    return 0;
 }
 
 int sim_run(Sim *sim, Error *error) {

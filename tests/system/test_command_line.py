@@ -139,7 +139,7 @@ def test_help(programs, monkeypatch):
         return run([programs / "tunectl", *words], **options).stdout
     verbs = listed_verbs(programs)
     declared = re.findall(r"(\w+)_verb\b", (TOP / "client/cli/command.h").read_text())
-    assert sorted(verbs) == sorted(declared + ["deepspeed", "record"])
+    assert sorted(verbs) == sorted(declared + ["deepspeed", "record", "tune"])
     assert verbs[:2] == ["sweep", "recommend"]
     assert tunectl("help") == tunectl("--help") and not too_wide(tunectl("help"))
     tunectl("help", "nonsense", status=2)
@@ -180,6 +180,7 @@ def test_every_verbs_text_fits_80_columns(start_daemon, simulated_disk, programs
         ("status",), ("jobs",), ("cancel", 1), ("release", "--all"), ("forget", 1),
         ("record", home / "swap", "--output", home / "job.json", "--",
          *fake_job("lora", home / "swap", "--forever")),
+        ("tune", deep, "--knob", "N=1,2", "--maximize", "[0-9]", "--", "echo", "{N}"),
         ("unregister", deep)]
     finding_faults = {"doctor", "deepspeed"}
     for_programs = {"export", "facts", "report"}

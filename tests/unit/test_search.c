@@ -392,7 +392,7 @@ static void search_database(Sim *sim, bool confirms) {
                              .trial_bytes = whole_scan,
                              .confirms = confirms};
     Error error;
-    assert_ok(runner_init(&sim->runner, &setup, &error));
+    runner_init(&sim->runner, &setup);
     check(strategy_search(&sim->runner, &workload, (Setting){0}, &sim->result, &error) == 0, "%s",
           error.message);
 

@@ -140,9 +140,9 @@ static int watch_until_over(Session *session, Error *error) {
 }
 
 static int start_command(Session *session, Error *error) {
-    const Arguments *arguments = &session->command->arguments;
-    AUTO_FREE char **words = must(calloc(arguments->operands.n, sizeof *words));
-    memcpy(words, arguments->operands.items + 1, (arguments->operands.n - 1) * sizeof *words);
+    const Command *command = session->command;
+    AUTO_FREE char **words = must(calloc(command->program.n + 1, sizeof *words));
+    memcpy(words, command->program.items, command->program.n * sizeof *words);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
@@ -186,7 +186,7 @@ static void session_done(Session *session) {
 }
 
 static int session_start(Session *session, Error *error) {
-    bool has_command = session->command->arguments.operands.n > 1;
+    bool has_command = session->command->program.n > 0;
     /* DeepSpeed would make it, and then the first of its files could be missed. */
     int r = has_command ? directory_make(session->directory, 0755) : 0;
     if (r < 0)
@@ -295,7 +295,8 @@ const Verb record_verb = {
         "the recording holds no data and no paths.",
     .example = "tunectl record /mnt/nvme --output job.json -- deepspeed train.py",
     .least_operands = 1,
-    .most_operands = SIZE_MAX,
+    .most_operands = 1,
+    .runs_program = true,
     .options = {options},
     .run = run,
 };
