@@ -116,9 +116,8 @@ static void explain_revision(const Workload *workload, Setting pick, Setting fin
     }
     explanation->reason = setting_is_default(final) ? REASON_DEFAULTS : REASON_TIE;
     explanation->summary[0] = '\0';
-    TEXT_APPEND(explanation->summary,
-                "The search's pick (%s) did not hold up against %s's defaults in fresh trials.",
-                SETTING_TEXT(pick), knobs_program(pick.knobs));
+    TEXT_APPEND(explanation->summary, "The search's pick (%s) did not hold up in fresh trials.",
+                SETTING_TEXT(pick));
 }
 
 static int add_run(Runner *runner, const Measurement *measurement, size_t directory, RunList *runs,

@@ -11,8 +11,10 @@ enum {
     MERIT_CONFIGURED = 1 << 3,
     MERIT_PINNED = 1 << 4,
     MERIT_OWN = 1 << 5,
-    MERIT_ADVICE = 1 << 6,
-    MERIT_ASKED_KNOBS = 1 << 7,
+    MERIT_NO_OTHER_DATA = 1 << 6,
+    MERIT_ASKED_DATA = 1 << 7,
+    MERIT_ADVICE = 1 << 8,
+    MERIT_ASKED_KNOBS = 1 << 9,
 };
 
 /* A section for one consumer says nothing of what another should get. */
@@ -34,11 +36,28 @@ static bool is_for_named_job(const Choice *choice, const Workload *workload) {
            (asked->ranks || workload->ranks == MAX(configured_ranks, 1U));
 }
 
+/* A drive may hold several of a program's data directories, and the path tells which is meant. */
+static unsigned merits_of_data(const Choice *choice, const Program *program) {
+    const char *path = choice->query.path ?: "";
+    const char *data = program->data_directory;
+    if (path[0] != '/' || !data[0])
+        return MERIT_NO_OTHER_DATA;
+    if (path_is_within(path, data))
+        return MERIT_ASKED_DATA;
+    return path_is_within(data, path) ? MERIT_NO_OTHER_DATA : 0;
+}
+
 bool choice_takes_program(const Choice *choice, const Workload *workload, const Program *program) {
+    const char *data = choice->query.inputs.data_directory;
+    if (!data[0] && program->major && section_applies(&choice->section, workload))
+        data = choice->section.inputs.data_directory;
+    if (data[0] &&
+        !streq(data, program->data_directory[0] ? program->data_directory : NO_DATA_DIRECTORY))
+        return false;
     const char *asked = choice->query.inputs.program_folder;
     if (asked[0])
         return streq(program->folder, asked);
-    if (!program->major || !section_applies(&choice->section, workload))
+    if (!program->major || data[0] == '/' || !section_applies(&choice->section, workload))
         return true;
     const char *configured = choice->section.inputs.program_folder;
     return configured[0] ? streq(program->folder, configured) : !program->named;
@@ -103,6 +122,7 @@ void choice_offer(Choice *choice, const Result *result) {
         return;
 
     merits |= (stands_in ? 0 : MERIT_ASKED_KNOBS) | (result->pinned ? MERIT_PINNED : 0) |
+              merits_of_data(choice, result_program(result)) |
               (is_configured(choice, workload) ? MERIT_CONFIGURED : 0) |
               (was_busy(&result->warnings) ? 0 : MERIT_QUIET) |
               (workload_is_for_any_job(workload) ? MERIT_ANY_JOB : 0) |

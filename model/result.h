@@ -34,10 +34,32 @@ bool gain_is_sane(Ratio gain);
 /* The installed program that gave the result. Zeros if its consumer runs none. */
 const Program *result_program(const Result *result);
 
-/* What tells apart a device's results for one workload: the program that a sweep named. */
-static inline const char *result_variant(const Result *result) {
+/* As Inputs.data_directory: the program is to be measured without any data of the user's. */
+#define NO_DATA_DIRECTORY "none"
+
+/* The folder of the program, if a sweep named that. */
+static inline const char *result_named_folder(const Result *result) {
     const Program *program = result_program(result);
     return program->named ? program->folder : "";
+}
+
+/* What tells apart a device's results for one workload: the program's data, or else its folder. */
+static inline const char *result_variant(const Result *result) {
+    const Program *program = result_program(result);
+    return program->data_directory[0] ? program->data_directory : result_named_folder(result);
+}
+
+static inline const char *inputs_variant(const Inputs *inputs) {
+    return inputs->data_directory[0] == '/' ? inputs->data_directory : inputs->program_folder;
+}
+
+/* Makes the inputs name the program and the data that gave the result. */
+static inline void result_name_program(const Result *result, Inputs *inputs) {
+    const Program *program = result_program(result);
+    TEXT_SET(inputs->program_folder, result_named_folder(result));
+    TEXT_SET(inputs->data_directory, program->data_directory);
+    if (program->major && !program->data_directory[0])
+        TEXT_SET(inputs->data_directory, NO_DATA_DIRECTORY);
 }
 
 /* The name of a field that no sweep of the result's consumer could have given, or NULL. */

@@ -13,6 +13,7 @@ typedef struct Present {
     /* What is installed in place of the program that gave the result. */
     uint32_t program_major;
     bool program_gone;
+    const Program *program; /* Zeros if its data is gone. */
 } Present;
 
 #define FAILING_REASON "the drive is failing: "

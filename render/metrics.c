@@ -11,7 +11,7 @@ static const Metric metrics[] = {
     {"setting", "The recommended value of each knob; for a choice, 1."},
     {"rate_bytes_per_second", "The rate with that setting, and its 95% interval."},
     {"write_rate_after_bytes", "How much had been written when the write rate was measured."},
-    {"gain_ratio", "The gain over the consumer's defaults, and its 95% interval."},
+    {"gain_ratio", "The gain over the defaults, or the user's own setting, with a 95% interval."},
     {"measured_timestamp_seconds", "When the result was measured."},
     {"warning", "1 for each warning of the result."},
     {"check_verdict", "1 for the verdict of the last check."},

@@ -49,9 +49,11 @@ static int improve(const Export *export, const Subject *subject, int own, Result
     return 0;
 }
 
-static int adapt(const Subject *subject, int found, Result *answer, Error *error) {
+static int adapt(const char *path, const Subject *subject, int found, Result *answer,
+                 Error *error) {
     const ClientOps *client = client_of(consumer_of(&answer->workload));
-    int r = found == 0 && client->adapt ? client->adapt(&subject->inputs, answer, error) : found;
+    int r =
+        found == 0 && client->adapt ? client->adapt(path, &subject->inputs, answer, error) : found;
     if (r < 0)
         Result_clear(answer);
     return r;
@@ -76,14 +78,14 @@ int answer_get(Command *command, const char *typed, const Subject *subject, Resu
         if (export_fetch(command, drive, &stored, &(Error){0}) == 0)
             r = improve(&stored, subject, r, ret, error);
     }
-    return adapt(subject, r, ret, error);
+    return adapt(path, subject, r, ret, error);
 }
 
 int answer_get_exported(const Command *command, const Export *export, const Subject *subject,
                         Result *ret, Error *error) {
     int r =
         answer_files_choose(export, option_text(&command->arguments, "from"), subject, ret, error);
-    return adapt(subject, improve(export, subject, r, ret, error), ret, error);
+    return adapt("", subject, improve(export, subject, r, ret, error), ret, error);
 }
 
 int answer_get_from(Command *command, const char *typed, const Subject *subject, Result *ret,

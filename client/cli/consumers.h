@@ -28,7 +28,7 @@ typedef struct VerbExtension {
 /* All of it is optional. */
 typedef struct ClientOps {
     const Verb *verbs[2];
-    const struct Format *format;
+    const struct Format *formats[2];
     VerbExtension extensions[2];
     /* Rewrites the options of an extension as the usual ones. */
     int (*translate)(Arguments *arguments, Error *error);
@@ -42,15 +42,17 @@ typedef struct ClientOps {
      * each kind of drive in a file's. -ENOENT if the export has none, and -ENODATA names what they
      * leave unanswered. */
     int (*forecast)(const Export *export, const Subject *subject, Result *ret, Error *error);
-    /* Holds a stored result against the options that do not change its job. */
-    int (*adapt)(const Inputs *inputs, Result *result, Error *error);
+    /* Holds a stored result against the options that do not change its job, and against the
+     * path that was asked about, which is empty for a file's result. */
+    int (*adapt)(const char *path, const Inputs *inputs, Result *result, Error *error);
 
     /* For a consumer that runs in the client: as follow_job(), and runs the job's trials. */
     int (*attend)(Command *command, const Job *queued, Job *ret, Error *error);
 
     /* Replaces the usual variables of --format env, which come after AIOTUNE_STATUS. */
     void (*print_variables)(FILE *out, const Result *result);
-    /* Adds facts to a result's summary. With `describes_reads`, they replace its read rate. */
+    /* Adds facts to a result's summary. With `describes_reads`, they replace its read rate and
+     * its gain. */
     void (*describe)(Document *doc, const Result *result);
     bool describes_reads;
     /* Says how to put the setting to use. */

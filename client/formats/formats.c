@@ -54,9 +54,12 @@ static const Format *format_at(size_t index) {
     if (index < LENGTH(usual))
         return usual[index];
     size_t at = LENGTH(usual);
-    FOR_EACH_CONSUMER(consumer)
-        if (client_of(consumer)->format && at++ == index)
-            return client_of(consumer)->format;
+    FOR_EACH_CONSUMER(consumer) {
+        const ClientOps *client = client_of(consumer);
+        for (size_t i = 0; i < LENGTH(client->formats); i++)
+            if (client->formats[i] && at++ == index)
+                return client->formats[i];
+    }
     return NULL;
 }
 

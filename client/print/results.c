@@ -64,7 +64,8 @@ void result_describe(Document *doc, const Result *result, const Run *run) {
     if (!client->describes_reads)
         describe_rate(doc, "Read", &result->read, &result->together.read);
     describe_rate(doc, "Write", &result->write, &result->together.write);
-    describe_gain(doc, result);
+    if (!client->describes_reads)
+        describe_gain(doc, result);
     describe_sustained(doc, &result->sustained);
     if (client->describe)
         client->describe(doc, result);

@@ -23,7 +23,7 @@ static int find_answer(Command *command, const Run *run, Result *ret, Error *err
     int r = -ENODATA;
     if (!run_is_study(run)) {
         query.workload = workload_to_options(workload);
-        TEXT_SET(query.inputs.program_folder, result_variant(&run->result));
+        result_name_program(&run->result, &query.inputs);
         r = answer_ask(command, &query, ret, error);
     }
     if (r == -ENODATA) {

@@ -1,13 +1,10 @@
 #include "consumers/postgres/knobs.h"
 
+#include <assert.h>
+
 #include "base/text.h"
 
-#define PAGE_BYTES (8 * KIB)
-#define DEFAULT_COMBINE_BYTES (128 * KIB)
-
-const char *const wal_sync_method_names[] = {"fdatasync", "open_datasync", "fsync", "open_sync",
-                                             NULL};
-
+/* No sweep changes it. It is a knob because stored settings have it. */
 #define WAL_SYNC_METHOD_KNOB \
     { .name = "wal_sync_method", .kind = KNOB_CHOICE, .choices = wal_sync_method_names }
 
@@ -15,14 +12,14 @@ static const Knob knobs_before_18[] = {
     [PG_EFFECTIVE_IO_CONCURRENCY] = {.name = "effective_io_concurrency",
                                      .kind = KNOB_COUNT,
                                      .default_value = 1,
-                                     .searched = KNOB_VALUES(1, 4, 16, 64, 256),
+                                     .searched = KNOB_VALUES(1, 4, 8, 16, 32, 64, 128, 256),
                                      .max = 1000},
     [PG_WAL_SYNC_METHOD] = WAL_SYNC_METHOD_KNOB,
     [PG_IO_COMBINE_LIMIT] = {.name = "io_combine_limit",
                              .kind = KNOB_SIZE,
                              .default_value = DEFAULT_COMBINE_BYTES,
                              .searched = KNOB_VALUES(32 * KIB, 128 * KIB, 256 * KIB),
-                             .min = PAGE_BYTES,
+                             .min = PG_PAGE_BYTES,
                              .max = 256 * KIB},
 };
 
@@ -37,7 +34,7 @@ static const Knob knobs_of_18[] = {
                              .kind = KNOB_SIZE,
                              .default_value = DEFAULT_COMBINE_BYTES,
                              .searched = KNOB_VALUES(128 * KIB, MIB),
-                             .min = PAGE_BYTES,
+                             .min = PG_PAGE_BYTES,
                              .max = MIB,
                              .cost = "a restart"},
     [PG_MAINTENANCE_IO_CONCURRENCY] = {.name = "maintenance_io_concurrency",
@@ -47,7 +44,7 @@ static const Knob knobs_of_18[] = {
                                        .max = 1000},
     [PG_IO_METHOD] = {.name = "io_method",
                       .kind = KNOB_CHOICE,
-                      .choices = (const char *const[]){"worker", "io_uring", "sync", NULL},
+                      .choices = io_method_names,
                       .cost = "a restart"},
     [PG_IO_WORKERS] = {.name = "io_workers",
                        .kind = KNOB_COUNT,
@@ -56,51 +53,72 @@ static const Knob knobs_of_18[] = {
                        .min = 1,
                        .max = 32,
                        .cost = "processes"},
+    /* With 0 the server chooses it, unless effective_io_concurrency needs more. */
+    [PG_IO_MAX_CONCURRENCY] = {.name = "io_max_concurrency",
+                               .kind = KNOB_COUNT,
+                               .searched = KNOB_VALUES(0),
+                               .max = 1024},
 };
 
-/* Gives the knob's value under this name. */
-static void add_line(PostgresLines *lines, const char *name, Setting setting, PostgresKnob k,
-                     bool needs_restart) {
-    const Knob *knob = &setting.knobs->items[k];
-    PostgresLine *line = &lines->items[lines->n++];
-    *line = (PostgresLine){.name = name, .needs_restart = needs_restart};
-    if (knob->kind == KNOB_SIZE)
-        TEXT_APPEND(line->value, "%ukB", (unsigned)(setting.values[k] / KIB));
-    else
-        TEXT_SET(line->value, KNOB_PLAIN_TEXT(knob, setting.values[k]));
+const char *const scan_names[] = {
+    "", "sequential", "bitmap", "cached_sequential", "cached_bitmap", "vacuum", NULL};
+
+const char *scan_words(const char *name, char buffer[KNOB_TEXT_SIZE]) {
+    text_copy(buffer, KNOB_TEXT_SIZE, name);
+    char *gap = strchr(buffer, '_');
+    if (gap)
+        *gap = ' ';
+    return buffer;
 }
 
-PostgresLines postgres_lines(Setting setting) {
-    static const PostgresKnob order[] = {PG_IO_METHOD,
-                                         PG_IO_WORKERS,
-                                         PG_EFFECTIVE_IO_CONCURRENCY,
-                                         PG_MAINTENANCE_IO_CONCURRENCY,
-                                         PG_IO_COMBINE_LIMIT,
-                                         PG_WAL_SYNC_METHOD};
-    PostgresLines lines = {0};
-    for (const PostgresKnob *k = order; k < order + LENGTH(order); k++)
-        if (!postgres_is_default(setting, *k))
-            add_line(&lines, setting.knobs->items[*k].name, setting, *k, *k == PG_IO_METHOD);
+Setting postgres_setting(const PgSettings *settings) {
+    Setting setting = {.knobs = postgres_knobs(settings->major)};
+    assert(setting.knobs);
+    for (size_t k = 0; k < setting.knobs->n; k++)
+        setting.values[k] = (uint32_t)MAX(settings->values[k], 0);
+    if (settings_have(settings, PG_IO_MAX_COMBINE_LIMIT))
+        setting.values[PG_IO_COMBINE_LIMIT] = (uint32_t)MIN(
+            settings->values[PG_IO_COMBINE_LIMIT], settings->values[PG_IO_MAX_COMBINE_LIMIT]);
+    return setting;
+}
+
+PgSettings postgres_apply(const PgSettings *present, Setting setting) {
+    Setting before = postgres_setting(present);
+    PgSettings settings = *present;
+    int64_t *values = settings.values;
+    for (size_t k = 0; k < setting.knobs->n; k++)
+        if (setting.values[k] != before.values[k])
+            values[k] = setting.values[k];
     if (!postgres_has_knob(setting, PG_IO_METHOD))
-        return lines;
+        return settings;
 
     /* Version 18 caps two knobs by settings of their own, which have to rise with them. */
-    if (setting.values[PG_IO_COMBINE_LIMIT] > DEFAULT_COMBINE_BYTES)
-        add_line(&lines, "io_max_combine_limit", setting, PG_IO_COMBINE_LIMIT, true);
-    if (setting.values[PG_EFFECTIVE_IO_CONCURRENCY] > AUTOMATIC_MAX_CONCURRENCY)
-        add_line(&lines, "io_max_concurrency", setting, PG_EFFECTIVE_IO_CONCURRENCY, true);
-    return lines;
+    values[PG_IO_MAX_COMBINE_LIMIT] =
+        MAX(values[PG_IO_MAX_COMBINE_LIMIT], setting.values[PG_IO_COMBINE_LIMIT]);
+    if (setting.values[PG_IO_MAX_CONCURRENCY] > 0)
+        return settings;
+    int64_t concurrency = values[PG_EFFECTIVE_IO_CONCURRENCY];
+    bool needs_more = concurrency > AUTOMATIC_MAX_CONCURRENCY &&
+                      concurrency != present->values[PG_EFFECTIVE_IO_CONCURRENCY];
+    values[PG_IO_MAX_CONCURRENCY] = needs_more ? concurrency : -1;
+    return settings;
+}
+
+Advice postgres_advice(const Result *result) {
+    const Program *server = &result->details.postgres.server;
+    Advice advice = {.present = settings_from_text(server->major, server->settings),
+                     .inherited = settings_from_text(server->major, server->inherited_settings)};
+    advice.advised = postgres_apply(&advice.present, result->setting);
+    return advice;
 }
 
 static const char *format_setting(Setting setting, char buffer[SETTING_TEXT_SIZE]) {
-    PostgresLines lines = postgres_lines(setting);
-    if (lines.n == 0)
-        return "the defaults";
     buffer[0] = '\0';
-    FOR_EACH(line, lines)
-        text_append(buffer, SETTING_TEXT_SIZE, "%s%s=%s", buffer[0] ? ", " : "", line->name,
-                    line->value);
-    return buffer;
+    for (PgName name = 0; postgres_has_knob(setting, name); name++)
+        if (setting.values[name] != setting.knobs->items[name].default_value)
+            text_append(buffer, SETTING_TEXT_SIZE, "%s%s=%s", buffer[0] ? ", " : "", pg_name(name),
+                        PG_VALUE_TEXT(name, setting.values[name]));
+    return buffer[0] ? buffer : "the defaults";
 }
 
 const KnobSet postgres15_knobs = {.name = "postgres15",

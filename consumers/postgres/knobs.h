@@ -1,74 +1,68 @@
-/* PostgreSQL's settings for reading ahead and for flushing its log, and the scans that judge them.
- */
+/* PostgreSQL's settings for reading ahead as knobs, and the scans that judge them. */
 #pragma once
 
+#include "consumers/postgres/settings.h"
 #include "model/consumer.h"
 #include "model/result.h"
 
 #define POSTGRES_CONSUMER "postgres"
 
-enum { POSTGRES_OLDEST_MAJOR = 15, POSTGRES_NEWEST_MAJOR = 18 };
-
 /* Left to itself, the server lets one process have at most this many reads under way. */
 enum { AUTOMATIC_MAX_CONCURRENCY = 64 };
 
-/* In the order in which the versions added them, so an older version has only the first few. */
-typedef enum PostgresKnob {
-    PG_EFFECTIVE_IO_CONCURRENCY,
-    PG_WAL_SYNC_METHOD,
-    PG_IO_COMBINE_LIMIT,           /* Since 17. */
-    PG_MAINTENANCE_IO_CONCURRENCY, /* It is older, but vacuum reads ahead by it only since 18. */
-    PG_IO_METHOD,
-    PG_IO_WORKERS,
-} PostgresKnob;
-
-typedef enum IoMethod { IO_METHOD_WORKER, IO_METHOD_IO_URING, IO_METHOD_SYNC } IoMethod;
-
-/* Those that make a commit durable on Linux, from the default. */
-typedef enum WalSyncMethod {
-    WAL_FDATASYNC,
-    WAL_OPEN_DATASYNC,
-    WAL_FSYNC,
-    WAL_OPEN_SYNC,
-    WAL_SYNC_METHODS
-} WalSyncMethod;
-
+/* A knob's index is its PgName, and an older version has only the first few. */
 extern const KnobSet postgres15_knobs, postgres17_knobs, postgres18_knobs;
-extern const char *const wal_sync_method_names[];
 
 /* NULL for a version that is not supported. */
 const KnobSet *postgres_knobs(uint32_t major);
 
-static inline bool postgres_has_knob(Setting setting, PostgresKnob knob) {
+static inline bool postgres_has_knob(Setting setting, PgName knob) {
     return (size_t)knob < setting.knobs->n;
 }
 
-static inline bool postgres_is_default(Setting setting, PostgresKnob knob) {
-    return !postgres_has_knob(setting, knob) ||
-           setting.values[knob] == setting.knobs->items[knob].default_value;
+/* The setting that a server with these settings runs. */
+Setting postgres_setting(const PgSettings *settings);
+
+/* The settings of a server that has `present` once it runs this setting, with as few changes as
+ * will do. The measured server and the user get the very same ones. */
+PgSettings postgres_apply(const PgSettings *present, Setting setting);
+
+/* A result's settings: those that were found, those that the advice makes of them, and those that
+ * ALTER SYSTEM RESET would leave. */
+typedef struct Advice {
+    PgSettings present, advised, inherited;
+} Advice;
+
+Advice postgres_advice(const Result *result);
+
+static inline bool advice_changes(const Advice *advice, PgName name) {
+    return advice->advised.values[name] != advice->present.values[name];
 }
-
-/* A line of postgresql.conf. */
-typedef struct PostgresLine {
-    const char *name;
-    char value[KNOB_TEXT_SIZE];
-    bool needs_restart;
-} PostgresLine;
-
-typedef struct PostgresLines {
-    PostgresLine items[MAX_KNOBS];
-    size_t n;
-} PostgresLines;
-
-/* The lines that turn the version's defaults into this setting. The measured server and the user
- * get the very same ones. */
-PostgresLines postgres_lines(Setting setting);
 
 extern const Consumer postgres_consumer;
 
-typedef enum Scan { SCAN_SEQUENTIAL = 1, SCAN_BITMAP, SCAN_VACUUM, SCAN_END } Scan;
+/* Whether the options say --pg-prefer cold, and --pg-if-busy run. */
+bool postgres_prefers_cold(const Inputs *inputs);
+bool postgres_runs_if_busy(const Inputs *inputs);
+
+typedef enum Scan {
+    SCAN_SEQUENTIAL = 1,
+    SCAN_BITMAP,
+    SCAN_CACHED_SEQUENTIAL,
+    SCAN_CACHED_BITMAP,
+    SCAN_VACUUM,
+    SCAN_END
+} Scan;
 #define FOR_EACH_SCAN(scan) for (Scan scan = SCAN_SEQUENTIAL; (scan) < SCAN_END; (scan)++)
 extern const char *const scan_names[];
+
+static inline bool scan_is_cached(Scan scan) {
+    return scan == SCAN_CACHED_SEQUENTIAL || scan == SCAN_CACHED_BITMAP;
+}
+
+/* A scan's name for people. It lives to the end of the enclosing block. */
+const char *scan_words(const char *name, char buffer[KNOB_TEXT_SIZE]);
+#define SCAN_WORDS(name) scan_words((name), (char[KNOB_TEXT_SIZE]){0})
 
 /* How far the kernel reads ahead in the device's files. Returns whether that is known. */
 bool readahead_find(const Device *device, uint64_t *ret_bytes);

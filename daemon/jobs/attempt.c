@@ -191,7 +191,7 @@ static void write_start(Store *store, void *data) {
     Attempt *attempt = data;
     const JobSpec *spec = &attempt->open->spec;
     const char *device_id = spec->device_ids.items[0];
-    store_find_answer(store, device_id, &spec->workload, spec->inputs.program_folder,
+    store_find_answer(store, device_id, &spec->workload, inputs_variant(&spec->inputs),
                       &attempt->standing);
     if (spec->type == JOB_TYPE_CHECK)
         attempt->expected = check_find_expected(store, spec);

@@ -41,7 +41,7 @@ static Reference shortfall_find_standing(Store *store, const char *device_id,
 
 static Reference find_expected(Store *store, const JobSpec *job, const Device *device) {
     SCOPED(Result) answer = {0};
-    store_find_answer(store, device->id, &job->workload, job->inputs.program_folder, &answer);
+    store_find_answer(store, device->id, &job->workload, inputs_variant(&job->inputs), &answer);
     Reference standing = find_in_answer(store, device->id, &answer);
     if (standing.name[0])
         return standing;
@@ -97,7 +97,7 @@ int check_make_spec(const Result *found, bool past_cliff, JobSpec *ret, Error *e
         .confirm_usec = LONGEST_WATCH_USEC - CHECK_TIME_USEC,
     };
 
-    TEXT_SET(job.inputs.program_folder, result_variant(found));
+    result_name_program(found, &job.inputs);
     const Sustained *cliff = &found->sustained;
     if (cliff->cliff_bytes > 0 && (cliff->cliff_bytes <= NEAR_CLIFF_BYTES || past_cliff)) {
         uint64_t bytes = bytes_past_cliff(cliff);

@@ -35,7 +35,8 @@ int registry_judge(const Registry *registry, const Facts *facts, Result *result)
                        .max_age_usec = registry->config->max_age_usec};
     const Installation *installation = installations_find(registry, result);
     if (installation) {
-        present.program_major = installation->major;
+        present.program_major = installation->program.major;
+        present.program = installation->known ? &installation->program : NULL;
         present.program_gone = installation->gone;
     }
     return stale_check(result, &present);

@@ -3,9 +3,12 @@
 #include "daemon/registry/registry.h"
 
 Installation *installations_find(const Registry *registry, const Result *result) {
+    Inputs place = {0};
+    result_name_program(result, &place);
     FOR_EACH(item, registry->installations)
         if ((*item)->consumer == consumer_of(&result->workload) &&
-            streq((*item)->folder, result_variant(result)))
+            streq((*item)->place.program_folder, place.program_folder) &&
+            streq((*item)->place.data_directory, place.data_directory))
             return *item;
     return NULL;
 }
@@ -16,7 +19,7 @@ static Installation *add(Registry *registry, const Result *result) {
         return NULL;
     installation->registry = registry;
     installation->consumer = consumer_of(&result->workload);
-    TEXT_SET(installation->folder, result_variant(result));
+    result_name_program(result, &installation->place);
     return TAKE(installation);
 }
 
@@ -24,7 +27,8 @@ static void on_looked(void *userdata, int result, Report *report, const Error *e
     (void)error;
     Installation *installation = userdata;
     installation->lookup = NULL;
-    installation->major = result == 0 ? report->location.program.major : 0;
+    installation->known = result == 0;
+    installation->program = result == 0 ? report->location.program : (Program){0};
     installation->gone = result == -ENOENT;
     installation->hung = result == -ETIMEDOUT;
     installation->looked_usec = now_usec();
@@ -44,7 +48,7 @@ static void start_look(Installation *installation) {
                              .job = {.paths = {.items = &root, .n = 1},
                                      .workload = workload_from_options(&(WorkloadOptions){0})}};
     TEXT_SET(request.job.workload.consumer, installation->consumer->name);
-    TEXT_SET(request.job.inputs.program_folder, installation->folder);
+    request.job.inputs = installation->place;
     lookup_start(installation->registry->processes, &request, on_looked, installation,
                  &installation->lookup, &(Error){0});
 }

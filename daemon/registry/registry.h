@@ -48,9 +48,9 @@ typedef struct Entry {
 typedef struct Installation {
     Registry *registry;
     const Consumer *consumer;
-    char folder[FOLDER_SIZE]; /* Empty for the usual places. */
-    uint32_t major;           /* 0 if it is not known. */
-    bool gone, hung;
+    Inputs place; /* Only its program_folder and its data_directory are set. */
+    Program program;
+    bool known, gone, hung;
     Process *lookup;
     uint64_t looked_usec;
 } Installation;

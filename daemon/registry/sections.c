@@ -28,6 +28,7 @@ Section registry_section(const Registry *registry, const MountConfig *config) {
     Section section = {.workload = config->workload};
     TEXT_SET(section.name, config->name);
     TEXT_SET(section.inputs.program_folder, config->inputs.program_folder);
+    TEXT_SET(section.inputs.data_directory, config->inputs.data_directory);
     const SectionJob *known =
         section_reads_files(config) ? find_job(registry, hash_job_options(config)) : NULL;
     if (known)

@@ -37,6 +37,7 @@ static int look_up_for(Call *call, WorkerTask task, const JobSpec *spec, Error *
                                      .paths = {.items = &path, .n = 1},
                                      .workload = spec->workload}};
     TEXT_SET(request.job.inputs.program_folder, spec->inputs.program_folder);
+    TEXT_SET(request.job.inputs.data_directory, spec->inputs.data_directory);
     return await_worker(call, &request, task == TASK_INSPECT ? "use" : "look up", path, error);
 }
 

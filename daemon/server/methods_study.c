@@ -56,7 +56,7 @@ static bool fits_timeout(const CheckRequest *request, size_t n_jobs, const Resul
 /* A job has its caller's rights, so it must not run a program that only another user's sweep named.
  */
 static bool may_run_program(const Choice *choice, const Result *result) {
-    const char *folder = result_variant(result);
+    const char *folder = result_named_folder(result);
     return !folder[0] || streq(folder, choice->query.inputs.program_folder) ||
            streq(folder, choice->section.inputs.program_folder);
 }
@@ -182,7 +182,7 @@ static int find_checked(Call *call, const CheckRequest *request, Result *ret,
     return fail(error, EINVAL,
                 "checking run %ju would run the programs in %s; if you trust them, name that "
                 "folder as its sweep did",
-                (uintmax_t)ret->run, result_variant(ret));
+                (uintmax_t)ret->run, result_named_folder(ret));
 }
 
 static int check(Call *call, Error *error) {

@@ -149,9 +149,16 @@ static int become_owner(const int *fds, size_t n, const char *program, Error *er
 /* A consumer's program never runs as root. Root stays itself until it has made that program's
  * folder, and keeps an account for it as its saved user id, which it can take with no capability.
  */
-static int reserve_account(const Consumer *consumer, Error *error) {
+static int reserve_account(const Consumer *consumer, uid_t data_owner, Error *error) {
     const char *name = workload_of(consumer)->account;
     const struct passwd *account = getpwnam(name) ?: getpwnam("nobody");
+    if (data_owner != 0)
+        account = getpwuid(data_owner);
+    if (data_owner != 0 && (!account || account->pw_gid == 0))
+        return fail(error, ENOTSUP,
+                    "%s cannot run as its data directory's owner, uid %u, which needs an account "
+                    "on this host outside root's group",
+                    consumer->program, data_owner);
     if (!account || account->pw_uid == 0 || account->pw_gid == 0)
         return fail(error, ENOTSUP,
                     "%s must not run as root, and there is no account for it; create the user %s, "
@@ -172,7 +179,15 @@ static void tidy(int directory_fd) {
             workload_of(consumer)->tidy(directory_fd);
 }
 
-int identity_assume(const WorkerRequest *request, int ret_fds[MAX_PATHS], Error *error) {
+/* 0 if there is no data directory, or it cannot be reached. The consumer then says which. */
+static uid_t find_data_owner(const JobSpec *job) {
+    const char *path = job->inputs.data_directory;
+    AUTO_CLOSE int fd = path[0] == '/' ? open_as_caller(&job->caller, path) : -1;
+    struct stat status;
+    return fd >= 0 && fstat(fd, &status) == 0 ? status.st_uid : 0;
+}
+
+int identity_assume(WorkerRequest *request, int ret_fds[MAX_PATHS], Error *error) {
     const StringList *paths = &request->job.paths;
     int r = become_caller(&request->job.caller, error);
     if (r < 0)
@@ -188,6 +203,13 @@ int identity_assume(const WorkerRequest *request, int ret_fds[MAX_PATHS], Error 
     }
 
     const Consumer *consumer = consumer_of(&request->job.workload);
+    char *data = request->job.inputs.data_directory;
+    if (workload_of(consumer)->find_data && !data[0])
+        r = workload_of(consumer)->find_data(ret_fds[0], data, error);
+    if (r < 0)
+        return r;
+    uid_t data_owner = find_data_owner(&request->job);
+
     bool runs_program = request->task == TASK_RUN_JOB && workload_of(consumer)->account;
     if (geteuid() == 0) {
         r = become_owner(ret_fds, paths->n, runs_program ? consumer->program : NULL, error);
@@ -201,7 +223,9 @@ int identity_assume(const WorkerRequest *request, int ret_fds[MAX_PATHS], Error 
     for (size_t i = 0; request->tidy && i < paths->n; i++)
         tidy(ret_fds[i]);
 
-    r = runs_program && geteuid() == 0 ? reserve_account(consumer, error) : 0;
+    /* Without capabilities, root can read a user's data only through its saved user id. */
+    bool needs_account = runs_program || data_owner != 0;
+    r = needs_account && geteuid() == 0 ? reserve_account(consumer, data_owner, error) : 0;
     if (r < 0)
         return r;
     return drop_capabilities(error);

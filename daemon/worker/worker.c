@@ -72,7 +72,7 @@ enum { PLAN_NICENESS = 5 };
 
 /* A request whose directories are open and examined. */
 typedef struct Worker {
-    const WorkerRequest *request;
+    WorkerRequest *request;
     int fds[MAX_PATHS];
     Location locations[MAX_PATHS];
     size_t n;
@@ -132,8 +132,9 @@ static int examine(Worker *worker, size_t i, Error *error) {
     Location *location = &worker->locations[i];
     int r = location_examine(worker->fds[i], location, error);
     const WorkloadOps *ops = workload_of(consumer_of(&request->job.workload));
+    int work_fd = request->task == TASK_LOOK_UP ? -1 : worker->fds[i];
     if (r == 0 && ops->find_program)
-        r = ops->find_program(request->job.inputs.program_folder, &location->program,
+        r = ops->find_program(&request->job.inputs, work_fd, &location->program,
                               &location->other_major, error);
     if (r < 0 || (request->task != TASK_INSPECT && request->task != TASK_RUN_JOB))
         return r;
@@ -176,7 +177,7 @@ static int plan(const Worker *worker, Plan *ret, Error *error) {
     return r;
 }
 
-static int work(const WorkerRequest *request, Report *report, Error *error) {
+static int work(WorkerRequest *request, Report *report, Error *error) {
     uint64_t start_usec = now_usec();
     Worker worker = {.request = request, .n = request->job.paths.n};
     int r = open_directories(&worker, error);

@@ -13,5 +13,5 @@ static inline bool report_is_last(const Report *report) {
 int worker_main(void);
 
 /* identity.c: takes on the caller's identity for good, and opens the request's paths with O_PATH.
- */
-int identity_assume(const WorkerRequest *request, int ret_fds[MAX_PATHS], Error *error);
+ * It fills in the job's data directory, since finding that may take root's rights. */
+int identity_assume(WorkerRequest *request, int ret_fds[MAX_PATHS], Error *error);

@@ -183,8 +183,8 @@ bool runner_was_busy(const Runner *runner) {
 /* The journal, and a program that a workload runs, do I/O for us that we cannot count. So traffic
  * is another program's only if it goes on while we do nothing, and have nothing left to write. */
 static int give_way_if_busy(Runner *runner, Error *error) {
-    if (!runner->job->unattended || runner_time_left(runner) < TRAFFIC_WINDOW_USEC ||
-        !is_busy(runner))
+    bool yields = runner->job->unattended || runner->yield_remedy;
+    if (!yields || runner_time_left(runner) < TRAFFIC_WINDOW_USEC || !is_busy(runner))
         return 0;
     if (runner->write_back) {
         runner->write_back(runner->write_back_state);
@@ -194,8 +194,9 @@ static int give_way_if_busy(Runner *runner, Error *error) {
     runner_pause(runner, TRAFFIC_WINDOW_USEC);
     if (!is_busy(runner))
         return 0;
-    runner->gave_way = true;
-    return fail(error, EBUSY, "gave way to other I/O on the device");
+    runner->gave_way = runner->job->unattended;
+    return fail(error, EBUSY, "gave way to other I/O on the device%s",
+                runner->gave_way ? "" : runner->yield_remedy);
 }
 
 static int run_trial(Runner *runner, Work work, TrialRequest request, Sample *ret, Error *error) {

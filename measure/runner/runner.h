@@ -92,6 +92,8 @@ typedef struct Runner {
     WarningList warnings;
     TrialList unreported;
     uint64_t writes_after_bytes; /* What had been written when the first write rate was measured. */
+    /* If a workload sets this end of the message, other I/O stops an attended job too. */
+    const char *yield_remedy;
     bool gave_way; /* It was unattended, and another program began to use the drive. */
 
     /* Set by a workload whose trials leave writes to the kernel. It has them done, and waits. */

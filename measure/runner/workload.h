@@ -69,10 +69,16 @@ typedef struct WorkloadOps {
 
     bool buffered; /* Its I/O goes through the page cache, so the counters say nothing of it. */
 
-    /* Optional, for a workload that runs an installed program. It finds the one in the folder, or
-     * with an empty folder the newest, and gives an older version that it passed over, or 0. */
-    int (*find_program)(const char *folder, Program *ret, uint32_t *ret_other_major, Error *error);
-    const char *account; /* What that program runs as where the job is root's. */
+    /* Optional, for a workload that runs an installed program. It finds the one that the inputs
+     * call for, and gives another version that it passed over, or 0. `directory_fd` is where the
+     * job is to work, and negative for a mere look-up. */
+    int (*find_program)(const Inputs *inputs, int directory_fd, Program *ret,
+                        uint32_t *ret_other_major, Error *error);
+    /* Optional: finds the program's data directory where the inputs name none. It leaves `ret`
+     * alone if there is none. Root still has its capabilities then. */
+    int (*find_data)(int directory_fd, char ret[FOLDER_SIZE], Error *error);
+    /* What that program runs as where the job is root's, and no other user owns its data. */
+    const char *account;
     /* Optional: removes what an interrupted job left in a directory. */
     void (*tidy)(int directory_fd);
     /* Optional: adds what tunectl doctor should say of any directory. */

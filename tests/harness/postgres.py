@@ -5,7 +5,7 @@ import pwd
 import signal
 import subprocess
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, Sequence
 
 from . import TOP
 from .daemon import as_user, run
@@ -21,7 +21,7 @@ def account(name: str) -> User:
 
 
 class Cluster:
-    def __init__(self, bindir: Path, path: Path):
+    def __init__(self, bindir: Path, path: Path, settings: str = ""):
         self.bindir, self.path = bindir, path
         self.user = account("postgres") if os.geteuid() == 0 else None
         path.mkdir(0o700)
@@ -29,7 +29,7 @@ class Cluster:
             os.chown(path, self.user.uid, self.user.gid)
         self.run("initdb", "--no-sync", "--no-locale", "--username=judge", path)
         with (path / "postgresql.conf").open("a") as file:
-            file.write("listen_addresses = ''\ninclude 'advice.conf'\n")
+            file.write(f"listen_addresses = ''\n{settings}\ninclude_if_exists 'advice.conf'\n")
 
     def run(self, program: str, *words: object) -> str:
         return run([self.bindir / program, *words], user=self.user, cwd="/").stdout
@@ -39,11 +39,13 @@ class Cluster:
                         "postgres", *(f"--command={command}" for command in commands)).strip()
 
     @contextlib.contextmanager
-    def running(self, advice: str = "") -> Iterator[None]:
-        """`advice` is the text of a file that postgresql.conf includes."""
+    def running(self, advice: str = "", options: Sequence[str] = ()) -> Iterator[None]:
+        """`advice` is the text of a file that postgresql.conf includes, and `options` are
+        NAME=VALUE for the command line."""
         (self.path / "advice.conf").write_text(advice)
         (self.path / "advice.conf").chmod(0o644)
-        command = [f"{self.bindir}/postgres", "-D", str(self.path), "-k", str(self.path)]
+        command = [f"{self.bindir}/postgres", "-D", str(self.path), "-k", str(self.path),
+                   *(f"--{option}" for option in options)]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd="/",
                               **as_user(self.user)) as server:
             try:
@@ -62,3 +64,11 @@ class Cluster:
 def advised_settings(advice: str) -> dict[str, str]:
     lines = (line.partition("#")[0] for line in advice.splitlines())
     return dict(line.strip().split(" = ") for line in lines if line.strip())
+
+
+def statements(sql: str) -> list[str]:
+    return [line for line in sql.splitlines() if not line.startswith("--")]
+
+
+def way_back(sql: str) -> list[str]:
+    return [line.removeprefix("-- ") for line in sql.splitlines() if line.startswith("-- ALTER")]

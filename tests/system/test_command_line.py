@@ -139,7 +139,7 @@ def test_help(programs, monkeypatch):
         return run([programs / "tunectl", *words], **options).stdout
     verbs = listed_verbs(programs)
     declared = re.findall(r"(\w+)_verb\b", (TOP / "client/cli/command.h").read_text())
-    assert sorted(verbs) == sorted(declared + ["deepspeed", "record", "tune"])
+    assert sorted(verbs) == sorted(declared + ["deepspeed", "postgres", "record", "tune"])
     assert verbs[:2] == ["sweep", "recommend"]
     assert tunectl("help") == tunectl("--help") and not too_wide(tunectl("help"))
     tunectl("help", "nonsense", status=2)
@@ -184,7 +184,9 @@ def test_every_verbs_text_fits_80_columns(start_daemon, simulated_disk, programs
         ("unregister", deep)]
     finding_faults = {"doctor", "deepspeed"}
     for_programs = {"export", "facts", "report"}
-    assert {words[0] for words in commands} == set(listed_verbs(programs)) - for_programs
+    tested_with_a_cluster = {"postgres"}
+    assert {words[0] for words in commands} \
+        == set(listed_verbs(programs)) - for_programs - tested_with_a_cluster
 
     wide, silent = {}, {words[0] for words in commands}
     for words in commands:

@@ -4,22 +4,23 @@ import json
 import os
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from harness import HOUR, until, warnings
 from harness.daemon import run
-from harness.postgres import CONDA, DEBIAN, Cluster, account, advised_settings
+from harness.postgres import CONDA, DEBIAN, Cluster, account, advised_settings, statements, way_back
 
 pytestmark = pytest.mark.root
 
 FOLDER = "pgsql_tmp.aiotune.0"
 SMALL = ("--pg-bindir", DEBIAN, "--max-write", "160M")
 
-# On the virtual clock a trial takes this long, so the default minute buys little more than the
+# On the virtual clock a trial takes this long, so the default time buys little more than the
 # fewest trials that a sweep needs.
-FEW_TRIALS = {"server_start_us": 3_000_000}
+FEW_TRIALS = {"server_start_us": 4_800_000, "level_scans": 1}
 
 
 def children(pid):
@@ -41,8 +42,8 @@ class Scene:
     """A sweep in the middle of a scan, which its long budget makes last. The worker is paused, so
     the same server stays until the test has done."""
 
-    def __init__(self, daemon, directory, **options):
-        self.job = daemon.submit(directory, *SMALL, "--time", "1h", **options)
+    def __init__(self, daemon, directory, *words, **options):
+        self.job = daemon.submit(directory, *SMALL, "--time", "1h", *words, **options)
         daemon.wait_until_measuring(self.job)
         self.worker = until(lambda: [pid for pid in daemon.workers() if children(pid)])[0]
         until(self.pause)
@@ -90,7 +91,7 @@ def test_version_18_is_swept_and_accepts_a_change_of_every_knob(start_daemon, mo
     disk.drive.set(**FEW_TRIALS)
     result = daemon.json("sweep", disk.path, *SMALL, "--pg-bindir", bindir)
     assert [scan["name"] for scan in result["postgres"]["scans"]] == [
-        "sequential", "bitmap", "vacuum"]
+        "sequential", "bitmap", "cached_sequential", "cached_bitmap", "vacuum"]
     assert not {"busy", "not_direct"} & set(warnings(result))
     assert [path.name for path in disk.path.iterdir()] == ["lost+found"]
 
@@ -108,29 +109,64 @@ def test_version_18_is_swept_and_accepts_a_change_of_every_knob(start_daemon, mo
         check_accepted(bindir, home / method, advice)
 
 
+def check_sql_and_its_way_back(daemon, cluster):
+    """All settings tied in the sweep, so this makes up advice to undo the earlier tuning."""
+    export = daemon.json("export")
+    export["results"][0]["answer"]["setting"]["values"]["effective_io_concurrency"] = 1
+    daemon.tunectl("forget", export["results"][0]["answer"]["run"])
+    daemon.tunectl("import", "-", "--to", cluster.path, input=json.dumps(export))
+    sql = daemon.tunectl("recommend", cluster.path, "--format", "sql", status=None).stdout
+    assert statements(sql) == ["ALTER SYSTEM RESET effective_io_concurrency;"]
+    with cluster.running():
+        cluster.sql(*statements(sql))
+        daemon.tunectl("postgres", "check", cluster.path)
+        cluster.sql(*way_back(sql))
+        assert f"{cluster.path}/postgresql.auto.conf:3 sets it" in daemon.tunectl(
+            "postgres", "check", cluster.path, status=5).stdout
+
+
 @pytest.mark.slow
-def test_a_live_cluster_in_the_same_directory_is_left_alone(daemon, drive, home):
-    live = Cluster(DEBIAN, home / "live")
-    with live.running("fsync = off\n"):
-        live.sql("CREATE TABLE kept AS SELECT generate_series(1, 50000)", "CHECKPOINT")
+def test_a_live_cluster_is_the_baseline_and_is_left_alone(daemon, drive):
+    live = Cluster(DEBIAN, drive.path / "live", "fsync = off\nshared_buffers = 24MB")
+    os.chown(drive.path, live.user.uid, live.user.gid)
+    with live.running(options=["max_connections=30"]):
+        live.sql("CREATE TABLE kept AS SELECT generate_series(1, 50000)", "CHECKPOINT",
+                 "ALTER SYSTEM SET effective_io_concurrency = 2")
         table = live.path / live.sql("SELECT pg_relation_filepath('kept')")
         run(["sync", table])
         before = set(os.listdir(live.path))
-        scene = Scene(daemon, live.path)
+        scene = Scene(daemon, live.path, "--pg-if-busy", "run")
         assert f"Uid:\t{live.user.uid}\t" in read(scene.server, "status")
-        backup = f"{DEBIAN}/pg_basebackup -h {live.path} -U judge -Ft -Xnone -D - -c fast | tar t"
-        names = run(["sh", "-c", backup]).stdout
-        assert "PG_VERSION" in names and "aiotune" not in names
+        assert set(os.listdir(live.path)) == before
+        assert (drive.path / f"pgsql_tmp.aiotune.{live.user.uid}").is_dir()
         daemon.tunectl("cancel", scene.job)
 
+        # Its programs are those that it runs.
         drive.set(**FEW_TRIALS)
-        result = daemon.json("sweep", live.path, *SMALL, "--clients", "2")
-        assert result["postgres"]["server"]["major"] == 15
-        assert set(os.listdir(live.path)) == before
+        result = daemon.json("sweep", live.path, "--for", "postgres", "--clients", "2", *SMALL[2:],
+                             "--pg-if-busy", "run")
+        assert os.listdir(drive.path) == ["live"] and set(os.listdir(live.path)) == before
         assert int(run(["fincore", "-nbo", "RES", table]).stdout) > 0
         assert live.sql("SELECT count(*) FROM kept") == "50000"
-    check_accepted(DEBIAN, home, daemon.tunectl("recommend", live.path, "--format",
-                                                "postgresql").stdout)
+    assert {"effective_io_concurrency=2", "shared_buffers=24MB", "max_connections=30"} < set(
+        result["postgres"]["server"]["settings"].split())
+    check_sql_and_its_way_back(daemon, live)
+
+
+def test_a_busy_server_is_not_disturbed(daemon, drive):
+    live = Cluster(DEBIAN, drive.path / "live", "fsync = off")
+    words = "sweep", drive.path, *SMALL
+    with live.running():
+        with drive.neighbour():
+            assert "or its drive is" in daemon.tunectl(*words, status=1).stderr
+        with subprocess.Popen([DEBIAN / "psql", "-h", live.path, "-U", "judge", "postgres", "-c",
+                               "DO 'BEGIN LOOP END LOOP; END'"], stderr=subprocess.DEVNULL):
+            spinning = "FROM pg_stat_activity WHERE query LIKE 'DO%'"
+            until(lambda: live.sql(f"SELECT pid {spinning}"))
+            refusal = daemon.tunectl(*words, status=None).stderr
+            live.sql(f"SELECT pg_terminate_backend(pid) {spinning}")
+        assert f"the server of {live.path} is busy," in refusal and "--pg-if-busy run" in refusal
+    assert os.listdir(drive.path) == ["live"]
 
 
 def test_the_server_has_no_rights_and_no_visitors(daemon, home):
@@ -164,7 +200,7 @@ def test_a_caller_s_programs_run_as_that_caller(start_daemon, home):
             "#!/bin/sh\n# postgres (PostgreSQL) 18.0\necho error: I am $(id -u) $(id -G)\nexit 1\n")
         (home / "pg" / name).chmod(0o755)
     words = "sweep", home / "data", "--pg-bindir", home / "pg"
-    assert (f"initdb failed: error: I am {caller.uid} {caller.gid}\n"
+    assert (f"failed: error: I am {caller.uid} {caller.gid}\n"
             in daemon.tunectl(*words, user=caller, status=1).stderr)
     assert list((home / "data").iterdir()) == []
 

@@ -12,6 +12,7 @@ from harness.varlink import Refusal
 SMALL = ("--max-write", "160M")
 # For a test that needs only some result. Each trial starts two programs, and this buys few trials.
 BRIEF = ("--time", "10s")
+AMPLE = ("--time", "25s")
 
 
 def install(folder, version, model="flat"):
@@ -33,23 +34,23 @@ def advice(daemon, directory, **options):
 
 
 def gains(result):
-    return {scan["name"]: round(scan["gain"]["ratio"], 2) for scan in result["postgres"]["scans"]}
+    """Of the scans that change."""
+    found = {scan["name"]: round(scan["gain"]["ratio"], 2) for scan in result["postgres"]["scans"]}
+    return {name: gain for name, gain in found.items() if gain != 1}
 
 
 def test_each_proven_change_is_advised_and_no_other(daemon, directory, home):
     result = sweep(daemon, directory, install(home / "pg", "18.1", "rewarding"))
     assert advised_settings(advice(daemon, directory)) == {
-        "effective_io_concurrency": "64", "maintenance_io_concurrency": "64",
-        "wal_sync_method": "open_datasync"}
-    assert gains(result) == {"sequential": 1, "bitmap": 4, "vacuum": 2}
+        "effective_io_concurrency": "64", "maintenance_io_concurrency": "64"}
+    assert gains(result) == {"bitmap": 4, "vacuum": 2}
+    assert "shared_buffers=128MB" not in result["postgres"]["server"]["settings"]
     assert result["gain_over_default"]["ratio"] == pytest.approx(2)
-    assert [(commit["method"], round(commit["usec"])) for commit in result["postgres"]["commits"]
-            ] == [("fdatasync", 1000), ("open_datasync", 667), ("fsync", 1000), ("open_sync", 658)]
 
     # This build has no io_uring, which is no fault.
     trials = daemon.call("GetRun", run=result["run"], trials=True)["trials"]
     assert {trial["setting"]["values"]["io_method"] for trial in trials} == {"worker", "sync"}
-    assert "skipped" not in warnings(result)
+    assert not {"skipped", "no_io_uring"} & set(warnings(result))
 
 
 @pytest.mark.parametrize("version, knobs", [
@@ -57,18 +58,18 @@ def test_each_proven_change_is_advised_and_no_other(daemon, directory, home):
     ("17.0", ["effective_io_concurrency", "wal_sync_method", "io_combine_limit"])])
 def test_a_gain_in_one_scan_does_not_excuse_a_loss_in_another(daemon, directory, home, version,
                                                               knobs):
-    result = sweep(daemon, directory, install(home / "pg", version, "lopsided"))
+    result = sweep(daemon, directory, install(home / "pg", version, "lopsided"), *AMPLE)
     assert list(result["setting"]["values"]) == knobs
     assert advised_settings(advice(daemon, directory)) == {"effective_io_concurrency": "16"}
-    assert gains(result) == {"sequential": 1, "bitmap": 2, "vacuum": 1}
+    assert gains(result) == {"bitmap": 4}
 
 
 def test_a_pick_that_slows_vacuum_gives_way_to_the_defaults(daemon, directory, home):
-    result = sweep(daemon, directory, install(home / "pg", "18.1", "hurts-vacuum"))
+    result = sweep(daemon, directory, install(home / "pg", "16.1", "hurts-vacuum"), *AMPLE)
     assert advised_settings(advice(daemon, directory)) == {}
     assert result["gain_over_default"] == {"ratio": 1, "low": 1, "high": 1}
     assert "made the vacuum scan take 25% longer" in warnings(result)["slower_scan"]
-    assert "did not hold up" in daemon.tunectl("show", result["run"]).stdout
+    assert "No change is proven" in advice(daemon, directory)
 
 
 def test_a_check_measures_the_answer_with_its_own_server(daemon, directory, home):
@@ -120,11 +121,10 @@ def test_the_answer_is_served_everywhere_but_to_deepspeed(start_daemon, director
     daemon = start_daemon(f"[daemon]\npublish_directory = {home}/published\n"
                           f"metrics_file = {home}/m.prom\n")
     bindir = install(home / "pg\nfsync = off <b>", "15.2", "rewarding")
-    result = sweep(daemon, directory, bindir, "--clients", "2")
+    result = sweep(daemon, directory, bindir, "--clients", "2", *BRIEF)
     daemon.restart()
     assert daemon.json("recommend", directory, "--clients", "2") == result
-    assert list(advised_settings(advice(daemon, directory))) == ["effective_io_concurrency",
-                                                                 "wal_sync_method"]
+    assert list(advised_settings(advice(daemon, directory))) == ["effective_io_concurrency"]
     [(name, mount)] = json.loads(daemon.tunectl("facts").stdout)["mounts"].items()
     assert mount["answers"] == [result] and mount["recommendation"] is None
     assert json.loads((home / f"published/{name}@postgres.json").read_text()) == result
@@ -133,7 +133,7 @@ def test_the_answer_is_served_everywhere_but_to_deepspeed(start_daemon, director
     assert "postgres, 2 clients" in daemon.tunectl("history").stdout
     assert "bitmap: " in daemon.tunectl("show", result["run"]).stdout
     page = daemon.tunectl("report", directory, "--for", "postgres").stdout
-    assert "effective_io_concurrency = 64" in page and "off <b>" not in page
+    assert "ALTER SYSTEM SET effective_io_concurrency" in page and "off <b>" not in page
 
     with pytest.raises(Refusal, match="NoResult"):
         daemon.call("GetRecommendation", path=str(directory))
@@ -242,11 +242,50 @@ def test_what_cannot_work_is_refused_with_its_cause(daemon, directory, home):
     assert daemon.json("jobs")["jobs"] == [] and list(directory.iterdir()) == []
 
 
-def test_a_version_that_is_passed_over_is_named(start_daemon, directory, home):
-    newer = install(home / "pg", "18.0")
-    older = install(home / "old", "14.0")
-    daemon = start_daemon(prefix=("env", f"PATH={older}:{newer}"))
+@pytest.mark.parametrize("other", [14, 19])
+def test_a_version_that_is_passed_over_is_named(start_daemon, directory, home, other):
+    supported = install(home / "pg", "18.0")
+    unsupported = install(home / "other", f"{other}.0")
+    daemon = start_daemon(prefix=("env", f"PATH={unsupported}:{supported}"))
     words = "sweep", directory, "--for", "postgres", "--dry-run"
     warning = warnings(daemon.json(*words))["other_postgres"]
-    assert "PostgreSQL 18, and 14 is installed too" in warning
-    assert "other_postgres" not in warnings(daemon.json(*words, "--pg-bindir", newer))
+    assert f"PostgreSQL 18, and {other} is installed too" in warning
+    assert "other_postgres" not in warnings(daemon.json(*words, "--pg-bindir", supported))
+
+
+def test_the_version_is_found_where_two_pieces_of_the_program_meet(daemon, directory, home):
+    bindir = install(home / "pg", "18.0")
+    for offset in 65536 - 24, 65536 - 1, 65536:
+        (bindir / "postgres").write_bytes(bytes(offset) + b"postgres (PostgreSQL) 14.12\n")
+        refusal = daemon.tunectl("sweep", directory, "--pg-bindir", bindir, status=1)
+        assert "has PostgreSQL 14.12," in refusal.stderr
+
+
+def test_a_server_without_one_of_the_settings_is_refused(daemon, directory, home):
+    bindir = install(home / "pg", "18.0", "io_workers")
+    refusal = daemon.tunectl("sweep", directory, "--pg-bindir", bindir, *SMALL, status=1)
+    assert "has no setting io_workers" in refusal.stderr
+
+
+def test_a_cold_gain_that_costs_cached_speed_is_only_offered(daemon, directory, home):
+    bindir = install(home / "pg", "15.2", "costly")
+    result = sweep(daemon, directory, bindir, *AMPLE)
+    assert gains(result) == {"bitmap": 4}
+    assert ("effective_io_concurrency=64: cold scans 3.00x, cached sequential 1.00x, cached bitmap "
+            "0.70x, and 63 MiB more shared memory; --pg-prefer cold") in advice(daemon, directory)
+    cold = daemon.json("recommend", directory, "--pg-prefer", "cold")
+    assert gains(cold) == {"bitmap": 9, "cached_bitmap": 0.7}
+    assert cold["setting"]["values"]["effective_io_concurrency"] == 64
+
+    preferred = sweep(daemon, directory, bindir, *AMPLE, "--pg-prefer=cold")
+    assert preferred["setting"] == cold["setting"]
+    assert daemon.json("recommend", directory, "--pg-prefer=both")["setting"] == result["setting"]
+
+
+@pytest.mark.parametrize("model, start_usec", [("rewarding", 1_000_000), ("erratic", 500_000)])
+def test_too_short_to_tell_is_no_answer(daemon, drive, home, model, start_usec):
+    drive.set(server_start_us=start_usec)
+    bindir = install(home / "pg", "15.2", model)
+    refusal = daemon.tunectl("sweep", drive.path, "--pg-bindir", bindir, *SMALL, *BRIEF, status=1)
+    assert "too short to tell" in refusal.stderr
+    daemon.tunectl("recommend", drive.path, "--for", "postgres", status=3)

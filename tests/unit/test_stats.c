@@ -65,17 +65,16 @@ TEST(one_stall_neither_hides_a_gain_nor_a_loss) {
     assert_true(gain_with_stall(3, 1.3, 1).low < 1);
 }
 
-/* How many rounds of a second each a question gets, from 20 s of which 8 s are to be spared. */
+/* How many rounds of a second each a question gets, from half of 20 s. */
 static size_t rounds_given(Standing standing) {
-    Turns turns = {.rounds = {.n = 2, .usec = 2 * SEC}, .spare_usec = 8 * SEC};
+    Turns turns = {.rounds = {.n = 2, .usec = 2 * SEC}};
     while (!turns_are_over(&turns, standing, 20 * SEC, 0.5))
         turns.rounds.usec = ++turns.rounds.n * SEC;
     return turns.rounds.n;
 }
 
-TEST(a_postgres_setting_that_is_behind_leaves_time_for_another) {
+TEST(a_postgres_setting_that_has_lost_leaves_time_for_another) {
     assert_int_equal(rounds_given(STANDING_OPEN), 10);
-    assert_int_equal(rounds_given(STANDING_BEHIND), 6);
     assert_int_equal(rounds_given(STANDING_LOST), 3);
 }
 
@@ -143,6 +142,6 @@ RUN_TESTS(T(a_cache_that_drained_in_a_pause_does_not_hide_its_cliff),
           T(one_stall_does_not_move_the_mean_of_a_few_values),
           T(a_series_holds_its_coverage_when_noise_outlasts_a_value),
           T(one_stall_neither_hides_a_gain_nor_a_loss),
-          T(a_postgres_setting_that_is_behind_leaves_time_for_another),
+          T(a_postgres_setting_that_has_lost_leaves_time_for_another),
           T(a_matrix_times_its_inverse_is_the_identity), T(a_factor_solves_its_matrix),
           T(a_cliff_is_found_where_it_is_and_nowhere_else))

@@ -262,7 +262,7 @@ static const Verb tune_verb = {
 
 const ClientOps command_client = {
     .verbs = {&tune_verb},
-    .format = &udev_format,
+    .formats = {&udev_format},
     .extensions = {{.verb = "check",
                     .options = {run_options},
                     .details =

@@ -39,7 +39,8 @@ static int find_directory(const StringList *places, char ret[PATH_MAX], Error *e
 }
 
 /* A stored answer serves any endurance, and any limit that its block is within. */
-static int adapt(const Inputs *inputs, Result *found, Error *error) {
+static int adapt(const char *path, const Inputs *inputs, Result *found, Error *error) {
+    (void)path;
     const TrainingJob *job = &inputs->training;
     uint32_t block_size = aio_from_setting(found->setting).block_size;
     if (job->max_block_size && block_size > job->max_block_size)
@@ -100,7 +101,7 @@ static const Option doctor_options[] = {
 
 const ClientOps deepspeed_client = {
     .verbs = {&deepspeed_verb, &record_verb},
-    .format = &deepspeed_format,
+    .formats = {&deepspeed_format},
     .extensions = {{.verb = "sweep",
                     .details = "With --for deepspeed it surveys the drive, which then answers for "
                                "any DeepSpeed job. With --ds-config it tunes for that job alone, "

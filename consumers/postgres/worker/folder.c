@@ -13,7 +13,7 @@
 #include "base/files.h"
 #include "base/units.h"
 
-/* PostgreSQL's backup tools skip names that begin so, in case the directory is a live cluster's. */
+/* Base backups skip names that begin so, should the directory become part of a cluster. */
 #define FOLDER_NAME PATH("pgsql_tmp.aiotune.%u", geteuid())
 #define MARKER_NAME "marker"
 #define CLUSTER_NAME "cluster"

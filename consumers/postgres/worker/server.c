@@ -5,6 +5,7 @@
 #include <math.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -12,6 +13,8 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/units.h"
+#include "consumers/postgres/installed.h"
 #include "device/location.h"
 
 /* The programs reach the folder through its descriptor. So they need no access to the directories
@@ -22,45 +25,74 @@
 #define SUPERUSER "aiotune"
 #define READY_TEXT "database system is ready to accept connections"
 
-enum { MAX_ARGUMENTS = 48, EXIT_NOT_RUN = 127 };
+enum { MAX_ARGUMENTS = 64 };
 
 static const char *const common_options[] = {
     "--listen_addresses=",
     "--unix_socket_permissions=0700",
     /* Its segments are then files in the folder, which no crash can leave in /dev/shm. */
     "--dynamic_shared_memory_type=mmap",
-    "--huge_pages=off", /* Those that the host has set aside are the live server's. */
+    "--min_dynamic_shared_memory=16MB", /* So that a parallel scan needs none of those. */
+    "--fsync=off",
     "--restart_after_crash=off",
     "--autovacuum=off",
     "--jit=off",
     "--log_checkpoints=off",
     "--log_line_prefix=",
-    "--max_parallel_workers=0",
     "--max_logical_replication_workers=0",
     NULL,
 };
 
 static const char *const *const duty_options[] = {
-    [DUTY_LOAD] = (const char *const[]){"--fsync=off", "--wal_level=minimal", "--max_wal_senders=0",
+    [DUTY_LOAD] = (const char *const[]){"--wal_level=minimal", "--max_wal_senders=0",
                                         "--wal_skip_threshold=0", NULL},
-    [DUTY_READ] = (const char *const[]){"--fsync=off", NULL},
-    [DUTY_COMMIT] = (const char *const[]){NULL},
+    [DUTY_READ] = (const char *const[]){NULL},
+    [DUTY_CACHED] = (const char *const[]){"--max_wal_senders=0", "--max_worker_processes=0", NULL},
 };
+
+/* Of two options with one name, the server takes the later. */
+typedef struct CommandLine {
+    const char *words[MAX_ARGUMENTS];
+    size_t n;
+    char settings[PG_NAMES][2 * KNOB_TEXT_SIZE];
+} CommandLine;
+
+static void add_words(CommandLine *line, const char *const *words) {
+    for (; *words; words++)
+        line->words[line->n++] = *words;
+}
+
+static void add_settings(CommandLine *line, const PgSettings *settings) {
+    FOR_EACH_NAME(name, settings) {
+        /* The huge pages that the host has set aside are the live server's. */
+        int64_t value = name == PG_HUGE_PAGES ? HUGE_PAGES_OFF : settings->values[name];
+        snprintf(line->settings[name], sizeof line->settings[name], "--%s=%s", pg_name(name),
+                 PG_VALUE_TEXT(name, value));
+        line->words[line->n++] = line->settings[name];
+    }
+}
+
+static void set_soft_limit(unsigned resource, uint64_t value) {
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) < 0)
+        return;
+    limit.rlim_cur = MIN(value, limit.rlim_max);
+    setrlimit(resource, &limit);
+}
 
 static _Noreturn void run_program(const Cluster *cluster, const char *const *arguments, int channel,
                                   int death_signal, pid_t parent) {
-    static const char *const environment[] = {"PATH=/usr/bin:/bin", "LC_ALL=C", "TZ=UTC", NULL};
     if (prctl(PR_SET_PDEATHSIG, death_signal) < 0 || getppid() != parent)
         _exit(EXIT_NOT_RUN);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (dup2(channel, fd) < 0)
             _exit(EXIT_NOT_RUN);
-    if (chdir("/") == 0 && fcntl(cluster->folder.cluster_fd, F_SETFD, 0) == 0 &&
-        fcntl(cluster->folder.lock_fd, F_SETFD, 0) == 0)
-        execve(arguments[0], (char *const *)arguments, (char *const *)environment);
-    dprintf(STDERR_FILENO, "error: uid %u cannot run %s: %s\n", getuid(), arguments[0],
-            strerror(errno));
-    _exit(EXIT_NOT_RUN);
+    if (fcntl(cluster->folder.cluster_fd, F_SETFD, 0) < 0 ||
+        fcntl(cluster->folder.lock_fd, F_SETFD, 0) < 0)
+        _exit(EXIT_NOT_RUN);
+    set_soft_limit(RLIMIT_NOFILE, cluster->limits.open_files);
+    set_soft_limit(RLIMIT_MEMLOCK, cluster->limits.locked_bytes);
+    installed_exec(arguments);
 }
 
 static int child_start(const Cluster *cluster, const char *const *arguments, int death_signal,
@@ -90,6 +122,10 @@ static bool child_end(Child *child, int signal_number) {
     fclose(child->channel);
     *child = (Child){0};
     return status == 0;
+}
+
+static void child_stop(Child *child) {
+    child_end(child, SIGKILL);
 }
 
 static bool tells_of_failure(const char *line) {
@@ -162,14 +198,9 @@ static int receive(Cluster *cluster, size_t client, char *ret, Error *error) {
     return 0;
 }
 
-int cluster_init(Cluster *cluster, const char *bindir, int directory_fd, Error *error) {
-    *cluster = (Cluster){.bindir = bindir, .folder = CLUSTER_FOLDER_NONE};
-    int r = cluster_folder_make(directory_fd, &cluster->folder, error);
-    if (r < 0)
-        return r;
-
+int cluster_init(Cluster *cluster, Error *error) {
     /* Trust is safe, since only this account can reach the socket. */
-    const char *const arguments[] = {PATH("%s/initdb", bindir),
+    const char *const arguments[] = {PATH("%s/initdb", cluster->bindir),
                                      "--pgdata",
                                      DATA_PATH(cluster),
                                      "--username",
@@ -180,7 +211,7 @@ int cluster_init(Cluster *cluster, const char *bindir, int directory_fd, Error *
                                      "--no-sync",
                                      NULL};
     Child initdb = {0};
-    r = child_start(cluster, arguments, SIGTERM, &initdb, error);
+    int r = child_start(cluster, arguments, SIGTERM, &initdb, error);
     if (r < 0)
         return r;
     return child_await(&initdb, "initdb failed", error);
@@ -198,26 +229,21 @@ void cluster_done(Cluster *cluster) {
     cluster_folder_done(&cluster->folder);
 }
 
-static int start_server(Cluster *cluster, Duty duty, Setting setting, Error *error) {
-    const char *arguments[MAX_ARGUMENTS] = {PATH("%s/postgres", cluster->bindir), "-D",
-                                            DATA_PATH(cluster), "-k", FOLDER_PATH(cluster)};
-    size_t n = 0;
-    while (arguments[n])
-        n++;
-    for (const char *const *option = common_options; *option; option++)
-        arguments[n++] = *option;
-    for (const char *const *option = duty_options[duty]; *option; option++)
-        arguments[n++] = *option;
-    PostgresLines lines = postgres_lines(setting);
-    char options[MAX_KNOBS][2 * KNOB_TEXT_SIZE];
-    for (size_t i = 0; i < lines.n; i++) {
-        snprintf(options[i], sizeof options[i], "--%s=%s", lines.items[i].name,
-                 lines.items[i].value);
-        arguments[n++] = options[i];
-    }
+static int start_server(Cluster *cluster, Duty duty, const PgSettings *settings, Error *error) {
+    const char *const command[] = {PATH("%s/postgres", cluster->bindir),
+                                   "-D",
+                                   DATA_PATH(cluster),
+                                   "-k",
+                                   FOLDER_PATH(cluster),
+                                   NULL};
+    CommandLine line = {0};
+    add_words(&line, command);
+    add_words(&line, common_options);
+    add_settings(&line, settings);
+    add_words(&line, duty_options[duty]);
 
     /* On SIGQUIT the server stops its processes at once, and frees its shared memory. */
-    int r = child_start(cluster, arguments, SIGQUIT, &cluster->server, error);
+    int r = child_start(cluster, line.words, SIGQUIT, &cluster->server, error);
     if (r < 0)
         return r;
     char cause[ROW_SIZE];
@@ -248,8 +274,9 @@ static int start_client(Cluster *cluster, Error *error) {
     return cluster_send(cluster, client, "SELECT 'ok', '';\n", error);
 }
 
-int cluster_start(Cluster *cluster, Duty duty, Setting setting, size_t n_clients, Error *error) {
-    int r = start_server(cluster, duty, setting, error);
+int cluster_start(Cluster *cluster, Duty duty, const PgSettings *settings, size_t n_clients,
+                  Error *error) {
+    int r = start_server(cluster, duty, settings, error);
     for (size_t i = 0; r == 0 && i < n_clients; i++)
         r = start_client(cluster, error);
     for (size_t i = 0; r == 0 && i < n_clients; i++)
@@ -262,6 +289,35 @@ int cluster_stop(Cluster *cluster, Error *error) {
     /* SIGINT asks for a clean stop, after which the next start has nothing to recover. */
     kill(cluster->server.pid, SIGINT);
     return child_await(&cluster->server, "PostgreSQL did not stop cleanly", error);
+}
+
+int cluster_shared_memory(const Cluster *cluster, const PgSettings *settings, uint64_t *ret_bytes,
+                          Error *error) {
+    const char *const command[] = {PATH("%s/postgres", cluster->bindir),
+                                   "-C",
+                                   "shared_memory_size",
+                                   "-D",
+                                   DATA_PATH(cluster),
+                                   NULL};
+    CommandLine line = {0};
+    add_words(&line, command);
+    add_settings(&line, settings);
+    CLEANUP(child_stop) Child child = {0};
+    int r = child_start(cluster, line.words, SIGKILL, &child, error);
+    if (r < 0)
+        return r;
+
+    /* The other lines are its log. */
+    char row[ROW_SIZE];
+    char cause[ROW_SIZE] = "it gave no reason";
+    uint64_t mib = 0;
+    while (fgets(row, sizeof row, child.channel))
+        if (parse_count(text_trim(row), &mib) < 0)
+            TEXT_SET(cause, row);
+    if (mib == 0 || mib > UINT32_MAX)
+        return fail_with_cause("PostgreSQL did not tell its shared memory", cause, ENOTSUP, error);
+    *ret_bytes = mib * MIB;
+    return 0;
 }
 
 int cluster_send(Cluster *cluster, size_t client, const char *text, Error *error) {

@@ -4,14 +4,8 @@
 
 #include <stdio.h>
 
-#include "consumers/postgres/knobs.h"
 #include "consumers/postgres/worker/folder.h"
-
-/* The server in `bindir`; or if that is empty, the newest one in the usual places and on $PATH.
- * `ret_other_major` gets an older version that was passed over, or 0.
- * -ENOENT if there is none, with an error that says what to install. It runs none of the programs.
- * It does read them, so only workers call it. */
-int postgres_find(const char *bindir, Program *ret, uint32_t *ret_other_major, Error *error);
+#include "consumers/postgres/worker/live.h"
 
 typedef struct Child {
     pid_t pid;
@@ -21,6 +15,7 @@ typedef struct Child {
 typedef struct Cluster {
     const char *bindir;
     ClusterFolder folder;
+    ProcessLimits limits; /* Of the server, as far as this process may grant them. */
     Child server;
     Child clients[MAX_RANKS];
     size_t n_clients;
@@ -29,17 +24,22 @@ typedef struct Cluster {
 /* What the server is started for. */
 typedef enum Duty {
     DUTY_LOAD,   /* New tables bypass the log. */
-    DUTY_READ,   /* Nothing is flushed, so that it starts and stops quickly. */
-    DUTY_COMMIT, /* As durable as a real server. */
+    DUTY_READ,   /* It has the given settings, and no others that a read would feel. */
+    DUTY_CACHED, /* It keeps no room for other processes, so that each may pin more buffers. */
 } Duty;
 
-/* Call cluster_done() whether this fails or not. */
-int cluster_init(Cluster *cluster, const char *bindir, int directory_fd, Error *error);
+/* Runs initdb in the cluster's folder. */
+int cluster_init(Cluster *cluster, Error *error);
 void cluster_done(Cluster *cluster);
 
 /* Starts the server and connects the clients. -ENOEXEC if the server refuses the setting. */
-int cluster_start(Cluster *cluster, Duty duty, Setting setting, size_t n_clients, Error *error);
+int cluster_start(Cluster *cluster, Duty duty, const PgSettings *settings, size_t n_clients,
+                  Error *error);
 int cluster_stop(Cluster *cluster, Error *error);
+
+/* What a server with these settings would take. Call it while none is running. */
+int cluster_shared_memory(const Cluster *cluster, const PgSettings *settings, uint64_t *ret_bytes,
+                          Error *error);
 
 /* Sends SQL, or the data of a COPY, and does not wait. */
 int cluster_send(Cluster *cluster, size_t client, const char *text, Error *error);

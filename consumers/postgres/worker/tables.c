@@ -9,6 +9,10 @@
 enum { FILLER_LENGTH = 452, ROW_BYTES = 512, ROWS_PER_SEND = 128 };
 #define CHUNK_BYTES (8 * MIB)
 
+/* One row of each page is in one of ten lots, so a lot is as sparse as the picked rows. */
+#define IN_A_LOT "id % 16 = 0"
+#define LOT "(hashint4(id) & 65535) % 10"
+
 /* time_scan() steps through a query's rows for a time, and gives the rows and the seconds from the
  * end of its warm-up on. Both ends fall just after a wait, so reads that complete in bursts do not
  * skew the rate. */
@@ -40,24 +44,35 @@ static const char functions[] =
     "    timed_seconds := elapsed - warm;\n"
     "END $$ LANGUAGE plpgsql;\n"
 
-    "CREATE TABLE committed (number int);\n"
-
-    /* The first commit also opens the log, so it is not timed. */
-    "CREATE PROCEDURE time_commits(seconds float8, most int, INOUT status text = 'ok',\n"
-    "        INOUT commits int = 0, INOUT elapsed float8 = 0) AS $$\n"
+    /* time_lots() runs short bitmap scans, each of one lot, and answers in the same form with their
+     * median. The first seven fill the server's buffers, so that the others replace pages there. */
+    "CREATE FUNCTION time_lots(name text, seconds float8,\n"
+    "        OUT timed_rows int, OUT timed_seconds float8, OUT all_rows int) AS $$\n"
     "DECLARE\n"
-    "    began timestamptz;\n"
+    "    turn int := 0; began timestamptz; took float8; spent float8 := 0; paces float8[];\n"
     "BEGIN\n"
-    "    INSERT INTO committed VALUES (0);\n"
-    "    COMMIT;\n"
-    "    began := clock_timestamp();\n"
-    "    WHILE commits < most AND elapsed < seconds LOOP\n"
-    "        INSERT INTO committed VALUES (commits);\n"
-    "        COMMIT;\n"
-    "        commits := commits + 1;\n"
-    "        elapsed := date_part('epoch', clock_timestamp() - began);\n"
+    "    WHILE spent < seconds LOOP\n"
+    "        began := clock_timestamp();\n"
+    "        EXECUTE format('SELECT count(filler) FROM %I WHERE %s AND %s = %s', name,\n"
+    "            '" IN_A_LOT "', '" LOT "', turn % 10) INTO all_rows;\n"
+    "        took := date_part('epoch', clock_timestamp() - began);\n"
+    "        turn := turn + 1;\n"
+    "        CONTINUE WHEN turn <= 7;\n"
+    "        spent := spent + took;\n"
+    "        paces := paces || took / greatest(all_rows, 1);\n"
     "    END LOOP;\n"
+    "    timed_rows := 1000;\n"
+    "    SELECT timed_rows * percentile_cont(0.5) WITHIN GROUP (ORDER BY pace) INTO timed_seconds\n"
+    "        FROM unnest(paces) AS pace;\n"
     "END $$ LANGUAGE plpgsql;\n";
+
+static const struct {
+    const char *name, *index;
+} kinds[TABLE_KINDS] = {
+    [TABLE_SCANNED] = {"scanned", "(id) WHERE picked"},
+    [TABLE_CACHED] = {"cached", "((" LOT ")) WHERE " IN_A_LOT},
+    [TABLE_VACUUMED] = {"vacuumed"},
+};
 
 static int ask_number(Database *database, const char *sql, uint64_t *ret, Error *error) {
     double number = 0;
@@ -112,11 +127,29 @@ static int write_file(int fd) {
     return sync_file_range(fd, 0, 0, flags) < 0 ? -errno : 0;
 }
 
-int database_evict(const Database *database, const PgTable *table, Error *error) {
-    int r = for_each_segment(database, table, evict_file);
-    if (r < 0)
-        return fail(error, r, "cannot drop a table from the page cache: %s", strerror(-r));
+/* The kernel does extra work for a page at its first two reads, which no trial should pay for. */
+static int warm_file(int fd) {
+    char buffer[64 * KIB];
+    for (int pass = 0; pass < 2; pass++)
+        for (off_t offset = 0; pread(fd, buffer, sizeof buffer, offset) > 0;)
+            offset += (off_t)sizeof buffer;
     return 0;
+}
+
+int database_evict(const Database *database, TableKind kind, Error *error) {
+    for (size_t i = 0; i < database->n_clients; i++) {
+        int r = for_each_segment(database, &database->tables[kind][i], evict_file);
+        if (r < 0)
+            return fail(error, r, "cannot drop a table from the page cache: %s", strerror(-r));
+    }
+    return 0;
+}
+
+uint64_t database_bytes(const Database *database, TableKind kind) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < database->n_clients; i++)
+        bytes += database->tables[kind][i].bytes;
+    return bytes;
 }
 
 typedef struct Load {
@@ -132,7 +165,9 @@ static int load_chunk(void *state, const TrialRequest *request, Sample *ret, Err
     Database *database = load->database;
     uint64_t start_usec = now_usec();
     uint64_t end_row = load->table->rows + request->bytes / ROW_BYTES;
-    int r = cluster_send(&database->cluster, 0, PATH("COPY %s FROM STDIN (FREEZE);\n", load->name),
+    int r = live_check_still_quiet(database->runner, database->live_pid, error);
+    if (r == 0)
+        r = cluster_send(&database->cluster, 0, PATH("COPY %s FROM STDIN (FREEZE);\n", load->name),
                          error);
     while (r == 0 && load->table->rows < end_row) {
         char text[ROWS_PER_SEND * ROW_BYTES] = "";
@@ -157,7 +192,7 @@ static int load_chunk(void *state, const TrialRequest *request, Sample *ret, Err
 static TrialRequest fill_request(const Database *database, uint64_t bytes) {
     return (TrialRequest){.phase = PHASE_FILL,
                           .direction = DIRECTION_WRITE,
-                          .setting = database->defaults,
+                          .setting = database->baseline,
                           .bytes = bytes,
                           .deadline_usec = UINT64_MAX};
 }
@@ -190,23 +225,14 @@ static int load_table(Load *load, uint64_t bytes, uint64_t deadline_usec, Error 
     return cluster_ask(&database->cluster, 0, "COMMIT; SELECT 'ok', '';\n", NULL, error);
 }
 
-static int end_load(Database *database, Error *error) {
-    int r = cluster_stop(&database->cluster, error);
-    if (r == 0)
-        cluster_write_back(&database->cluster);
-    return r;
-}
-
 static int make_cluster(void *state, const TrialRequest *request, Sample *ret, Error *error) {
     (void)request;
-    Database *database = state;
-    const RunnerSetup *setup = &database->runner->setup;
+    Cluster *cluster = state;
     uint64_t start_usec = now_usec();
-    int r = cluster_init(&database->cluster, setup->input.locations[0].program.folder,
-                         setup->directory_fds[0], error);
+    int r = cluster_init(cluster, error);
     if (r < 0)
         return r;
-    uint64_t bytes = cluster_write_back(&database->cluster);
+    uint64_t bytes = cluster_write_back(cluster);
     *ret = (Sample){.bytes = bytes, .usec = now_usec() - start_usec};
     return 0;
 }
@@ -216,47 +242,51 @@ static void write_back(void *cluster) {
     cluster_write_back(cluster);
 }
 
-int database_init(Database *database, Runner *runner, uint64_t bytes, uint64_t load_usec,
-                  Error *error) {
-    *database = (Database){
-        .runner = runner,
-        .cluster.folder = CLUSTER_FOLDER_NONE,
-        .defaults = knobs_defaults(postgres_knobs(runner->setup.input.locations[0].program.major)),
-        .n_clients = runner->job->workload.ranks,
-    };
+int database_init(Database *database, Error *error) {
+    Runner *runner = database->runner;
     runner->write_back = write_back;
     runner->write_back_state = &database->cluster;
-    Sample sample;
-    int r = runner_trial(runner, (Work){.run = make_cluster, .state = database},
-                         fill_request(database, bytes), &sample, error);
-    if (r < 0)
-        return r;
-
-    r = cluster_start(&database->cluster, DUTY_LOAD, database->defaults, 1, error);
-    if (r == 0)
-        r = cluster_send(&database->cluster, 0, functions, error);
-    Load load = {.database = database, .name = "scanned", .table = &database->scanned};
-    if (r == 0)
-        r = load_table(&load, bytes, now_usec() + load_usec, error);
-    if (r == 0)
-        r = ask_number(database,
-                       "CREATE INDEX ON scanned (id) WHERE picked;\n"
-                       "SELECT 'ok', current_setting('block_size');\n",
-                       &database->page_bytes, error);
-    if (r < 0)
-        return r;
-    return end_load(database, error);
+    Work work = {.run = make_cluster, .state = &database->cluster};
+    int r = runner_trial(runner, work, fill_request(database, 1), &(Sample){0}, error);
+    return MIN(r, 0);
 }
 
-int database_add_vacuumed(Database *database, uint64_t bytes, Error *error) {
-    int r = cluster_start(&database->cluster, DUTY_LOAD, database->defaults, 1, error);
+/* The first client's table has its share of the time, and the others get the same size. */
+static int load_kind(Database *database, TableKind kind, TableOrder order, Error *error) {
+    uint64_t bytes = round_down(order.bytes / database->n_clients, ROW_BYTES);
+    uint64_t deadline_usec = now_usec() + order.usec / database->n_clients;
+    int r = 0;
     for (size_t i = 0; r == 0 && i < database->n_clients; i++) {
-        Load load = {
-            .database = database, .name = PATH("vacuumed_%zu", i), .table = &database->vacuumed[i]};
-        r = load_table(&load, round_down(bytes / database->n_clients, ROW_BYTES), UINT64_MAX,
-                       error);
+        Load load = {.database = database,
+                     .name = PATH("%s_%zu", kinds[kind].name, i),
+                     .table = &database->tables[kind][i]};
+        r = load_table(&load, bytes, i == 0 ? deadline_usec : UINT64_MAX, error);
+        bytes = load.table->rows * ROW_BYTES;
+        if (r == 0 && kind == TABLE_CACHED)
+            for_each_segment(database, load.table, warm_file);
+        if (r == 0 && kinds[kind].index)
+            r = cluster_send(&database->cluster, 0,
+                             PATH("CREATE INDEX ON %s %s;\n", load.name, kinds[kind].index), error);
     }
-    if (r < 0)
-        return r;
-    return end_load(database, error);
+    return r;
+}
+
+int database_load(Database *database, const TableOrder orders[TABLE_KINDS], Error *error) {
+    Cluster *cluster = &database->cluster;
+    /* With few buffers, each checkpoint has few to look through. */
+    PgSettings settings = settings_built_in(database->present.major);
+    int r = cluster_start(cluster, DUTY_LOAD, &settings, 1, error);
+    if (r == 0 && database->page_bytes == 0)
+        r = cluster_send(cluster, 0, functions, error);
+    for (TableKind kind = 0; r == 0 && kind < TABLE_KINDS; kind++)
+        if (orders[kind].bytes > 0)
+            r = load_kind(database, kind, orders[kind], error);
+    if (r == 0)
+        r = ask_number(database, "SELECT 'ok', current_setting('block_size');\n",
+                       &database->page_bytes, error);
+    if (r == 0)
+        r = cluster_stop(cluster, error);
+    if (r == 0)
+        cluster_write_back(cluster);
+    return r;
 }

@@ -1,6 +1,7 @@
 /* The tables that PostgreSQL is measured on, and a trial on them. */
 #pragma once
 
+#include "consumers/postgres/knobs.h"
 #include "consumers/postgres/worker/server.h"
 #include "measure/runner/runner.h"
 
@@ -13,46 +14,38 @@ typedef struct PgTable {
     uint64_t rows, bytes;
 } PgTable;
 
+/* Each client has one table of each kind, such as `scanned_0`. */
+typedef enum TableKind {
+    TABLE_SCANNED, /* Its first half is for the sequential scan, and its second for the bitmap. */
+    TABLE_CACHED,  /* It stays in the page cache. */
+    TABLE_VACUUMED,
+    TABLE_KINDS
+} TableKind;
+
 typedef struct Database {
     Runner *runner;
     Cluster cluster;
-    Setting defaults;
+    PgSettings present; /* The user's. */
+    PgSettings fitted;  /* The same, as far as the throwaway server can have them. */
+    Setting baseline;   /* The knobs of both. */
+    pid_t live_pid;     /* Of the user's server, if the job gives way to that. */
     size_t n_clients;
     uint64_t page_bytes;
-
-    /* `scanned`, whose halves are for the two kinds of query. Each client has a part of each. */
-    PgTable scanned;
-    /* `vacuumed_0` and so on, since only one vacuum can run on a table. */
-    PgTable vacuumed[MAX_RANKS];
+    PgTable tables[TABLE_KINDS][MAX_RANKS];
 } Database;
 
-/* Makes the cluster and the table `scanned`, which grows until it has these bytes or has
- * taken that long. Call cluster_done() on its cluster whether this fails or not. */
-int database_init(Database *database, Runner *runner, uint64_t bytes, uint64_t load_usec,
-                  Error *error);
+/* Runs initdb in the cluster's folder. */
+int database_init(Database *database, Error *error);
 
-/* Makes the tables to vacuum, of this size together. */
-int database_add_vacuumed(Database *database, uint64_t bytes, Error *error);
+/* The tables of a kind grow until they have these bytes together, or have taken that long. */
+typedef struct TableOrder {
+    uint64_t bytes, usec;
+} TableOrder;
 
-/* Drops the table, and nothing else, from the page cache. */
-int database_evict(const Database *database, const PgTable *table, Error *error);
+/* Makes the tables of each kind that has bytes. */
+int database_load(Database *database, const TableOrder orders[TABLE_KINDS], Error *error);
 
-typedef enum Exercise { EXERCISE_QUERIES, EXERCISE_VACUUM, EXERCISE_COMMITS } Exercise;
+uint64_t database_bytes(const Database *database, TableKind kind);
 
-/* One trial. Each that reads has a server of its own, so its buffers are empty and even the
- * settings that need a restart are in force. One of commits needs a server that is running. */
-typedef struct PgTrial {
-    Database *database;
-    Exercise exercise;
-
-    /* What it found. For a scan, in bytes a microsecond, of all clients together. */
-    double speeds[SCAN_END];
-    double commit_usec;
-} PgTrial;
-
-/* For Work.run, with a PgTrial as its state. The queries' sample has the geometric mean of the two
- * scans' speeds. A trial takes a share of the job's time, whatever bytes the request asks for. */
-int postgres_trial_run(void *state, const TrialRequest *request, Sample *ret, Error *error);
-
-/* How long a trial's sequential scan runs. */
-double postgres_scan_usec(const Runner *runner);
+/* Drops those tables, and nothing else, from the page cache. */
+int database_evict(const Database *database, TableKind kind, Error *error);

@@ -30,7 +30,7 @@ static const struct { const char *name; size_t offset; } keys[] = {
     KEY(flush_us), KEY(noise), KEY(jitter), KEY(seed), KEY(slow),
     KEY(eio), KEY(stall), KEY(paced), KEY(real_io),
     KEY(neighbour_mibs), KEY(dirty_mib), KEY(writeback_mibs),
-    KEY(most_in_flight), KEY(flattered_block_size), KEY(server_start_us),
+    KEY(most_in_flight), KEY(flattered_block_size), KEY(server_start_us), KEY(level_scans),
 };
 /* clang-format on */
 

@@ -9,7 +9,7 @@ typedef struct Model {
     double knee, thrash, cache_mib, drain_mibs, flush_us, noise, jitter, seed, slow;
     double eio, stall, paced, real_io;
     double neighbour_mibs, dirty_mib, writeback_mibs;
-    double most_in_flight, flattered_block_size, server_start_us;
+    double most_in_flight, flattered_block_size, level_scans, server_start_us;
 } Model;
 
 /* Reads the model afresh. A mistake in it ends the process. */
