@@ -121,7 +121,8 @@ def test_each_cluster_has_its_own_answer(start_daemon, directory, home):
     assert advised_settings(advice(daemon, second)) == {"effective_io_concurrency": "128"}
     daemon.tunectl("recommend", directory, "--pg-data", "none", status=3)
     third = make_cluster(directory / "third", 16)
-    assert "no result for the cluster" in daemon.tunectl("recommend", third, status=3).stderr
+    refusal = daemon.tunectl("recommend", third, "--format", "sql", status=3).stderr
+    assert "no result for the cluster" in refusal
 
 
 @pytest.mark.parametrize("connections", [100, 950])
