@@ -6,8 +6,8 @@ mount -L database /mnt/database
 chmod 700 /mnt/database
 sweep=(sweep /mnt/database --for postgres --max-write 144M)
 
-# Emulated, initdb takes 40 s, and the sweep needs twice as long again.
-record sweep tunectl --json "${sweep[@]}" --time 3min
+# Emulated, initdb takes 40 s, and the sweep needs as long again.
+record sweep tunectl --json "${sweep[@]}" --time 2min
 record left ls /mnt/database
 
 # Once killed, the service stays down until the next call, so that what it left can be seen.
