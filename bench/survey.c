@@ -146,8 +146,9 @@ static void judge(const Drive *drive, const Surveyed *surveyed, const TrainingJo
     tally->bounds_held +=
         felt_seconds >= step->low && (step->high == 0 || felt_seconds <= step->high);
     if (getenv("AIOTUNE_EACH"))
-        printf("%.3f of the best, step %.3f%s, gain %.3f: %s, %ju %s %u: (%s) for (%s)\n", share,
-               step->seconds / felt_seconds, step->high > 0 ? "" : "+",
+        printf("%.3f of the best, %.2fx the defaults, step %.3f%s, gain %.3f: %s, %ju %s %u: (%s) "
+               "for (%s)\n",
+               share, gain, step->seconds / felt_seconds, step->high > 0 ? "" : "+",
                answer.gain_over_default.ratio / gain, tally->name, (uintmax_t)drive->seed,
                drive_kind_names[drive->kind], sector_bytes, AIO_TEXT(pick), AIO_TEXT(best));
 }

@@ -63,7 +63,8 @@ uint64_t training_trained_parameters(const TrainingJob *job) {
 
 /* All but its size and count, in one number, which is 0 for a plain trained tensor. */
 static uint64_t traits_of(const TensorRun *run) {
-    return (uint64_t)run->role << 8 | (uint64_t)run->recomputed << 4 | 2U * run->joins | run->tied;
+    return (uint64_t)run->role << 8 | (uint64_t)run->recomputed << 4 | (uint64_t)run->joins << 1 |
+           run->tied;
 }
 
 bool tensor_runs_alike(const TensorRun *a, const TensorRun *b) {

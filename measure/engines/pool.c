@@ -366,7 +366,8 @@ int pool_open(const PoolSpec *spec, Pool **ret, Error *error) {
             return fail(error, errno,
                         "cannot allocate a transfer buffer: %s; try a smaller --io-size",
                         strerror(errno));
-        /* Huge pages change how requests split. Like DeepSpeed, this leaves them to the host. */
+        /* Huge pages change how requests split. Like the consumers, this leaves them to the host.
+         */
         client->buffer = buffer;
     }
     *ret = TAKE(pool);

@@ -311,18 +311,23 @@ static uint32_t buffers_used_of(const Partition *partition, const Uses *uses, ui
     return c.most_buffers_used;
 }
 
-uint32_t passes_buffers_lacking(const Partition *partition) {
-    Uses uses = list_uses(partition);
-    AUTO_FREE Use *owned = uses.items;
+static uint32_t buffers_lacking(const Partition *partition, const Uses *uses) {
     uint32_t configured = partition->job->parameters.buffer_count;
-    if (buffers_used_of(partition, &uses, configured) <= configured)
+    if (buffers_used_of(partition, uses, configured) <= configured)
         return 0;
     /* With no buffer to spare, nothing is read ahead, and no count can do with fewer. */
-    uint32_t count = buffers_used_of(partition, &uses, 0);
+    uint32_t count = buffers_used_of(partition, uses, 0);
     for (unsigned tried = 0; tried < MOST_COUNTS_TRIED; tried++, count++)
-        if (buffers_used_of(partition, &uses, count) <= count)
+        if (buffers_used_of(partition, uses, count) <= count)
             return count;
-    return buffers_used_of(partition, &uses, UINT32_MAX);
+    return buffers_used_of(partition, uses, UINT32_MAX);
+}
+
+uint32_t passes_buffers_lacking(const Partition *partition) {
+    Uses uses = list_uses(partition);
+    uint32_t count = buffers_lacking(partition, &uses);
+    free(uses.items);
+    return count;
 }
 
 bool passes_read_a_tensor_twice(const Partition *partition) {

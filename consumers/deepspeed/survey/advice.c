@@ -21,6 +21,10 @@
 #define BETWEEN_RANKS_ERROR 0.05
 #define SIGMAS_95 1.96
 
+/* A neighbour's load outlasts a round, and a median leaves out the stalls that a job meets. So the
+ * rounds understate the error by about this factor, as found on simulated drives. */
+#define PERSISTENCE 3.0
+
 /* One job on one drive. */
 typedef struct Case {
     const Surveyed *drive;
@@ -197,7 +201,8 @@ static Ratio with_interval(double value, double error) {
 
 static double whole_error(const Case *c, Aio setting, const Prediction *found) {
     RowPair rows = survey_find(&c->drive->result->details.survey, setting, c->loads->ranks);
-    return hypot(found->error, rows.fewer == rows.more ? FORECAST_ERROR : BETWEEN_RANKS_ERROR);
+    return hypot(PERSISTENCE * found->error,
+                 rows.fewer == rows.more ? FORECAST_ERROR : BETWEEN_RANKS_ERROR);
 }
 
 static StepBaseline burst_baseline(const Case *c, Aio setting) {
@@ -307,7 +312,7 @@ static int fail_no_setting(const Contest *contest, Error *error) {
 }
 
 static int answer(const Contest *contest, size_t cases_each, Result *ret, Error *error) {
-    if (contest->contenders.n == 0)
+    if (contest->cases.n == 0 || contest->contenders.n == 0)
         return fail_no_setting(contest, error);
     const Case *slowest = contest->cases.items;
     const Contender *pick = choose(contest, slowest->drive->result->details.survey.searched);

@@ -27,7 +27,29 @@
 /* The cache's size is an estimate, so the trials keep out of the last of it. */
 #define TRUSTED_CACHE_SHARE 0.7
 
-enum { MOST_SETTINGS = 11, COMMON_GUESSES = 4 };
+enum { MOST_SETTINGS = 14, COMMON_GUESSES = 4 };
+
+/* What the searches pass over, and some jobs need. On 4 KiB sectors a job may be held to one or two
+ * threads, and must then fill a fast drive by depth. Small files may want many small requests. Each
+ * is timed only if the drive moves its window within this time. */
+static const Aio spares[] = {
+    {.block_size = MIB,
+     .queue_depth = 32,
+     .threads = 2,
+     .single_submit = true,
+     .overlap_events = true},
+    {.block_size = MIB,
+     .queue_depth = 128,
+     .threads = 1,
+     .single_submit = true,
+     .overlap_events = true},
+    {.block_size = 64 * KIB,
+     .queue_depth = 64,
+     .threads = 8,
+     .single_submit = true,
+     .overlap_events = true},
+};
+#define SPARE_WINDOW_USEC (30.0 * MSEC)
 
 static uint64_t default_usec(uint32_t ranks) {
     return SURVEY_USEC + LEVEL_USEC * (table_count_levels(ranks) - 1);
@@ -179,6 +201,9 @@ static int choose_settings(Training *training, Setting searched, SettingList *ch
     FOR_EACH(setting, for_mixed)
         add_setting(runner, chosen, *setting);
     add_winners(training, SMALL_FILES_JOB, chosen);
+    for (size_t i = 0; i < LENGTH(spares); i++)
+        if ((double)aio_window_bytes(spares[i]) <= SPARE_WINDOW_USEC * best_speed)
+            add_setting(runner, chosen, setting_from_aio(spares[i]));
 
     use_usual_job(training, MIXED_FILES_JOB);
     training_list_streams(training, best_speed, training->workload);

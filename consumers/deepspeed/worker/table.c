@@ -164,7 +164,7 @@ static int time_unaligned(Tabulator *t, Entry *entry) {
     const Training *training = t->training;
     uint64_t bytes = MIN(LONGEST_SHORT_BYTES / entry->ranks, training->filled_bytes / 2);
     uint64_t threads = entry->setting.threads;
-    if (threads == 1 || training->scratch[0].alignment > DEEPSPEED_ALIGNMENT ||
+    if (threads <= 1 || training->scratch[0].alignment > DEEPSPEED_ALIGNMENT ||
         entry->rounds[DIRECTION_WRITE].n == 0)
         return 0;
     bytes = round_down(bytes, PAGE_BYTES * threads) + DEEPSPEED_ALIGNMENT * threads;
