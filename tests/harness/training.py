@@ -68,11 +68,14 @@ def fake_job(name: str | Path, swap: Path, *options: Any, ranks: int = 1) -> lis
 
 
 def replay(name: str, directory: Path, aio: Json, limit: float = 600) -> float:
-    """The seconds of the whole recorded step, by bench/replay.c; infinity past the limit.
-    Its files stay in the folder."""
+    """The seconds of the whole recorded step, by bench/replay.c; infinity past the limit, or
+    if the device refuses a request. Its files stay in the folder."""
     setting = (int(aio[key]) for key in
                ("block_size", "queue_depth", "threads", "single_submit", "overlap_events"))
     trace = TRACES / name / "step.trace" if name in TRAINER_JOBS else TRACES / f"{name}.trace"
     result = run([BUILD / "replay", trace, directory, RANKS.get(name, 1), *setting,
-                  round(1000 * limit)])
+                  round(1000 * limit)], None)
+    if "the device refused" in result.stderr:
+        return math.inf
+    assert result.returncode == 0, result.stderr
     return max(map(float, result.stdout.split()))

@@ -292,6 +292,20 @@ TEST(short_samples_predict_the_whole_step) {
     assert_near(forecast_step(&load, &curves).seconds, SERIAL_SECONDS + 78 * 0.03, 1e-9);
 }
 
+TEST(only_a_read_of_parameters_is_waited_for_by_itself) {
+    StepLoad load = {0};
+    FOR_EACH_CONTENT(content)
+    FOR_EACH_DIRECTION(d)
+        load.classes[content][d][0] = (SizeClass){.transfers = 10, .bytes = 10 * MIB};
+    StepCurves curves = {0};
+    FOR_EACH_DIRECTION(d)
+        curves.alone[d] =
+            (SizeCurve){.points = {{.file_bytes = MIB, .seconds = 1, .lone_seconds = 3}}, .n = 1};
+    Forecast forecast = forecast_step(&load, &curves);
+    assert_near(forecast.parts[CONTENT_PARAMETERS][DIRECTION_READ], 30, 1e-9);
+    assert_near(forecast.seconds, 30 + 5 * 10, 1e-9);
+}
+
 TEST(pipelining_is_suggested_where_reads_and_writes_overlap) {
     SCOPED(TrainingJob) job = recorded_job("optimizer", 1);
     StepLoad load;

@@ -112,25 +112,38 @@ double size_curve_seconds(const SizeCurve *curve, double file_bytes) {
     return last->seconds + curve->seconds_per_byte * (file_bytes - (double)last->file_bytes);
 }
 
+static SizeCurve lone_curve(SizeCurve curve) {
+    for (size_t i = 0; i < curve.n; i++)
+        curve.points[i].seconds = curve.points[i].lone_seconds;
+    return curve;
+}
+
 void size_curve_average(SizeCurve *mean, unsigned *n, const SizeCurve *curve) {
     SizeCurve before = *mean;
+    SizeCurve lone_before = lone_curve(before);
     (*n)++;
     *mean = *curve;
     double kept = 1 - 1.0 / *n;
-    for (FileTime *point = mean->points; point < mean->points + mean->n; point++)
-        point->seconds +=
-            kept * (size_curve_seconds(&before, (double)point->file_bytes) - point->seconds);
+    for (FileTime *point = mean->points; point < mean->points + mean->n; point++) {
+        double bytes = (double)point->file_bytes;
+        point->seconds += kept * (size_curve_seconds(&before, bytes) - point->seconds);
+        point->lone_seconds +=
+            kept * (size_curve_seconds(&lone_before, bytes) - point->lone_seconds);
+    }
     mean->seconds_per_byte += kept * (before.seconds_per_byte - mean->seconds_per_byte);
 }
 
 static double content_seconds(const StepLoad *load, Content content, Direction direction,
-                              const SizeCurve *curve) {
+                              const SizeCurve *measured) {
+    /* A pass waits for each module's parameters. The other files go in batches. */
+    bool are_lone = content == CONTENT_PARAMETERS && direction == DIRECTION_READ;
+    SizeCurve curve = are_lone ? lone_curve(*measured) : *measured;
     double seconds = 0;
     for (size_t i = 0; i < SIZE_CLASSES; i++) {
         const SizeClass *class = &load->classes[content][direction][i];
         if (class->transfers > 0)
             seconds +=
-                class->transfers * size_curve_seconds(curve, class->bytes / class->transfers);
+                class->transfers * size_curve_seconds(&curve, class->bytes / class->transfers);
     }
     return seconds;
 }

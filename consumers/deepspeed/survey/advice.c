@@ -41,8 +41,10 @@ typedef struct Prediction {
 } Prediction;
 
 static void scale_curve(SizeCurve *curve, double factor) {
-    for (size_t i = 0; i < curve->n; i++)
+    for (size_t i = 0; i < curve->n; i++) {
         curve->points[i].seconds *= factor;
+        curve->points[i].lone_seconds *= factor;
+    }
     curve->seconds_per_byte *= factor;
 }
 

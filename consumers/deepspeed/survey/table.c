@@ -11,7 +11,8 @@ static bool curve_is_sane(const FileCurve *curve, bool may_be_empty) {
     if (curve->points.n == 0)
         return may_be_empty;
     FOR_EACH(point, curve->points)
-        if (point->seconds <= 0 || !is_time(point->seconds) ||
+        if (point->seconds <= 0 || !is_time(point->seconds) || point->lone_seconds <= 0 ||
+            !is_time(point->lone_seconds) ||
             (point > curve->points.items && point->file_bytes <= point[-1].file_bytes))
             return false;
     return curve->seconds_per_byte > 0 && is_time(curve->seconds_per_byte);

@@ -142,6 +142,9 @@ static SizeCurve median_curve(const Rounds *rounds) {
         for (size_t i = 0; i < rounds->n; i++)
             values[i] = rounds->curves[i].points[point].seconds;
         curve.points[point].seconds = fmax(median(values, rounds->n), 1.0 / SEC);
+        for (size_t i = 0; i < rounds->n; i++)
+            values[i] = rounds->curves[i].points[point].lone_seconds;
+        curve.points[point].lone_seconds = fmax(median(values, rounds->n), 1.0 / SEC);
     }
     for (size_t i = 0; i < rounds->n; i++)
         values[i] = rounds->curves[i].seconds_per_byte;

@@ -187,8 +187,13 @@ static FileTime time_of(const Sampler *s, const FileBatch *batch) {
     uint64_t bytes =
         batch->cut_short ? MAX(batch->bytes / s->training->ranks, 1U) : batch->file_bytes;
     uint32_t files = batch->cut_short ? 1 : batch->files;
-    return (FileTime){
-        .file_bytes = bytes, .files = files, .seconds = (double)batch->usec / SEC / files};
+    double seconds = (double)batch->usec / SEC / files;
+    bool has_overlapped = files > 1 && files_overlap(s);
+    return (FileTime){.file_bytes = bytes,
+                      .files = files,
+                      .seconds = seconds,
+                      .lone_seconds =
+                          has_overlapped ? (double)batch->first_file_usec / SEC : seconds};
 }
 
 /* The seconds for each byte of one rank once the queue was full. */
