@@ -407,5 +407,6 @@ RUN_TESTS(T(a_step_that_writes_more_than_was_measured_has_no_upper_bound),
           T(a_config_gives_the_models_parameters),
           T(an_assumed_shape_has_about_the_parameters_asked_for),
           T(short_samples_predict_the_whole_step),
+          T(only_a_read_of_parameters_is_waited_for_by_itself),
           T(pipelining_is_suggested_where_reads_and_writes_overlap),
           T(a_sustained_rate_slows_the_writes_and_the_gain))
