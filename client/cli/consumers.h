@@ -51,10 +51,10 @@ typedef struct ClientOps {
 
     /* Replaces the usual variables of --format env, which come after AIOTUNE_STATUS. */
     void (*print_variables)(FILE *out, const Result *result);
-    /* Adds facts to a result's summary. With `describes_reads`, they replace its read rate and
-     * its gain. */
+    /* Adds facts to a result's summary. With `describes_reads` they replace its read rate, and with
+     * `describes_gain` its gain. */
     void (*describe)(Document *doc, const Result *result);
-    bool describes_reads;
+    bool describes_reads, describes_gain;
     /* Says how to put the setting to use. */
     void (*advise)(Document *doc, const Result *result);
     /* If the file looks like its configuration: how to edit that, in place of replacing it. */

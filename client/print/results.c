@@ -64,7 +64,7 @@ void result_describe(Document *doc, const Result *result, const Run *run) {
     if (!client->describes_reads)
         describe_rate(doc, "Read", &result->read, &result->together.read);
     describe_rate(doc, "Write", &result->write, &result->together.write);
-    if (!client->describes_reads)
+    if (!client->describes_gain)
         describe_gain(doc, result);
     describe_sustained(doc, &result->sustained);
     if (client->describe)
@@ -94,7 +94,7 @@ static void describe_runs(Document *doc, const RunList *runs) {
         if (was_busy(&run->result.warnings))
             doc_paragraph(doc,
                           "The drive was busy, so an earlier result from an idle drive, if there "
-                          "is one, remains the answer. Sweep again once the drive is idle.");
+                          "is one, remains the answer. Measure again once the drive is idle.");
         /* Directories that were swept together share one setting. */
         if (run + 1 == runs->items + runs->n || run[1].job != run->job)
             result_advise(doc, &run->result);

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import random
+import re
 
 import pytest
 
@@ -36,6 +37,7 @@ def test_the_smallest_of_the_fastest_is_picked_and_served(daemon, start_daemon, 
     assert "\nMODE=b\nN=8\n" in daemon.tunectl("recommend", *named, "--format", "env").stdout
     for words in ("history",), ("show", directory), ("show", *named), ("report", *named):
         assert "MODE=b, N=8" in daemon.tunectl(*words).stdout, words
+    assert re.search(r"\nGain +[0-9.]+x .*95% interval", daemon.tunectl("recommend", *named).stdout)
     assert "--name" in daemon.tunectl("recommend", directory, "--for", "command", status=3).stderr
     daemon.tunectl("recommend", directory, status=3)
     for form in "env", "udev", "text":

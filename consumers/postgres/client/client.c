@@ -38,6 +38,7 @@ const ClientOps postgres_client = {
     .describe = postgres_describe,
     /* Its scans differ so much that their mean rate would tell a reader nothing. */
     .describes_reads = true,
+    .describes_gain = true,
     .advise = postgres_advise,
     .how_to_edit = how_to_edit,
 };
