@@ -2,7 +2,7 @@
 #include "consumers/command/consumer.h"
 
 #include "base/files.h"
-#include "consumers/command/layers.h"
+#include "model/drive_knobs.h"
 #include "model/stale.h"
 
 #define CHECK_WRITE_BYTES (16 * GIB)

@@ -1,10 +1,10 @@
 /* PostgreSQL's options, and when a result for it holds. */
-#include <glob.h>
 #include <stdio.h>
 
 #include "base/files.h"
 #include "base/units.h"
 #include "consumers/postgres/knobs.h"
+#include "model/drive_knobs.h"
 #include "model/stale.h"
 
 enum { PREFER_BOTH = 1, PREFER_COLD };
@@ -124,20 +124,10 @@ static const Program *program_of(const Result *result) {
 }
 
 bool readahead_find(const Device *device, uint64_t *ret_bytes) {
-    /* Btrfs has a setting of its own, and ignores those of its devices. */
-    const char *pattern = streq(device->filesystem, "btrfs")
-                              ? PATH("/sys/fs/btrfs/*/devices/%s*", device->name)
-                              : PATH("/sys/class/block/%s/queue", device->name);
-    CLEANUP(globfree) glob_t found = {0};
-    if (!device->name[0] || glob(pattern, 0, NULL, &found) != 0)
-        return false;
-    char *folder = found.gl_pathv[0];
-    char *devices = strstr(folder, "/devices/");
-    if (devices)
-        *devices = '\0';
-    uint64_t kib =
-        file_read_number(PATH("%s%s/read_ahead_kb", folder, devices ? "/bdi" : ""), UINT64_MAX);
-    if (kib == UINT64_MAX)
+    char text[QUEUE_VALUE_SIZE];
+    drive_knob_read(device, DRIVE_READ_AHEAD, text);
+    uint64_t kib = 0;
+    if (parse_count(text, &kib) < 0)
         return false;
     *ret_bytes = kib * KIB;
     return true;

@@ -1,6 +1,6 @@
 #include "client/cli/output.h"
 #include "consumers/command/client/formats.h"
-#include "consumers/command/layers.h"
+#include "model/drive_knobs.h"
 
 static const char *score_format(ScoreKind kind, double score, char buffer[PATH_MAX]) {
     if (kind != SCORE_TIME)

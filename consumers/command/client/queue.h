@@ -5,7 +5,7 @@
  * reboot clears the journal along with the values. */
 #pragma once
 
-#include "consumers/command/layers.h"
+#include "model/drive_knobs.h"
 
 /* Returns the descriptor of the drive's journal, locked and empty. */
 int queue_lock(const Device *device, Error *error);

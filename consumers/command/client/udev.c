@@ -4,7 +4,7 @@
 
 #include "consumers/command/client/formats.h"
 #include "consumers/command/consumer.h"
-#include "consumers/command/layers.h"
+#include "model/drive_knobs.h"
 #include "model/names.h"
 
 /* udev has no way to quote, so any character that it would act on becomes a wildcard. */

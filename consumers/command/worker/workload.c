@@ -1,8 +1,8 @@
 /* The plan of a command's job, and the result that its runs give. */
 #include "base/files.h"
 #include "base/units.h"
-#include "consumers/command/layers.h"
 #include "consumers/command/worker/runs.h"
+#include "model/drive_knobs.h"
 #include "stats/series.h"
 
 /* Upper bounds. Without --time, the runs' own length sets a shorter one. */

@@ -1,4 +1,4 @@
-#include "consumers/command/layers.h"
+#include "model/drive_knobs.h"
 
 #include <glob.h>
 
