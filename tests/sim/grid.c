@@ -72,6 +72,27 @@ static double coordinate_within(const MeasuredGrid *grid, Aio aio, int axis) {
     return clamp(coordinate(aio, axis), low, high);
 }
 
+static double squared_distance(const double place[AXES], Aio aio) {
+    double sum = 0;
+    for (int axis = 0; axis < AXES; axis++)
+        sum += square(place[axis] - coordinate(aio, axis));
+    return sum;
+}
+
+/* Whether another cell lies between this one and the place, by Gabriel's rule. */
+static bool is_hidden(const MeasuredGrid *grid, const double place[AXES], Aio aio) {
+    double own[AXES];
+    for (int axis = 0; axis < AXES; axis++)
+        own[axis] = coordinate(aio, axis);
+    double whole = squared_distance(place, aio);
+    for (size_t i = 0; i < grid->n; i++) {
+        Aio other = grid->cells[i].aio;
+        if (squared_distance(place, other) + squared_distance(own, other) < whole - 1e-9)
+            return true;
+    }
+    return false;
+}
+
 double measured_speed(const MeasuredGrid *grid, Aio aio, Direction direction) {
     double place[AXES];
     for (int axis = 0; axis < AXES; axis++)
@@ -82,14 +103,14 @@ double measured_speed(const MeasuredGrid *grid, Aio aio, Direction direction) {
     double least_latency_usec = INFINITY;
     for (size_t i = 0; i < grid->n; i++) {
         const MeasuredCell *cell = &grid->cells[i];
-        double squared_distance = 1e-9; /* Lets a cell outweigh all others at its own place. */
-        for (int axis = 0; axis < AXES; axis++)
-            squared_distance += square(place[axis] - coordinate(cell->aio, axis));
-        double weight = 1 / square(squared_distance);
-        sum += weight * log(cell->speed[direction]);
-        weights += weight;
         least_latency_usec =
             fmin(least_latency_usec, (double)aio_window_bytes(cell->aio) / cell->speed[direction]);
+        if (is_hidden(grid, place, cell->aio))
+            continue;
+        /* The small term lets a cell outweigh all others at its own place. */
+        double weight = 1 / square(squared_distance(place, cell->aio) + 1e-9);
+        sum += weight * log(cell->speed[direction]);
+        weights += weight;
     }
     return fmin(exp(sum / weights), (double)aio_window_bytes(aio) / least_latency_usec);
 }
