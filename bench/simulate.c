@@ -95,6 +95,7 @@ static void print_cost(const Sim *sim, Optimum optimum) {
            (uintmax_t)runner->cost.written_bytes,
            fmax((double)sim->plan.summary.max_write_bytes, optimum.write_rate),
            runner->cost.trials);
+    printf(", \"undecided\": %d", warned(&runner->warnings, "undecided"));
     printf(", \"decided\": %d, \"cliff\": %d, \"unsettled\": %d",
            sim->result.explanation.ending == ENDING_DECIDED, sim->met_cliff,
            warned(&runner->warnings, "unsettled"));
@@ -133,6 +134,10 @@ static bool draw_drive(const char *family, const MeasuredGrid *grid, uint64_t se
         *ret = drive_draw_quirky(seed);
     else if (streq(family, "fitted"))
         *ret = drive_draw_fitted(seed);
+    else if (streq(family, "quiet"))
+        *ret = drive_made_quiet(drive_draw_fitted(seed));
+    else if (streq(family, "ridges"))
+        *ret = drive_draw_ridge(seed);
     else if (streq(family, "shared-grid") && grid->n > 0)
         *ret = drive_from_grid(grid, seed);
     else if (streq(family, "idle-grid") && grid->n > 0)
@@ -143,7 +148,7 @@ static bool draw_drive(const char *family, const MeasuredGrid *grid, uint64_t se
 }
 
 static int usage(void) {
-    fputs("usage: simulate usual|quirky|fitted FIRST_SEED COUNT REPEATS\n"
+    fputs("usage: simulate usual|quirky|fitted|quiet|ridges FIRST_SEED COUNT REPEATS\n"
           "       simulate idle-grid|shared-grid FIRST_SEED COUNT REPEATS " CELL_USAGE "...\n",
           stderr);
     return 2;

@@ -17,6 +17,9 @@ double normal_below(double z);
  * `before`. This is that chance once the value is known. */
 double chance_of_wide(double before, double value, double narrow_variance, double wide_variance);
 
+/* The half-width of a two-sided 95% interval of a normal variable, in standard deviations. */
+#define NORMAL_95 1.96
+
 /* The half-width of a two-sided 95% interval of Student's t, in standard errors. */
 double student_95(double degrees);
 

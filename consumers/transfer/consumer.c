@@ -16,11 +16,13 @@ typedef struct Queue {
  *
  * A drive wants either few large requests or many small ones, and small ones stay small only if
  * they are submitted singly: the kernel merges a batch. Where both do as well, small ones come
- * first, since they also keep the queue full on the small files of a real job. The last is for wide
- * arrays, which want more requests than any other has for so few bytes. */
+ * first, since they also keep the queue full on the small files of a real job. */
 static const Queue shortlist[] = {
-    {.block_size = MIB, .queue_depth = 8},
-    {.block_size = 128 * KIB, .queue_depth = 128, .single_submit = true},
+    {.block_size = MIB, .queue_depth = 8, .most_threads = 1},
+    {.block_size = 128 * KIB, .queue_depth = 128, .single_submit = true, .most_threads = 1},
+    /* Threads are needed where a core is the limit, and this costs less CPU time than the last. */
+    {.block_size = 256 * KIB, .queue_depth = 64, .single_submit = true, .least_threads = 2},
+    {.block_size = MIB, .queue_depth = 8, .least_threads = 2},
     {.block_size = 128 * KIB, .queue_depth = 32, .single_submit = true},
     {.block_size = 128 * KIB, .queue_depth = 8, .single_submit = true},
     {.block_size = 128 * KIB, .queue_depth = 2, .single_submit = true},
@@ -30,7 +32,15 @@ static const Queue shortlist[] = {
     {.block_size = MIB, .queue_depth = 128, .most_threads = 1},
     {.block_size = MIB, .queue_depth = 4, .most_threads = 1},
     {.block_size = MIB, .queue_depth = 1, .most_threads = 1},
+    /* These keep as much in flight as two threads of the queues above. Without them, a drive with a
+     * narrow range of good depths would get threads only to reach that range. */
+    {.block_size = MIB, .queue_depth = 16, .most_threads = 1},
+    {.block_size = MIB, .queue_depth = 64, .most_threads = 1},
+    {.block_size = 128 * KIB, .queue_depth = 64, .single_submit = true, .most_threads = 1},
+    {.block_size = 128 * KIB, .queue_depth = 16, .single_submit = true, .most_threads = 1},
+    {.block_size = 128 * KIB, .queue_depth = 4, .single_submit = true, .most_threads = 1},
     {.block_size = 4 * MIB, .queue_depth = 8, .most_threads = 1},
+    /* Wide arrays want more requests than any other has for so few bytes. */
     {.block_size = 32 * KIB, .queue_depth = 64, .single_submit = true, .least_threads = 16},
 };
 

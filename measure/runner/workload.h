@@ -37,6 +37,10 @@ typedef struct OpenWorkload {
     Setting guesses[MAX_GUESSES];
     bool (*shortlisted)(Setting setting);
 
+    /* The guesses have fewer and more bytes in flight than the defaults, more requests and more
+     * threads. So a search may end once none of them is faster. It needs window_bytes(). */
+    bool guesses_surround_defaults;
+
     /* Optional: the bytes that a rank keeps in flight, above 0. While they are too few, the speed
      * is in proportion to them, so the search can predict settings that it has not tried. */
     double (*window_bytes)(Setting setting);

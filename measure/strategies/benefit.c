@@ -65,7 +65,7 @@ void benefit_find_relevance(Candidates *candidates, size_t stream) {
         candidate->relevance = 0;
     /* A simpler setting than the pick must withstand the leader. Any other must beat the pick. */
     FOR_EACH(candidate, *candidates) {
-        if (!candidate_is_in_view(candidate))
+        if (!candidate_is_in_play(candidates, candidate))
             continue;
         if (choice_prefers(candidates, candidate, candidates->pick))
             add_contest(candidates, candidates->leader, candidate, stream);
@@ -81,6 +81,14 @@ static bool is_step_from(const Candidate *from, const Candidate *to) {
     return false;
 }
 
+/* Only a trial in the primary stream lets a setting into the choice, whatever the others showed. */
+static bool would_be_pick(const Candidates *candidates, const Candidate *rival) {
+    const Candidate *pick = candidates->pick;
+    if (choice_prefers(candidates, rival, pick))
+        return !choice_is_beaten(candidates, rival, CONTEST_OF_ALL);
+    return rival->tried && rival->score - pick->score > choice_margin(candidates, rival, pick);
+}
+
 static double benefit_of_first_look(const Candidates *candidates, const Candidate *rival,
                                     size_t stream) {
     size_t primary = candidates->primary;
@@ -92,8 +100,7 @@ static double benefit_of_first_look(const Candidates *candidates, const Candidat
         window_bytes && window_bytes(rival->setting) >= window_bytes(candidates->pick->setting);
     if (is_step_from(candidates->pick, rival) && (lead > LEAST_NEAR_LEAD || is_deep))
         benefit += NEAR_BENEFIT;
-    if (stream == primary && choice_prefers(candidates, rival, candidates->pick) &&
-        !choice_is_beaten(candidates, rival, CONTEST_OF_ALL))
+    if (stream == primary && would_be_pick(candidates, rival))
         benefit += WOULD_BE_PICK_BENEFIT;
     return benefit;
 }

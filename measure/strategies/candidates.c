@@ -51,6 +51,24 @@ Candidate *candidates_find(const Candidates *candidates, Setting setting) {
     return NULL;
 }
 
+Candidate *candidates_find_nearest(const Candidates *candidates, Setting setting) {
+    if (!setting.knobs)
+        return NULL;
+    Candidate *nearest = NULL;
+    double least = INFINITY;
+    FOR_EACH(candidate, *candidates) {
+        double distance = 0;
+        for (size_t k = 0; k < setting.knobs->n; k++)
+            distance += fabs(knob_distance(&setting.knobs->items[k], setting.values[k],
+                                           candidate->setting.values[k]));
+        if (distance < least) {
+            least = distance;
+            nearest = candidate;
+        }
+    }
+    return nearest;
+}
+
 void candidates_add_to_view(Candidates *candidates, Candidate *candidate) {
     if (!candidate || candidate->in_view ||
         candidates->surface.prior.n_settings == FIT_MAX_SETTINGS)

@@ -11,6 +11,7 @@ typedef struct Candidate {
     Setting setting;
     unsigned guess; /* If it is among the first guesses, its place there, from 1. */
     bool failed;
+    bool refuted; /* It was the pick, and did not hold up in fresh trials. */
 
     bool in_view; /* It has a number in the surface and the fits. */
     size_t number;
@@ -33,6 +34,9 @@ typedef struct Candidates {
     Candidate *leader; /* The fastest, as far as is known. */
     Candidate *pick;   /* What would be recommended now. */
 
+    bool may_plateau; /* The workload's guesses surround the defaults. */
+    bool on_plateau;  /* See plateau_holds(). */
+
     Fit fits[MAX_STREAMS];
     Surface surface;
     double levels[MAX_STREAMS]; /* The speed for a mean of 0 on the surface. */
@@ -53,6 +57,9 @@ DEFINE_CLEANUP(Candidates *, candidates_free)
 /* NULL if the setting is not a candidate. */
 Candidate *candidates_find(const Candidates *candidates, Setting setting);
 
+/* The same setting if it is a candidate, or else the nearest. NULL for a zeroed setting. */
+Candidate *candidates_find_nearest(const Candidates *candidates, Setting setting);
+
 /* Lets the surface predict a candidate from the next candidates_learn() on, if there is room. */
 void candidates_add_to_view(Candidates *candidates, Candidate *candidate);
 
@@ -71,6 +78,12 @@ unsigned candidate_all_trials(const Candidates *candidates, const Candidate *can
 
 static inline bool candidate_is_in_view(const Candidate *candidate) {
     return candidate->in_view && !candidate->failed;
+}
+
+/* Whether a trial of it can matter. On a plateau, the guesses stand for all other settings. */
+static inline bool candidate_is_in_play(const Candidates *candidates, const Candidate *candidate) {
+    return candidate_is_in_view(candidate) &&
+           (!candidates->on_plateau || candidate->guess > 0 || candidate == candidates->pick);
 }
 
 /* Whether it has had a trial in the primary stream, and it has not failed. */

@@ -61,8 +61,13 @@ static double penalty_of(const Candidates *candidates, const Candidate *challeng
 }
 
 static bool may_enter(const Candidates *candidates, const Candidate *candidate, Contest contest) {
-    return candidate_is_known(candidates, candidate) &&
-           (contest == CONTEST_OF_ALL || !setting_is_costly(candidate->setting));
+    if (!candidate_is_known(candidates, candidate) || candidate->refuted)
+        return false;
+    if (contest == CONTEST_OF_ALL || candidate == candidates->standing)
+        return true;
+    if (contest == CONTEST_WITHOUT_COST)
+        return !setting_is_costly(candidate->setting);
+    return setting_is_default(candidate->setting);
 }
 
 bool choice_is_beaten(const Candidates *candidates, const Candidate *holder, Contest contest) {

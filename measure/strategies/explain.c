@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "stats/series.h"
 
-#define SDS_95 1.96
 #define TIE_MARGIN 0.02
 
 enum { MOST_LEADERS = 10 };
@@ -48,7 +47,8 @@ static bool is_shown(const Explainer *explainer, const Candidate *candidate) {
 /* The ratio of a's speed to b's, with its 95% interval. */
 static Ratio ratio_of(const Explainer *explainer, const Candidate *a, const Candidate *b) {
     Estimate lead = candidates_compare(explainer->candidates, a, b);
-    return ratio_with_margin(lead.mean, a == b ? 0 : hypot(SDS_95 * lead.sd, SHORT_TRIAL_MARGIN));
+    return ratio_with_margin(lead.mean,
+                             a == b ? 0 : hypot(NORMAL_95 * lead.sd, SHORT_TRIAL_MARGIN));
 }
 
 static Ratio of_fastest(const Explainer *explainer, const Candidate *candidate) {
@@ -158,6 +158,11 @@ static void write_summary(const Explainer *explainer, const Candidate *unproven)
                     "%s's defaults stay, because the search's pick (%s) was not proven faster than "
                     "they are in fresh trials.",
                     consumer, SETTING_TEXT(unproven->setting));
+    else if (unproven && explanation->reason == REASON_STANDING)
+        TEXT_APPEND(explanation->summary,
+                    "The earlier answer stays, because the search's pick (%s) did not hold up in "
+                    "fresh trials.",
+                    SETTING_TEXT(unproven->setting));
     else if (unproven)
         TEXT_APPEND(explanation->summary,
                     "It is the best setting that costs no more than %s's defaults, because the "

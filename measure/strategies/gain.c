@@ -129,6 +129,8 @@ static int run_pairs(Pairs *pairs, size_t stream, bool in_doubt) {
     uint64_t bytes[SIDE_END];
     for (size_t side = 0; side < SIDE_END; side++)
         bytes[side] = sweep_trial_bytes(sweep, stream, pairs->settings[side], wanted_bytes);
+    /* A full cache drains a little between trials, which would flatter the shorter of the two. */
+    bytes[SIDE_B] = MAX(bytes[SIDE_A], bytes[SIDE_B]);
     double pair_bytes = (double)(bytes[SIDE_A] + bytes[SIDE_B]);
     double most_usec = GAIN_TIME_SHARE * sweep_budget_usec(sweep) / 2;
     uint64_t end_usec = runner_now(sweep->runner) + (uint64_t)most_usec;

@@ -23,6 +23,8 @@
 #define LEAST_VALUE 0.02
 #define WRITE_COST_WEIGHT 6 /* Writes also wear the drive. */
 
+#define PLATEAU_TIME_SHARE 0.15 /* See cost_of(). */
+
 #define GUESS_VALUE 1e9 /* Above that of any other trial. */
 
 /* A round has the pick and up to this many rivals. On a slow device it has fewer, so that the
@@ -82,6 +84,10 @@ static uint64_t trial_bytes(const Search *search, const Candidate *candidate, si
     double usec = clamp(TRIAL_USEC, LEAST_TRIAL_SHARE * search->budget_usec,
                         MOST_TRIAL_SHARE * search->budget_usec);
     double bytes = usec * candidate_speed(search->candidates, candidate, stream);
+    /* On a plateau, writes only have to show that they are no different, so the smallest trial
+     * does. */
+    if (search->candidates->on_plateau && sweep_writes(search->sweep, stream))
+        bytes = 0;
     return sweep_trial_bytes(search->sweep, stream, candidate->setting, bytes);
 }
 
@@ -109,9 +115,16 @@ static Price price_add(Price a, Price b) {
     return (Price){.usec = a.usec + b.usec, .write_bytes = a.write_bytes + b.write_bytes};
 }
 
-static double cost_of(const Search *search, Price price) {
-    return price.usec / search->budget_usec +
-           WRITE_COST_WEIGHT * price.write_bytes / search->budget_bytes;
+static double cost_of(const Search *search, Price price, size_t stream) {
+    Price budget = {.usec = search->budget_usec, .write_bytes = search->budget_bytes};
+    /* A likely tie is not worth the whole budgets. Its rounds are also so short that one rival may
+     * be the only reason to run the pick again. */
+    if (search->candidates->on_plateau) {
+        budget.usec *= PLATEAU_TIME_SHARE;
+        budget.write_bytes = clamp(sweep_work_write_bytes(search->sweep), 1, budget.write_bytes);
+        price = price_add(price, price_of(search, search->candidates->pick, stream));
+    }
+    return price.usec / budget.usec + WRITE_COST_WEIGHT * price.write_bytes / budget.write_bytes;
 }
 
 static bool can_afford(const Search *search, Price price) {
@@ -121,7 +134,7 @@ static bool can_afford(const Search *search, Price price) {
 
 static bool can_try(const Candidates *candidates, const Candidate *candidate, size_t stream) {
     return candidates->fits[stream].observations.n < FIT_MAX_TRIALS &&
-           candidate_is_in_view(candidate);
+           candidate_is_in_play(candidates, candidate);
 }
 
 /* Returns 1 if the trial gave a rate or showed that the setting fails. */
@@ -168,6 +181,7 @@ static int learn(Search *search, size_t stream) {
     const Candidate *pick = candidates->pick;
     if (!pick)
         return 0;
+    candidates->on_plateau = plateau_holds(candidates);
     r = widen_view(candidates);
     if (r < 0)
         return r;
@@ -215,11 +229,14 @@ static void find_values(Search *search, Round *round) {
         if (rival == candidates->pick || !can_try(candidates, rival, round->stream))
             continue;
         Price price = price_of(search, rival, round->stream);
-        rival->value =
-            benefit_of_trial(candidates, rival, round->stream, price.usec) / cost_of(search, price);
+        rival->value = benefit_of_trial(candidates, rival, round->stream, price.usec) /
+                       cost_of(search, price, round->stream);
         /* As a rule of thumb, each trial halves the value of the next. */
         if (rival->value > LEAST_VALUE)
             round->wanted_usec += price.usec * (1 + log2(rival->value / LEAST_VALUE));
+        /* A plateau in one stream says little of another, so each guess must be seen in each. */
+        if (candidates->on_plateau && candidate_trials(candidates, rival, round->stream) == 0)
+            rival->value = GUESS_VALUE;
         /* The first guesses go before all else, in their order. */
         if (is_first_guess(candidates, rival, round->stream))
             rival->value = GUESS_VALUE / rival->guess;

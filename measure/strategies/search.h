@@ -13,8 +13,8 @@ void choice_update(Candidates *candidates);
  * setting that is likely but not proven to beat them, which the fresh pairs then judge. */
 void choice_conclude(Candidates *candidates);
 
-/* CONTEST_WITHOUT_COST is among the settings that cost no more than the defaults. */
-typedef enum Contest { CONTEST_OF_ALL, CONTEST_WITHOUT_COST } Contest;
+/* Who may challenge the defaults and the standing setting. */
+typedef enum Contest { CONTEST_OF_ALL, CONTEST_WITHOUT_COST, CONTEST_OF_NO_OTHER } Contest;
 
 /* NULL if no known candidate is unbeaten. */
 Candidate *choice_find_pick(const Candidates *candidates, Contest contest);
@@ -28,6 +28,12 @@ double choice_margin(const Candidates *candidates, const Candidate *challenger,
 
 /* Whether some known candidate has proven that lead over this one. */
 bool choice_is_beaten(const Candidates *candidates, const Candidate *holder, Contest contest);
+
+/* plateau.c: most drives are bound by their link, and then no setting beats the defaults. */
+
+/* Whether that seems so: more bytes in flight, more requests and more threads, which the workload's
+ * guesses have, all leave the speed as it is. */
+bool plateau_holds(const Candidates *candidates);
 
 /* benefit.c: what one more trial of a setting can be expected to add to the answer. */
 
@@ -44,6 +50,11 @@ double benefit_of_trial(const Candidates *candidates, const Candidate *rival, si
  * and the pick, and the sweep's speeds and histories. It takes no longer than `most_usec`, and
  * leaves the confirmation its part of the budgets. */
 int search_run(Candidates *candidates, uint64_t most_usec, Ending *ret);
+
+/* Measures the pick's gain in fresh trials, and replaces a pick that does not hold up. If the
+ * defaults or the standing setting stay only for lack of evidence, it warns and changes `ending`.
+ */
+int settle_pick(Candidates *candidates, Ending *ending, Ratio *ret_gain);
 
 /* Fills in what `tunectl show` tells of the settings that were measured. `ending`, `tried` and
  * `displaced` are set already. `unproven` is the search's own pick if it did not hold up in fresh

@@ -16,6 +16,7 @@ const char *const drive_kind_names[] = {
     [DRIVE_CREDITS] = "burst credits",
     [DRIVE_FITTED_NVME] = "fitted NVMe",
     [DRIVE_FITTED_ARRAY] = "fitted array",
+    [DRIVE_RIDGE] = "narrow ridge",
     [DRIVE_MEASURED] = "measured",
 };
 
@@ -164,13 +165,14 @@ static Drive draw_from(Random *random, DriveKind kind, const Family *family, uin
     return drive;
 }
 
-/* The ranges span three grids of bench/measured: unnamed-x4, unnamed-md-raid0-of-2 and
- * intel-ssdpf2kx076t1s. The others are kept for `bench/grids --holdout`.
+/* The ranges span four grids of bench/measured: unnamed-x4, unnamed-md-raid0-of-2,
+ * intel-ssdpf2kx076t1s and samsung-990-pro-md-raid0-of-4. The others are kept for
+ * `bench/grids --holdout`.
  *
  * Latency: 16 reads of 16 KiB take 54 us each on the first, and a lone read of 1 MiB takes 444 us
- * on the last. CPU: one thread of the first two does a million requests a second, and at 14 GB/s in
- * requests of 128 KiB it is 37% busy. The last spends 42 us on submitting 1 MiB, which is 25 GB/s.
- * None of them slows by more than 4% under a deep queue or with ten threads. */
+ * on the third. CPU: one thread of the first two does a million requests a second, and at 14 GB/s
+ * in requests of 128 KiB it is 37% busy. On the last, one thread stops at 13.0 GB/s, and two have
+ * twice that, which is within 7% of the array's best. So that limit has a sharp corner. */
 static Drive draw_fitted(Random *random, double member_speed, uint32_t members, uint64_t seed) {
     Drive drive = {.kind = members > 1 ? DRIVE_FITTED_ARRAY : DRIVE_FITTED_NVME, .seed = seed};
     drive.link[DIRECTION_READ] = member_speed * members;
@@ -188,7 +190,8 @@ static Drive draw_fitted(Random *random, double member_speed, uint32_t members, 
     drive.cores = (double)(16U << random_below(random, 4));
     drive.cpu_request_usec = draw(random, (Range){0.6, 1});
     drive.cpu_call_usec = draw(random, (Range){0.2, 0.5});
-    drive.cpu_speed = draw(random, (Range){25000, 55000});
+    drive.cpu_speed = draw(random, (Range){13000, 55000});
+    drive.cpu_is_sharp = true;
     drive.thread_cost = 0.008 * random_unit(random);
     drive.sharpness = draw(random, (Range){2.5, 6});
     drive.texture = 0.015 * random_unit(random);
@@ -223,6 +226,23 @@ Drive drive_draw_fitted(uint64_t seed) {
     return draw_fitted(&random, fmin(member_speed, (double)FASTEST_ARRAY / members), members, seed);
 }
 
+/* Its channels just fill its link, and it slows once a few more requests are outstanding. */
+Drive drive_draw_ridge(uint64_t seed) {
+    static const Family family = {
+        .link = {400, 3000}, .latency = {200, 2000}, .channels = {4, 96}, .command_usec = {5, 60}};
+    Random random = random_for(seed);
+    Drive drive = draw_from(&random, DRIVE_RIDGE, &family, seed);
+    drive.split_bytes = 512 * KIB;
+    FOR_EACH_DIRECTION(d)
+        drive.channel_speed[d] = drive.link[d] / drive.channels * 1.2;
+    drive.knee = drive.channels * draw(&random, (Range){1.1, 1.6});
+    drive.thrash = draw(&random, (Range){0.15, 0.5});
+    drive.thread_cost = 0;
+    drive.reserve_bytes = 0;
+    drive.neighbour = 2;
+    return drive;
+}
+
 Drive drive_draw_like(DriveKind kind, double read_speed, uint32_t members, uint64_t seed) {
     Random random = random_for(seed);
     if (kind >= DRIVE_FITTED_NVME)
@@ -249,6 +269,13 @@ Drive drive_without_noise(Drive drive) {
     drive = drive_without_neighbours(drive);
     drive.drift_sd = 0;
     drive.jitter_sd = 0;
+    return drive;
+}
+
+Drive drive_made_quiet(Drive drive) {
+    drive = drive_without_neighbours(drive);
+    drive.drift_sd = fmin(drive.drift_sd, 0.01);
+    drive.jitter_sd = fmin(drive.jitter_sd, 0.01);
     return drive;
 }
 
@@ -292,6 +319,7 @@ Timing drive_timing(const Drive *drive, Aio setting, Direction d, uint32_t clien
         (drive->cpu_request_usec + drive->cpu_call_usec / batch) / block + 1 / drive->cpu_speed;
     double latency = service + block * cpu_per_byte;
     double queue_limit = streams * window / latency;
+    double cpu_limit = fmin(streams, drive->cores) / cpu_per_byte;
     double link = 1 / (slowdown / drive->link[d] +
                        (streams > 1 ? drive->seek_usec / fmin(window, 8.0 * MIB) : 0));
 
@@ -304,13 +332,13 @@ Timing drive_timing(const Drive *drive, Aio setting, Direction d, uint32_t clien
         link,
         request / (drive->command_usec * slowdown),
         drive->channels * request / service * (drive->kind == DRIVE_HDD ? 4 : 1),
-        fmin(streams, drive->cores) / cpu_per_byte,
+        drive->cpu_is_sharp ? INFINITY : cpu_limit,
         queue_limit,
     };
     double sum = 0;
     for (size_t i = 0; i < LENGTH(limits); i++)
         sum += pow(link / limits[i], drive->sharpness);
-    double speed = link * pow(sum, -1 / drive->sharpness);
+    double speed = fmin(link * pow(sum, -1 / drive->sharpness), cpu_limit);
     /* Between batches the device idles, unless other threads keep it busy. */
     if (!s.overlap_events)
         speed = 1 / (1 / speed +

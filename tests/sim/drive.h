@@ -22,6 +22,8 @@ typedef enum DriveKind {
     DRIVE_FITTED_NVME,
     DRIVE_FITTED_ARRAY,
 
+    DRIVE_RIDGE, /* Only a narrow range of depths is good. */
+
     DRIVE_MEASURED, /* Its speeds are those of one grid. */
     DRIVE_KINDS
 } DriveKind;
@@ -40,6 +42,7 @@ typedef struct Drive {
     double writer_cost; /* The same, for the link's writes alone. */
     double members;     /* Of a stripe, whose chunk is `split_bytes`. 0: it is no stripe. */
     double sharpness;   /* Of the corner between two limits. */
+    bool cpu_is_sharp;  /* The cores' limit has no such corner. */
     double texture;     /* Small, arbitrary likes and dislikes. */
     uint64_t seed;
     const MeasuredGrid *grid; /* Takes the place of all the speeds above. */
@@ -60,6 +63,7 @@ typedef struct Drive {
 Drive drive_draw(uint64_t seed);
 Drive drive_draw_quirky(uint64_t seed);
 Drive drive_draw_fitted(uint64_t seed);
+Drive drive_draw_ridge(uint64_t seed);
 
 /* One of a kind, whose link reads at this speed. Only the fitted kinds heed `members`. */
 Drive drive_draw_like(DriveKind kind, double read_speed, uint32_t members, uint64_t seed);
@@ -70,6 +74,9 @@ Drive drive_from_grid(const MeasuredGrid *grid, uint64_t seed);
 /* Keeps the drift and the jitter, which a drive has even when nothing else uses it. */
 Drive drive_without_neighbours(Drive drive);
 Drive drive_without_noise(Drive drive);
+
+/* With no neighbour, and with trials that repeat within about 1%. */
+Drive drive_made_quiet(Drive drive);
 
 /* Without noise, and with the reserve unspent. */
 typedef struct Timing {

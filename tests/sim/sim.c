@@ -30,6 +30,7 @@ void sim_init(Sim *sim, Drive drive, uint64_t noise_seed) {
         .job = {.type = JOB_TYPE_SWEEP,
                 .paths.n = 1,
                 .workload = workload_from_options(&(WorkloadOptions){0})},
+        .host = {.cpus = 256, .granted_cpus = 256, .granted_memory_bytes = 1000 * GIB},
         .seed = noise_seed,
     };
     if (drive.grid && !drive.grid->has_writes)
@@ -196,11 +197,10 @@ static int note_progress(void *userdata, const Progress *progress, const TrialLi
 
 int sim_start(Sim *sim, RunnerSetup setup, Error *error) {
     static const Location location = {.free_bytes = 1000 * GIB, .total_bytes = 1000 * GIB};
-    static const Host host = {.cpus = 256, .granted_cpus = 256, .granted_memory_bytes = 1000 * GIB};
-    int r = job_plan(&sim->job, &location, &host, (PlanLimits){0}, &sim->plan, error);
+    int r = job_plan(&sim->job, &location, &sim->host, (PlanLimits){0}, &sim->plan, error);
     if (r < 0)
         return r;
-    setup.input = (PlanInput){.job = &sim->job, .locations = &location, .host = &host};
+    setup.input = (PlanInput){.job = &sim->job, .locations = &location, .host = &sim->host};
     setup.plan = &sim->plan;
     setup.seed = sim->seed;
     setup.pause = sim_pause;
@@ -233,6 +233,7 @@ int sim_run(Sim *sim, Error *error) {
     transfer_describe(sim->shape, &sim->job.workload, filled.speed, &workload);
     if (sim->without_hints) {
         workload.shortlisted = NULL;
+        workload.guesses_surround_defaults = false;
         memset(workload.guesses, 0, sizeof workload.guesses);
     }
     if (sim->job.type == JOB_TYPE_CHECK)

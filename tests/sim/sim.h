@@ -12,6 +12,7 @@ typedef struct Sim {
     /* What to run. */
     Drive drive;
     JobSpec job;
+    Host host;
     Setting standing;
     bool without_hints; /* The search gets no shortlist and no guesses. */
     uint64_t seed;
@@ -41,7 +42,7 @@ void sim_init(Sim *sim, Drive drive, uint64_t noise_seed);
 void sim_done(Sim *sim);
 int sim_run(Sim *sim, Error *error);
 
-/* Plans the job for a host that is short of nothing, and starts its runner on the clock of `setup`.
+/* Plans the job for a drive with ample space, and starts its runner on the clock of `setup`.
  */
 int sim_start(Sim *sim, RunnerSetup setup, Error *error);
 

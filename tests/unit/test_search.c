@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "consumers/transfer/consumer.h"
+#include "measure/strategies/candidates.h"
 #include "model/consumer.h"
 #include "tests/unit/sweeps.h"
 
@@ -31,7 +32,7 @@ TEST(ties_give_the_defaults_every_time_and_early) {
         sweep(&sim);
         check(setting_is_default(sim.result.setting), "seed %ju", (uintmax_t)seed);
         assert_int_equal(sim.result.explanation.ending, ENDING_DECIDED);
-        assert_true(sim.now_usec < 10.0 * SEC && sim.runner.cost.written_bytes < 2 * GIB);
+        assert_true(sim.now_usec < 5.0 * SEC && sim.runner.cost.written_bytes < GIB);
         assert_near(sim.result.rates[WRITES].bytes_per_second, 1e9, 0.02);
         assert_int_equal(sim.runner.warnings.n, 0);
     }
@@ -84,15 +85,27 @@ TEST(threads_must_earn_their_cost) {
     }
 }
 
+/* Those of the defaults, and then the pick's. Shorter trials would flatter it past a cliff. */
+static void note_pair_bytes(Sim *sim, const TrialRequest *request, Sample *sample) {
+    (void)sample;
+    uint64_t *bytes = sim->userdata;
+    if (request->phase == PHASE_GAIN && request->direction == DIRECTION_WRITE)
+        bytes[!setting_is_default(request->setting)] = request->bytes;
+}
+
 TEST(the_search_goes_down_to_a_shallow_queue) {
     Drive drive = level_drive();
     drive.knee = 1;
     drive.thrash = 0.4;
     drive.split_bytes = 16 * MIB;
+    uint64_t bytes[2] = {0};
     SIM(sim, drive, 1);
+    sim.tamper = note_pair_bytes;
+    sim.userdata = bytes;
     assert_true(sweep(&sim) > 0.97);
     assert_int_equal(aio_from_setting(sim.result.setting).queue_depth * threads_of(&sim), 1);
     assert_true(sim.result.gain.low > 1.1);
+    assert_true(bytes[0] > 0 && bytes[1] >= bytes[0]);
 }
 
 /* A later check can only see a loss that is larger than these intervals. */
@@ -146,6 +159,65 @@ TEST(a_gain_in_writes_alone_is_found) {
     SIM(sim, drive, 1);
     assert_true(sweep(&sim) > 0.97);
     assert_true(sim.result.gain.low > 1.3);
+}
+
+/* On so slow a drive, a write trial of a deep queue costs much of the budget. */
+TEST(a_plateau_in_reads_does_not_end_the_search) {
+    Drive drive = level_drive();
+    drive.link[DIRECTION_READ] = 250;
+    drive.link[DIRECTION_WRITE] = 100;
+    drive.latency[DIRECTION_WRITE] = 110e3;
+    drive.channels = 256;
+    SIM(sim, drive, 1);
+    assert_true(sweep(&sim) > 0.95);
+    assert_true(sim.result.gain.low > 1);
+}
+
+TEST(a_second_thread_is_tried_where_there_are_no_cores_for_four) {
+    Drive drive = level_drive();
+    drive.cpu_speed = 600;
+    SIM(sim, drive, 1);
+    sim.host.granted_cpus = 2;
+    run(&sim);
+    assert_int_equal(threads_of(&sim), 2);
+}
+
+/* It needs 16 MiB in flight, and loses much with more. */
+TEST(a_narrow_ridge_is_reached_with_one_thread) {
+    Drive drive = level_drive();
+    FOR_EACH_DIRECTION(d)
+        drive.channel_speed[d] = 1000.0 / 32;
+    drive.knee = 32;
+    drive.thrash = 0.4;
+    drive.neighbour = 2;
+    drive.neighbour_usec = 400e3;
+    for (uint64_t seed = 1; seed <= 5; seed++) {
+        SIM(sim, drive, seed);
+        double share = sweep(&sim);
+        check(share > 0.95 && !setting_is_costly(sim.result.setting), "seed %ju: %.2f with %s",
+              (uintmax_t)seed, share, SETTING_TEXT(sim.result.setting));
+    }
+}
+
+/* Only the trials for the gain are upset, so the search is sure of its pick. */
+static void scatter_pairs(Sim *sim, const TrialRequest *request, Sample *sample) {
+    favour_threads(sim, request, sample);
+    if (request->phase == PHASE_GAIN)
+        scale_time(sample, exp(sim_normal(&sim->random)));
+}
+
+TEST(a_sweep_that_cannot_tell_says_so_and_changes_nothing) {
+    const Setting earlier[] = {{0}, aio(MIB, 8, 4)};
+    for (size_t i = 0; i < LENGTH(earlier); i++) {
+        SIM(sim, level_drive(), 1);
+        sim.standing = earlier[i];
+        sim.tamper = scatter_pairs;
+        sim.userdata = &(double){1.06};
+        run(&sim);
+        Setting expected = earlier[i].knobs ? earlier[i] : knobs_defaults(&aio_knobs);
+        check(setting_equal(sim.result.setting, expected), "%s", SETTING_TEXT(sim.result.setting));
+        assert_true(warned(&sim.runner.warnings, "undecided"));
+    }
 }
 
 TEST(the_standing_setting_yields_only_to_a_clear_gain_or_a_needless_cost) {
@@ -422,7 +494,10 @@ RUN_TESTS(T(the_defaults_are_the_simplest_and_threads_the_costliest),
           T(threads_must_earn_their_cost), T(the_search_goes_down_to_a_shallow_queue),
           T(an_early_answer_still_has_narrow_rates), T(eight_ranks_get_a_setting_of_their_own),
           T(a_saturated_core_gets_more_threads_with_or_without_hints),
-          T(a_gain_in_writes_alone_is_found),
+          T(a_gain_in_writes_alone_is_found), T(a_plateau_in_reads_does_not_end_the_search),
+          T(a_second_thread_is_tried_where_there_are_no_cores_for_four),
+          T(a_narrow_ridge_is_reached_with_one_thread),
+          T(a_sweep_that_cannot_tell_says_so_and_changes_nothing),
           T(the_standing_setting_yields_only_to_a_clear_gain_or_a_needless_cost),
           T(under_noise_the_pick_is_good_and_its_account_true),
           T(spent_credits_do_not_flatter_a_slow_setting),

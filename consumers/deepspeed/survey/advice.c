@@ -7,6 +7,7 @@
 #include "consumers/deepspeed/survey/usual.h"
 #include "consumers/deepspeed/sustained.h"
 #include "model/names.h"
+#include "stats/estimate.h"
 
 /* Settings tie if they are this close, and the measurements are sure enough to show that. */
 #define TIE_MARGIN 0.015
@@ -19,7 +20,6 @@
  * number of ranks between two measured ones. */
 #define FORECAST_ERROR 0.03
 #define BETWEEN_RANKS_ERROR 0.05
-#define SIGMAS_95 1.96
 
 /* A neighbour's load outlasts a round, and a median leaves out the stalls that a job meets. So the
  * rounds understate the error by about this factor, as found on simulated drives. */
@@ -184,7 +184,7 @@ static const Contender *choose(const Contest *contest, Aio searched) {
     if (contest->error > MOST_TIE_ERROR) {
         FOR_EACH(contender, contest->contenders)
             if (aio_equal(contender->setting, searched) &&
-                contender->loss <= best_loss * (1 + SIGMAS_95 * contest->error))
+                contender->loss <= best_loss * (1 + NORMAL_95 * contest->error))
                 return contender;
         return leader;
     }
@@ -197,7 +197,7 @@ static const Contender *choose(const Contest *contest, Aio searched) {
 }
 
 static Ratio with_interval(double value, double error) {
-    double factor = exp(SIGMAS_95 * error);
+    double factor = exp(NORMAL_95 * error);
     return (Ratio){.ratio = value, .low = value / factor, .high = value * factor};
 }
 

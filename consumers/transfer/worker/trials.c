@@ -21,11 +21,12 @@
 #define LEAST_STEADY_SHARE 0.25
 
 /* The ways in which drives most often differ from what the defaults suit: they want many requests,
- * few bytes in flight, or several threads. */
+ * few bytes in flight, several threads, or many bytes in flight. */
 static const Aio guesses[] = {
     {.block_size = 128 * KIB, .queue_depth = 128, .threads = 1, .single_submit = true},
     {.block_size = 128 * KIB, .queue_depth = 8, .threads = 1, .single_submit = true},
-    {.block_size = 128 * KIB, .queue_depth = 32, .threads = 4, .single_submit = true},
+    {.block_size = MIB, .queue_depth = 8, .threads = 4},
+    {.block_size = MIB, .queue_depth = 32, .threads = 1},
 };
 
 double transfer_fill_time_share(const JobSpec *job) {
@@ -42,6 +43,7 @@ void transfer_describe(TransferShape shape, const Workload *workload, double fil
                                                       .first_speed = fill_speed};
     ret->shortlisted = transfer_is_shortlisted;
     aio_set_hints(guesses, LENGTH(guesses), ret);
+    ret->guesses_surround_defaults = true;
 }
 
 uint64_t transfer_trial_bytes(TransferShape shape, Setting setting, double wanted_bytes) {
