@@ -79,8 +79,9 @@ static bool find_directory(Command *command, const Device *device, char ret[PATH
 
 /* The rest of what doctor finds is about one directory, or about this moment's free space. */
 static bool is_about_the_drives(const Finding *finding) {
-    static const char *const codes[] = {"pcie_link",   "pcie_slot", "scheduler", "narrow_member",
-                                        "slow_member", "resync",    "degraded",  "stripe"};
+    static const char *const codes[] = {
+        "pcie_link", "pcie_slot", "scheduler", "narrow_member", "slow_member",
+        "resync",    "degraded",  "stripe",    "other_socket",  "split_sockets"};
     for (size_t i = 0; i < LENGTH(codes); i++)
         if (streq(finding->code, codes[i]))
             return true;

@@ -380,3 +380,9 @@ void connections_close_all(Connections *connections) {
     FOR_EACH_LINKED(connection, &connections->all)
         connection_free(connection);
 }
+
+pid_t connection_peer_pid(const Connection *connection) {
+    struct ucred peer = {0};
+    getsockopt(connection->fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    return peer.pid;
+}

@@ -62,6 +62,9 @@ void connections_close_all(Connections *connections);
 /* It may take what `peer` holds. It takes over the descriptor if it succeeds. */
 int connections_add(Connections *connections, int fd, Credentials *peer);
 
+/* 0 if the client lies outside the daemon's PID namespace. */
+pid_t connection_peer_pid(const Connection *connection);
+
 /* Gives the waiting call a turn soon. */
 void connection_wake(Connection *connection);
 

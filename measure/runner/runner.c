@@ -1,6 +1,7 @@
 #include "measure/runner/runner.h"
 
 #include "base/text.h"
+#include "device/sockets.h"
 
 #define REPORT_EVERY_USEC (200 * MSEC)
 
@@ -285,5 +286,12 @@ void runner_conclude(const Runner *runner, size_t directory, bool direct, Run *r
     if (direct)
         must_succeed(traffic_warn(&runner->traffic[directory], runner->setup.idle_bytes_per_second,
                                   runner_now(runner), warnings));
+    const Device *device = &runner->setup.input.locations[directory].device;
+    if (sockets_are_apart("/sys", device, 0))
+        must_succeed(add_warning(
+            warnings, "other_socket",
+            "%s hangs off another socket than the CPUs that the job was granted (%s), so a program "
+            "on NUMA node %s may be faster",
+            device->name, run->host.cpu_list, device->numa_nodes));
     add_warnings(warnings, &runner->warnings);
 }

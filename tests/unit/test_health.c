@@ -1,6 +1,9 @@
 /* What doctor finds in drives and arrays, on a made-up sysfs. */
+#include <sched.h>
+
 #include "client/print/stripe.h"
 #include "device/health.h"
+#include "device/sockets.h"
 #include "proto/aio.h"
 #include "tests/unit/sysfs.h"
 
@@ -234,7 +237,44 @@ TEST(a_chunk_too_large_for_the_advised_queue_is_named) {
     expect_stripe("raid1", 0, one_mib, 1, "");
 }
 
-RUN_TESTS(T(a_slow_link_and_a_hot_drive_are_found_with_or_without_multipath),
+/* This process's CPUs all lie on node 0, and a CPU that it lacks lies on each further node. */
+static void add_nodes(const char *sys, const int *sockets, int nodes) {
+    cpu_set_t allowed;
+    assert_ok(sched_getaffinity(0, sizeof allowed, &allowed));
+    for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        int node = CPU_ISSET(cpu, &allowed) ? 0 : CPU_SETSIZE - (int)cpu;
+        if (node < nodes)
+            put(sys,
+                PATH("devices/system/node/node%d/cpu%zu/topology/physical_package_id", node, cpu),
+                PATH("%d\n", sockets[node]));
+    }
+}
+
+static void expect_sockets(const char *sys, const char *nodes, const char *codes,
+                           const char *words) {
+    Device device = {.name = "md0"};
+    TEXT_SET(device.numa_nodes, nodes);
+    SCOPED(Findings) findings = {0};
+    sockets_check(sys, &device, 0, &findings);
+    expect(&findings, codes, words);
+    assert_int_equal(sockets_are_apart(sys, &device, 0), streq(codes, "other_socket"));
+}
+
+TEST(a_drive_on_another_socket_is_named_but_not_one_on_another_node_of_this_socket) {
+    FOLDER(sys);
+    add_nodes(sys, (int[]){36, 36, 8442, 8442}, 4);
+    expect_sockets(sys, "", "", "");
+    expect_sockets(sys, "0", "", "");
+    expect_sockets(sys, "0, 1", "", "");
+    expect_sockets(sys, "1", "", "");
+    expect_sockets(sys, "2", "other_socket", "md0 hangs off NUMA node 2, and this process");
+    expect_sockets(sys, "2, 3", "other_socket", "NUMA nodes 2, 3");
+    expect_sockets(sys, "1, 3", "split_sockets?", "at NUMA nodes 1, 3");
+    expect_sockets(sys, "10", "", ""); /* A node with memory alone. */
+}
+
+RUN_TESTS(T(a_drive_on_another_socket_is_named_but_not_one_on_another_node_of_this_socket),
+          T(a_slow_link_and_a_hot_drive_are_found_with_or_without_multipath),
           T(a_link_is_held_against_its_slot),
           T(the_scheduler_of_a_multipath_drive_is_that_of_each_path),
           T(a_member_on_a_narrower_link_is_named),
