@@ -9,8 +9,7 @@ from harness.root import require_root
 from machine import Image, Machine
 from recording import Boot
 
-SETUP_DRIVES_MIB = {"BTRFS": 256, "POOL1": 320, "POOL2": 320, "LVM": 192, "CRYPT": 256,
-                    "BARE1": 64, "BARE2": 64}
+SETUP_DRIVES_MIB = {"BTRFS": 256, "POOL1": 320, "POOL2": 320, "LVM": 192, "CRYPT": 256}
 
 
 def pytest_runtest_setup(item):
@@ -33,9 +32,13 @@ def image(package):
 def setups_boot(image):
     """The boot that test_setups.py judges, running in the background."""
     with scratch() as home, ThreadPoolExecutor(1) as pool:
-        machine = Machine(home, image, 1)
+        machine = Machine(home, image, 1, sockets=2)
         drives = [machine.drive(serial, size) for serial, size in SETUP_DRIVES_MIB.items()]
-        yield pool.submit(machine.boot, "setups", *drives, machine.drive("PG", 320, "database"))
+        drives += [machine.drive("BARE1", 64, node=1), machine.drive("BARE2", 64, node=1),
+                   machine.drive("FAST", 64, node=1),
+                   machine.drive("SLOW", 64, node=0, write_iops=100),
+                   machine.drive("PG", 320, "database")]
+        yield pool.submit(machine.boot, "setups", *drives)
 
 
 @pytest.fixture(scope="session")

@@ -11,9 +11,10 @@ from harness.daemon import run
 from harness.postgres import DEBIAN
 
 HERE = Path(__file__).parent
+MEMORY_MIB = 1024
 PACKAGES = ("systemd-sysv,udev,dbus,mount,mdadm,e2fsprogs,sqlite3,btrfs-progs,lvm2,"
             "cryptsetup-bin")
-MODULES = ("virtio_pci", "virtio_blk", "crc32c_generic", "ext4", "nvme", "raid0", "9pnet_virtio",
+MODULES = ("virtio_pci", "virtio_blk", "crc32c_generic", "ext4", "nvme", "raid0", "raid1", "9pnet_virtio",
            "9p", "autofs4", "btrfs", "dm_crypt", "xts", "ecb", "aesni_intel")
 
 # Emulation makes each of these cost seconds of a boot, and the service has no use for them.
@@ -124,8 +125,9 @@ class Machine:
     its NVMe controller's use of the shadow doorbell with the guest's. On two cores a doorbell is
     then lost now and then, and the drive answers nothing more."""
 
-    def __init__(self, home, image, number=0):
+    def __init__(self, home, image, number=0, sockets=1):
         self.home, self.share, self.image = home, home / "share", image
+        self.sockets, self.ports = sockets, 0
         cores = sorted(os.sched_getaffinity(0))
         self.core = cores[number % len(cores)]
         run(["cp", "--sparse=always", image.home / "root.img", home])
@@ -133,7 +135,19 @@ class Machine:
         shutil.copy(image.package, self.share / "aiotune.deb")
         (self.share / "restore.sh").write_text(manual_commands("Backup and restore"))
 
-    def drive(self, serial, size_mib, label=None, sector=512, multipath=False):
+    def numa_options(self):
+        """Each socket is a NUMA node with one core, its memory and a PCIe bus."""
+        if self.sockets == 1:
+            return
+        yield from ("-smp", f"{self.sockets},sockets={self.sockets}")
+        for n in range(self.sockets):
+            yield from ("-object", f"memory-backend-ram,id=m{n},size={MEMORY_MIB // self.sockets}M",
+                        "-numa", f"node,nodeid={n},cpus={n},memdev=m{n}",
+                        "-device", f"pxb-pcie,id=node{n},bus=pcie.0,bus_nr={64 * (n + 1)},"
+                                   f"numa_node={n}")
+
+    def drive(self, serial, size_mib, label=None, sector=512, multipath=False, node=None,
+              write_iops=0):
         """Makes an image, and returns QEMU's options for it."""
         image = self.home / f"{serial}.img"
         run(["truncate", "-s", size_mib * MIB, image])
@@ -141,8 +155,16 @@ class Machine:
             run(["mke2fs", "-q", "-t", "ext4", "-b", "4096", "-L", label,
                  "-E", "lazy_itable_init=0,lazy_journal_init=0", image])
         subsystem = ["-device", f"nvme-subsys,id=s{serial},nqn={serial}"] if multipath else []
-        return [*subsystem, "-drive", f"file={image},format=raw,if=none,id={serial},cache=unsafe",
-                "-device", f"nvme,id=c{serial},serial={serial}" + f",subsys=s{serial}" * multipath,
+        port, bus = [], "pcie.0"
+        if node is not None:
+            self.ports += 1
+            port = ["-device", f"pcie-root-port,id=p{serial},bus=node{node},chassis={self.ports}"]
+            bus = f"p{serial}"
+        return [*subsystem, *port,
+                "-drive", f"file={image},format=raw,if=none,id={serial},cache=unsafe,"
+                f"throttling.iops-write={write_iops}",
+                "-device", f"nvme,id=c{serial},serial={serial},bus={bus}"
+                + f",subsys=s{serial}" * multipath,
                 "-device", f"nvme-ns,drive={serial},bus=c{serial},logical_block_size={sector},"
                 f"physical_block_size={sector}"]
 
@@ -150,23 +172,25 @@ class Machine:
         (self.share / scenario).mkdir(exist_ok=True)
         return [
             "taskset", "--cpu-list", str(self.core),
-            "qemu-system-x86_64", "-accel", "tcg", "-M", "q35", "-cpu", "Westmere",
-            "-m", "1024", "-nic", "none", "-nodefaults", "-display", "none",
+            "qemu-system-x86_64", "-accel", "tcg,thread=single", "-M", "q35", "-cpu", "Westmere",
+            "-m", str(MEMORY_MIB), *self.numa_options(), "-nic", "none", "-nodefaults", "-display", "none",
             "-no-reboot", "-serial", f"file:{self.home}/console.log",
             "-kernel", self.image.home / "vmlinux", "-initrd", self.image.home / "initrd.img",
             "-append", f"console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable "
                        "nvme_core.io_timeout=300 "
                        f"cryptomgr.notests systemd.setenv=SCENARIO={scenario}",
-            "-drive", f"file={self.home}/root.img,format=raw,if=virtio",
-            "-virtfs", f"local,path={self.share},mount_tag=share,security_model=none",
+            "-drive", f"file={self.home}/root.img,format=raw,if=none,id=root",
+            "-device", "virtio-blk-pci,drive=root,bus=pcie.0",
+            "-fsdev", f"local,id=share,path={self.share},security_model=none",
+            "-device", "virtio-9p-pci,fsdev=share,mount_tag=share,bus=pcie.0",
             *(option for drive in drives for option in drive)]
 
     def boot(self, scenario, *drives):
         """Runs guest/SCENARIO.sh, and returns the folder of what it recorded."""
-        run(["timeout", "800", *self.command(scenario, *drives)], None)
+        qemu = run(["timeout", "800", *self.command(scenario, *drives)], None)
         found = self.share / scenario
         # QEMU exits 0 whatever happened inside.
-        assert (found / "finished").exists(), "".join(
+        assert (found / "finished").exists(), qemu.stderr + "".join(
             log.read_text(errors="replace")[-3000:]
             for log in (self.home / "console.log", found / "log") if log.exists())
         return found
