@@ -14,8 +14,8 @@ HERE = Path(__file__).parent
 MEMORY_MIB = 1024
 PACKAGES = ("systemd-sysv,udev,dbus,mount,mdadm,e2fsprogs,sqlite3,btrfs-progs,lvm2,"
             "cryptsetup-bin")
-MODULES = ("virtio_pci", "virtio_blk", "crc32c_generic", "ext4", "nvme", "raid0", "raid1", "9pnet_virtio",
-           "9p", "autofs4", "btrfs", "dm_crypt", "xts", "ecb", "aesni_intel")
+MODULES = ("virtio_pci", "virtio_blk", "crc32c_generic", "ext4", "nvme", "raid0", "raid1",
+           "9pnet_virtio", "9p", "autofs4", "btrfs", "dm_crypt", "xts", "ecb", "aesni_intel")
 
 # Emulation makes each of these cost seconds of a boot, and the service has no use for them.
 MASKED = ("getty.target", "timers.target", "e2scrub_reap.service", "lvm2-monitor.service",
@@ -173,8 +173,8 @@ class Machine:
         return [
             "taskset", "--cpu-list", str(self.core),
             "qemu-system-x86_64", "-accel", "tcg,thread=single", "-M", "q35", "-cpu", "Westmere",
-            "-m", str(MEMORY_MIB), *self.numa_options(), "-nic", "none", "-nodefaults", "-display", "none",
-            "-no-reboot", "-serial", f"file:{self.home}/console.log",
+            "-m", str(MEMORY_MIB), *self.numa_options(), "-nic", "none", "-nodefaults",
+            "-display", "none", "-no-reboot", "-serial", f"file:{self.home}/console.log",
             "-kernel", self.image.home / "vmlinux", "-initrd", self.image.home / "initrd.img",
             "-append", f"console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable "
                        "nvme_core.io_timeout=300 "
