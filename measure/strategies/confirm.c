@@ -69,7 +69,8 @@ static double rate_margin(const Sweep *sweep, size_t stream, const Tally *tally)
     double n = (double)tally->n;
     Scatter seen = scatter_of_enough_spans(sweep, stream, tally->speeds.usec / n);
     double degrees = n - 1 + seen.degrees;
-    if (degrees < 1)
+    /* Only another trial of its own stream can show whether a trial met a stall. */
+    if (degrees < 1 || sweep->histories[stream].n == 1)
         return UNKNOWN_MARGIN;
     double squares = seen.squares;
     double logs[MOST_ROUNDS];
@@ -154,7 +155,6 @@ static bool wants_repeat(const Sweep *sweep, size_t stream, const Tally *tally, 
         return false;
     if (tally->suspects > 0 && tally->suspects < SUSPECTS_TO_BE_SURE)
         return true;
-    /* Only another trial of its own stream can show whether a trial met a stall. */
     if (sweep->histories[stream].n == 1)
         return true;
     if (rate_margin(sweep, stream, tally) <= PRECISE_RATE)
