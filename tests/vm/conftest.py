@@ -16,6 +16,11 @@ def pytest_runtest_setup(item):
     require_root()
 
 
+def pytest_collection_modifyitems(items):
+    """Tests that wait for the background machine come last, so that the other runs meanwhile."""
+    items.sort(key=lambda item: "setups" in item.fixturenames)
+
+
 @pytest.fixture(scope="session")
 def package():
     """scripts/test builds it."""

@@ -12,6 +12,7 @@ from harness.postgres import DEBIAN
 
 HERE = Path(__file__).parent
 MEMORY_MIB = 1024
+LONG = bool(os.environ.get("AIOTUNE_LONG"))
 PACKAGES = ("systemd-sysv,udev,dbus,mount,mdadm,e2fsprogs,sqlite3,btrfs-progs,lvm2,"
             "cryptsetup-bin")
 MODULES = ("virtio_pci", "virtio_blk", "crc32c_generic", "ext4", "nvme", "raid0", "raid1",
@@ -133,6 +134,8 @@ class Machine:
         run(["cp", "--sparse=always", image.home / "root.img", home])
         shutil.copytree(HERE / "guest", self.share)
         shutil.copy(image.package, self.share / "aiotune.deb")
+        if LONG:
+            (self.share / "long").touch()
         (self.share / "restore.sh").write_text(manual_commands("Backup and restore"))
 
     def numa_options(self):

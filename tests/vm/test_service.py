@@ -1,6 +1,5 @@
 """The package on real systemd: a first boot, one with the hardware rearranged, and power cuts."""
 import contextlib
-import os
 import random
 import re
 import sqlite3
@@ -12,9 +11,10 @@ import pytest
 
 from harness import MIB, until
 from harness.daemon import run
+from machine import LONG
 from recording import Boot, flaws
 
-CUTS = 10 if os.environ.get("AIOTUNE_LONG") else 1
+CUTS = 10 if LONG else 1
 
 
 @pytest.fixture(scope="module")

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from machine import LONG
 from recording import flaws
 
 
@@ -32,7 +33,7 @@ def test_a_resized_volume_is_stale(setups):
         'the capacity changed from "96 MiB" to "128 MiB"']
 
 
-def test_postgres_runs_under_the_unit_with_an_account_of_its_own(setups):
+def check_whole_sweep(setups):
     # An emulated machine's speed varies so much that a sweep which ran well may be unable to tell.
     if "too short to tell" in (setups.folder / "sweep.out").read_text():
         assert "best so far" in setups.text("sweep", status=1)
@@ -40,9 +41,15 @@ def test_postgres_runs_under_the_unit_with_an_account_of_its_own(setups):
         result = setups.json("sweep")
         assert result["postgres"]["server"]["bindir"] == "/usr/lib/postgresql/15/bin"
         assert len(result["postgres"]["scans"]) == 5 and not flaws(result)
+    assert setups.text("left").split() == ["lost+found"]
+
+
+def test_postgres_runs_under_the_unit_with_an_account_of_its_own(setups):
+    assert setups.text("server").split() == ["ready"]
     assert setups.text("owner").split() == ["aiotune-postgres"]
     assert "Permission denied" in setups.text("state", status=2)
-    assert setups.text("left").split() == ["lost+found"]
+    if LONG:
+        check_whole_sweep(setups)
 
 
 def test_a_service_that_is_killed_leaves_no_server_and_tidies_at_its_start(setups):

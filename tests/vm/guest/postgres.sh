@@ -7,17 +7,23 @@ chmod 700 /mnt/database
 sweep=(sweep /mnt/database --for postgres --max-write 144M)
 
 # Emulated, initdb takes 40 s, and the sweep needs as long again.
-record sweep tunectl --json "${sweep[@]}" --time 2min
-record left ls /mnt/database
+if [[ -e /share/long ]]; then
+  record sweep tunectl --json "${sweep[@]}" --time 2min
+  record left ls /mnt/database
+fi
 
 # Once killed, the service stays down until the next call, so that what it left can be seen.
 mkdir /run/systemd/system/aiotuned.service.d
 printf '[Service]\nRestart=no\n' >/run/systemd/system/aiotuned.service.d/stay-down.conf
 systemctl daemon-reload
 
-job=$(tunectl "${sweep[@]}" --time 1min --no-wait)
+job=$(tunectl "${sweep[@]}" --time 10min --no-wait)
 pid_file=/mnt/database/pgsql_tmp.aiotune.0/cluster/data/postmaster.pid
-until [[ -s $pid_file ]]; do sleep 0.1; done
+while tunectl --json jobs | grep -q '"running"\|"queued"'; do
+  record server grep -x 'ready *' $pid_file
+  [[ ! -s server.out ]] || break
+  sleep 2
+done
 record owner stat -c %U "${pid_file%/*}"
 record state setpriv --reuid aiotune-postgres --regid aiotune-postgres --clear-groups \
   ls /var/lib/aiotune
