@@ -1,5 +1,7 @@
 #include "measure/strategies/search.h"
 
+#include <float.h>
+
 #include "measure/strategies/confirm.h"
 
 /* Short trials are the likeliest to meet the same conditions as their neighbours. This one is still
@@ -22,6 +24,11 @@
  * speed. */
 #define LEAST_VALUE 0.02
 #define WRITE_COST_WEIGHT 6 /* Writes also wear the drive. */
+
+/* A rate's interval rests on the noise that the sweep saw, and another tenant may keep still for
+ * seconds. So a sweep lasts at least this long, or this share of its time, and reads meanwhile. */
+#define LEAST_WATCH_USEC (4.0 * SEC)
+#define LEAST_WATCH_SHARE 0.2
 
 #define PLATEAU_TIME_SHARE 0.15 /* See cost_of(). */
 
@@ -260,6 +267,16 @@ static bool runs_pick(const Search *search, size_t stream) {
                                          candidate_trials(search->candidates, pick, stream) == 0);
 }
 
+/* How much longer the search must go on, whatever it has found. */
+static double watch_left_usec(const Search *search) {
+    const Sweep *sweep = search->sweep;
+    bool gives_rates = confirm_budget(sweep).usec > 0;
+    if (!gives_rates || sweep_writes(sweep, search->candidates->primary))
+        return 0;
+    double least_usec = fmin(LEAST_WATCH_USEC, LEAST_WATCH_SHARE * sweep_budget_usec(sweep));
+    return fmax(least_usec - (double)runner_elapsed(sweep->runner) - sweep_work_usec(sweep), 0);
+}
+
 static Round plan_round(Search *search, size_t stream) {
     Candidates *candidates = search->candidates;
     Candidate *pick = candidates->pick;
@@ -270,7 +287,8 @@ static Round plan_round(Search *search, size_t stream) {
 
     bool with_pick = runs_pick(search, stream);
     Price price = with_pick ? price_of(search, pick, stream) : (Price){0};
-    double least_value = LEAST_VALUE;
+    bool is_watching = stream == candidates->primary && watch_left_usec(search) > 0;
+    double least_value = is_watching ? DBL_MIN : LEAST_VALUE;
     while (round.n < FEWEST_RIVALS ||
            (round.n < MOST_RIVALS && price.usec < ROUND_SHARE * search->budget_usec)) {
         Candidate *rival = most_valuable(candidates);
@@ -323,9 +341,9 @@ static int run_round(Search *search, const Round *round) {
 /* What seems worth trying swings from round to round, so the forecast follows it slowly. */
 static void predict_end(Search *search, double wanted_usec) {
     Runner *runner = search->sweep->runner;
+    double left_usec = fmax(WANTED_FACTOR * wanted_usec, watch_left_usec(search));
     double usec =
-        fmin((double)(runner_now(runner) - search->start_usec) + WANTED_FACTOR * wanted_usec,
-             search->budget_usec);
+        fmin((double)(runner_now(runner) - search->start_usec) + left_usec, search->budget_usec);
     search->predicted_usec += FORECAST_GAIN * (usec - search->predicted_usec);
     uint64_t end_usec =
         MAX(search->start_usec + (uint64_t)search->predicted_usec, runner_now(runner));

@@ -38,6 +38,26 @@ TEST(ties_give_the_defaults_every_time_and_early) {
     }
 }
 
+/* This drive's choice is settled within a second, in which its neighbour may not have moved. */
+TEST(an_early_choice_does_not_make_the_rates_too_sure) {
+    enum { SWEEPS = 30 };
+    Drive drive = level_drive();
+    FOR_EACH_DIRECTION(d)
+        drive.link[d] = 7000;
+    drive.neighbour = 2;
+    drive.neighbour_usec = 1e6;
+    unsigned held = 0;
+    for (uint64_t seed = 1; seed <= SWEEPS; seed++) {
+        SIM(sim, drive, seed);
+        run(&sim);
+        Rate rate = sim.result.rates[READS];
+        double truth =
+            sim_true_rate(&sim, sim.result.setting, DIRECTION_READ) * drive_noise_factor(&drive);
+        held += (double)rate.low <= truth && truth <= (double)rate.high;
+    }
+    assert_in_range(held, 24, SWEEPS);
+}
+
 TEST(a_tie_needs_evidence) {
     Drive drive = level_drive();
     drive.thread_cost = 0.05;
@@ -490,7 +510,8 @@ TEST(a_workload_that_confirms_its_pick_gets_only_the_search) {
 }
 
 RUN_TESTS(T(the_defaults_are_the_simplest_and_threads_the_costliest),
-          T(ties_give_the_defaults_every_time_and_early), T(a_tie_needs_evidence),
+          T(ties_give_the_defaults_every_time_and_early),
+          T(an_early_choice_does_not_make_the_rates_too_sure), T(a_tie_needs_evidence),
           T(threads_must_earn_their_cost), T(the_search_goes_down_to_a_shallow_queue),
           T(an_early_answer_still_has_narrow_rates), T(eight_ranks_get_a_setting_of_their_own),
           T(a_saturated_core_gets_more_threads_with_or_without_hints),
