@@ -83,6 +83,27 @@ def test_the_drive_is_put_back_on_every_way_out(daemon, simulated_disk, home):
         assert daemon.wait_until_ended(number)["state"] == "cancelled"
 
 
+def test_a_shallow_queue_does_not_outlast_its_scheduler(daemon, model_disk, home):
+    """The kernel would go on enforcing that depth, and show another."""
+    disk = model_disk()
+    block = Path("/sys/block", disk.name)
+    (block / "queue/scheduler").write_text("mq-deadline")
+    before = queue_of(disk)
+    with hanging(daemon, disk.path, home, "--knob=scheduler=none", "--knob=nr_requests=8,16"):
+        assert "[none]" in queue_of(disk)[0]
+    until(lambda: queue_of(disk) == before)
+
+    reads = ["fio", "--name=deep", f"--filename=/dev/{disk.name}", "--readonly", "--direct=1",
+             "--rw=randread", "--ioengine=libaio", "--iodepth=64", "--time_based", "--runtime=300",
+             "--thread"]
+    disk.set(read_us=200_000, channels=64)
+    with subprocess.Popen(reads, stdout=subprocess.DEVNULL) as fio:
+        try:
+            until(lambda: int((block / "inflight").read_text().split()[0]) > 32)
+        finally:
+            fio.kill()
+
+
 def test_the_drives_knobs_give_a_rule_and_stay_fresh_once_it_is_applied(daemon, simulated_disk):
     disk = simulated_disk()
     queue, before = Path(f"/sys/block/{disk.name}/queue"), queue_of(disk)

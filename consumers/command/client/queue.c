@@ -24,7 +24,8 @@ static int write_value(const char *path, const char *value) {
     return fd < 0 ? -errno : write_all(fd, value, strlen(value));
 }
 
-/* Each line of a journal is a value, a space and a path. */
+/* Each line of a journal is a value, a space and a path. The last change is undone first, since a
+ * depth that was set with no scheduler stays in force under the next one, unseen in sysfs. */
 int queue_restore(int journal, Error *error) {
     AUTO_FREE char *text = NULL;
     int result = lseek(journal, 0, SEEK_SET) < 0
@@ -32,13 +33,15 @@ int queue_restore(int journal, Error *error) {
                      : fd_read(journal, MAX_JOURNAL_BYTES, &text, &(size_t){0});
     if (result < 0)
         return fail(error, EIO, "cannot read a journal in " JOURNALS ": %s", strerror(-result));
-    char *rest = NULL;
-    for (char *path = strtok_r(text, "\n", &rest); path; path = strtok_r(NULL, "\n", &rest)) {
+    while (text_trim(text)[0]) {
+        char *line = strrchr(text, '\n');
+        char *path = line ? line + 1 : text;
         const char *value = strsep(&path, " ");
         int r = path ? write_value(path, value) : 0;
         /* A drive that has gone has nothing to put back. */
         if (r < 0 && r != -ENOENT)
             result = fail(error, EIO, "cannot put %s back to %s: %s", path, value, strerror(-r));
+        *(line ?: text) = '\0';
     }
     if (ftruncate(journal, 0) < 0)
         return fail(error, EIO, "cannot empty a journal in " JOURNALS ": %s", strerror(errno));
@@ -84,25 +87,24 @@ static int note_value(int journal, const char *folder, const char *name) {
 }
 
 static int note_knob(int journal, const char *folder, DriveKnob knob) {
-    int r = note_value(journal, folder, drive_knob_names[knob]);
-    /* A change of scheduler resets these two. */
+    int r = 0;
+    /* A change of scheduler resets these two, so they are put back after it. */
+    if (knob == DRIVE_SCHEDULER)
+        r = note_value(journal, folder, "wbt_lat_usec");
     if (r == 0 && knob == DRIVE_SCHEDULER)
         r = note_value(journal, folder, "nr_requests");
-    if (r == 0 && knob == DRIVE_SCHEDULER)
-        r = note_value(journal, folder, "wbt_lat_usec");
-    return r;
+    return r < 0 ? r : note_value(journal, folder, drive_knob_names[knob]);
 }
 
 int queue_apply(int journal, const Device *device, Setting setting, Error *error) {
     for (DriveKnob knob = 0; knob < DRIVE_KNOB_END; knob++) {
         const char *name = drive_knob_names[knob];
         const char *value = drive_knob_value(setting, knob);
-        bool is_noted = knob == DRIVE_NR_REQUESTS && drive_knob_value(setting, DRIVE_SCHEDULER);
         CLEANUP(string_list_clear) StringList folders = {0};
         if (value)
             must_succeed(drive_knob_find("/sys", device, knob, &folders));
         FOR_EACH(folder, folders) {
-            int r = is_noted ? 0 : note_knob(journal, *folder, knob);
+            int r = note_knob(journal, *folder, knob);
             if (r < 0)
                 return fail(error, EIO, "cannot write a journal in " JOURNALS ": %s", strerror(-r));
             r = write_value(PATH("%s/%s", *folder, name), value);
