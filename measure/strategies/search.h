@@ -31,8 +31,8 @@ bool choice_is_beaten(const Candidates *candidates, const Candidate *holder, Con
 
 /* plateau.c: most drives are bound by their link, and then no setting beats the defaults. */
 
-/* Whether that seems so: more bytes in flight, more requests and more threads, which the workload's
- * guesses have, all leave the speed as it is. */
+/* Whether that seems so on a steady drive: more bytes in flight, more requests and more threads,
+ * which the workload's guesses have, all leave the speed as it is. */
 bool plateau_holds(const Candidates *candidates);
 
 /* benefit.c: what one more trial of a setting can be expected to add to the answer. */
