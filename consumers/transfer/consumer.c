@@ -20,7 +20,7 @@ typedef struct Queue {
 static const Queue shortlist[] = {
     {.block_size = MIB, .queue_depth = 8, .most_threads = 1},
     {.block_size = 128 * KIB, .queue_depth = 128, .single_submit = true, .most_threads = 1},
-    /* Threads are needed where a core is the limit, and this costs less CPU time than the last. */
+    /* Threads are for where a core is the limit, and larger requests cost less CPU time. */
     {.block_size = 256 * KIB, .queue_depth = 64, .single_submit = true, .least_threads = 2},
     {.block_size = MIB, .queue_depth = 8, .least_threads = 2},
     {.block_size = 128 * KIB, .queue_depth = 32, .single_submit = true},

@@ -33,6 +33,7 @@ static int look_up_for(Call *call, WorkerTask task, const JobSpec *spec, Error *
     if (path[0] != '/')
         return fail(error, EINVAL, "\"%s\" is not an absolute path", path);
     WorkerRequest request = {.task = task,
+                             .caller_pid = (uint32_t)connection_peer_pid(call->connection),
                              .job = {.caller = *call->caller,
                                      .paths = {.items = &path, .n = 1},
                                      .workload = spec->workload}};

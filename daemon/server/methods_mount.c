@@ -1,6 +1,5 @@
 /* Methods on registered and configured directories. */
 #include "daemon/server/methods.h"
-#include "device/sockets.h"
 
 static int note_job(const Call *call, const Entry *entry, Mount *mount, Error *error) {
     const Job *job = jobs_find_for_path(&call->service->jobs, entry->location.path ?: entry->path);
@@ -66,12 +65,8 @@ static int examine(Call *call, WorkerTask task, Error *error) {
     int r = call_look_up(call, task, parameter->path, error);
     if (r < 0)
         return r;
-    const Location *location = &call->locations.items[0];
-    if (schema_copy(&Findings_schema, &location->health, call->out) < 0)
-        return fail_memory(error);
-    /* The worker does not have the caller's CPUs. */
-    sockets_check("/sys", &location->device, connection_peer_pid(call->connection), call->out);
-    return 0;
+    const Findings *findings = &call->locations.items[0].health;
+    return schema_copy(&Findings_schema, findings, call->out) < 0 ? fail_memory(error) : 0;
 }
 
 static int diagnose(Call *call, Error *error) {

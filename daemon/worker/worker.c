@@ -10,6 +10,7 @@
 #include "daemon/worker/job.h"
 #include "device/health.h"
 #include "device/host.h"
+#include "device/sockets.h"
 #include "measure/engines/scratch.h"
 #include "measure/workloads.h"
 #include "proto/varlink.h"
@@ -51,9 +52,11 @@ static void check_room(Location *location) {
                      location->path, error.message);
 }
 
-/* Fills in the location's health. With `active`, it does a little I/O. */
-static void diagnose_directory(int directory_fd, bool active, Location *location) {
+/* Fills in the location's health. A probe does a little I/O. */
+static void diagnose_directory(const WorkerRequest *request, int directory_fd, Location *location) {
+    bool active = request->task == TASK_PROBE;
     health_check("/sys", location, active, &location->health);
+    sockets_check("/sys", &location->device, (pid_t)request->caller_pid, &location->health);
     FOR_EACH_CONSUMER(consumer)
         if (workload_of(consumer)->diagnose)
             workload_of(consumer)->diagnose(location, &location->health);
@@ -202,7 +205,7 @@ static int work(WorkerRequest *request, Report *report, Error *error) {
         return r;
     }
     if (request->task == TASK_DIAGNOSE || request->task == TASK_PROBE)
-        diagnose_directory(worker.fds[0], request->task == TASK_PROBE, &worker.locations[0]);
+        diagnose_directory(request, worker.fds[0], &worker.locations[0]);
     if (request->task == TASK_PLAN)
         r = plan(&worker, &report->plan, error);
     if (r < 0)
