@@ -7,10 +7,6 @@
  * overloaded. Its best setting may then lie between the guesses. */
 #define OVERLOAD_LOSS 0.04
 
-/* Where the drive's own speed varies by this much, in logs, a few trials show neither a tie nor the
- * drive's best, which later checks are held against. */
-#define UNSTEADY_SD 0.1
-
 static bool shows_slope(const Candidates *candidates, const Candidate *guess) {
     const Candidate *defaults = candidates->pick;
     double lead = guess->score - defaults->score;
@@ -25,8 +21,8 @@ static bool shows_slope(const Candidates *candidates, const Candidate *guess) {
 bool plateau_holds(const Candidates *candidates) {
     if (!candidates->may_plateau || !setting_is_default(candidates->pick->setting))
         return false;
-    Scatter seen = sweep_scatter(candidates->sweep, candidates->primary, 0);
-    if (seen.squares > square(UNSTEADY_SD) * seen.degrees)
+    /* Under noise, a few trials show neither a tie nor the best rate, which checks rest on. */
+    if (sweep_is_unsteady(candidates->sweep, candidates->primary))
         return false;
     FOR_EACH(guess, *candidates)
         if (guess->guess > 0 &&

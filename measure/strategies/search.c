@@ -29,6 +29,9 @@
  * seconds. So a sweep lasts at least this long, or this share of its time, and reads meanwhile. */
 #define LEAST_WATCH_USEC (4.0 * SEC)
 #define LEAST_WATCH_SHARE 0.2
+#define UNSTEADY_WATCH_FACTOR                                             \
+    1.5 /* A tenant that has shown itself must be seen at several levels. \
+         */
 
 #define PLATEAU_TIME_SHARE 0.15 /* See cost_of(). */
 
@@ -274,6 +277,8 @@ static double watch_left_usec(const Search *search) {
     if (!gives_rates || sweep_writes(sweep, search->candidates->primary))
         return 0;
     double least_usec = fmin(LEAST_WATCH_USEC, LEAST_WATCH_SHARE * sweep_budget_usec(sweep));
+    if (sweep_is_unsteady(sweep, search->candidates->primary))
+        least_usec *= UNSTEADY_WATCH_FACTOR;
     return fmax(least_usec - (double)runner_elapsed(sweep->runner) - sweep_work_usec(sweep), 0);
 }
 

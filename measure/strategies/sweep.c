@@ -7,6 +7,8 @@ enum { MOST_FAILURES_IN_A_ROW = 12 };
 
 #define LEAST_TRIAL_BYTES MIB /* For a workload that does not say. */
 
+#define UNSTEADY_SD 0.1 /* Of the log of the speed. */
+
 /* See drain_usec(). The speed is in bytes a microsecond. */
 #define SMALL_WINDOW_BYTES (16.0 * MIB)
 #define THROTTLED_SPEED 25.0
@@ -98,6 +100,11 @@ Scatter sweep_scatter(const Sweep *sweep, size_t stream, double span_usec) {
         if (s == stream || !sweep_writes(sweep, s))
             history_add_scatter(&sweep->histories[s], span_usec, &scatter);
     return scatter;
+}
+
+bool sweep_is_unsteady(const Sweep *sweep, size_t stream) {
+    Scatter seen = sweep_scatter(sweep, stream, 0);
+    return seen.squares > square(UNSTEADY_SD) * seen.degrees;
 }
 
 static Peaks *find_peaks(const Sweep *sweep, Setting setting) {

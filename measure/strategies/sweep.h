@@ -69,6 +69,9 @@ uint64_t sweep_trial_bytes(const Sweep *sweep, size_t stream, Setting setting, d
  * troubles of their own, such as a cache that fills. So a read takes no account of them. */
 Scatter sweep_scatter(const Sweep *sweep, size_t stream, double span_usec);
 
+/* Whether the drive's own speed has varied widely, as under another tenant. */
+bool sweep_is_unsteady(const Sweep *sweep, size_t stream);
+
 /* As runner_trial(), with the direction of the request's stream. A setting that fails while it is
  * compared with others is skipped with a warning. Any other failure ends the job. */
 int sweep_trial(Sweep *sweep, TrialRequest request, Sample *ret);

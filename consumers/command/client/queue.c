@@ -28,9 +28,8 @@ static int write_value(const char *path, const char *value) {
  * depth that was set with no scheduler stays in force under the next one, unseen in sysfs. */
 int queue_restore(int journal, Error *error) {
     AUTO_FREE char *text = NULL;
-    int result = lseek(journal, 0, SEEK_SET) < 0
-                     ? -errno
-                     : fd_read(journal, MAX_JOURNAL_BYTES, &text, &(size_t){0});
+    lseek(journal, 0, SEEK_SET); /* It cannot fail on a regular file. */
+    int result = fd_read(journal, MAX_JOURNAL_BYTES, &text, &(size_t){0});
     if (result < 0)
         return fail(error, EIO, "cannot read a journal in " JOURNALS ": %s", strerror(-result));
     while (text_trim(text)[0]) {
