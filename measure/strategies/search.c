@@ -29,9 +29,9 @@
  * seconds. So a sweep lasts at least this long, or this share of its time, and reads meanwhile. */
 #define LEAST_WATCH_USEC (4.0 * SEC)
 #define LEAST_WATCH_SHARE 0.2
-#define UNSTEADY_WATCH_FACTOR                                             \
-    1.5 /* A tenant that has shown itself must be seen at several levels. \
-         */
+
+/* A tenant that has shown itself must be seen at several levels, which takes longer. */
+#define UNSTEADY_WATCH_FACTOR 1.5
 
 #define PLATEAU_TIME_SHARE 0.15 /* See cost_of(). */
 
@@ -94,8 +94,7 @@ static uint64_t trial_bytes(const Search *search, const Candidate *candidate, si
     double usec = clamp(TRIAL_USEC, LEAST_TRIAL_SHARE * search->budget_usec,
                         MOST_TRIAL_SHARE * search->budget_usec);
     double bytes = usec * candidate_speed(search->candidates, candidate, stream);
-    /* On a plateau, writes only have to show that they are no different, so the smallest trial
-     * does. */
+    /* On a plateau, the smallest write is enough to show a difference. */
     if (search->candidates->on_plateau && sweep_writes(search->sweep, stream))
         bytes = 0;
     return sweep_trial_bytes(search->sweep, stream, candidate->setting, bytes);

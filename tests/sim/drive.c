@@ -14,9 +14,9 @@ const char *const drive_kind_names[] = {
     [DRIVE_STRIPED] = "RAID stripes",
     [DRIVE_COLLECTING] = "garbage collection",
     [DRIVE_CREDITS] = "burst credits",
+    [DRIVE_RIDGE] = "narrow ridge",
     [DRIVE_FITTED_NVME] = "fitted NVMe",
     [DRIVE_FITTED_ARRAY] = "fitted array",
-    [DRIVE_RIDGE] = "narrow ridge",
     [DRIVE_MEASURED] = "measured",
 };
 
@@ -172,7 +172,10 @@ static Drive draw_from(Random *random, DriveKind kind, const Family *family, uin
  * Latency: 16 reads of 16 KiB take 54 us each on the first, and a lone read of 1 MiB takes 444 us
  * on the third. CPU: one thread of the first two does a million requests a second, and at 14 GB/s
  * in requests of 128 KiB it is 37% busy. On the last, one thread stops at 13.0 GB/s, and two have
- * twice that, which is within 7% of the array's best. So that limit has a sharp corner. */
+ * twice that, which is within 7% of the array's best. So that limit has a sharp corner.
+ *
+ * The first three slow by at most 4% under a deep queue or with ten threads. The last loses 29%
+ * with eight threads, which these kinds leave out. */
 static Drive draw_fitted(Random *random, double member_speed, uint32_t members, uint64_t seed) {
     Drive drive = {.kind = members > 1 ? DRIVE_FITTED_ARRAY : DRIVE_FITTED_NVME, .seed = seed};
     drive.link[DIRECTION_READ] = member_speed * members;

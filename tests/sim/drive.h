@@ -18,11 +18,11 @@ typedef enum DriveKind {
     DRIVE_COLLECTING,
     DRIVE_CREDITS,
 
+    DRIVE_RIDGE, /* Only a narrow range of depths is good. */
+
     /* Kinds whose ranges come from the grids in bench/measured. */
     DRIVE_FITTED_NVME,
     DRIVE_FITTED_ARRAY,
-
-    DRIVE_RIDGE, /* Only a narrow range of depths is good. */
 
     DRIVE_MEASURED, /* Its speeds are those of one grid. */
     DRIVE_KINDS

@@ -42,8 +42,7 @@ void sim_init(Sim *sim, Drive drive, uint64_t noise_seed);
 void sim_done(Sim *sim);
 int sim_run(Sim *sim, Error *error);
 
-/* Plans the job for a drive with ample space, and starts its runner on the clock of `setup`.
- */
+/* Plans the job for a drive with ample space, and starts its runner on `setup`'s clock. */
 int sim_start(Sim *sim, RunnerSetup setup, Error *error);
 
 int sim_trial(void *state, const TrialRequest *request, Sample *ret, Error *error);
